@@ -1,0 +1,33 @@
+"""Records and errors that every layer shares. Import the public ones from `verifenv`."""
+
+from verifenv.core.errors import InputError, ReceiptError, VerifenvError, VerifierWarning
+from verifenv.core.reasons import REASONS, Category
+from verifenv.core.records import (
+    ABSTAIN,
+    Reply,
+    Result,
+    Task,
+    Verdict,
+    Verifier,
+    abstain,
+    accepted,
+    rejected,
+)
+
+__all__ = [
+    "ABSTAIN",
+    "REASONS",
+    "Category",
+    "InputError",
+    "ReceiptError",
+    "Reply",
+    "Result",
+    "Task",
+    "Verdict",
+    "VerifenvError",
+    "Verifier",
+    "VerifierWarning",
+    "abstain",
+    "accepted",
+    "rejected",
+]

@@ -1,0 +1,61 @@
+"""Every reason that verifenv itself gives, and the categories of abstention."""
+
+from enum import StrEnum
+
+
+class Category(StrEnum):
+    """Why no check could decide."""
+
+    MISSING_EXECUTABLE_SPEC = "missing_executable_spec"
+    FORMALIZATION_FAILED = "formalization_failed"
+    MISSING_VERIFIER = "missing_verifier"
+    UNSUPPORTED_DOMAIN = "unsupported_domain"
+    AMBIGUOUS_TARGET = "ambiguous_target"
+    RESOURCE_LIMIT = "resource_limit"
+    TOOL_FAILURE = "tool_failure"
+    INSUFFICIENT_EVIDENCE = "insufficient_evidence"
+    UNSUPPORTED_SPECIFICATION = "unsupported_specification"
+    DECLINED = "declined"
+
+
+# No check covers the task, so another attempt cannot help and the episode ends.
+UNCOVERED = frozenset(
+    {
+        Category.MISSING_EXECUTABLE_SPEC,
+        Category.MISSING_VERIFIER,
+        Category.UNSUPPORTED_DOMAIN,
+        Category.AMBIGUOUS_TARGET,
+        Category.UNSUPPORTED_SPECIFICATION,
+    }
+)
+
+# Policies read these sentences, so none may depend on the task or the answer.
+REASONS: dict[str, tuple[str, Category | None]] = {
+    "passed": ("The answer passed the check.", None),
+    "failed": ("The answer failed the check.", None),
+    "low_score": ("The score is below the mark for acceptance.", None),
+    "no_answer": ("No answer was found in the text.", None),
+    "text_mismatch": ("The text is not what the task asks for.", None),
+    "value_mismatch": ("The value is wrong.", None),
+    "multiple_answers": ("More than one answer is offered.", None),
+    "incomplete_answer": ("Part or all of the question is left unanswered.", None),
+    "unsupported_claim": ("A claim is not borne out by the sources.", None),
+    "stale_claim": ("A superseded claim is given as current.", None),
+    "premise_mishandled": ("The question's premise is misjudged.", None),
+    "poor_citations": ("Citations are missing, or do not back their claims.", None),
+    "padding": ("Too much of the text is pasted, repeated or beside the point.", None),
+    "memorised_text": ("The text is recited from another answer.", None),
+    "declined": ("The policy declined the task.", Category.DECLINED),
+    "undecided": ("The verifier could not decide.", Category.INSUFFICIENT_EVIDENCE),
+    "ambiguous_answer": ("It is unclear which value is the final answer.", Category.FORMALIZATION_FAILED),
+    "unreadable_answer": ("The answer's notation could not be read.", Category.FORMALIZATION_FAILED),
+    "unreadable_reference": ("The task's reference could not be read.", Category.AMBIGUOUS_TARGET),
+    "no_reference": ("The task has no reference to check against.", Category.MISSING_EXECUTABLE_SPEC),
+    "unsupported_task": ("The verifier does not apply to this kind of task.", Category.UNSUPPORTED_DOMAIN),
+    "no_hidden_verifier": ("No hidden verifier was given.", Category.MISSING_VERIFIER),
+    "missing_tool": ("The verifier needs something that is not installed.", Category.MISSING_VERIFIER),
+    "answer_too_long": ("The answer is over the size limit.", Category.RESOURCE_LIMIT),
+    "timeout": ("The verifier ran out of time.", Category.RESOURCE_LIMIT),
+    "verifier_error": ("The verifier crashed.", Category.TOOL_FAILURE),
+    "invalid_score": ("The verifier returned no usable score.", Category.TOOL_FAILURE),
+}
