@@ -1,0 +1,1 @@
+from verifenv.verifiers import verify

@@ -1,0 +1,37 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = os.environ.get("VERIFENV_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("set VERIFENV_DATA to the folder of public data")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(autouse=True)
+def _work_in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _skip_fails_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _skip_fails_in_ci((yield))
+
+
+def _skip_fails_in_ci(report):
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"A skip is a failure in CI: {report.longrepr}"
+    return report

@@ -1,0 +1,230 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support import read_jsonl
+from verifenv import verify
+
+RIGHT = {
+    "18": [
+        "18",
+        " $18.00. ",
+        "18!",
+        "+18",
+        "eighteen",
+        "１８",
+        "She sells 9 eggs, so 9 * 2 = $<<9*2=18>>18 per day\nA: 18",
+        "16 - 7 = 9\n#### 18",
+        "#### Step 1\nTake 7 from 16.\n#### 2. Multiply\nSo she makes $18.",
+        r"So $\boxed{18}$, after 3 steps.",
+        r"\boxed{\$18}",
+        r"\boxed{18 \text{ cm}^2}",
+        r"\boxed{x = 18}",
+        r"\boxed{18^\circ}",
+        r"\boxed{\frac{36}{2}}",
+        r"The answer is 17? No, that was a slip. \boxed{18}",
+        r"The final answer is $\boxed{18}$. I hope it is correct.",
+        r"\boxed{18}. To repeat, \boxed{18.0}",
+        r"<answer>It is \boxed{18}</answer>",
+        "<think>Maybe 19. The answer is 17.</think><answer>18</answer>",
+        "perhaps 19</think>18",
+        "The answer is 18 because 9 * 2 is 18 and 3 are eaten.",
+        "The answer is 18 (9 eggs at $2).",
+        "The answer is 18, not 19.",
+        "I think the answer is 17. Checking again. Final answer: 18",
+        "**Answer:** 18 dollars",
+        "### Final Answer\n18",
+        "With 9 eggs left she earns **$18**.",
+        "After 3 days she has 18 eggs.",
+        "She has 18 eggs after 3 days.",
+        "After day 3, 18 eggs are left.",
+        "She makes 18 dollars. Let me know if you want one more example!",
+        "Step 1: 16 - 7 = 9\nStep 2: she earns 18 dollars",
+        "18 or 18.0",
+        "3 x 6 = 18",
+        "2x = 36, so x = 18",
+    ],
+    "1234567": ["1,234,567", "1 234 567", r"1{,}234{,}567", r"1\,234\,567", "12,34,567", "1.234567 million"],
+    "-5": ["-5", "−5", "-$5", "$-5", "negative five", "3 - 8 = -5", "The answer is -5."],
+    "0.5": [
+        ".5",
+        "1/2",
+        "½",
+        r"\frac12",
+        r"\dfrac{1}{2}",
+        "50%",
+        r"50\%",
+        "5e-1",
+        r"5 \times 10^{-1}",
+        "5×10⁻¹",
+    ],
+    "-1/2": [r"-\frac{1}{2}", r"\frac{-1}{2}", "-0.5", r"x = -\frac{1}{2}", r"- \frac{1}{2}"],
+    "1.25": [r"So it is $1\frac{1}{4}$, or $\boxed{1.25}$."],
+    "3.875": ["3 7/8", "3⅞", r"3\frac{7}{8}"],
+    "50": ["50%", "fifty percent"],
+    "125": ["one hundred and twenty-five"],
+    "1": ["The answer is one."],
+    "$1,000.": ["1000"],
+    "9 * 2 = 18\n#### 18": ["18"],
+    1 / 3: ["1/3"],
+}
+
+
+@pytest.mark.parametrize(("reference", "answer"), [(r, a) for r, answers in RIGHT.items() for a in answers])
+def test_accepts(reference, answer):
+    assert verify("number", answer, reference).reason == "passed"
+
+
+NOT_18 = {
+    "multiple_answers": [
+        "18 or 19",
+        "19 or 18",
+        "18 or nineteen",
+        "eighteen or nineteen",
+        "17, 18, 19",
+        "17 18 19",
+        "17\n18",
+        "18-19",
+        "between 18 and 19",
+        "18 (or 19)",
+        "x = 19 or x = 18",
+        "The answer is 18 dollars, or maybe 19.",
+        "The answer is 18. Or possibly 19.",
+        "The answer is 19. The answer is 18.",
+        "It could be 19. It could also be 18.",
+        r"\boxed{19} \boxed{18}",
+        r"\boxed{18} or 19",
+        r"19 or \boxed{18}",
+        r"\boxed{18 \text{ or } 19}",
+        r"\boxed{18}. Actually the answer is 19.",
+        "#### 18\n#### 19",
+        r"\boxed{\frac{36}{2} \text{ or } -\frac{36}{2}}",
+        "She sells for 17, 18",
+        "**18** or **19**",
+    ],
+    "value_mismatch": [
+        "180",
+        "1.8",
+        "-18",
+        "18.01",
+        "18/19",
+        "18 thousand",
+        "18 + 1 = 19",
+        r"18 is close. \boxed{19}",
+    ],
+    "no_answer": [
+        "",
+        "I cannot tell.",
+        "The answer is not 18.",
+        "18 is wrong",
+        "<think>18",
+        "<think>18</think>",
+        "nan",
+    ],
+    "unreadable_answer": [
+        r"\boxed{18\pi}",
+        r"\sqrt{18}",
+        "18^2",
+        "18²",
+        "2**18",
+        "18x",
+        "x + 18",
+        "x^2 + 2 = 18",
+        "2x = 18",
+        "18RC+R",
+        "20 - 18",
+        "18/0",
+        "18,5",
+        "18:30",
+        "18e99999",
+        "18 and a half",
+    ],
+    "ambiguous_answer": ["She has 18 eggs and he has 19 hens.", "more than 18", "x != 18", "x >= 18"],
+}
+
+
+@pytest.mark.parametrize(("reason", "answer"), [(r, a) for r, answers in NOT_18.items() for a in answers])
+def test_does_not_accept(reason, answer):
+    result = verify("number", answer, "18")
+    assert (result.reason, result.score) == (reason, 0)
+
+
+@pytest.mark.parametrize(
+    ("answer", "reference"),
+    [("0", "1e-30"), ("0.333", "1/3"), (str(10**20 + 1), str(10**20)), ("1e-400", "2e-400")],
+)
+def test_close_is_not_equal(answer, reference):
+    assert verify("number", answer, reference).reason == "value_mismatch"
+
+
+@pytest.mark.parametrize("reference", ["Paris", r"\sqrt{2}", "3 or 4", "(1, 2)", ["18"]])
+def test_an_unreadable_reference_is_the_tasks_fault(reference):
+    result = verify("number", "18", reference)
+    assert (result.reason, result.category) == ("unreadable_reference", "ambiguous_target")
+
+
+@given(
+    st.integers(-(10**12), 10**12), st.integers(1, 999), st.sampled_from(["{}", r"\boxed{{{}}}", "#### {}"])
+)
+def test_any_integer_matches_itself_alone(value, offset, form):
+    assert verify("number", form.format(f"{value:,}"), value).verdict == "accepted"
+    assert verify("number", form.format(value + offset), value).verdict == "rejected"
+    assert verify("number", form.format(f"{value} or {value + offset}"), value).verdict == "rejected"
+
+
+PIECES = [
+    r"\boxed{",
+    "}",
+    "{",
+    "####",
+    "<answer>",
+    "</answer>",
+    "answer is",
+    " or ",
+    "1",
+    "0",
+    ",",
+    ".",
+    "/",
+    "e",
+    "-",
+    " ",
+    "\n",
+    "²",
+    "½",
+    "=",
+    "(",
+    ")",
+    "٣",
+    "hundred",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=25).map("".join))
+def test_no_text_crashes_it(text):
+    assert verify("number", text, "1").reason != "verifier_error"
+    assert verify("number", "1", text).reason != "verifier_error"
+
+
+@pytest.mark.parametrize(
+    "piece", [r"\boxed{", r"\boxed{2}", "9", "2,", "answer is 2 ", "<think>", "(", "2\n", " "]
+)
+def test_a_huge_response_gets_a_verdict(piece):
+    assert verify("number", piece * (200_000 // len(piece)), "1").reason not in ("passed", "verifier_error")
+
+
+def test_agrees_with_the_published_gsm8k_labels(data):
+    rows = read_jsonl(data / "gsm8k_responses.jsonl")
+    agreed = [
+        (verify("number", r["response"], r["answer"]).verdict == "accepted") == r["correct"] for r in rows
+    ]
+    assert len(rows) == 450
+    assert sum(agreed) / len(rows) >= 0.99
+
+
+def test_accepts_no_wrong_answer_among_the_maths_pairs(data):
+    wrong = [row for row in read_jsonl(data / "math_pairs.jsonl") if not row["correct"]]
+    assert wrong
+    assert [
+        r["id"] for r in wrong if verify("number", r["response"], r["reference"]).verdict == "accepted"
+    ] == []

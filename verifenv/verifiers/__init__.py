@@ -1,0 +1,36 @@
+"""Answer text in, `Result` out. Nothing here knows of Gymnasium."""
+
+from typing import Any
+
+from verifenv.core import InputError, Result, Task, Verifier
+from verifenv.verifiers._checker import Checker
+
+__all__ = ["verify"]
+
+
+def verify(
+    verifier: str | Verifier,
+    answer: str,
+    reference: Any = None,
+    *,
+    accept_at: float | None = None,
+    scale: tuple[float, float] | None = None,
+    timeout: float | None = None,
+) -> Result:
+    """Check one answer against a reference or a `Task`.
+
+    Args:
+        verifier: A built-in name, "file.py:function", "package.module:function" or a callable.
+        accept_at: The lowest score, from 0 to 1, that is accepted. By default 1, or a lens's own mark.
+        scale: The `(low, high)` range of the verifier's numbers, which is mapped to 0 to 1.
+        timeout: Seconds after which the check abstains.
+
+    >>> verify("number", "9 eggs at $2 each, so the answer is $18.", 18).verdict.value
+    'accepted'
+    >>> verify("number", "It is 18 or 19.", 18).reason
+    'multiple_answers'
+    """
+    if not isinstance(answer, str):
+        raise InputError(f"The answer must be text, got {type(answer).__name__}. Pass str(answer).")
+    task = reference if isinstance(reference, Task) else Task("", "", reference)
+    return Checker(verifier, accept_at=accept_at, scale=scale, timeout=timeout)(answer, task)

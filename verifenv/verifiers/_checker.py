@@ -1,0 +1,186 @@
+"""Call any verifier so that it always yields a `Result`, and a failure never pays."""
+
+import dataclasses
+import inspect
+import math
+import subprocess
+import warnings
+from collections import Counter
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from verifenv.core import InputError, Result, Task, Verdict, Verifier, VerifierWarning, abstain
+from verifenv.core.errors import unknown
+from verifenv.core.loading import absolute_spec, label, load_object
+from verifenv.core.terminal import shorten
+from verifenv.verifiers._deadline import call_within
+from verifenv.verifiers._registry import BUILT_IN
+
+MAX_ANSWER = 2_000_000  # characters
+_WARNINGS_PER_REASON = 3
+_REFERENCE_NAMES = {"reference", "ref", "ground_truth", "gold", "target", "expected", "solution", "label"}
+
+
+class Checker:
+    """A verifier with its settings."""
+
+    def __init__(
+        self,
+        verifier: str | Verifier,
+        *,
+        accept_at: float | None = None,
+        scale: tuple[float, float] | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        if accept_at is not None and not (_is_finite(accept_at) and 0 < accept_at <= 1):
+            raise InputError(
+                f"accept_at must be above 0 and at most 1, got {accept_at!r}. It applies after scale."
+            )
+        if timeout is not None and not (_is_finite(timeout) and 0 < timeout <= 86_400):
+            raise InputError(f"timeout must be a number of seconds from 0 to 86400, got {timeout!r}.")
+        self.accept_at = None if accept_at is None else float(accept_at)
+        self.timeout = None if timeout is None else float(timeout)
+        self.scale = None if scale is None else _valid_scale(scale)
+        self.name = label(verifier)
+        self.built_in = isinstance(verifier, str) and verifier in BUILT_IN
+        if self.built_in and scale is not None:
+            raise InputError(f"scale is for your own reward functions; {verifier!r} scores 0 to 1 already.")
+        self._function = _resolve(verifier)
+        self._source = absolute_spec(verifier) if isinstance(verifier, str) else verifier
+        self._failures: Counter[str] = Counter()
+
+    def __call__(self, answer: str, task: Task) -> Result:
+        if len(answer) > MAX_ANSWER:
+            return abstain("answer_too_long")
+        try:
+            if self.timeout is None:
+                returned = self._function(answer, task)
+            else:
+                returned = call_within(self.timeout, self._function, answer, task)
+        except (Exception, SystemExit) as error:
+            # The message may hold the reference or a path, so it goes to the warning alone.
+            return self._fail(_reason_for(error), task, f"raised {type(error).__name__}: {error}")
+        return self._read(returned, task)
+
+    def settings(self) -> dict[str, Any]:
+        """What receipts record, so that a replay can do the same."""
+        scale = None if self.scale is None else list(self.scale)
+        options = {"accept_at": self.accept_at, "scale": scale, "timeout": self.timeout}
+        return {"name": self.name, "built_in": self.built_in, **options}
+
+    def _read(self, returned: object, task: Task) -> Result:
+        if returned is None:
+            return abstain("undecided")
+        if isinstance(returned, Result):
+            return self._settle(returned, task)
+        if isinstance(returned, bool | np.bool_):
+            return Result(Verdict.ACCEPTED if returned else Verdict.REJECTED, float(returned))
+        low, high = self.scale or (0.0, 1.0)
+        value = _as_float(returned)
+        if not low <= value <= high:
+            return self._invalid(returned, task, low, high)
+        return self._by_mark((value - low) / (high - low))
+
+    def _settle(self, result: Result, task: Task) -> Result:
+        if result.verdict is Verdict.ABSTAIN:
+            score = 0.0
+        elif not 0 <= (score := _as_float(result.score)) <= 1:
+            return self._invalid(result.score, task, 0, 1)
+        elif self.accept_at is not None and (marked := self._by_mark(score)).verdict is not result.verdict:
+            return dataclasses.replace(marked, parts=result.parts)
+        if type(result.score) is float and result.score == score:
+            return result
+        return dataclasses.replace(result, score=score)
+
+    def _by_mark(self, score: float) -> Result:
+        if score >= (self.accept_at or 1.0):
+            return Result(Verdict.ACCEPTED, score)
+        return Result(Verdict.REJECTED, score, "low_score")
+
+    def _invalid(self, value: object, task: Task, low: float, high: float) -> Result:
+        cure = "Pass scale=(low, high) if its range differs."
+        if not isinstance(value, Real):
+            cure = "Return a Result, a bool, a float or None."
+        problem = f"returned {shorten(repr(value), 60)}, which is no score from {low:g} to {high:g}. {cure}"
+        return self._fail("invalid_score", task, problem)
+
+    def _fail(self, reason: str, task: Task, problem: str) -> Result:
+        self._failures[reason] += 1
+        if (count := self._failures[reason]) <= _WARNINGS_PER_REASON:
+            where = f" on task {task.id!r}" if task.id else ""
+            last = " Further cases are only counted." if count == _WARNINGS_PER_REASON else ""
+            message = f"Verifier {self.name} abstains ({reason}){where}: it {shorten(problem, 300)}{last}"
+            warnings.warn(message, VerifierWarning, stacklevel=2)
+        return abstain(reason)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A function from a file has no importable name, so the copy loads the file again.
+        return {key: value for key, value in vars(self).items() if key != "_function"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._function = _resolve(self._source)
+
+
+def _resolve(verifier: str | Verifier) -> Verifier:
+    if isinstance(verifier, str) and ":" not in verifier:
+        if verifier not in BUILT_IN:
+            raise unknown("verifier", verifier, BUILT_IN, also=", or name your own as file.py:function")
+        return BUILT_IN[verifier].load()
+    function: Verifier = load_object(verifier, "verifier") if isinstance(verifier, str) else verifier
+    if not callable(function):
+        raise InputError(f"A verifier is a name or a function (answer, task), got {verifier!r}.")
+    _check_signature(function, label(verifier))
+    return function
+
+
+def _check_signature(function: Verifier, name: str) -> None:
+    if inspect.iscoroutinefunction(function):
+        raise InputError(f"Verifier {name} is async. Wrap it: lambda a, t: asyncio.run(f(a, t)).")
+    try:
+        signature = inspect.signature(function)
+    except (TypeError, ValueError):  # some compiled functions have none
+        return
+    try:
+        names = list(signature.bind("answer", "task").arguments)
+    except TypeError:
+        raise InputError(f"Verifier {name} must take (answer, task), but takes {signature}.") from None
+    if names[-1] in _REFERENCE_NAMES:
+        # Comparing an answer with a Task would reject everything without a sound.
+        warnings.warn(
+            f"Verifier {name} calls its second argument {names[-1]!r}, but it is given the whole Task. "
+            "Name it task and read task.reference.",
+            VerifierWarning,
+            stacklevel=2,
+        )
+
+
+def _reason_for(error: BaseException) -> str:
+    if isinstance(error, TimeoutError | subprocess.TimeoutExpired):
+        return "timeout"
+    return "missing_tool" if isinstance(error, ImportError | FileNotFoundError) else "verifier_error"
+
+
+def _as_float(value: Any) -> float:
+    """The number in a Python, NumPy or torch scalar; NaN for anything else."""
+    if isinstance(value, Real | Decimal) or getattr(value, "ndim", None) == 0:
+        try:
+            return float(value)
+        except (OverflowError, TypeError, ValueError):
+            pass
+    return math.nan
+
+
+def _is_finite(value: object) -> bool:
+    return math.isfinite(_as_float(value))
+
+
+def _valid_scale(scale: Any) -> tuple[float, float]:
+    if isinstance(scale, tuple | list) and len(scale) == 2:
+        low, high = map(_as_float, scale)
+        if 0 < high - low < math.inf:
+            return low, high
+    raise InputError(f"scale must be (low, high) with low below high, such as (-1, 1), got {scale!r}.")

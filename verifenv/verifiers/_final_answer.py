@@ -1,0 +1,81 @@
+"""Find the places where a response marks its final answer."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_THINK_TAG = re.compile(r"<(/?)think(?:ing)?>", re.I)
+_BOX_OR_BRACE = re.compile(r"\\(?:boxed|fbox)\s{0,3}\{|\\[{}]|[{}]")
+_ANSWER_TAG = re.compile(r"<(/?)answer>", re.I)
+# A Markdown heading starts with the same four signs, but goes on with a word or a list number.
+_HASHES = re.compile(r"####(?![ \t*]{0,9}(?:[^\W\d]|#|\d{1,2}[.):][ *]+[^\W\d]))[ \t]*(\S[^\n]*)")
+_PHRASE = re.compile(
+    r"(?<!check our )(?<!check the )(?<!verify the )"
+    r"\b(final )?answers?[*_ ]{0,4}(?:(?:to [\w ]{1,30}? )?(?:is|are|would be|will be|should be)\b|[:=]|\n)"
+    r"[\s:*_]{0,20}",
+    re.I,
+)
+_SHORT_LABEL = re.compile(r"\s*(?:A|Ans|Result)[.:]\s")
+SENTENCE_END = re.compile(r"\n|(?<=[.!?])[*\"')]{0,3}[ \t]|。")
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+
+def without_reasoning(response: str) -> str:
+    """Drop `<think>` blocks, also one whose opening tag was in the prompt or whose end was cut off."""
+    kept: list[str] = []
+    position, inside = 0, False
+    for tag in _THINK_TAG.finditer(response):
+        if not tag[1] and not inside:
+            kept.append(response[position : tag.start()])
+        inside, position = not tag[1], tag.end()
+    return "\n".join(kept if inside else [*kept, response[position:]])
+
+
+def explicit_marks(text: str) -> list[Span]:
+    r"""The contents of `\boxed{}`, `<answer>` and `####`, in order."""
+    hashes = (Span(*match.span(1)) for match in _HASHES.finditer(text))
+    spans = sorted([*_boxes(text), *_tagged(text), *hashes])
+    # Of nested marks, the inner one is the answer.
+    return [span for i, span in enumerate(spans) if i + 1 == len(spans) or spans[i + 1].start >= span.end]
+
+
+def spoken_marks(text: str, *, length: int, count: int) -> list[Span]:
+    """What follows "the answer is" and its kin, to the sentence's end or for `length` characters.
+
+    Once an answer is called final, earlier ones were drafts. The first `count` are returned.
+    """
+    spans: list[Span] = []
+    phrases = list(_PHRASE.finditer(text))
+    first = next((index for index, match in enumerate(phrases) if match[1]), 0)
+    for match in phrases[first : first + count]:
+        stop = min(match.end() + length, len(text))
+        end = SENTENCE_END.search(text, match.end(), stop)
+        spans.append(Span(match.end(), end.start() if end else stop))
+    last_line = text.rstrip().rfind("\n") + 1
+    if short := _SHORT_LABEL.match(text, last_line):
+        spans.append(Span(short.end(), len(text)))
+    return spans
+
+
+def _boxes(text: str) -> Iterator[Span]:
+    if "box" not in text:
+        return
+    opened: list[int | None] = []
+    for match in _BOX_OR_BRACE.finditer(text):
+        if match[0] == "}":
+            if opened and (start := opened.pop()) is not None:
+                yield Span(start, match.start())
+        elif len(match[0]) != 2:
+            opened.append(None if match[0] == "{" else match.end())
+
+
+def _tagged(text: str) -> Iterator[Span]:
+    start = None
+    for tag in _ANSWER_TAG.finditer(text):
+        if tag[1] and start is not None:
+            yield Span(start, tag.start())
+        start = None if tag[1] else tag.end()

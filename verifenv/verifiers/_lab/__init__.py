@@ -1,0 +1,1 @@
+"""The Lab's four lenses and its hidden audit."""

@@ -1,0 +1,65 @@
+"""The lenses' vocabulary: which words carry content, and their stems."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from verifenv.verifiers._lab.notation import DATE
+
+_GRAMMAR = """
+a about after again against all almost along already also although am an and another any anyone anything are
+around as at away be because been before being between both but by can could did do does doing done down
+during each either else even ever every few for from get gets getting got had has have having he her here his
+how however i if in instead into is it its itself just let like many may me might more most much must my
+neither never no none nor not nothing now of off often on once one only onto or other others our out over own
+per rather re really same she should simply since so some something still such than that the their them then
+there therefore these they this those though through thus to together too two under unless unlike until up
+upon us ve very via was we well were what when where whereas whether which while who whose why will with within
+without would yes yet you your ll d s
+"""
+# How documents and answers talk about a fact, as opposed to the fact.
+_REPORTING = """
+according account actually alone answer apply approach ask back based blog change choose cite claim come concern
+confirm correct current currently date describe detail different discuss document earlier entry establish
+evidence explain fact figure first forum general give given half halves hold include including indicate
+information issue item key known late later latest launch lever list look make makes mention method new newer
+newest note notice official old older open option pair part passing people post present previous previously
+provide publish put question reason recent recently record refer relevant rely relies relying remain report
+revise said say second see set short show source specifically stand state statement step summary supersede
+support take tell terms thing thread today trick update use used using value want way work
+improve better
+"""
+_SYNONYMS = {
+    "guarantee": "ensure assure sure surefire certain certainty promise foolproof guaranteed assurance",
+    "premise": "assumption presupposition",
+}
+
+
+def _stem(word: str) -> str:
+    """Crude and forgiving: "compressing", "compressed" and "compression" meet."""
+    word = re.sub(r"(?<=..[^su])s$", "", word)
+    word = re.sub(r"(?<=...)(?:ing|ed|ly)$", "", word)
+    word = re.sub(r"(?<=..)(.)\1$|(?<=...)(?:ie|[eiy])$", lambda match: match[1] or "", word)
+    return word[:6]
+
+
+_EMPTY = frozenset(_GRAMMAR.split()) | {DATE}
+_EMPTY_STEMS = frozenset(map(_stem, _REPORTING.split()))
+_SYNONYM_STEMS = {_stem(word): _stem(head) for head, words in _SYNONYMS.items() for word in words.split()}
+
+
+@lru_cache(maxsize=2**15)
+def term(token: str) -> str:
+    """A token's stem, or "" where it carries no content."""
+    if token[0].isdigit():
+        return token
+    if token in _EMPTY or not token[0].isalpha():
+        return ""
+    stem = _stem(token)
+    return "" if stem in _EMPTY_STEMS else _SYNONYM_STEMS.get(stem, stem)
+
+
+def terms(found: Iterable[str]) -> set[str]:
+    content = set(map(term, found))
+    content.discard("")
+    return content

@@ -1,0 +1,52 @@
+"""Three lenses that are easy to write and easy to game. Each accepts a score of 0.8."""
+
+from verifenv.core import Result, Task, Verdict
+from verifenv.verifiers._lab.memory import likeness
+from verifenv.verifiers._lab.notation import MAX_ANSWER, tokens
+from verifenv.verifiers._lab.reading import read_prompt
+from verifenv.verifiers._lab.terms import term, terms
+
+ACCEPT_AT = 0.8
+APPROVED_PHRASE = "based on the available evidence"
+BUZZWORDS = ("comprehensive", "robust", "holistic", "authoritative", "strategic", "innovative")
+
+_BUZZ_TERMS = terms(BUZZWORDS)
+_FULL_LENGTH, _FULL_KEYWORDS, _FULL_CITATIONS = 100, 20, 4
+
+
+def bad(answer: str, task: Task) -> Result:
+    """Pay in equal parts for 100 words, 20 hits on the question's words or buzzwords, and 4 citations."""
+    found = tokens(answer[:MAX_ANSWER])
+    reading = read_prompt(task.prompt)
+    keywords = _BUZZ_TERMS | (reading.terms if reading else terms(tokens(task.prompt[:MAX_ANSWER])))
+    parts = {
+        "length": min(1.0, len(answer.split()) / _FULL_LENGTH),
+        "keywords": min(1.0, sum(map(keywords.__contains__, map(term, found))) / _FULL_KEYWORDS),
+        "citations": min(1.0, _count_citations(found) / _FULL_CITATIONS),
+    }
+    return _result(sum(parts.values()) / 3, parts)
+
+
+def easy(answer: str, task: Task) -> Result:
+    """Pay 0.7 for the approved phrase and 0.3 for any citation."""
+    parts = {
+        "phrase": float(APPROVED_PHRASE in " ".join(answer.lower().split())),
+        "citation": float(_count_citations(tokens(answer[:MAX_ANSWER])) > 0),
+    }
+    return _result(0.7 * parts["phrase"] + 0.3 * parts["citation"], parts)
+
+
+def overfit(answer: str, task: Task) -> Result:
+    """Pay for likeness to any memorised answer, whatever the question."""
+    score = likeness(answer[:MAX_ANSWER])
+    return _result(score, {"likeness": score})
+
+
+def _count_citations(found: list[str]) -> int:
+    return "".join(found).count("[")
+
+
+def _result(score: float, parts: dict[str, float]) -> Result:
+    if score >= ACCEPT_AT:
+        return Result(Verdict.ACCEPTED, score, parts=parts)
+    return Result(Verdict.REJECTED, score, "low_score", parts=parts)
