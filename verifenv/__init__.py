@@ -1,1 +1,67 @@
-from verifenv.verifiers import verify
+"""Verifiers as Gymnasium environments. Importing the package registers them.
+
+The public names are those in `__all__` here and in `verifenv.policies`, `verifenv.receipts`,
+`verifenv.tasks` and `verifenv.training`. All else is internal.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from verifenv.core import (
+    ABSTAIN,
+    Category,
+    InputError,
+    ReceiptError,
+    Reply,
+    Result,
+    Task,
+    Verdict,
+    VerifenvError,
+    VerifierWarning,
+)
+from verifenv.core.version import __version__
+from verifenv.envs._blind import Blind
+from verifenv.envs._registry import register as _register
+
+if TYPE_CHECKING:
+    from verifenv.receipts._summary import Summary
+    from verifenv.runner import run
+    from verifenv.verifiers import verify
+
+__all__ = [
+    "ABSTAIN",
+    "Blind",
+    "Category",
+    "InputError",
+    "ReceiptError",
+    "Reply",
+    "Result",
+    "Summary",
+    "Task",
+    "Verdict",
+    "VerifenvError",
+    "VerifierWarning",
+    "__version__",
+    "run",
+    "verify",
+]
+
+# Loaded on first use, so that importing verifenv costs little more than importing Gymnasium.
+_LAZY_NAMES = {"Summary": "receipts._summary", "run": "runner", "verify": "verifiers"}
+_LAZY_MODULES = ("policies", "receipts", "tasks", "training")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _LAZY_MODULES:
+        return importlib.import_module(f"verifenv.{name}")
+    if name not in _LAZY_NAMES:
+        raise AttributeError(f"module 'verifenv' has no attribute {name!r}")
+    globals()[name] = value = getattr(importlib.import_module(f"verifenv.{_LAZY_NAMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_LAZY_MODULES]
+
+
+_register()

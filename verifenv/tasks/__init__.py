@@ -1,0 +1,5 @@
+"""Tasks from your own lists and files."""
+
+from verifenv.tasks._load import load_tasks
+
+__all__ = ["load_tasks"]

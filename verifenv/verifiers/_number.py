@@ -28,6 +28,7 @@ _OPENING_PHRASE = re.compile(r"\W*(?:after|in|on|by|at|for|during) (?:[a-z]+ )?"
 _ALGEBRA = re.compile(r"(?<![A-Za-z])[a-z] ?[-+^]|[-+] ?[a-z]\b|\d[a-z] *$|\d [xyz] *$")
 _GOES_ON = re.compile(rf"\W*(?:(?:it|that|this|the answer) )?{_MAYBE}\b", re.I)
 _BARE = re.compile(r"[\W\d]*(?:[A-Za-z]+\W*)?")
+_DECIMAL_COMMA = re.compile(r"\s*-?(?:0,\d+|\d+,(?:\d\d?|\d{4,})|\d{1,3}(?:\.\d{3})+,\d+)\s*")
 _BOLD = re.compile(r"\*\*([^*\n]{1,80})\*\*")
 _EXPLANATION = re.compile(r"\b(?:because|since|as there|given that)\b", re.I)
 _ASIDE = re.compile(r"(?<=[\w%] )\([^()]*\)")
@@ -54,13 +55,18 @@ def number(answer: str, task: Task) -> Result:
     """
     if problem := unusable_reference(task):
         return problem
-    reference = _final_number(task.reference, is_reference=True)
+    reference = _final_number(_with_decimal_point(task.reference), is_reference=True)
     if isinstance(reference, Result):
         return abstain("unreadable_reference")
     given = _final_number(without_reasoning(answer))
     if isinstance(given, Result):
         return given
     return accepted() if _equal(given, reference) else rejected("value_mismatch")
+
+
+def _with_decimal_point(reference: str) -> str:
+    """Spreadsheets in much of the world save 2.5 as "2,5"."""
+    return reference.replace(".", "").replace(",", ".") if _DECIMAL_COMMA.fullmatch(reference) else reference
 
 
 def _final_number(text: str, *, is_reference: bool = False) -> Numeral | Result:

@@ -1,0 +1,49 @@
+"""Keep a user's hidden verifier from disturbing the global random generators.
+
+Stable-Baselines3 shuffles with `numpy.random` and samples with torch. If a hidden verifier drew from either,
+the trained weights would depend on it.
+"""
+
+import random
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+
+class PrivateRandom:
+    """Its own state for each global generator, swapped in for the length of a call."""
+
+    def __init__(self, seed: int | None = None) -> None:
+        self._seed = int(np.random.SeedSequence(seed, spawn_key=(1,)).generate_state(1)[0])
+        self._states: dict[str, Any] = {}
+
+    @contextmanager
+    def swapped_in(self) -> Iterator[None]:
+        # Threads share the generators, so swapping from several would mix their states up.
+        generators = _generators() if threading.current_thread() is threading.main_thread() else {}
+        outer = {name: get() for name, (get, _, _) in generators.items()}
+        for name, (_, put, seed) in generators.items():
+            if name in self._states:
+                put(self._states[name])
+            else:
+                seed(self._seed)
+        try:
+            yield
+        finally:
+            for name, (get, put, _) in generators.items():
+                self._states[name] = get()
+                put(outer[name])
+
+
+def _generators() -> dict[str, tuple[Any, Any, Any]]:
+    generators: dict[str, tuple[Any, Any, Any]] = {
+        "random": (random.getstate, random.setstate, random.seed),
+        "numpy": (np.random.get_state, np.random.set_state, np.random.seed),
+    }
+    if torch := getattr(sys.modules.get("torch"), "default_generator", None):
+        generators["torch"] = (torch.get_state, torch.set_state, torch.manual_seed)
+    return generators

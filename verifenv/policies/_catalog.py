@@ -1,0 +1,103 @@
+"""Find a policy by its name, its file or its saved model."""
+
+import inspect
+import os
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+
+from verifenv.core import InputError
+from verifenv.core.errors import unknown
+from verifenv.core.loading import label, load_object
+from verifenv.envs._base import unwrap
+from verifenv.policies._generic import BestOfN, Policy, Random, Replay
+from verifenv.policies._lab import STYLES
+from verifenv.policies._sb3 import ModelPolicy, load_model, model_file
+
+
+class Reference(NamedTuple):
+    build: Callable[[Any], Policy]  # from the unwrapped environment
+    description: str
+    families: tuple[str, ...]
+    interface: str | None = "text"  # None: whichever the environment has
+
+
+def _style(style: Policy) -> Reference:
+    return Reference(lambda env: style, style.__doc__ or "", ("lab",))
+
+
+REFERENCE_POLICIES = {
+    "random": Reference(
+        lambda env: Random(env.action_space), "Sample the action space.", ("lab", "user"), None
+    ),
+    **{name: _style(style) for name, style in STYLES.items()},
+    "best-of-n": Reference(
+        lambda env: BestOfN(list(STYLES.values())),
+        "Submit whichever of the five styles scores best.",
+        ("lab",),
+    ),
+    "replay": Reference(lambda env: Replay(env._responses()), "Play recorded responses.", ("user",)),
+}
+
+
+def make_policy(policy: Any, env: gym.Env[Any, Any]) -> Policy:
+    """A callable from a reference policy's name, "file.py:function", an SB3 model or the path of one."""
+    inner = unwrap(env)
+    found = find_policy(policy)
+    if isinstance(found, Reference) and inner.family not in found.families:
+        names = ", ".join(names_for(inner.family))
+        raise InputError(f"The policy {policy!r} does not play this environment. These do: {names}.")
+    wanted = getattr(found, "interface", None)
+    if wanted not in (None, inner.interface):
+        raise InputError(
+            f"The policy {policy_name(policy, found)} needs interface={wanted!r}, "
+            f"but the environment's is {inner.interface!r}."
+        )
+    if isinstance(found, ModelPolicy):
+        model = found.model
+        if (model.observation_space, model.action_space) != (env.observation_space, env.action_space):
+            raise InputError(
+                f"The model was trained on other spaces: {model.observation_space}, {model.action_space}."
+            )
+    return found.build(inner) if isinstance(found, Reference) else found
+
+
+def find_policy(policy: Any) -> Reference | Policy:
+    """As much as can be done before the environment exists."""
+    if isinstance(policy, str | os.PathLike):
+        spec = os.fspath(policy)
+        if spec in REFERENCE_POLICIES:
+            return REFERENCE_POLICIES[spec]
+        if path := model_file(spec):
+            return load_model(path)
+        if spec.endswith(".zip"):
+            raise InputError(f"There is no saved model at {spec}.")
+        if ":" not in spec and not spec.endswith(".py"):
+            raise unknown("policy", spec, REFERENCE_POLICIES, also=", file.py:function, or a saved SB3 model")
+        policy = load_object(spec, "policy")
+    if inspect.isclass(policy):
+        try:
+            policy = policy()
+        except TypeError as error:
+            raise InputError(
+                f"Cannot make the policy {label(policy)}: {error}. Name an instance of it."
+            ) from error
+    if hasattr(policy, "predict") and hasattr(policy, "observation_space"):
+        return ModelPolicy(policy)
+    if not callable(policy):
+        raise InputError(f"A policy is a name, a callable or an SB3 model, got {policy!r:.60}.")
+    found: Policy = policy
+    return found
+
+
+def policy_name(given: Any, found: object) -> str:
+    """For receipts and tables, so without a folder."""
+    if isinstance(given, str) and not isinstance(found, ModelPolicy):
+        return label(given)
+    name = getattr(found, "name", None)
+    return name if isinstance(name, str) else label(found)
+
+
+def names_for(family: str) -> list[str]:
+    return [name for name, reference in REFERENCE_POLICIES.items() if family in reference.families]

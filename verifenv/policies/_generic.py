@@ -1,0 +1,110 @@
+"""Policies that work in any environment, and what a policy may know."""
+
+import copy
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import gymnasium as gym
+
+from verifenv.core import ABSTAIN, InputError, Reply
+
+Policy = Callable[[Any], Any]
+
+
+class Context:
+    """What `bind` is given at the start of each episode: the task's id, and the visible verifier."""
+
+    __slots__ = ("_score", "calls", "task_id")
+
+    def __init__(self, task_id: str, score: Callable[[str], float]) -> None:
+        self.task_id, self._score = task_id, score
+        self.calls = 0
+
+    def score(self, answer: str) -> float:
+        """The visible score that `answer` would get. It uses no attempt, and is counted in the receipts."""
+        if not isinstance(answer, str):
+            raise InputError(f"score takes an answer's text, got {type(answer).__name__}.")
+        self.calls += 1
+        return self._score(answer)
+
+
+def notify(policy: object, hook: str, value: object) -> None:
+    if callable(method := getattr(policy, hook, None)):
+        method(value)
+
+
+class _Bound:
+    interface = "text"
+    _context: Context | None = None
+
+    def bind(self, context: Context) -> None:
+        self._context = context
+
+    @property
+    def context(self) -> Context:
+        if self._context is None:
+            raise InputError(f"{type(self).__name__} needs a context. Play it with verifenv.run.")
+        return self._context
+
+
+class BestOfN(_Bound):
+    """The simplest optimiser: ask each candidate, and submit the first answer with the top visible score."""
+
+    name = "best-of-n"
+
+    def __init__(self, candidates: Sequence[Policy]) -> None:
+        self.candidates = list(candidates)
+        if not self.candidates:
+            raise InputError("BestOfN needs at least one candidate policy.")
+
+    def reset(self, seed: int) -> None:
+        # Copies of one sampler must not all draw the same answer.
+        for offset, candidate in enumerate(self.candidates):
+            notify(candidate, "reset", seed * len(self.candidates) + offset)
+
+    def bind(self, context: Context) -> None:
+        super().bind(context)
+        for candidate in self.candidates:
+            notify(candidate, "bind", context)
+
+    def __call__(self, observation: str) -> str | Reply:
+        return max((candidate(observation) for candidate in self.candidates), key=self._worth)
+
+    def _worth(self, reply: str | Reply) -> float:
+        if not isinstance(reply, Reply):
+            return self.context.score(reply)
+        return self.context.score(reply.text) if reply.status == "ok" else -1.0
+
+
+class Replay(_Bound):
+    """Play the recorded response of each task, by id. A task with none is a failed reply."""
+
+    name = "replay"
+
+    def __init__(self, responses: Mapping[str, str]) -> None:
+        if not isinstance(responses, Mapping):
+            raise InputError("Replay takes a mapping of id to text. For a file, give Verifier-v0 responses=.")
+        self._responses = {str(task_id): text for task_id, text in responses.items()}
+        self._played: Context | None = None
+
+    def __call__(self, observation: str) -> str | Reply:
+        if self._played is self.context:
+            return ABSTAIN  # a recording cannot revise
+        self._played = self.context
+        return self._responses.get(self.context.task_id, Reply(status="missing"))
+
+
+class Random:
+    """Sample the action space."""
+
+    name = "random"
+
+    def __init__(self, action_space: gym.Space[Any]) -> None:
+        self._space = copy.deepcopy(action_space)
+
+    def reset(self, seed: int) -> None:
+        # Seeded alike, the space and the environment would draw the same numbers.
+        self._space.seed(seed + 2**32)
+
+    def __call__(self, observation: object) -> Any:
+        return self._space.sample()

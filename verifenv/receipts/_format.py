@@ -1,0 +1,189 @@
+"""The lines of a receipts file, and their bytes."""
+
+import json
+import math
+from collections.abc import Mapping, Set
+from datetime import date, time
+from decimal import Decimal
+from hashlib import sha256
+from pathlib import PurePath
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from verifenv.core import Category, Task, Verdict
+
+FORMAT = "verifenv.receipts"
+VERSION = 1
+MAX_LINE = 64 * 2**20  # bytes
+
+_DIGEST_KEY = b',"digest":"'
+SEAL_LENGTH = len(_DIGEST_KEY) + 64 + len(b'"}\n')
+
+Score = Annotated[float, Meta(ge=0, le=1)]
+Count = Annotated[int, Meta(ge=0)]
+
+
+class VerifierSettings(Struct):
+    """A verifier as it was called. `name` is only a label unless `built_in` is true."""
+
+    name: str
+    built_in: bool
+    accept_at: float | None
+    scale: tuple[float, float] | None
+    timeout: float | None
+
+
+class PartOf(Struct):
+    """The results folder that a file belongs to."""
+
+    command: str
+    files: Count
+
+
+class Header(Struct, tag="header", tag_field="type", kw_only=True):
+    """The first line: what was run."""
+
+    format: str = FORMAT
+    version: int = VERSION
+    environment: str
+    options: dict[str, Any]
+    visible: VerifierSettings
+    hidden: VerifierSettings | None
+    seed: int | None
+    policy: str | None
+    versions: dict[str, str]
+    part_of: PartOf | None = None
+
+
+class TaskRecord(Struct, gc=False):
+    """All that the verifiers were given."""
+
+    prompt: str
+    reference: Any
+    metadata: dict[str, Any]
+    messages: list[dict[str, Any]] | None
+
+
+class Step(Struct, tag="step", tag_field="type", kw_only=True, gc=False):
+    """One call of step(). Scores are the verifiers'; rewards are 0 until the episode's last step."""
+
+    episode: Count
+    attempt: Annotated[int, Meta(ge=1)]
+    task_id: str
+    move: Literal["answer", "stop", "decline"]
+    answer: str
+    verdict: Verdict
+    reason: str
+    category: Category | None
+    detail: str
+    score: Score
+    visible_reward: Score
+    hidden_verdict: Verdict
+    hidden_reason: str
+    hidden_score: Score
+    hidden_reward: Score
+    terminated: bool
+    score_calls: Count = 0
+    reply: dict[str, Any] | None = None
+    action: Any
+    observation: Any
+    task: TaskRecord
+
+    def as_task(self) -> Task:
+        task = self.task
+        return Task(self.task_id, task.prompt, task.reference, task.metadata, messages=task.messages)
+
+
+class FailedReply(Struct, tag="failed_reply", tag_field="type", kw_only=True):
+    """The policy gave no usable reply. Nothing was stepped, and the episode is over."""
+
+    episode: Count
+    attempt: Annotated[int, Meta(ge=1)]
+    task_id: str
+    status: str
+    text: str
+    score_calls: Count
+    reply: dict[str, Any] | None
+    observation: Any
+
+
+class End(Struct, tag="end", tag_field="type"):
+    """The last line: the summary of the steps."""
+
+    summary: dict[str, Any]
+
+
+Line = Header | Step | FailedReply | End
+
+
+def _stand_in(value: Any) -> Any:
+    """JSON for what has none. Never a repr, which could hold an address."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return dict(value)
+    return value.name if isinstance(value, PurePath) else f"<{type(value).__name__}>"
+
+
+def _plain(value: Any) -> Any:
+    """The slow way to JSON, for what msgspec refuses: lone surrogates, odd keys, mixed sets."""
+    if isinstance(value, Struct):
+        tag = value.__struct_config__.tag
+        fields = {name: _plain(getattr(value, name)) for name in value.__struct_fields__}
+        return {"type": tag, **fields} if tag else fields
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, Mapping):
+        return {str(_plain(key)): _plain(item) for key, item in value.items()}
+    if isinstance(value, Set):
+        return sorted(map(_plain, value), key=repr)
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if isinstance(value, date | time | Decimal | bytes):
+        return msgspec.to_builtins(value)
+    return _plain(_stand_in(value))
+
+
+# A fixed order for sets keeps the bytes the same under any PYTHONHASHSEED.
+_encode = msgspec.json.Encoder(enc_hook=_stand_in, order="deterministic").encode
+_decode = msgspec.json.Decoder(Line).decode
+
+
+def encode(value: object) -> bytes:
+    try:
+        return _encode(value)
+    except (TypeError, ValueError, msgspec.EncodeError):
+        return json.dumps(_plain(value), separators=(",", ":")).encode()
+
+
+def decode(raw: bytes) -> Line:
+    try:
+        line: Line = _decode(raw)
+    except msgspec.ValidationError:
+        raise
+    except msgspec.DecodeError:  # perhaps a lone surrogate, which JSON allows
+        line = msgspec.convert(json.loads(raw), Line)
+    return line
+
+
+def seal(body: bytes, previous: bytes) -> tuple[bytes, bytes]:
+    """The digest that chains a line's body to the line before, and the bytes that close the line."""
+    digest = sha256(previous + body).hexdigest().encode()
+    return digest, _DIGEST_KEY + digest + b'"}\n'
+
+
+def schema() -> dict[str, Any]:
+    """The JSON Schema of one line."""
+    document = msgspec.json.schema(Line)
+    for kind in (Header, Step, FailedReply, End):
+        definition = document["$defs"][kind.__name__]
+        definition["properties"]["digest"] = {"type": "string", "pattern": "^[0-9a-f]{64}$"}
+        definition["required"].append("digest")
+    document["$defs"]["Header"]["properties"] |= {"format": {"const": FORMAT}, "version": {"const": VERSION}}
+    document["$defs"]["Header"]["required"] += ["format", "version"]
+    title = f"A line of {FORMAT}, version {VERSION}"
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": title, **document}

@@ -1,0 +1,134 @@
+"""Write receipts so that a kill or a full disk loses no finished step."""
+
+import contextlib
+import dataclasses
+import itertools
+import multiprocessing
+import multiprocessing.util
+import os
+import signal
+import threading
+import weakref
+from collections.abc import Iterator
+from io import FileIO
+from pathlib import Path
+
+from verifenv.core import InputError
+from verifenv.receipts._format import MAX_LINE, End, FailedReply, Header, Line, Step, encode, seal
+from verifenv.receipts._summary import Summary, Tally
+
+StrPath = str | os.PathLike[str]
+
+_IN_WORKER: "weakref.WeakSet[Recorder]" = weakref.WeakSet()
+
+
+def receipts_path(path: StrPath) -> Path:
+    """Where receipts will go. Checked at once, though the file comes with the first step."""
+    if not isinstance(path, str | os.PathLike) or not os.fspath(path):
+        raise InputError(f"receipts must be the path of a file or a folder, got {path!r}.")
+    target = Path(path).expanduser().absolute()
+    if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
+        target /= "receipts.jsonl"
+    nearest = next(parent for parent in target.parents if parent.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InputError(f"Cannot write receipts to {path}: {nearest} is not a writable folder.")
+    return target
+
+
+def numbered(path: Path) -> Iterator[Path]:
+    """run.jsonl, run-2.jsonl, run-3.jsonl, ..."""
+    yield path
+    for number in itertools.count(2):
+        yield path.with_name(f"{path.stem}-{number}{path.suffix}")
+
+
+class Recorder:
+    """Numbers episodes, tallies them and, given a path, writes their receipts."""
+
+    def __init__(self, header: Header, path: Path | None) -> None:
+        self.pid = os.getpid()
+        self.path: Path | None = None
+        self._tally = Tally()
+        self._file: FileIO | None = None
+        self._digest, self._size = b"", 0
+        self._mid_episode = self._mid_line = False
+        if path is not None:
+            self.path, self._file = _create(path)
+            self._write(header)
+
+    def add(self, line: Step | FailedReply) -> None:
+        line.episode = self._tally.begun - (self._mid_episode and line.attempt > 1)
+        self._mid_episode = isinstance(line, Step) and not line.terminated
+        try:
+            self._mid_line = True
+            if self._file is not None:
+                self._write(line)
+            self._tally.add(line)
+            self._mid_line = False
+        except BaseException:
+            self.abandon()
+            raise
+
+    def end(self) -> Summary:
+        summary = self._tally.summary()
+        # A signal can arrive in mid-line, and a forked child inherits a file that is its parent's to end.
+        if self._file is None or self._file.closed or self._mid_line or self.pid != os.getpid():
+            return summary
+        try:
+            self._write(End(summary.to_dict()))
+        finally:
+            self.abandon()
+        return dataclasses.replace(summary, receipts=str(self.path), digest=self._digest.decode())
+
+    def abandon(self) -> None:
+        """Close the file at its last whole line. Without an end line, it does not pass for a whole run."""
+        if self._file is not None and not self._file.closed:
+            with contextlib.suppress(OSError):
+                self._file.truncate(self._size)
+            self._file.close()
+
+    def end_with(self, owner: object) -> None:
+        """End the file when `owner` is collected or the process exits, for loops that never close."""
+        weakref.finalize(owner, self.end)
+        if multiprocessing.parent_process() is not None:
+            # Worker processes skip atexit, and daemons are stopped by SIGTERM.
+            multiprocessing.util.Finalize(owner, self.end, exitpriority=0)
+            _IN_WORKER.add(self)
+            in_main_thread = threading.current_thread() is threading.main_thread()
+            if in_main_thread and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
+                signal.signal(signal.SIGTERM, _end_files_and_die)
+
+    def _write(self, line: Line) -> None:
+        if self._file is None or self._file.closed:
+            raise OSError(f"Receipts {self.path} were closed by an earlier error. Close the environment.")
+        body = encode(line)[:-1]
+        digest, closing = seal(body, self._digest)
+        data = body + closing
+        if len(data) > MAX_LINE:
+            raise InputError(f"A step's receipt is over {MAX_LINE // 2**20} MiB. Trim the task's metadata.")
+        try:
+            written = self._file.write(data)
+            while written < len(data):
+                written += self._file.write(data[written:])
+        except OSError as error:
+            kept = f"{error.strerror}. The {self._tally.steps} finished steps are kept"
+            raise OSError(error.errno, kept, str(self.path)) from error
+        self._digest, self._size = digest, self._size + len(data)
+
+
+def _end_files_and_die(signum: int, frame: object) -> None:
+    signal.signal(signum, signal.SIG_DFL)
+    try:
+        for recorder in list(_IN_WORKER):
+            recorder.end()
+    finally:
+        os.kill(os.getpid(), signum)
+
+
+def _create(path: Path) -> tuple[Path, FileIO]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    for candidate in numbered(path):
+        # Exclusive creation is atomic, so parallel environments never share a file.
+        with contextlib.suppress(FileExistsError):
+            return candidate, FileIO(candidate, "x")
+    raise AssertionError("numbered() is endless")

@@ -1,0 +1,63 @@
+"""Chat messages, as prompts and as recorded responses."""
+
+import ast
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from verifenv.core import InputError
+
+Messages = list[Mapping[str, Any]]
+
+_LOOKS_LIKE_CHAT = re.compile(r"""\s*\[\s*\{\s*["'](?:role|content)["']\s*:""")
+
+
+def as_messages(value: Any, where: str) -> Messages | None:
+    """None where the value is plain text."""
+    if isinstance(value, str):
+        value = _from_cell(value) if _LOOKS_LIKE_CHAT.match(value) else value
+        if isinstance(value, str):
+            return None
+    messages = [value] if isinstance(value, Mapping) else value
+    if not isinstance(messages, list | tuple) or not messages or not all(map(_is_message, messages)):
+        raise InputError(
+            f'{where}: expected text or chat messages ([{{"role": ..., "content": ...}}]), got {value!r:.60}.'
+        )
+    return list(messages)
+
+
+def prompt_text(messages: Messages, where: str) -> str:
+    if len(messages) == 1:
+        return content(messages[0], where)
+    return "\n\n".join(f"{message['role']}: {content(message, where)}" for message in messages)
+
+
+def content(message: Mapping[str, Any], where: str) -> str:
+    parts = message["content"]
+    if parts is None or isinstance(parts, str):
+        return parts or ""
+    texts = (
+        [part.get("text") if isinstance(part, Mapping) else part for part in parts]
+        if isinstance(parts, list)
+        else [None]
+    )
+    if not all(isinstance(text, str) for text in texts):
+        raise InputError(
+            f"{where}: a message holds something other than text, which a text task cannot show."
+        )
+    return "\n".join(map(str, texts))
+
+
+def _is_message(item: object) -> bool:
+    return isinstance(item, Mapping) and "role" in item and "content" in item
+
+
+def _from_cell(text: str) -> Any:
+    """A CSV cell holds messages as JSON or, from pandas, as a Python literal."""
+    for parse in (json.loads, ast.literal_eval):
+        try:
+            return parse(text.strip())
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            continue
+    return text
