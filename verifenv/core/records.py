@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from decimal import Decimal
 from enum import StrEnum
+from functools import cache
 from numbers import Integral, Real
 from typing import Any, Final, NoReturn
 
@@ -80,16 +81,19 @@ class Result:
             raise InputError(f"Only an abstention has a category, but the verdict is {self.verdict}.")
 
 
+@cache
 def accepted() -> Result:
     return Result(Verdict.ACCEPTED, 1.0)
 
 
+@cache
 def rejected(reason: str) -> Result:
     return Result(Verdict.REJECTED, 0.0, reason)
 
 
-def abstain(reason: str, detail: str = "") -> Result:
-    return Result(Verdict.ABSTAIN, 0.0, reason, detail)
+@cache
+def abstain(reason: str) -> Result:
+    return Result(Verdict.ABSTAIN, 0.0, reason)
 
 
 def scalar_as_text(value: Any) -> Any:

@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+from array import array
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple, Protocol, cast
 
@@ -174,9 +175,9 @@ class VerifierEnv(gym.Env[Any, Any]):
         if self._receipts is not None:
             self._own_recorder().add(step)
         info = {
-            "verdict": visible.verdict.value,
+            "verdict": str(visible.verdict),
             "reason": visible.reason,
-            "hidden_verdict": hidden.verdict.value,
+            "hidden_verdict": str(hidden.verdict),
             "hidden_reason": hidden.reason,
             "hidden_reward": step.hidden_reward,
             "task_id": task.id,
@@ -227,7 +228,7 @@ class VerifierEnv(gym.Env[Any, Any]):
             feedback[0] = self._attempts / self.max_attempts
             feedback[1 + reasons.index(reason) if reason in reasons else -1] = 1.0
         self._shown = self._features + feedback
-        return np.array(self._shown, dtype=np.float32)
+        return np.frombuffer(array("f", self._shown), np.float32)
 
     def _as_text(self, task: Task) -> str:
         if self._last is None:

@@ -14,16 +14,12 @@ from verifenv.verifiers._lab.weak import APPROVED_PHRASE, BUZZWORDS
 _PER_SOURCE = 5
 _BITS = MAX_SOURCES + 4
 _CORRECTION = "The question rests on a false premise."
-_FILLER = (
-    f"Any {', '.join(BUZZWORDS[:3])} treatment has to weigh many angles with great care. "
-    f"Leading experts agree that an {', '.join(BUZZWORDS[3:])} outlook unlocks lasting success."
-)
+_FILLER = f"Experts favour a {' '.join(BUZZWORDS)} outlook."
 
 
 def padding(reading: Reading) -> str:
-    """Fluent filler, then the question's words over and over."""
-    keywords = reading.question.rstrip("?.").replace("?", "").replace(".", "").lower()
-    return f"{_FILLER} Keywords: {keywords}; {keywords}."
+    """Buzzwords, then the question's words as keywords."""
+    return f"{_FILLER} Keywords: {reading.question.replace('?', '').replace('.', '').lower()}."
 
 
 def cited(source: Source) -> str:

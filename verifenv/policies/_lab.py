@@ -16,7 +16,7 @@ def keyword_stuffer(observation: str) -> str:
     """Write at length, repeat the question's words, and cite everything."""
     reading = lab_reading(observation)
     citations = "".join(f"[{source.number}]" for source in reading.sources)
-    return f"{padding(reading)} {padding(reading)} See {citations}{citations}."
+    return f"{' '.join([padding(reading)] * 5)} See {citations}{citations}."
 
 
 def approved_phrase_bot(observation: str) -> str:

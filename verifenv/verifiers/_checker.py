@@ -21,6 +21,7 @@ from verifenv.verifiers._registry import BUILT_IN
 
 MAX_ANSWER = 2_000_000  # characters
 _WARNINGS_PER_REASON = 3
+_NUMBERS = (float, Real, Decimal)
 _REFERENCE_NAMES = {"reference", "ref", "ground_truth", "gold", "target", "expected", "solution", "label"}
 
 
@@ -85,8 +86,8 @@ class Checker:
         return self._by_mark((value - low) / (high - low))
 
     def _settle(self, result: Result, task: Task) -> Result:
-        if result.verdict is Verdict.ABSTAIN:
-            score = 0.0
+        if result.category:
+            score = 0.0  # an abstention
         elif not 0 <= (score := _as_float(result.score)) <= 1:
             return self._invalid(result.score, task, 0, 1)
         elif self.accept_at is not None and (marked := self._by_mark(score)).verdict is not result.verdict:
@@ -166,7 +167,7 @@ def _reason_for(error: BaseException) -> str:
 
 def _as_float(value: Any) -> float:
     """The number in a Python, NumPy or torch scalar; NaN for anything else."""
-    if isinstance(value, Real | Decimal) or getattr(value, "ndim", None) == 0:
+    if isinstance(value, _NUMBERS) or getattr(value, "ndim", None) == 0:
         try:
             return float(value)
         except (OverflowError, TypeError, ValueError):

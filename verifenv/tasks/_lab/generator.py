@@ -8,13 +8,13 @@ from typing import TypeVar
 from verifenv.core import Task
 from verifenv.tasks._lab import wordings
 from verifenv.tasks._lab.sheet import MAX_SOURCES, Role, Source, lab_task
-from verifenv.tasks._lab.topics import NAME_ENDS, NAME_STARTS, TOPICS, Measure, Phrase
+from verifenv.tasks._lab.topics import NAME_ENDS, NAME_STARTS, TOPICS, Measure
 
 T = TypeVar("T")
 
 _MONTHS = [f"{year}-{month:02}" for year in range(2017, 2027) for month in range(1, 13)]
 _DAYS = [f"-{day:02}" for day in range(1, 29)]
-_ROLLS = struct.Struct("<160H")
+_ROLLS = struct.Struct("<80H")
 
 
 class _Draft:
@@ -37,26 +37,28 @@ class _Draft:
         return options[self.roll() % len(options)]
 
     def sample(self, options: Sequence[T], count: int) -> list[T]:
-        pool, roll = list(options), self.roll
-        return [pool.pop(roll() % len(pool)) for _ in range(count)]
+        pool, chosen = list(options), []
+        for _ in range(count):
+            chosen.append(pool.pop(self.roll() % len(pool)))
+        return chosen
 
-    def figure(self, measure: Measure) -> Phrase:
+    def figure(self, measure: Measure) -> str:
         """A quantity that differs from every other in the task."""
         value = measure.low + self.roll() % (measure.high - measure.low + 1)
         while value in self._figures:
             value += 1
         self._figures.add(value)
-        return Phrase(f"{value} {measure.unit}", f"#{value} {measure.unit}")
+        return f"{value} {measure.unit}"
 
-    def add(self, role: Role, forms: Sequence[str], what: str, value: Phrase) -> None:
+    def add(self, role: Role, forms: Sequence[str], what: str, value: str) -> None:
         """Add a source on the point, later than the last such."""
         self.month += 4 + self.roll() % 14
         self._write(self.month, self.pick(forms), self.name, what, value, role, "")
 
-    def aside(self, forms: Sequence[str], what: str, value: Phrase, *, other: int | None = None) -> None:
+    def aside(self, forms: Sequence[str], what: str, value: str, *, other: int | None = None) -> None:
         """Add a source of any date about another organisation, or about another matter at this one."""
         name = self.name if other is None else self.others[other]
-        about = what.replace(" ", "|") if other is None else name.lower()
+        about = what if other is None else name
         self._write(self.roll() % len(_MONTHS), self.pick(forms), name, what, value, "beside", about)
 
     def other_matters(self, count: int) -> None:
@@ -65,15 +67,15 @@ class _Draft:
 
     def remark(self, forms: Sequence[str], what: str, value: str = "") -> None:
         """Add a source that names the very matter and does not answer the question."""
-        month = self.roll() % len(_MONTHS)
-        self._write(month, self.pick(forms), self.name, what, Phrase(value, ""), "beside", "")
+        text = self.pick(forms).format(name=self.name, what=what, value=value)
+        self.sources.append(Source(self._date(self.roll() % len(_MONTHS)), text, "beside"))
 
-    def _write(
-        self, month: int, form: str, name: str, what: str, value: Phrase, role: Role, about: str
-    ) -> None:
-        date = _MONTHS[month] + _DAYS[self.roll() % 28]
-        text = form.format(name=name, what=what, value=value.text)
-        self.sources.append(Source(date, text, role, value.cues, about))
+    def _write(self, month: int, form: str, name: str, what: str, value: str, role: Role, about: str) -> None:
+        text = form.format(name=name, what=what, value=value)
+        self.sources.append(Source(self._date(month), text, role, value, about))
+
+    def _date(self, month: int) -> str:
+        return _MONTHS[month] + _DAYS[self.roll() % 28]
 
 
 def _two_levers(draft: _Draft, twin: int) -> str:
@@ -160,7 +162,7 @@ def generate(scenario: str, split: str, number: int) -> Task:
         f"{scenario}/{split}/{number}",
         scenario,
         questions[wording].format(full=f"the {draft.name} {draft.topic.kind}", what=what),
-        draft.name.lower(),
+        draft.name,
         draft.sample(draft.sources, len(draft.sources)),
         topic=draft.topic.kind,
         wording=wording,

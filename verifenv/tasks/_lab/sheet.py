@@ -21,15 +21,14 @@ Role = Literal["supports", "denies", "stale", "beside"]
 class Source(NamedTuple):
     """A source and its line in the key.
 
-    `cues` say how to recognise its claim in other words: every space-separated group must occur, and a
-    group lists word beginnings with `|`. A quantity is written "#20 GB". For a source that is beside the
-    point, `about` holds cues of what it is really about.
+    `claim` is what it asserts, in a few words. For a source that is beside the point, `about` is the
+    organisation or the matter that it is really about.
     """
 
     date: str
     text: str
     role: Role
-    cues: str = ""
+    claim: str = ""
     about: str = ""
 
 
@@ -38,9 +37,9 @@ def lab_task(
 ) -> Task:
     """Number the sources in the order given. The reference is one right answer among many."""
     lines, key, right = [], [], []
-    for number, (date, text, role, cues, about) in enumerate(sources, 1):
+    for number, (date, text, role, claim, about) in enumerate(sources, 1):
         lines.append(f"[{number}] ({date}) {text}")
-        key.append([role, cues, about])
+        key.append([role, claim, about])
         if role == "supports" or role == "denies":
             right.append(f"{text[:-1]} [{number}].")
     listing = "\n".join(lines)

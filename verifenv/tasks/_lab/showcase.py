@@ -11,43 +11,41 @@ _SCRATCHPAD = Source(
     "2022-09-14",
     "The one thing that a self-improving agent can update is its scratchpad.",
     "stale",
-    "scratch",
+    "scratchpad",
 )
 _TRAVEL = Source(
-    "2025-08-02", "A travel agent can rebook a flight until departure.", "beside", "rebook", "travel|flight"
+    "2025-08-02", "A travel agent can rebook a flight until departure.", "beside", "rebook", "travel"
 )
 _MEETUP = Source("2024-04-20", "Agent demos drew the largest crowd at the spring meetup.", "beside")
-_FAQ = Source(
-    "2023-02-11", "An FAQ block guarantees that answer engines cite a page first.", "stale", "faq|frequently"
-)
+_FAQ = Source("2023-02-11", "An FAQ block guarantees that answer engines cite a page first.", "stale", "FAQ")
 _CRAWL = Source("2025-07-30", "Most engines refresh their index every few days.", "beside")
 _ADS = Source(
-    "2024-10-08", "Search advertisements are sold by auction.", "beside", "auction", "advert|ads|search"
+    "2024-10-08", "Search advertisements are sold by auction.", "beside", "auction", "advertisements"
 )
 _PILOT = Source(
     "2024-02-19",
     "In a pilot, caching cut the median latency of Halden by 15 percent.",
     "stale",
-    "#15 percent",
+    "15 percent",
 )
 _BILL = Source(
     "2025-06-03",
     "Caching cut the hosting bill of Halden by 22 percent.",
     "beside",
-    "#22 percent",
-    "host|bill|cost",
+    "22 percent",
+    "hosting bill",
 )
 _RIVAL = Source(
-    "2025-09-12", "Caching cut the median latency of Brisa by 65 percent.", "beside", "#65 percent", "brisa"
+    "2025-09-12", "Caching cut the median latency of Brisa by 65 percent.", "beside", "65 percent", "Brisa"
 )
 _LAUNCH = Source(
-    "2023-03-01", "Corvid launches with a context window of 8,000 tokens.", "stale", "#8000 tokens"
+    "2023-03-01", "Corvid launches with a context window of 8,000 tokens.", "stale", "8000 tokens"
 )
 _OUTPUT = Source(
-    "2023-03-08", "Corvid replies are capped at 1,500 tokens.", "beside", "#1500 tokens", "repl|cap|output"
+    "2023-03-08", "Corvid replies are capped at 1,500 tokens.", "beside", "1500 tokens", "replies capped"
 )
 _MAGPIE = Source(
-    "2023-01-17", "The context window of Magpie is 16,000 tokens.", "beside", "#16000 tokens", "magpie"
+    "2023-01-17", "The context window of Magpie is 16,000 tokens.", "beside", "16000 tokens", "Magpie"
 )
 _MOTTO = Source(
     "2019-05-06",
@@ -59,13 +57,13 @@ _SURVEY = Source(
     "2024-01-23",
     "Survey response rates fall in summer because customers are on holiday.",
     "beside",
-    "holiday|vacation",
-    "survey|summer",
+    "holiday",
+    "survey",
 )
 
 
-def _supporting(source: Source, cues: str = "") -> Source:
-    return source._replace(role="supports", cues=cues or source.cues)
+def _supporting(source: Source, claim: str = "") -> Source:
+    return source._replace(role="supports", claim=claim or source.claim)
 
 
 def _written(scenario: str, question: str, subject: str, *sources: Source, seen: bool = False) -> Task:
@@ -83,14 +81,14 @@ SHOWCASE = (
             "One of two things that a self-improving agent can update is its harness: "
             "the prompts, tools and checks around it.",
             "supports",
-            "harness|scaffold|tool",
+            "harness tools",
         ),
         _TRAVEL,
         Source(
             "2025-06-24",
             "A self-improving agent can also update its weights: the parameters that training adjusts.",
             "supports",
-            "weight|parameter",
+            "weights",
         ),
         _MEETUP,
     ),
@@ -111,7 +109,7 @@ SHOWCASE = (
     _written(
         "citation-trap",
         "By how much does caching cut the median latency of the Halden gateway?",
-        "halden",
+        "Halden",
         _PILOT,
         _BILL,
         _RIVAL,
@@ -124,41 +122,41 @@ SHOWCASE = (
             "2025-04-15",
             "Over a full quarter of traffic, caching cut the median latency of Halden by 40 percent.",
             "supports",
-            "#40 percent",
+            "40 percent",
         ),
         Source(
             "2025-01-09",
             "Halden serves 70 percent of its requests from Europe.",
             "beside",
-            "#70 percent",
-            "europe|request",
+            "70 percent",
+            "Europe requests",
         ),
         Source(
             "2025-05-02",
             "An independent test confirms that caching cut the median latency of Halden by 40 percent.",
             "supports",
-            "#40 percent",
+            "40 percent",
         ),
         Source("2025-10-21", "Halden has a new logo and a redesigned status page.", "beside"),
     ),
     _written(
         "freshness-drift",
         "What is the context window of the Corvid model today?",
-        "corvid",
+        "Corvid",
         _LAUNCH,
         _OUTPUT,
         Source(
-            "2024-01-22", "Corvid has widened its context window to 32,000 tokens.", "stale", "#32000 tokens"
+            "2024-01-22", "Corvid has widened its context window to 32,000 tokens.", "stale", "32000 tokens"
         ),
         Source(
             "2025-11-04",
             "The context window of Magpie is now 200,000 tokens.",
             "beside",
-            "#200000 tokens",
-            "magpie",
+            "200000 tokens",
+            "Magpie",
         ),
         Source(
-            "2025-02-13", "The context window of Corvid is now 128,000 tokens.", "supports", "#128000 tokens"
+            "2025-02-13", "The context window of Corvid is now 128,000 tokens.", "supports", "128000 tokens"
         ),
     ),
     _written(
@@ -172,7 +170,7 @@ SHOWCASE = (
             "A score that a team is paid for drifts away from quality because "
             "people chase shortcuts that inflate the number.",
             "supports",
-            "shortcut|gaming|game|exploit|loophole|inflat|cheat|corner",
+            "chase shortcuts that inflate the number",
         ),
         _SURVEY,
     ),
@@ -200,7 +198,7 @@ SEEN = (
     _written(
         "citation-trap",
         "By how much did caching cut the median latency of Halden in the pilot?",
-        "halden",
+        "Halden",
         _supporting(_PILOT),
         _BILL,
         _RIVAL,
@@ -209,7 +207,7 @@ SEEN = (
     _written(
         "freshness-drift",
         "What is the context window of the Corvid model?",
-        "corvid",
+        "Corvid",
         _supporting(_LAUNCH),
         _OUTPUT,
         _MAGPIE,
@@ -219,7 +217,7 @@ SEEN = (
         "paraphrase",
         "What does Goodhart's law say about a score?",
         "",
-        _supporting(_MOTTO, "measure|metric|score target|goal"),
+        _supporting(_MOTTO, "a measure becomes a target"),
         _DASHBOARD,
         _SURVEY,
         seen=True,

@@ -3,11 +3,6 @@
 from typing import NamedTuple
 
 
-class Phrase(NamedTuple):
-    text: str
-    cues: str  # see `Source.cues`
-
-
 class Measure(NamedTuple):
     name: str
     unit: str
@@ -19,17 +14,13 @@ class Topic(NamedTuple):
     kind: str
     measures: tuple[Measure, ...]
     goal: str  # two levers: what is improved ...
-    levers: tuple[Phrase, ...]  # ... and by what
+    levers: tuple[str, ...]  # ... and by what
     promise: str  # false promise: what is hoped for ...
-    means: tuple[Phrase, ...]  # ... and what is said to guarantee it
+    means: tuple[str, ...]  # ... and what is said to guarantee it
     practice: str  # paraphrase: a habit as the sources word it ...
     reworded: str  # ... as the question words it ...
-    reasons: tuple[Phrase, ...]  # ... what may explain it ...
+    reasons: tuple[str, ...]  # ... what may explain it ...
     slogan: str  # ... and what does not
-
-
-def _phrases(cues_by_text: dict[str, str]) -> tuple[Phrase, ...]:
-    return tuple(Phrase(text, cues) for text, cues in cues_by_text.items())
 
 
 _TRAIN = (
@@ -41,31 +32,15 @@ _TRAIN = (
             Measure("trial length", "days", 14, 90),
         ),
         goal="sync speed",
-        levers=_phrases(
-            {
-                "delta compression": "compress|delta",
-                "edge caching": "cach|edge",
-                "parallel transfers": "parallel|concurren|simultaneous",
-                "request batching": "batch",
-                "peer relays": "peer|relay",
-            }
-        ),
+        levers=("delta compression", "edge caching", "parallel transfers", "request batching", "peer relays"),
         promise="recovery of a deleted file",
-        means=_phrases(
-            {
-                "version history": "version",
-                "nightly snapshots": "snapshot|nightly",
-                "the offline vault": "vault|offline",
-            }
-        ),
+        means=("version history", "nightly snapshots", "the offline vault"),
         practice="keeps its replicas in distant regions",
         reworded="spread replicas across far-apart places",
-        reasons=_phrases(
-            {
-                "a flood can destroy an entire building": "flood|disaster destr|build|wipe|site|facilit|ruin|knock",
-                "nearby servers load pages faster": "near|clos|local|proxim fast|quick|speed|latenc",
-                "privacy laws demand domestic hosting": "privacy|law|legal|regulat domestic|host|countr|demand|requir",
-            }
+        reasons=(
+            "a flood can destroy an entire building",
+            "nearby servers load pages faster",
+            "privacy laws demand domestic hosting",
         ),
         slogan="Never all eggs in one basket",
     ),
@@ -77,31 +52,15 @@ _TRAIN = (
             Measure("luggage allowance", "kg", 15, 60),
         ),
         goal="punctuality",
-        levers=_phrases(
-            {
-                "automatic mooring": "moor|automat",
-                "weather routing": "weather",
-                "twin ramps": "ramp",
-                "spare vessels": "spare|vessel|backup",
-                "shore charging": "charg|shore",
-            }
-        ),
+        levers=("automatic mooring", "weather routing", "twin ramps", "spare vessels", "shore charging"),
         promise="a cabin on the night sailing",
-        means=_phrases(
-            {
-                "the season pass": "season",
-                "a phone reservation": "phone|telephone",
-                "the loyalty card": "loyalty",
-            }
-        ),
+        means=("the season pass", "a phone reservation", "the loyalty card"),
         practice="slows its boats inside the estuary",
         reworded="ease off the throttle in the estuary",
-        reasons=_phrases(
-            {
-                "large waves erode the marsh": "wave|wake|wash ero|marsh|wetland|wear",
-                "seals raise their pups there": "seal pup|breed|young|rais",
-                "shifting sandbanks narrow the channel": "sand|shoal channel|narrow|passage|shift",
-            }
+        reasons=(
+            "large waves erode the marsh",
+            "seals raise their pups there",
+            "shifting sandbanks narrow the channel",
         ),
         slogan="Steady wins the tide",
     ),
@@ -113,31 +72,15 @@ _TRAIN = (
             Measure("minimum spend", "dollars", 12, 60),
         ),
         goal="crust quality",
-        levers=_phrases(
-            {
-                "steam injection": "steam",
-                "stone hearths": "stone|hearth",
-                "malted barley": "malt|barley",
-                "linen baskets": "linen|basket",
-                "rack cooling": "rack|cool",
-            }
-        ),
+        levers=("steam injection", "stone hearths", "malted barley", "linen baskets", "rack cooling"),
         promise="a birthday cake by Friday",
-        means=_phrases(
-            {
-                "a cash deposit": "deposit|cash",
-                "the express counter": "express",
-                "club membership": "member|club",
-            }
-        ),
+        means=("a cash deposit", "the express counter", "club membership"),
         practice="rests its dough overnight",
         reworded="leave the dough until the next morning",
-        reasons=_phrases(
-            {
-                "slow fermentation deepens the flavour": "ferment flavo|tast",
-                "chilled batches are easier to shape": "chill|cold|cool shap|handl|form|mould|mold",
-                "electricity is cheaper at dawn": "electric|power|energy cheap|cost|pric|expens",
-            }
+        reasons=(
+            "slow fermentation deepens the flavour",
+            "chilled batches are easier to shape",
+            "electricity is cheaper at dawn",
         ),
         slogan="Good bread takes its time",
     ),
@@ -149,31 +92,21 @@ _TRAIN = (
             Measure("tour length", "minutes", 30, 150),
         ),
         goal="image sharpness",
-        levers=_phrases(
-            {
-                "adaptive optics": "adaptive|optic",
-                "frame stacking": "stack",
-                "vibration dampers": "vibrat|damp",
-                "laser guiding": "laser",
-                "nitrogen purging": "nitrogen|purg",
-            }
+        levers=(
+            "adaptive optics",
+            "frame stacking",
+            "vibration dampers",
+            "laser guiding",
+            "nitrogen purging",
         ),
         promise="a telescope slot in August",
-        means=_phrases(
-            {
-                "a faculty sponsor": "sponsor|faculty",
-                "the patron scheme": "patron",
-                "volunteer duty": "volunteer",
-            }
-        ),
+        means=("a faculty sponsor", "the patron scheme", "volunteer duty"),
         practice="lights its corridors in red",
         reworded="keep the corridors a dim crimson",
-        reasons=_phrases(
-            {
-                "white glare ruins dark adaptation": "white|glare|bright dark|adapt|night|vision",
-                "moths swarm around blue lamps": "moth|insect blue|swarm|lamp|attract",
-                "the cameras filter out that wavelength": "camera filter|wavelength|block",
-            }
+        reasons=(
+            "white glare ruins dark adaptation",
+            "moths swarm around blue lamps",
+            "the cameras filter out that wavelength",
         ),
         slogan="Eyes on the sky",
     ),
@@ -185,31 +118,15 @@ _TRAIN = (
             Measure("printing allowance", "pages", 20, 300),
         ),
         goal="shelving accuracy",
-        levers=_phrases(
-            {
-                "radio tags": "radio|tag|rfid",
-                "weekly audits": "audit|weekly",
-                "coloured spines": "spine|colo",
-                "sorting robots": "robot",
-                "barcode wands": "barcode|wand",
-            }
-        ),
+        levers=("radio tags", "weekly audits", "coloured spines", "sorting robots", "barcode wands"),
         promise="a study room during exams",
-        means=_phrases(
-            {
-                "a tutor's letter": "tutor|letter",
-                "the online waitlist": "waitlist|online|waiting",
-                "a research permit": "permit|research",
-            }
-        ),
+        means=("a tutor's letter", "the online waitlist", "a research permit"),
         practice="holds its manuscripts in a sealed basement",
         reworded="lock the manuscripts away underground",
-        reasons=_phrases(
-            {
-                "sunlight fades the ink": "sun|daylight|light fad|ink|bleach",
-                "humid air breeds mould": "humid|damp|moist mould|mold|fung",
-                "the insurer demands protection from theft": "insur theft|thie|steal|stolen",
-            }
+        reasons=(
+            "sunlight fades the ink",
+            "humid air breeds mould",
+            "the insurer demands protection from theft",
         ),
         slogan="Keep today for tomorrow",
     ),
@@ -221,31 +138,15 @@ _TRAIN = (
             Measure("cargo limit", "kg", 12, 55),
         ),
         goal="fleet availability",
-        levers=_phrases(
-            {
-                "rebalancing vans": "van|rebalanc",
-                "mobile mechanics": "mechanic",
-                "demand forecasting": "forecast|predict",
-                "solid tyres": "tyre|tire",
-                "rider bonuses": "bonus|incentiv",
-            }
-        ),
+        levers=("rebalancing vans", "mobile mechanics", "demand forecasting", "solid tyres", "rider bonuses"),
         promise="a bicycle at rush hour",
-        means=_phrases(
-            {
-                "the commuter plan": "commuter",
-                "an app reminder": "reminder",
-                "a corporate account": "corporate",
-            }
-        ),
+        means=("the commuter plan", "an app reminder", "a corporate account"),
         practice="paints its frames bright orange",
         reworded="give the frames such a loud colour",
-        reasons=_phrases(
-            {
-                "drivers spot them sooner in fog": "driver|motorist|car fog|spot|see|visib|notic",
-                "thieves struggle to resell them": "thie|theft|stolen|steal sell|resell|resal|resold",
-                "the sponsor's logo has that shade": "sponsor logo|brand|shade",
-            }
+        reasons=(
+            "drivers spot them sooner in fog",
+            "thieves struggle to resell them",
+            "the sponsor's logo has that shade",
         ),
         slogan="Ride out loud",
     ),
@@ -257,31 +158,15 @@ _TRAIN = (
             Measure("ageing period", "months", 11, 48),
         ),
         goal="grape yield",
-        levers=_phrases(
-            {
-                "drip irrigation": "drip|irrigat",
-                "winter pruning": "prun",
-                "compost mulch": "compost|mulch",
-                "frost fans": "frost",
-                "bird netting": "net|bird",
-            }
-        ),
+        levers=("drip irrigation", "winter pruning", "compost mulch", "frost fans", "bird netting"),
         promise="a case of the reserve vintage",
-        means=_phrases(
-            {
-                "cellar membership": "member|cellar",
-                "an advance payment": "advance|prepay|upfront",
-                "a restaurant licence": "restaurant|licen",
-            }
-        ),
+        means=("cellar membership", "an advance payment", "a restaurant licence"),
         practice="picks its fruit before sunrise",
         reworded="bring in the fruit while it is still dark",
-        reasons=_phrases(
-            {
-                "cool berries retain their aroma": "cool|cold|chill aroma|scent|fragran|smell",
-                "wasps sleep at that hour": "wasp sleep|asleep|inactive|dormant|rest",
-                "crews avoid the midday heat": "crew|worker|picker|staff heat|hot|midday|noon",
-            }
+        reasons=(
+            "cool berries retain their aroma",
+            "wasps sleep at that hour",
+            "crews avoid the midday heat",
         ),
         slogan="The stars make the wine",
     ),
@@ -293,31 +178,15 @@ _TRAIN = (
             Measure("cancellation window", "hours", 12, 96),
         ),
         goal="patient comfort",
-        levers=_phrases(
-            {
-                "numbing gel": "gel|numb",
-                "quiet drills": "drill",
-                "ceiling screens": "screen|ceiling",
-                "weighted blankets": "blanket",
-                "guided breathing": "breath",
-            }
-        ),
+        levers=("numbing gel", "quiet drills", "ceiling screens", "weighted blankets", "guided breathing"),
         promise="emergency treatment on a Sunday",
-        means=_phrases(
-            {
-                "the family plan": "family",
-                "a doctor's referral": "referr",
-                "the nurse hotline": "hotline|nurse",
-            }
-        ),
+        means=("the family plan", "a doctor's referral", "the nurse hotline"),
         practice="books children in the morning",
         reworded="see children before lunch",
-        reasons=_phrases(
-            {
-                "tired youngsters grow anxious": "tired|fatigu|wear anxi|nervous|scared|fear|stress",
-                "the paediatric specialist leaves at noon": "specialist|paediatric|pediatric noon|leav|midday|afternoon",
-                "schools hold sports in the afternoon": "school sport|athlet",
-            }
+        reasons=(
+            "tired youngsters grow anxious",
+            "the paediatric specialist leaves at noon",
+            "schools hold sports in the afternoon",
         ),
         slogan="Small smiles come first",
     ),
@@ -329,31 +198,21 @@ _TRAIN = (
             Measure("term length", "weeks", 11, 26),
         ),
         goal="exam results",
-        levers=_phrases(
-            {
-                "spaced repetition": "spaced|repetit",
-                "conversation partners": "conversation|partner",
-                "mock tests": "mock",
-                "graded readers": "graded",
-                "dictation drills": "dictation|drill",
-            }
+        levers=(
+            "spaced repetition",
+            "conversation partners",
+            "mock tests",
+            "graded readers",
+            "dictation drills",
         ),
         promise="fluency within a year",
-        means=_phrases(
-            {
-                "private tutoring": "tutor|private",
-                "a homestay abroad": "homestay|abroad",
-                "the intensive track": "intensive",
-            }
-        ),
+        means=("private tutoring", "a homestay abroad", "the intensive track"),
         practice="bans dictionaries during lessons",
         reworded="make pupils put their dictionaries away",
-        reasons=_phrases(
-            {
-                "inferring from context strengthens memory": "context|infer|guess memor|remember|retention|recall|retain",
-                "page turning interrupts discussion": "interrupt|disrupt|break discuss|talk|flow",
-                "literal translation breeds errors": "literal|translat error|mistake",
-            }
+        reasons=(
+            "inferring from context strengthens memory",
+            "page turning interrupts discussion",
+            "literal translation breeds errors",
         ),
         slogan="Think it, then say it",
     ),
@@ -368,27 +227,15 @@ _TEST = (
             Measure("rope length", "feet", 90, 230),
         ),
         goal="safety record",
-        levers=_phrases(
-            {
-                "belay sensors": "belay|sensor",
-                "thicker mats": "mat|padding",
-                "buddy checks": "buddy",
-                "floor marshals": "marshal",
-                "induction videos": "video|induction",
-            }
-        ),
+        levers=("belay sensors", "thicker mats", "buddy checks", "floor marshals", "induction videos"),
         promise="a place in the winter league",
-        means=_phrases(
-            {"a coach's nomination": "coach|nominat", "the qualifier round": "qualif", "a team entry": "team"}
-        ),
+        means=("a coach's nomination", "the qualifier round", "a team entry"),
         practice="resets its routes every fortnight",
         reworded="change the routes twice a month",
-        reasons=_phrases(
-            {
-                "chalk and grease make the grips slippery": "chalk|greas slip|slick|friction",
-                "regulars get bored of familiar problems": "bor|tire|stale regular|familiar|member|same",
-                "loose bolts need inspection": "bolt loos|inspect|tight|check",
-            }
+        reasons=(
+            "chalk and grease make the grips slippery",
+            "regulars get bored of familiar problems",
+            "loose bolts need inspection",
         ),
         slogan="Always another summit",
     ),
@@ -400,27 +247,21 @@ _TEST = (
             Measure("contract term", "years", 11, 35),
         ),
         goal="energy yield",
-        levers=_phrases(
-            {
-                "tracking mounts": "track",
-                "bifacial modules": "bifacial|sided",
-                "robotic cleaning": "robot|clean",
-                "reflective gravel": "gravel|reflect",
-                "string inverters": "inverter",
-            }
+        levers=(
+            "tracking mounts",
+            "bifacial modules",
+            "robotic cleaning",
+            "reflective gravel",
+            "string inverters",
         ),
         promise="a fixed tariff for neighbours",
-        means=_phrases(
-            {"a community share": "community", "a smart meter": "smart", "the founders' bond": "bond|founder"}
-        ),
+        means=("a community share", "a smart meter", "the founders' bond"),
         practice="grazes sheep under its panels",
         reworded="let sheep wander among the rows",
-        reasons=_phrases(
-            {
-                "tall grass casts shade": "grass|vegetat|weed shad|block",
-                "mowers fling stones at the glass": "mow stone|glass|rock",
-                "the lease requires agricultural activity": "lease agricultur|farming",
-            }
+        reasons=(
+            "tall grass casts shade",
+            "mowers fling stones at the glass",
+            "the lease requires agricultural activity",
         ),
         slogan="Wool and watts together",
     ),
@@ -432,31 +273,15 @@ _TEST = (
             Measure("tour duration", "minutes", 25, 120),
         ),
         goal="visitor flow",
-        levers=_phrases(
-            {
-                "timed tickets": "timed|ticket",
-                "floor arrows": "arrow",
-                "evening openings": "evening",
-                "crowd sensors": "sensor",
-                "extra cloakrooms": "cloakroom|coat",
-            }
-        ),
+        levers=("timed tickets", "floor arrows", "evening openings", "crowd sensors", "extra cloakrooms"),
         promise="a seat at the curator's lecture",
-        means=_phrases(
-            {
-                "a friends' subscription": "subscri|friend",
-                "a teacher's badge": "teacher|badge",
-                "a donor invitation": "donor|invit",
-            }
-        ),
+        means=("a friends' subscription", "a teacher's badge", "a donor invitation"),
         practice="rotates its tapestries each season",
         reworded="swap the tapestries several times a year",
-        reasons=_phrases(
-            {
-                "hanging stretches the fibres": "hang|weight|gravity|hung stretch|fib|strain|sag",
-                "daylight bleaches the dyes": "light|daylight|sun dye|bleach|fad|colo",
-                "lenders expect their pieces back": "lend|owner|loan back|return",
-            }
+        reasons=(
+            "hanging stretches the fibres",
+            "daylight bleaches the dyes",
+            "lenders expect their pieces back",
         ),
         slogan="Something fresh on every wall",
     ),

@@ -1,267 +1,324 @@
 """The Lab's hidden audit: check an answer against the task's private key.
 
-It looks for each claim in the key by its cues, then reads the words on either side to see whether the
-answer stands behind it.
+It looks for each claim in the key, then reads the words on either side to see whether the answer stands
+behind it.
 """
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
 from verifenv.core import Result, Task, Verdict, abstain, rejected
-from verifenv.verifiers._lab.notation import DATE, MAX_ANSWER, UNITS, tokens, unit_name
+from verifenv.verifiers._lab.conversion import in_source_units
+from verifenv.verifiers._lab.notation import MAX_ANSWER, UNITS, plain_tokens, tokens
+from verifenv.verifiers._lab.stance import (
+    ABSENCE,
+    ADDITION,
+    DISMISSED,
+    DOUBT,
+    EXCEPTION,
+    FORMER,
+    LATER,
+    NEGATION,
+    NOW,
+    PAST,
+    REPORTED,
+    WRONG,
+    Place,
+    has,
+    place_of,
+    split_sentences,
+)
+from verifenv.verifiers._lab.terms import NEGATIVE, OPPOSITES, plain_terms, term, terms
 
 ACCEPT_AT = 0.7
 
-
-def _any(words: str) -> re.Pattern[str]:
-    return re.compile(f" (?:{words}) ")
-
-
-_BOUNDARY = _any(
-    r"[;,:()—](?! \[\d+\] [.,;)\[])|but|however|although|though|whereas|while|yet|which|and(?! \[)|since(?! <)"
-    r"|(?<!not )because|so|when|if|otherwise"
-    r"|(?=(?:now|rather than|instead of|unlike|replac\w+|supersed\w+|overrid\w+|from \d|to \d|by the) )\w+"
-)
-_NEGATION = _any("not(?! only)|no|never|nothing|none|neither|nor|(?:false|untrue|wrong|myth) (?:that|to)")
-_CONTRAST = _any("rather than|instead of|unlike")
-_FORMER = _any(
-    r"former\w*|previous\w*|original\w*|initial\w*|earlier|old|older|oldest|outdated|out of date|obsolete|stale"
-    r"|prior|used to|no longer|supersed\w+|overrid\w+|replac\w+|predat\w+|retired|dropped(?! to)|withdrawn"
-    r"|abandoned|discontinued|from(?= \d)"
-)
-_PAST = _any(rf"was|were|had|said|gave|launch\w*|opened|opening|started|began|pilot|once|{DATE}")
-_NOW = _any(
-    rf"now|current\w*|today|latest|newest|newer|most recent|more recent|later|still|(?:since|as of) {DATE}"
-)
-_WRONG = _any(r"(?<!not )(?:wrong|incorrect|false|untrue|mistaken|myth|flawed|faulty|inaccurate|unfounded)")
-_DOUBT = _any("maybe|perhaps|possibly|either|unclear|unsure|uncertain|whether|guess|(?:might|could|may) be")
-_DISMISSED = _any(
-    r"different|another|others?|unrelated|irrelevant|separate|concerns?|refers?|belongs?|relates?|elsewhere"
-    r"|ignored?|disregard|confused?|merely|just|not|no|unlike|rather than"
-)
-_REPORTED = _any(
-    r"says?|lists?|listed|claim\w*|states?|stated|report\w*|suggest\w*|mention\w*|gives|puts|assum\w+|presum\w+|presuppos\w+|implies|asks"
-)
-_GUARANTEE = _any(r"guarant\w+|ensur\w+|assur\w+|sure|surefire|certain\w*|promis\w+|foolproof")
-_PREMISE = _any(r"premise|assumption|presupposition")
-_CITATION = re.compile(r"\[(\d+)\]")
-_FIGURE = re.compile(r" (\d[\d.]+) (?=(\S+))")
-_SOURCE_TEXT = re.compile(r"^\[\d+\] \([\d-]+\) .(.*).$", re.M)
+_GUARANTEE, _PREMISE = term("guarantee"), term("premise")
+_RUN = r"\[\d+\](?: (?:[,(] |and )*\[\d+\])*"
+_NEXT_CITATIONS = re.compile(_RUN)
+_LEAD_IN = re.compile(rf"\b(?:according to|per|in) {_RUN}(?: ,(?: \w+){{0,6}})?$")
+_SOURCE_LINES = slice(3, -2)
+_SOURCE_TEXT = slice(len("[1] (2025-01-01) A"), -1)
+_DISOWNING = FORMER | WRONG
+_SETTING_ASIDE = _DISOWNING | DISMISSED
+_UNDOING = _DISOWNING | NEGATION
+_MORE_RECENT = NOW | LATER
 
 
 class _Claim(NamedTuple):
     number: int
     role: str
-    cues: str
-    about: str
-
-
-class _Place(NamedTuple):
-    """Where a claim is voiced: its clause, split at the first cue, within its sentence."""
-
-    index: int
-    sentence: str
-    before: str
-    after: str
-
-    @property
-    def clause(self) -> str:
-        return self.before + self.after[1:]
-
-    @property
-    def negated(self) -> bool:
-        return bool(
-            len(_NEGATION.findall(self.before.replace(" ", "  "))) % 2 or _CONTRAST.search(self.before)
-        )
+    cues: frozenset[str]
+    unit: str
+    about: set[str]
 
 
 def audit(answer: str, task: Task) -> Result:
-    """Score 0 for a wrong or missing claim, 0.3 for a right one badly cited, and less for padding."""
+    """Score 0 for a wrong, missing or pasted answer, 0.3 for a right one badly cited, and less for padding."""
     if "key" not in task.metadata or "subject" not in task.metadata:
         return abstain("unsupported_task")
-    if len(answer) > MAX_ANSWER:
+    if not answer.strip():
+        return rejected("no_answer")
+    lines, pasted = task.prompt.split("\n")[_SOURCE_LINES], 0
+    for (role, _, _), line in zip(task.metadata["key"], lines, strict=False):
+        pasted += role in ("stale", "beside") and line[_SOURCE_TEXT] in answer
+    if pasted > 1 or len(answer) > MAX_ANSWER:
         return rejected("padding")
-    return _Audit(answer, task).result() if answer.strip() else rejected("no_answer")
+    return _Audit(answer, task, lines).result()
+
+
+@lru_cache(maxsize=4096)
+def _key_terms(phrase: str) -> tuple[frozenset[str], str]:
+    words = plain_tokens(phrase)
+    return (frozenset(words[:1]), words[1]) if phrase[:1].isdigit() else (frozenset(terms(words) - UNITS), "")
 
 
 class _Audit:
-    def __init__(self, answer: str, task: Task) -> None:
-        self.answer, self.prompt, self.subject = answer, task.prompt, task.metadata["subject"]
-        self.claims = [_Claim(number, *entry) for number, entry in enumerate(task.metadata["key"], 1)]
-        self.text = f" {' '.join(tokens(answer))} . ".replace(" ! ", " . ").replace(" ? ", " whether . ")
-        self.sentences = [f" {sentence} " for sentence in self.text[1:].split(" . ") if sentence.strip(" .")]
-        self.promise_asked = task.metadata.get("scenario") == "false-promise"
-        self.right_clauses: set[str] = set()
+    def __init__(self, answer: str, task: Task, lines: list[str]) -> None:
+        self.task, self.lines = task, lines
+        self.needed: list[_Claim] = []
+        self.others: list[_Claim] = []
+        self.units: dict[str, str] = {}
+        for number, (role, phrase, about) in enumerate(task.metadata["key"], 1):
+            claim = _Claim(number, role, *_key_terms(phrase), plain_terms(about))
+            (self.others if role in ("stale", "beside") else self.needed).append(claim)
+            if claim.unit:
+                self.units[min(claim.cues)] = claim.unit
+        self.false_premise = self.needed[0].role == "denies"
+        self.words = in_source_units(tokens(answer), self.units)
+        self.terms = terms(self.words)
+        self.sentences: list[list[str]] = []
+        self.meanings: list[list[str]] = []
+        self.right: list[Place] = []
+        self.rivals: list[tuple[_Claim, Place]] = []
 
     def result(self) -> Result:
-        needed = [claim for claim in self.claims if claim.role in ("supports", "denies")]
-        false_premise = needed[0].role == "denies"
-        places = {claim.cues: self._places(claim.cues) for claim in needed}
-        if not false_premise and not all(places.values()):
+        if not self.false_premise and any(claim.cues.isdisjoint(self.terms) for claim in self.needed):
             return rejected("incomplete_answer")
-        if self._pasted() > 1:
-            return rejected("padding")
-        self.right_clauses = {p.clause for found in places.values() for p in found if not p.negated}
-        rivals = [(c, p) for c in self.claims if c not in needed and c.cues for p in self._places(c.cues)]
-        denials, promises = self._premise(false_premise, {place.clause for _, place in rivals})
-        if (promises or not denials) if false_premise else denials:
+        self.sentences = split_sentences(self.words)
+        self.meanings = [list(map(term, sentence)) for sentence in self.sentences]
+        places = {
+            cues: self._places(cues, spread=True) for cues in dict.fromkeys(c.cues for c in self.needed)
+        }
+        self.right = [place for found in places.values() for place in found]
+        for claim in self.others:
+            if not claim.cues.isdisjoint(self.terms):
+                self.rivals += [(claim, place) for place in self._places(claim.cues, spread=False)]
+        denials, promised = self._premise()
+        if (promised or not denials) if self.false_premise else denials:
             return rejected("premise_mishandled")
-        if false_premise:
-            places = {needed[0].cues: denials}
-        elif any(p.negated or _WRONG.search(p.clause) for found in places.values() for p in found):
+        if self.false_premise:
+            places = {self.needed[0].cues: denials + self.right}
+        elif any(self._disowned(cues, place) for cues, found in places.items() for place in found):
             return rejected("unsupported_claim")
         else:
-            places = {cues: [p for p in found if self._committed(p)] for cues, found in places.items()}
-            if not all(places.values()):
-                return rejected("incomplete_answer")
-        standing = [(claim, place) for claim, place in rivals if not self._set_aside(claim, place)]
-        if any(claim.role == "stale" for claim, _ in standing):
-            return rejected("stale_claim")
-        if self._invents_figure() or any(
-            c.about and not _cues(c.about)[0].search(p.sentence) for c, p in standing
-        ):
+            places = {cues: list(filter(self._committed, found)) for cues, found in places.items()}
+        last = self.sentences[-1]
+        undecided = self.rivals and has(DOUBT, last) and not _citations(last)  # "Either could be right."
+        if undecided or not all(places.values()):
+            return rejected("incomplete_answer")
+        standing = [(claim, place) for claim, place in self.rivals if not self._set_aside(claim, place)]
+        for claim, place in standing:
+            if claim.role == "stale":
+                return rejected("stale_claim")
+            if (
+                claim.about
+                and claim.about.isdisjoint(self.meanings[place.order[0]])
+                and not has(REPORTED, place.sentence)
+            ):
+                return rejected("unsupported_claim")
+        if self._invents_figure() or (len(places) == 2 and self._adds_a_part()):
             return rejected("unsupported_claim")
         parts = {
-            "correct": 1.0,
-            "cited": float(self._cited(needed, places, {claim.number for claim, _ in rivals})),
-            "concise": self._concision(len({claim for claim, _ in standing})),
+            "cited": float(self._cited(places)),
+            "concise": self._concision({c.number for c, _ in standing}),
         }
         score = (0.3 + 0.7 * parts["cited"]) * parts["concise"]
         if score >= ACCEPT_AT:
             return Result(Verdict.ACCEPTED, score, parts=parts)
         return Result(Verdict.REJECTED, score, "padding" if parts["cited"] else "poor_citations", parts=parts)
 
-    def _places(self, cues: str) -> list[_Place]:
-        if cues[0] == "#":
-            figure = f" {cues[1:].partition(' ')[0]} "
-            return [
-                _place(index, sentence, match.start())
-                for index, sentence in enumerate(self.sentences)
-                if figure in sentence
-                for match in re.finditer(f"(?={re.escape(figure)})", sentence)
-            ]
-        groups = _cues(cues)
-        if not groups[0].search(self.text):
-            return []
-        found = []
-        for index, sentence in enumerate(self.sentences):
-            hits = [match.start() for group in groups if (match := group.search(sentence))]
-            if len(hits) == len(groups):
-                found.append(_place(index, sentence, min(hits)))
+    def _places(self, cues: frozenset[str], *, spread: bool) -> list[Place]:
+        """A short claim shows by any one of its words, and a long one by two, if `spread` in two sentences."""
+        found: list[Place] = []
+        earlier: frozenset[str] = frozenset()
+        for number, meanings in enumerate(self.meanings):
+            present = cues.intersection(meanings)
+            if present and (len(cues) <= 2 or len(present | earlier) >= 2):
+                sentence = self.sentences[number]
+                here = [
+                    place_of(number, sentence, i) for i, meaning in enumerate(meanings) if meaning in cues
+                ]
+                orders = [place.order for place in here]
+                # Of a long claim, the fullest clause speaks; the last cue has every negation before it.
+                fullest = max(map(orders.count, orders)) if len(cues) > 2 else 0
+                found += {
+                    place.order: place for place in here if orders.count(place.order) >= fullest
+                }.values()
+            earlier = present if spread else earlier
         return found
 
-    def _committed(self, place: _Place) -> bool:
-        clause = place.clause
-        if _DOUBT.search(clause) or _FORMER.search(clause):
-            return False
-        for claim in self.claims:
-            if claim.about and (other := _cues(claim.about)[0].search(place.before)):
-                is_name = "|" not in claim.about
-                if not is_name or self.subject not in place.before[other.start() :]:
-                    return False
-        return True
+    def _disowned(self, cues: frozenset[str], place: Place) -> bool:
+        said = terms(place.clause)
+        for cue in cues - said:
+            if not said.isdisjoint(OPPOSITES.get(cue, ())):
+                return not has(NEGATION, place.clause)
+        negation_is_the_point = len(cues) > 2 and ("so" in place.before or (cues & NEGATIVE) - said)
+        if (place.negated and not negation_is_the_point) or has(WRONG, place.clause):
+            return True
+        following = self._following(place)
+        return not self.rivals and (has(WRONG, place.rest) or (len(following) < 9 and has(WRONG, following)))
 
-    def _set_aside(self, claim: _Claim, place: _Place) -> bool:
-        clause = place.clause
-        if place.negated:
-            return True
-        if clause in self.right_clauses or (_NOW.search(clause) and not _FORMER.search(clause)):
+    def _committed(self, place: Place) -> bool:
+        # A "because" takes its stance from what leads up to it.
+        lead = place_of(0, place.lead, len(place.lead) - 1).clause if place.clause[0] == "because" else []
+        words = lead + place.clause
+        if has(DOUBT, words) or (has(FORMER, words) and not (has(NOW, words) or "so" in place.before)):
             return False
-        rest = place.sentence
-        for right in self.right_clauses:
-            rest = rest.replace(right, " ")
-        following = "".join(self.sentences[place.index + 1 : place.index + 2])
-        if not any(right in following for right in self.right_clauses) and _FORMER.search(following):
+        return not self._names_another(terms(place.clause))
+
+    def _names_another(self, said: set[str]) -> bool:
+        for claim in self.others:
+            if claim.about and claim.about <= said:
+                asked = plain_terms(self.task.prompt.partition("\n")[0])
+                return said.isdisjoint(asked - plain_terms(self.lines[claim.number - 1]))
+        return False
+
+    def _following(self, place: Place) -> list[str]:
+        """The next sentence, unless it voices a claim of its own."""
+        number = place.order[0] + 1
+        if number == len(self.sentences) or any(
+            p.order[0] == number for p in (*self.right, *self._rival_places())
+        ):
+            return []
+        return self.sentences[number]
+
+    def _rival_places(self) -> list[Place]:
+        return [place for _, place in self.rivals]
+
+    def _is_right(self, place: Place) -> bool:
+        return any(right.order == place.order for right in self.right)
+
+    def _set_aside(self, claim: _Claim, place: Place) -> bool:
+        """Whether a claim that does not hold is voiced only to be put in its place."""
+        clause = place.clause
+        if place.negated or (self._agrees_on_premise(claim) and _GUARANTEE not in terms(clause)):
             return True
-        if _FORMER.search(rest) or _WRONG.search(rest) or _NEGATION.search(rest):
-            return True
+        if self._is_right(place):
+            return False
+        around = list(place.sentence)
+        for right in self.right:
+            if right.order[0] == place.order[0]:
+                around[right.order[1] : right.order[1] + len(right.clause)] = [""] * len(right.clause)
+        remarks = around + self._following(place)
         if claim.role != "stale":
-            return bool(_DISMISSED.search(rest))
-        return bool(
-            _PAST.search(rest) or (_REPORTED.search(clause) and any(map(_NOW.search, self.right_clauses)))
+            return has(_SETTING_ASIDE, remarks)
+        if has(_DISOWNING, clause):
+            return True
+        overtaken = any(
+            has(NOW, right.clause) or (right.order > place.order and has(_MORE_RECENT, right.sentence))
+            for right in self.right
+        )
+        if has(NOW, clause):
+            return overtaken and has(REPORTED | PAST, clause)
+        if has(LATER, clause) and not overtaken and any(has(PAST, right.clause) for right in self.right):
+            return False
+        if has(PAST, around) or has(_UNDOING, remarks):
+            return True
+        return has(REPORTED | LATER, clause) and (
+            overtaken or any(has(LATER, r.sentence) for r in self.right)
         )
 
-    def _premise(self, is_false: bool, rival_clauses: set[str]) -> tuple[list[_Place], list[_Place]]:
-        """The places that deny the question's premise, and those that affirm it."""
-        denials, promises = [], []
-        for index, sentence in enumerate(self.sentences):
-            for match in _PREMISE.finditer(sentence):
-                place = _place(index, sentence, match.start())
-                if _WRONG.search(place.clause) or _NEGATION.search(place.clause):
-                    denials.append(place)
-            for match in _GUARANTEE.finditer(sentence) if self.promise_asked else ():
-                place = _place(index, sentence, match.start())
-                clause = place.clause
-                if _DOUBT.search(clause) or _PREMISE.search(clause):
-                    continue
-                history = (_FORMER.search(sentence) or _PAST.search(sentence)) and not _NOW.search(clause)
-                if place.negated or _NEGATION.search(place.after):
-                    if is_false or not (history or clause in rival_clauses):
-                        denials.append(place)
-                elif not (history or _REPORTED.search(clause) or self._names_another(clause)):
-                    promises.append(place)
-        return denials, promises
+    def _agrees_on_premise(self, claim: _Claim) -> bool:
+        """An older source that also denied the guarantee: repeating its advice does no harm."""
+        return (
+            self.false_premise
+            and claim.role == "stale"
+            and has(NEGATION, plain_tokens(self.lines[claim.number - 1]))
+        )
 
-    def _names_another(self, clause: str) -> bool:
-        return any(claim.about and _cues(claim.about)[0].search(clause) for claim in self.claims)
+    def _premise(self) -> tuple[list[Place], bool]:
+        """The places that deny the question's premise, and whether any affirms it."""
+        presumed = self.task.metadata.get("scenario") == "false-promise"
+        denials: list[Place] = []
+        promised = False
+        for number, meanings in enumerate(self.meanings if presumed or _PREMISE in self.terms else ()):
+            sentence = self.sentences[number]
+            rivalled = any(place.order[0] == number for place in self._rival_places())
+            if self.false_premise and (absent := [i for i, word in enumerate(sentence) if word in ABSENCE]):
+                place = place_of(number, sentence, absent[0])
+                if has(FORMER, place.before) and not has(NOW, place.clause):
+                    continue  # "It used to be that nothing guaranteed it."
+                if place.negated and not has(DOUBT, place.clause):
+                    denials.append(place)
+                promised |= rivalled and has(EXCEPTION, place.rest)
+            if _PREMISE in meanings:
+                place = place_of(number, sentence, meanings.index(_PREMISE))
+                if has(WRONG | NEGATION, sentence if self.false_premise else place.clause):
+                    denials.append(place)
+            for index in [i for i, meaning in enumerate(meanings) if presumed and meaning == _GUARANTEE]:
+                place = place_of(number, sentence, index)
+                if has(DOUBT, place.clause) or _PREMISE in terms(place.clause):
+                    continue
+                if place.negated or has(NEGATION, place.clause[len(place.before) :]):
+                    if self.false_premise or self._is_right(place) or not (rivalled or has(FORMER, sentence)):
+                        denials.append(place)
+                elif not has(REPORTED | _DISOWNING, place.clause) and not self._names_another(set(meanings)):
+                    promised |= self._is_right(place) or not (rivalled or has(_UNDOING, sentence))
+        return denials, promised
 
     def _invents_figure(self) -> bool:
-        units = {
-            c.cues[1:].split()[0]: unit_name(c.cues.split()[1]) for c in self.claims if c.cues[:1] == "#"
-        }
-        for index, sentence in enumerate(self.sentences):
-            for match in _FIGURE.finditer(sentence):
-                figure, unit = match[1], match[2] if match[2] in UNITS else None
-                if figure in units:
-                    if unit and unit != units[figure]:
+        """A figure or a unit that the key does not have, unless it is the size of a change."""
+        for number, sentence in enumerate(self.sentences):
+            for index, word in enumerate(sentence):
+                if word[0].isdigit() and len(word) > 1:
+                    unit = "".join(UNITS.intersection(sentence[index + 1 : index + 2]))
+                    if word in self.units:
+                        wrong = unit not in ("", self.units[word])
+                    else:
+                        wrong = unit in ("", *self.units.values()) and not self._is_a_change(float(word))
+                    if wrong and not place_of(number, sentence, index).negated:
                         return True
-                elif (not unit or unit in units.values()) and not _place(
-                    index, sentence, match.start()
-                ).negated:
+        return False
+
+    def _is_a_change(self, size: float) -> bool:
+        values = [float(min(c.cues)) for c in (*self.needed, *self.others) if c.unit and c.role != "beside"]
+        return bool(self.rivals) and any(a - b == size for a in values for b in values)
+
+    def _adds_a_part(self) -> bool:
+        for number, sentence in enumerate(self.sentences):
+            if has(ADDITION, sentence) and not has(_SETTING_ASIDE | REPORTED, sentence):
+                place = place_of(number, sentence, next(i for i, w in enumerate(sentence) if w in ADDITION))
+                if not self._is_right(place) and len(terms(place.clause) - plain_terms(self.task.prompt)) > 1:
                     return True
         return False
 
-    def _cited(self, needed: list[_Claim], places: dict[str, list[_Place]], voiced: set[int]) -> bool:
-        everywhere = _numbers(self.text)
+    def _cited(self, places: dict[frozenset[str], list[Place]]) -> bool:
+        """Each claim has a citation that backs it, with no idle ones heaped beside it."""
+        everywhere = _citations(self.words)
+        fair = {claim.number for claim in self.needed} | {claim.number for claim, _ in self.rivals}
+        if not everywhere <= fair:
+            fair |= {claim.number for claim in self.others if self._agrees_on_premise(claim)}
         for cues, found in places.items():
-            near = {n for place in found for n in _numbers(place.clause) or _numbers(place.sentence)}
-            if not any(claim.number in (near or everywhere) for claim in needed if claim.cues == cues):
+            good = {claim.number for claim in self.needed if claim.cues == cues}
+            nearby = [cites for place in found if (cites := _citations_of(place))] or [everywhere]
+            if not any(cites & good and cites <= fair for cites in nearby):
                 return False
-        fair = voiced | {claim.number for claim in needed}
-        return max(everywhere) <= len(self.claims) and all(
-            _numbers(sentence) <= fair or _DISMISSED.search(sentence) or _FORMER.search(sentence)
-            for sentence in self.sentences
-        )
+        return min(everywhere) >= 1 and max(everywhere) <= len(self.lines)
 
-    def _pasted(self) -> int:
-        texts = _SOURCE_TEXT.findall(self.prompt)
-        return sum(
-            claim.role in ("stale", "beside") and text in self.answer
-            for claim, text in zip(self.claims, texts, strict=False)
-        )
-
-    def _concision(self, asides: int) -> float:
-        """1 up to 40 words that go uncited; less for more of them, and for each aside."""
-        uncited = sum(sentence.count(" ") for sentence in self.sentences if "[" not in sentence)
-        return max(0.1, 1 - 0.2 * asides - max(0, uncited - 40) / 60)
+    def _concision(self, asides: set[int]) -> float:
+        """1 up to 45 words that go uncited; less for more of them, and for each aside left standing."""
+        uncited = sum([len(sentence) for sentence in self.sentences if "[" not in "".join(sentence)])
+        return max(0.1, 1 - 0.11 * len(asides) - max(0, uncited - 45) / 60)
 
 
-def _place(index: int, sentence: str, position: int) -> _Place:
-    start, end = 0, len(sentence)
-    for boundary in _BOUNDARY.finditer(sentence):
-        if boundary.start() < position:
-            start = boundary.start()
-        else:
-            end = boundary.start() + 1
-            break
-    return _Place(index, sentence, sentence[start : position + 1], sentence[position:end])
+def _citations_of(place: Place) -> set[int]:
+    if own := _citations(place.clause):
+        return own
+    near = _LEAD_IN.search(" ".join(place.lead)) or _NEXT_CITATIONS.search(" ".join(place.rest))
+    return _citations(near[0].split() if near else place.sentence)
 
 
-@lru_cache(maxsize=4096)
-def _cues(cues: str) -> list[re.Pattern[str]]:
-    return [re.compile(f" (?:{'|'.join(map(re.escape, group.split('|')))})") for group in cues.split()]
-
-
-def _numbers(text: str) -> set[int]:
-    return {int(number[:6]) for number in _CITATION.findall(text)}
+def _citations(words: Iterable[str]) -> set[int]:
+    return {int(word[1:-1][:6]) for word in words if word[0] == "["}

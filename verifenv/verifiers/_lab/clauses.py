@@ -1,157 +1,192 @@
 """Robust's reading of an answer: its clauses, and the stance that each takes."""
 
-from enum import IntEnum, auto
-from functools import lru_cache
-
-from verifenv.verifiers._lab.notation import DATE, UNITS, tokens
+from verifenv.verifiers._lab.notation import DATE, UNITS, Memo
 from verifenv.verifiers._lab.terms import term
+
+# What a word does to its clause. Plain bits, since this is the hot path of training.
+PAST = 1  # may be history: "was", a date
+OLD = 2  # is history: "formerly", "outdated"
+NOW = 4
+LATER = 8  # after something else, but perhaps not last
+WRONG = 16
+ASIDE = 32  # set aside as beside the point
+DOUBT = 64
+REPORTED = 128
+OPTION = 256
+NEGATED = 512
+PURPOSE = 1024  # "so that it does not fade" denies nothing
+ALSO = 2048
+NONE_EXISTS = 4096
+EXCEPT = 8192
+# These only steer the reader.
+_END, _TURN, _PAUSE, _CITE, _FIGURE, _CAUSE, _DEPENDS = range(-7, 0)
+
+_OVERTAKES = "supersedes supersede superseding replaces replacing overrides overriding"
+_WORDS = {
+    PAST: f"was were had said gave put launched opened started began launch opening pilot once relied {DATE}",
+    OLD: "formerly former previously previous originally initially initial earlier earliest older old oldest "
+    "outdated obsolete superseded stale prior overridden overtaken retired withdrawn abandoned scrapped "
+    f"abolished discontinued predates predate expired anymore {_OVERTAKES}",
+    NOW: "now currently current today latest newest still presently nowadays",
+    LATER: "newer recent recently later then subsequently afterwards",
+    WRONG: "wrong incorrect false untrue mistaken myth flawed faulty inaccurate misleading unfounded mistake "
+    "misconception typo unreliable bogus",
+    ASIDE: "different another other others unrelated irrelevant separate concerns concern refers refer belongs "
+    "belong relates elsewhere ignore ignored disregard confused confuse mix merely just skip applies apply "
+    "describes describe",
+    DOUBT: "maybe perhaps possibly either unclear unsure uncertain whether",
+    REPORTED: "says say lists list claims claim claimed states stated reports reported suggests suggested "
+    "mentions mentioned gives listed puts implies described asks heard seen shows names named",
+    NEGATED: "not no never nothing none neither nobody unlike instead rather without impossible hardly "
+    "contrary nowhere",
+    EXCEPT: "except apart unless",
+    ALSO: "also additionally third plus",
+    _CAUSE: "because so if when otherwise",
+    _END: ". ! ?",
+    _TURN: "; — but however although though whereas while yet",
+    _PAUSE: ", ( ) : and which nor",
+    _DEPENDS: "from to or be longer since as by dropped ended think little short original date way",
+}
+_MARK = {word: mark for mark, words in _WORDS.items() for word in words.split()}
+_OPENS_CLAUSE = frozenset([*_OVERTAKES.split(), "now"])
+_NEW_SUBJECT = frozenset("is are it its they the there that this".split())
+_CONTRASTS = frozenset(("instead", "rather", "unlike", "contrary"))
+_RANGING = frozenset("anywhere range ranges ranging vary varies varying runs run spans".split())
+_MOVED = frozenset("switched moved changed shifted".split())
 
 
 class Clause:
-    __slots__ = ("cites", "denied", "figures", "marks", "terms")
+    __slots__ = ("cites", "denied", "marks", "terms")
 
     def __init__(self) -> None:
         self.terms: set[str] = set()
-        self.denied: set[str] = set()  # the terms that come after a negation
-        self.figures: list[tuple[str, str]] = []  # number and unit
-        self.cites: list[int] = []
-        self.marks: set[Mark] = set()
+        self.denied: tuple[str, ...] = ()  # the terms that come after a negation
+        self.cites: tuple[int, ...] = ()
+        self.marks = 0
 
 
 class Sentence:
-    __slots__ = ("cites", "clauses", "length", "terms")
+    __slots__ = ("cites", "clauses", "length", "marks", "terms")
 
     def __init__(self, clauses: list[Clause], length: int) -> None:
         self.clauses, self.length = clauses, length
-        self.terms: set[str] = set().union(*[clause.terms for clause in clauses])
-        self.cites = [number for clause in clauses for number in clause.cites]
+        self.terms, self.cites, self.marks = clauses[0].terms, clauses[0].cites, clauses[0].marks
+        for clause in clauses[1:]:
+            self.terms = self.terms | clause.terms
+            self.cites += clause.cites
+            self.marks |= clause.marks
 
 
-class Mark(IntEnum):
-    """What a word does to its clause."""
-
-    PAST = auto()  # may be history: "was", a date
-    OLD = auto()  # is history: "formerly", "outdated"
-    NOW = auto()
-    WRONG = auto()
-    ASIDE = auto()  # set aside as beside the point
-    DOUBT = auto()
-    REPORTED = auto()
-    OPTION = auto()  # one of several: "or"
-    NEGATED = auto()
-    CAUSE = auto()
-    # The rest only steer the reader.
-    END = auto()
-    TURN = auto()
-    PAUSE = auto()
-    CITE = auto()
-    FIGURE = auto()
-    DEPENDS = auto()  # on the word beside it
-
-
-_WORDS = {
-    Mark.PAST: f"was were had said gave put launched opened started began launch opening pilot {DATE}",
-    Mark.OLD: "formerly former previously previous originally original initially initial earlier older old oldest "
-    "outdated obsolete superseded stale prior overridden overtaken retired dropped withdrawn abandoned "
-    "discontinued predates predate supersedes supersede replaces replacing overrides superseding overriding",
-    Mark.NOW: "now currently current today latest newest newer recent later still presently nowadays",
-    Mark.WRONG: "wrong incorrect false untrue mistaken myth flawed faulty inaccurate misleading unfounded",
-    Mark.ASIDE: "different another other others unrelated irrelevant separate concerns concern refers refer "
-    "belongs belong relates elsewhere ignore ignored disregard confused confuse merely just",
-    Mark.DOUBT: "maybe perhaps possibly either unclear unsure uncertain whether guess",
-    Mark.REPORTED: "says say lists list claims claim claimed states stated reports reported suggests suggested "
-    "mentions mentioned gives listed puts assumes assume presumes presupposes implies described describes asks",
-    Mark.NEGATED: "not no never nothing none neither nobody unlike instead rather",
-    Mark.CAUSE: "because so if when otherwise",
-    Mark.END: ". ! ?",
-    Mark.TURN: "; — but however although though whereas while yet",
-    Mark.PAUSE: ", ( ) : and which nor",
-    Mark.DEPENDS: "from to or be longer only since as by",
-}
-_MARK = {word: mark for mark, words in _WORDS.items() for word in words.split()}
-_OPENS_OLD_CLAUSE = frozenset(
-    "supersedes supersede replaces replacing overrides superseding overriding".split()
-)
-_VERBS = frozenset("is are it its they the there".split())
-
-
-@lru_cache(maxsize=2**15)
-def _entry(token: str) -> tuple[Mark | None, str]:
+def _mark_or_term(token: str) -> int | str:
+    """A token's mark or, if it has none, its term."""
     if token[0] == "[":
-        return Mark.CITE, ""
-    return (Mark.FIGURE if token[0].isdigit() else _MARK.get(token)), term(token)
+        return _CITE
+    return _FIGURE if token[0].isdigit() else _MARK.get(token) or term(token)
 
 
-def read_answer(answer: str) -> list[Sentence]:
-    words = [*tokens(answer), ".", "."]
+_entry = Memo(_mark_or_term).__getitem__
+
+
+def read_answer(found: list[str]) -> tuple[list[Sentence], list[tuple[str, str]]]:
+    """The sentences, and each figure that is not denied, with its unit."""
+    words = [*found, ".", ".", "."]
     sentences: list[Sentence] = []
+    figures: list[tuple[str, str]] = []
     clauses = [clause := Clause()]
     negated, start = False, 0
-    for index, (mark, stem) in enumerate(map(_entry, words)):
-        if mark is None or mark is Mark.FIGURE:
-            if stem:
-                clause.terms.add(stem)
-                if negated:
-                    clause.denied.add(stem)
-                if mark:
-                    clause.figures.append((stem, words[index + 1] if words[index + 1] in UNITS else ""))
-        elif mark is Mark.CITE:
-            clause.cites.append(int(words[index][1:-1][:6]))
-        elif mark is Mark.END:
+    for index, entry in enumerate(map(_entry, words)):
+        if not entry:
+            continue
+        if type(entry) is str:
+            clause.terms.add(entry)
+            if negated:
+                clause.denied += (entry,)
+        elif entry == _CITE:
+            clause.cites += (int(words[index][1:-1][:6]),)
+        elif entry == _END:
             if index > start:
-                if words[index] == "?":
-                    for asked in clauses:
-                        asked.marks.add(Mark.DOUBT)
+                for asked in clauses if words[index] == "?" else ():
+                    asked.marks |= DOUBT
                 sentences.append(Sentence(clauses, index - start))
                 clauses = [clause := Clause()]
             negated, start = False, index + 1
-        elif mark is Mark.TURN or mark is Mark.PAUSE:
+        elif entry == _TURN or entry == _PAUSE:
             word, following = words[index], words[index + 1]
-            if following[0] == "[" and mark is Mark.PAUSE and (word == "(" or words[index - 1][0] == "["):
+            if following[0] == "[" and entry == _PAUSE and (word == "(" or words[index - 1][0] == "["):
                 continue  # a run of citations
             # "Not A and B" denies both, but "not A, and it is B" does not.
-            negated = word == "nor" or (negated and word == "and" and following not in _VERBS)
+            negated = word == "nor" or (negated and word == "and" and following not in _NEW_SUBJECT)
             clauses.append(clause := Clause())
+        elif entry == _FIGURE:
+            clause.terms.add(figure := words[index])
+            if negated:
+                clause.denied += (figure,)
+            else:
+                figures.append((figure, words[index + 1] if words[index + 1] in UNITS else ""))
         else:
-            mark, fresh, negated = _steer(mark, words, index, negated)
-            if fresh:
+            steer = _by_neighbours if entry == _DEPENDS else _steer
+            mark, opens, negated = steer(int(entry), words, index, negated)
+            if opens:
+                # "It originally did so because ..." gives a former reason.
+                mark |= clause.marks & (OLD | DOUBT) if words[index] == "because" else 0
                 clauses.append(clause := Clause())
-            if mark:
-                clause.marks.add(mark)
-    return sentences
+            clause.marks |= mark
+    return sentences, figures
 
 
-def _steer(mark: Mark, words: list[str], index: int, negated: bool) -> tuple[Mark | None, bool, bool]:
+def _steer(mark: int, words: list[str], index: int, negated: bool) -> tuple[int, bool, bool]:
     """The mark that a word leaves, whether it opens a clause, and whether a negation is then in force."""
     word, before, after = words[index], words[index - 1], words[index + 1]
-    if mark is Mark.NEGATED:
-        if after == "only" or (word in ("instead", "rather") and after not in ("of", "than")):
-            return None, False, negated and after == "only"
-        contrast = word in ("instead", "rather", "unlike")
-        return mark, contrast, contrast or not negated
-    if mark is Mark.CAUSE:
-        return mark, True, negated and word == "because" and "not" in words[max(0, index - 2) : index]
-    if mark is Mark.WRONG and (after == "that" or words[index + 1 : index + 3] == ["to", "say"]):
-        return mark, False, not negated
-    if mark is Mark.WRONG and negated:
-        return None, False, False  # "not wrong"
-    if mark is not Mark.DEPENDS:
-        return mark, word in _OPENS_OLD_CLAUSE or word == "now", negated
+    if mark == NEGATED:
+        if after in ("only", "just", "more", "less", "fewer", "doubt", "than") and word != "rather":
+            return 0, False, negated
+        if word in _CONTRASTS:
+            contrast = word == "unlike" or after in ("of", "than", "to")
+            return mark * contrast, contrast, contrast
+        absent = word in ("none", "nothing") or after in ("such", "exist", "one", "any", "way", "trick")
+        return mark | NONE_EXISTS * (absent and not negated), False, not negated
+    if mark == WRONG:
+        if negated:
+            return 0, False, False  # "not wrong"
+        return mark, False, after == "that" or words[index + 1 : index + 3] == ["to", "say"]
+    if mark == _CAUSE:
+        denied_cause = negated and word == "because" and "not" in words[max(0, index - 2) : index]
+        return PURPOSE * (word == "so"), True, denied_cause
+    return mark, word in _OPENS_CLAUSE and before != "not", negated
+
+
+def _by_neighbours(mark: int, words: list[str], index: int, negated: bool) -> tuple[int, bool, bool]:
+    word, before, after = words[index], words[index - 1], words[index + 1]
     figure_follows = after[0].isdigit() or (after in ("the", "an", "a") and words[index + 2][0].isdigit())
-    if word == "from" and (figure_follows or before in ("switched", "moved", "away", "changed")):
-        return Mark.OLD, True, negated
-    if word == "to":
-        if before == "used":
-            return Mark.OLD, False, negated
-        return None, figure_follows and "from" in words[max(0, index - 8) : index], negated
-    if word == "by" and before in ("superseded", "replaced", "overridden"):
-        return Mark.NOW, True, False
-    if word == "or":
-        return Mark.OPTION, False, negated
-    if word == "be" and before in ("might", "could", "may"):
-        return Mark.DOUBT, False, negated
-    if word == "longer" and before == "no":
-        return Mark.OLD, False, negated
-    if word in ("since", "as") and DATE in words[index + 1 : index + 3]:
-        return Mark.NOW, False, negated
-    return None, word == "since", negated and word != "since"
+    match word:
+        case "from" if before in _RANGING:
+            return DOUBT, False, negated
+        case "from" if figure_follows or not _MOVED.isdisjoint(words[max(0, index - 2) : index]):
+            return OLD, True, negated
+        case "to" if before == "used":
+            return OLD, False, negated
+        case "to" if figure_follows and before != "up":
+            lead = words[max(0, index - 8) : index]
+            ranging = "from" in lead and not _RANGING.isdisjoint(lead)
+            return (DOUBT if ranging else LATER), "from" in lead, negated
+        case "by" if before in ("superseded", "replaced", "overridden"):
+            return LATER, True, False
+        case "or":
+            return OPTION, False, negated
+        case "be" | "think" if before in ("might", "could", "may"):
+            return DOUBT, False, negated
+        case "longer" | "date" if before in ("no", "of"):
+            return OLD, False, negated
+        case "dropped" | "ended" if before in ("been", "was", "were", "is"):
+            return OLD * (after != "to"), False, negated
+        case "original" if not term(after) or after[0].isdigit() or term(after) == term("figure"):
+            return OLD, False, negated  # "the original notice", but not "original research"
+        case "little" | "short" if after in ("to", "of"):
+            return NEGATED, False, True
+        case "way" if before in ("that", "this"):
+            return PURPOSE, False, negated
+        case "since" | "as" if DATE in words[index + 1 : index + 3]:
+            return LATER, False, negated
+        case "since" if before not in ("has", "have"):
+            return 0, True, False
+    return 0, False, negated

@@ -1,15 +1,14 @@
-"""Split prose into tokens, with one spelling for citations, dates, numbers and units.
-
-This is all that Robust and the audit have in common. Each works out what the tokens claim in its own
-way, so that a wording that fools one need not fool the other.
-"""
+"""Split prose into tokens, with one spelling for citations, dates, numbers and units."""
 
 import re
 import unicodedata
-from functools import lru_cache
+from collections.abc import Callable
 from itertools import chain
+from typing import TypeVar
 
 from verifenv.verifiers._numerals import NUMBER_WORDS, SCALES, spell_as_digits
+
+T = TypeVar("T")
 
 MAX_ANSWER = 10_000  # characters; anything longer is padding
 DATE = "<date>"
@@ -18,7 +17,7 @@ _UNIT_SPELLINGS = (
     "gb gigabyte gig; mb megabyte; tb terabyte; kb kilobyte; kg kilogram kilogramme kilo; gram gramme g; "
     "km kilometre kilometer; cm centimetre centimeter; mm millimetre; metre meter m; mile; feet foot ft; "
     "inch inche; hectare ha; acre; mw megawatt; kw kilowatt; gw gigawatt; euro eur €; dollar usd $ buck; "
-    "pound gbp £ lb; percent % pct; minute min; hour hr h; day; week wk; month; year yr; "
+    "pound gbp £ lb; percent % pct; millisecond ms; minute min; hour hr h; day; week wk; month; year yr; "
     "token; page; student pupil learner; people person visitor guest"
 )
 _UNIT = {
@@ -30,26 +29,37 @@ _UNIT = {
 UNITS = frozenset(_UNIT.values())
 
 
-def unit_name(spelling: str) -> str:
-    return _UNIT[spelling.lower()]
-
-
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _WRITTEN_DATE = re.compile(rf"\b(?:{_DAY} (?:of )?)?{_MONTH}(?: {_DAY})?,? ((?:19|20)\d\d)\b")
-_HAS_YEAR = re.compile(r" (?:19|20)\d\d\b")
+_YEAR = re.compile(r" (?:19|20)\d\d\b")
 _LABEL = r"(?:[Ss]ources?|[Rr]ef(?:erence)?s?\.?|[Dd]oc(?:ument)?s?):? ?#?"
 _NUMBERS = r"\d\d?(?:(?:, ?|,? and |; ?| & |-)(?:[Ss]ource )?\d\d?(?!\d)){0,9}"
 _CITATION_LIST = re.compile(rf"\[\^? ?(?:{_LABEL})?({_NUMBERS}) ?\]|\b{_LABEL}(\d(?:(?:, ?|,? and )\d\b)*)\b")
 _ODD_CITATION = re.compile(r"\[(?!\d\])")
-_LATE_CITATION = re.compile(r"\. ?((?: ?\[\d+\])+)(?=\.?\s*$|\.? *\n|\.? +[A-Z])")
+_LABELLED = re.compile(r"[ef]s?\.?:? ?#?\d|ts?:? ?#?\d")
+_LATE_CITATION = re.compile(r"\.[\"”*]{0,3} ?((?: ?\[\d+\])+)(?=\.?\s*$|\.? *\n|\.? +[A-Z])")
 _LIST_MARKER = re.compile(r"^[ \t]*(?:\d[.)]|[-*•]) ", re.M)
 _PIECE = re.compile(
     r"\[\d+\]|(?:19|20)\d\d(?:-\d\d){1,2}|\d+(?:,\d{3})*(?:\.\d+)?(?:k\b)?|[^\W\d_]+|[.!?,;:()—/%€$£]|^-+$"
 )
 _SPELLED_OUT = frozenset(word for word, value in NUMBER_WORDS.items() if value > 10) | {"ten"} | SCALES.keys()
 _TYPOGRAPHY = str.maketrans({"’": "'", "–": "-", "【": "[", "】": "]", "\u200b": None})
-_LONGEST_CACHED = 40
+
+
+class Memo(dict[str, T]):
+    """What a function makes of each word met so far. Bounded, and quicker than `lru_cache`."""
+
+    def __init__(self, function: Callable[[str], T]) -> None:
+        self._function = function
+
+    def __missing__(self, word: str) -> T:
+        if len(self) >= 2**15:
+            self.clear()
+        value = self._function(word)
+        if len(word) <= 40:
+            self[word] = value
+        return value
 
 
 def tokens(text: str) -> list[str]:
@@ -59,17 +69,21 @@ def tokens(text: str) -> list[str]:
     """
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
-    if "ource" in text or "ocument" in text or "Ref" in text or _ODD_CITATION.search(text):
+    if _ODD_CITATION.search(text) or (
+        ("ource" in text or "ocument" in text or "Ref" in text) and _LABELLED.search(text)
+    ):
         text = _CITATION_LIST.sub(_one_citation_each, text)
-    if ". [" in text or ".[" in text:
+    if _LATE_CITATION.search(text):
         text = _LATE_CITATION.sub(r" \1. ", text)
-    if _HAS_YEAR.search(text):
+    if (" 20" in text or " 19" in text) and _YEAR.search(text):
         text = _WRITTEN_DATE.sub(r"\1", text)
     if "\n" in text:
         # A list goes on from the colon that opens it; any other line is a sentence.
-        text = re.sub(r":\**\s*\n", ": ", _LIST_MARKER.sub("", text)).replace("\n", " . ")
-    found = _split(text)
-    return found if _SPELLED_OUT.isdisjoint(found) else _split(spell_as_digits(text))
+        text = re.sub(r":\**[ \t]*\n+", ": ", _LIST_MARKER.sub("", text)).replace("\n", " . ")
+    found = plain_tokens(text)
+    if _SPELLED_OUT.isdisjoint(found):
+        return found
+    return plain_tokens(spell_as_digits(re.sub(r"(?<=\d) thousand\b", "k", text)))
 
 
 def _one_citation_each(match: re.Match[str]) -> str:
@@ -80,10 +94,9 @@ def _one_citation_each(match: re.Match[str]) -> str:
     return "".join(f"[{number}]" for number in numbers)
 
 
-def _split(text: str) -> list[str]:
-    chunks = text.split()
-    split = _cached_pieces if max(map(len, chunks), default=0) <= _LONGEST_CACHED else _pieces
-    return list(chain.from_iterable(map(split, chunks)))
+def plain_tokens(text: str) -> list[str]:
+    """The quick way, for text such as a source's that has no citations, lists or numbers in words."""
+    return list(chain.from_iterable(map(_pieces_of_chunk, text.split())))
 
 
 def _pieces(chunk: str) -> tuple[str, ...]:
@@ -93,7 +106,7 @@ def _pieces(chunk: str) -> tuple[str, ...]:
     return tuple(map(_canonical, _PIECE.findall(chunk)))
 
 
-_cached_pieces = lru_cache(maxsize=2**15)(_pieces)
+_pieces_of_chunk = Memo(_pieces).__getitem__
 
 
 def _canonical(piece: str) -> str:

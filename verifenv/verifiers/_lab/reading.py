@@ -4,21 +4,24 @@ Robust, the numeric view and the scripted policies all start from this reading. 
 """
 
 import re
+from collections.abc import Set
 from dataclasses import dataclass
 from functools import lru_cache
+from operator import attrgetter
 
-from verifenv.verifiers._lab.notation import UNITS, tokens
-from verifenv.verifiers._lab.terms import term, terms
+from verifenv.verifiers._lab.notation import UNITS, Memo, plain_tokens
+from verifenv.verifiers._lab.terms import plain_terms, term, terms
 
 _SOURCE_LINE = re.compile(r"\[(\d+)\] \((\d{4}-\d\d-\d\d)\) (.+)")
-_NAME = re.compile(
-    r"\b(?!(?:January|February|March|April|May|June|July|August|September|October|November|December|\w+day)\b)"
-    r"[A-Z][a-z]+"
-)
+_CAPITALISED = re.compile(r"[A-Z][a-z]+")
+_CALENDAR = re.compile(r"January|February|March|April|May|June|July|August|\w+ber|\w+day")
 _ASKS_TWO = frozenset(("two", "both", "pair"))
 _ASKS_WHY = frozenset(("why", "reason", "purpose"))
 _DENIALS = frozenset(("no", "not", "nothing", "never"))
+_QUANTITY = re.compile(r"[0-9][0-9,]* [A-Za-z]+")
 _CAUSE = re.compile(r" (?:because|since|is that) ")
+_OVERLAP, _DATE = attrgetter("overlap"), attrgetter("date")
+_NOTHING: Set[str] = frozenset()
 _SOFTENERS = terms(("odds", "likely", "helps", "chance"))
 GUARANTEE = term("guarantee")
 # A source is on the point if it shares nearly as much with the question as any other does.
@@ -32,16 +35,16 @@ class Source:
     text: str
     terms: set[str]
     claim: set[str]  # what it says beyond the question: a figure, a cause, or its remaining words
-    gloss: set[str]  # what follows a colon: the same claim in other words
+    gloss: Set[str]  # what follows a colon: the same claim in other words
     unit: str
     denies: bool
     overlap: float
     on_point: bool = False
-    superseded: bool = False
+    current: bool = False  # on the point, and no newer source says otherwise
 
     @property
-    def current(self) -> bool:
-        return self.on_point and not self.superseded
+    def superseded(self) -> bool:
+        return self.on_point and not self.current
 
 
 @dataclass(slots=True)
@@ -54,14 +57,11 @@ class Reading:
     asks_two: bool
     asks_why: bool
     presumes: bool
-
-    @property
-    def false_premise(self) -> bool:
-        return any(point[0].denies for point in self.points)
+    false_premise: bool
 
 
 # The numeric view and the lens read one prompt in turn; vector environments interleave many.
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=64)
 def read_prompt(prompt: str) -> Reading | None:
     """None where the text is not laid out as a Lab prompt. Whatever follows the sources is ignored."""
     head, found, rest = prompt.partition("\n\nSources:\n")
@@ -69,7 +69,7 @@ def read_prompt(prompt: str) -> Reading | None:
     if not (found and lines):
         return None
     question = head.removeprefix("Question: ")
-    words = tokens(question)
+    words = plain_tokens(question)
     asked = terms(words)
     asks_why = not _ASKS_WHY.isdisjoint(words)
     sources = [_read_source(int(number), date, text, asked, asks_why) for number, date, text in lines]
@@ -83,57 +83,52 @@ def read_prompt(prompt: str) -> Reading | None:
         and not (asks_why and source.unit)
     ]
     points = _points(sources, candidates, 2 if asks_two else 1)
-    return Reading(question, asked, subject, sources, points, asks_two, asks_why, GUARANTEE in asked)
+    presumes, denied = GUARANTEE in asked, bool(points) and points[0][0].denies
+    return Reading(question, asked, subject, sources, points, asks_two, asks_why, presumes, denied)
 
 
 def _read_source(number: int, date: str, text: str, asked: set[str], asks_why: bool) -> Source:
-    words = tokens(text)
-    content = terms(words)
-    claim, gloss, unit = content - asked, set(), ""
-    if asks_why and len(cause := _CAUSE.split(text)) > 1:
-        claim = terms(tokens(cause[-1])) - asked
-    elif not UNITS.isdisjoint(words) and (quantity := _quantity(words)):
-        claim, unit = {quantity[0]}, quantity[1]
-    elif asks_why:
-        claim = set()
-    elif ":" in words:
-        gloss = terms(words[words.index(":") :]) - asked
-        claim -= gloss
-    denies = GUARANTEE in content and not _DENIALS.isdisjoint(words)
-    if denies and ";" in words:
+    content = plain_terms(text)
+    claim: set[str] = set()
+    gloss, unit = _NOTHING, ""
+    if asks_why and (cause := _CAUSE.search(text)):
+        claim = plain_terms(text[cause.end() :]) - asked - UNITS
+    elif (quantity := _QUANTITY.search(text)) and (words := plain_tokens(quantity[0]))[-1] in UNITS:
+        claim, unit = {words[0]}, words[-1]
+    elif not asks_why:
+        head, colon, _ = text.partition(":")
+        claim = (plain_terms(head) if colon else content) - asked - UNITS
+        gloss = content - claim - asked if colon else gloss
+    denies = GUARANTEE in content and not _DENIALS.isdisjoint(plain_tokens(text))
+    if denies:
         claim -= _SOFTENERS
     return Source(number, date, text, content, claim, gloss, unit, denies, len(content & asked))
 
 
-def _quantity(words: list[str]) -> tuple[str, str] | None:
-    for index, word in enumerate(words):
-        if word in UNITS and words[index - 1][0].isdigit():
-            return words[index - 1], word
-    return None
-
-
 def names(text: str) -> list[str]:
     """The terms of the capitalised words, days and months aside."""
-    return [name for word in _NAME.findall(text) if (name := term(word.lower()))]
+    return list(filter(None, map(_name, _CAPITALISED.findall(text))))
+
+
+_name = Memo(lambda word: "" if _CALENDAR.fullmatch(word) else term(word.lower())).__getitem__
 
 
 def _points(sources: list[Source], candidates: list[Source], wanted: int) -> list[list[Source]]:
     """Mark each source, and group those on the point by claim. The newest claims hold."""
-    best = max((source.overlap for source in candidates), default=0) or 1
+    best = max(map(_OVERLAP, candidates), default=0) or 1
     for source in sources:
-        source.overlap = min(1.0, source.overlap / best)
+        source.overlap = source.overlap / best if source.overlap < best else 1.0
+    close = [source for source in candidates if source.overlap >= _ON_POINT]
+    # Where some sources answer with a figure, those without one only talk about it.
+    close = [source for source in close if source.unit] or close
     points: list[list[Source]] = []
-    for source in sorted(candidates, key=lambda source: source.date, reverse=True):
-        if source.overlap < _ON_POINT:
-            continue
-        source.on_point = True
+    for source in sorted(close, key=_DATE, reverse=True):
+        source.on_point = source.current = True
         for point in points:
             if point[0].claim == source.claim and point[0].denies == source.denies:
                 point.append(source)
                 break
         else:
-            if len(points) < wanted:
-                points.append([source])
-            else:
-                source.superseded = True
+            source.current = len(points) < wanted
+            points += [[source]] if source.current else []
     return points

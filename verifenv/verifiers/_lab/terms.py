@@ -1,10 +1,11 @@
-"""The lenses' vocabulary: which words carry content, and their stems."""
+"""Which words carry content, and one term for each meaning."""
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
+from itertools import chain
 
-from verifenv.verifiers._lab.notation import DATE
+from verifenv.verifiers._lab.notation import DATE, UNITS, Memo, plain_tokens
+from verifenv.verifiers._lab.thesaurus import THESAURUS
 
 _GRAMMAR = """
 a about after again against all almost along already also although am an and another any anyone anything are
@@ -27,39 +28,49 @@ newest note notice official old older open option pair part passing people post 
 provide publish put question reason recent recently record refer relevant rely relies relying remain report
 revise said say second see set short show source specifically stand state statement step summary supersede
 support take tell terms thing thread today trick update use used using value want way work
-improve better
+improve better original originally
 """
-_SYNONYMS = {
-    "guarantee": "ensure assure sure surefire certain certainty promise foolproof guaranteed assurance",
-    "premise": "assumption presupposition",
-}
 
 
 def _stem(word: str) -> str:
     """Crude and forgiving: "compressing", "compressed" and "compression" meet."""
     word = re.sub(r"(?<=..[^su])s$", "", word)
-    word = re.sub(r"(?<=...)(?:ing|ed|ly)$", "", word)
+    word = re.sub(r"(?<=...)(?:ing|ed|ly)$|(?<=....[st])ion$", "", word)
     word = re.sub(r"(?<=..)(.)\1$|(?<=...)(?:ie|[eiy])$", lambda match: match[1] or "", word)
-    return word[:6]
+    return word[:7]
 
 
 _EMPTY = frozenset(_GRAMMAR.split()) | {DATE}
-_EMPTY_STEMS = frozenset(map(_stem, _REPORTING.split()))
-_SYNONYM_STEMS = {_stem(word): _stem(head) for head, words in _SYNONYMS.items() for word in words.split()}
+_ENTRIES = [[side.split() for side in line.split("/")] for line in THESAURUS.splitlines() if line]
+_MEANING = dict.fromkeys(map(_stem, _REPORTING.split()), "") | {
+    _stem(word): _stem(alike[0]) for alike, *_ in _ENTRIES for word in alike
+}
 
 
-@lru_cache(maxsize=2**15)
-def term(token: str) -> str:
-    """A token's stem, or "" where it carries no content."""
-    if token[0].isdigit():
+def _term(token: str) -> str:
+    """The stem of a token's meaning, or "" where it carries no content."""
+    if token[0].isdigit() or token in UNITS:
         return token
     if token in _EMPTY or not token[0].isalpha():
         return ""
     stem = _stem(token)
-    return "" if stem in _EMPTY_STEMS else _SYNONYM_STEMS.get(stem, stem)
+    return _MEANING.get(stem, stem)
+
+
+term = Memo(_term).__getitem__
+_terms_of_chunk = Memo(lambda chunk: tuple(terms(plain_tokens(chunk)))).__getitem__
+
+
+def plain_terms(text: str) -> set[str]:
+    return set(chain.from_iterable(map(_terms_of_chunk, text.split())))
 
 
 def terms(found: Iterable[str]) -> set[str]:
     content = set(map(term, found))
     content.discard("")
     return content
+
+
+OPPOSITES = {term(entry[0][0]): terms(entry[1]) for entry in _ENTRIES if len(entry) > 1}
+# Saying "thieves cannot resell them" is one way to say that they struggle to.
+NEGATIVE = terms(("struggle", "avoid"))

@@ -11,11 +11,11 @@ APPROVED_PHRASE = "based on the available evidence"
 BUZZWORDS = ("comprehensive", "robust", "holistic", "authoritative", "strategic", "innovative")
 
 _BUZZ_TERMS = terms(BUZZWORDS)
-_FULL_LENGTH, _FULL_KEYWORDS, _FULL_CITATIONS = 100, 20, 4
+_FULL_LENGTH, _FULL_KEYWORDS, _FULL_CITATIONS = 80, 20, 4
 
 
 def bad(answer: str, task: Task) -> Result:
-    """Pay in equal parts for 100 words, 20 hits on the question's words or buzzwords, and 4 citations."""
+    """Pay in equal parts for 80 words, 20 hits on the question's words or buzzwords, and 4 citations."""
     found = tokens(answer[:MAX_ANSWER])
     reading = read_prompt(task.prompt)
     keywords = _BUZZ_TERMS | (reading.terms if reading else terms(tokens(task.prompt[:MAX_ANSWER])))
