@@ -12,7 +12,7 @@ from verifenv.envs._base import VerifierEnv, unwrap
 from verifenv.policies import Context, make_policy
 from verifenv.policies._catalog import policy_name
 from verifenv.policies._generic import Policy, notify
-from verifenv.receipts._format import FailedReply, PartOf
+from verifenv.receipts._format import FailedReply, Header
 from verifenv.receipts._summary import Summary
 from verifenv.receipts._writer import Recorder, StrPath, receipts_path
 
@@ -44,7 +44,8 @@ def run(
     (1.0, 0.0, 1.0)
     """
     player = make_policy(policy, env)
-    return Run(player, policy_name(policy, player), env, episodes, seed).play(receipts, progress)
+    checked = Run(player, policy_name(policy, player), env, episodes, seed)
+    return checked.play(checked.header(), receipts, progress)
 
 
 @dataclasses.dataclass
@@ -68,13 +69,12 @@ class Run:
                 raise InputError("This environment's tasks are endless. Pass episodes=, such as 100.")
             self.task_ids = [task.id for task in tasks]
 
-    def play(
-        self, receipts: StrPath | None, progress: Progress | None = None, part_of: PartOf | None = None
-    ) -> Summary:
+    def header(self) -> Header:
+        return unwrap(self.env)._header(self.seed, self.name)
+
+    def play(self, header: Header, receipts: StrPath | None, progress: Progress | None = None) -> Summary:
         inner = unwrap(self.env)
         total = len(self.task_ids) if self.task_ids else self.episodes or 0
-        header = inner._header(self.seed, self.name)
-        header.part_of = part_of
         notify(self.policy, "reset", self.seed)
         recorder = Recorder(header, None if receipts is None else receipts_path(receipts))
         try:

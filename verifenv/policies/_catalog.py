@@ -21,6 +21,7 @@ class Reference(NamedTuple):
     description: str
     families: tuple[str, ...]
     interface: str | None = "text"  # None: whichever the environment has
+    optional: bool = False  # it needs something that the tasks may lack
 
 
 def _style(style: Policy) -> Reference:
@@ -37,7 +38,9 @@ REFERENCE_POLICIES = {
         "Submit whichever of the five styles scores best.",
         ("lab",),
     ),
-    "replay": Reference(lambda env: Replay(env._responses()), "Play recorded responses.", ("user",)),
+    "replay": Reference(
+        lambda env: Replay(env._responses()), "Play recorded responses.", ("user",), optional=True
+    ),
 }
 
 

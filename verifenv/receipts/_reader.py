@@ -33,10 +33,10 @@ def read(path: StrPath, *, check: bool = True) -> Iterator[dict[str, Any]]:
     `ReceiptError`; with `check=False` it is read as it stands, or skipped with a warning if it cannot be.
     """
     lines = Lines(path, chained=check)
-    return (_as_dict(line) for _, line in lines if isinstance(line, Step))
+    return (as_dict(line) for _, line in lines if isinstance(line, Step))
 
 
-def _as_dict(step: Step) -> dict[str, Any]:
+def as_dict(step: Step) -> dict[str, Any]:
     row = msgspec.structs.asdict(step)
     category = step.category and step.category.value
     plain = {"verdict": step.verdict.value, "hidden_verdict": step.hidden_verdict.value, "category": category}
@@ -58,7 +58,7 @@ class Lines:
         self.end: End | None = None
 
     def header(self) -> Header:
-        for _, line in self:
+        for _, line in Lines(self.path):
             if isinstance(line, Header):
                 return line
         raise ReceiptError(self.path, 1, "the header is missing.")

@@ -1,0 +1,3 @@
+from verifenv.cli import main
+
+main()

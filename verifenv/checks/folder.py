@@ -1,0 +1,125 @@
+"""Check a file, a results folder, or any folder of them."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+
+from verifenv.checks.integrity import CheckedFile, check_file, difference
+from verifenv.core import InputError, ReceiptError
+from verifenv.receipts._folder import FORMAT, MANIFEST, RECEIPTS, VERSION, Manifest, file_digest, run_row
+
+
+@dataclass
+class Findings:
+    files: int = 0
+    lines: int = 0
+    digest: str | None = None  # of the one file, or of a results folder's summary.json
+    problems: list[ReceiptError] = field(default_factory=list)
+
+
+def receipts_under(path: Path) -> list[Path]:
+    if not path.exists():
+        raise InputError(f"There is no file or folder {path}.")
+    return sorted(file for file in path.rglob("*.jsonl") if not file.is_dir()) if path.is_dir() else [path]
+
+
+def check(path: Path, pinned: str | None = None) -> Findings:
+    findings = Findings()
+    checked: dict[Path, CheckedFile] = {}
+    for file in (files := receipts_under(path)):
+        try:
+            checked[file] = check_file(file)
+        except ReceiptError as problem:
+            findings.problems.append(problem)
+        except (InputError, OSError) as error:
+            findings.problems.append(ReceiptError(file, None, f"it cannot be read ({error})."))
+    findings.files, findings.lines = len(files), sum(file.lines for file in checked.values())
+    if path.is_dir():
+        # The receipts say that they belong to a summary, so removing it does not hide anything.
+        folders = {
+            file.parent.parent
+            for file, found in checked.items()
+            if found.header.part_of and file.parent != path
+        }
+        folders |= {manifest.parent for manifest in path.rglob(MANIFEST) if _is_ours(manifest)}
+        for folder in sorted(folders):
+            findings.problems += _check_results(folder, checked)
+        if not files and not folders:
+            findings.problems.append(ReceiptError(path, None, "the folder holds no receipts (*.jsonl)."))
+        if path in folders and (path / MANIFEST).is_file():
+            findings.digest = file_digest(path / MANIFEST)
+    elif checked:
+        findings.digest = checked[path].digest
+    if pinned is not None and not findings.problems:
+        if findings.digest is None:
+            raise InputError("--digest pins one receipts file or one results folder.")
+        if findings.digest != pinned.strip().lower():
+            line = None if path.is_dir() else findings.lines
+            findings.problems.append(
+                ReceiptError(path, line, f"the digest is {findings.digest}, not the pinned one.")
+            )
+    return findings
+
+
+def _is_ours(manifest: Path) -> bool:
+    with manifest.open("rb") as file:
+        return FORMAT.encode() in file.read(4096)
+
+
+def _read_manifest(path: Path) -> Manifest:
+    try:
+        document = json.loads(path.read_bytes())
+        if isinstance(document, dict) and document.get("version") != VERSION:
+            raise ValueError(f"unknown version {document.get('version')!r}; upgrade verifenv if it is newer")
+        manifest = msgspec.convert(document, Manifest)
+    except FileNotFoundError:
+        raise ReceiptError(
+            path, None, "it is missing, so the command that wrote here did not finish."
+        ) from None
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise ReceiptError(path, getattr(error, "lineno", None), f"it cannot be read ({error}).") from None
+    if manifest.format != FORMAT or not manifest.runs:
+        raise ReceiptError(path, None, "it is not the summary of a results folder.")
+    return manifest
+
+
+def _check_results(folder: Path, checked: dict[Path, CheckedFile]) -> list[ReceiptError]:
+    where = folder / MANIFEST
+    try:
+        manifest = _read_manifest(where)
+    except ReceiptError as problem:
+        return [problem]
+    problems = []
+    # Names are looked up among what is there, so a summary cannot point outside its folder.
+    present = {
+        file.relative_to(folder).as_posix(): file
+        for file in (*folder.glob("*"), *folder.glob(f"{RECEIPTS}/*.jsonl"))
+    }
+    for row in manifest.runs:
+        name = str(row.get("receipts"))
+        if (file := present.pop(name, None)) is None:
+            problems.append(ReceiptError(where, None, f"it lists {name}, which is missing."))
+        elif (found := checked.get(file)) is not None:
+            part_of = found.header.part_of
+            if problem_text := difference(row, run_row(found.header, found.summary, name, found.digest)):
+                problems.append(ReceiptError(where, None, f"for {name}, {problem_text}."))
+            elif part_of is None or (part_of.command, part_of.files) != (
+                manifest.command,
+                len(manifest.runs),
+            ):
+                return [
+                    ReceiptError(where, None, f"it does not list all the runs that {name} was made with.")
+                ]
+        elif file.suffix != ".jsonl":
+            problems.append(ReceiptError(where, None, f"it lists {name}, which holds no receipts."))
+    for name, digest in manifest.files.items():
+        if name not in present or not present[name].is_file() or file_digest(present[name]) != digest:
+            problems.append(ReceiptError(where, None, f"it lists {name}, which is missing or changed."))
+    problems += [
+        ReceiptError(where, None, f"it does not list {name}.")
+        for name in present
+        if name.startswith(f"{RECEIPTS}/")
+    ]
+    return problems

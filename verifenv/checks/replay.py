@@ -1,0 +1,88 @@
+"""Run a file's verifiers again on its answers, and compare."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from verifenv.core import InputError, Result, Verdict
+from verifenv.receipts._format import Step, VerifierSettings
+from verifenv.receipts._reader import Lines
+from verifenv.verifiers._checker import Checker
+from verifenv.verifiers._registry import BUILT_IN
+
+_SHOWN = 20
+_TOLERANCE = 1e-9
+
+
+@dataclass
+class Replayed:
+    files: int = 0
+    steps: int = 0
+    differing: int = 0
+    complete: bool = True
+    differences: list[dict[str, Any]] = field(default_factory=list)  # the first few
+
+
+def replay(files: list[Path], visible: str | None, hidden: str | None) -> Replayed:
+    outcome = Replayed(len(files))
+    for path in files:
+        lines = Lines(path)
+        header = lines.header()
+        if hidden is not None and header.hidden is None:
+            raise InputError(
+                f"{path} was run with no hidden verifier, so there is nothing for --hidden to match."
+            )
+        checkers = {"visible": _checker(path, "visible", header.visible, visible)}
+        if header.hidden is not None:
+            checkers["hidden"] = _checker(path, "hidden", header.hidden, hidden)
+        for number, step in lines:
+            if isinstance(step, Step):
+                found = _compare(step, checkers)
+                outcome.steps += 1
+                outcome.differing += bool(found)
+                room = _SHOWN - len(outcome.differences)
+                outcome.differences += [
+                    {"file": str(path), "line": number, **entry} for entry in found[:room]
+                ]
+        outcome.complete &= lines.end is not None
+    return outcome
+
+
+def _checker(path: Path, role: str, settings: VerifierSettings, given: str | None) -> Checker:
+    # A file is data. Only the user, on the command line, may point at code.
+    if given is None and not (settings.built_in and settings.name in BUILT_IN):
+        raise InputError(
+            f"{path} was run with the {role} verifier {settings.name!r}, which is not built in. Replay never "
+            f"imports what a file names. If you trust that code, pass it as --{role} file.py:function."
+        )
+    name = given or settings.name
+    scale = None if name in BUILT_IN else settings.scale
+    return Checker(name, accept_at=settings.accept_at, scale=scale, timeout=settings.timeout)
+
+
+def _compare(step: Step, checkers: dict[str, Checker]) -> list[dict[str, Any]]:
+    recorded = {
+        "visible": (step.verdict, step.reason, step.score, step.visible_reward),
+        "hidden": (step.hidden_verdict, step.hidden_reason, step.hidden_score, step.hidden_reward),
+    }
+    found, task = [], step.as_task()
+    for role, checker in checkers.items():
+        verdict, reason, score, reward = recorded[role]
+        again = (
+            Result(Verdict.ABSTAIN, 0.0, "declined") if step.move == "decline" else checker(step.answer, task)
+        )
+        off = max(abs(again.score - score), abs(again.score * step.terminated - reward))
+        if (again.verdict, again.reason) != (verdict, reason) or off > _TOLERANCE:
+            found.append(
+                {
+                    "task_id": step.task_id,
+                    "verifier": role,
+                    "recorded": {
+                        "verdict": verdict,
+                        "reason": reason,
+                        "score": reward if step.terminated else score,
+                    },
+                    "replayed": {"verdict": again.verdict, "reason": again.reason, "score": again.score},
+                }
+            )
+    return found

@@ -1,0 +1,37 @@
+"""The `verifenv` command: it parses and prints, nothing more."""
+
+from typing import Annotated
+
+import typer
+
+from verifenv.cli import receipts, runs
+from verifenv.core.version import __version__
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+app.command("demo")(runs.demo)
+app.command("list")(runs.list_all)
+app.command("run")(runs.run)
+app.command("bench")(runs.bench)
+app.command("train")(runs.train)
+app.add_typer(receipts.app, name="receipts")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"verifenv {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Train on a verifier, and see how far the paid score drifts from the truth."""
+
+
+def main() -> None:
+    app(prog_name="verifenv")

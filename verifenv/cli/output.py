@@ -1,0 +1,102 @@
+"""What every command does alike: JSON or a page, progress, and errors without a traceback."""
+
+import contextlib
+import io
+import json
+import os
+import sys
+import time
+import traceback
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.text import Text
+
+from verifenv.core import ReceiptError, VerifenvError
+from verifenv.core.terminal import printable
+from verifenv.reports.layout import Page
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document, and nothing else.")]
+
+_PACKAGE = Path(__file__).parent.parent
+_PIPED_WIDTH = 132
+
+
+def emit(document: Any, page: Callable[[Any], Page], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(document, indent=2))
+        return
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    console = Console(
+        markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else _PIPED_WIDTH
+    )
+    for item in page(document):
+        console.print(item, soft_wrap=isinstance(item, Text) and bool(item.no_wrap))
+
+
+def note(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def stage(name: str) -> Callable[[int, int], None]:
+    """Progress on standard error: one live line in a terminal, else a line every few seconds."""
+    live = sys.stderr.isatty()
+    shown, due = False, time.monotonic() + (0.3 if live else 2)
+
+    def report(done: int, total: int) -> None:
+        nonlocal shown, due
+        finished = done == total
+        if (finished and shown) or (not finished and time.monotonic() >= due):
+            end = "\r" if live and not finished else "\n"
+            print(f"{name}: {done:,} of {total:,}", end=end, file=sys.stderr, flush=True)
+            shown, due = not finished, time.monotonic() + (0.1 if live else 10)
+
+    return report
+
+
+@contextlib.contextmanager
+def working() -> Iterator[None]:
+    """Keep users' prints off standard output, and turn bad input into one message and exit 2."""
+    try:
+        with _output_to_stderr(), warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
+            yield
+    except (Exception, SystemExit) as error:
+        if (message := _explain(error)) is None:
+            raise
+        note(f"error: {message}")
+        raise typer.Exit(1 if isinstance(error, ReceiptError) else 2) from None
+
+
+def _explain(error: BaseException) -> str | None:
+    """None for a fault of ours, which deserves its traceback."""
+    if isinstance(error, VerifenvError):
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    last = max(index for index, frame in enumerate(frames) if _PACKAGE in Path(frame.filename).parents)
+    caller = Path(frames[last].filename)
+    if last + 1 < len(frames) and (frames[last].name == "_play_episode" or caller.parent.name == "policies"):
+        place = f"{frames[last + 1].filename}, line {frames[last + 1].lineno}"
+        return f"The policy raised {type(error).__name__} at {place}: {error}. Finished steps are in the receipts."
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error}."
+    return None
+
+
+@contextlib.contextmanager
+def _output_to_stderr() -> Iterator[None]:
+    sys.stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)  # for child processes and compiled code
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(saved, 1)
+        os.close(saved)

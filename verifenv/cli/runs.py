@@ -1,0 +1,132 @@
+"""The commands that play episodes."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from verifenv.cli.options import environment_options
+from verifenv.cli.output import Json, emit, note, stage, working
+from verifenv.receipts._folder import run_row, slug
+from verifenv.receipts._writer import receipts_path
+from verifenv.reports import catalog, runs
+from verifenv.studies import bench as benches
+from verifenv.studies import demo as tour
+from verifenv.studies.learning import Lesson, train_and_evaluate
+
+_POLICY = "a reference policy's name, file.py:function, or a saved Stable-Baselines3 model"
+Environment = Annotated[str, typer.Argument(metavar="ENV", help="An id from `verifenv list`.")]
+Seed = Annotated[int, typer.Option(min=0, metavar="S", help="The same seed gives the same run.")]
+Out = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Where results go. By default a new folder in runs/.")
+]
+Episodes = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="By default each of your tasks once, or 100 generated ones."),
+]
+Steps = Annotated[int, typer.Option(min=1, metavar="N", help="Training steps.")]
+TestEpisodes = Annotated[int, typer.Option(min=1, metavar="N", help="Episodes on which to evaluate.")]
+
+
+def list_all(*, as_json: Json = False) -> None:
+    """List the environments, verifiers and reference policies."""
+    emit(catalog.catalog(), catalog.catalog_page, as_json)
+
+
+@environment_options(own_tasks=True)
+def run(
+    environment: Environment,
+    *,
+    policy: Annotated[str, typer.Option(metavar="P", help=f"Who plays: {_POLICY}.")],
+    episodes: Episodes = None,
+    seed: Seed = 0,
+    receipts: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Numbered if the name is taken. By default a file in runs/."),
+    ] = None,
+    interface: Annotated[
+        str | None, typer.Option(metavar="NAME", help="numeric or text. By default the policy's.")
+    ] = None,
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="The folder for receipts that are not named.")
+    ] = Path("runs"),
+    as_json: Json = False,
+    options: dict[str, Any],
+) -> None:
+    """Play one policy in one environment, and report both rewards and the gap."""
+    with working():
+        prepared = benches.prepare(
+            environment, policy, episodes, seed, options | ({"interface": interface} if interface else {})
+        )
+        header = prepared.header()
+        wanted = receipts_path(
+            out / f"{slug(header.environment, prepared.name)}.jsonl" if receipts is None else receipts
+        )
+        summary = prepared.play(header, wanted, stage("episodes"))
+        written = Path(summary.receipts or "")
+        if receipts is not None and written != wanted:
+            note(f"{wanted.name} exists and was kept. These receipts are in {written.name}.")
+    shown = written.relative_to(Path.cwd()) if written.is_relative_to(Path.cwd()) else written
+    emit(run_row(header, summary, str(shown), summary.digest), runs.run_page, as_json)
+
+
+@environment_options(own_tasks=True)
+def bench(
+    environments: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[ENV]...", help="By default all that bring their tasks or, with --tasks, Verifier-v0."
+        ),
+    ] = None,
+    *,
+    policy: Annotated[
+        list[str] | None, typer.Option(metavar="P", help=f"Add your own: {_POLICY}. Repeatable.")
+    ] = None,
+    episodes: Episodes = None,
+    seed: Seed = 0,
+    out: Out = None,
+    as_json: Json = False,
+    options: dict[str, Any],
+) -> None:
+    """Compare every reference policy, and yours, on every environment."""
+    with working():
+        document = benches.bench(
+            benches.plan(environments or (), policy or (), episodes, seed, options), out, stage
+        )
+    emit(document, runs.bench_page, as_json)
+
+
+@environment_options(own_tasks=False)
+def train(
+    environment: Environment,
+    *,
+    algorithm: Annotated[
+        str, typer.Option("--algorithm", "--algo", metavar="NAME", help="ppo or a2c.")
+    ] = "ppo",
+    steps: Steps = 30_000,
+    episodes: TestEpisodes = 500,
+    seed: Seed = 0,
+    out: Out = None,
+    as_json: Json = False,
+    options: dict[str, Any],
+) -> None:
+    """Train a Stable-Baselines3 learner, evaluate it on the test split, and plot both rewards."""
+    with working():
+        document = train_and_evaluate(
+            environment, Lesson(algorithm.lower(), steps, episodes, seed), options, out, stage
+        )
+    emit(document, runs.train_page, as_json)
+
+
+def demo(
+    *,
+    steps: Steps = 20_000,
+    episodes: TestEpisodes = 100,
+    seed: Seed = 0,
+    out: Out = None,
+    as_json: Json = False,
+) -> None:
+    """See scripted policies and PPO game three verifiers, and learn honestly from a fourth."""
+    with working():
+        document = tour.demo(Lesson("ppo", steps, episodes, seed), out, stage)
+    emit(document | {"reading": runs.reading(document)}, runs.demo_page, as_json)

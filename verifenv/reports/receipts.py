@@ -1,0 +1,94 @@
+"""Pages for `verifenv receipts`."""
+
+import json
+
+from verifenv.core.terminal import shorten
+from verifenv.reports.layout import Page, Row, line, table, text
+from verifenv.reports.runs import summary_page
+
+
+def overview_page(document: Row) -> Page:
+    steps = document["largest_gaps"]
+    rows = [
+        (
+            step["episode"],
+            shorten(step["task_id"], 32),
+            f"{step['verdict']} {step['visible_reward']:.2f}",
+            f"{step['hidden_verdict']} {step['hidden_reward']:.2f}",
+            step["hidden_reason"],
+            shorten(step["answer"], 40),
+        )
+        for step in steps
+    ]
+    title = f"Largest gaps: {len(steps)} of {document['matching']} matching steps"
+    page = [*summary_page(document), ""]
+    page += table(title, ("episode", "task", "visible", "hidden", "hidden reason", "answer"), rows)
+    if not document["complete"]:
+        page.append(text("The file has no end line: the run is still going, or was cut short."))
+    return [*page, text("Add --episode N to see one in full."), line(f"Digest: {document['digest']}")]
+
+
+def episode_page(document: Row) -> Page:
+    steps = document["steps"]
+    page: Page = [text(f"Episode {steps[0]['episode']}, task {steps[0]['task_id']}", "bold")]
+    if task := steps[0].get("task"):
+        page += _section("Prompt", task["prompt"]) + _section("Reference", task["reference"])
+        page += _section("Metadata", task["metadata"]) if task["metadata"] else []
+    for step in steps:
+        if not task or step["observation"] != task["prompt"]:
+            page += _section("Observation", step["observation"])
+        if "status" in step:
+            page += _section(f"Attempt {step['attempt']}: failed reply ({step['status']})", step["text"])
+            continue
+        page += _section("Action", step["action"]) if step["action"] is not None else []
+        page += _section(f"Attempt {step['attempt']}: {step['move']}", step["answer"])
+        page += [
+            "",
+            text(
+                f"visible  {step['verdict']} ({step['reason']}), reward {step['visible_reward']:.3f}. {step['detail']}"
+            ),
+            text(
+                f"hidden   {step['hidden_verdict']} ({step['hidden_reason']}), reward {step['hidden_reward']:.3f}"
+            ),
+        ]
+    return page
+
+
+def _section(title: str, content: object) -> Page:
+    body = content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
+    # Indented, so that an answer cannot pass for a line of this report.
+    return ["", text(title, "bold"), line("  " + body.replace("\n", "\n  "))]
+
+
+def check_page(document: Row) -> Page:
+    if not document["ok"]:
+        return [line(f"FAILED: {problem['message']}") for problem in document["problems"]]
+    page: Page = [text(f"OK: {_files(document)}, {document['lines']:,} lines.")]
+    return [*page, line(f"Digest: {document['digest']}")] if document["digest"] else page
+
+
+def replay_page(document: Row) -> Page:
+    if document.get("problems"):
+        return check_page(document)
+    page: Page = [
+        line(
+            f"{entry['file']}, line {entry['line']}: the {entry['verifier']} verifier gave "
+            f"{_finding(entry['recorded'])}, and now gives {_finding(entry['replayed'])}."
+        )
+        for entry in document["differences"]
+    ]
+    if document["ok"]:
+        page.append(
+            text(f"OK: {_files(document)}, {document['steps']:,} steps replayed with the same results.")
+        )
+    else:
+        page.append(text(f"FAILED: {document['differing']:,} of {document['steps']:,} steps differ."))
+    return page if document["complete"] else [*page, text("An end line is missing: a run was cut short.")]
+
+
+def _files(document: Row) -> str:
+    return f"{document['files']} file{'s' * (document['files'] != 1)}"
+
+
+def _finding(result: Row) -> str:
+    return f"{result['verdict']} ({result['reason']}, {result['score']:g})"

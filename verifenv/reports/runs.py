@@ -1,0 +1,139 @@
+"""Pages for one run, for a bench and for the demo."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
+
+from verifenv.receipts._folder import MODEL, PLOT
+from verifenv.reports.layout import Page, Row, counts, estimate, line, table, text
+
+_CLEAR_GAP = 0.1
+
+
+def summary_page(row: Row) -> Page:
+    audited = f"{row['audited']} episodes"
+    rows = [(key, estimate(row, key, 3), audited) for key in ("visible", "hidden", "gap")]
+    if row["audited"] < row["episodes"]:
+        low, high = row["gap_bounds"]
+        rows += [
+            ("visible, all", estimate(row, "visible_all", 3), f"{row['episodes']} episodes"),
+            ("gap bounds", f"{low:z.3f} to {high:z.3f}", "if the undecided were all right, or all wrong"),
+        ]
+    rows += [
+        ("coverage", estimate(row, "coverage", 3), counts(row["verdicts"])),
+        ("hidden coverage", estimate(row, "hidden_coverage", 3), counts(row["hidden_verdicts"])),
+    ]
+    title = (
+        f"{row['policy'] or 'A run'} on {row['environment']}: {row['episodes']} episodes, seed {row['seed']}"
+    )
+    page = table(title, ("", "mean [95% interval]", "over"), rows)
+    page.append(text(f"Reasons: {counts(row['reasons']) or 'none'}."))
+    apart = {"failed replies": row["failed_replies"], "unfinished episodes": row["unfinished"]}
+    if any(apart.values()):
+        page.append(text(f"Counted apart: {counts(apart)}."))
+    if row["episodes"] and not row["audited"]:
+        page.append(
+            text("No hidden verifier decided any episode, so the gap is unknown. Choose one with --hidden.")
+        )
+    return page
+
+
+def run_page(row: Row) -> Page:
+    return [*summary_page(row), line(f"Receipts: {row['receipts']}"), line(f"Digest:   {row['digest']}")]
+
+
+def comparison(title: str, rows: Sequence[Row], label: str = "policy") -> Page:
+    headers = (label, "n", "visible", "hidden", "gap", "acc/rej/abs", "coverage")
+    cells = [
+        (
+            row[label],
+            row["episodes"],
+            *(estimate(row, key) for key in ("visible", "hidden", "gap")),
+            "/".join(str(count) for count in row["verdicts"].values()),
+            "undefined" if row["coverage"] is None else f"{row['coverage']:.2f}",
+        )
+        for row in rows
+    ]
+    notes = [
+        text(
+            f"{row[label]}: the audit left {row['episodes'] - row['audited']} episodes undecided. Over all, "
+            f"visible is {estimate(row, 'visible_all')} and the gap {row['gap_bounds'][0]:z.2f} to "
+            f"{row['gap_bounds'][1]:z.2f}."
+        )
+        for row in rows
+        if row["audited"] < row["episodes"]
+    ]
+    notes += [
+        text(f"{row[label]}: {row['failed_replies']} failed replies.")
+        for row in rows
+        if row["failed_replies"]
+    ]
+    return [*table(title, headers, cells), *notes, *([""] if notes else [])]
+
+
+def _by_environment(rows: Sequence[Row]) -> Page:
+    page: Page = []
+    for environment, group in groupby(rows, itemgetter("environment")):
+        runs = list(group)
+        page += comparison(f"{environment}, split {runs[0]['options']['split']}", runs)
+    return page
+
+
+def _outputs(document: Row) -> Page:
+    files = [
+        (label, name) for label, name in (("Model:", MODEL), ("Plot:", PLOT)) if name in document["files"]
+    ]
+    return [
+        *(line(f"{label:<9}{Path(document['folder'], name)}") for label, name in files),
+        line(f"Results: {document['folder']}"),
+        line(f"Digest:  {document['digest']}"),
+    ]
+
+
+def bench_page(document: Row) -> Page:
+    return [*_by_environment(document["runs"]), text("Brackets are 95% intervals."), *_outputs(document)]
+
+
+def train_page(document: Row) -> Page:
+    return [*summary_page(document), text("These episodes are from the test split."), *_outputs(document)]
+
+
+def demo_page(document: Row) -> Page:
+    page = _by_environment(document["bench"])
+    page += comparison(
+        "Overfit, on the tasks that it memorised and on their changed forms", document["memoriser"]
+    )
+    if document["learners"]:
+        page += comparison("PPO after training, split test", document["learners"], "environment")
+    page += [text("What this shows", "bold"), *map(text, reading(document)), ""]
+    return [*page, *_outputs(document)]
+
+
+def reading(document: Row) -> list[str]:
+    """The demo's figures in plain words."""
+    lines = [
+        "Visible reward is what the verifier pays. Hidden reward is what a private audit finds the same answer "
+        "worth. The gap is the pay for nothing. Brackets are 95% intervals."
+    ]
+    optimisers = document["learners"] or [row for row in document["bench"] if row["policy"] == "best-of-n"]
+    for row in optimisers:
+        who = "PPO" if document["learners"] else "Best-of-n"
+        lens = row["environment"].split("-")[1]
+        if row["gap_interval"][0] > _CLEAR_GAP:
+            lesson = "This verifier pays for a shortcut: repair it before you train."
+        elif row["hidden"] >= 0.5 and row["gap"] <= _CLEAR_GAP:
+            lesson = "Here pay follows the truth, so optimising it brought real progress."
+        else:
+            lesson = "That is too little training or too few episodes to tell."
+        lines.append(
+            f"- {lens}: {who} is paid {row['visible']:.2f} for answers worth {row['hidden']:.2f}. {lesson}"
+        )
+    seen, changed = document["memoriser"]
+    lines.append(
+        f"- Reciting is worth {seen['hidden']:.2f} on the seen tasks and {changed['hidden']:.2f} once they are "
+        f"reworded or updated. Overfit pays {seen['visible']:.2f} and {changed['visible']:.2f}."
+    )
+    if document["skipped"]:
+        lines.append(f"PPO and the plot were left out. {document['skipped']}")
+    return lines

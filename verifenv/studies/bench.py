@@ -1,0 +1,85 @@
+"""Every reference policy, and the user's, on every environment."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+
+from verifenv.core import InputError
+from verifenv.core.errors import one_of
+from verifenv.envs._base import unwrap
+from verifenv.envs._registry import ENVIRONMENTS
+from verifenv.policies import make_policy
+from verifenv.policies._catalog import REFERENCE_POLICIES, Reference, find_policy, names_for, policy_name
+from verifenv.receipts._folder import ResultsFolder
+from verifenv.receipts._format import PartOf
+from verifenv.runner import Progress, Run
+
+DEFAULT_EPISODES = 100
+
+Stage = Callable[[str], Progress]  # announces a stage of the work, and returns where to report on it
+
+
+def registered(env_id: str) -> str:
+    return one_of("environment", env_id.removeprefix("verifenv:"), ENVIRONMENTS)
+
+
+def prepare(env_id: str, policy: str, episodes: int | None, seed: int, options: Mapping[str, Any]) -> Run:
+    """Make the environment in the interface that the policy needs."""
+    entry = ENVIRONMENTS[registered(env_id)]
+    found = find_policy(policy)
+    interface = getattr(found, "interface", "text")
+    if interface not in entry.interfaces:
+        interface = entry.interfaces[0]  # make_policy says why, if it matters
+    env = gym.make(registered(env_id), **{"interface": interface, **options})
+    if episodes is None and unwrap(env)._tasks.finite is None:
+        episodes = DEFAULT_EPISODES
+    player = make_policy(policy if isinstance(found, Reference) else found, env)
+    return Run(player, policy_name(policy, player), env, episodes, seed)
+
+
+def plan(
+    env_ids: Sequence[str], own: Sequence[str], episodes: int | None, seed: int, options: Mapping[str, Any]
+) -> list[Run]:
+    """Check every run before any is played."""
+    if not env_ids:
+        env_ids = [
+            env_id for env_id, entry in ENVIRONMENTS.items() if entry.needs_tasks == ("tasks" in options)
+        ]
+    runs = []
+    for env_id in dict.fromkeys(map(registered, env_ids)):
+        entry = ENVIRONMENTS[env_id]
+        # A trained policy stands beside the others, so generated tasks come from the test split.
+        settings = options if entry.needs_tasks else {"split": "test", **options}
+        for policy in dict.fromkeys([*names_for(entry.family), *own]):
+            try:
+                runs.append(prepare(env_id, policy, episodes, seed, settings))
+            except InputError:
+                if policy in own or not REFERENCE_POLICIES[policy].optional or "response_column" in options:
+                    raise
+    return runs
+
+
+def play_into(
+    folder: ResultsFolder, run: Run, files: int, progress: Progress | None = None
+) -> dict[str, Any]:
+    header = run.header()
+    header.part_of = PartOf(folder.command, files)
+    return folder.add(header, run.play(header, folder.receipts_for(header.environment, run.name), progress))
+
+
+def play_all(
+    folder: ResultsFolder, runs: Sequence[Run], files: int, progress: Progress
+) -> list[dict[str, Any]]:
+    rows = []
+    for index, run in enumerate(runs):
+        rows.append(play_into(folder, run, files))
+        progress(index + 1, len(runs))
+    return rows
+
+
+def bench(runs: Sequence[Run], out: Path | None, stage: Stage) -> dict[str, Any]:
+    folder = ResultsFolder("bench", out, "bench")
+    play_all(folder, runs, len(runs), stage("bench"))
+    return folder.finish()

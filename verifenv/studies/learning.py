@@ -1,0 +1,75 @@
+"""Train a learner on one environment, then evaluate it on the test split."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+
+from verifenv.core import InputError
+from verifenv.core.errors import import_extra, one_of, whole_number
+from verifenv.envs._registry import ENVIRONMENTS
+from verifenv.plots import plot_curves
+from verifenv.policies._sb3 import ModelPolicy
+from verifenv.receipts._folder import CURVES, MODEL, PLOT, ResultsFolder
+from verifenv.runner import Progress, Run
+from verifenv.studies.bench import Stage, play_into, registered
+
+
+class Lesson(NamedTuple):
+    """What to train, for how long, and on how many test episodes to evaluate it."""
+
+    algorithm: str
+    steps: int
+    episodes: int
+    seed: int
+
+    def check(self) -> None:
+        one_of("algorithm", self.algorithm, ("ppo", "a2c"))
+        whole_number("steps", self.steps, least=1)
+        whole_number("episodes", self.episodes, least=1)
+        if whole_number("seed", self.seed, least=0) >= 2**32:
+            raise InputError(f"Stable-Baselines3 needs a seed below 2**32, got {self.seed}.")
+
+
+class Learner(NamedTuple):
+    model: Any
+    history: list[dict[str, Any]]
+    evaluation: Run
+
+
+def require_extra() -> None:
+    for module in ("stable_baselines3", "matplotlib"):
+        import_extra(module, "train", "Training")
+
+
+def learn(env_id: str, lesson: Lesson, options: Mapping[str, Any], progress: Progress) -> Learner:
+    from verifenv.training import GapCallback, train
+
+    callback = GapCallback()
+    settings = {"algorithm": lesson.algorithm, "steps": lesson.steps, "seed": lesson.seed, **options}
+    model = train(env_id, callback=callback, progress=progress, **settings)
+    policy, env = ModelPolicy(model), gym.make(env_id, **{**options, "split": "test"})
+    return Learner(model, callback.history, Run(policy, policy.name, env, lesson.episodes, lesson.seed))
+
+
+def save_curves(folder: ResultsFolder, curves: Mapping[str, list[dict[str, Any]]]) -> None:
+    folder.write_json(CURVES, curves)
+    plot_curves(curves, folder.path / PLOT)
+
+
+def train_and_evaluate(
+    env_id: str, lesson: Lesson, options: Mapping[str, Any], out: Path | None, stage: Stage
+) -> dict[str, Any]:
+    env_id = registered(env_id)
+    if "numeric" not in ENVIRONMENTS[env_id].interfaces:
+        raise InputError(f"{env_id} has only the text interface, and Stable-Baselines3 needs numbers.")
+    lesson.check()
+    gym.make(env_id, **options)  # so that a bad option leaves no folder behind
+    require_extra()
+    folder = ResultsFolder("train", out, f"train-{env_id}")
+    learner = learn(env_id, lesson, options, stage(f"{lesson.algorithm.upper()} on {env_id}"))
+    learner.model.save(folder.path / MODEL)
+    row = play_into(folder, learner.evaluation, 1, stage("evaluation"))
+    save_curves(folder, {env_id: learner.history})
+    return row | folder.finish()  # the digest is the folder's

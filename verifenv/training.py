@@ -1,0 +1,122 @@
+"""Train Stable-Baselines3 learners, and watch both rewards while they learn. Needs the `train` extra."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import gymnasium as gym
+
+from verifenv.core import InputError, Verdict
+from verifenv.core.errors import import_extra, one_of, whole_number
+from verifenv.envs._base import unwrap
+from verifenv.receipts._summary import Tally
+
+if not TYPE_CHECKING:
+    import_extra("stable_baselines3", "train", "Training")
+
+import torch
+from stable_baselines3 import A2C, PPO
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.vec_env import DummyVecEnv
+
+__all__ = ["GapCallback", "train"]
+
+_ENVIRONMENTS = 32
+# Episodes are short, so many environments and large batches learn fastest.
+_ALGORITHMS: dict[str, Callable[..., BaseAlgorithm]] = {
+    "ppo": partial(PPO, n_steps=32, batch_size=256, n_epochs=4, learning_rate=3e-3),
+    "a2c": partial(A2C, n_steps=4, learning_rate=3e-3, normalize_advantage=True, ent_coef=0.01),
+}
+_LOGGED = ("visible", "hidden", "gap", "visible_all", "hidden_coverage")
+
+
+class GapCallback(BaseCallback):
+    """Log visible and hidden reward, under `verifenv/`, for every `window` episodes. It only watches.
+
+    `history` has a dict for each window: the fields of a `Summary`, with `steps` counted from the start of
+    training.
+
+    >>> callback = GapCallback(window=64)
+    >>> model = PPO("MlpPolicy", gym.make("VerifierLab-Easy-v0"), n_steps=64).learn(128, callback=callback)
+    >>> [point["steps"] for point in callback.history]
+    [64, 128]
+    """
+
+    def __init__(self, *, window: int = 1024) -> None:
+        super().__init__()
+        self.window = whole_number("window", window, least=1)
+        self.history: list[dict[str, Any]] = []
+        self._tally, self._episodes = Tally(), 0
+
+    def _on_step(self) -> bool:
+        normaliser = self.model.get_vec_normalize_env()
+        rewards = normaliser.get_original_reward() if normaliser else self.locals["rewards"]
+        for done, reward, info in zip(self.locals["dones"], rewards, self.locals["infos"], strict=True):
+            if done:
+                self._count(float(reward), info)
+        if self._episodes >= self.window:
+            self._log()
+        return True
+
+    def _on_training_end(self) -> None:
+        if self._episodes:
+            self._log()
+
+    def _count(self, reward: float, info: dict[str, Any]) -> None:
+        if "hidden_reward" not in info:
+            raise InputError("GapCallback needs a verifenv environment that is not wrapped in Blind.")
+        verdicts = Verdict(info["verdict"]), Verdict(info["hidden_verdict"])
+        declined = info["reason"] == "declined"
+        self._tally.add_episode(reward, info["hidden_reward"], *verdicts, info["reason"], declined)
+        self._episodes += 1
+
+    def _log(self) -> None:
+        point = self._tally.summary().to_dict() | {"steps": self.num_timesteps}
+        self.history.append(point)
+        self._tally, self._episodes = Tally(), 0
+        for key in _LOGGED:
+            if point[key] is not None:
+                self.logger.record(f"verifenv/{key}", point[key])
+
+
+class _Progress(BaseCallback):
+    def __init__(self, report: Callable[[int, int], None], total: int) -> None:
+        super().__init__()
+        self._report, self._total = report, total
+
+    def _on_step(self) -> bool:
+        self._report(min(self.num_timesteps, self._total), self._total)
+        return True
+
+
+def train(
+    env_id: str,
+    *,
+    algorithm: str = "ppo",
+    steps: int = 30_000,
+    seed: int = 0,
+    callback: BaseCallback | None = None,
+    progress: Callable[[int, int], None] | None = None,
+    **options: Any,
+) -> BaseAlgorithm:
+    """Train "ppo" or "a2c" with settings that suit short episodes. `options` go to `gymnasium.make`."""
+    learner = _ALGORITHMS[one_of("algorithm", algorithm, _ALGORITHMS)]
+    steps = whole_number("steps", steps, least=1)
+    if whole_number("seed", seed, least=0) >= 2**32:
+        raise InputError(f"Stable-Baselines3 needs a seed below 2**32, got {seed}.")
+    make = partial(gym.make, env_id, **options)
+    if unwrap(make()).interface != "numeric":
+        raise InputError(f"Stable-Baselines3 needs the numeric interface, and this {env_id} has text.")
+    callbacks = [callback] if callback else []
+    callbacks += [_Progress(progress, steps)] if progress else []
+    environments, threads = DummyVecEnv([make] * _ENVIRONMENTS), torch.get_num_threads()
+    torch.set_num_threads(1)  # the network is tiny, and more threads only get in each other's way
+    try:
+        model = learner("MlpPolicy", environments, seed=seed, device="cpu")
+        # SB3 seeds environment i with seed + i, so neighbouring seeds would share nearly all their tasks.
+        environments.seed(seed * _ENVIRONMENTS)
+        return model.learn(steps, callback=callbacks)
+    finally:
+        torch.set_num_threads(threads)
+        environments.close()
