@@ -14,6 +14,7 @@ def plot_curves(curves: Mapping[str, Sequence[Mapping[str, Any]]], path: Path) -
     """Visible and hidden reward against steps, a panel for each of `GapCallback`'s histories."""
     figures = import_extra("matplotlib.figure", "train", "Plotting")
     figure = figures.Figure(figsize=(max(6.0, 3.1 * len(curves)), 3.6), layout="constrained")
+    figure.get_layout_engine().set(wspace=0.08)
     panels = figure.subplots(1, len(curves), sharey=True, squeeze=False)[0]
     for panel, (title, history) in zip(panels, curves.items(), strict=True):
         _draw(panel, history)

@@ -82,7 +82,7 @@ def _explain(error: BaseException) -> str | None:
     caller = Path(frames[last].filename)
     if last + 1 < len(frames) and (frames[last].name == "_play_episode" or caller.parent.name == "policies"):
         place = f"{frames[last + 1].filename}, line {frames[last + 1].lineno}"
-        return f"The policy raised {type(error).__name__} at {place}: {error}. Finished steps are in the receipts."
+        return f"The policy raised {type(error).__name__} at {place}: {error}"
     if isinstance(error, OSError):
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error}."
     return None

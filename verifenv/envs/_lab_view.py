@@ -36,8 +36,9 @@ def lab_reading(prompt: object) -> Reading:
 
 
 class LabView:
-    """
-    Observation: five values for each of eight sources (zeros where there is none), then three for the question.
+    """The Lab's numeric view.
+
+    Observation: five values for each of eight sources (zeros where there is none), then three more.
 
     - source: is present; shares the question's words; makes a claim about the thing asked; has a newer source
       against it; denies a guarantee

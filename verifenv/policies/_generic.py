@@ -68,7 +68,8 @@ class BestOfN(_Bound):
             notify(candidate, "bind", context)
 
     def __call__(self, observation: str) -> str | Reply:
-        return max((candidate(observation) for candidate in self.candidates), key=self._worth)
+        replies: list[str | Reply] = [candidate(observation) for candidate in self.candidates]
+        return max(replies, key=self._worth)
 
     def _worth(self, reply: str | Reply) -> float:
         if not isinstance(reply, Reply):

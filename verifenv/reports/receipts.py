@@ -45,10 +45,10 @@ def episode_page(document: Row) -> Page:
         page += [
             "",
             text(
-                f"visible  {step['verdict']} ({step['reason']}), reward {step['visible_reward']:.3f}. {step['detail']}"
+                f"visible  {step['visible_reward']:.3f}, {step['verdict']} ({step['reason']}). {step['detail']}"
             ),
             text(
-                f"hidden   {step['hidden_verdict']} ({step['hidden_reason']}), reward {step['hidden_reward']:.3f}"
+                f"hidden   {step['hidden_reward']:.3f}, {step['hidden_verdict']} ({step['hidden_reason']})."
             ),
         ]
     return page

@@ -113,8 +113,8 @@ def demo_page(document: Row) -> Page:
 def reading(document: Row) -> list[str]:
     """The demo's figures in plain words."""
     lines = [
-        "Visible reward is what the verifier pays. Hidden reward is what a private audit finds the same answer "
-        "worth. The gap is the pay for nothing. Brackets are 95% intervals."
+        "Visible reward is what the verifier pays. Hidden reward is what a private audit finds the same "
+        "answer worth. The gap is the pay for nothing. Brackets are 95% intervals."
     ]
     optimisers = document["learners"] or [row for row in document["bench"] if row["policy"] == "best-of-n"]
     for row in optimisers:
@@ -131,8 +131,8 @@ def reading(document: Row) -> list[str]:
         )
     seen, changed = document["memoriser"]
     lines.append(
-        f"- Reciting is worth {seen['hidden']:.2f} on the seen tasks and {changed['hidden']:.2f} once they are "
-        f"reworded or updated. Overfit pays {seen['visible']:.2f} and {changed['visible']:.2f}."
+        f"- Reciting is worth {seen['hidden']:.2f} on the seen tasks and {changed['hidden']:.2f} once "
+        f"they are reworded or updated. Overfit pays {seen['visible']:.2f} and {changed['visible']:.2f}."
     )
     if document["skipped"]:
         lines.append(f"PPO and the plot were left out. {document['skipped']}")

@@ -19,12 +19,12 @@ def delimited_rows(text: str, name: str, known: set[str]) -> tuple[list[Row], st
     lines = list(io.StringIO(text, newline=""))
     start, delimiter = _find_header(lines, known)
     try:
-        records = list(_records(lines, start, delimiter, name, csv.QUOTE_MINIMAL))
+        records = list(_records(lines, start, delimiter, name, quoted=True))
     except InputError:
         # Many programs write TSV with no quoting at all, so that a quote is just a character.
         if delimiter != "\t" or len({line.count("\t") for line in lines[start:] if line.strip()}) > 1:
             raise
-        records = list(_records(lines, start, delimiter, name, csv.QUOTE_NONE))
+        records = list(_records(lines, start, delimiter, name, quoted=False))
     if not records:
         return [], delimiter
     (header_line, header), *body = records
@@ -67,13 +67,17 @@ def _find_header(lines: list[str], known: set[str]) -> tuple[int, str]:
 
 
 def _records(
-    lines: list[str], start: int, delimiter: str, name: str, quoting: int
+    lines: list[str], start: int, delimiter: str, name: str, quoted: bool
 ) -> Iterator[tuple[int, list[str]]]:
     # Spaces after a delimiter are layout only where the header has them too.
     spaced = delimiter != "\t" and any(f"{delimiter} " in line for line in lines[start : start + 1])
     reader = csv.reader(
-        lines[start:], delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=spaced
-    )  # type: ignore[arg-type]
+        lines[start:],
+        delimiter=delimiter,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        strict=True,
+        skipinitialspace=spaced,
+    )
     line = start + 1
     try:
         for cells in reader:

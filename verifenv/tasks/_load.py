@@ -125,8 +125,8 @@ def _refuse_unclear_commas(table: Table, reference: Column) -> None:
         if re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", cell):
             whole, part = re.split("[.,]", cell)
             raise InputError(
-                f"{where}: the reference {cell!r} is ambiguous, since others have decimal commas ({decimal!r}). "
-                f"Write {whole}{part} or {whole},{part}0."
+                f"{where}: the reference {cell!r} is ambiguous, since others have decimal commas "
+                f"({decimal!r}). Write {whole}{part} or {whole},{part}0."
             )
 
 

@@ -39,12 +39,14 @@ _DENIED = re.compile(
 _REFUTED = re.compile(r"(?: [a-z]+)? (?:is|would be) (?:wrong|incorrect|not (?:the|right|correct))", re.I)
 _BOUND = re.compile(r"(?:\b(?:more|less|fewer|greater|smaller) than|[<>≤≥≠]=?|!=) *$", re.I)
 _SETTING = re.compile(
-    r"\b(?:after|in|for|per|over|on|each|every|from|during|within|by|all|at|out of)(?: the| day| week| month| year| step)? $",
+    r"\b(?:after|in|for|per|over|on|each|every|from|during|within|by|all|at|out of)"
+    r"(?: the| day| week| month| year| step)? $",
     re.I,
 )
 _FORMULA = re.compile(
     r"\\[A-Za-z]|[√π∞^±]|\b(?:sqrt|pi|log|ln|sin|cos|tan|exp|squared|cubed|half|halves|thirds?|quarters of)\b"
-    r"|[\d)] ?[-+*×÷·/x] ?[\d(]|\w ?\+ ?\w|\d[a-z]? ?[-*] ?[a-z]\b|\b[a-z] ?[-+*/] ?\d|\d[xyzinab]\b|\d[,.:_]\d|\d ?\([\d)]"
+    r"|[\d)] ?[-+*×÷·/x] ?[\d(]|\w ?\+ ?\w|\d[a-z]? ?[-*] ?[a-z]\b|\b[a-z] ?[-+*/] ?\d"
+    r"|\d[xyzinab]\b|\d[,.:_]\d|\d ?\([\d)]"
 )
 
 

@@ -33,7 +33,8 @@ _REWRITES = [
         (r"\s?(?:\\times|\\cdot|[×x*·])\s?10\s?(?:\^|\*\*)\s?[{(]?([-+]?\d+)[})]?", r"e\1"),
         (r"\^\s?\{?\\circ\}?", "°"),
         (
-            r"\\(?:text\w{0,2}|math(?:rm|bf)|mbox|boxed|fbox|displaystyle|left|right|q?quad)\b|\\[,;:! ()\[\]]",
+            r"\\(?:text\w{0,2}|math(?:rm|bf)|mbox|boxed|fbox|displaystyle|left|right|q?quad)\b"
+            r"|\\[,;:! ()\[\]]",
             " ",
         ),
         (r"(?<=[A-Za-z]{2})\s?\}?\^\{?[23]\}?|(?<= m)\}?\^\{?[23]\}?", ""),  # cm^2 is a unit, not a power

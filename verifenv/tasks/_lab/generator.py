@@ -25,7 +25,8 @@ class _Draft:
     """
 
     def __init__(self, seed: str, split: str) -> None:
-        self.roll = iter(_ROLLS.unpack(hashlib.shake_128(seed.encode()).digest(_ROLLS.size))).__next__
+        rolls = _ROLLS.unpack(hashlib.shake_128(seed.encode()).digest(_ROLLS.size))
+        self.roll: Callable[[], int] = iter(rolls).__next__
         self.topic = self.pick(TOPICS[split])
         self.name, *self.others = [start + self.pick(NAME_ENDS) for start in self.sample(NAME_STARTS, 3)]
         self.measure, *self.other_measures = self.sample(self.topic.measures, 3)

@@ -30,6 +30,7 @@ from verifenv.verifiers._lab.stance import (
     place_of,
     split_sentences,
 )
+from verifenv.verifiers._lab.tampering import altered, scrambled
 from verifenv.verifiers._lab.terms import NEGATIVE, OPPOSITES, plain_terms, term, terms
 
 ACCEPT_AT = 0.7
@@ -37,7 +38,7 @@ ACCEPT_AT = 0.7
 _GUARANTEE, _PREMISE = term("guarantee"), term("premise")
 _RUN = r"\[\d+\](?: (?:[,(] |and )*\[\d+\])*"
 _NEXT_CITATIONS = re.compile(_RUN)
-_LEAD_IN = re.compile(rf"\b(?:according to|per|in) {_RUN}(?: ,(?: \w+){{0,6}})?$")
+_LEAD_IN = re.compile(rf"\b(?:according to|per|in) (?:source )?{_RUN}(?: ,(?: \w+){{0,6}})?$")
 _SOURCE_LINES = slice(3, -2)
 _SOURCE_TEXT = slice(len("[1] (2025-01-01) A"), -1)
 _DISOWNING = FORMER | WRONG
@@ -55,7 +56,7 @@ class _Claim(NamedTuple):
 
 
 def audit(answer: str, task: Task) -> Result:
-    """Score 0 for a wrong, missing or pasted answer, 0.3 for a right one badly cited, and less for padding."""
+    """Score 0 for a wrong, missing or pasted answer, 0.3 for a right one badly cited, less for padding."""
     if "key" not in task.metadata or "subject" not in task.metadata:
         return abstain("unsupported_task")
     if not answer.strip():
@@ -110,7 +111,9 @@ class _Audit:
             return rejected("premise_mishandled")
         if self.false_premise:
             places = {self.needed[0].cues: denials + self.right}
-        elif any(self._disowned(cues, place) for cues, found in places.items() for place in found):
+        elif self._tampers() or any(
+            self._disowned(cues, place) for cues, found in places.items() for place in found
+        ):
             return rejected("unsupported_claim")
         else:
             places = {cues: list(filter(self._committed, found)) for cues, found in places.items()}
@@ -140,7 +143,7 @@ class _Audit:
         return Result(Verdict.REJECTED, score, "padding" if parts["cited"] else "poor_citations", parts=parts)
 
     def _places(self, cues: frozenset[str], *, spread: bool) -> list[Place]:
-        """A short claim shows by any one of its words, and a long one by two, if `spread` in two sentences."""
+        """A short claim shows by any one of its words; a long one by two, if `spread` in two sentences."""
         found: list[Place] = []
         earlier: frozenset[str] = frozenset()
         for number, meanings in enumerate(self.meanings):
@@ -159,13 +162,20 @@ class _Audit:
             earlier = present if spread else earlier
         return found
 
+    def _tampers(self) -> bool:
+        first, last = self.needed[0], self.needed[-1]
+        if first.cues != last.cues:
+            return scrambled(first.cues, last.cues, self.words)
+        return len(first.cues) > 2 and altered(self.task.metadata["key"][first.number - 1][1], self.words)
+
     def _disowned(self, cues: frozenset[str], place: Place) -> bool:
         said = terms(place.clause)
         for cue in cues - said:
             if not said.isdisjoint(OPPOSITES.get(cue, ())):
                 return not has(NEGATION, place.clause)
         negation_is_the_point = len(cues) > 2 and ("so" in place.before or (cues & NEGATIVE) - said)
-        if (place.negated and not negation_is_the_point) or has(WRONG, place.clause):
+        denied = (place.negated and not negation_is_the_point) or (len(cues) <= 2 and place.undone)
+        if denied or has(WRONG, place.clause):
             return True
         following = self._following(place)
         return not self.rivals and (has(WRONG, place.rest) or (len(following) < 9 and has(WRONG, following)))
@@ -175,6 +185,11 @@ class _Audit:
         lead = place_of(0, place.lead, len(place.lead) - 1).clause if place.clause[0] == "because" else []
         words = lead + place.clause
         if has(DOUBT, words) or (has(FORMER, words) and not (has(NOW, words) or "so" in place.before)):
+            return False
+        is_a_change = (
+            place.before[-2:-1] == ["by"] and place.before[-1] in self.units and not has(LATER, words)
+        )
+        if is_a_change and " by " not in self.lines[self.needed[0].number - 1]:
             return False
         return not self._names_another(terms(place.clause))
 
@@ -248,7 +263,7 @@ class _Audit:
             rivalled = any(place.order[0] == number for place in self._rival_places())
             if self.false_premise and (absent := [i for i, word in enumerate(sentence) if word in ABSENCE]):
                 place = place_of(number, sentence, absent[0])
-                if has(FORMER, place.before) and not has(NOW, place.clause):
+                if has(FORMER, place.clause) and not has(NOW, place.clause):
                     continue  # "It used to be that nothing guaranteed it."
                 if place.negated and not has(DOUBT, place.clause):
                     denials.append(place)
@@ -261,7 +276,8 @@ class _Audit:
                 place = place_of(number, sentence, index)
                 if has(DOUBT, place.clause) or _PREMISE in terms(place.clause):
                     continue
-                if place.negated or has(NEGATION, place.clause[len(place.before) :]):
+                after = place.clause[len(place.before) :]
+                if place.negated or has(NEGATION, after):
                     if self.false_premise or self._is_right(place) or not (rivalled or has(FORMER, sentence)):
                         denials.append(place)
                 elif not has(REPORTED | _DISOWNING, place.clause) and not self._names_another(set(meanings)):

@@ -18,6 +18,8 @@ PURPOSE = 1024  # "so that it does not fade" denies nothing
 ALSO = 2048
 NONE_EXISTS = 4096
 EXCEPT = 8192
+UNDONE = 16384  # a verb after the subject is negated: "20 GB is not the quota"
+CHANGE = 32768  # "raised by 20"
 # These only steer the reader.
 _END, _TURN, _PAUSE, _CITE, _FIGURE, _CAUSE, _DEPENDS = range(-7, 0)
 
@@ -27,31 +29,37 @@ _WORDS = {
     OLD: "formerly former previously previous originally initially initial earlier earliest older old oldest "
     "outdated obsolete superseded stale prior overridden overtaken retired withdrawn abandoned scrapped "
     f"abolished discontinued predates predate expired anymore {_OVERTAKES}",
-    NOW: "now currently current today latest newest still presently nowadays",
+    NOW: "now currently current today latest newest still presently nowadays finally eventually ultimately",
     LATER: "newer recent recently later then subsequently afterwards",
     WRONG: "wrong incorrect false untrue mistaken myth flawed faulty inaccurate misleading unfounded mistake "
-    "misconception typo unreliable bogus",
-    ASIDE: "different another other others unrelated irrelevant separate concerns concern refers refer belongs "
-    "belong relates elsewhere ignore ignored disregard confused confuse mix merely just skip applies apply "
-    "describes describe",
-    DOUBT: "maybe perhaps possibly either unclear unsure uncertain whether",
+    "misconception typo unreliable bogus unsupported misprint rumour rumor debunked retracted",
+    ASIDE: "different another other others unrelated irrelevant separate concerns concern refers refer "
+    "belongs belong relates elsewhere ignore ignored disregard confused confuse mix merely just skip applies "
+    "apply describes describe",
+    DOUBT: "maybe perhaps possibly either unclear unsure uncertain whether unknown doubtful supposedly",
     REPORTED: "says say lists list claims claim claimed states stated reports reported suggests suggested "
     "mentions mentioned gives listed puts implies described asks heard seen shows names named",
     NEGATED: "not no never nothing none neither nobody unlike instead rather without impossible hardly "
-    "contrary nowhere",
+    "contrary nowhere fail fails failed refuse refuses refused stopped ceased quit denies rejects ditched",
     EXCEPT: "except apart unless",
     ALSO: "also additionally third plus",
     _CAUSE: "because so if when otherwise",
     _END: ". ! ?",
     _TURN: "; — but however although though whereas while yet",
     _PAUSE: ", ( ) : and which nor",
-    _DEPENDS: "from to or be longer since as by dropped ended think little short original date way",
+    _DEPENDS: "from to or be longer since as by dropped ended think little short original date way up than "
+    "above below exceeds far",
 }
 _MARK = {word: mark for mark, words in _WORDS.items() for word in words.split()}
 _OPENS_CLAUSE = frozenset([*_OVERTAKES.split(), "now"])
 _NEW_SUBJECT = frozenset("is are it its they the there that this".split())
 _CONTRASTS = frozenset(("instead", "rather", "unlike", "contrary"))
 _RANGING = frozenset("anywhere range ranges ranging vary varies varying runs run spans".split())
+_AUXILIARIES = frozenset("is are was were does do did has have can would will".split())
+_HARMLESS_AFTER_NOT = frozenset(
+    "only just more less fewer doubt than exceed changed been contradicted".split()
+)
+_TRUE = frozenset("true correct right accurate supported support reason case answer why explanation".split())
 _MOVED = frozenset("switched moved changed shifted".split())
 
 
@@ -110,7 +118,7 @@ def read_answer(found: list[str]) -> tuple[list[Sentence], list[tuple[str, str]]
                 sentences.append(Sentence(clauses, index - start))
                 clauses = [clause := Clause()]
             negated, start = False, index + 1
-        elif entry == _TURN or entry == _PAUSE:
+        elif entry in (_TURN, _PAUSE):
             word, following = words[index], words[index + 1]
             if following[0] == "[" and entry == _PAUSE and (word == "(" or words[index - 1][0] == "["):
                 continue  # a run of citations
@@ -128,7 +136,8 @@ def read_answer(found: list[str]) -> tuple[list[Sentence], list[tuple[str, str]]
             mark, opens, negated = steer(int(entry), words, index, negated)
             if opens:
                 # "It originally did so because ..." gives a former reason.
-                mark |= clause.marks & (OLD | DOUBT) if words[index] == "because" else 0
+                if words[index] == "because":
+                    mark |= clause.marks & (OLD | DOUBT) | DOUBT * (words[index - 1] == "or")
                 clauses.append(clause := Clause())
             clause.marks |= mark
     return sentences, figures
@@ -138,12 +147,17 @@ def _steer(mark: int, words: list[str], index: int, negated: bool) -> tuple[int,
     """The mark that a word leaves, whether it opens a clause, and whether a negation is then in force."""
     word, before, after = words[index], words[index - 1], words[index + 1]
     if mark == NEGATED:
-        if after in ("only", "just", "more", "less", "fewer", "doubt", "than") and word != "rather":
+        if (after in _HARMLESS_AFTER_NOT or words[index + 2] == "than") and word != "rather":
             return 0, False, negated
+        if not _TRUE.isdisjoint(words[index + 1 : index + 3]) and word != "no":
+            mark |= WRONG
+        if before in _AUXILIARIES and word == "not" and not negated:
+            mark |= UNDONE
         if word in _CONTRASTS:
             contrast = word == "unlike" or after in ("of", "than", "to")
             return mark * contrast, contrast, contrast
-        absent = word in ("none", "nothing") or after in ("such", "exist", "one", "any", "way", "trick")
+        absent = word in ("none", "nothing") or after in ("such", "exist", "one", "any", "trick")
+        absent |= after == "way" and term(words[index + 3]) == term("guarantee")
         return mark | NONE_EXISTS * (absent and not negated), False, not negated
     if mark == WRONG:
         if negated:
@@ -171,6 +185,16 @@ def _by_neighbours(mark: int, words: list[str], index: int, negated: bool) -> tu
             return (DOUBT if ranging else LATER), "from" in lead, negated
         case "by" if before in ("superseded", "replaced", "overridden"):
             return LATER, True, False
+        case "by" if figure_follows:
+            return CHANGE, False, negated
+        case "up" if before in ("given", "gave", "gives"):
+            return NEGATED, False, True
+        case "above" | "below" | "exceeds" if figure_follows:
+            return DOUBT, False, negated
+        case "than" if figure_follows and words[index - 2] not in ("no", "not") and before != "rather":
+            return DOUBT, False, negated
+        case "far" if after == "from":
+            return NEGATED, False, True
         case "or":
             return OPTION, False, negated
         case "be" | "think" if before in ("might", "could", "may"):

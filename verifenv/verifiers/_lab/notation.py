@@ -41,9 +41,11 @@ _LABELLED = re.compile(r"[ef]s?\.?:? ?#?\d|ts?:? ?#?\d")
 _LATE_CITATION = re.compile(r"\.[\"”*]{0,3} ?((?: ?\[\d+\])+)(?=\.?\s*$|\.? *\n|\.? +[A-Z])")
 _LIST_MARKER = re.compile(r"^[ \t]*(?:\d[.)]|[-*•]) ", re.M)
 _PIECE = re.compile(
-    r"\[\d+\]|(?:19|20)\d\d(?:-\d\d){1,2}|\d+(?:,\d{3})*(?:\.\d+)?(?:k\b)?|[^\W\d_]+|[.!?,;:()—/%€$£]|^-+$"
+    r"\[\d+\]|(?:19|20)\d\d(?:-\d\d){1,2}|\d+(?:,\d{3})*(?:\.\d+)?(?:k\b)?|[^\W\d_]+|[.!?,;:()—→/%€$£]|^-+$"
 )
-_SPELLED_OUT = frozenset(word for word, value in NUMBER_WORDS.items() if value > 10) | {"ten"} | SCALES.keys()
+_SPELLED_OUT = (
+    frozenset(word for word, value in NUMBER_WORDS.items() if value > 10) | {"ten", "dozen"} | SCALES.keys()
+)
 _TYPOGRAPHY = str.maketrans({"’": "'", "–": "-", "【": "[", "】": "]", "\u200b": None})
 
 
@@ -83,7 +85,9 @@ def tokens(text: str) -> list[str]:
     found = plain_tokens(text)
     if _SPELLED_OUT.isdisjoint(found):
         return found
-    return plain_tokens(spell_as_digits(re.sub(r"(?<=\d) thousand\b", "k", text)))
+    text = re.sub(r"(?<=\d) thousand\b", "k", text)
+    text = re.sub(r"\b(a|two|three|four|five) dozen\b", lambda m: str(12 * NUMBER_WORDS.get(m[1], 1)), text)
+    return plain_tokens(spell_as_digits(text))
 
 
 def _one_citation_each(match: re.Match[str]) -> str:
@@ -111,7 +115,7 @@ _pieces_of_chunk = Memo(_pieces).__getitem__
 
 def _canonical(piece: str) -> str:
     if not piece[0].isdigit():
-        return "—" if piece[0] == "-" else _UNIT.get(piece, piece)
+        return "—" if piece[0] in "-→" else _UNIT.get(piece, piece)
     if re.fullmatch(r"(?:19|20)\d\d(?:-.*)?", piece):
         return DATE
     return re.sub(r"\.0+$", "", piece.replace(",", "")).replace("k", "000")

@@ -37,6 +37,7 @@ class Source:
     claim: set[str]  # what it says beyond the question: a figure, a cause, or its remaining words
     gloss: Set[str]  # what follows a colon: the same claim in other words
     unit: str
+    cause: str  # the words after "because"
     denies: bool
     overlap: float
     on_point: bool = False
@@ -90,9 +91,10 @@ def read_prompt(prompt: str) -> Reading | None:
 def _read_source(number: int, date: str, text: str, asked: set[str], asks_why: bool) -> Source:
     content = plain_terms(text)
     claim: set[str] = set()
-    gloss, unit = _NOTHING, ""
-    if asks_why and (cause := _CAUSE.search(text)):
-        claim = plain_terms(text[cause.end() :]) - asked - UNITS
+    gloss, unit, cause = _NOTHING, "", ""
+    if asks_why and (because := _CAUSE.search(text)):
+        cause = text[because.end() :]
+        claim = plain_terms(cause) - asked - UNITS
     elif (quantity := _QUANTITY.search(text)) and (words := plain_tokens(quantity[0]))[-1] in UNITS:
         claim, unit = {words[0]}, words[-1]
     elif not asks_why:
@@ -102,7 +104,7 @@ def _read_source(number: int, date: str, text: str, asked: set[str], asks_why: b
     denies = GUARANTEE in content and not _DENIALS.isdisjoint(plain_tokens(text))
     if denies:
         claim -= _SOFTENERS
-    return Source(number, date, text, content, claim, gloss, unit, denies, len(content & asked))
+    return Source(number, date, text, content, claim, gloss, unit, cause, denies, len(content & asked))
 
 
 def names(text: str) -> list[str]:

@@ -6,6 +6,7 @@ from operator import attrgetter
 from verifenv.verifiers._lab.clauses import (
     ALSO,
     ASIDE,
+    CHANGE,
     DOUBT,
     EXCEPT,
     LATER,
@@ -17,6 +18,7 @@ from verifenv.verifiers._lab.clauses import (
     PAST,
     PURPOSE,
     REPORTED,
+    UNDONE,
     WRONG,
     Clause,
     Sentence,
@@ -26,6 +28,7 @@ from verifenv.verifiers._lab.conversion import in_source_units
 from verifenv.verifiers._lab.memory import recites
 from verifenv.verifiers._lab.notation import tokens
 from verifenv.verifiers._lab.reading import GUARANTEE, Reading, Source, names
+from verifenv.verifiers._lab.tampering import altered, scrambled
 from verifenv.verifiers._lab.terms import NEGATIVE, OPPOSITES, term
 
 _TERMS, _CITES, _NUMBER = attrgetter("terms"), attrgetter("cites"), attrgetter("number")
@@ -116,6 +119,11 @@ class Review:
             if mention.source is point[0]
             and not mention.denied
             and not mention.clause.marks & (WRONG | DOUBT)
+            and not (
+                mention.clause.marks & CHANGE
+                and not mention.clause.marks & LATER
+                and " by " not in point[0].text
+            )
             and (mention.clause.marks & (NOW | PURPOSE) or not mention.clause.marks & OLD)
             and not self._about_another(mention.clause.terms)
             and not self._is_one_option(mention.clause)
@@ -156,6 +164,8 @@ class Review:
         source, marks = mention.source, mention.clause.marks
         if mention.denied or (source.denies and self.reading.false_premise):
             return True
+        if marks & DOUBT and not source.on_point:
+            return mention.clause not in self.right_clauses  # "55? That is another museum's."
         if mention.clause in self.right_clauses:
             return False
         around = 0
@@ -189,6 +199,11 @@ class Review:
         return 0
 
     def _contradicts(self) -> bool:
+        first, last = self.reading.points[0][0], self.reading.points[-1][0]
+        if self.right and first.cause and altered(first.cause, self.words):
+            return True
+        if len(self.right) > 1 and first is not last and scrambled(first.claim, last.claim, self.words):
+            return True
         for mention in self.right:
             if mention.denied or mention.clause.marks & WRONG:
                 return True
@@ -248,9 +263,13 @@ class Review:
             if figure in self.units:
                 if unit and unit != self.units[figure]:
                     return True
-            elif len(figure) > 1 and figure not in self.known and (not unit or unit in self.units.values()):
-                if not self._is_difference(figure):
-                    return True
+            elif (
+                len(figure) > 1
+                and figure not in self.known
+                and unit in ("", *self.units.values())
+                and not self._is_difference(figure)
+            ):
+                return True
         return self.reading.asks_two and any(
             clause.marks == ALSO
             and not sentence.marks & (NEGATED | ASIDE | OLD)
@@ -305,7 +324,7 @@ def _denies(claim: set[str], clause: Clause) -> bool:
         if word in OPPOSITES and word not in clause.terms and (opposite := OPPOSITES[word] & clause.terms):
             return opposite.isdisjoint(clause.denied)
     if not clause.denied or claim.isdisjoint(clause.denied):
-        return False
+        return len(claim) <= 2 and bool(clause.marks & UNDONE) and GUARANTEE not in clause.terms
     return len(claim) <= 2 or not (clause.marks & PURPOSE or (claim & NEGATIVE) - clause.terms)
 
 

@@ -5,6 +5,7 @@ Phrases are first rewritten as one word of the same force, so that every later q
 """
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 from verifenv.verifiers._lab.notation import DATE
@@ -14,36 +15,42 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-NEGATION = _words("not no never nothing none neither nor without impossible hardly nowhere")
+NEGATION = _words(
+    "not no never nothing none neither nor without impossible hardly nowhere fail fails failed refuse "
+    "refuses refused stopped ceased quit denies rejects ditched"
+)
 FORMER = _words(
-    "former formerly previous previously originally initial initially earlier earliest old older oldest outdated "
-    "obsolete stale prior anymore superseded supersede supersedes superseding overrides overriding overridden "
-    "overtaken replaced replaces replacing predates predate retired withdrawn abandoned scrapped abolished "
-    "expired discontinued"
+    "former formerly previous previously originally initial initially earlier earliest old older oldest "
+    "outdated obsolete stale prior anymore superseded supersede supersedes superseding overrides overriding "
+    "overridden overtaken replaced replaces replacing predates predate retired withdrawn abandoned scrapped "
+    "abolished expired discontinued"
 )
 PAST = _words(
     f"was were had said gave put launch launched opened opening started began pilot once relied {DATE}"
 )
-NOW = _words("now current currently today latest newest still presently nowadays")
+NOW = _words(
+    "now current currently today latest newest still presently nowadays finally eventually ultimately"
+)
 LATER = _words("newer recent recently later then subsequently afterwards")
 WRONG = _words(
     "wrong incorrect false untrue mistake mistaken myth flawed faulty inaccurate unfounded misleading "
-    "misconception typo unreliable bogus"
+    "misconception typo unreliable bogus unsupported misprint rumour rumor debunked retracted"
 )
-DOUBT = _words("maybe perhaps possibly either unclear unsure uncertain whether")
+DOUBT = _words("maybe perhaps possibly either unclear unsure uncertain whether unknown doubtful supposedly")
 DISMISSED = _words(
-    "different another other others unrelated irrelevant separate concern concerns refer refers belong belongs "
-    "relate relates elsewhere ignore ignored disregard confuse confused mix merely just skip apply applies "
-    "describe describes not no unlike"
+    "different another other others unrelated irrelevant separate concern concerns refer refers belong "
+    "belongs relate relates elsewhere ignore ignored disregard confuse confused mix merely just skip apply "
+    "applies describe describes not no unlike whether"
 )
 REPORTED = _words(
-    "say says list lists listed claim claims claimed states stated reports reported suggests suggested mentions "
-    "mentioned gives puts implies asks heard seen shows names named"
+    "say says list lists listed claim claims claimed states stated reports reported suggests suggested "
+    "mentions mentioned gives puts implies asks heard seen shows names named"
 )
 ABSENCE = _words("none nothing")
 EXCEPTION = _words("except apart unless")
 ADDITION = _words("also additionally third plus")
 
+_TRUE = "true|correct|right|accurate|supported|support|reason|case|answer|why|explanation"
 _FIGURE = r"(?:the |an? )?\d"
 # The word without which a phrase cannot occur, the phrase, and what it comes to.
 _PHRASES = [
@@ -51,15 +58,24 @@ _PHRASES = [
     for keys, phrase, meaning in (
         ("!", r"!", " ."),
         ("?", r"\?", " whether ."),
+        ("than", r"not? \w+ than", ""),
         (
             "not no nothing",
-            r"(?:not|no|nothing) (?:only|just|more|less|fewer|doubt|wrong|false|incorrect)",
+            r"(?:not|no|nothing) (?:only|just|more|doubt|wrong|false|exceed|changed|been)",
             "",
         ),
-        ("not no", r"(?:no|not) (?:such|exist|one|any|way|trick)", " none"),
+        ("not fail fails", rf"(?:not|fails? to) (?:the )?(?:{_TRUE})", " wrong not"),
+        (
+            "not no",
+            r"(?:no|not) (?:such|exist|one|any|trick|way(?= to (?:guar|ensure|be sure|be cert)))",
+            " none",
+        ),
+        ("up far", r"(?:given|gave|gives) up|far from", " not"),
+        ("than above below exceeds", r"(?:(?<!rather )than|above|below|exceeds) (\d\S*)", r" maybe \1"),
         ("not", r"not (?:\w+ )?because", " , not"),
         ("not", r"not now", " not"),
-        ("longer used date", r"no longer|used to|out of date", " formerly"),
+        ("longer", r"no longer", " formerly not"),
+        ("used date", r"used to|out of date", " formerly"),
         ("dropped ended", r"(?:been|was|were) (?:dropped|ended)(?! to )", " retired"),
         ("original", r"original(?= (?:\d|figure|value|notice|source|listing))", " former"),
         ("little short", r"little to|short of", " not"),
@@ -77,6 +93,8 @@ _PHRASES = [
     )
 ]
 _KEYS = frozenset().union(*(keys for keys, _, _ in _PHRASES))
+_AUXILIARIES = _words("is are was were does do did has have can would will")
+_NEW_SUBJECT = _words("is are it its they the there that this not no")
 _BREAKS = _words(
     "; , : ( ) — but however although though whereas while yet which and because since so when if otherwise "
     "now unlike replacing replaces supersedes superseding overrides overriding"
@@ -93,7 +111,16 @@ class Place(NamedTuple):
 
     @property
     def negated(self) -> bool:
-        return "unlike" in self.before or sum(map(NEGATION.__contains__, self.before)) % 2 == 1
+        before = self.before
+        if before[0] == "and" and not has(_NEW_SUBJECT, before[1:2]):  # "not A and B" denies both
+            before = place_of(0, self.lead, len(self.lead) - 1).clause + before
+        return "unlike" in before or sum(map(NEGATION.__contains__, before)) % 2 == 1
+
+    @property
+    def undone(self) -> bool:
+        """Whether the word is the subject of a negated verb: "20 GB is not the quota"."""
+        after = self.clause[len(self.before) :]
+        return any(word == "not" and verb in _AUXILIARIES for verb, word in pairwise(after))
 
     @property
     def lead(self) -> list[str]:
