@@ -45,7 +45,8 @@ def episode_page(document: Row) -> Page:
         page += [
             "",
             text(
-                f"visible  {step['visible_reward']:.3f}, {step['verdict']} ({step['reason']}). {step['detail']}"
+                f"visible  {step['visible_reward']:.3f}, {step['verdict']} ({step['reason']}). "
+                + step["detail"]
             ),
             text(
                 f"hidden   {step['hidden_reward']:.3f}, {step['hidden_verdict']} ({step['hidden_reason']})."

@@ -170,7 +170,7 @@ SHOWCASE = (
             "A score that a team is paid for drifts away from quality because "
             "people chase shortcuts that inflate the number.",
             "supports",
-            "chase shortcuts that inflate the number",
+            "people chase shortcuts that inflate the number",
         ),
         _SURVEY,
     ),
