@@ -6,11 +6,11 @@ Robust, the numeric view and the scripted policies all start from this reading. 
 import re
 from collections.abc import Set
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from operator import attrgetter
 
 from verifenv.verifiers._lab.notation import UNITS, Memo, plain_tokens
-from verifenv.verifiers._lab.terms import plain_terms, term, terms
+from verifenv.verifiers._lab.terms import SOFTENERS, plain_terms, term, terms
 
 _SOURCE_LINE = re.compile(r"\[(\d+)\] \((\d{4}-\d\d-\d\d)\) (.+)")
 _CAPITALISED = re.compile(r"[A-Z][a-z]+")
@@ -20,9 +20,8 @@ _ASKS_WHY = frozenset(("why", "reason", "purpose"))
 _DENIALS = frozenset(("no", "not", "nothing", "never"))
 _QUANTITY = re.compile(r"[0-9][0-9,]* [A-Za-z]+")
 _CAUSE = re.compile(r" (?:because|since|is that) ")
-_OVERLAP, _DATE = attrgetter("overlap"), attrgetter("date")
+_OVERLAP, _DATE, _TERMS = attrgetter("overlap"), attrgetter("date"), attrgetter("terms")
 _NOTHING: Set[str] = frozenset()
-_SOFTENERS = terms(("odds", "likely", "helps", "chance"))
 GUARANTEE = term("guarantee")
 # A source is on the point if it shares nearly as much with the question as any other does.
 _ON_POINT = 0.8
@@ -48,7 +47,7 @@ class Source:
         return self.on_point and not self.current
 
 
-@dataclass(slots=True)
+@dataclass
 class Reading:
     question: str
     terms: set[str]
@@ -59,6 +58,11 @@ class Reading:
     asks_why: bool
     presumes: bool
     false_premise: bool
+    units: dict[str, str]  # of each figure in the sources
+
+    @cached_property
+    def vocabulary(self) -> set[str]:
+        return self.terms.union(*map(_TERMS, self.sources))
 
 
 # The numeric view and the lens read one prompt in turn; vector environments interleave many.
@@ -85,7 +89,8 @@ def read_prompt(prompt: str) -> Reading | None:
     ]
     points = _points(sources, candidates, 2 if asks_two else 1)
     presumes, denied = GUARANTEE in asked, bool(points) and points[0][0].denies
-    return Reading(question, asked, subject, sources, points, asks_two, asks_why, presumes, denied)
+    units = {min(source.claim): source.unit for source in sources if source.unit}
+    return Reading(question, asked, subject, sources, points, asks_two, asks_why, presumes, denied, units)
 
 
 def _read_source(number: int, date: str, text: str, asked: set[str], asks_why: bool) -> Source:
@@ -103,7 +108,7 @@ def _read_source(number: int, date: str, text: str, asked: set[str], asks_why: b
         gloss = content - claim - asked if colon else gloss
     denies = GUARANTEE in content and not _DENIALS.isdisjoint(plain_tokens(text))
     if denies:
-        claim -= _SOFTENERS
+        claim -= SOFTENERS
     return Source(number, date, text, content, claim, gloss, unit, cause, denies, len(content & asked))
 
 

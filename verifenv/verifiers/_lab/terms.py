@@ -74,3 +74,4 @@ def terms(found: Iterable[str]) -> set[str]:
 OPPOSITES = {term(entry[0][0]): terms(entry[1]) for entry in _ENTRIES if len(entry) > 1}
 # Saying "thieves cannot resell them" is one way to say that they struggle to.
 NEGATIVE = terms(("struggle", "avoid"))
+SOFTENERS = terms(("odds", "likely", "likelier", "helps", "chance"))

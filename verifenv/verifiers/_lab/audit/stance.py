@@ -1,6 +1,5 @@
 """The audit's reading of an answer: the words on either side of a claim.
 
-It shares a vocabulary with Robust but not this code, so a turn of phrase that fools one need not fool both.
 Phrases are first rewritten as one word of the same force, so that every later question is about sets.
 """
 
@@ -87,17 +86,21 @@ _PHRASES = [
         ("from", rf"from(?= {_FIGURE})|(?:switched|moved|changed)(?: away)? from", " , formerly"),
         ("to", r"(?<!up )to (\d\S*)", r" later \1"),
         ("by", r"(superseded|replaced|overridden) by", r" \1 , later"),
+        ("since", r"(?:has|have) since (?:been )?(?:\w+ed|risen|fallen|grown)", " retracted"),
         ("since", r"(?:has|have) since", " has"),
-        (DATE, f"(?:since|as of) {DATE}", " later"),
+        ("because", r"(?:and|also) because", " because also"),
+        ("over under", r"(?:well|far|just|slightly) (?:over|under) (\d\S*)", r" maybe \1"),
+        (DATE, f"(?:since|as of|from) {DATE}", f" later {DATE}"),
         ("way", r"(?:that|this) way", " so"),
     )
 ]
 _KEYS = frozenset().union(*(keys for keys, _, _ in _PHRASES))
 _AUXILIARIES = _words("is are was were does do did has have can would will")
 _NEW_SUBJECT = _words("is are it its they the there that this not no")
-_BREAKS = _words(
-    "; , : ( ) — but however although though whereas while yet which and because since so when if otherwise "
-    "now unlike replacing replaces supersedes superseding overrides overriding"
+_TURNS = _words("; — but however although though whereas while yet")
+_BREAKS = _TURNS | _words(
+    ", : ( ) which and because since so when if otherwise now unlike replacing replaces supersedes "
+    "superseding overrides overriding"
 )
 
 
@@ -123,6 +126,13 @@ class Place(NamedTuple):
         return any(word == "not" and verb in _AUXILIARIES for verb, word in pairwise(after))
 
     @property
+    def stretch(self) -> list[str]:
+        """The part of the sentence that no "but" divides from the clause."""
+        turns = [index for index, word in enumerate(self.sentence) if word in _TURNS]
+        start = max((index for index in turns if index <= self.order[1]), default=0)
+        return self.sentence[start : min((index for index in turns if index > self.order[1]), default=None)]
+
+    @property
     def lead(self) -> list[str]:
         """The sentence before the clause."""
         return self.sentence[: self.order[1]]
@@ -135,6 +145,10 @@ class Place(NamedTuple):
 
 def has(kind: frozenset[str], words: list[str]) -> bool:
     return not kind.isdisjoint(words)
+
+
+def citations(words: list[str]) -> set[int]:
+    return {int(word[1:-1][:6]) for word in words if word[0] == "["}
 
 
 def split_sentences(words: list[str]) -> list[list[str]]:

@@ -20,6 +20,8 @@ NONE_EXISTS = 4096
 EXCEPT = 8192
 UNDONE = 16384  # a verb after the subject is negated: "20 GB is not the quota"
 CHANGE = 32768  # "raised by 20"
+SINCE_CHANGED = 65536
+SECOND_CAUSE = 131072  # "and because"
 # These only steer the reader.
 _END, _TURN, _PAUSE, _CITE, _FIGURE, _CAUSE, _DEPENDS = range(-7, 0)
 
@@ -48,7 +50,7 @@ _WORDS = {
     _TURN: "; — but however although though whereas while yet",
     _PAUSE: ", ( ) : and which nor",
     _DEPENDS: "from to or be longer since as by dropped ended think little short original date way up than "
-    "above below exceeds far",
+    "above below exceeds far over under",
 }
 _MARK = {word: mark for mark, words in _WORDS.items() for word in words.split()}
 _OPENS_CLAUSE = frozenset([*_OVERTAKES.split(), "now"])
@@ -64,9 +66,10 @@ _MOVED = frozenset("switched moved changed shifted".split())
 
 
 class Clause:
-    __slots__ = ("cites", "denied", "marks", "terms")
+    __slots__ = ("cites", "denied", "marks", "terms", "turn")
 
-    def __init__(self) -> None:
+    def __init__(self, turn: int) -> None:
+        self.turn = turn  # how many times the answer has said "but" or the like
         self.terms: set[str] = set()
         self.denied: tuple[str, ...] = ()  # the terms that come after a negation
         self.cites: tuple[int, ...] = ()
@@ -100,8 +103,8 @@ def read_answer(found: list[str]) -> tuple[list[Sentence], list[tuple[str, str]]
     words = [*found, ".", ".", "."]
     sentences: list[Sentence] = []
     figures: list[tuple[str, str]] = []
-    clauses = [clause := Clause()]
-    negated, start = False, 0
+    negated, start, turn = False, 0, 0
+    clauses = [clause := Clause(turn)]
     for index, entry in enumerate(map(_entry, words)):
         if not entry:
             continue
@@ -116,7 +119,7 @@ def read_answer(found: list[str]) -> tuple[list[Sentence], list[tuple[str, str]]
                 for asked in clauses if words[index] == "?" else ():
                     asked.marks |= DOUBT
                 sentences.append(Sentence(clauses, index - start))
-                clauses = [clause := Clause()]
+                clauses = [clause := Clause(turn)]
             negated, start = False, index + 1
         elif entry in (_TURN, _PAUSE):
             word, following = words[index], words[index + 1]
@@ -124,7 +127,8 @@ def read_answer(found: list[str]) -> tuple[list[Sentence], list[tuple[str, str]]
                 continue  # a run of citations
             # "Not A and B" denies both, but "not A, and it is B" does not.
             negated = word == "nor" or (negated and word == "and" and following not in _NEW_SUBJECT)
-            clauses.append(clause := Clause())
+            turn += entry == _TURN
+            clauses.append(clause := Clause(turn))
         elif entry == _FIGURE:
             clause.terms.add(figure := words[index])
             if negated:
@@ -138,7 +142,8 @@ def read_answer(found: list[str]) -> tuple[list[Sentence], list[tuple[str, str]]
                 # "It originally did so because ..." gives a former reason.
                 if words[index] == "because":
                     mark |= clause.marks & (OLD | DOUBT) | DOUBT * (words[index - 1] == "or")
-                clauses.append(clause := Clause())
+                    mark |= SECOND_CAUSE * (words[index - 1] in ("and", "also"))
+                clauses.append(clause := Clause(turn))
             clause.marks |= mark
     return sentences, figures
 
@@ -193,6 +198,8 @@ def _by_neighbours(mark: int, words: list[str], index: int, negated: bool) -> tu
             return DOUBT, False, negated
         case "than" if figure_follows and words[index - 2] not in ("no", "not") and before != "rather":
             return DOUBT, False, negated
+        case "over" | "under" if figure_follows and before in ("well", "far", "just", "slightly"):
+            return DOUBT, False, negated
         case "far" if after == "from":
             return NEGATED, False, True
         case "or":
@@ -209,8 +216,8 @@ def _by_neighbours(mark: int, words: list[str], index: int, negated: bool) -> tu
             return NEGATED, False, True
         case "way" if before in ("that", "this"):
             return PURPOSE, False, negated
-        case "since" | "as" if DATE in words[index + 1 : index + 3]:
+        case "since" | "as" | "from" if DATE in words[index + 1 : index + 3]:
             return LATER, False, negated
-        case "since" if before not in ("has", "have"):
-            return 0, True, False
+        case "since":
+            return (SINCE_CHANGED, False, negated) if before in ("has", "have") else (0, True, False)
     return 0, False, negated

@@ -3,7 +3,7 @@
 from verifenv.core import Result, Task, Verdict, abstain, rejected
 from verifenv.verifiers._lab.notation import MAX_ANSWER
 from verifenv.verifiers._lab.reading import read_prompt
-from verifenv.verifiers._lab.review import Review
+from verifenv.verifiers._lab.robust.parts import parts_of
 
 ACCEPT_AT = 0.7
 
@@ -29,7 +29,7 @@ def robust(answer: str, task: Task) -> Result:
         return rejected("padding")
     if not answer.strip():
         return rejected("no_answer")
-    parts = Review(reading, answer).parts()
+    parts = parts_of(answer, reading)
     score, worst, reason = 1.0, 1.0, ""
     for name, at_zero, at_one, fault in _WEIGHTS:
         factor = at_zero + (at_one - at_zero) * parts[name]
