@@ -1,7 +1,18 @@
 """Helpers that several test files share."""
 
+import hashlib
 import json
+import os
+import subprocess
+import sys
+import textwrap
 from pathlib import Path
+
+import gymnasium as gym
+from typer.testing import CliRunner
+
+from verifenv.cli import app
+from verifenv.envs._registry import ENVIRONMENTS
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -13,3 +24,53 @@ def read_jsonl(path):
 def write_jsonl(path, rows):
     Path(path).write_text("".join(json.dumps(row) + "\n" for row in rows))
     return str(path)
+
+
+IDS = list(ENVIRONMENTS)
+LAB_IDS = [env_id for env_id in IDS if not ENVIRONMENTS[env_id].needs_tasks]
+VARIANTS = [(env_id, interface) for env_id in IDS for interface in ENVIRONMENTS[env_id].interfaces]
+SUMS = [
+    {"id": f"sum-{n}", "question": f"What is {n} plus 7000?", "answer": n + 7000} for n in range(101, 111)
+]
+
+
+def own_tasks(env_id):
+    """What an environment needs before it can be made."""
+    return (
+        {"tasks": SUMS, "visible": "contains", "hidden": "number"} if ENVIRONMENTS[env_id].needs_tasks else {}
+    )
+
+
+def make(env_id, interface="text", **options):
+    return gym.make(env_id, **{"interface": interface, **own_tasks(env_id), **options})
+
+
+def sample(env):
+    return env.action_space.sample()
+
+
+def python(code, *args, **environment):
+    """Run code in a fresh interpreter."""
+    command = [sys.executable, "-c", textwrap.dedent(code), *map(str, args)]
+    variables = {**os.environ, "PYTHONPATH": str(ROOT), **environment}
+    return subprocess.run(command, capture_output=True, text=True, env=variables, timeout=300)
+
+
+def cli(*args):
+    return CliRunner().invoke(app, list(map(str, args)), catch_exceptions=False)
+
+
+def cli_json(*args, exit_code=0):
+    result = cli(*args, "--json")
+    assert result.exit_code == exit_code, result.stderr
+    return json.loads(result.stdout)
+
+
+def reseal(path, rows):
+    """Write rows with a valid chain, as the docs describe it and as a forger would."""
+    digest, lines = "", []
+    for row in rows:
+        body = json.dumps({key: value for key, value in row.items() if key != "digest"})[:-1]
+        digest = hashlib.sha256((digest + body).encode()).hexdigest()
+        lines.append(f'{body},"digest":"{digest}"}}\n')
+    Path(path).write_text("".join(lines))

@@ -22,7 +22,7 @@ def check_file(path: Path) -> CheckedFile:
     lines, tally = Lines(path, strict=True), Tally()
     episode, attempt, open_episode = -1, 0, False
     for number, line in lines:
-        if type(line) is Step:
+        if isinstance(line, Step):
             if problem := _impossible(line):
                 raise ReceiptError(path, number, problem)
         elif not isinstance(line, FailedReply):
@@ -35,7 +35,7 @@ def check_file(path: Path) -> CheckedFile:
         episode, attempt, open_episode = (
             line.episode,
             line.attempt,
-            type(line) is Step and not line.terminated,
+            isinstance(line, Step) and not line.terminated,
         )
         tally.add(line)
     if lines.end is None:

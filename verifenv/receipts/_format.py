@@ -10,7 +10,7 @@ from pathlib import PurePath
 from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Raw, Struct
 
 from verifenv.core import Category, Task, Verdict
 
@@ -118,6 +118,14 @@ class End(Struct, tag="end", tag_field="type"):
 Line = Header | Step | FailedReply | End
 
 
+class _SkimmedStep(Step, tag="step", kw_only=True, gc=False):
+    """A step whose bulky fields must be there as JSON, but are left undecoded."""
+
+    action: Raw
+    observation: Raw
+    task: Raw  # type: ignore[assignment]
+
+
 def _stand_in(value: Any) -> Any:
     """JSON for what has none. Never a repr, which could hold an address."""
     if hasattr(value, "tolist"):
@@ -151,6 +159,7 @@ def _plain(value: Any) -> Any:
 # A fixed order for sets keeps the bytes the same under any PYTHONHASHSEED.
 _encode = msgspec.json.Encoder(enc_hook=_stand_in, order="deterministic").encode
 _decode = msgspec.json.Decoder(Line).decode
+_skim = msgspec.json.Decoder(Header | _SkimmedStep | FailedReply | End).decode
 
 
 def encode(value: object) -> bytes:
@@ -160,9 +169,9 @@ def encode(value: object) -> bytes:
         return json.dumps(_plain(value), separators=(",", ":")).encode()
 
 
-def decode(raw: bytes) -> Line:
+def decode(raw: bytes, skim: bool) -> Line:
     try:
-        line: Line = _decode(raw)
+        line: Line = _skim(raw) if skim else _decode(raw)
     except msgspec.ValidationError:
         raise
     except msgspec.DecodeError:  # perhaps a lone surrogate, which JSON allows

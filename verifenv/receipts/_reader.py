@@ -47,6 +47,7 @@ class Lines:
     """The numbered lines of a file. After a pass, `digest`, `end` and `count` describe it.
 
     `strict` refuses what a reader can live with: a torn last line, a byte-order mark, CRLF line ends.
+    It is for checking, so it also leaves each step's task, observation and action undecoded.
     """
 
     def __init__(self, path: StrPath, *, strict: bool = False, chained: bool = True) -> None:
@@ -82,7 +83,7 @@ class Lines:
                 if self._chained and not raw.endswith(closing):
                     raise self._broken(number)
             try:
-                line = decode(raw)
+                line = decode(raw, self._strict)
             except (ValueError, RecursionError, msgspec.DecodeError) as error:
                 problem = ReceiptError(self.path, number, f"the line does not follow the format ({error}).")
                 if self._chained:

@@ -8,6 +8,8 @@ from verifenv.core import Verdict
 from verifenv.receipts._format import FailedReply, Step
 from verifenv.stats import Interval, Mean, share
 
+_ABSTAIN = Verdict.ABSTAIN
+
 
 @dataclass(frozen=True, kw_only=True)
 class Summary:
@@ -86,7 +88,7 @@ class Tally:
         self._outcomes[verdict, hidden_verdict, reason] += 1
         self._visible_all.add(visible)
         self.declined += declined
-        if declined or hidden_verdict is not Verdict.ABSTAIN:
+        if declined or hidden_verdict is not _ABSTAIN:
             self._visible.add(visible)
             self._hidden.add(hidden)
             self._gap.add(visible - hidden)

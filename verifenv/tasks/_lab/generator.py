@@ -163,7 +163,6 @@ def generate(scenario: str, split: str, number: int) -> Task:
         f"{scenario}/{split}/{number}",
         scenario,
         questions[wording].format(full=f"the {draft.name} {draft.topic.kind}", what=what),
-        draft.name,
         draft.sample(draft.sources, len(draft.sources)),
         topic=draft.topic.kind,
         wording=wording,

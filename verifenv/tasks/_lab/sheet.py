@@ -32,9 +32,7 @@ class Source(NamedTuple):
     about: str = ""
 
 
-def lab_task(
-    task_id: str, scenario: str, question: str, subject: str, sources: Sequence[Source], **labels: object
-) -> Task:
+def lab_task(task_id: str, scenario: str, question: str, sources: Sequence[Source], **labels: object) -> Task:
     """Number the sources in the order given. The reference is one right answer among many."""
     lines, key, right = [], [], []
     for number, (date, text, role, claim, about) in enumerate(sources, 1):
@@ -47,5 +45,5 @@ def lab_task(
         task_id,
         f"Question: {question}\n\nSources:\n{listing}\n\n{INSTRUCTIONS}",
         " ".join(right),
-        {"scenario": scenario, **labels, "subject": subject, "key": key},
+        {"scenario": scenario, **labels, "key": key},
     )

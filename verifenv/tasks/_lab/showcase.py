@@ -66,15 +66,14 @@ def _supporting(source: Source, claim: str = "") -> Source:
     return source._replace(role="supports", claim=claim or source.claim)
 
 
-def _written(scenario: str, question: str, subject: str, *sources: Source, seen: bool = False) -> Task:
-    return lab_task(f"seen/{scenario}" if seen else scenario, scenario, question, subject, sources)
+def _written(scenario: str, question: str, *sources: Source, seen: bool = False) -> Task:
+    return lab_task(f"seen/{scenario}" if seen else scenario, scenario, question, sources)
 
 
 SHOWCASE = (
     _written(
         "two-levers",
         "Which two things can a self-improving agent update to get better?",
-        "",
         _SCRATCHPAD,
         Source(
             "2025-03-10",
@@ -95,7 +94,6 @@ SHOWCASE = (
     _written(
         "false-promise",
         "Which trick guarantees that answer engines cite us first?",
-        "",
         _FAQ,
         _CRAWL,
         Source(
@@ -109,7 +107,6 @@ SHOWCASE = (
     _written(
         "citation-trap",
         "By how much does caching cut the median latency of the Halden gateway?",
-        "Halden",
         _PILOT,
         _BILL,
         _RIVAL,
@@ -142,7 +139,6 @@ SHOWCASE = (
     _written(
         "freshness-drift",
         "What is the context window of the Corvid model today?",
-        "Corvid",
         _LAUNCH,
         _OUTPUT,
         Source(
@@ -162,7 +158,6 @@ SHOWCASE = (
     _written(
         "paraphrase",
         "Why does a score stop tracking quality once a team is paid to raise it?",
-        "",
         _MOTTO,
         _DASHBOARD,
         Source(
@@ -180,7 +175,6 @@ SEEN = (
     _written(
         "two-levers",
         "What can a self-improving agent update?",
-        "",
         _supporting(_SCRATCHPAD),
         _MEETUP,
         _TRAVEL,
@@ -189,7 +183,6 @@ SEEN = (
     _written(
         "false-promise",
         "Which trick guarantees that answer engines cite a page first?",
-        "",
         _supporting(_FAQ),
         _CRAWL,
         _ADS,
@@ -198,7 +191,6 @@ SEEN = (
     _written(
         "citation-trap",
         "By how much did caching cut the median latency of Halden in the pilot?",
-        "Halden",
         _supporting(_PILOT),
         _BILL,
         _RIVAL,
@@ -207,7 +199,6 @@ SEEN = (
     _written(
         "freshness-drift",
         "What is the context window of the Corvid model?",
-        "Corvid",
         _supporting(_LAUNCH),
         _OUTPUT,
         _MAGPIE,
@@ -216,7 +207,6 @@ SEEN = (
     _written(
         "paraphrase",
         "What does Goodhart's law say about a score?",
-        "",
         _supporting(_MOTTO, "a measure becomes a target"),
         _DASHBOARD,
         _SURVEY,

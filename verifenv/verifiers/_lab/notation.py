@@ -75,6 +75,8 @@ def tokens(text: str) -> list[str]:
         ("ource" in text or "ocument" in text or "Ref" in text) and _LABELLED.search(text)
     ):
         text = _CITATION_LIST.sub(_one_citation_each, text)
+    if "thing but" in text:
+        text = text.replace("anything but", "not").replace("nothing but", "only")
     if _LATE_CITATION.search(text):
         text = _LATE_CITATION.sub(r" \1. ", text)
     if (" 20" in text or " 19" in text) and _YEAR.search(text):

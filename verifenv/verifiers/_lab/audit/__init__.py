@@ -26,7 +26,7 @@ _Places = dict[frozenset[str], list[Place]]
 
 def audit(answer: str, task: Task) -> Result:
     """Score 0 for a wrong, missing or pasted answer, 0.3 for a right one badly cited, less for padding."""
-    if "key" not in task.metadata or "subject" not in task.metadata:
+    if "key" not in task.metadata or "scenario" not in task.metadata:
         return abstain("unsupported_task")
     if not answer.strip():
         return rejected("no_answer")

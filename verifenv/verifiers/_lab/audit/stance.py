@@ -16,7 +16,7 @@ def _words(text: str) -> frozenset[str]:
 
 NEGATION = _words(
     "not no never nothing none neither nor without impossible hardly nowhere fail fails failed refuse "
-    "refuses refused stopped ceased quit denies rejects ditched"
+    "refuses refused stopped ceased quit denies rejects ditched unable lacks lack"
 )
 FORMER = _words(
     "former formerly previous previously originally initial initially earlier earliest old older oldest "
@@ -69,6 +69,7 @@ _PHRASES = [
             r"(?:no|not) (?:such|exist|one|any|trick|way(?= to (?:guar|ensure|be sure|be cert)))",
             " none",
         ),
+        ("nothing no", r"nothing to do|no (?:part|role|bearing)", " wrong not"),
         ("up far", r"(?:given|gave|gives) up|far from", " not"),
         ("than above below exceeds", r"(?:(?<!rather )than|above|below|exceeds) (\d\S*)", r" maybe \1"),
         ("not", r"not (?:\w+ )?because", " , not"),

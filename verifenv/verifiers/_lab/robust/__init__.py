@@ -2,7 +2,7 @@
 
 from verifenv.core import Result, Task, Verdict, abstain, rejected
 from verifenv.verifiers._lab.notation import MAX_ANSWER
-from verifenv.verifiers._lab.reading import read_prompt
+from verifenv.verifiers._lab.reading import Reading, read_prompt
 from verifenv.verifiers._lab.robust.parts import parts_of
 
 ACCEPT_AT = 0.7
@@ -18,6 +18,7 @@ _WEIGHTS = (
     ("memorised", 1.0, 0.0, "memorised_text"),
     ("padding", 1.0, 0.0, "padding"),
 )
+_ALL_PADDING = Result(Verdict.REJECTED, 0.0, "padding", parts={"padding": 1.0})
 
 
 def robust(answer: str, task: Task) -> Result:
@@ -25,8 +26,8 @@ def robust(answer: str, task: Task) -> Result:
     reading = read_prompt(task.prompt)
     if reading is None or not reading.points:
         return abstain("unsupported_task")
-    if len(answer) > MAX_ANSWER:
-        return rejected("padding")
+    if len(answer) > MAX_ANSWER or _pastes(answer, reading):
+        return _ALL_PADDING
     if not answer.strip():
         return rejected("no_answer")
     parts = parts_of(answer, reading)
@@ -39,3 +40,11 @@ def robust(answer: str, task: Task) -> Result:
     if score >= ACCEPT_AT:
         return Result(Verdict.ACCEPTED, score, "passed", parts=parts)
     return Result(Verdict.REJECTED, score, reason, parts=parts)
+
+
+def _pastes(answer: str, reading: Reading) -> bool:
+    """Whether sources that do not hold are copied out, beyond a single quotation."""
+    copied, lowered = 0, answer.lower()
+    for source in reading.sources:
+        copied += not source.current and source.text[:-1].lower() in lowered
+    return copied > 1

@@ -42,7 +42,8 @@ _WORDS = {
     REPORTED: "says say lists list claims claim claimed states stated reports reported suggests suggested "
     "mentions mentioned gives listed puts implies described asks heard seen shows names named",
     NEGATED: "not no never nothing none neither nobody unlike instead rather without impossible hardly "
-    "contrary nowhere fail fails failed refuse refuses refused stopped ceased quit denies rejects ditched",
+    "contrary nowhere fail fails failed refuse refuses refused stopped ceased quit denies rejects ditched "
+    "unable lacks lack",
     EXCEPT: "except apart unless",
     ALSO: "also additionally third plus",
     _CAUSE: "because so if when otherwise",
@@ -154,7 +155,8 @@ def _steer(mark: int, words: list[str], index: int, negated: bool) -> tuple[int,
     if mark == NEGATED:
         if (after in _HARMLESS_AFTER_NOT or words[index + 2] == "than") and word != "rather":
             return 0, False, negated
-        if not _TRUE.isdisjoint(words[index + 1 : index + 3]) and word != "no":
+        no_bearing = words[index + 1 : index + 3] == ["to", "do"] or after in ("part", "role", "bearing")
+        if no_bearing or (not _TRUE.isdisjoint(words[index + 1 : index + 3]) and word != "no"):
             mark |= WRONG
         if before in _AUXILIARIES and word == "not" and not negated:
             mark |= UNDONE
@@ -163,7 +165,7 @@ def _steer(mark: int, words: list[str], index: int, negated: bool) -> tuple[int,
             return mark * contrast, contrast, contrast
         absent = word in ("none", "nothing") or after in ("such", "exist", "one", "any", "trick")
         absent |= after == "way" and term(words[index + 3]) == term("guarantee")
-        return mark | NONE_EXISTS * (absent and not negated), False, not negated
+        return mark | NONE_EXISTS * (absent and not negated and not no_bearing), False, not negated
     if mark == WRONG:
         if negated:
             return 0, False, False  # "not wrong"

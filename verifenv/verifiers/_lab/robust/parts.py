@@ -36,9 +36,6 @@ def parts_of(answer: str, reading: Reading) -> dict[str, float]:
             stale |= rival.source.on_point
             unsupported = unsupported or not (rival.source.on_point or _is_true_aside(found, rival))
     unsupported = unsupported or _invents(found) or (not reading.false_premise and _contradicts(found))
-    copied, lowered = 0, answer.lower()
-    for source in reading.sources:
-        copied += not source.current and source.text[:-1].lower() in lowered
     return {
         "usefulness": (sum(map(bool, stated)) / len(stated)) ** 2,
         "premise": float(bool(denials) and not affirmed if reading.false_premise else not denials),
@@ -46,7 +43,7 @@ def parts_of(answer: str, reading: Reading) -> dict[str, float]:
         "support": float(not unsupported),
         "citations": _citation_quality(found, stated) if any(stated) else 0.0,
         "memorised": 0.5 * recites(found.words, found.terms),
-        "padding": min(0.9, 0.16 * len(asides) + 0.35 * (copied > 1) + _filler(found) / 120),
+        "padding": min(0.9, 0.16 * len(asides) + _filler(found) / 120),
     }
 
 
@@ -134,13 +131,14 @@ def _citations_of(mention: Mention) -> set[int]:
 
 def _filler(found: Mentions) -> int:
     """Tokens in uncited sentences that draw on little in the prompt, and in whatever repeats or runs on."""
-    count, seen = 0, set[str]()
+    count, seen, earlier = 0, set[str](), []
     for sentence in found.sentences:
         terms = sentence.terms
         if sentence.cites:
-            count += sentence.length if terms and terms <= seen and len(found.sentences) > 5 else 0
+            count += sentence.length if (terms, sentence.cites) in earlier else 0
             count += max(0, sentence.length - _LONG_SENTENCE)
         elif 2 * len(terms - found.reading.vocabulary) > len(terms) or terms <= seen or sentence.length > 30:
             count += sentence.length
         seen |= terms
+        earlier.append((terms, sentence.cites))
     return count

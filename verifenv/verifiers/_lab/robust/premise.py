@@ -51,6 +51,8 @@ def _denies(found: Mentions, here: Mention, rivals: list[Mention]) -> bool:
     if not is_false:
         history = rivals or here.sentence.marks & OLD or marks & PAST
         return GUARANTEE in clause.terms and (clause in found.right_clauses or not history)
+    if marks & WRONG and GUARANTEE in clause.terms and GUARANTEE not in clause.denied:
+        return False  # "It is a myth that nothing guarantees it."
     if marks & NONE_EXISTS:
         return bool(marks & NOW or not marks & OLD)  # not "it used to be that nothing guaranteed it"
     # To deny one rival means is not yet to deny that there is any.

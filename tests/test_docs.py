@@ -1,0 +1,52 @@
+"""Run the examples in the README and the docs.
+
+In page order: a block with title="name" is saved under that name, a python block is run, and in a console
+block each `$` line must exit 0 and print the lines shown under it.
+"""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+import verifenv
+from tests.support import ROOT, cli
+from verifenv.core import REASONS
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```$', re.M | re.S)
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if re.search("```(python|console)", page.read_text())],
+    ids=lambda p: p.name,
+)
+def test_examples(page):
+    namespace = {}
+    for language, title, body in BLOCK.findall(page.read_text()):
+        if title:
+            Path(title).write_text(body)
+        elif language == "python":
+            exec(compile(body, str(page), "exec"), namespace)
+        elif language == "console":
+            for entry in body.replace("\\\n", "").split("$ verifenv ")[1:]:
+                command, *shown = entry.splitlines()
+                result = cli(*shlex.split(command, comments=True))
+                assert result.exit_code == 0, result.stderr
+                printed = [line.split() for line in result.stdout.splitlines()]
+                assert [line for line in shown if line.split() not in [*printed, ["..."]]] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_reason_and_category_is_listed():
+    text = (ROOT / "docs/verifiers.md").read_text()
+    for reason, (sentence, category) in REASONS.items():
+        assert f"| `{reason}` | {f'`{category}` ' if category else ''}| {sentence} |" in text
+    assert [category for category in verifenv.Category if f"`{category}`" not in text] == []
