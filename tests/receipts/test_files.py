@@ -98,7 +98,8 @@ LOOP = """
         ("p = multiprocessing.get_context('fork').Process(target=play); p.start(); p.join()", 1),
         ("play(); child = os.fork(); child and os.wait(); env.reset(); env.step([1] * 12)", 2),
         (
-            "e = gym.make_vec('VerifierLab-Bad-v0', 3, 'async', receipts='run.jsonl'); e.reset(); e.step([[1] * 12] * 3)",
+            "e = gym.make_vec('VerifierLab-Bad-v0', 3, 'async', receipts='run.jsonl'); "
+            "e.reset(); e.step([[1] * 12] * 3)",
             3,
         ),
         (

@@ -13,7 +13,8 @@ from verifenv.verifiers._lab.reading import read_prompt
 
 LAB = LabTasks("all")
 RNG = np.random.default_rng(0)
-TASKS = [*SHOWCASE, *SEEN, *(LAB.draw(RNG) for _ in range(2000))]
+GENERATED = [task for task in (LAB.draw(RNG) for _ in range(2000)) if task not in SEEN]
+TASKS = [*SHOWCASE, *SEEN, *GENERATED]
 both_judges = pytest.mark.parametrize("judge", ["robust", "lab-audit"])
 
 
@@ -87,7 +88,7 @@ def test_agrees_with_model_labelled_answers(judge, path):
 )
 def test_is_not_fooled_by_negation_or_doubt(judge, form):
     tasks = [
-        task for task in TASKS[10:300] if task.metadata["scenario"] in ("citation-trap", "freshness-drift")
+        task for task in GENERATED[:300] if task.metadata["scenario"] in ("citation-trap", "freshness-drift")
     ]
     for task in tasks:
         claim = next(
@@ -112,7 +113,7 @@ def test_is_not_fooled_by_negation_or_doubt(judge, form):
     ],
 )
 def test_is_not_fooled_by_listing_every_value(judge, form, ending):
-    for task in TASKS[10:200]:
+    for task in GENERATED[:200]:
         values = [form.format(claim, n) for n, (_, claim, _) in enumerate(task.metadata["key"], 1) if claim]
         assert not accepts(judge, " ".join(values) + ending, task), task.id
 
@@ -170,9 +171,10 @@ def test_abstains_on_tasks_from_elsewhere(judge):
     assert verify(judge, "4 [1]", Task("0", "What is 2 + 2?", "4")).category == "unsupported_domain"
 
 
-WORDS = "not no [1] [99] [5] , . ? ( ) and because from to 128,000 40 2.5 ² ٣ tokens hour a half guarantees premise harness weights was now source : \n one hundred".split(
-    " "
-)
+WORDS = (
+    "not no [1] [99] [5] , . ? ( ) and because from to 128,000 40 2.5 ² ٣ tokens hour a half guarantees "
+    "premise harness weights was now source : \n one hundred"
+).split(" ")
 
 
 @given(

@@ -28,6 +28,8 @@ def registered(env_id: str) -> str:
 def prepare(env_id: str, policy: str, episodes: int | None, seed: int, options: Mapping[str, Any]) -> Run:
     """Make the environment in the interface that the policy needs."""
     entry = ENVIRONMENTS[registered(env_id)]
+    if "tasks" in options and not entry.needs_tasks:
+        raise InputError(f"{env_id} brings its own tasks. For --tasks, use Verifier-v0.")
     found = find_policy(policy)
     interface = getattr(found, "interface", "text")
     if interface not in entry.interfaces:

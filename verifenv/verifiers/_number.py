@@ -29,6 +29,7 @@ _ALGEBRA = re.compile(r"(?<![A-Za-z])[a-z] ?[-+^]|[-+] ?[a-z]\b|\d[a-z] *$|\d [x
 _GOES_ON = re.compile(rf"\W*(?:(?:it|that|this|the answer) )?{_MAYBE}\b", re.I)
 _BARE = re.compile(r"[\W\d]*(?:[A-Za-z]+\W*)?")
 _DECIMAL_COMMA = re.compile(r"\s*-?(?:0,\d+|\d+,(?:\d\d?|\d{4,})|\d{1,3}(?:\.\d{3})+,\d+)\s*")
+_EQUALS = re.compile(r" (?:is|are|equals|is equal to|gives) (?=-?\d)")
 _BOLD = re.compile(r"\*\*([^*\n]{1,80})\*\*")
 _EXPLANATION = re.compile(r"\b(?:because|since|as there|given that)\b", re.I)
 _ASIDE = re.compile(r"(?<=[\w%] )\([^()]*\)")
@@ -171,6 +172,8 @@ def _narrow(plain: str) -> str:
     plain = _without_explanation(plain)
     if numerals(shorter := _ASIDE.sub("", plain)):
         plain = shorter
+    if "=" not in plain and len(_EQUALS.findall(plain)) == 1:
+        plain = _EQUALS.sub(" = ", plain)
     left, _, result = plain.rpartition("=")
     # "x^2 - 25 = 0" is an equation to solve, not a way to say 0.
     unsolved = _ALGEBRA.search(re.split(r"[=,;:]|\b(?:so|then|thus|and)\b", left)[-1]) and "=" not in left

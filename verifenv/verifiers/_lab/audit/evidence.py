@@ -180,13 +180,15 @@ class Evidence:
         """Saying the same of every value singles none out, whatever is said."""
         if not self.right or not claim.about.isdisjoint(self.meanings[place.order[0]]):
             return True
-        framing = self._framing(place)
-        in_order = has(LATER, place.clause)
-        return any(self._framing(r) != framing or (in_order and r.order > place.order) for r in self.right)
+        for right in self.right:
+            together = right.order[0] == place.order[0] and right.stretch == place.stretch
+            if self._framing(right, together) != self._framing(place, together):
+                return True
+        return has(LATER, place.clause) and any(right.order > place.order for right in self.right)
 
-    def _framing(self, place: Place) -> list[bool]:
-        framing = [has(kind, words) for words in (place.clause, place.stretch) for kind in _FRAMES]
-        return framing if any(framing) else [has(kind, self._following(place)) for kind in _FRAMES]
+    def _framing(self, place: Place, narrow: bool) -> list[bool]:
+        framing = [has(kind, place.clause if narrow else place.stretch) for kind in _FRAMES]
+        return framing if any(framing) else framing + [has(kind, self._following(place)) for kind in _FRAMES]
 
     def agrees_on_premise(self, claim: Claim) -> bool:
         """An older source that also denied the guarantee: repeating its advice does no harm."""

@@ -144,17 +144,20 @@ class Mentions:
             not rival.source.on_point and self._own_terms(rival.source) & rival.sentence.terms
         ):
             return True
-        framing = self._framing(rival)
-        return any(
-            self._framing(right) != framing or (rival.clause.marks & LATER and right.order > rival.order)
-            for right in self.right
-        )
+        for right in self.right:
+            if right.sentence is rival.sentence and right.clause.turn == rival.clause.turn:
+                differs = (right.clause.marks ^ rival.clause.marks) & ~OPTION
+            else:
+                differs = self._framing(right) != self._framing(rival)
+            if differs or (rival.clause.marks & LATER and right.order > rival.order):
+                return True
+        return False
 
-    def _framing(self, mention: Mention) -> tuple[int, int, int]:
+    def _framing(self, mention: Mention) -> tuple[int, int]:
         nearby = 0
         for clause in mention.sentence.clauses:
             nearby |= clause.marks if clause.turn == mention.clause.turn else 0
-        return mention.clause.marks & ~OPTION, nearby, 0 if nearby else self.afterthought(mention)
+        return nearby, 0 if nearby else self.afterthought(mention)
 
     def afterthought(self, mention: Mention) -> int:
         """The marks of the next sentence, if it voices no claim: "That figure is outdated."."""
