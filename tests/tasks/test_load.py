@@ -50,6 +50,8 @@ def load(name, content, **options):
         ("t.json", FRAME.to_json()),
         ("t.json", json.dumps(FRAME.to_dict("list"))),
         ("t.txt", JSONL),
+        ("t.jsonl", f"```json\n// two tasks\n{JSONL}```\n"),
+        ("t.csv", f"```csv\n{table()}```"),
         ("t.csv", table()),
         ("t.CSV", table(lineterminator="\r\n").encode("utf-8-sig")),
         ("t.csv", table(quoting=csv.QUOTE_ALL, lineterminator="\r")),

@@ -68,6 +68,8 @@ RIGHT = {
     "1": ["The answer is one."],
     "$1,000.": ["1000"],
     "9 * 2 = 18\n#### 18": ["18"],
+    "1\u202f234,5": ["1234.5"],
+    "x = -5": ["-5"],
     1 / 3: ["1/3"],
 }
 
@@ -159,7 +161,9 @@ def test_close_is_not_equal(answer, reference):
     assert verify("number", answer, reference).reason == "value_mismatch"
 
 
-@pytest.mark.parametrize("reference", ["Paris", r"\sqrt{2}", "3 or 4", "(1, 2)", ["18"]])
+@pytest.mark.parametrize(
+    "reference", ["Paris", r"\sqrt{2}", "3 or 4", "(1, 2)", "#DIV/0!", "Room 18", ["18"]]
+)
 def test_an_unreadable_reference_is_the_tasks_fault(reference):
     result = verify("number", "18", reference)
     assert (result.reason, result.category) == ("unreadable_reference", "ambiguous_target")

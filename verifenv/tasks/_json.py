@@ -8,7 +8,7 @@ from typing import Any
 from verifenv.core import InputError
 from verifenv.tasks._columns import Row, plain_name
 
-_BETWEEN = re.compile(r"[\s,\ufeff\x1a]*")
+_BETWEEN = re.compile(r"(?:[\s,\ufeff\x1a]++|(?:#|//).*+)*+")  # comment lines too
 
 
 def json_rows(text: str, name: str, known: set[str]) -> list[Row]:

@@ -104,12 +104,20 @@ def _from_file(path: Path, known: set[str]) -> Table:
     for magic, kind in _CONTAINERS.items():
         if data.startswith(magic):
             raise InputError(f"{name} is {kind}. Save it as plain {_FORMATS}.")
-    text = _decode(data, name)
+    text = _without_fence(_decode(data, name))
     suffix = path.suffix.lower()
     if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\s*\[?\s*\{\s*"', text):
         return Table(name, [*json_rows(text, name, known)])
     rows, delimiter = delimited_rows(text, name, known)
     return Table(name, [*rows], delimiter)
+
+
+def _without_fence(text: str) -> str:
+    """Text copied from a chat comes between lines of backticks. Line numbers are kept."""
+    opening = re.match(r"\s*```\w*(?=[\r\n])", text)
+    if not (opening and text.rstrip().endswith("```")):
+        return text
+    return "\n" * opening[0].count("\n") + text[opening.end() :].rstrip()[:-3]
 
 
 def _parquet_rows(data: bytes, name: str) -> list[Row | Task]:

@@ -28,8 +28,9 @@ _OPENING_PHRASE = re.compile(r"\W*(?:after|in|on|by|at|for|during) (?:[a-z]+ )?"
 _ALGEBRA = re.compile(r"(?<![A-Za-z])[a-z] ?[-+^]|[-+] ?[a-z]\b|\d[a-z] *$|\d [xyz] *$")
 _GOES_ON = re.compile(rf"\W*(?:(?:it|that|this|the answer) )?{_MAYBE}\b", re.I)
 _BARE = re.compile(r"[\W\d]*(?:[A-Za-z]+\W*)?")
-_DECIMAL_COMMA = re.compile(r"\s*-?(?:0,\d+|\d+,(?:\d\d?|\d{4,})|\d{1,3}(?:\.\d{3})+,\d+)\s*")
+_DECIMAL_COMMA = re.compile(r"\s*-?(?:0,\d+|\d+,(?:\d\d?|\d{4,})|\d{1,3}(?:[.\s]\d{3})+,\d+)\s*")
 _EQUALS = re.compile(r" (?:is|are|equals|is equal to|gives) (?=-?\d)")
+_IS_A_NUMBER = re.compile(r"\s*(?:\w+ ?= *)?[-+(]?\.?\d")
 _BOLD = re.compile(r"\*\*([^*\n]{1,80})\*\*")
 _EXPLANATION = re.compile(r"\b(?:because|since|as there|given that)\b", re.I)
 _ASIDE = re.compile(r"(?<=[\w%] )\([^()]*\)")
@@ -69,7 +70,11 @@ def number(answer: str, task: Task) -> Result:
 
 def _with_decimal_point(reference: str) -> str:
     """Spreadsheets in much of the world save 2.5 as "2,5"."""
-    return reference.replace(".", "").replace(",", ".") if _DECIMAL_COMMA.fullmatch(reference) else reference
+    return (
+        re.sub(r"[.\s]", "", reference).replace(",", ".")
+        if _DECIMAL_COMMA.fullmatch(reference)
+        else reference
+    )
 
 
 def _final_number(text: str, *, is_reference: bool = False) -> Numeral | Result:
@@ -81,6 +86,8 @@ def _final_number(text: str, *, is_reference: bool = False) -> Numeral | Result:
     after = marks[-1].end if marks else 0
     marks += [span for span in spoken if span.start >= after and _has_number(text[span.start : span.end])]
     if not marks:
+        if is_reference and not _IS_A_NUMBER.match(plain_notation(spell_as_digits(text[:_MAX_SPAN]))):
+            return abstain("unreadable_reference")  # it only holds one: "Room 101", "#DIV/0!"
         return _read(text if is_reference else _conclusion(text))
     found = []
     for span in marks:
