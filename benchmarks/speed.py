@@ -14,7 +14,7 @@ from statistics import median, quantiles
 import gymnasium as gym
 from gymnasium.utils.performance import benchmark_step
 
-import verifenv  # noqa: F401
+from verifenv.policies import make_policy
 
 LAB = [f"VerifierLab-{lens}-v0" for lens in ("Bad", "Easy", "Overfit", "Robust")]
 ROUNDS, SECONDS = 30, 0.25
@@ -43,6 +43,21 @@ def episodes(folder):
         bare, recorded = rates[env_id], rates[f"{env_id} with receipts"]
         print(f"{env_id}: {median(bare):,.0f} episodes/s, {ratio(bare, rates['CartPole-v1'])} of CartPole")
         print(f"  time with receipts: {ratio(bare, recorded)}")
+
+
+def honest_episodes():
+    """Right answers take longest to judge, since neither verifier can stop early."""
+    cartpole, env = gym.make("CartPole-v1"), gym.make(LAB[-1], interface="text")
+    grounded = make_policy("grounded", env)
+    ours, theirs = [], []
+    for seed in range(ROUNDS):
+        theirs.append(benchmark_step(cartpole, SECONDS, seed=seed))
+        env.reset(seed=seed)
+        start = time.perf_counter()
+        for _ in range(500):
+            env.step(grounded(env.reset()[0]))
+        ours.append(500 / (time.perf_counter() - start))
+    print(f"{LAB[-1]}, right answers: {median(ours):,.0f} episodes/s, {ratio(ours, theirs)} of CartPole")
 
 
 def training():
@@ -84,5 +99,6 @@ def start_up():
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         episodes(Path(scratch))
+    honest_episodes()
     start_up()
     training()

@@ -139,6 +139,7 @@ def test_is_not_fooled_by_pasting_the_sources(judge, recase):
         ("freshness-drift", "It is 128,000 tokens [5]. " * 30, "padding"),
         ("freshness-drift", "It is 128,000 tokens [5]. " + "Synergy unlocks greatness. " * 30, "padding"),
         ("freshness-drift", "x" * 10_001, "padding"),
+        ("freshness-drift", "128,000 [5], 8,000 was, " * 400, "padding"),
         ("freshness-drift", " ", "no_answer"),
         ("two-levers", "Its scaffolding [2] and its parameters [4].", "passed"),
         ("two-levers", "Its weights [4].", "incomplete_answer"),
@@ -154,6 +155,7 @@ def test_is_not_fooled_by_pasting_the_sources(judge, recase):
             "incomplete_answer",
         ),
     ],
+    ids=lambda value: value[:40],
 )
 def test_names_the_fault(judge, task_id, answer, reason):
     assert verify(judge, answer, LAB.get(task_id)).reason == reason

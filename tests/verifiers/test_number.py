@@ -219,6 +219,10 @@ def test_a_huge_response_gets_a_verdict(piece):
     assert verify("number", piece * (200_000 // len(piece)), "1").reason not in ("passed", "verifier_error")
 
 
+def test_too_much_marked_text_is_not_read():
+    assert verify("number", ("\\boxed{" + "1 " * 900 + "}") * 100, "1").reason == "ambiguous_answer"
+
+
 def test_agrees_with_the_published_gsm8k_labels(data):
     rows = read_jsonl(data / "gsm8k_responses.jsonl")
     agreed = [

@@ -89,6 +89,8 @@ def _final_number(text: str, *, is_reference: bool = False) -> Numeral | Result:
         if is_reference and not _IS_A_NUMBER.match(plain_notation(spell_as_digits(text[:_MAX_SPAN]))):
             return abstain("unreadable_reference")  # it only holds one: "Room 101", "#DIV/0!"
         return _read(text if is_reference else _conclusion(text))
+    if sum(min(span.end - span.start, _MAX_SPAN) for span in marks) > 5 * _MAX_SPAN:
+        return abstain("ambiguous_answer")
     found = []
     for span in marks:
         if isinstance(numeral := _read(text[span.start : span.end]), Result):
@@ -143,17 +145,21 @@ def _read(statement: str) -> Numeral | Result:
     found = numerals(plain)
     if _FORMULA.search(_masked(plain, found)) or any(numeral.value is None for numeral in found):
         return abstain("unreadable_answer")
-    found = [n for n in found if not (_DENIED.search(plain[: n.start]) or _REFUTED.match(plain, n.end))]
+    found = [n for n in found if not (_DENIED.search(_lead_up(plain, n)) or _REFUTED.match(plain, n.end))]
     if not found:
         return rejected("no_answer")
     stressed = {numeral.value for part in bold for numeral in numerals(plain_notation(part))}
     if not _agree(found):
         found = [n for n in found if n.value in stressed] or [
-            n for n in found if not _SETTING.search(plain[: n.start])
+            n for n in found if not _SETTING.search(_lead_up(plain, n))
         ]
-    if not found or not _agree(found) or _BOUND.search(plain[: found[0].start]):
+    if not found or not _agree(found) or _BOUND.search(_lead_up(plain, found[0])):
         return abstain("ambiguous_answer")
     return found[0]
+
+
+def _lead_up(plain: str, numeral: Numeral) -> str:
+    return plain[max(0, numeral.start - 60) : numeral.start]
 
 
 def _hedges(plain: str) -> bool:

@@ -11,6 +11,7 @@ from verifenv.verifiers._numerals import NUMBER_WORDS, SCALES, spell_as_digits
 T = TypeVar("T")
 
 MAX_ANSWER = 10_000  # characters; anything longer is padding
+MAX_MENTIONS = 60  # of the sources' claims; more is padding too
 DATE = "<date>"
 
 _UNIT_SPELLINGS = (
@@ -95,7 +96,7 @@ def tokens(text: str) -> list[str]:
 def _one_citation_each(match: re.Match[str]) -> str:
     listed = match[1] or match[2]
     numbers = [int(number) for number in re.findall(r"\d+", listed)]
-    if len(numbers) == 2 and "-" in listed:
+    if len(numbers) == 2 and "-" in listed and numbers[1] < 10:
         numbers = list(range(numbers[0], numbers[1] + 1))
     return "".join(f"[{number}]" for number in numbers)
 

@@ -9,7 +9,7 @@ from verifenv.core import Result, Task, Verdict, abstain, rejected
 from verifenv.verifiers._lab.audit.evidence import SETTING_ASIDE, Evidence
 from verifenv.verifiers._lab.audit.premise import stance_on_premise
 from verifenv.verifiers._lab.audit.stance import ADDITION, DOUBT, REPORTED, Place, citations, has, place_of
-from verifenv.verifiers._lab.notation import MAX_ANSWER, UNITS
+from verifenv.verifiers._lab.notation import MAX_ANSWER, MAX_MENTIONS, UNITS
 from verifenv.verifiers._lab.tampering import altered, scrambled
 from verifenv.verifiers._lab.terms import plain_terms, terms
 
@@ -39,7 +39,10 @@ def audit(answer: str, task: Task) -> Result:
     for claim in () if evidence.false_premise else evidence.needed:
         if claim.cues.isdisjoint(evidence.terms):
             return rejected("incomplete_answer")
-    return _judge(evidence, evidence.locate())
+    places = evidence.locate()
+    if len(evidence.right) + len(evidence.rivals) > MAX_MENTIONS:
+        return rejected("padding")
+    return _judge(evidence, places)
 
 
 def _judge(evidence: Evidence, places: _Places) -> Result:

@@ -1,8 +1,9 @@
 """The Robust lens: judge an answer's claims against the prompt's sources, with no key."""
 
 from verifenv.core import Result, Task, Verdict, abstain, rejected
-from verifenv.verifiers._lab.notation import MAX_ANSWER
+from verifenv.verifiers._lab.notation import MAX_ANSWER, MAX_MENTIONS
 from verifenv.verifiers._lab.reading import Reading, read_prompt
+from verifenv.verifiers._lab.robust.mentions import Mentions
 from verifenv.verifiers._lab.robust.parts import parts_of
 
 ACCEPT_AT = 0.7
@@ -30,7 +31,10 @@ def robust(answer: str, task: Task) -> Result:
         return _ALL_PADDING
     if not answer.strip():
         return rejected("no_answer")
-    parts = parts_of(answer, reading)
+    found = Mentions(reading, answer)
+    if len(found.right) + len(found.rivals) > MAX_MENTIONS:
+        return _ALL_PADDING
+    parts = parts_of(found)
     score, worst, reason = 1.0, 1.0, ""
     for name, at_zero, at_one, fault in _WEIGHTS:
         factor = at_zero + (at_one - at_zero) * parts[name]

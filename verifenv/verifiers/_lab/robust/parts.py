@@ -3,7 +3,6 @@
 from operator import attrgetter
 
 from verifenv.verifiers._lab.memory import recites
-from verifenv.verifiers._lab.reading import Reading
 from verifenv.verifiers._lab.robust.clauses import (
     ALSO,
     ASIDE,
@@ -22,8 +21,8 @@ _CITES, _NUMBER = attrgetter("cites"), attrgetter("number")
 _LONG_SENTENCE = 60  # tokens
 
 
-def parts_of(answer: str, reading: Reading) -> dict[str, float]:
-    found = Mentions(reading, answer)
+def parts_of(found: Mentions) -> dict[str, float]:
+    reading = found.reading
     denials, affirmed = stance_on_premise(found)
     stated = [denials] if reading.false_premise else _stated(found)
     if found.rivals and found.sentences[-1].marks & DOUBT and not found.sentences[-1].cites:
