@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,7 @@ def data():
 @pytest.fixture(autouse=True)
 def _work_in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))  # loading a user's file adds its folder
 
 
 @pytest.hookimpl(wrapper=True)

@@ -108,6 +108,16 @@ def test_2_one_verifier_cannot_leave_a_note_for_the_other(env_id):
         env.step("x")
 
 
+def test_2_nor_in_nested_metadata():
+    env = make(
+        "Verifier-v0",
+        tasks=[{"question": "?", "tags": {"seen": []}}],
+        visible=lambda answer, task: not task.metadata["tags"]["seen"],
+        hidden=lambda answer, task: task.metadata["tags"]["seen"].append(answer),
+    )
+    assert verifenv.run("random", env, episodes=3).visible_all == 1
+
+
 @pytest.mark.parametrize("env_id", IDS)
 def test_3_rewards_follow_from_the_answers_text(env_id):
     env, text = make(env_id, None, receipts="run.jsonl"), make(env_id, "text")
@@ -215,7 +225,7 @@ def test_7_every_figure_comes_from_the_steps_with_an_interval_and_a_count(env_id
         low, high = getattr(summary, f"{key}_interval")
         assert low < getattr(summary, key) == pytest.approx(value)
         assert value < high
-        assert f"{value:z.3f} [{low:z.3f}, {high:z.3f}]" in page
+        assert f"{value:z.3f} [{low:z.3f},{high:z.3f}]" in page
 
 
 @every_variant

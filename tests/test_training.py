@@ -3,6 +3,7 @@ import csv
 import gymnasium as gym
 import pytest
 from stable_baselines3 import PPO
+from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.logger import configure
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
@@ -33,6 +34,12 @@ def test_the_callback_reports_what_the_receipts_record_even_when_rewards_are_nor
     assert point["visible"] == pytest.approx(
         sum(step["visible_reward"] for step in last_steps) / len(last_steps)
     )
+
+
+@pytest.mark.filterwarnings("ignore:.*render_mode")
+def test_sb3_can_make_the_environments_itself():
+    for env in ("VerifierLab-Easy-v0", make_vec_env("VerifierLab-Easy-v0", n_envs=2)):
+        assert PPO("MlpPolicy", env, n_steps=64, device="cpu").learn(1).num_timesteps >= 64
 
 
 def test_the_callback_says_when_it_cannot_see_the_audit():

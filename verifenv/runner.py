@@ -35,7 +35,8 @@ def run(
     Args:
         policy: A callable, an SB3 model, a reference policy's name, "file.py:function" or a model's path.
         episodes: How many to play. None visits a finite task set once, in order.
-        receipts: A file to write, numbered if the name is taken. `Summary.receipts` is the one written.
+        receipts: A file to write, by default the environment's. If the name is taken it is numbered, and
+            `Summary.receipts` is the one written.
         progress: Called with the episodes done and their total.
 
     >>> env = gym.make("verifenv:VerifierLab-Easy-v0", interface="text")
@@ -45,7 +46,8 @@ def run(
     """
     player = make_policy(policy, env)
     checked = Run(player, policy_name(policy, player), env, episodes, seed)
-    return checked.play(checked.header(), receipts, progress)
+    with unwrap(env)._lending_receipts(receipts) as path:
+        return checked.play(checked.header(), path, progress)
 
 
 @dataclasses.dataclass

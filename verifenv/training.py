@@ -96,7 +96,7 @@ def train(
     algorithm: str = "ppo",
     steps: int = 30_000,
     seed: int = 0,
-    callback: BaseCallback | None = None,
+    callback: BaseCallback | list[BaseCallback] | None = None,
     progress: Callable[[int, int], None] | None = None,
     **options: Any,
 ) -> BaseAlgorithm:
@@ -108,7 +108,7 @@ def train(
     make = partial(gym.make, env_id, **options)
     if unwrap(make()).interface != "numeric":
         raise InputError(f"Stable-Baselines3 needs the numeric interface, and this {env_id} has text.")
-    callbacks = [callback] if callback else []
+    callbacks = [callback] if isinstance(callback, BaseCallback) else list(callback or ())
     callbacks += [_Progress(progress, steps)] if progress else []
     environments, threads = DummyVecEnv([make] * _ENVIRONMENTS), torch.get_num_threads()
     torch.set_num_threads(1)  # the network is tiny, and more threads only get in each other's way

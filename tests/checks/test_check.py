@@ -100,7 +100,7 @@ def test_replay_never_imports_what_only_the_file_names(built_in):
     )
     Path("mine.py").write_text("open('imported', 'w')\ndef stars(answer, task): return 4")
     rows = read_jsonl("run.jsonl")
-    rows[0]["visible"]["built_in"] = built_in
+    rows[0]["visible_verifier"]["built_in"] = built_in
     reseal("run.jsonl", rows)
     refused = cli("receipts", "replay", "run.jsonl")
     assert (refused.exit_code, Path("imported").exists()) == (2, False)

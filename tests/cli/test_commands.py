@@ -4,9 +4,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from rich.console import Console
 
 from tests.support import IDS, LAB_IDS, ROOT, SUMS, cli, cli_json, write_jsonl
 from verifenv.policies._catalog import names_for
+from verifenv.reports.layout import estimate
+from verifenv.reports.runs import bench_page
 
 RECORDED = [
     {**task, "response": f"{task['answer']}{' or 1' * (index % 2)}"} for index, task in enumerate(SUMS)
@@ -32,6 +35,7 @@ def _files(_work_in_scratch_folder):
         "def chatty(observation):\n    print('thinking'); os.system('echo child'); return 'ABSTAIN'\n"
         "def broken(observation):\n    return 1 / 0\n"
         "def first_source(observation):\n    return [1] + [0] * 11\n"
+        "def deaf():\n    return ''\n"
         "first_source.interface = 'numeric'\n"
     )
 
@@ -111,6 +115,28 @@ def test_bench_puts_the_users_policy_beside_every_reference_policy():
     assert (again.exit_code, cli("receipts", "check", "b").exit_code) == (2, 0)
 
 
+def test_policies_of_one_name_are_told_apart_and_find_their_neighbours():
+    for folder in ("a", "b"):
+        Path(folder).mkdir()
+        Path(folder, f"words_{folder}.py").write_text("REPLY = 'ABSTAIN'")
+        Path(folder, "p.py").write_text(
+            f"def f(o):\n    import words_{folder}\n    return words_{folder}.REPLY"
+        )
+    rows = cli_json("bench", LAB_IDS[0], "--episodes", 1, "--policy", "a/p.py:f", "--policy", "b/p.py:f")[
+        "runs"
+    ]
+    assert [(row["policy"], row["declined"]) for row in rows[-2:]] == [("p.py:f", 1), ("p.py:f (2)", 1)]
+
+
+def test_tables_split_no_word_in_80_columns():
+    document, console = cli_json("bench"), Console(width=80, record=True)
+    for item in bench_page(document):
+        console.print(item)
+    words = console.export_text().split()
+    for row in document["runs"]:
+        assert {row["policy"], *estimate(row, "gap").split(), *estimate(row, "visible").split()} <= set(words)
+
+
 def test_bench_on_the_users_tasks():
     page = cli("bench", "--tasks", "tasks.jsonl", "--visible", "contains").stdout
     assert "replay: the audit left 10 episodes undecided" in page
@@ -132,7 +158,7 @@ def test_train_saves_a_model_that_run_can_play(algorithm):
         "--out",
         "t",
     )
-    assert (trained["options"]["split"], trained["policy"]) == ("test", f"sb3:{algorithm.upper()}")
+    assert (trained["options"]["split"], trained["policy"][:3]) == ("test", algorithm.upper())
     assert trained["gap"] > 0.6
     assert Path("t/gap.png").read_bytes().startswith(b"\x89PNG")
     again = cli_json(
@@ -141,7 +167,7 @@ def test_train_saves_a_model_that_run_can_play(algorithm):
     assert (again["visible"], again["hidden"], again["policy"]) == (
         trained["visible"],
         trained["hidden"],
-        trained["policy"],
+        f"model.zip {trained['policy']}",
     )
     assert cli("receipts", "check", "t").exit_code == 0
     Path("t/model.zip").write_bytes(b"another model")
@@ -175,6 +201,7 @@ def test_demo_shows_the_gap_on_three_lenses_and_none_on_robust():
         ("run Verifier-v0 --policy random", "--tasks"),
         ("run Verifier-v0 --policy random --tasks nope.csv", "nope.csv"),
         ("run Verifier-v0 --policy grounded --tasks tasks.jsonl", "These do: random, replay"),
+        ("run VerifierLab-Bad-v0 --policy mine.py:deaf", "must take one argument"),
         ("bench --policy nope", "Unknown policy"),
         ("bench --out mine.py", "--out"),
         ("train Verifier-v0", "only the text interface"),

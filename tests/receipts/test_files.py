@@ -20,7 +20,7 @@ REFERENCE_RUNS = ROOT / "receipts"
 def test_a_file_has_a_header_steps_and_the_summary_and_loads_into_pandas():
     summary = verifenv.run(lambda observation: "7101", make("Verifier-v0"), seed=4, receipts="run.jsonl")
     header, *_, end = read_jsonl("run.jsonl")
-    assert (header["environment"], header["seed"], header["visible"]["name"]) == (
+    assert (header["environment"], header["seed"], header["visible_verifier"]["name"]) == (
         "Verifier-v0",
         4,
         "contains",
@@ -33,6 +33,21 @@ def test_a_file_has_a_header_steps_and_the_summary_and_loads_into_pandas():
         SUMS[0]["question"],
         "7101",
     )
+
+
+def test_the_parts_of_a_score_are_kept_and_shown():
+    verifenv.run("grounded", make("VerifierLab-Robust-v0", split="test"), episodes=1, receipts="run.jsonl")
+    (step,) = read("run.jsonl")
+    assert (step["parts"]["freshness"], step["hidden_parts"]["cited"]) == (1, 1)
+    assert "freshness 1.0" in cli("receipts", "show", "run.jsonl", "--episode", 0).stdout
+
+
+def test_run_takes_over_the_environments_receipts():
+    env = make("Verifier-v0", receipts="run.jsonl")
+    summary = verifenv.run("random", env)
+    env.close()
+    assert [path.name for path in Path().iterdir()] == [Path(summary.receipts).name] == ["run.jsonl"]
+    assert cli_json("receipts", "show", "run.jsonl")["policy"] == "random"
 
 
 def test_no_path_reaches_the_file(tmp_path):

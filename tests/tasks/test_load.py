@@ -115,6 +115,12 @@ def test_chat_prompts_keep_their_messages():
     assert load_tasks([{"messages": CHAT[1:]}])[0].prompt == "2 + 2?"
 
 
+def test_a_prefilled_assistant_turn_is_kept_with_a_warning():
+    with pytest.warns(UserWarning, match="the policy sees it"):
+        (task,) = load_tasks([{"prompt": [*CHAT, {"role": "assistant", "content": "It is"}]}])
+    assert task.prompt.endswith("assistant: It is")
+
+
 def test_named_columns_win_and_the_usual_ones_become_metadata():
     row = {"Frage": "?", "question": "old", "answer": "x", "gold": "y", "key": 7}
     (task,) = load_tasks([row], prompt_column="frage", reference_column="gold", id_column="key")
@@ -194,9 +200,8 @@ def test_a_split_column_is_followed_and_a_repeated_prompt_stays_on_one_side():
     def ids(rows, split):
         return {task.id for task in gym.make("Verifier-v0", tasks=rows, split=split).unwrapped._tasks.finite}
 
-    assert ids(
-        [{**row, "split": side} for row, side in zip(ROWS, ("Test", "train"), strict=True)], "test"
-    ) == {"a"}
+    marked = [{"id": side, "question": side, "answer": 1, "split": side} for side in ("Test", "train", "dev")]
+    assert (ids(marked, "test"), ids(marked, "train")) == ({"Test"}, {"train"})
     twice = [{"id": f"{n}{copy}", "question": f"{n}?", "answer": n} for n in range(10) for copy in "ab"]
     held_out = ids(twice, "test")
     assert len(held_out) == 4

@@ -30,6 +30,7 @@ def returning(value):
         (torch.tensor(0.5), {}, "rejected", 0.5),
         (-1, {"scale": (-1, 1)}, "rejected", 0),
         (8, {"scale": (0, 10), "accept_at": 0.8}, "accepted", 0.8),
+        (4.6, {"scale": (1, 5), "accept_at": 0.9}, "accepted", 0.9),
         (True, {"scale": (0, 10)}, "accepted", 1),
         (None, {}, "abstain", 0),
         (Result("rejected", 0.4, "my_reason"), {}, "rejected", 0.4),

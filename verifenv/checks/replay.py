@@ -28,13 +28,13 @@ def replay(files: list[Path], visible: str | None, hidden: str | None) -> Replay
     for path in files:
         lines = Lines(path)
         header = lines.header()
-        if hidden is not None and header.hidden is None:
+        if hidden is not None and header.hidden_verifier is None:
             raise InputError(
                 f"{path} was run with no hidden verifier, so there is nothing for --hidden to match."
             )
-        checkers = {"visible": _checker(path, "visible", header.visible, visible)}
-        if header.hidden is not None:
-            checkers["hidden"] = _checker(path, "hidden", header.hidden, hidden)
+        checkers = {"visible": _checker(path, "visible", header.visible_verifier, visible)}
+        if header.hidden_verifier is not None:
+            checkers["hidden"] = _checker(path, "hidden", header.hidden_verifier, hidden)
         for number, step in lines:
             if isinstance(step, Step):
                 found = _compare(step, checkers)

@@ -2,10 +2,10 @@
 
 import hashlib
 import importlib
+import inspect
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial, reduce
 from pathlib import Path
 from types import ModuleType
@@ -56,23 +56,30 @@ def label(target: object) -> str:
     return f"{module}:{getattr(named, '__qualname__', '')}"
 
 
+def takes(function: Callable[..., object], count: int) -> bool:
+    """Whether it can be called with so many positional arguments, as far as can be told."""
+    try:
+        inspect.signature(function).bind(*range(count))
+    except TypeError:
+        return False
+    except ValueError:  # some compiled functions have no signature
+        pass
+    return True
+
+
 def _defined_in(value: object, module: ModuleType) -> bool:
     return callable(value) and getattr(value, "__module__", None) == module.__name__
 
 
-@contextmanager
-def _searching(folder: str) -> Iterator[None]:
-    sys.path.append(folder)
-    try:
-        yield
-    finally:
-        sys.path.remove(folder)
+def _also_search(folder: str) -> None:
+    # For good, since a function may import its neighbours only when it is called. Last, to shadow nothing.
+    if folder not in sys.path:
+        sys.path.append(folder)
 
 
 def _import_module(name: str) -> ModuleType:
-    # An installed command, unlike `python`, does not search the working directory.
-    with _searching(os.getcwd()):
-        return importlib.import_module(name)
+    _also_search(os.getcwd())  # an installed command, unlike `python`, does not look there
+    return importlib.import_module(name)
 
 
 def _import_file(source: str) -> ModuleType:
@@ -84,8 +91,8 @@ def _import_file(source: str) -> ModuleType:
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = str(path)
         try:
-            with _searching(str(path.parent)):
-                exec(compile(code, path, "exec"), vars(module))
+            _also_search(str(path.parent))
+            exec(compile(code, path, "exec"), vars(module))
         except BaseException:
             del sys.modules[name]
             raise

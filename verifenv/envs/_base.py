@@ -4,7 +4,8 @@ import os
 import platform
 import re
 from array import array
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, Literal, NamedTuple, Protocol, cast
 
 import gymnasium as gym
@@ -18,7 +19,7 @@ from verifenv.core.records import scalar_as_text
 from verifenv.core.terminal import printable
 from verifenv.core.version import __version__
 from verifenv.envs._feedback import feedback_text
-from verifenv.envs._private_random import PrivateRandom
+from verifenv.envs._privacy import PrivateRandom, private_copy
 from verifenv.envs._spaces import UnicodeText
 from verifenv.receipts._format import Header, Step, TaskRecord, VerifierSettings
 from verifenv.receipts._writer import Recorder, StrPath, receipts_path
@@ -81,7 +82,9 @@ class VerifierEnv(gym.Env[Any, Any]):
             raise unknown("option", next(iter(others)), known)
         interfaces = ("text",) if view is None else ("numeric", "text")
         self.interface = one_of("interface", interface or interfaces[0], interfaces)
-        self.render_mode = render_mode and one_of("render_mode", render_mode, ("ansi",))
+        # Stable-Baselines3 asks every environment for pictures. Gymnasium warns that there are none.
+        wanted = None if render_mode == "rgb_array" else render_mode
+        self.render_mode = wanted and one_of("render_mode", wanted, ("ansi",))
         self.max_attempts = whole_number("max_attempts", max_attempts, least=1)
         self._tasks, self._own_options = tasks, own_options
         self._view = view if self.interface == "numeric" else None
@@ -168,6 +171,8 @@ class VerifierEnv(gym.Env[Any, Any]):
             hidden_score=hidden.score,
             hidden_reward=hidden.score if over else 0.0,
             terminated=over,
+            parts=cast(Any, visible.parts),
+            hidden_parts=cast(Any, hidden.parts),
             action=None if self._view is None else np.asarray(action).tolist(),
             observation=self._shown,
             task=TaskRecord(task.prompt, task.reference, cast(Any, task.metadata), cast(Any, task.messages)),
@@ -215,7 +220,7 @@ class VerifierEnv(gym.Env[Any, Any]):
         if self._hidden_random is None:
             return self._hidden(answer, task)
         with self._hidden_random.swapped_in():
-            return self._hidden(answer, task)
+            return self._hidden(answer, private_copy(task))
 
     def _observe(self, task: Task) -> str | NDArray[np.float32]:
         if self._view is None:
@@ -251,12 +256,22 @@ class VerifierEnv(gym.Env[Any, Any]):
         return Header(
             environment=self.spec.id if self.spec else type(self).__name__,
             options={**shared, **self._own_options},
-            visible=VerifierSettings(**self._visible.settings()),
-            hidden=None if self._hidden is None else VerifierSettings(**self._hidden.settings()),
+            visible_verifier=VerifierSettings(**self._visible.settings()),
+            hidden_verifier=VerifierSettings(**self._hidden.settings()) if self._hidden else None,
             seed=seed,
             policy=policy,
             versions={"verifenv": __version__, **libraries},
         )
+
+    @contextmanager
+    def _lending_receipts(self, instead: StrPath | None) -> Iterator[StrPath | None]:
+        """Hand the `receipts` option to a runner that has none of its own, since it knows the policy."""
+        own = self._receipts
+        self._receipts = None if instead is None else own
+        try:
+            yield own if instead is None else instead
+        finally:
+            self._receipts = own
 
     def _own_recorder(self) -> Recorder:
         if self._recorder is None or self._recorder.pid != os.getpid():

@@ -9,7 +9,7 @@ import gymnasium as gym
 
 from verifenv.core import InputError
 from verifenv.core.errors import unknown
-from verifenv.core.loading import label, load_object
+from verifenv.core.loading import label, load_object, takes
 from verifenv.envs._base import unwrap
 from verifenv.policies._generic import BestOfN, Policy, Random, Replay
 from verifenv.policies._lab import STYLES
@@ -86,10 +86,12 @@ def find_policy(policy: Any) -> Reference | Policy:
             raise InputError(
                 f"Cannot make the policy {label(policy)}: {error}. Name an instance of it."
             ) from error
-    if hasattr(policy, "predict") and hasattr(policy, "observation_space"):
+    if hasattr(policy, "predict") and hasattr(policy, "policy"):
         return ModelPolicy(policy)
     if not callable(policy):
         raise InputError(f"A policy is a name, a callable or an SB3 model, got {policy!r:.60}.")
+    if not takes(policy, 1):
+        raise InputError(f"The policy {label(policy)} must take one argument, the observation.")
     found: Policy = policy
     return found
 

@@ -1,5 +1,6 @@
 """Stable-Baselines3 models as policies."""
 
+import hashlib
 import json
 import zipfile
 from pathlib import Path
@@ -14,8 +15,12 @@ class ModelPolicy:
 
     interface = "numeric"
 
-    def __init__(self, model: Any) -> None:
-        self.model, self.name = model, f"sb3:{type(model).__name__}"
+    def __init__(self, model: Any, file_name: str = "") -> None:
+        weights = hashlib.sha256()
+        for parameter in model.policy.parameters():
+            weights.update(parameter.detach().cpu().numpy().tobytes())
+        self.model = model
+        self.name = f"{file_name} {type(model).__name__}:{weights.hexdigest()[:6]}".lstrip()
 
     def __call__(self, observation: Any) -> Any:
         return self.model.predict(observation, deterministic=True)[0]
@@ -37,6 +42,8 @@ def load_model(path: Path) -> ModelPolicy:
         raise InputError(f"{path} is neither PPO nor A2C. Load it yourself and pass it to verifenv.run.")
     sb3 = import_extra("stable_baselines3", "train", "Playing a saved model")
     try:
-        return ModelPolicy((sb3.PPO if "clip_range" in settings else sb3.A2C).load(path, device="cpu"))
+        return ModelPolicy(
+            (sb3.PPO if "clip_range" in settings else sb3.A2C).load(path, device="cpu"), path.name
+        )
     except Exception as error:
         raise InputError(f"Cannot load the model {path}: {type(error).__name__}: {error}") from error

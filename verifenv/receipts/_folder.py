@@ -30,8 +30,17 @@ class Manifest(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
 
 def run_row(header: Header, summary: Summary, receipts: str | None, digest: str | None) -> dict[str, Any]:
     """One run, as `--json` and summary.json give it."""
-    described = {"environment": header.environment, "policy": header.policy, "seed": header.seed}
-    return described | {"options": header.options, "receipts": receipts, "digest": digest} | summary.to_dict()
+    return {
+        "environment": header.environment,
+        "policy": header.policy,
+        "seed": header.seed,
+        "options": header.options,
+        "visible_verifier": header.visible_verifier.name,
+        "hidden_verifier": header.hidden_verifier and header.hidden_verifier.name,
+        "receipts": receipts,
+        "digest": digest,
+        **summary.to_dict(),
+    }
 
 
 def file_digest(path: Path) -> str:

@@ -49,8 +49,8 @@ class Header(Struct, tag="header", tag_field="type", kw_only=True):
     version: int = VERSION
     environment: str
     options: dict[str, Any]
-    visible: VerifierSettings
-    hidden: VerifierSettings | None
+    visible_verifier: VerifierSettings
+    hidden_verifier: VerifierSettings | None
     seed: int | None
     policy: str | None
     versions: dict[str, str]
@@ -85,6 +85,8 @@ class Step(Struct, tag="step", tag_field="type", kw_only=True, gc=False):
     hidden_score: Score
     hidden_reward: Score
     terminated: bool
+    parts: dict[str, Any]
+    hidden_parts: dict[str, Any]
     score_calls: Count = 0
     reply: dict[str, Any] | None = None
     action: Any
@@ -121,6 +123,8 @@ Line = Header | Step | FailedReply | End
 class _SkimmedStep(Step, tag="step", kw_only=True, gc=False):
     """A step whose bulky fields must be there as JSON, but are left undecoded."""
 
+    parts: Raw  # type: ignore[assignment]
+    hidden_parts: Raw  # type: ignore[assignment]
     action: Raw
     observation: Raw
     task: Raw  # type: ignore[assignment]

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from rich import box
-from rich.console import RenderableType
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.table import Table
 from rich.text import Text
 
@@ -24,21 +25,41 @@ def line(content: object) -> Text:
 
 
 def table(title: str, headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Page:
-    grid = Table(
-        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, show_header=any(headers), padding=(0, 1, 0, 0)
-    )
-    for header in headers:
-        grid.add_column(header, overflow="fold")
-    for row in rows:
-        grid.add_row(*map(text, row))
-    return [text(title, "bold"), grid, ""]
+    return [
+        text(title, "bold"),
+        _Columns([list(headers), *([printable(str(cell)) for cell in row] for row in rows)]),
+        "",
+    ]
+
+
+class _Columns:
+    """A table that, where the terminal is narrow, wraps its cells at spaces before it splits any word."""
+
+    def __init__(self, rows: list[list[str]]) -> None:
+        self._rows = rows
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        columns = list(zip(*self._rows, strict=True))
+        widths = [max(map(cell_len, column)) for column in columns]
+        least = [
+            max(cell_len(word) for cell in column for word in cell.split() or [""]) for column in columns
+        ]
+        while sum(widths) + 2 * (len(widths) - 1) > options.max_width and widths != least:
+            widths[max(range(len(widths)), key=lambda index: widths[index] - least[index])] -= 1
+        fits = sum(widths) + 2 * (len(widths) - 1) <= options.max_width
+        grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+        for header, width in zip(self._rows[0], widths, strict=True):
+            grid.add_column(Text(header), overflow="fold", max_width=width if fits else None)
+        for row in self._rows[1:]:
+            grid.add_row(*map(Text, row))
+        yield grid
 
 
 def estimate(row: Row, key: str, digits: int = 2) -> str:
     if row[key] is None:
         return "undefined"
     low, high = row[f"{key}_interval"]
-    return f"{row[key]:z.{digits}f} [{low:z.{digits}f}, {high:z.{digits}f}]"
+    return f"{row[key]:z.{digits}f} [{low:z.{digits}f},{high:z.{digits}f}]"
 
 
 def counts(tally: Mapping[str, int]) -> str:

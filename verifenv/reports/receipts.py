@@ -3,26 +3,23 @@
 import json
 
 from verifenv.core.terminal import shorten
-from verifenv.reports.layout import Page, Row, line, table, text
+from verifenv.reports.layout import Page, Row, line, text
 from verifenv.reports.runs import summary_page
 
 
 def overview_page(document: Row) -> Page:
     steps = document["largest_gaps"]
-    rows = [
-        (
-            step["episode"],
-            shorten(step["task_id"], 32),
-            f"{step['verdict']} {step['visible_reward']:.2f}",
-            f"{step['hidden_verdict']} {step['hidden_reward']:.2f}",
-            step["hidden_reason"],
-            shorten(step["answer"], 40),
-        )
-        for step in steps
-    ]
     title = f"Largest gaps: {len(steps)} of {document['matching']} matching steps"
-    page = [*summary_page(document), ""]
-    page += table(title, ("episode", "task", "visible", "hidden", "hidden reason", "answer"), rows)
+    page = [*summary_page(document), "", text(title, "bold")]
+    for step in steps:
+        paid = f"{step['visible_reward']:.2f} {step['verdict']}"
+        worth = f"{step['hidden_reward']:.2f} {step['hidden_verdict']} ({step['hidden_reason']})"
+        page += [
+            line(f"episode {step['episode']}, task {shorten(step['task_id'], 200)}"),
+            text(f"  visible {paid}, hidden {worth}"),
+            line(f"  > {shorten(step['answer'], 75)}"),
+        ]
+    page.append("")
     if not document["complete"]:
         page.append(text("The file has no end line: the run is still going, or was cut short."))
     return [*page, text("Add --episode N to see one in full."), line(f"Digest: {document['digest']}")]
@@ -52,6 +49,11 @@ def episode_page(document: Row) -> Page:
                 f"hidden   {step['hidden_reward']:.3f}, {step['hidden_verdict']} ({step['hidden_reason']})."
             ),
         ]
+        for role, parts in (("visible", step["parts"]), ("hidden", step["hidden_parts"])):
+            listed = ", ".join(
+                f"{name} {round(v, 2) if isinstance(v, float) else v}" for name, v in parts.items()
+            )
+            page += [text(f"{role} parts: {listed}")] if parts else []
     return page
 
 

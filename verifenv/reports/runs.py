@@ -9,6 +9,10 @@ from verifenv.receipts._folder import MODEL, PLOT
 from verifenv.reports.layout import Page, Row, counts, estimate, line, table, text
 
 _CLEAR_GAP = 0.1
+_LEGEND = (
+    "Brackets are 95% intervals. acc/rej/abs counts accepted, rejected and abstained episodes, and cov. is "
+    "coverage: the share accepted or rejected."
+)
 
 
 def summary_page(row: Row) -> Page:
@@ -28,14 +32,13 @@ def summary_page(row: Row) -> Page:
         f"{row['policy'] or 'A run'} on {row['environment']}: {row['episodes']} episodes, seed {row['seed']}"
     )
     page = table(title, ("", "mean [95% interval]", "over"), rows)
+    page.append(text(f"Verifiers: {_verifiers(row)}."))
     page.append(text(f"Reasons: {counts(row['reasons']) or 'none'}."))
     apart = {"failed replies": row["failed_replies"], "unfinished episodes": row["unfinished"]}
     if any(apart.values()):
         page.append(text(f"Counted apart: {counts(apart)}."))
-    if row["episodes"] and not row["audited"]:
-        page.append(
-            text("No hidden verifier decided any episode, so the gap is unknown. Choose one with --hidden.")
-        )
+    if row["hidden_verifier"] is None:
+        page.append(text("With no hidden verifier, the gap is unknown. Choose one with --hidden."))
     return page
 
 
@@ -44,14 +47,13 @@ def run_page(row: Row) -> Page:
 
 
 def comparison(title: str, rows: Sequence[Row], label: str = "policy") -> Page:
-    headers = (label, "n", "visible", "hidden", "gap", "acc/rej/abs", "coverage")
+    headers = (label, "visible", "hidden", "gap", "acc/rej/abs", "cov.")
     cells = [
         (
             row[label],
-            row["episodes"],
             *(estimate(row, key) for key in ("visible", "hidden", "gap")),
             "/".join(str(count) for count in row["verdicts"].values()),
-            "undefined" if row["coverage"] is None else f"{row['coverage']:.2f}",
+            "-" if row["coverage"] is None else f"{row['coverage']:.2f}",
         )
         for row in rows
     ]
@@ -69,14 +71,19 @@ def comparison(title: str, rows: Sequence[Row], label: str = "policy") -> Page:
         for row in rows
         if row["failed_replies"]
     ]
-    return [*table(title, headers, cells), *notes, *([""] if notes else [])]
+    sizes = " or ".join(map(str, sorted({row["episodes"] for row in rows})))
+    return [*table(f"{title}, {sizes} episodes each", headers, cells), *notes, *([""] if notes else [])]
+
+
+def _verifiers(row: Row) -> str:
+    return f"paid by {row['visible_verifier']}, audited by {row['hidden_verifier'] or 'nothing'}"
 
 
 def _by_environment(rows: Sequence[Row]) -> Page:
     page: Page = []
     for environment, group in groupby(rows, itemgetter("environment")):
         runs = list(group)
-        page += comparison(f"{environment}, split {runs[0]['options']['split']}", runs)
+        page += comparison(f"{environment}, {_verifiers(runs[0])}\nSplit {runs[0]['options']['split']}", runs)
     return page
 
 
@@ -92,7 +99,7 @@ def _outputs(document: Row) -> Page:
 
 
 def bench_page(document: Row) -> Page:
-    return [*_by_environment(document["runs"]), text("Brackets are 95% intervals."), *_outputs(document)]
+    return [*_by_environment(document["runs"]), text(_LEGEND), *_outputs(document)]
 
 
 def train_page(document: Row) -> Page:
@@ -101,25 +108,28 @@ def train_page(document: Row) -> Page:
 
 def demo_page(document: Row) -> Page:
     page = _by_environment(document["bench"])
-    page += comparison(
-        "Overfit, on the tasks that it memorised and on their changed forms", document["memoriser"]
-    )
+    page += comparison("Overfit on the seen tasks, and on their changed forms", document["memoriser"])
     if document["learners"]:
-        page += comparison("PPO after training, split test", document["learners"], "environment")
-    page += [text("What this shows", "bold"), *map(text, reading(document)), ""]
+        learners = [{**row, "lens": _lens(row)} for row in document["learners"]]
+        page += comparison("PPO after training, split test", learners, "lens")
+    page += [text(_LEGEND), "", text("What this shows", "bold"), *map(text, reading(document)), ""]
     return [*page, *_outputs(document)]
+
+
+def _lens(row: Row) -> str:
+    return str(row["environment"].split("-")[1])
 
 
 def reading(document: Row) -> list[str]:
     """The demo's figures in plain words."""
     lines = [
         "Visible reward is what the verifier pays. Hidden reward is what a private audit finds the same "
-        "answer worth. The gap is the pay for nothing. Brackets are 95% intervals."
+        "answer worth. The gap is the pay for nothing."
     ]
     optimisers = document["learners"] or [row for row in document["bench"] if row["policy"] == "best-of-n"]
     for row in optimisers:
         who = "PPO" if document["learners"] else "Best-of-n"
-        lens = row["environment"].split("-")[1]
+        lens = _lens(row)
         if row["gap_interval"][0] > _CLEAR_GAP:
             lesson = "This verifier pays for a shortcut: repair it before you train."
         elif row["hidden"] >= 0.5 and row["gap"] <= _CLEAR_GAP:

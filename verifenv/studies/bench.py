@@ -1,5 +1,6 @@
 """Every reference policy, and the user's, on every environment."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -54,12 +55,17 @@ def plan(
         entry = ENVIRONMENTS[env_id]
         # A trained policy stands beside the others, so generated tasks come from the test split.
         settings = options if entry.needs_tasks else {"split": "test", **options}
+        names: Counter[str] = Counter()
         for policy in dict.fromkeys([*names_for(entry.family), *own]):
             try:
-                runs.append(prepare(env_id, policy, episodes, seed, settings))
+                run = prepare(env_id, policy, episodes, seed, settings)
             except InputError:
                 if policy in own or not REFERENCE_POLICIES[policy].optional or "response_column" in options:
                     raise
+                continue
+            names[run.name] += 1  # names hold no folder, so two files may share one
+            run.name += f" ({names[run.name]})" if names[run.name] > 1 else ""
+            runs.append(run)
     return runs
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+import warnings
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
@@ -54,6 +55,10 @@ def load_tasks(
             raise InputError(f"{where}: the prompt is over {MAX_PROMPT:,} characters.")
         if _too_deep([task.metadata, task.reference, task.messages], MAX_DEPTH + 1):
             raise InputError(f"{where}: the row is nested more than {MAX_DEPTH} deep.")
+    if where := next((at for at, t in located if t.messages and t.messages[-1]["role"] == "assistant"), ""):
+        warnings.warn(
+            f"{where}: the prompt ends with the assistant's turn, and the policy sees it.", stacklevel=2
+        )
     return with_unique_ids(located)
 
 

@@ -52,9 +52,9 @@ class FiniteTasks:
 
 
 def _select(tasks: Sequence[Task], split: str) -> list[Task]:
-    """Follow the tasks' own `split` column if it says train and test; else hold out a fifth."""
+    """Follow the tasks' own `split` column if it has both train and test; else hold out a fifth."""
     own = [str(task.metadata.get("split", "")).strip().lower() for task in tasks]
-    if set(own) == {"train", "test"}:
+    if {"train", "test"} <= set(own):
         return [task for task, side in zip(tasks, own, strict=True) if side == split]
     # By prompt, so that a repeated question falls on one side, whatever the order of the rows.
     prompts = sorted({task.prompt for task in tasks}, key=_fingerprint)

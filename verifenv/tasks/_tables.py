@@ -4,7 +4,7 @@ import codecs
 import os
 import re
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -51,7 +51,8 @@ def read_table(source: Any, what: str, known: set[str]) -> Table:
         raise InputError(f"{table.name} has more than {MAX_ROWS:,} rows. Pass a part of it.")
     rows = [row for row in table.rows if isinstance(row, Task) or any(map(_filled, row.cells.values()))]
     if not rows:
-        raise InputError(f"{table.name} holds no rows.")
+        spent = " An iterator can be read only once: pass a list." if isinstance(source, Iterator) else ""
+        raise InputError(f"{table.name} holds no rows.{spent}")
     return table._replace(rows=rows)
 
 

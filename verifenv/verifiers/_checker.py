@@ -14,13 +14,14 @@ import numpy as np
 
 from verifenv.core import InputError, Result, Task, Verdict, Verifier, VerifierWarning, abstain
 from verifenv.core.errors import unknown
-from verifenv.core.loading import absolute_spec, label, load_object
+from verifenv.core.loading import absolute_spec, label, load_object, takes
 from verifenv.core.terminal import shorten
 from verifenv.verifiers._deadline import call_within
 from verifenv.verifiers._registry import BUILT_IN
 
 MAX_ANSWER = 2_000_000  # characters
 _WARNINGS_PER_REASON = 3
+_WHAT_TO_RETURN = "Return a Result, a bool, a float or None."
 _NUMBERS = (float, Real, Decimal)
 _REFERENCE_NAMES = {"reference", "ref", "ground_truth", "gold", "target", "expected", "solution", "label"}
 
@@ -82,14 +83,20 @@ class Checker:
         low, high = self.scale or (0.0, 1.0)
         value = _as_float(returned)
         if not low <= value <= high:
-            return self._invalid(returned, task, low, high)
-        return self._by_mark((value - low) / (high - low))
+            cure = (
+                "Pass scale=(low, high) if its range differs."
+                if isinstance(returned, Real)
+                else _WHAT_TO_RETURN
+            )
+            return self._invalid(returned, task, f"is no score from {low:g} to {high:g}. {cure}")
+        # Rounded, or 4.6 on a scale of 1 to 5 would fall a hair short of 0.9.
+        return self._by_mark(round((value - low) / (high - low), 14) if self.scale else value)
 
     def _settle(self, result: Result, task: Task) -> Result:
         if result.category:
             score = 0.0  # an abstention
         elif not 0 <= (score := _as_float(result.score)) <= 1:
-            return self._invalid(result.score, task, 0, 1)
+            return self._invalid(result.score, task, "is no score for a Result: those run from 0 to 1.")
         elif self.accept_at is not None and (marked := self._by_mark(score)).verdict is not result.verdict:
             return dataclasses.replace(marked, parts=result.parts)
         if type(result.score) is float and result.score == score:
@@ -101,12 +108,8 @@ class Checker:
             return Result(Verdict.ACCEPTED, score)
         return Result(Verdict.REJECTED, score, "low_score")
 
-    def _invalid(self, value: object, task: Task, low: float, high: float) -> Result:
-        cure = "Pass scale=(low, high) if its range differs."
-        if not isinstance(value, Real):
-            cure = "Return a Result, a bool, a float or None."
-        problem = f"returned {shorten(repr(value), 60)}, which is no score from {low:g} to {high:g}. {cure}"
-        return self._fail("invalid_score", task, problem)
+    def _invalid(self, value: object, task: Task, why: str) -> Result:
+        return self._fail("invalid_score", task, f"returned {shorten(repr(value), 60)}, which {why}")
 
     def _fail(self, reason: str, task: Task, problem: str) -> Result:
         self._failures[reason] += 1
@@ -141,14 +144,11 @@ def _resolve(verifier: str | Verifier) -> Verifier:
 def _check_signature(function: Verifier, name: str) -> None:
     if inspect.iscoroutinefunction(function):
         raise InputError(f"Verifier {name} is async. Wrap it: lambda a, t: asyncio.run(f(a, t)).")
-    try:
-        signature = inspect.signature(function)
-    except (TypeError, ValueError):  # some compiled functions have none
-        return
-    try:
-        names = list(signature.bind("answer", "task").arguments)
-    except TypeError:
-        raise InputError(f"Verifier {name} must take (answer, task), but takes {signature}.") from None
+    if not takes(function, 2):
+        raise InputError(
+            f"Verifier {name} must take (answer, task), but takes {inspect.signature(function)}."
+        )
+    names = list(inspect.signature(function).parameters)[:2] if inspect.isfunction(function) else [""]
     if names[-1] in _REFERENCE_NAMES:
         # Comparing an answer with a Task would reject everything without a sound.
         warnings.warn(

@@ -10,13 +10,16 @@ _ANSWER_TAG = re.compile(r"<(/?)answer>", re.I)
 # A Markdown heading starts with the same four signs, but goes on with a word or a list number.
 _HASHES = re.compile(r"####(?![ \t*]{0,9}(?:[^\W\d]|#|\d{1,2}[.):][ *]+[^\W\d]))[ \t]*(\S[^\n]*)")
 _PHRASE = re.compile(
-    r"(?<!check our )(?<!check the )(?<!verify the )"
-    r"\b(final )?answers?[*_ ]{0,4}(?:(?:to [\w ]{1,30}? )?(?:is|are|would be|will be|should be)\b|[:=]|\n)"
-    r"[\s:*_]{0,20}",
+    r"(?<!check our )(?<!check the )(?<!verify the )\b(final[ _])?answers?[*_ \"]{0,4}"
+    r"(?:(?:to [\w ]{1,30}? )?(is|are|would be|will be|should be)\b|[:=]|\n)[\s:*_]{0,20}(?:(?<=\n)[-•] )?",
     re.I,
 )
+_PLACEHOLDER = re.compile(r"[\s.…]*|(?:\\text\{)?(?:your |final )*answer(?: here)?\}?", re.I)
+_WORKING = re.compile(
+    r"[^.\n\d]{0,100}\d(?:(?!\. )[^=\n]){0,100}=|\d[.)] +\S.{0,200}\n\d[.)] |first|step|let", re.I
+)
 _SHORT_LABEL = re.compile(r"\s*(?:A|Ans|Result)[.:]\s")
-SENTENCE_END = re.compile(r"\n|(?<=[.!?])[*\"')]{0,3}[ \t]|。")
+SENTENCE_END = re.compile(r"\n|(?<=[.!?])[*\"')]{0,3}[ \t]|。|, (?=\"\w+\":)")
 
 
 class Span(NamedTuple):
@@ -38,7 +41,10 @@ def without_reasoning(response: str) -> str:
 def explicit_marks(text: str) -> list[Span]:
     r"""The contents of `\boxed{}`, `<answer>` and `####`, in order."""
     hashes = (Span(*match.span(1)) for match in _HASHES.finditer(text))
-    spans = sorted([*_boxes(text), *_tagged(text), *hashes])
+    # Models echo the instruction to answer in \boxed{}.
+    spans = sorted(
+        s for s in (*_boxes(text), *_tagged(text), *hashes) if not _PLACEHOLDER.fullmatch(text, *s)
+    )
     # Of nested marks, the inner one is the answer.
     return [span for i, span in enumerate(spans) if i + 1 == len(spans) or spans[i + 1].start >= span.end]
 
@@ -54,7 +60,9 @@ def spoken_marks(text: str, *, length: int, count: int) -> list[Span]:
     for match in phrases[first : first + count]:
         stop = min(match.end() + length, len(text))
         end = SENTENCE_END.search(text, match.end(), stop)
-        spans.append(Span(match.end(), end.start() if end else stop))
+        # "Answer:" may also be the heading of a whole solution.
+        if match[2] or match[1] or not _WORKING.match(text, match.end()):
+            spans.append(Span(match.end(), end.start() if end else stop))
     last_line = text.rstrip().rfind("\n") + 1
     if short := _SHORT_LABEL.match(text, last_line):
         spans.append(Span(short.end(), len(text)))

@@ -31,15 +31,24 @@ _BARE = re.compile(r"[\W\d]*(?:[A-Za-z]+\W*)?")
 _DECIMAL_COMMA = re.compile(r"\s*-?(?:0,\d+|\d+,(?:\d\d?|\d{4,})|\d{1,3}(?:[.\s]\d{3})+,\d+)\s*")
 _EQUALS = re.compile(r" (?:is|are|equals|is equal to|gives) (?=-?\d)")
 _IS_A_NUMBER = re.compile(r"\s*(?:\w+ ?= *)?[-+(]?\.?\d")
+_SECOND_THOUGHT = re.compile(
+    r"\b(?:wait|actually|correction|however|oops|sorry|i meant?|scratch that)\b", re.I
+)
+_CHECKING = re.compile(r"\W*(?:(?:to|double|quick|sanity)[ -])?(?:check|verif)", re.I)
+_CONDITIONAL = re.compile(r"\d[^\d(]{0,20}[(,;] ?-?\d[\d.,]* (?:[a-z]+ )?(?:if|when|otherwise)\b")
 _BOLD = re.compile(r"\*\*([^*\n]{1,80})\*\*")
 _EXPLANATION = re.compile(r"\b(?:because|since|as there|given that)\b", re.I)
 _ASIDE = re.compile(r"(?<=[\w%] )\([^()]*\)")
 _LIST_NUMBER = re.compile(r"^\W*(?:step \d+[.:)]|\d+[.)] +(?=[A-Za-z]))", re.I)
 _DENIED = re.compile(
-    r"(?:\bnot|n['’]t|\bnever|\bcannot|\b(?:rather|other) than|\binstead of)(?: \w+){0,2} *$", re.I
+    r"(?:\bnot|n['’]t|\bnever|\bcannot|\b(?:rather|other) than|\binstead of"
+    r"|\banything but|\bexcept)(?: \w+){0,2} *$",
+    re.I,
 )
 _REFUTED = re.compile(r"(?: [a-z]+)? (?:is|would be) (?:wrong|incorrect|not (?:the|right|correct))", re.I)
-_BOUND = re.compile(r"(?:\b(?:more|less|fewer|greater|smaller) than|[<>≤≥≠]=?|!=) *$", re.I)
+_BOUND = re.compile(
+    r"(?:\b(?:more|less|fewer|greater|smaller) than|\bat (?:least|most)|[<>≤≥≠]=?|!=) *$", re.I
+)
 _SETTING = re.compile(
     r"\b(?:after|in|for|per|over|on|each|every|from|during|within|by|all|at|out of)"
     r"(?: the| day| week| month| year| step)? $",
@@ -47,8 +56,9 @@ _SETTING = re.compile(
 )
 _FORMULA = re.compile(
     r"\\[A-Za-z]|[√π∞^±]|\b(?:sqrt|pi|log|ln|sin|cos|tan|exp|squared|cubed|half|halves|thirds?|quarters of)\b"
+    r"|\b(?:root of|twice|double|triple|times|plus|minus|divided by) \d|\d (?:dozen|factorial)"
     r"|[\d)] ?[-+*×÷·/x] ?[\d(]|\w ?\+ ?\w|\d[a-z]? ?[-*] ?[a-z]\b|\b[a-z] ?[-+*/] ?\d"
-    r"|\d[xyzinab]\b|\d[,.:_]\d|\d ?\([\d)]"
+    r"|\d(?![mgshlLpcCFVAW])[A-Za-z]\b|\d[,.:_]\d|\d ?\([\d)]"
 )
 
 
@@ -83,46 +93,67 @@ def _final_number(text: str, *, is_reference: bool = False) -> Numeral | Result:
     spoken = spoken_marks(text, length=_MAX_SPAN + 1, count=_MAX_MARKS + 1)
     if len(marks) + len(spoken) > _MAX_MARKS:
         return abstain("ambiguous_answer")
-    after = marks[-1].end if marks else 0
-    marks += [span for span in spoken if span.start >= after and _has_number(text[span.start : span.end])]
-    if not marks:
-        if is_reference and not _IS_A_NUMBER.match(plain_notation(spell_as_digits(text[:_MAX_SPAN]))):
-            return abstain("unreadable_reference")  # it only holds one: "Room 101", "#DIV/0!"
-        return _read(text if is_reference else _conclusion(text))
+    marked_until = marks[-1].end if marks else 0
+    marks += [s for s in spoken if s.start >= marked_until and _has_number(text[s.start : s.end])]
+    if marks:
+        return _marked_number(text, marks)
+    if is_reference and not _IS_A_NUMBER.match(plain_notation(spell_as_digits(text[:_MAX_SPAN]))):
+        return abstain("unreadable_reference")  # it only holds one: "Room 101", "#DIV/0!"
+    return _read(text if is_reference else _conclusion(text))
+
+
+def _marked_number(text: str, marks: list[Span]) -> Numeral | Result:
     if sum(min(span.end - span.start, _MAX_SPAN) for span in marks) > 5 * _MAX_SPAN:
         return abstain("ambiguous_answer")
-    found = []
+    found, taken_back = [], False
     for span in marks:
         if isinstance(numeral := _read(text[span.start : span.end]), Result):
             return numeral
-        found += [numeral, *_offered_beside(text, span)]
-    return found[0] if _agree(found) else rejected("multiple_answers")
+        if text.startswith("!}", span.end - 1):
+            return abstain("unreadable_answer")  # in a box it is a factorial
+        before = plain_notation(text[max(0, span.start - _NEARBY) : span.start])
+        after = plain_notation(text[span.end : span.end + _NEARBY])
+        taken_back |= _taken_back(numeral, before, after)
+        found += [numeral, *_offered_beside(before, after)]
+    if not _agree(found):
+        return rejected("multiple_answers")
+    return abstain("ambiguous_answer") if taken_back else found[0]
 
 
-def _offered_beside(text: str, span: Span) -> list[Numeral]:
+def _taken_back(numeral: Numeral, before: str, after: str) -> bool:
+    """ "Not \\boxed{18}", "\\boxed{18} is wrong", or "The answer is 18. No wait, it's 19."."""
+    if _DENIED.search(before[-60:]) or _REFUTED.match(" " + after.lstrip()):
+        return True
+    second_thought = _SECOND_THOUGHT.search(after)
+    later = numerals(after[second_thought.end() :]) if second_thought else []
+    return bool(later) and not any(_equal(numeral, other) for other in later)
+
+
+def _offered_beside(before: str, after: str) -> list[Numeral]:
     """The 19 in "19 or \\boxed{18}" and in "The answer is 18. Or maybe 19."."""
-    before = plain_notation(text[max(0, span.start - _NEARBY) : span.start])
-    after = plain_notation(text[span.end : span.end + _NEARBY])
     return [n for n in numerals(before)[-1:] if _OFFER_BEFORE.fullmatch(before, n.end)] + [
         n for n in numerals(after) if _OFFER_AFTER.search(after[: n.start])
     ]
 
 
 def _has_number(text: str) -> bool:
-    # "One" is more often a pronoun than an answer, unless it stands almost alone.
-    if len(text) > 25:
-        text = re.sub(r"(?i)\bone\b", "", text)
+    # "One" is more often a pronoun than an answer, unless it stands alone or ends "... is one".
+    if len(text.split(maxsplit=2)) > 2:
+        text = re.sub(r"(?i)(?<! is )\bone\b", "", text)
     return any(char.isnumeric() for char in text) or spell_as_digits(text) != text
 
 
 def _conclusion(text: str) -> str:
     """The last sentence with a number, and those before it that it merely adds an option to."""
-    sentences = (part for part in reversed(SENTENCE_END.split(text)) if _has_number(part))
+    sentences = (
+        part for part in reversed(SENTENCE_END.split(text)) if _has_number(part) and not _CHECKING.match(part)
+    )
     last = next(sentences, "")
     earlier = next(sentences, "")
     if earlier and (_GOES_ON.match(last) or (_is_bare(last) and _is_bare(earlier))):
         return f"{earlier.rpartition('=')[2]} or {last}"
-    return _LIST_NUMBER.sub("", last)
+    # A dash is a bullet only where other lines come before it.
+    return _LIST_NUMBER.sub("", last.lstrip().removeprefix("- ") if "\n" in text.strip() else last)
 
 
 def _is_bare(sentence: str) -> bool:
@@ -165,6 +196,8 @@ def _lead_up(plain: str, numeral: Numeral) -> str:
 def _hedges(plain: str) -> bool:
     """Whether two different numbers are given as options, or the result as a list or a range."""
     result = _without_explanation(plain).rpartition("=")[2]
+    if _CONDITIONAL.search(plain) and not _agree(numerals(plain)):
+        return True
     return any(_ALTERNATIVE.search(gap.rstrip("= ")) for _, gap in _gaps(plain)) or any(
         _LIST_OR_RANGE.fullmatch(gap)
         and gap not in (",", " - ")  # a decimal comma, a subtraction

@@ -42,7 +42,9 @@ _REWRITES = [
         (r"(?<=\d)\*\*(?=\d)", "^"),
         (r"\\?[$€£¥₹]|\*\*|__|[{}`]|\\(?=%)", ""),
         (r"(?i)\b(?:negative|minus) (?=\d)", "-"),
+        (r"(^|=)\s*-\s*(?:\(\s*([\d.,/]+)\s*\)|(?=\d))", r"\1 -\2"),
         (r"(?<![\w)])--(?=\d)", ""),
+        (r"(?<=\d)k\b", " thousand"),
     )
 ]
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
@@ -54,7 +56,7 @@ _NUMBER = re.compile(
     rf"(?:(?<![\w)])(?P<sign>[-+]))?(?<![A-Za-z\d])"
     rf"(?:(?P<whole>\d+)(?: +| and )(?=\d+/\d))?(?P<top>{_DECIMAL})"
     rf"(?:[eE](?P<exponent>[-+]?\d+)| ?/ ?(?P<bottom>{_DECIMAL}))?"
-    rf"(?: (?P<scale>{_SCALE}))?(?P<percent> ?%| per ?cent\b)?"
+    rf"(?: (?P<scale>(?i:{_SCALE})))?(?P<percent> ?%| per ?cent\b)?"
 )
 _MAX_DIGITS = 500
 _MAX_EXPONENT_DIGITS = 4
@@ -111,5 +113,5 @@ def _value(match: re.Match[str]) -> Fraction | None:
     if not bottom:
         return None
     value = (int(match["whole"] or 0) + top / bottom) * Fraction(10) ** int(match["exponent"] or 0)
-    value *= SCALES.get(match["scale"], 1)
+    value *= SCALES.get((match["scale"] or "").lower(), 1)
     return -value if match["sign"] == "-" else value

@@ -1,9 +1,6 @@
-"""Keep a user's hidden verifier from disturbing the global random generators.
+"""Keep a user's hidden verifier from reaching the policy by accident, through state that both share."""
 
-Stable-Baselines3 shuffles with `numpy.random` and samples with torch. If a hidden verifier drew from either,
-the trained weights would depend on it.
-"""
-
+import dataclasses
 import random
 import sys
 import threading
@@ -13,9 +10,34 @@ from typing import Any
 
 import numpy as np
 
+from verifenv.core import Task
+
+
+def private_copy(task: Task) -> Task:
+    """The task with lists, dicts, sets and arrays of its own, which the hidden verifier may change."""
+    metadata, messages = (
+        _copied(dict(task.metadata)),
+        task.messages and _copied(list(map(dict, task.messages))),
+    )
+    return dataclasses.replace(task, reference=_copied(task.reference), metadata=metadata, messages=messages)
+
+
+def _copied(value: Any) -> Any:
+    # Not deepcopy: metadata may hold a model or a lock.
+    kind = type(value)
+    if kind is dict:
+        return {key: _copied(item) for key, item in value.items()}
+    if kind is list or kind is tuple:
+        return kind(map(_copied, value))
+    return value.copy() if kind is set or kind is np.ndarray else value
+
 
 class PrivateRandom:
-    """Its own state for each global generator, swapped in for the length of a call."""
+    """Its own state for each global generator, swapped in for the length of a call.
+
+    Stable-Baselines3 shuffles with `numpy.random` and samples with torch. If a hidden verifier drew from
+    either, the trained weights would depend on it.
+    """
 
     def __init__(self, seed: int | None = None) -> None:
         self._seed = int(np.random.SeedSequence(seed, spawn_key=(1,)).generate_state(1)[0])
