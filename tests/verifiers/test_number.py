@@ -252,6 +252,10 @@ def test_a_huge_response_gets_a_verdict(piece):
     assert verify("number", piece * (200_000 // len(piece)), "1").reason not in ("passed", "verifier_error")
 
 
+def test_a_reference_with_a_bare_comma_may_be_a_list():
+    assert verify("number", "1 and 5", "1,5").reason == "unreadable_reference"
+
+
 def test_too_much_marked_text_is_not_read():
     assert verify("number", ("\\boxed{" + "1 " * 900 + "}") * 100, "1").reason == "ambiguous_answer"
 

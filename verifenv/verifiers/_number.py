@@ -69,12 +69,15 @@ def number(answer: str, task: Task) -> Result:
     """
     if problem := unusable_reference(task):
         return problem
-    reference = _final_number(_with_decimal_point(task.reference), is_reference=True)
+    spelled = _with_decimal_point(task.reference)
+    reference = _final_number(spelled, is_reference=True)
     if isinstance(reference, Result):
         return abstain("unreadable_reference")
     given = _final_number(without_reasoning(answer))
     if isinstance(given, Result):
-        return given
+        # "1,5" may be a list after all.
+        listed = given.reason == "multiple_answers" and spelled != task.reference
+        return abstain("unreadable_reference") if listed else given
     return accepted() if _equal(given, reference) else rejected("value_mismatch")
 
 

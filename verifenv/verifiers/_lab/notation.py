@@ -47,6 +47,20 @@ _PIECE = re.compile(
 _SPELLED_OUT = (
     frozenset(word for word, value in NUMBER_WORDS.items() if value > 10) | {"ten", "dozen"} | SCALES.keys()
 )
+_IDIOMS = [
+    (re.compile(rf"\b(?:{idiom})\b", re.I), plain)
+    for idiom, plain in (
+        (r"anything but|(?:steer|stay|keep)\w* (?:clear of|away from)|(?:do|does|did|done) away with", "not"),
+        (r"nothing but", "only"),
+        (r"(?:along|together|combined) with|as well as", ", also"),
+        (r"just (?:anyone|anybody|everyone)", "except"),
+        (r"screen(?:s|ed)? out", "filter out"),
+        (r"less (?=difficult|hard)\w+", "easier"),
+    )
+]
+_NEEDS_A_SECOND_LOOK = _SPELLED_OUT | set(
+    "anything clear away nothing along together combined well just screen screens less".split()
+)
 _TYPOGRAPHY = str.maketrans({"’": "'", "–": "-", "【": "[", "】": "]", "\u200b": None})
 
 
@@ -76,8 +90,6 @@ def tokens(text: str) -> list[str]:
         ("ource" in text or "ocument" in text or "Ref" in text) and _LABELLED.search(text)
     ):
         text = _CITATION_LIST.sub(_one_citation_each, text)
-    if "thing but" in text:
-        text = text.replace("anything but", "not").replace("nothing but", "only")
     if _LATE_CITATION.search(text):
         text = _LATE_CITATION.sub(r" \1. ", text)
     if (" 20" in text or " 19" in text) and _YEAR.search(text):
@@ -86,8 +98,10 @@ def tokens(text: str) -> list[str]:
         # A list goes on from the colon that opens it; any other line is a sentence.
         text = re.sub(r":\**[ \t]*\n+", ": ", _LIST_MARKER.sub("", text)).replace("\n", " . ")
     found = plain_tokens(text)
-    if _SPELLED_OUT.isdisjoint(found):
+    if _NEEDS_A_SECOND_LOOK.isdisjoint(found):
         return found
+    for idiom, plain in _IDIOMS:
+        text = idiom.sub(plain, text)
     text = re.sub(r"(?<=\d) thousand\b", "k", text)
     text = re.sub(r"\b(a|two|three|four|five) dozen\b", lambda m: str(12 * NUMBER_WORDS.get(m[1], 1)), text)
     return plain_tokens(spell_as_digits(text))

@@ -120,7 +120,8 @@ tired fatigue weary exhausted sleepy
 youngster kid
 anxious nervous anxiety scared fearful stress uneasy worried / calm relaxed
 paediatric pediatric
-leave depart gone / arrive
+specialist expert
+leave depart gone home finish / arrive
 sport athletics pe
 infer guess deduce
 strengthen reinforce stronger / weaken

@@ -8,7 +8,17 @@ import re
 from verifenv.core import Result, Task, Verdict, abstain, rejected
 from verifenv.verifiers._lab.audit.evidence import SETTING_ASIDE, Evidence
 from verifenv.verifiers._lab.audit.premise import stance_on_premise
-from verifenv.verifiers._lab.audit.stance import ADDITION, DOUBT, REPORTED, Place, citations, has, place_of
+from verifenv.verifiers._lab.audit.stance import (
+    ADDITION,
+    DOUBT,
+    LATER,
+    NOW,
+    REPORTED,
+    Place,
+    citations,
+    has,
+    place_of,
+)
 from verifenv.verifiers._lab.notation import MAX_ANSWER, MAX_MENTIONS, UNITS
 from verifenv.verifiers._lab.tampering import altered, scrambled
 from verifenv.verifiers._lab.terms import plain_terms, terms
@@ -56,7 +66,8 @@ def _judge(evidence: Evidence, places: _Places) -> Result:
     else:
         places = {cues: list(filter(evidence.committed, found)) for cues, found in places.items()}
     last = evidence.sentences[-1]
-    undecided = evidence.rivals and has(DOUBT, last) and not citations(last)  # "Either could be right."
+    # "Either could be right."
+    undecided = (evidence.rivals or last[0] == "either") and has(DOUBT, last) and not citations(last)
     if undecided or not all(places.values()):
         return rejected("incomplete_answer")
     asides = set()
@@ -65,13 +76,13 @@ def _judge(evidence: Evidence, places: _Places) -> Result:
             continue
         if claim.role == "stale":
             return rejected("stale_claim")
-        reported = has(REPORTED, place.sentence) and evidence.told_apart(claim, place)
-        if (
-            claim.about.isdisjoint(evidence.meanings[place.order[0]]) and not reported
-        ) or evidence.adds_a_part(place):
+        # To report it as the newer word is to pass it off as an update.
+        reported = has(REPORTED, place.sentence) and not has(LATER | NOW, place.sentence)
+        told_of = evidence.names_owner(claim, place) or (reported and evidence.told_apart(claim, place))
+        if not told_of or evidence.adds_a_part(place):
             return rejected("unsupported_claim")
         asides.add(place.order[0])
-    if _invents_figure(evidence) or _invents_part(evidence):
+    if (evidence.needed[0].unit and _invents_figure(evidence)) or _invents_part(evidence):
         return rejected("unsupported_claim")
     parts = {"cited": float(_cited(evidence, places)), "concise": _concision(evidence, len(asides))}
     score = (0.3 + 0.7 * parts["cited"]) * parts["concise"]

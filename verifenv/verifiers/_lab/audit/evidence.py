@@ -14,6 +14,7 @@ from verifenv.verifiers._lab.audit.stance import (
     NOW,
     PAST,
     REPORTED,
+    TURNS,
     WRONG,
     Place,
     citations,
@@ -152,12 +153,17 @@ class Evidence:
         aside = (
             self._is_history(place, around, remarks) if claim.role == "stale" else has(SETTING_ASIDE, remarks)
         )
-        return aside and self.told_apart(claim, place)
+        an_update = has(NOW, place.clause) and claim.role != "stale" and not self.names_owner(claim, place)
+        return aside and not an_update and self.told_apart(claim, place)
+
+    def names_owner(self, claim: Claim, place: Place) -> bool:
+        return not claim.about.isdisjoint(self.meanings[place.order[0]])
 
     def adds_a_part(self, place: Place) -> bool:
-        """Whether the clause offers a third part where there are two."""
+        """Whether the clause offers a third part where there are two, with no "but" to follow."""
         two_parts = self.needed[0].cues != self.needed[-1].cues
-        return two_parts and has(ADDITION, place.clause) and not has(FORMER | PAST | REPORTED, place.clause)
+        added = two_parts and has(ADDITION, place.clause) and not has(FORMER | PAST | REPORTED, place.clause)
+        return added and not has(TURNS, place.rest[1:])
 
     def _is_history(self, place: Place, around: list[str], remarks: list[str]) -> bool:
         clause = place.clause
@@ -168,7 +174,7 @@ class Evidence:
             for right in self.right
         )
         if has(NOW, clause):
-            return overtaken and has(REPORTED | PAST, clause)
+            return overtaken and has(REPORTED | PAST, place.lead[-6:] * (clause[0] == "now") + clause)
         if has(LATER, clause) and not overtaken and any(has(PAST, right.clause) for right in self.right):
             return False
         if has(PAST, around) or has(UNDOING, remarks):
@@ -178,13 +184,15 @@ class Evidence:
 
     def told_apart(self, claim: Claim, place: Place) -> bool:
         """Saying the same of every value singles none out, whatever is said."""
-        if not self.right or not claim.about.isdisjoint(self.meanings[place.order[0]]):
+        if not self.right or self.names_owner(claim, place):
             return True
         for right in self.right:
             together = right.order[0] == place.order[0] and right.stretch == place.stretch
             if self._framing(right, together) != self._framing(place, together):
                 return True
-        return has(LATER, place.clause) and any(right.order > place.order for right in self.right)
+        return has(LATER, place.sentence) and any(
+            r.order > place.order and has(LATER, r.clause) for r in self.right
+        )
 
     def _framing(self, place: Place, narrow: bool) -> list[bool]:
         framing = [has(kind, place.clause if narrow else place.stretch) for kind in _FRAMES]

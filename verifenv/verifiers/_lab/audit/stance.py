@@ -98,8 +98,8 @@ _PHRASES = [
 _KEYS = frozenset().union(*(keys for keys, _, _ in _PHRASES))
 _AUXILIARIES = _words("is are was were does do did has have can would will")
 _NEW_SUBJECT = _words("is are it its they the there that this not no")
-_TURNS = _words("; — but however although though whereas while yet")
-_BREAKS = _TURNS | _words(
+TURNS = _words("; — but however although though whereas while yet")
+_BREAKS = TURNS | _words(
     ", : ( ) which and because since so when if otherwise now unlike replacing replaces supersedes "
     "superseding overrides overriding"
 )
@@ -123,13 +123,13 @@ class Place(NamedTuple):
     @property
     def undone(self) -> bool:
         """Whether the word is the subject of a negated verb: "20 GB is not the quota"."""
-        after = self.clause[len(self.before) :]
+        after = [word for word in self.clause[len(self.before) :] if word != "formerly"]
         return any(word == "not" and verb in _AUXILIARIES for verb, word in pairwise(after))
 
     @property
     def stretch(self) -> list[str]:
         """The part of the sentence that no "but" divides from the clause."""
-        turns = [index for index, word in enumerate(self.sentence) if word in _TURNS]
+        turns = [index for index, word in enumerate(self.sentence) if word in TURNS]
         start = max((index for index in turns if index <= self.order[1]), default=0)
         return self.sentence[start : min((index for index in turns if index > self.order[1]), default=None)]
 

@@ -141,7 +141,9 @@ def read_answer(found: list[str]) -> tuple[list[Sentence], list[tuple[str, str]]
             mark, opens, negated = steer(int(entry), words, index, negated)
             if opens:
                 # "It originally did so because ..." gives a former reason.
-                if words[index] == "because":
+                if words[index] == "now":
+                    mark |= clause.marks & REPORTED  # [4] says that it "now stands at" ...
+                elif words[index] == "because":
                     mark |= clause.marks & (OLD | DOUBT) | DOUBT * (words[index - 1] == "or")
                     mark |= SECOND_CAUSE * (words[index - 1] in ("and", "also"))
                 clauses.append(clause := Clause(turn))
@@ -158,7 +160,7 @@ def _steer(mark: int, words: list[str], index: int, negated: bool) -> tuple[int,
         no_bearing = words[index + 1 : index + 3] == ["to", "do"] or after in ("part", "role", "bearing")
         if no_bearing or (not _TRUE.isdisjoint(words[index + 1 : index + 3]) and word != "no"):
             mark |= WRONG
-        if before in _AUXILIARIES and word == "not" and not negated:
+        if before in _AUXILIARIES and (word == "not" or after == "longer") and not negated:
             mark |= UNDONE
         if word in _CONTRASTS:
             contrast = word == "unlike" or after in ("of", "than", "to")

@@ -103,9 +103,7 @@ class Mentions:
         source, marks = rival.source, rival.clause.marks
         if rival.denied or (source.denies and self.reading.false_premise):
             return True
-        if rival.clause in self.right_clauses or (
-            marks & ALSO and self.reading.asks_two and not marks & (OLD | PAST | REPORTED)
-        ):
+        if rival.clause in self.right_clauses or self.adds_a_part(rival):
             return False
         around = 0
         for clause in rival.sentence.clauses:
@@ -115,7 +113,14 @@ class Mentions:
             excused = self._is_history(rival, around, afterthought)
         else:
             excused = bool(marks & DOUBT or (around | afterthought) & (ASIDE | NEGATED | OLD | WRONG))
+            excused &= not (marks & NOW and self._own_terms(source).isdisjoint(rival.sentence.terms))
         return excused and self._told_apart(rival)
+
+    def adds_a_part(self, rival: Mention) -> bool:
+        """Whether it is offered as a third part of two, with no "but" to follow."""
+        clause = rival.clause
+        added = self.reading.asks_two and clause.marks & (ALSO | OLD | PAST | REPORTED) == ALSO
+        return added and clause.turn == rival.sentence.clauses[-1].turn
 
     def _is_history(self, rival: Mention, around: int, afterthought: int) -> bool:
         marks = rival.clause.marks
@@ -149,7 +154,7 @@ class Mentions:
                 differs = (right.clause.marks ^ rival.clause.marks) & ~OPTION
             else:
                 differs = self._framing(right) != self._framing(rival)
-            if differs or (rival.clause.marks & LATER and right.order > rival.order):
+            if differs or (rival.sentence.marks & right.clause.marks & LATER and right.order > rival.order):
                 return True
         return False
 
@@ -169,7 +174,8 @@ class Mentions:
     def attributed(self, rival: Mention) -> bool:
         """Whether a claim that is beside the point is at least told of the right thing."""
         own = self._own_terms(rival.source)
-        reported = rival.sentence.marks & REPORTED and self._told_apart(rival)
+        # To report it as the newer word is to pass it off as an update.
+        reported = rival.sentence.marks & (REPORTED | LATER | NOW) == REPORTED and self._told_apart(rival)
         return not own or not own.isdisjoint(rival.sentence.terms) or bool(reported)
 
     def about_another(self, terms: set[str]) -> bool:

@@ -25,8 +25,8 @@ def parts_of(found: Mentions) -> dict[str, float]:
     reading = found.reading
     denials, affirmed = stance_on_premise(found)
     stated = [denials] if reading.false_premise else _stated(found)
-    if found.rivals and found.sentences[-1].marks & DOUBT and not found.sentences[-1].cites:
-        stated = [[] for _ in stated]  # "Either could be right."
+    if _is_undecided(found):
+        stated = [[] for _ in stated]
     stale = unsupported = False
     asides = set()  # the sentences that hold one
     for rival in found.rivals:
@@ -52,7 +52,15 @@ def _stated(found: Mentions) -> list[list[Mention]]:
 
 
 def _is_true_aside(found: Mentions, rival: Mention) -> bool:
-    return found.attributed(rival) and not (rival.clause.marks & ALSO and found.reading.asks_two)
+    return found.attributed(rival) and not found.adds_a_part(rival)
+
+
+def _is_undecided(found: Mentions) -> bool:
+    """Whether it ends on "Either could be right."."""
+    last = found.sentences[-1] if found.sentences else None
+    if last is None or not last.marks & DOUBT or last.cites:
+        return False
+    return bool(found.rivals) or "either" in found.words[-last.length - 1 :][:2]
 
 
 def _contradicts(found: Mentions) -> bool:
@@ -77,7 +85,7 @@ def _contradicts(found: Mentions) -> bool:
 def _invents(found: Mentions) -> bool:
     """A figure or a unit that no source gives, or one more part or reason than they do."""
     reading, units = found.reading, found.reading.units
-    for figure, unit in found.figures:
+    for figure, unit in found.figures if reading.points[0][0].unit else ():
         if figure in units:
             if unit and unit != units[figure]:
                 return True
