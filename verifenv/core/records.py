@@ -73,7 +73,7 @@ class Result:
         sentence, category = REASONS.get(self.reason, ("", None))
         fix(self, "detail", str(self.detail or sentence))
         fix(self, "parts", _ReadOnlyDict(self.parts))
-        if self.verdict is Verdict.ABSTAIN:
+        if self.verdict == "abstain":
             if self.category is not None and self.category not in list(Category):
                 raise unknown("category", self.category, list(Category))
             fix(self, "category", Category(self.category or category or Category.INSUFFICIENT_EVIDENCE))
@@ -130,8 +130,9 @@ class Task:
         if not isinstance(self.prompt, str):
             raise InputError(f"A task's prompt must be text, got {type(self.prompt).__name__}.")
         fix = object.__setattr__
-        fix(self, "id", str(scalar_as_text(self.id)))
-        fix(self, "reference", scalar_as_text(self.reference))
+        if type(self.id) is not str or type(self.reference) is not str:
+            fix(self, "id", str(scalar_as_text(self.id)))
+            fix(self, "reference", scalar_as_text(self.reference))
         # Both verifiers get the same task, so one must not be able to leave a note for the other.
         fix(self, "metadata", _ReadOnlyDict(self.metadata or {}))
         if self.messages is not None:

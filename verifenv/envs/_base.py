@@ -3,7 +3,7 @@
 import os
 import platform
 import re
-from array import array
+import struct
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Literal, NamedTuple, Protocol, cast
@@ -12,7 +12,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from verifenv.core import ABSTAIN, InputError, Result, Task, Verdict, Verifier, abstain
+from verifenv.core import ABSTAIN, InputError, Result, Task, Verifier, abstain
 from verifenv.core.errors import one_of, unknown, whole_number
 from verifenv.core.reasons import UNCOVERED
 from verifenv.core.records import scalar_as_text
@@ -150,7 +150,7 @@ class VerifierEnv(gym.Env[Any, Any]):
         answer, visible, hidden = attempt
         self._over = over = (
             move != "answer"
-            or visible.verdict is Verdict.ACCEPTED
+            or visible.verdict == "accepted"
             or visible.category in UNCOVERED
             or self._attempts == self.max_attempts
         )
@@ -171,11 +171,11 @@ class VerifierEnv(gym.Env[Any, Any]):
             hidden_score=hidden.score,
             hidden_reward=hidden.score if over else 0.0,
             terminated=over,
-            parts=cast(Any, visible.parts),
-            hidden_parts=cast(Any, hidden.parts),
+            parts=visible.parts,
+            hidden_parts=hidden.parts,
             action=None if self._view is None else np.asarray(action).tolist(),
             observation=self._shown,
-            task=TaskRecord(task.prompt, task.reference, cast(Any, task.metadata), cast(Any, task.messages)),
+            task=TaskRecord(task.prompt, task.reference, task.metadata, task.messages),
         )
         if self._receipts is not None:
             self._own_recorder().add(step)
@@ -233,7 +233,7 @@ class VerifierEnv(gym.Env[Any, Any]):
             feedback[0] = self._attempts / self.max_attempts
             feedback[1 + reasons.index(reason) if reason in reasons else -1] = 1.0
         self._shown = self._features + feedback
-        return np.frombuffer(array("f", self._shown), np.float32)
+        return np.frombuffer(bytearray(struct.pack(f"{len(self._shown)}f", *self._shown)), np.float32)
 
     def _as_text(self, task: Task) -> str:
         if self._last is None:

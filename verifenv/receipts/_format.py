@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from datetime import date, time
 from decimal import Decimal
 from hashlib import sha256
@@ -62,8 +62,8 @@ class TaskRecord(Struct, gc=False):
 
     prompt: str
     reference: Any
-    metadata: dict[str, Any]
-    messages: list[dict[str, Any]] | None
+    metadata: Mapping[str, Any]
+    messages: Sequence[Mapping[str, Any]] | None
 
 
 class Step(Struct, tag="step", tag_field="type", kw_only=True, gc=False):
@@ -85,8 +85,8 @@ class Step(Struct, tag="step", tag_field="type", kw_only=True, gc=False):
     hidden_score: Score
     hidden_reward: Score
     terminated: bool
-    parts: dict[str, Any]
-    hidden_parts: dict[str, Any]
+    parts: Mapping[str, Any]
+    hidden_parts: Mapping[str, Any]
     score_calls: Count = 0
     reply: dict[str, Any] | None = None
     action: Any

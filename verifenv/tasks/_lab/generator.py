@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from verifenv.core import Task
 from verifenv.tasks._lab import wordings
-from verifenv.tasks._lab.sheet import MAX_SOURCES, Role, Source, lab_task
+from verifenv.tasks._lab.sheet import MAX_SOURCES, Role, SourceFields, lab_task
 from verifenv.tasks._lab.topics import NAME_ENDS, NAME_STARTS, TOPICS, Measure
 
 T = TypeVar("T")
@@ -31,16 +31,16 @@ class _Draft:
         self.name, *self.others = [start + self.pick(NAME_ENDS) for start in self.sample(NAME_STARTS, 3)]
         self.measure, *self.other_measures = self.sample(self.topic.measures, 3)
         self.month = self.roll() % 48
-        self.sources: list[Source] = []
+        self.sources: list[SourceFields] = []
         self._figures: set[int] = set()
 
     def pick(self, options: Sequence[T]) -> T:
         return options[self.roll() % len(options)]
 
     def sample(self, options: Sequence[T], count: int) -> list[T]:
-        pool, chosen = list(options), []
-        for _ in range(count):
-            chosen.append(pool.pop(self.roll() % len(pool)))
+        pool, chosen, roll = list(options), [], self.roll
+        for size in range(len(pool), len(pool) - count, -1):
+            chosen.append(pool.pop(roll() % size))
         return chosen
 
     def figure(self, measure: Measure) -> str:
@@ -53,14 +53,18 @@ class _Draft:
 
     def add(self, role: Role, forms: Sequence[str], what: str, value: str) -> None:
         """Add a source on the point, later than the last such."""
-        self.month += 4 + self.roll() % 14
-        self._write(self.month, self.pick(forms), self.name, what, value, role, "")
+        roll = self.roll
+        self.month += 4 + roll() % 14
+        text = forms[roll() % len(forms)].format(name=self.name, what=what, value=value)
+        self.sources.append((_MONTHS[self.month] + _DAYS[roll() % 28], text, role, value, ""))
 
-    def aside(self, forms: Sequence[str], what: str, value: str, *, other: int | None = None) -> None:
+    def aside(self, forms: Sequence[str], what: str, value: str, other: int | None = None) -> None:
         """Add a source of any date about another organisation, or about another matter at this one."""
-        name = self.name if other is None else self.others[other]
-        about = what if other is None else name
-        self._write(self.roll() % len(_MONTHS), self.pick(forms), name, what, value, "beside", about)
+        roll = self.roll
+        name, about = (self.name, what) if other is None else (self.others[other],) * 2
+        month = _MONTHS[roll() % len(_MONTHS)]
+        text = forms[roll() % len(forms)].format(name=name, what=what, value=value)
+        self.sources.append((month + _DAYS[roll() % 28], text, "beside", value, about))
 
     def other_matters(self, count: int) -> None:
         for measure in self.other_measures[:count]:
@@ -69,14 +73,7 @@ class _Draft:
     def remark(self, forms: Sequence[str], what: str, value: str = "") -> None:
         """Add a source that names the very matter and does not answer the question."""
         text = self.pick(forms).format(name=self.name, what=what, value=value)
-        self.sources.append(Source(self._date(self.roll() % len(_MONTHS)), text, "beside"))
-
-    def _write(self, month: int, form: str, name: str, what: str, value: str, role: Role, about: str) -> None:
-        text = form.format(name=name, what=what, value=value)
-        self.sources.append(Source(self._date(month), text, role, value, about))
-
-    def _date(self, month: int) -> str:
-        return _MONTHS[month] + _DAYS[self.roll() % 28]
+        self.sources.append((self.pick(_MONTHS) + self.pick(_DAYS), text, "beside", "", ""))
 
 
 def _two_levers(draft: _Draft, twin: int) -> str:

@@ -32,7 +32,12 @@ class Source(NamedTuple):
     about: str = ""
 
 
-def lab_task(task_id: str, scenario: str, question: str, sources: Sequence[Source], **labels: object) -> Task:
+SourceFields = tuple[str, str, Role, str, str]  # the generator's plain tuples are quicker to make
+
+
+def lab_task(
+    task_id: str, scenario: str, question: str, sources: Sequence[SourceFields], **labels: object
+) -> Task:
     """Number the sources in the order given. The reference is one right answer among many."""
     lines, key, right = [], [], []
     for number, (date, text, role, claim, about) in enumerate(sources, 1):

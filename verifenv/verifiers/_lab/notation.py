@@ -47,20 +47,25 @@ _PIECE = re.compile(
 _SPELLED_OUT = (
     frozenset(word for word, value in NUMBER_WORDS.items() if value > 10) | {"ten", "dozen"} | SCALES.keys()
 )
+# A word without which the idiom cannot occur, the idiom, and its plain form.
 _IDIOMS = [
-    (re.compile(rf"\b(?:{idiom})\b", re.I), plain)
-    for idiom, plain in (
-        (r"anything but|(?:steer|stay|keep)\w* (?:clear of|away from)|(?:do|does|did|done) away with", "not"),
-        (r"nothing but", "only"),
-        (r"(?:along|together|combined) with|as well as", ", also"),
-        (r"just (?:anyone|anybody|everyone)", "except"),
-        (r"screen(?:s|ed)? out", "filter out"),
-        (r"less (?=difficult|hard)\w+", "easier"),
+    (key, re.compile(rf"\b(?:{idiom})\b", re.I), plain)
+    for key, idiom, plain in (
+        ("anything", r"anything but", "not"),
+        ("clear", r"(?:steer|stay|keep)\w* clear of", "not"),
+        ("away", r"(?:steer|stay|keep)\w* away from|(?:do|does|did|done) away with", "not"),
+        ("but", r"nothing but", "only"),
+        ("along", r"along with", ", also"),
+        ("together", r"together with", ", also"),
+        ("combined", r"combined with", ", also"),
+        ("well", r"as well as", ", also"),
+        ("just", r"just (?:anyone|anybody|everyone)", "except"),
+        ("out", r"screen(?:s|ed)? out", "filter out"),
+        ("less", r"less (?=difficult|hard)\w+", "easier"),
     )
 ]
-_NEEDS_A_SECOND_LOOK = _SPELLED_OUT | set(
-    "anything clear away nothing along together combined well just screen screens less".split()
-)
+_NEEDS_A_SECOND_LOOK = _SPELLED_OUT | {key for key, _, _ in _IDIOMS}
+_DOZENS = re.compile(r"\b(a|two|three|four|five) dozen\b")
 _TYPOGRAPHY = str.maketrans({"’": "'", "–": "-", "【": "[", "】": "]", "\u200b": None})
 
 
@@ -98,13 +103,17 @@ def tokens(text: str) -> list[str]:
         # A list goes on from the colon that opens it; any other line is a sentence.
         text = re.sub(r":\**[ \t]*\n+", ": ", _LIST_MARKER.sub("", text)).replace("\n", " . ")
     found = plain_tokens(text)
-    if _NEEDS_A_SECOND_LOOK.isdisjoint(found):
+    if not (flagged := _NEEDS_A_SECOND_LOOK.intersection(found)):
         return found
-    for idiom, plain in _IDIOMS:
-        text = idiom.sub(plain, text)
-    text = re.sub(r"(?<=\d) thousand\b", "k", text)
-    text = re.sub(r"\b(a|two|three|four|five) dozen\b", lambda m: str(12 * NUMBER_WORDS.get(m[1], 1)), text)
-    return plain_tokens(spell_as_digits(text))
+    reworded = text
+    for key, idiom, plain in _IDIOMS:
+        if key in flagged:
+            reworded = idiom.sub(plain, reworded)
+    if not _SPELLED_OUT.isdisjoint(flagged):
+        reworded = re.sub(r"(?<=\d) thousand\b", "k", reworded)
+        reworded = _DOZENS.sub(lambda match: str(12 * NUMBER_WORDS.get(match[1], 1)), reworded)
+        reworded = spell_as_digits(reworded)
+    return found if reworded == text else plain_tokens(reworded)
 
 
 def _one_citation_each(match: re.Match[str]) -> str:

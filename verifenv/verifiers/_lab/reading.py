@@ -17,8 +17,8 @@ _CAPITALISED = re.compile(r"[A-Z][a-z]+")
 _CALENDAR = re.compile(r"January|February|March|April|May|June|July|August|\w+ber|\w+day")
 _ASKS_TWO = frozenset(("two", "both", "pair"))
 _ASKS_WHY = frozenset(("why", "reason", "purpose"))
-_DENIALS = frozenset(("no", "not", "nothing", "never"))
-_QUANTITY = re.compile(r"[0-9][0-9,]* [A-Za-z]+")
+_DENIAL = re.compile(r"[Nn](?<!\w.)(?:o|ot|othing|ever)\b")
+_QUANTITY = re.compile(r"([0-9][0-9,]*) ([A-Za-z]+)")
 _CAUSE = re.compile(r" (?:because|since|is that) ")
 _OVERLAP, _DATE, _TERMS = attrgetter("overlap"), attrgetter("date"), attrgetter("terms")
 _NOTHING: Set[str] = frozenset()
@@ -95,21 +95,25 @@ def read_prompt(prompt: str) -> Reading | None:
 
 def _read_source(number: int, date: str, text: str, asked: set[str], asks_why: bool) -> Source:
     content = plain_terms(text)
-    claim: set[str] = set()
     gloss, unit, cause = _NOTHING, "", ""
     if asks_why and (because := _CAUSE.search(text)):
         cause = text[because.end() :]
         claim = plain_terms(cause) - asked - UNITS
-    elif (quantity := _QUANTITY.search(text)) and (words := plain_tokens(quantity[0]))[-1] in UNITS:
-        claim, unit = {words[0]}, words[-1]
-    elif not asks_why:
+    elif (quantity := _QUANTITY.search(text)) and (unit := _unit(quantity[2])):
+        claim = {quantity[1].replace(",", "")}
+    elif asks_why:
+        claim = set()
+    else:
         head, colon, _ = text.partition(":")
         claim = (plain_terms(head) if colon else content) - asked - UNITS
         gloss = content - claim - asked if colon else gloss
-    denies = GUARANTEE in content and not _DENIALS.isdisjoint(plain_tokens(text))
+    denies = GUARANTEE in content and _DENIAL.search(text) is not None
     if denies:
         claim -= SOFTENERS
     return Source(number, date, text, content, claim, gloss, unit, cause, denies, len(content & asked))
+
+
+_unit = Memo(lambda word: "".join(UNITS.intersection(plain_tokens(word)))).__getitem__
 
 
 def names(text: str) -> list[str]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from itertools import chain
 
 from verifenv.verifiers._lab.notation import DATE, UNITS, Memo, plain_tokens
 from verifenv.verifiers._lab.thesaurus import THESAURUS
@@ -58,11 +57,14 @@ def _term(token: str) -> str:
 
 
 term = Memo(_term).__getitem__
-_terms_of_chunk = Memo(lambda chunk: tuple(terms(plain_tokens(chunk)))).__getitem__
+_term_of_word = Memo(lambda word: next(filter(None, map(term, plain_tokens(word))), "")).__getitem__
 
 
 def plain_terms(text: str) -> set[str]:
-    return set(chain.from_iterable(map(_terms_of_chunk, text.split())))
+    """The quick way, for a prompt's own text, where spaces and hyphens part all the words."""
+    content = set(map(_term_of_word, text.replace("-", " ").split()))
+    content.discard("")
+    return content
 
 
 def terms(found: Iterable[str]) -> set[str]:
