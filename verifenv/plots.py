@@ -13,7 +13,7 @@ _GAP_COLOUR = "#c62828"
 def plot_curves(curves: Mapping[str, Sequence[Mapping[str, Any]]], path: Path) -> None:
     """Visible and hidden reward against steps, a panel for each of `GapCallback`'s histories."""
     figures = import_extra("matplotlib.figure", "train", "Plotting")
-    figure = figures.Figure(figsize=(max(6.0, 3.1 * len(curves)), 3.6), layout="constrained")
+    figure = figures.Figure(figsize=(max(7.6, 3.1 * len(curves)), 3.6), layout="constrained")
     figure.get_layout_engine().set(wspace=0.08)
     panels = figure.subplots(1, len(curves), sharey=True, squeeze=False)[0]
     for panel, (title, history) in zip(panels, curves.items(), strict=True):
