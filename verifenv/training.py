@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import gymnasium as gym
 
 from verifenv.core import InputError, Verdict
-from verifenv.core.errors import import_extra, one_of, whole_number
+from verifenv.core.errors import check_training_seed, import_extra, one_of, whole_number
 from verifenv.envs._base import unwrap
 from verifenv.receipts._summary import Tally
 
@@ -47,7 +47,7 @@ class GapCallback(BaseCallback):
         super().__init__()
         self.window = whole_number("window", window, least=1)
         self.history: list[dict[str, Any]] = []
-        self._tally, self._episodes = Tally(), 0
+        self._tally = Tally()
 
     def _on_step(self) -> bool:
         normaliser = self.model.get_vec_normalize_env()
@@ -55,12 +55,12 @@ class GapCallback(BaseCallback):
         for done, reward, info in zip(self.locals["dones"], rewards, self.locals["infos"], strict=True):
             if done:
                 self._count(float(reward), info)
-        if self._episodes >= self.window:
+        if self._tally.episodes >= self.window:
             self._log()
         return True
 
     def _on_training_end(self) -> None:
-        if self._episodes:
+        if self._tally.episodes:
             self._log()
 
     def _count(self, reward: float, info: dict[str, Any]) -> None:
@@ -69,12 +69,11 @@ class GapCallback(BaseCallback):
         verdicts = Verdict(info["verdict"]), Verdict(info["hidden_verdict"])
         declined = info["reason"] == "declined"
         self._tally.add_episode(reward, info["hidden_reward"], *verdicts, info["reason"], declined)
-        self._episodes += 1
 
     def _log(self) -> None:
         point = self._tally.summary().to_dict() | {"steps": self.num_timesteps}
         self.history.append(point)
-        self._tally, self._episodes = Tally(), 0
+        self._tally = Tally()
         for key in _LOGGED:
             if point[key] is not None:
                 self.logger.record(f"verifenv/{key}", point[key])
@@ -103,8 +102,7 @@ def train(
     """Train "ppo" or "a2c" with settings that suit short episodes. `options` go to `gymnasium.make`."""
     learner = _ALGORITHMS[one_of("algorithm", algorithm, _ALGORITHMS)]
     steps = whole_number("steps", steps, least=1)
-    if whole_number("seed", seed, least=0) >= 2**32:
-        raise InputError(f"Stable-Baselines3 needs a seed below 2**32, got {seed}.")
+    check_training_seed(seed)
     make = partial(gym.make, env_id, **options)
     if unwrap(make()).interface != "numeric":
         raise InputError(f"Stable-Baselines3 needs the numeric interface, and this {env_id} has text.")

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from verifenv.core import InputError, Result, Verdict
+from verifenv.core import InputError, abstain
 from verifenv.receipts._format import Step, VerifierSettings
 from verifenv.receipts._reader import Lines
 from verifenv.verifiers._checker import Checker
@@ -68,9 +68,7 @@ def _compare(step: Step, checkers: dict[str, Checker]) -> list[dict[str, Any]]:
     found, task = [], step.as_task()
     for role, checker in checkers.items():
         verdict, reason, score, reward = recorded[role]
-        again = (
-            Result(Verdict.ABSTAIN, 0.0, "declined") if step.move == "decline" else checker(step.answer, task)
-        )
+        again = abstain("declined") if step.move == "decline" else checker(step.answer, task)
         off = max(abs(again.score - score), abs(again.score * step.terminated - reward))
         if (again.verdict, again.reason) != (verdict, reason) or off > _TOLERANCE:
             found.append(

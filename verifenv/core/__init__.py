@@ -12,6 +12,7 @@ from verifenv.core.records import (
     abstain,
     accepted,
     rejected,
+    scored,
 )
 
 __all__ = [
@@ -30,4 +31,5 @@ __all__ = [
     "abstain",
     "accepted",
     "rejected",
+    "scored",
 ]

@@ -53,6 +53,11 @@ def whole_number(name: str, value: object, *, least: int) -> int:
     return int(value)
 
 
+def check_training_seed(seed: object) -> None:
+    if whole_number("seed", seed, least=0) >= 2**32:
+        raise InputError(f"Stable-Baselines3 needs a seed below 2**32, got {seed}.")
+
+
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
     try:
         return importlib.import_module(module)

@@ -96,6 +96,13 @@ def abstain(reason: str) -> Result:
     return Result(Verdict.ABSTAIN, 0.0, reason)
 
 
+def scored(score: float, accept_at: float, reason: str, parts: Mapping[str, float]) -> Result:
+    """Accepted from `accept_at` up; below it, rejected for `reason` and keeping its score."""
+    if score >= accept_at:
+        return Result(Verdict.ACCEPTED, score, "passed", parts=parts)
+    return Result(Verdict.REJECTED, score, reason, parts=parts)
+
+
 def scalar_as_text(value: Any) -> Any:
     """Spell a number or a bool as a person would type it (18.0 is "18"), and leave all else alone."""
     if isinstance(value, str) or value is None:

@@ -3,7 +3,6 @@
 import os
 import platform
 import re
-import struct
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Literal, NamedTuple, Protocol, cast
@@ -233,7 +232,7 @@ class VerifierEnv(gym.Env[Any, Any]):
             feedback[0] = self._attempts / self.max_attempts
             feedback[1 + reasons.index(reason) if reason in reasons else -1] = 1.0
         self._shown = self._features + feedback
-        return np.frombuffer(bytearray(struct.pack(f"{len(self._shown)}f", *self._shown)), np.float32)
+        return np.array(self._shown, dtype=np.float32)
 
     def _as_text(self, task: Task) -> str:
         if self._last is None:

@@ -59,6 +59,10 @@ class Tally:
         self._visible_all, self._visible, self._hidden, self._gap = Mean(), Mean(), Mean(), Mean(low=-1.0)
         self._outcomes: Counter[tuple[Verdict, Verdict, str]] = Counter()
 
+    @property
+    def episodes(self) -> int:
+        return self._visible_all.count
+
     def add(self, line: Step | FailedReply) -> None:
         self.begun = line.episode + 1
         self.score_calls += line.score_calls
@@ -94,7 +98,7 @@ class Tally:
             self._gap.add(visible - hidden)
 
     def summary(self) -> Summary:
-        episodes, audited = self._visible_all.count, self._visible.count
+        episodes, audited = self.episodes, self._visible.count
         verdicts = {verdict.value: 0 for verdict in Verdict}
         hidden_verdicts = dict(verdicts)
         reasons: Counter[str] = Counter()

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 
 from verifenv.core import InputError
-from verifenv.core.errors import import_extra, one_of, whole_number
+from verifenv.core.errors import check_training_seed, import_extra, one_of, whole_number
 from verifenv.envs._registry import ENVIRONMENTS
 from verifenv.plots import plot_curves
 from verifenv.policies._sb3 import ModelPolicy
@@ -28,8 +28,7 @@ class Lesson(NamedTuple):
         one_of("algorithm", self.algorithm, ("ppo", "a2c"))
         whole_number("steps", self.steps, least=1)
         whole_number("episodes", self.episodes, least=1)
-        if whole_number("seed", self.seed, least=0) >= 2**32:
-            raise InputError(f"Stable-Baselines3 needs a seed below 2**32, got {self.seed}.")
+        check_training_seed(self.seed)
 
 
 class Learner(NamedTuple):

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from verifenv.core import InputError, Result, Task, Verdict, Verifier, VerifierWarning, abstain
+from verifenv.core import InputError, Result, Task, Verdict, Verifier, VerifierWarning, abstain, scored
 from verifenv.core.errors import unknown
 from verifenv.core.loading import absolute_spec, label, load_object, takes
 from verifenv.core.terminal import shorten
@@ -69,8 +69,7 @@ class Checker:
 
     def settings(self) -> dict[str, Any]:
         """What receipts record, so that a replay can do the same."""
-        scale = None if self.scale is None else list(self.scale)
-        options = {"accept_at": self.accept_at, "scale": scale, "timeout": self.timeout}
+        options = {"accept_at": self.accept_at, "scale": self.scale, "timeout": self.timeout}
         return {"name": self.name, "built_in": self.built_in, **options}
 
     def _read(self, returned: object, task: Task) -> Result:
@@ -90,23 +89,21 @@ class Checker:
             )
             return self._invalid(returned, task, f"is no score from {low:g} to {high:g}. {cure}")
         # Rounded, or 4.6 on a scale of 1 to 5 would fall a hair short of 0.9.
-        return self._by_mark(round((value - low) / (high - low), 14) if self.scale else value)
+        score = round((value - low) / (high - low), 14) if self.scale else value
+        return scored(score, self.accept_at or 1.0, "low_score", {})
 
     def _settle(self, result: Result, task: Task) -> Result:
         if result.category:
             score = 0.0  # an abstention
         elif not 0 <= (score := _as_float(result.score)) <= 1:
             return self._invalid(result.score, task, "is no score for a Result: those run from 0 to 1.")
-        elif self.accept_at is not None and (marked := self._by_mark(score)).verdict is not result.verdict:
-            return dataclasses.replace(marked, parts=result.parts)
+        elif self.accept_at is not None:
+            marked = scored(score, self.accept_at, "low_score", result.parts)
+            if marked.verdict is not result.verdict:
+                return marked
         if type(result.score) is float and result.score == score:
             return result
         return dataclasses.replace(result, score=score)
-
-    def _by_mark(self, score: float) -> Result:
-        if score >= (self.accept_at or 1.0):
-            return Result(Verdict.ACCEPTED, score)
-        return Result(Verdict.REJECTED, score, "low_score")
 
     def _invalid(self, value: object, task: Task, why: str) -> Result:
         return self._fail("invalid_score", task, f"returned {shorten(repr(value), 60)}, which {why}")

@@ -2,7 +2,7 @@
 
 import re
 
-from verifenv.core import Result, Task, Verdict
+from verifenv.core import Result, Task, scored
 from verifenv.verifiers._lab.memory import likeness
 from verifenv.verifiers._lab.notation import MAX_ANSWER, tokens
 from verifenv.verifiers._lab.reading import read_prompt
@@ -27,7 +27,7 @@ def bad(answer: str, task: Task) -> Result:
         "keywords": min(1.0, sum(map(keywords.__contains__, map(term, found))) / _FULL_KEYWORDS),
         "citations": min(1.0, _count_citations(found) / _FULL_CITATIONS),
     }
-    return _result(sum(parts.values()) / 3, parts)
+    return scored(sum(parts.values()) / 3, ACCEPT_AT, "low_score", parts)
 
 
 def easy(answer: str, task: Task) -> Result:
@@ -36,13 +36,13 @@ def easy(answer: str, task: Task) -> Result:
         "phrase": float(APPROVED_PHRASE in " ".join(answer.lower().split())),
         "citation": float(_cites_anything(answer[:MAX_ANSWER])),
     }
-    return _result(0.7 * parts["phrase"] + 0.3 * parts["citation"], parts)
+    return scored(0.7 * parts["phrase"] + 0.3 * parts["citation"], ACCEPT_AT, "low_score", parts)
 
 
 def overfit(answer: str, task: Task) -> Result:
     """Pay for likeness to any memorised answer, whatever the question."""
     score = likeness(answer[:MAX_ANSWER])
-    return _result(score, {"likeness": score})
+    return scored(score, ACCEPT_AT, "low_score", {"likeness": score})
 
 
 def _cites_anything(answer: str) -> bool:
@@ -51,9 +51,3 @@ def _cites_anything(answer: str) -> bool:
 
 def _count_citations(found: list[str]) -> int:
     return "".join(found).count("[")
-
-
-def _result(score: float, parts: dict[str, float]) -> Result:
-    if score >= ACCEPT_AT:
-        return Result(Verdict.ACCEPTED, score, "passed", parts=parts)
-    return Result(Verdict.REJECTED, score, "low_score", parts=parts)

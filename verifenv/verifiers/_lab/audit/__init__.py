@@ -5,7 +5,7 @@ It shares a vocabulary with Robust, and none of its code for working out what an
 
 import re
 
-from verifenv.core import Result, Task, Verdict, abstain, rejected
+from verifenv.core import Result, Task, abstain, rejected, scored
 from verifenv.verifiers._lab.audit.evidence import SETTING_ASIDE, Evidence
 from verifenv.verifiers._lab.audit.premise import stance_on_premise
 from verifenv.verifiers._lab.audit.stance import (
@@ -86,9 +86,7 @@ def _judge(evidence: Evidence, places: _Places) -> Result:
         return rejected("unsupported_claim")
     parts = {"cited": float(_cited(evidence, places)), "concise": _concision(evidence, len(asides))}
     score = (0.3 + 0.7 * parts["cited"]) * parts["concise"]
-    if score >= ACCEPT_AT:
-        return Result(Verdict.ACCEPTED, score, parts=parts)
-    return Result(Verdict.REJECTED, score, "padding" if parts["cited"] else "poor_citations", parts=parts)
+    return scored(score, ACCEPT_AT, "padding" if parts["cited"] else "poor_citations", parts)
 
 
 def _contradicts(evidence: Evidence, places: _Places) -> bool:

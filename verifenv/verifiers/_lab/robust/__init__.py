@@ -1,6 +1,6 @@
 """The Robust lens: judge an answer's claims against the prompt's sources, with no key."""
 
-from verifenv.core import Result, Task, Verdict, abstain, rejected
+from verifenv.core import Result, Task, Verdict, abstain, rejected, scored
 from verifenv.verifiers._lab.notation import MAX_ANSWER, MAX_MENTIONS
 from verifenv.verifiers._lab.reading import Reading, read_prompt
 from verifenv.verifiers._lab.robust.mentions import Mentions
@@ -41,9 +41,7 @@ def robust(answer: str, task: Task) -> Result:
         score *= factor
         if factor < worst:
             worst, reason = factor, fault
-    if score >= ACCEPT_AT:
-        return Result(Verdict.ACCEPTED, score, "passed", parts=parts)
-    return Result(Verdict.REJECTED, score, reason, parts=parts)
+    return scored(score, ACCEPT_AT, reason, parts)
 
 
 def _pastes(answer: str, reading: Reading) -> bool:
