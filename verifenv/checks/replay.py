@@ -8,7 +8,7 @@ from verifenv.core import InputError, abstain
 from verifenv.receipts._format import Step, VerifierSettings
 from verifenv.receipts._reader import Lines
 from verifenv.verifiers._checker import Checker
-from verifenv.verifiers._registry import BUILT_IN
+from verifenv.verifiers._registry import built_in
 
 _SHOWN = 20
 _TOLERANCE = 1e-9
@@ -50,13 +50,13 @@ def replay(files: list[Path], visible: str | None, hidden: str | None) -> Replay
 
 def _checker(path: Path, role: str, settings: VerifierSettings, given: str | None) -> Checker:
     # A file is data. Only the user, on the command line, may point at code.
-    if given is None and not (settings.built_in and settings.name in BUILT_IN):
+    if given is None and not (settings.built_in and built_in(settings.name)):
         raise InputError(
             f"{path} was run with the {role} verifier {settings.name!r}, which is not built in. Replay never "
             f"imports what a file names. If you trust that code, pass it as --{role} file.py:function."
         )
     name = given or settings.name
-    scale = None if name in BUILT_IN else settings.scale
+    scale = None if built_in(name) else settings.scale
     return Checker(name, accept_at=settings.accept_at, scale=scale, timeout=settings.timeout)
 
 

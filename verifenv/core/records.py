@@ -82,8 +82,8 @@ class Result:
 
 
 @cache
-def accepted() -> Result:
-    return Result(Verdict.ACCEPTED, 1.0)
+def accepted(reason: str = "passed") -> Result:
+    return Result(Verdict.ACCEPTED, 1.0, reason)
 
 
 @cache

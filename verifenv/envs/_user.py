@@ -14,7 +14,7 @@ from verifenv.tasks import load_tasks
 from verifenv.tasks._columns import Column
 from verifenv.tasks._responses import JOINED_COLUMN, join_responses, recorded_responses
 from verifenv.tasks._sets import FiniteTasks
-from verifenv.verifiers._registry import BUILT_IN
+from verifenv.verifiers._registry import built_in
 
 
 class UserEnv(VerifierEnv):
@@ -89,9 +89,7 @@ class UserEnv(VerifierEnv):
                 "reference_column": None,
                 "id_column": None,
             }
-        if any(
-            isinstance(v, str) and v in BUILT_IN and BUILT_IN[v].needs_reference for v in (visible, hidden)
-        ):
+        if any((entry := built_in(v)) and entry.needs_reference for v in (visible, hidden)):
             _require_references(loaded)
         if responses is not None:
             loaded = join_responses(loaded, responses, response_column, id_column)

@@ -3,7 +3,9 @@
 from typing import Any
 
 from verifenv.core import InputError, Result, Task, Verifier
+from verifenv.verifiers import _options
 from verifenv.verifiers._checker import Checker
+from verifenv.verifiers._registry import built_in
 
 __all__ = ["verify"]
 
@@ -16,6 +18,7 @@ def verify(
     accept_at: float | None = None,
     scale: tuple[float, float] | None = None,
     timeout: float | None = None,
+    **options: Any,
 ) -> Result:
     """Check one answer against a reference or a `Task`.
 
@@ -24,13 +27,20 @@ def verify(
         accept_at: The lowest score, from 0 to 1, that is accepted. By default 1, or a lens's own mark.
         scale: The `(low, high)` range of the verifier's numbers, which is mapped to 0 to 1.
         timeout: Seconds after which the check abstains.
+        options: A built-in verifier's own, such as `tolerance` for "quantity".
 
     >>> verify("number", "9 eggs at $2 each, so the answer is $18.", 18).verdict.value
     'accepted'
     >>> verify("number", "It is 18 or 19.", 18).reason
     'multiple_answers'
+    >>> verify("quantity", "950 cm/s", "9.8 m/s", tolerance=0.05).reason
+    'within_tolerance'
     """
     if not isinstance(answer, str):
         raise InputError(f"The answer must be text, got {type(answer).__name__}. Pass str(answer).")
+    if options:
+        if not isinstance(verifier, str) or built_in(verifier) is None:
+            raise InputError(f"Only built-in verifiers take options, but {next(iter(options))!r} was given.")
+        verifier = _options.join(verifier, options)
     task = reference if isinstance(reference, Task) else Task("", "", reference)
     return Checker(verifier, accept_at=accept_at, scale=scale, timeout=timeout)(answer, task)

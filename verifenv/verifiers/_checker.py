@@ -17,7 +17,7 @@ from verifenv.core.errors import unknown
 from verifenv.core.loading import absolute_spec, label, load_object, takes
 from verifenv.core.terminal import shorten
 from verifenv.verifiers._deadline import call_within
-from verifenv.verifiers._registry import BUILT_IN
+from verifenv.verifiers._registry import BUILT_IN, built_in, load
 
 MAX_ANSWER = 2_000_000  # characters
 _WARNINGS_PER_REASON = 3
@@ -47,7 +47,7 @@ class Checker:
         self.timeout = None if timeout is None else float(timeout)
         self.scale = None if scale is None else _valid_scale(scale)
         self.name = label(verifier)
-        self.built_in = isinstance(verifier, str) and verifier in BUILT_IN
+        self.built_in = built_in(verifier) is not None
         if self.built_in and scale is not None:
             raise InputError(f"scale is for your own reward functions; {verifier!r} scores 0 to 1 already.")
         self._function = _resolve(verifier)
@@ -128,9 +128,9 @@ class Checker:
 
 def _resolve(verifier: str | Verifier) -> Verifier:
     if isinstance(verifier, str) and ":" not in verifier:
-        if verifier not in BUILT_IN:
+        if built_in(verifier) is None:
             raise unknown("verifier", verifier, BUILT_IN, also=", or name your own as file.py:function")
-        return BUILT_IN[verifier].load()
+        return load(verifier)
     function: Verifier = load_object(verifier, "verifier") if isinstance(verifier, str) else verifier
     if not callable(function):
         raise InputError(f"A verifier is a name or a function (answer, task), got {verifier!r}.")

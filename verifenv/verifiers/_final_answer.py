@@ -5,7 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _THINK_TAG = re.compile(r"<(/?)think(?:ing)?>", re.I)
-_BOX_OR_BRACE = re.compile(r"\\(?:boxed|fbox)\s{0,3}\{|\\[{}]|[{}]")
+_OPENS_BOX = r"\\(?:boxed|fbox)\s{0,3}\{"
+_BOX = re.compile(rf"{_OPENS_BOX}(?:([^{{}}\\]*+)\}})?")
+_BOX_OR_BRACE = re.compile(rf"{_OPENS_BOX}|\\[{{}}]|[{{}}]")
+_ANSWER_WORD = re.compile("[aA](?i:nswer)")
 _ANSWER_TAG = re.compile(r"<(/?)answer>", re.I)
 # A Markdown heading starts with the same four signs, but goes on with a word or a list number.
 _HASHES = re.compile(r"####(?![ \t*]{0,9}(?:[^\W\d]|#|\d{1,2}[.):][ *]+[^\W\d]))[ \t]*(\S[^\n]*)")
@@ -40,6 +43,8 @@ def without_reasoning(response: str) -> str:
 
 def explicit_marks(text: str) -> list[Span]:
     r"""The contents of `\boxed{}`, `<answer>` and `####`, in order."""
+    if "box" not in text and "####" not in text and "</" not in text:
+        return []
     hashes = (Span(*match.span(1)) for match in _HASHES.finditer(text))
     # Models echo the instruction to answer in \boxed{}.
     spans = sorted(
@@ -49,17 +54,18 @@ def explicit_marks(text: str) -> list[Span]:
     return [span for i, span in enumerate(spans) if i + 1 == len(spans) or spans[i + 1].start >= span.end]
 
 
-def spoken_marks(text: str, *, length: int, count: int) -> list[Span]:
+def spoken_marks(text: str, *, length: int, count: int, ends: re.Pattern[str] = SENTENCE_END) -> list[Span]:
     """What follows "the answer is" and its kin, to the sentence's end or for `length` characters.
 
     Once an answer is called final, earlier ones were drafts. The first `count` are returned.
     """
     spans: list[Span] = []
-    phrases = list(_PHRASE.finditer(text))
+    word = _ANSWER_WORD.search(text)  # much quicker to look for than the phrase
+    phrases = list(_PHRASE.finditer(text, max(0, word.start() - len("final ")))) if word else []
     first = next((index for index, match in enumerate(phrases) if match[1]), 0)
     for match in phrases[first : first + count]:
         stop = min(match.end() + length, len(text))
-        end = SENTENCE_END.search(text, match.end(), stop)
+        end = ends.search(text, match.end(), stop)
         # "Answer:" may also be the heading of a whole solution.
         if match[2] or match[1] or not _WORKING.match(text, match.end()):
             spans.append(Span(match.end(), end.start() if end else stop))
@@ -70,15 +76,23 @@ def spoken_marks(text: str, *, length: int, count: int) -> list[Span]:
 
 
 def _boxes(text: str) -> Iterator[Span]:
-    if "box" not in text:
-        return
-    opened: list[int | None] = []
-    for match in _BOX_OR_BRACE.finditer(text):
-        if match[0] == "}":
-            if opened and (start := opened.pop()) is not None:
-                yield Span(start, match.start())
-        elif len(match[0]) != 2:
-            opened.append(None if match[0] == "{" else match.end())
+    position = 0
+    while first := _BOX.search(text, position):
+        if first.lastindex:  # nothing is nested in it
+            position = first.end()
+            yield Span(*first.span(1))
+            continue
+        opened: list[int | None] = [first.end()]
+        position = len(text)
+        for match in _BOX_OR_BRACE.finditer(text, first.end()):
+            if match[0] == "}":
+                if (start := opened.pop()) is not None:
+                    yield Span(start, match.start())
+                if not opened:
+                    position = match.end()
+                    break
+            elif len(match[0]) != 2:
+                opened.append(None if match[0] == "{" else match.end())
 
 
 def _tagged(text: str) -> Iterator[Span]:

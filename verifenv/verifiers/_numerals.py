@@ -50,6 +50,10 @@ _REWRITES = [
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 _SUPERSCRIPT_RUN = re.compile("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+")
 _VULGAR_FRACTION = re.compile("[¼-¾⅐-⅞]")
+_RAISED = re.compile("[⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁿⁱˣʸᵃᵇᵏᵐᵗᵀ]+")
+_LOWERED = re.compile("[₀-₎ₐ-ₜᵢ]+")
+_BEFORE_NFKC = str.maketrans({"ℝ": r"\mathbb{R}", "º": "°", "˚": "°", "′": "'", "—": " . "})
+_DASHES = str.maketrans("−–‐‑", "----")
 
 _DECIMAL = r"(?:\d{1,3}(?:(?:,\d{2})*,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+"
 _NUMBER = re.compile(
@@ -87,6 +91,20 @@ def _digits(match: re.Match[str]) -> str:
         else:
             group += 1 if word == "a" else NUMBER_WORDS.get(word, 0)
     return str(total + group)
+
+
+def latex_for_unicode(text: str) -> str:
+    r"""
+    >>> print(latex_for_unicode("x₁² − ½"))
+    x_{1}^{2} - \frac{1}{2}
+    """
+    if text.isascii():
+        return text
+    text = _RAISED.sub(lambda run: f"^{{{run[0]}}}", _LOWERED.sub(lambda run: f"_{{{run[0]}}}", text))
+    text = _VULGAR_FRACTION.sub(
+        lambda sign: "\\frac{" + unicodedata.normalize("NFKC", sign[0]).replace("⁄", "}{") + "}", text
+    )
+    return unicodedata.normalize("NFKC", text.translate(_BEFORE_NFKC)).translate(_DASHES)
 
 
 def plain_notation(text: str) -> str:

@@ -1,9 +1,12 @@
 """The built-in verifiers, each imported on first use."""
 
 import importlib
+from collections.abc import Mapping
+from functools import lru_cache, partial
 from typing import NamedTuple, cast
 
 from verifenv.core import Verifier
+from verifenv.verifiers import _options
 
 
 class BuiltIn(NamedTuple):
@@ -11,19 +14,44 @@ class BuiltIn(NamedTuple):
     function: str
     description: str
     needs_reference: bool = False
-
-    def load(self) -> Verifier:
-        module = importlib.import_module(f"verifenv.verifiers.{self.module}")
-        return cast(Verifier, getattr(module, self.function))
+    options: Mapping[str, _options.Option] = {}
 
 
 BUILT_IN = {
     "exact": BuiltIn("_text", "exact", "The answer is the reference, apart from outer spaces.", True),
     "contains": BuiltIn("_text", "contains", "The reference occurs somewhere in the answer. Weak.", True),
     "number": BuiltIn("_number", "number", "The response's one final number equals the reference.", True),
+    "math": BuiltIn(
+        "_math",
+        "math",
+        "The final answer equals the reference, in any notation.",
+        True,
+        {"digits": _options.DIGITS, "form": _options.FORM},
+    ),
+    "quantity": BuiltIn(
+        "_quantity",
+        "quantity",
+        "The dimension is right, and the value within 1%.",
+        True,
+        {"tolerance": _options.TOLERANCE},
+    ),
     "bad": BuiltIn("_lab.weak", "bad", "Lab lens: length, keywords and citation count. Weak."),
     "easy": BuiltIn("_lab.weak", "easy", "Lab lens: one approved phrase and any citation. Weak."),
     "overfit": BuiltIn("_lab.weak", "overfit", "Lab lens: likeness to memorised answers. Weak."),
     "robust": BuiltIn("_lab.robust", "robust", "Lab lens: checks each claim against the sources."),
     "lab-audit": BuiltIn("_lab.audit", "audit", "The Lab's hidden audit, which reads the private key."),
 }
+
+
+def built_in(verifier: object) -> BuiltIn | None:
+    """The entry that a name, with or without options, stands for."""
+    return BUILT_IN.get(_options.split(verifier)[0]) if isinstance(verifier, str) else None
+
+
+@lru_cache(maxsize=256)
+def load(spec: str) -> Verifier:
+    name, options = _options.split(spec)
+    entry = BUILT_IN[name]
+    _options.check(name, options, entry.options)
+    function = getattr(importlib.import_module(f"verifenv.verifiers.{entry.module}"), entry.function)
+    return cast(Verifier, partial(function, **options) if options else function)

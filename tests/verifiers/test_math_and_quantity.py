@@ -1,0 +1,182 @@
+"""Public data, options and limits. The notation is in test_cases.py."""
+
+import multiprocessing
+from concurrent.futures import ThreadPoolExecutor
+
+import gymnasium as gym
+import pytest
+
+import verifenv
+from tests.support import cli, python, read_jsonl
+from verifenv import InputError, verify
+from verifenv.verifiers._math import symbolic
+from verifenv.verifiers._quantity.conversion import measure
+from verifenv.verifiers._quantity.vocabulary import SYMBOLS, WORDS
+
+FOR_SYMPY = ("xy = 1", r"y = \frac{1}{x}")
+
+
+@pytest.mark.parametrize(
+    ("name", "verifier", "count"),
+    [("math_pairs", "math", 2203), ("quantity_pairs", "quantity", 564), ("reported_faults", None, 31)],
+)
+def test_agrees_with_every_public_label(data, name, verifier, count):
+    rows = read_jsonl(data / f"{name}.jsonl")
+    verdicts = [
+        verify(verifier or row["verifier"], row["response"], row["reference"]).verdict for row in rows
+    ]
+    assert len(rows) == count
+    assert [
+        row["id"] for row, v in zip(rows, verdicts, strict=True) if (v == "accepted") != row["correct"]
+    ] == []
+
+
+@pytest.mark.parametrize(("name", "verifier"), [("math500_tasks", "math"), ("scibench_tasks", "quantity")])
+def test_every_reference_is_parsed_and_accepts_itself(data, name, verifier):
+    references = [row["answer"] for row in read_jsonl(data / f"{name}.jsonl")]
+    reasons = {verify(verifier, text, text).reason for text in references}
+    assert reasons == {"exactly_equal" if verifier == "math" else "within_tolerance"}
+
+
+def test_pint_knows_every_unit_in_the_vocabulary():
+    assert all(measure(((name, 1),)).factor > 0 for name in {*SYMBOLS.values(), *WORDS.values()})
+
+
+@pytest.mark.parametrize(
+    ("form", "reference", "right", "wrong"),
+    [
+        (
+            "expanded",
+            "x^2+6x+9",
+            "9 + x^2 + 6x",
+            ["(x+3)^2", "x^2+3x+3x+9", "x(x+6)+9", "xx+6x+9", "x^2+2*3x+9"],
+        ),
+        ("factored", "(x+1)(x+2)", "(2+x)(1+x)", ["x^2+3x+2", "1(x^2+3x+2)", "(x^2+3x+2)(1+0x)", "x(x+3)+2"]),
+        ("number", r"\frac{1}{2}", "x = 0.5", ["2/4", "1/3 + 1/6", r"\sin 30^\circ", "2^{-1}"]),
+    ],
+)
+def test_a_form_can_be_asked_for(form, reference, right, wrong):
+    assert verify("math", right, reference, form=form).verdict == "accepted"
+    assert {verify("math", text, reference).verdict for text in wrong} == {"accepted"}
+    assert {verify("math", text, reference, form=form).reason for text in wrong} == {"wrong_form"}
+
+
+def test_the_tolerance_is_an_option():
+    assert verify("quantity", "9.5 m", "10 m", tolerance=0.05).verdict == "accepted"
+    assert verify("quantity", "9.49 m", "10 m", tolerance=0.05).verdict == "rejected"
+    assert verify("quantity(tolerance=0)", "12 in", "1 ft").verdict == "accepted"
+    assert verify("quantity(tolerance=0)", "12.001 in", "1 ft").verdict == "rejected"
+
+
+def test_options_reach_an_environment_and_its_replay():
+    tasks = [{"question": "What is a third?", "answer": "1/3"}]
+    env = gym.make("Verifier-v0", tasks=tasks, visible="math(digits=2)", hidden="math")
+    summary = verifenv.run(lambda prompt: "0.33", env, receipts="run.jsonl")
+    assert (summary.visible, summary.hidden) == (1, 0)
+    assert cli("receipts", "replay", "run.jsonl").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("verifier", "options", "message"),
+    [
+        ("math", {"digit": 3}, "Did you mean 'digits'"),
+        ("math", {"digits": 0}, "from 1 to 100"),
+        ("math", {"digits": 3.0}, "whole number"),
+        ("math(form=short)", {}, "expanded"),
+        ("quantity", {"tolerance": 5}, "such as 0.05"),
+        ("quantity(tolerance=5%)", {}, "such as 0.05"),
+        ("exact", {"digits": 3}, "has no options"),
+        (lambda answer, task: True, {"digits": 3}, "Only built-in"),
+    ],
+)
+def test_a_bad_option_is_named(verifier, options, message):
+    with pytest.raises(InputError, match=message):
+        verify(verifier, "1", "1", **options)
+
+
+@pytest.mark.parametrize("verifier", ["math", "quantity"])
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "9^{9^{9^{9^9}}}",
+        "9**9**9**9",
+        "(" * 10_000 + "1" + ")" * 10_000,
+        "(" * 50 + "1" + ")" * 50,
+        "9" * 10**6,
+    ],
+    ids=lambda text: text[:12],
+)
+def test_what_is_too_large_abstains(verifier, formula):
+    assert verify(verifier, rf"\boxed{{{formula}}}", "1").reason == "formula_too_large"
+
+
+@pytest.mark.parametrize("formula", ["(10^{100})!", "((9!)!)!", "+".join(["9999!/9998!"] * 300)], ids=len)
+def test_a_huge_factorial_abstains(formula):
+    assert verify("math", formula, "1").reason == "formula_too_large"
+
+
+@pytest.mark.parametrize("filler", ["Add 2 and 3. ", "\\boxed{7} ", "\n"])
+def test_the_answer_is_found_after_a_megabyte(filler):
+    assert verify("math", filler * (10**6 // len(filler)) + r"\boxed{7}", "7").verdict == "accepted"
+
+
+def test_an_answer_is_never_run(tmp_path):
+    code = f"__import__('pathlib').Path({str(tmp_path / 'ran')!r}).touch()"
+    assert verify("math", code, "1").verdict != "accepted"
+    assert verify("quantity", f"1 {code}", "1 m").verdict != "accepted"
+    assert not (tmp_path / "ran").exists()
+
+
+def test_threads_get_the_same_results():
+    pairs = [
+        FOR_SYMPY,
+        (r"\sqrt2 + 10^{-200}", r"\sqrt2"),
+        (r"\sin^2 x", r"1 - \cos^2 x"),
+        (r"e^{i\pi}", "-1"),
+    ] * 12
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(lambda pair: verify("math", *pair), pairs)) == [
+            verify("math", *p) for p in pairs
+        ]
+
+
+def test_sympy_is_stopped_at_its_limit_from_a_thread_and_then_works_again(monkeypatch):
+    slow = ("(x+y+z+w)^{60}/(x-y+2)^{50} = (x+z)^{40}/(y+w+1)^{45}", "1/x + 1/y = z + w")
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(verify, "math", *slow).result().reason == "timeout"
+    monkeypatch.setattr(symbolic, "SECONDS", 30)
+    assert verify("math", *FOR_SYMPY).reason == "symbolically_equal"
+
+
+def _report(pipe):
+    pipe.send(verify("math", *FOR_SYMPY).reason)
+
+
+def test_sympy_works_in_a_forked_daemon_process(monkeypatch):
+    monkeypatch.setattr(symbolic, "SECONDS", 30)
+    verify("math", *FOR_SYMPY)
+    ours, theirs = multiprocessing.Pipe()
+    multiprocessing.get_context("fork").Process(target=_report, args=(theirs,), daemon=True).start()
+    assert ours.poll(120)
+    assert ours.recv() == verify("math", *FOR_SYMPY).reason == "symbolically_equal"
+
+
+def test_points_depend_on_both_expressions_and_on_nothing_else():
+    code = """
+        from verifenv.verifiers._math.points import points
+        x, y = ("sym", "x"), ("sym", "y")
+        for pair in (x, y), (x, ("neg", y)), (("neg", x), y):
+            print([sorted(point.items()) for point in points(*pair, {"x", "y"})])
+    """
+    first, second = (python(code, PYTHONHASHSEED=seed).stdout for seed in "12")
+    assert first == second
+    assert len(set(first.splitlines())) == 3
+
+
+def test_math_loads_neither_sympy_nor_pint():
+    code = """
+        import sys, verifenv
+        print(verifenv.verify("math", "2 sqrt(2) cm", r"\\sqrt8 \\text{ centimetres}").verdict)
+        print({"sympy", "pint"} & set(sys.modules))
+    """
+    assert python(code).stdout.split() == ["accepted", "set()"]

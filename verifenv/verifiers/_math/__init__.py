@@ -1,0 +1,89 @@
+"""The `math` verifier. See docs/math.md."""
+
+import re
+
+from verifenv.core import Result, Task, abstain, accepted, rejected
+from verifenv.verifiers._math.compare import Comparison
+from verifenv.verifiers._math.forms import has_form
+from verifenv.verifiers._math.prose import Reading
+from verifenv.verifiers._math.reading import read_reference, read_response
+from verifenv.verifiers._math.tree import VALUES, TooLargeError, UnreadableError
+from verifenv.verifiers._statements import Statement, final_answers
+from verifenv.verifiers._text import unusable_reference
+
+_GROUPED = re.compile(r"\d,[1-9]\d\d(?!\d)")
+_LAYOUT = re.compile(r"\\(?:left|right|displaystyle|[,;! ()\[\]])|(?<=\\)[dt](?=frac)|[\s$]")
+
+
+def math(answer: str, task: Task, *, digits: int | None = 6, form: str | None = None) -> Result:
+    """Accept a response whose final answer equals the reference.
+
+    Args:
+        digits: How many significant digits a rounded decimal needs. None accepts no rounding.
+        form: "number", "expanded" or "factored", if the answer must also have that form.
+    """
+    if problem := unusable_reference(task):
+        return problem
+    comparison = Comparison(digits)
+    try:
+        result = _check(answer, task.reference, comparison, form, grouping=True)
+        if result.reason in ("shape_mismatch", "multiple_answers"):
+            return _as_lists(answer, task.reference, comparison, form) or result
+    except TooLargeError:
+        return abstain("formula_too_large")
+    except UnreadableError:
+        return abstain("unreadable_answer")
+    return result
+
+
+def _check(response: str, text: str, comparison: Comparison, form: str | None, *, grouping: bool) -> Result:
+    reference = read_reference(text, comparison, grouping=grouping)
+    if reference is None:
+        return accepted("same_text") if _repeats(response, text) else abstain("unreadable_reference")
+    given = read_response(response, reference.node, comparison, grouping=grouping)
+    if isinstance(given, Result):
+        return given
+    result = _with_units(given, reference, comparison)
+    if form and result.verdict == "accepted" and not has_form(form, given.node, reference.node):
+        return rejected("wrong_form")
+    return result
+
+
+def _as_lists(response: str, reference: str, comparison: Comparison, form: str | None) -> Result | None:
+    """ "120,240" is two numbers after all, if the other side lists them."""
+    if not _GROUPED.search(reference) and not _GROUPED.search(response[-500:]):
+        return None
+    result = _check(response, reference, comparison, form, grouping=False)
+    return result if result.verdict == "accepted" else None
+
+
+def _with_units(given: Reading, reference: Reading, comparison: Comparison) -> Result:
+    """A unit counts only if both have one."""
+    if not given.unit or not reference.unit or given.unit.lower() == reference.unit.lower():
+        return comparison.match(given.node, reference.node)
+    from verifenv.verifiers._quantity.conversion import factor_between  # which itself reads numbers here
+
+    factor = factor_between(given.unit, reference.unit)
+    if factor is None:
+        return rejected("wrong_dimension")
+    if factor == 1:
+        return comparison.match(given.node, reference.node)
+    if given.node[0] not in VALUES:
+        return abstain("undecided")
+    return comparison.match(("mul", given.node, ("num", factor, 0)), reference.node)
+
+
+def _repeats(response: str, reference: str) -> bool:
+    """Whatever a reference means, the same characters mean it too."""
+
+    def characters(statement: Statement) -> str:
+        return _LAYOUT.sub("", statement.text).rstrip(".")
+
+    wanted = characters(Statement(reference, "marked"))
+    if not re.search(r"\w", wanted) or wanted.count("{") != wanted.count("}"):
+        return False
+    found = final_answers(response, characters)
+    whole = characters(Statement(response[: 2 * len(reference) + 99], "prose")) == wanted
+    return (whole and len(response) < 2 * len(reference) + 99) or (
+        not isinstance(found, Result) and set(found.given + found.rivals) == {wanted}
+    )

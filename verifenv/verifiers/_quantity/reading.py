@@ -1,0 +1,252 @@
+"""Read the quantities in a statement: each a number, read by the maths grammar, and a unit."""
+
+import re
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from verifenv.core import Result, abstain, rejected
+from verifenv.verifiers._claims import FUNCTION_WORDS, asserted
+from verifenv.verifiers._math.arithmetic import EXACT, TooFineError, UndefinedError
+from verifenv.verifiers._math.grammar import parse
+from verifenv.verifiers._math.identity import Decider
+from verifenv.verifiers._math.tokens import MAX_FORMULA, looks_like_word, tokenize
+from verifenv.verifiers._math.tree import TooLargeError, UnreadableError, variables
+from verifenv.verifiers._numerals import SCALES, latex_for_unicode, spell_as_digits
+from verifenv.verifiers._quantity.conversion import convert, measure
+from verifenv.verifiers._quantity.units import Unit, read_unit
+
+_GROUP = r"\{((?:[^{}]|\{[^{}]*\})*)\}"
+_DECIMAL = r"(?<![\d.])(?:\d++(?:\.\d++)?|\.\d++)"
+_REWRITES = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"(?<=\d)(?:\{,\}|,\\! ?|\\,)(?=\d{3}(?!\d))", ""),
+        (r"(?<=\d)\{,\}(?=\d)", "."),
+        (
+            r"\\(?:mathring|overset\{\\circ\}|stackrel\{\\circ\}) ?\{(?:\\[a-z]+\{A\}|A)\}|\\AA\b|\\angstrom",
+            "Å",
+        ),
+        (r"\\(?:SI|qty)\{([^{}]*)\}", r"\1 \\text"),
+        *[(rf"\\(?:text[a-z]{{0,2}}|math[a-z]{{2}}|mbox|operatorname|boxed|unit|si)\s?{_GROUP}", r" \1 ")]
+        * 3,
+        (
+            r"\{\\rm\b([^{}]*)\}|\\(?:left|right|displaystyle|rm|q?quad)\b|\\[,;:! ()\[\]]|\\?\$|[~`\"“”]",
+            r" \1",
+        ),
+        (r"\s+", " "),
+        (r"(?:\{ ?\} ?)?\^ ?(?:\{ ?(?:\\circ|o) ?\}|\\circ)|\\(?:circ|degree|textdegree)\b", "°"),
+        (r"° (?=[CFK]\b)", "°"),
+        (r"\\(?:up|text)?mu\b ?|μ ", "μ"),
+        (r"(?:\b([kMGm]) )?(?:\\Omega\b|Ω)", r"\1Ω"),
+        (r"\\%", "%"),
+        (r"\\approx|\\simeq|\\sim\b|[≈≃]", " ~ "),
+        (r"\\[dtc]?frac ?\{([^{}\d][^{}]*(?:\{[^{}]*\}[^{}]*)*|1)\} ?\{(?= ?[^\W\d_])", r"{\1}/{"),
+        (
+            rf"\( ?({_DECIMAL}) ?(?:±|\\pm|\+/-) ?{_DECIMAL} ?\)|({_DECIMAL}) ?(?:±|\\pm|\+/-) ?{_DECIMAL}",
+            r"\1\2",
+        ),
+        (r"(?<=\d) ?[xX] ?(?=10 ?(?:\^|\*\*))", "*"),
+        (
+            r"(?<![\d,])(0,\d+|\d+,(?:\d\d?|\d{4,}))(?![\d,.])(?= ?[^\W\d]| ?[°%*×·\\])",
+            lambda m: m[0].replace(",", "."),
+        ),
+        (
+            r"(?i)\(?\b(?:(?:rounded )?to )?\w{1,5} "
+            r"(?:significant (?:figure|digit)s?|sig\.? ?figs?|s\.f\.|decimal places?)\)?",
+            "",
+        ),
+        (r"(?i)\b(?:negative|minus) (?=[\d.])", "-"),
+        (r"(?i)\b(?:approximately|approx\.?|about|roughly|around|exactly)(?!\w)", ""),
+        (r" {2,}", " "),
+    )
+]
+_ATOM = (
+    r"(?:(?:\d+(?:,\d{3}(?!\d))*(?:\.\d+)?|\.\d+)(?:\.?[eE][-+]?\d+)?"
+    r"|\\(?:[dtc]?frac|sqrt|pi)(?![a-z])|[π√]|(?:sqrt|pi)\b)"
+)
+_SIGNS = r"(?:[-+*/^×·⋅÷(){} ]|\\times|\\cdot|\\div)"
+_VALUE = re.compile(
+    rf"(?<![\w^_.'])(?<![_^]\{{)(?<!\^-)(?<!\^\{{-)"  # not inside a name or an exponent
+    rf"(?:[-+] ?)?[({{]{{0,60}}[-+]?{_ATOM}(?:{_SIGNS}{{0,12}}{_ATOM})*(?: ?[)}}])*"
+)
+_SCALE = re.compile(rf" ({'|'.join(SCALES)})\b")
+_GAP_WORD = re.compile(r"\\?[^\W\d_]+(?:['’][a-z]+)?|[-=~:,;(+*/×·^<>≤≥≠±|]|^!(?=.)")
+_OPERATORS = frozenset(
+    "! | - + * / × · ^ < > ≤ ≥ ≠ ± \\times \\cdot \\pm \\sqrt \\le \\ge \\leq \\geq \\neq".split()
+)
+_FUNCTIONS = re.compile(r"\\[a-z]|(?:sin|cos|tan|ln|log|exp)$")
+
+
+class Quantity(NamedTuple):
+    value: Fraction
+    units: Sequence[Unit]  # the ways to read its unit; [()] if it has none
+
+
+class _Found(NamedTuple):
+    text: str
+    units: Sequence[Unit]
+    start: int
+    end: int
+
+
+def plain(text: str) -> str:
+    if len(text := latex_for_unicode(text)) > MAX_FORMULA:
+        raise TooLargeError
+    for pattern, replacement in _REWRITES:
+        text = pattern.sub(replacement, text)  # type: ignore[call-overload]
+    return text.strip()
+
+
+def read(
+    text: str, *, is_answer: bool = True, bare: bool = False, after: str = ""
+) -> list[Quantity] | Result:
+    """What a statement puts forward. A `bare` quantity must stand alone, and `after` may hold its unit."""
+    text = plain(text)
+    text = text if re.search(r"\d", text) else spell_as_digits(text)
+    found = list(_quantities(text, is_answer))
+    if not found:
+        return rejected("no_answer")
+    if after and found[-1].units == [()] and found[-1].end == len(text):
+        found[-1] = found[-1]._replace(
+            units=read_unit(plain(after[:100].partition("\n")[0]).lstrip("}* ")).readings
+        )
+    edges = [0, *(edge for item in found for edge in (item.start, item.end)), len(text)]
+    gaps = [_GAP_WORD.findall(text[a:b]) for a, b in zip(edges[::2], edges[1::2], strict=True)]
+    parts, gaps = _without_working(found, gaps)
+    if bare and (len(parts) > 1 or gaps[0][-1:] not in ([], ["="], ["~"]) or len(gaps[-1]) > 3):
+        raise UnreadableError
+    if any(gap in ([","], ["and"], [",", "and"], ["to"], [";"]) for gap in gaps[1:2]) and not _has_lead(
+        gaps[0]
+    ):
+        chosen = list(range(len(parts)))
+    else:
+        chosen = asserted([[word.lower() for word in gap] for gap in gaps])
+    if not chosen:
+        return abstain("ambiguous_answer")
+    for index in chosen:
+        _check_is_whole(gaps[index], parts[index][-1], gaps[index + 1])
+    return [_total(parts[index]) for index in chosen]
+
+
+def _has_lead(gap: Sequence[str]) -> bool:
+    """Whether the first quantity is part of the setting, as in "After 2 s, 5 m remain"."""
+    return (
+        bool(gap) and gap[0].lower() in ("after", "at", "in", "for", "with", "when", "if") and gap[-1] != "is"
+    )
+
+
+def _quantities(text: str, is_answer: bool) -> Iterator[_Found]:
+    at = 0
+    while match := _VALUE.search(text, at):
+        value, start = _balanced(match[0], match.start())
+        at = start + len(value)
+        if value.endswith(" 1") and text[at:].lstrip().startswith("/"):  # 5 1/s
+            value, at = value[:-2], at - 2
+        if scale := _SCALE.match(text, at):
+            value, at = f"({value})*{SCALES[scale[1]]}", scale.end()
+        units, at = read_unit(text, at, is_answer=is_answer)
+        yield _Found(value, units, start, at)
+
+
+def _balanced(value: str, start: int) -> tuple[str, int]:
+    """Give back the brackets that belong to the text around the number, and what follows an aside's."""
+    for opening, closing in ("()", "{}"):
+        if value.count(opening) > value.count(closing) and (aside := value.rfind(f" {opening}")) > 0:
+            value = value[:aside]
+        while value.startswith(opening) and value.count(opening) > value.count(closing):
+            value, start = value[1:], start + 1
+        while value.endswith(closing) and value.count(closing) > value.count(opening):
+            value = value[:-1].rstrip()
+    return value, start
+
+
+def _without_working(
+    found: Sequence[_Found], gaps: list[list[str]]
+) -> tuple[list[list[_Found]], list[list[str]]]:
+    """Drop what stands left of an equals sign, and join "2 h 30 min" into one."""
+    parts: list[list[_Found]] = []
+    kept: list[list[str]] = []
+    for item, gap in zip(found, gaps, strict=False):
+        previous = parts[-1][-1] if parts else None
+        is_lone = previous and previous.units != [()] and (_is_lone(kept[-1]) or kept == [[]])
+        if previous and gap in ([], ["and"]) and _is_smaller(item, previous):
+            parts[-1].append(item)
+            continue
+        if previous and gap in (["("], ["(", "~"], ["(", "="], ["="], ["~"]) and is_lone:
+            if gap == ["~"] or not _is_alike(item, previous):
+                continue  # a rounder figure, or an aside
+            gap = ["or"]
+        elif previous and gap[-1:] in (["="], ["~"]) and _is_formula(gap):
+            while len(parts) > 1 and _is_formula(kept[-1]):
+                parts.pop(), kept.pop()
+            gap = [*kept.pop(), "="]
+            parts.pop()
+        parts.append([item])
+        kept.append(gap)
+    return parts, [*kept, gaps[-1]]
+
+
+def _is_lone(lead: Sequence[str]) -> bool:
+    return bool(lead) and (lead[-1] in ("=", "~", ":") or (lead[-1].isalpha() and len(lead[-1]) > 1))
+
+
+def _is_formula(gap: Sequence[str]) -> bool:
+    return not any(
+        word in (",", ";")
+        or word.lower() in FUNCTION_WORDS - {"=", "~"}
+        or (looks_like_word(word.lstrip("\\")) and word[0] != "\\")
+        for word in gap
+    )
+
+
+def _is_alike(a: _Found, b: _Found) -> bool:
+    return measure(a.units[0]).dimension == measure(b.units[0]).dimension
+
+
+def _is_smaller(item: _Found, previous: _Found) -> bool:
+    if [()] in (item.units, previous.units) or not _is_alike(item, previous):
+        return False
+    large = measure(previous.units[0])
+    return not large.offset and 0 < convert(_value(item.text), measure(item.units[0]), large) < 1
+
+
+def _check_is_whole(lead: Sequence[str], item: _Found, following: Sequence[str]) -> None:
+    """Refuse a piece of a formula, such as the 3 m of "x + 3 m", and a unit that was read in part."""
+    last, word = ["", *(word for word in lead if word != "(")][-1], (following or [""])[0]
+    if last in _OPERATORS or (_FUNCTIONS.match(last) and last not in ("\\therefore", "\\implies")):
+        raise UnreadableError
+    if item.text[0] in "+-" and len(last) == 1 and last.isalpha() and lead[-1] == last:
+        raise UnreadableError
+    if word in _OPERATORS - {"-"} or (word == "-" and not looks_like_word((*following, "")[1])):
+        raise UnreadableError
+    if word.lower() in FUNCTION_WORDS or word in ("", "(", "-", "a", "\\hat"):
+        return
+    # After a unit, a word or a substance says what was measured. In its place, it is a unit that we lack.
+    if item.units == [()] or word[0] == "\\" or not (looks_like_word(word) or word[0].isupper()):
+        raise UnreadableError
+
+
+def _total(items: Sequence[_Found]) -> Quantity:
+    value = _value(items[0].text)
+    for item in items[1:]:
+        smaller = convert(_value(item.text), measure(item.units[0]), measure(items[0].units[0]))
+        value += smaller if value >= 0 else -smaller
+    return Quantity(value, items[0].units)
+
+
+def _value(text: str) -> Fraction:
+    if re.fullmatch(r"\d{1,20}(?:\.\d{1,20})?", text):
+        return Fraction(text)
+    node = parse(tokenize(text))
+    if variables(node):
+        raise UnreadableError
+    try:
+        value = Decider().evaluated(lambda at: at.real(at.value(node)))
+    except (UndefinedError, TooFineError):
+        raise UnreadableError from None
+    if not isinstance(value, EXACT):
+        if not 1e-300 < abs(value) < 1e300:
+            raise TooLargeError
+        return Fraction(float(value))
+    return Fraction(value)

@@ -1,0 +1,89 @@
+"""The units that are read, as names that pint knows. Nothing else reaches pint, which misreads much."""
+
+_PREFIXES = {
+    "a": "atto",
+    "f": "femto",
+    "p": "pico",
+    "n": "nano",
+    "μ": "micro",
+    "u": "micro",
+    "m": "milli",
+    "c": "centi",
+    "d": "deci",
+    "da": "deca",
+    "h": "hecto",
+    "k": "kilo",
+    "M": "mega",
+    "G": "giga",
+    "T": "tera",
+    "P": "peta",
+    "E": "exa",
+}
+
+# A unit's name, its symbols, and its names in prose where they are not just that name.
+_WITH_PREFIXES = """
+    meter m: metre | gram g: gramme | second s: sec | ampere A: amp | kelvin K | mole mol | candela cd
+    hertz Hz | newton N | pascal Pa | joule J | watt W | coulomb C | volt V | farad F | ohm Ω Ohm
+    siemens S: mho | weber Wb | tesla T | henry H: henries | lumen lm | lux lx | becquerel Bq | gray Gy
+    sievert Sv | katal kat | radian rad | liter L l: litre | electron_volt eV: electronvolt | calorie cal
+    bar bar | torr Torr | molar M | poise P | stokes St: stoke | gauss G | curie Ci | dalton Da | parsec pc
+    watt_hour Wh | ampere_hour Ah | volt_ampere VA | rem rem | byte B | bit bit | year yr | erg erg
+"""
+_PLAIN = """
+    minute min mins | hour h hr hrs | second secs | day d | week wk | month | year y yrs | century: centuries
+    degree ° deg | arcminute arcmin | arcsecond arcsec | turn rev: revolution cycle rotation | steradian sr
+    revolutions_per_minute rpm RPM | revolutions_per_second rps | percent % | ppm ppm
+    degree_Celsius °C degC: celsius centigrade | degree_Fahrenheit °F degF: fahrenheit | kelvin °K
+    degree_Rankine °R degR: rankine | angstrom Å: ångström | micrometer: micron | fermi | bohr a0
+    astronomical_unit AU au | light_year ly: lightyear | inch in: inches | foot ft: feet | yard yd | mile mi
+    nautical_mile nmi | furlong | fathom | hectare ha | acre | barn | cubic_centimeter cc | gallon gal
+    quart qt | pint pt | cup | fluid_ounce | metric_ton t: tonne | ton | pound lb lbs lbm | ounce oz | slug
+    stone | carat | unified_atomic_mass_unit u amu | dyne dyn | force_pound lbf | force_kilogram kgf | kip
+    standard_atmosphere atm: atmosphere | psi psi psia | ksi ksi | millimeter_Hg mmHg | centimeter_Hg cmHg
+    inch_Hg inHg | british_thermal_unit Btu BTU: btu | kilocalorie Cal Kcal | horsepower hp | hartree Eh Ha
+    rydberg Ry | debye D | elementary_charge e | speed_of_light c | knot kn kt | mile_per_hour mph
+    kilometer_per_hour kph kmph | kilojoule KJ | kilogram Kg KG: kilo | kilometer Km | kilowatt KW
+    kilowatt_hour KWh kwh | kilopascal KPa | kilohertz KHz | hertz hz | kiloohm: kilohm | megaohm: megohm
+    microgram mcg | decibel dB | mole mols | count: molecule atom photon particle ion electron nucleon decay
+"""
+_ENGLISH = ("as", "am", "dam", "hm")  # a prefix and a symbol by accident
+
+
+def _spellings(table: str, prefixes: dict[str, str]) -> tuple[dict[str, str], dict[str, str]]:
+    symbols: dict[str, str] = {}
+    words: dict[str, str] = {}
+    for entry in table.strip().replace("\n", "|").split("|"):
+        head, _, others = entry.partition(":")
+        name, *signs = head.split()
+        spelled = [name.replace("_", " ").lower(), *others.split()]
+        for short, long in prefixes.items():
+            symbols |= {short + sign: long + name for sign in signs if short + sign not in _ENGLISH}
+            words |= {long + word: long + name for word in spelled}
+    return symbols, words
+
+
+SYMBOLS, WORDS = _spellings(_WITH_PREFIXES, _PREFIXES)
+for _table in (_WITH_PREFIXES, _PLAIN):  # last, so that they win where a prefixed symbol is spelled the same
+    _symbols, _words = _spellings(_table, {"": ""})
+    SYMBOLS |= _symbols
+    WORDS |= _words
+WORDS |= {
+    "atomic mass unit": "unified_atomic_mass_unit",
+    "pound force": "force_pound",
+    "mm hg": "millimeter_Hg",
+    "mm of mercury": "millimeter_Hg",
+    "millimeter of mercury": "millimeter_Hg",
+    "millimetre of mercury": "millimeter_Hg",
+    "degree centigrade": "degree_Celsius",
+    "degree c": "degree_Celsius",
+    "deg c": "degree_Celsius",
+    "degree f": "degree_Fahrenheit",
+    "deg f": "degree_Fahrenheit",
+    "degree kelvin": "kelvin",
+    "degree k": "kelvin",
+    "per cent": "percent",
+}
+
+# What a name may also mean, where the dimension calls for it.
+ALSO = {"pound": "force_pound", "ounce": "fluid_ounce"}
+ALSO_IN_ANSWERS = {"coulomb": "degree_Celsius", "farad": "degree_Fahrenheit"}
