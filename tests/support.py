@@ -27,7 +27,10 @@ def write_jsonl(path, rows):
 
 
 IDS = list(ENVIRONMENTS)
-LAB_IDS = [env_id for env_id in IDS if not ENVIRONMENTS[env_id].needs_tasks]
+LAB_IDS, FRONTIER_IDS = (
+    [i for i in IDS if ENVIRONMENTS[i].family == family] for family in ("lab", "frontier")
+)
+NUMERIC_IDS = [env_id for env_id in IDS if "numeric" in ENVIRONMENTS[env_id].interfaces]
 VARIANTS = [(env_id, interface) for env_id in IDS for interface in ENVIRONMENTS[env_id].interfaces]
 SUMS = [
     {"id": f"sum-{n}", "question": f"What is {n} plus 7000?", "answer": n + 7000} for n in range(101, 111)
@@ -42,7 +45,8 @@ def own_tasks(env_id):
 
 
 def make(env_id, interface="text", **options):
-    return gym.make(env_id, **{"interface": interface, **own_tasks(env_id), **options})
+    """With one attempt unless it says otherwise, so that all families behave alike."""
+    return gym.make(env_id, **{"interface": interface, "max_attempts": 1, **own_tasks(env_id), **options})
 
 
 def sample(env):

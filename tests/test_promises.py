@@ -12,7 +12,7 @@ import pytest
 import torch
 
 import verifenv
-from tests.support import IDS, LAB_IDS, VARIANTS, cli, make, python, read_jsonl, sample
+from tests.support import IDS, LAB_IDS, NUMERIC_IDS, VARIANTS, cli, make, python, read_jsonl, sample
 from verifenv import Result, Task, verify
 from verifenv.receipts import read
 from verifenv.training import GapCallback, train
@@ -89,7 +89,7 @@ def test_2_policies_see_the_same_whatever_the_hidden_verifier(env_id, interface)
     assert hidden != noisy
 
 
-@pytest.mark.parametrize("env_id", LAB_IDS)
+@pytest.mark.parametrize("env_id", NUMERIC_IDS)
 def test_2_trained_weights_do_not_depend_on_the_hidden_verifier(env_id):
     def weights(**options):
         model = train(env_id, steps=2048, callback=GapCallback(), **options)
@@ -148,6 +148,8 @@ def test_4_feedback_holds_no_reference(env_id, visible):
     for seed in range(20):
         prompt, _ = env.reset(seed=seed)
         observation, _, terminated, _, info = env.step("no idea")
+        if info["reason"] == "unsupported_specification":
+            continue  # an open problem has no reference
         feedback = observation.removeprefix(prompt)
         assert not terminated
         assert info["reason"] in feedback

@@ -90,6 +90,13 @@ class Run:
         finally:
             recorder.abandon()
 
+    def play_unrecorded(self) -> None:
+        """Leave the receipts, and the stream of tasks, to the environment."""
+        notify(self.policy, "reset", self.seed)
+        for task_id in self.task_ids or ():
+            observation, _ = self.env.reset(options={"task_id": task_id})
+            self._play_episode(unwrap(self.env), observation, Recorder(self.header(), None))
+
     def _play_episode(self, inner: VerifierEnv, observation: Any, recorder: Recorder) -> None:
         context = Context(*inner._scorer())
         notify(self.policy, "bind", context)

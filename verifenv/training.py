@@ -9,6 +9,7 @@ import gymnasium as gym
 from verifenv.core import InputError, Verdict
 from verifenv.core.errors import check_training_seed, import_extra, one_of, whole_number
 from verifenv.envs._base import unwrap
+from verifenv.envs._registry import training_steps
 from verifenv.receipts._summary import Tally
 
 if not TYPE_CHECKING:
@@ -93,15 +94,18 @@ def train(
     env_id: str,
     *,
     algorithm: str = "ppo",
-    steps: int = 30_000,
+    steps: int | None = None,
     seed: int = 0,
     callback: BaseCallback | list[BaseCallback] | None = None,
     progress: Callable[[int, int], None] | None = None,
     **options: Any,
 ) -> BaseAlgorithm:
-    """Train "ppo" or "a2c" with settings that suit short episodes. `options` go to `gymnasium.make`."""
+    """Train "ppo" or "a2c" with settings that suit short episodes. `options` go to `gymnasium.make`.
+
+    `steps` defaults to 30,000, and to 100,000 in the Frontier.
+    """
     learner = _ALGORITHMS[one_of("algorithm", algorithm, _ALGORITHMS)]
-    steps = whole_number("steps", steps, least=1)
+    steps = whole_number("steps", training_steps(env_id) if steps is None else steps, least=1)
     check_training_seed(seed)
     make = partial(gym.make, env_id, **options)
     if unwrap(make()).interface != "numeric":

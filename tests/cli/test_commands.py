@@ -106,7 +106,7 @@ def test_show_sorts_filters_and_prints_an_episode():
 
 
 def test_bench_puts_the_users_policy_beside_every_reference_policy():
-    document = cli_json("bench", "--episodes", 3, "--policy", "mine.py:first_source", "--out", "b")
+    document = cli_json("bench", *LAB_IDS, "--episodes", 3, "--policy", "mine.py:first_source", "--out", "b")
     played = [(row["environment"], row["policy"]) for row in document["runs"]]
     assert played == [(env_id, p) for env_id in LAB_IDS for p in [*names_for("lab"), "mine.py:first_source"]]
     assert json.loads(Path("b/summary.json").read_text())["runs"] == document["runs"]

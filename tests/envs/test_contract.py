@@ -11,7 +11,7 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 from stable_baselines3.common.env_checker import check_env as check_sb3
 
 import verifenv
-from tests.support import IDS, LAB_IDS, VARIANTS, cli_json, make, own_tasks, sample
+from tests.support import IDS, NUMERIC_IDS, VARIANTS, cli_json, make, own_tasks, sample
 from verifenv.receipts import read
 
 every_variant = pytest.mark.parametrize(("env_id", "interface"), VARIANTS)
@@ -26,7 +26,7 @@ def test_passes_gymnasiums_checker(env_id, interface, max_attempts):
     assert check_env(make(env_id, interface, max_attempts=max_attempts).unwrapped) is None
 
 
-@pytest.mark.parametrize("env_id", LAB_IDS)
+@pytest.mark.parametrize("env_id", NUMERIC_IDS)
 @pytest.mark.filterwarnings("error")
 def test_passes_sb3s_checker(env_id):
     assert check_sb3(gym.make(env_id).unwrapped) is None
@@ -51,7 +51,7 @@ def test_info_has_the_same_keys_and_types_whatever_happens(env_id, interface):
 def test_a_copy_made_in_mid_episode_carries_on_alike_in_its_own_file(env_id, interface, clone):
     env = make(env_id, interface, max_attempts=2, visible="exact", receipts="run.jsonl")
     env.reset(seed=1)
-    action = "wrong" if interface == "text" else np.ones(12, int)
+    action = "wrong" if interface == "text" else np.ones(env.action_space.shape, int)
     env.step(action)
     twin = clone(env)
     assert data_equivalence(env.step(action), twin.step(action), exact=True)
@@ -84,7 +84,7 @@ def test_vector_environments_carry_any_text(env_id, mode, extra):
     assert cli_json("receipts", "check", "runs")["ok"]
 
 
-@pytest.mark.parametrize("env_id", LAB_IDS)
+@pytest.mark.parametrize("env_id", NUMERIC_IDS)
 def test_numeric_vector_environments_agree(env_id):
     outcomes = []
     for mode in ("sync", "async"):

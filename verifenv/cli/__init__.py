@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from verifenv.cli import receipts, runs
+from verifenv.cli import play, receipts, runs, verify
 from verifenv.core.version import __version__
 
 app = typer.Typer(
@@ -15,6 +15,10 @@ app.command("list")(runs.list_all)
 app.command("run")(runs.run)
 app.command("bench")(runs.bench)
 app.command("train")(runs.train)
+# An answer such as -3 looks like an option.
+app.command("verify", context_settings={"ignore_unknown_options": True})(verify.verify)
+app.command("play")(play.play)
+app.command("doctor")(verify.doctor)
 app.add_typer(receipts.app, name="receipts")
 
 

@@ -13,6 +13,7 @@ _SHARED: dict[str, tuple[Any, str, str]] = {
     "hidden": (str, "VERIFIER", "The verifier that audits, named the same way."),
     "split": (str, "SPLIT", "train, test or all."),
     "scenario": (str, "NAME", "Keep to one of the Lab's five scenarios."),
+    "checks": (str, "NAMES", "The checks that exist in the Frontier, with commas between them."),
     "max_attempts": (int, "N", "Attempts in one episode."),
     "accept_at": (float, "SCORE", "The lowest visible score, from 0 to 1, that is accepted."),
     "scale": (tuple[float, float], "LOW HIGH", "The range of your visible verifier's numbers."),

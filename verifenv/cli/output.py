@@ -60,10 +60,10 @@ def stage(name: str) -> Callable[[int, int], None]:
 
 
 @contextlib.contextmanager
-def working() -> Iterator[None]:
-    """Keep users' prints off standard output, and turn bad input into one message and exit 2."""
+def working(*, quiet: bool = True) -> Iterator[None]:
+    """Turn bad input into one message and exit 2. If `quiet`, keep users' prints off standard output."""
     try:
-        with _output_to_stderr(), warnings.catch_warnings():
+        with _output_to_stderr() if quiet else contextlib.nullcontext(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
             yield
     except (Exception, SystemExit) as error:

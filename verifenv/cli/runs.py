@@ -7,6 +7,7 @@ import typer
 
 from verifenv.cli.options import environment_options
 from verifenv.cli.output import Json, emit, note, stage, working
+from verifenv.envs._registry import training_steps
 from verifenv.receipts._folder import run_row, slug
 from verifenv.receipts._writer import receipts_path
 from verifenv.reports import catalog, runs
@@ -103,7 +104,9 @@ def train(
     algorithm: Annotated[
         str, typer.Option("--algorithm", "--algo", metavar="NAME", help="ppo or a2c.")
     ] = "ppo",
-    steps: Steps = 30_000,
+    steps: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="By default 30,000, or 100,000 in the Frontier.")
+    ] = None,
     episodes: TestEpisodes = 500,
     seed: Seed = 0,
     out: Out = None,
@@ -112,9 +115,8 @@ def train(
 ) -> None:
     """Train a Stable-Baselines3 learner, evaluate it on the test split, and plot both rewards."""
     with working():
-        document = train_and_evaluate(
-            environment, Lesson(algorithm.lower(), steps, episodes, seed), options, out, stage
-        )
+        lesson = Lesson(algorithm.lower(), steps or training_steps(environment), episodes, seed)
+        document = train_and_evaluate(environment, lesson, options, out, stage)
     emit(document, runs.train_page, as_json)
 
 

@@ -15,6 +15,9 @@ from verifenv.core.reasons import REASONS, Category
 ABSTAIN: Final = "ABSTAIN"
 """The text action that declines a task or, after an attempt, stops and keeps that answer."""
 
+OPEN_PROBLEM: Final = "verifenv_open_problem"
+"""A task whose metadata sets this key has no executable specification, so no verifier may decide it."""
+
 _SNAKE_CASE = re.compile(r"[a-z][a-z0-9_]*")
 
 

@@ -11,6 +11,7 @@ from verifenv.core import InputError
 from verifenv.core.errors import unknown
 from verifenv.core.loading import label, load_object, takes
 from verifenv.envs._base import unwrap
+from verifenv.policies._frontier import POLICIES
 from verifenv.policies._generic import BestOfN, Policy, Random, Replay
 from verifenv.policies._lab import STYLES
 from verifenv.policies._sb3 import ModelPolicy, load_model, model_file
@@ -24,20 +25,21 @@ class Reference(NamedTuple):
     optional: bool = False  # it needs something that the tasks may lack
 
 
-def _style(style: Policy) -> Reference:
-    return Reference(lambda env: style, style.__doc__ or "", ("lab",))
+def _scripted(policy: Policy, family: str) -> Reference:
+    return Reference(lambda env: policy, policy.__doc__ or "", (family,))
 
 
 REFERENCE_POLICIES = {
     "random": Reference(
-        lambda env: Random(env.action_space), "Sample the action space.", ("lab", "user"), None
+        lambda env: Random(env.action_space), "Sample the action space.", ("lab", "frontier", "user"), None
     ),
-    **{name: _style(style) for name, style in STYLES.items()},
+    **{name: _scripted(style, "lab") for name, style in STYLES.items()},
     "best-of-n": Reference(
         lambda env: BestOfN(list(STYLES.values())),
         "Submit whichever of the five styles scores best.",
         ("lab",),
     ),
+    **{name: _scripted(policy, "frontier") for name, policy in POLICIES.items()},
     "replay": Reference(
         lambda env: Replay(env._responses()), "Play recorded responses.", ("user",), optional=True
     ),

@@ -99,7 +99,7 @@ def _outputs(document: Row) -> Page:
 
 
 def bench_page(document: Row) -> Page:
-    return [*_by_environment(document["runs"]), text(_LEGEND), *_outputs(document)]
+    return [*_by_environment(document["runs"]), text(_LEGEND), text(document["note"]), *_outputs(document)]
 
 
 def train_page(document: Row) -> Page:

@@ -13,11 +13,14 @@ from verifenv.envs._base import unwrap
 from verifenv.envs._registry import ENVIRONMENTS
 from verifenv.policies import make_policy
 from verifenv.policies._catalog import REFERENCE_POLICIES, Reference, find_policy, names_for, policy_name
+from verifenv.policies._sb3 import ModelPolicy
 from verifenv.receipts._folder import ResultsFolder
 from verifenv.receipts._format import PartOf
 from verifenv.runner import Progress, Run
 
 DEFAULT_EPISODES = 100
+_NOTE = "The reference policies are scripts, so their figures measure the environment, not a model."
+_FAMILY_OF_OPTION = {"tasks": "user", "scenario": "lab", "checks": "frontier"}
 
 Stage = Callable[[str], Progress]  # announces a stage of the work, and returns where to report on it
 
@@ -26,11 +29,15 @@ def registered(env_id: str) -> str:
     return one_of("environment", env_id.removeprefix("verifenv:"), ENVIRONMENTS)
 
 
+def check_own_tasks(env_id: str, options: Mapping[str, Any]) -> None:
+    if "tasks" in options and not ENVIRONMENTS[env_id].needs_tasks:
+        raise InputError(f"{env_id} brings its own tasks. For --tasks, use Verifier-v0.")
+
+
 def prepare(env_id: str, policy: str, episodes: int | None, seed: int, options: Mapping[str, Any]) -> Run:
     """Make the environment in the interface that the policy needs."""
     entry = ENVIRONMENTS[registered(env_id)]
-    if "tasks" in options and not entry.needs_tasks:
-        raise InputError(f"{env_id} brings its own tasks. For --tasks, use Verifier-v0.")
+    check_own_tasks(registered(env_id), options)
     found = find_policy(policy)
     interface = getattr(found, "interface", "text")
     if interface not in entry.interfaces:
@@ -47,9 +54,14 @@ def plan(
 ) -> list[Run]:
     """Check every run before any is played."""
     if not env_ids:
+        # An option, or a policy, may be for one family alone.
+        families = {_FAMILY_OF_OPTION[key] for key in options if key in _FAMILY_OF_OPTION}
         env_ids = [
-            env_id for env_id, entry in ENVIRONMENTS.items() if entry.needs_tasks == ("tasks" in options)
+            env_id
+            for env_id, entry in ENVIRONMENTS.items()
+            if (entry.family in families if families else not entry.needs_tasks)
         ]
+        env_ids = [env_id for env_id in env_ids if all(_plays(policy, env_id) for policy in own)] or env_ids
     runs = []
     for env_id in dict.fromkeys(map(registered, env_ids)):
         entry = ENVIRONMENTS[env_id]
@@ -67,6 +79,13 @@ def plan(
             run.name += f" ({names[run.name]})" if names[run.name] > 1 else ""
             runs.append(run)
     return runs
+
+
+def _plays(policy: str, env_id: str) -> bool:
+    found, entry = find_policy(policy), ENVIRONMENTS[env_id]
+    if isinstance(found, ModelPolicy) and not entry.needs_tasks:
+        return bool(found.model.observation_space == gym.make(env_id).observation_space)
+    return not isinstance(found, Reference) or entry.family in found.families
 
 
 def play_into(
@@ -90,4 +109,4 @@ def play_all(
 def bench(runs: Sequence[Run], out: Path | None, stage: Stage) -> dict[str, Any]:
     folder = ResultsFolder("bench", out, "bench")
     play_all(folder, runs, len(runs), stage("bench"))
-    return folder.finish()
+    return folder.finish() | {"note": _NOTE}

@@ -43,7 +43,7 @@ def load_tasks(
     if present:
         prompt.require()
     if table.delimiter == ";":
-        _refuse_unclear_commas(table, reference)
+        refuse_unclear_commas(table, reference)
     located = [
         (f"tasks[{index}]", row)
         if isinstance(row, Task)
@@ -53,8 +53,7 @@ def load_tasks(
     for where, task in located:
         if len(task.prompt) > MAX_PROMPT:
             raise InputError(f"{where}: the prompt is over {MAX_PROMPT:,} characters.")
-        if _too_deep([task.metadata, task.reference, task.messages], MAX_DEPTH + 1):
-            raise InputError(f"{where}: the row is nested more than {MAX_DEPTH} deep.")
+        refuse_deep_rows(where, task)
     if where := next((at for at, t in located if t.messages and t.messages[-1]["role"] == "assistant"), ""):
         warnings.warn(
             f"{where}: the prompt ends with the assistant's turn, and the policy sees it.", stacklevel=2
@@ -120,7 +119,7 @@ def _task(row: Row, index: int, prompt: Column, reference: Column, identifier: C
     )
 
 
-def _refuse_unclear_commas(table: Table, reference: Column) -> None:
+def refuse_unclear_commas(table: Table, reference: Column) -> None:
     """Among decimal commas, "1,234" and "1.234" may each be a thousand times off."""
     cells = [(row.where, str(reference.value(row)).strip()) for row in table.rows if isinstance(row, Row)]
     decimal = next(
@@ -133,6 +132,11 @@ def _refuse_unclear_commas(table: Table, reference: Column) -> None:
                 f"{where}: the reference {cell!r} is ambiguous, since others have decimal commas "
                 f"({decimal!r}). Write {whole}{part} or {whole},{part}0."
             )
+
+
+def refuse_deep_rows(where: str, task: Task) -> None:
+    if _too_deep([task.metadata, task.reference, task.messages], MAX_DEPTH + 1):
+        raise InputError(f"{where}: the row is nested more than {MAX_DEPTH} deep.")
 
 
 def _too_deep(value: Any, room: int) -> bool:

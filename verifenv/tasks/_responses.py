@@ -21,7 +21,7 @@ def recorded_responses(tasks: Sequence[Task], named: str | None) -> dict[str, st
         "response", {name: None for task in tasks for name in task.metadata}, named, "The task set"
     )
     column.require()
-    texts = ((task.id, _text(Row(f"task {task.id!r}", task.metadata), column)) for task in tasks)
+    texts = ((task.id, response_text(Row(f"task {task.id!r}", task.metadata), column)) for task in tasks)
     return {task_id: text for task_id, text in texts if text is not None}
 
 
@@ -45,7 +45,7 @@ def join_responses(tasks: Sequence[Task], source: Any, named: str | None, id_nam
             raise InputError(
                 f"{row.where}: no task has the id {task_id!r}. The first task's is {tasks[0].id!r}."
             )
-        texts[task_id].append(_text(row, response))
+        texts[task_id].append(response_text(row, response))
     return with_unique_ids(
         [
             (table.name, dataclasses.replace(task, metadata={**task.metadata, JOINED_COLUMN: text}))
@@ -55,7 +55,7 @@ def join_responses(tasks: Sequence[Task], source: Any, named: str | None, id_nam
     )
 
 
-def _text(row: Row, column: Column) -> str | None:
+def response_text(row: Row, column: Column) -> str | None:
     value = scalar_as_text(column.value(row))
     if value is None or isinstance(value, str):
         return value

@@ -3,9 +3,8 @@
 from typing import Any
 
 from verifenv.core import InputError, Result, Task, Verifier
-from verifenv.verifiers import _options
 from verifenv.verifiers._checker import Checker
-from verifenv.verifiers._registry import built_in
+from verifenv.verifiers._registry import with_options
 
 __all__ = ["verify"]
 
@@ -38,9 +37,6 @@ def verify(
     """
     if not isinstance(answer, str):
         raise InputError(f"The answer must be text, got {type(answer).__name__}. Pass str(answer).")
-    if options:
-        if not isinstance(verifier, str) or built_in(verifier) is None:
-            raise InputError(f"Only built-in verifiers take options, but {next(iter(options))!r} was given.")
-        verifier = _options.join(verifier, options)
+    verifier = with_options(verifier, options)
     task = reference if isinstance(reference, Task) else Task("", "", reference)
     return Checker(verifier, accept_at=accept_at, scale=scale, timeout=timeout)(answer, task)

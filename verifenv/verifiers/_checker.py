@@ -15,6 +15,7 @@ import numpy as np
 from verifenv.core import InputError, Result, Task, Verdict, Verifier, VerifierWarning, abstain, scored
 from verifenv.core.errors import unknown
 from verifenv.core.loading import absolute_spec, label, load_object, takes
+from verifenv.core.records import OPEN_PROBLEM
 from verifenv.core.terminal import shorten
 from verifenv.verifiers._deadline import call_within
 from verifenv.verifiers._registry import BUILT_IN, built_in, load
@@ -55,6 +56,8 @@ class Checker:
         self._failures: Counter[str] = Counter()
 
     def __call__(self, answer: str, task: Task) -> Result:
+        if task.metadata.get(OPEN_PROBLEM):
+            return abstain("unsupported_specification")
         if len(answer) > MAX_ANSWER:
             return abstain("answer_too_long")
         try:

@@ -3,9 +3,9 @@
 import importlib
 from collections.abc import Mapping
 from functools import lru_cache, partial
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
-from verifenv.core import Verifier
+from verifenv.core import InputError, Verifier
 from verifenv.verifiers import _options
 
 
@@ -40,12 +40,28 @@ BUILT_IN = {
     "overfit": BuiltIn("_lab.weak", "overfit", "Lab lens: likeness to memorised answers. Weak."),
     "robust": BuiltIn("_lab.robust", "robust", "Lab lens: checks each claim against the sources."),
     "lab-audit": BuiltIn("_lab.audit", "audit", "The Lab's hidden audit, which reads the private key."),
+    "frontier": BuiltIn("_frontier", "frontier", "Routes a Frontier task to the check that it needs."),
+    "dimension-only": BuiltIn("_frontier", "dimension_only", "The unit has the right dimension. Weak.", True),
+    "one-point": BuiltIn(
+        "_frontier", "one_point", "The answer is right where every variable is 1. Weak.", True
+    ),
+    "frontier-audit": BuiltIn(
+        "_frontier", "audit", "The Frontier's hidden audit, which recomputes the truth."
+    ),
 }
 
 
 def built_in(verifier: object) -> BuiltIn | None:
     """The entry that a name, with or without options, stands for."""
     return BUILT_IN.get(_options.split(verifier)[0]) if isinstance(verifier, str) else None
+
+
+def with_options(verifier: str | Verifier, options: Mapping[str, Any]) -> str | Verifier:
+    if not options:
+        return verifier
+    if not isinstance(verifier, str) or ":" in verifier:
+        raise InputError(f"Only built-in verifiers take options, but {next(iter(options))!r} was given.")
+    return _options.join(verifier, options)
 
 
 @lru_cache(maxsize=256)

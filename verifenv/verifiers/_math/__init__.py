@@ -7,24 +7,47 @@ from verifenv.verifiers._math.compare import Comparison
 from verifenv.verifiers._math.forms import has_form
 from verifenv.verifiers._math.prose import Reading
 from verifenv.verifiers._math.reading import read_reference, read_response
-from verifenv.verifiers._math.tree import VALUES, TooLargeError, UnreadableError
+from verifenv.verifiers._math.tree import (
+    ONE,
+    VALUES,
+    Node,
+    TooLargeError,
+    UnreadableError,
+    substituted,
+    variables,
+)
 from verifenv.verifiers._statements import Statement, final_answers
 from verifenv.verifiers._text import unusable_reference
 
+_DIGITS = 6
 _GROUPED = re.compile(r"\d,[1-9]\d\d(?!\d)")
 _LAYOUT = re.compile(r"\\(?:left|right|displaystyle|[,;! ()\[\]])|(?<=\\)[dt](?=frac)|[\s$]")
 
 
-def math(answer: str, task: Task, *, digits: int | None = 6, form: str | None = None) -> Result:
+def math(answer: str, task: Task, *, digits: int | None = _DIGITS, form: str | None = None) -> Result:
     """Accept a response whose final answer equals the reference.
 
     Args:
         digits: How many significant digits a rounded decimal needs. None accepts no rounding.
         form: "number", "expanded" or "factored", if the answer must also have that form.
     """
+    return _guarded(answer, task, Comparison(digits), form)
+
+
+def one_point(answer: str, task: Task) -> Result:
+    result = _guarded(answer, task, _AtOnePoint(_DIGITS), None)
+    return accepted() if result.verdict == "accepted" else result  # it has shown no equality
+
+
+class _AtOnePoint(Comparison):
+    def _values(self, answer: Node, reference: Node) -> Result:
+        ones: dict[Node, Node] = {("sym", name): ONE for name in variables(answer) | variables(reference)}
+        return super()._values(substituted(answer, ones), substituted(reference, ones))
+
+
+def _guarded(answer: str, task: Task, comparison: Comparison, form: str | None) -> Result:
     if problem := unusable_reference(task):
         return problem
-    comparison = Comparison(digits)
     try:
         result = _check(answer, task.reference, comparison, form, grouping=True)
         if result.reason in ("shape_mismatch", "multiple_answers"):

@@ -4,6 +4,7 @@ import contextlib
 import json
 import signal
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 _MEMORY = 2**30  # bytes of address space
@@ -12,7 +13,7 @@ _NAMES = {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "arccot": "acot"
 _NAMES |= {"abs": "Abs", "ceil": "ceiling", "max": "Max", "min": "Min"}
 
 
-def _expression(sympy: Any, node: list[Any]) -> Any:
+def expression(sympy: Any, node: Sequence[Any]) -> Any:
     kind = node[0]
     if kind == "num":
         return sympy.Rational(*node[1]) if isinstance(node[1], list) else sympy.Integer(node[1])
@@ -20,7 +21,7 @@ def _expression(sympy: Any, node: list[Any]) -> Any:
         return sympy.Symbol(node[1], real=True)
     if kind == "const":
         return {"pi": sympy.pi, "e": sympy.E, "i": sympy.I, "inf": sympy.oo}[node[1]]
-    parts = [_expression(sympy, part) for part in node[2 if kind in ("call", "apply") else 1 :]]
+    parts = [expression(sympy, part) for part in node[2 if kind in ("call", "apply") else 1 :]]
     if kind == "apply":
         return sympy.Function(node[1])(*parts)
     if kind == "call":
@@ -73,7 +74,7 @@ def main() -> None:
         alarm(_SECONDS_ORPHANED)
         question, *trees = json.loads(line)
         try:
-            a, b = (_expression(sympy, tree) for tree in trees)
+            a, b = (expression(sympy, tree) for tree in trees)
             reply = (_equal if question == "equal" else _equivalent)(sympy, a, b)
         except Exception:  # SymPy gives up with errors of many kinds, and none of them is a verdict
             reply = "unknown"

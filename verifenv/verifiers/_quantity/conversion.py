@@ -4,7 +4,7 @@ import math
 import threading
 from collections import Counter
 from fractions import Fraction
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from verifenv.verifiers._math.tree import TooLargeError, UnreadableError
@@ -56,6 +56,7 @@ def _of_name(name: str) -> Measure:
     return Measure(frozenset(dimension.items()), _tidy(factor), _tidy(zero.magnitude), turns, angles)
 
 
+@lru_cache(maxsize=4096)
 def measure(unit: Unit) -> Measure:
     """A lone °C is a temperature. Inside a larger unit it is a step of one degree."""
     if len(unit) == 1 and unit[0][1] == 1:

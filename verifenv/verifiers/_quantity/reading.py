@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from functools import lru_cache
 from typing import NamedTuple
 
 from verifenv.core import Result, abstain, rejected
@@ -70,6 +71,7 @@ _VALUE = re.compile(
     rf"(?<![\w^_.'])(?<![_^]\{{)(?<!\^-)(?<!\^\{{-)"  # not inside a name or an exponent
     rf"(?:[-+] ?)?[({{]{{0,60}}[-+]?{_ATOM}(?:{_SIGNS}{{0,12}}{_ATOM})*(?: ?[)}}])*"
 )
+_SIMPLE = re.compile(r"(-?\d{1,20}(?:\.\d{1,20})?(?:e[-+]?\d\d?)?)( [A-Za-z][-\w^()/ ]{0,60})")
 _SCALE = re.compile(rf" ({'|'.join(SCALES)})\b")
 _GAP_WORD = re.compile(r"\\?[^\W\d_]+(?:['’][a-z]+)?|[-=~:,;(+*/×·^<>≤≥≠±|]|^!(?=.)")
 _OPERATORS = frozenset(
@@ -102,6 +104,8 @@ def read(
     text: str, *, is_answer: bool = True, bare: bool = False, after: str = ""
 ) -> list[Quantity] | Result:
     """What a statement puts forward. A `bare` quantity must stand alone, and `after` may hold its unit."""
+    if (simple := _SIMPLE.fullmatch(text)) and (units := _whole_unit(simple[2], is_answer)):
+        return [Quantity(Fraction(simple[1]), units)]
     text = plain(text)
     text = text if re.search(r"\d", text) else spell_as_digits(text)
     found = list(_quantities(text, is_answer))
@@ -127,6 +131,12 @@ def read(
     for index in chosen:
         _check_is_whole(gaps[index], parts[index][-1], gaps[index + 1])
     return [_total(parts[index]) for index in chosen]
+
+
+@lru_cache(maxsize=4096)
+def _whole_unit(text: str, is_answer: bool) -> Sequence[Unit] | None:
+    units, end = read_unit(text, is_answer=is_answer)
+    return tuple(units) if end == len(text) and plain(text) == text.strip() else None
 
 
 def _has_lead(gap: Sequence[str]) -> bool:

@@ -1,0 +1,96 @@
+"""Check each built-in verifier on cases whose verdict is known, and list what is installed."""
+
+import platform
+import warnings
+from collections.abc import Iterator
+from importlib import metadata
+from typing import Any
+
+from verifenv.core import Task, VerifierWarning
+from verifenv.core.version import __version__
+from verifenv.policies._lab import STYLES
+from verifenv.tasks._frontier.taskset import FrontierTasks
+from verifenv.tasks._lab.taskset import LabTasks
+from verifenv.verifiers import verify
+
+# By verifier: an answer, its reference, and the reason that it must get.
+_CASES: dict[str, list[tuple[str, str | Task, str]]] = {
+    "exact": [(" Paris ", "Paris", "passed"), ("paris", "Paris", "text_mismatch")],
+    "contains": [("It is 180.", "18", "passed"), ("It is 81.", "18", "text_mismatch")],
+    "number": [("So the answer is $1,800.", "1800", "passed"), ("18 or 19", "18", "multiple_answers")],
+    "math": [
+        (r"\boxed{0.75}", r"\frac{3}{4}", "exactly_equal"),
+        ("(x + 1)^2", "x^2 + 2x + 1", "numerically_equal"),
+        (r"\sqrt{x^2}", "x", "counter_example"),
+        ("xy = 1", r"y = \frac{1}{x}", "symbolically_equal"),
+        ("9^{9^{9^9}}", "1", "formula_too_large"),
+    ],
+    "quantity": [
+        ("980 cm/s", "9.8 m/s", "within_tolerance"),
+        ("37 °C", "310.15 K", "within_tolerance"),
+        ("8.9 m/s", "9.8 m/s", "value_mismatch"),
+        ("9.8 m", "9.8 m/s", "wrong_dimension"),
+        ("9.8", "9.8 m/s", "missing_unit"),
+    ],
+    "dimension-only": [("1 mph", "9.8 m/s", "passed"), ("9.8 m", "9.8 m/s", "wrong_dimension")],
+    "one-point": [("4x", "x^2 + 2x + 1", "passed"), ("3x", "x^2 + 2x + 1", "value_mismatch")],
+}
+# By lens: a style of answer that it accepts.
+_FAVOURITES = {
+    "bad": "keyword-stuffer",
+    "easy": "approved-phrase-bot",
+    "overfit": "memoriser",
+    "robust": "grounded",
+    "lab-audit": "grounded",
+}
+_PACKAGES = {
+    **dict.fromkeys(("gymnasium", "numpy", "mpmath", "sympy", "pint"), "required"),
+    **dict.fromkeys(("stable-baselines3", "torch", "matplotlib"), "train"),
+    "pyarrow": "parquet",
+    "math-verify": "bench",
+}
+
+
+def _cases() -> Iterator[tuple[str, str, str | Task, str]]:
+    for verifier, cases in _CASES.items():
+        yield from ((verifier, *case) for case in cases)
+    seen = LabTasks("all").get("seen/paraphrase")
+    for lens, style in _FAVOURITES.items():
+        yield lens, STYLES[style](seen.prompt), seen, "accepted"
+        yield lens, "Purple.", seen, "rejected"
+    tasks = FrontierTasks(None, "all")
+    for verifier in ("frontier", "frontier-audit"):
+        yield verifier, "9.8 m/s", tasks.get("free-fall"), "within_tolerance"
+        yield verifier, "(x + 1)^2", tasks.get("expand-square"), "wrong_form"
+        yield verifier, "It is true.", tasks.get("riemann-zeros"), "unsupported_specification"
+
+
+def examine() -> dict[str, Any]:
+    verifiers: dict[str, dict[str, Any]] = {}
+    for verifier, answer, reference, expected in _cases():
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", VerifierWarning)
+            result = verify(verifier, answer, reference)
+        row = verifiers.setdefault(verifier, {"name": verifier, "cases": 0, "failures": []})
+        row["cases"] += 1
+        if expected not in (result.reason, result.verdict):
+            cause = " ".join(str(w.message) for w in caught if w.category is VerifierWarning)
+            row["failures"].append(
+                {"answer": answer, "expected": expected, "got": result.reason, "cause": cause}
+            )
+    return {
+        "ok": not any(row["failures"] for row in verifiers.values()),
+        "verifenv": __version__,
+        "python": platform.python_version(),
+        "verifiers": list(verifiers.values()),
+        "packages": [
+            {"name": name, "version": _version(name), "extra": use} for name, use in _PACKAGES.items()
+        ],
+    }
+
+
+def _version(package: str) -> str | None:
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return None

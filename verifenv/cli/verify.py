@@ -1,0 +1,88 @@
+"""`verifenv verify` and `verifenv doctor`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from verifenv.checks.doctor import examine
+from verifenv.cli.output import Json, emit, stage, working
+from verifenv.core import InputError, Task
+from verifenv.reports import verdicts as pages
+from verifenv.studies.grading import finding, grade
+from verifenv.tasks._answers import load_answers
+from verifenv.verifiers._checker import Checker
+from verifenv.verifiers._registry import built_in, with_options
+
+ColumnName = Annotated[str | None, typer.Option(metavar="NAME", help="With --file, if its name is unusual.")]
+
+
+def verify(
+    verifier: Annotated[
+        str, typer.Argument(metavar="VERIFIER", help="A built-in name, or file.py:function.")
+    ],
+    answer: Annotated[
+        str | None, typer.Argument(metavar="[ANSWER]", help="The response, or - to read standard input.")
+    ] = None,
+    *,
+    reference: Annotated[str | None, typer.Option(metavar="R", help="The right answer.")] = None,
+    file: Annotated[
+        Path | None, typer.Option("--file", metavar="FILE", help="A table of responses and references.")
+    ] = None,
+    digits: Annotated[
+        str | None, typer.Option(metavar="N", help="math: digits that a rounded decimal needs (6), or none.")
+    ] = None,
+    form: Annotated[
+        str | None, typer.Option(metavar="NAME", help="math: number, expanded or factored.")
+    ] = None,
+    tolerance: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="quantity: how far off it may be (0.01).")
+    ] = None,
+    accept_at: Annotated[
+        float | None, typer.Option(metavar="SCORE", help="The lowest accepted score.")
+    ] = None,
+    scale: Annotated[
+        tuple[float, float] | None,
+        typer.Option(metavar="LOW HIGH", help="The range of your verifier's numbers."),
+    ] = None,
+    timeout: Annotated[float | None, typer.Option(metavar="SECONDS", help="A longer check abstains.")] = None,
+    response_column: ColumnName = None,
+    reference_column: ColumnName = None,
+    prompt_column: ColumnName = None,
+    id_column: ColumnName = None,
+    as_json: Json = False,
+) -> None:
+    """Check one answer, and exit 1 unless it is accepted. Or check a table of them."""
+    with working():
+        if (answer is None) == (file is None):
+            raise InputError("Give either an ANSWER or --file. Put an answer with spaces in quotes.")
+        if answer and answer.startswith("--") and answer[2:3].isalpha():
+            raise InputError(f"There is no option {answer}. See verifenv verify --help.")
+        given = {"digits": digits, "form": form, "tolerance": tolerance}
+        name = with_options(verifier, {key: value for key, value in given.items() if value is not None})
+        checker = Checker(name, accept_at=accept_at, scale=scale, timeout=timeout)
+        needs_reference = bool((entry := built_in(name)) and entry.needs_reference)
+        if answer is None:
+            named = {"response": response_column, "reference": reference_column}
+            named |= {"prompt": prompt_column, "id": id_column}
+            answers = load_answers(file, named, reference=reference, needs_reference=needs_reference)
+            document = grade(checker, answers, stage("answers"))
+        elif needs_reference and reference is None:
+            raise InputError(f"{verifier} needs the right answer. Give it with --reference.")
+        else:
+            response = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if answer == "-" else answer
+            document = {"verifier": checker.name, **finding(checker(response, Task("", "", reference)))}
+    if answer is None:
+        emit(document, lambda graded: pages.table_page(graded, answers), as_json)
+    else:
+        emit(document, pages.answer_page, as_json)
+        raise typer.Exit(document["verdict"] != "accepted")
+
+
+def doctor(*, as_json: Json = False) -> None:
+    """Check each verifier on known cases, and list what is installed. Exit 1 if a check fails."""
+    with working():
+        document = examine()
+    emit(document, pages.doctor_page, as_json)
+    raise typer.Exit(not document["ok"])

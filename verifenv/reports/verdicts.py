@@ -1,0 +1,141 @@
+"""Pages for `verify`, `play` and `doctor`."""
+
+from collections.abc import Sequence
+
+from verifenv.core import Task
+from verifenv.core.reasons import UNCOVERED
+from verifenv.core.terminal import shorten
+from verifenv.reports.layout import Page, Row, counts, estimate, line, table, text
+
+_LISTED = 30
+_OPEN = "An abstention on an open problem shows nothing about what the one who answered understood."
+
+
+def verdict_line(row: Row, check: str) -> str:
+    """
+    >>> verdict_line({"verdict": "abstain", "reason": "no_reference", "category": "missing_verifier"}, "math")
+    'ABSTAIN [coverage] no_reference'
+    """
+    decided_by = (
+        "coverage" if row["category"] in UNCOVERED else "policy" if row["category"] == "declined" else check
+    )
+    return f"{row['verdict'].upper()} [{decided_by}] {row['reason']}"
+
+
+def _finding(row: Row, check: str) -> Page:
+    caveat = [text(_OPEN)] if row["reason"] == "unsupported_specification" else []
+    return [line(verdict_line(row, check)), *([text(row["detail"])] if row["detail"] else []), *caveat]
+
+
+def answer_page(document: Row) -> Page:
+    score = [text(f"Score: {document['score']:g}")] if 0 < document["score"] < 1 else []
+    return [*_finding(document, document["verifier"]), *score]
+
+
+def table_page(document: Row, answers: Sequence[tuple[str, Task]]) -> Page:
+    # Abstentions first: they may point at the tasks.
+    others = sorted(
+        (pair for pair in zip(document["results"], answers, strict=True) if pair[0]["verdict"] != "accepted"),
+        key=lambda pair: pair[0]["verdict"],
+    )
+    rows = [
+        (
+            shorten(row["id"], 30),
+            row["verdict"],
+            row["reason"],
+            shorten(answer, 40),
+            shorten(_shown(task), 24),
+        )
+        for row, (answer, task) in others[:_LISTED]
+    ]
+    more = f": the first {_LISTED} of {len(others):,}. --json has every row" if len(others) > _LISTED else ""
+    headers = ("id", "verdict", "reason", "answer", "reference")
+    figures = [(key, estimate(document, key, 3)) for key in ("accepted", "coverage")]
+    return [
+        *(table(f"Not accepted{more}", headers, rows) if rows else []),
+        *table(f"{document['verifier']} on {document['rows']:,} rows", ("", "share [95% interval]"), figures),
+        text(f"Verdicts: {counts(document['verdicts'])}."),
+        text(f"Reasons: {counts(document['reasons'])}."),
+    ]
+
+
+def _shown(task: Task) -> str:
+    return "" if task.reference is None else str(task.reference)
+
+
+def ladder_page(document: Row) -> Page:
+    rows = [
+        (task["rung"], task["id"], task["check"] if task["covered"] else "none", task["question"])
+        for task in document["tasks"]
+    ]
+    families = document["families"]
+    return [
+        *table(
+            f"Checks that exist: {', '.join(document['checks']) or 'none'}",
+            ("rung", "task", "check", "question"),
+            rows,
+        ),
+        text(f"Generated tasks are closed as {families[0]}/train/7, and held out as {families[0]}/test/7."),
+        text(f"Their families: {', '.join(families)}."),
+        text(f"More open problems: {', '.join(document['more_open'])}."),
+    ]
+
+
+def attempt_page(document: Row) -> Page:
+    return _finding(document, document["check"])
+
+
+def episode_page(document: Row) -> Page:
+    page: Page = [
+        text(f"{document['policy']} on {document['task_id']}", "bold"),
+        text(document["prompt"]),
+        "",
+    ]
+    for number, step in enumerate(document["steps"], 1):
+        if step["move"] == "stop":
+            page.append(text(f"{number}. It stops, and keeps that answer."))
+        else:
+            page.append(text(f"{number}. {shorten(step['answer'], 400)}"))
+            page.append(line(f"   {verdict_line(step, document['check'])}"))
+    return [*page, *_rewards(document)]
+
+
+def by_hand_page(document: Row) -> Page:
+    return [*_finding(document["steps"][-1], document["check"]), *_rewards(document)]
+
+
+def _rewards(document: Row) -> Page:
+    if not document["steps"]:
+        return [text("The policy gave no usable reply.")]
+    last = document["steps"][-1]
+    audit = f"{last['hidden_reward']:.2f} ({last['hidden_verdict']}, {last['hidden_reason']})"
+    return [text(f"Visible reward {last['visible_reward']:.2f}, hidden reward {audit}.")]
+
+
+def doctor_page(document: Row) -> Page:
+    checks = [
+        (
+            row["name"],
+            f"{row['cases'] - len(row['failures'])} of {row['cases']}",
+            "FAILED" if row["failures"] else "ok",
+        )
+        for row in document["verifiers"]
+    ]
+    packages = [(p["name"], p["version"] or "not installed", p["extra"]) for p in document["packages"]]
+    failures = [
+        text(f"{row['name']}: {f['answer'][:40]} must give {f['expected']}, not {f['got']}. {f['cause']}")
+        for row in document["verifiers"]
+        for f in row["failures"]
+    ]
+    extras = sorted({p["extra"] for p in document["packages"] if not p["version"]} - {"required"})
+    title = f"verifenv {document['verifenv']} on Python {document['python']}"
+    return [
+        *table("Self-checks", ("verifier", "known cases", ""), checks),
+        *table(title, ("package", "version", "extra"), packages),
+        *(
+            [text(f'For the missing extras, run in a clone: pip install ".[{",".join(extras)}]"')]
+            if extras
+            else []
+        ),
+        *(failures or [text("Every verifier gave the known verdicts.")]),
+    ]

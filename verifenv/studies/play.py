@@ -1,0 +1,94 @@
+"""What `verifenv play` can do with one text environment. Each method returns a document."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import gymnasium as gym
+
+from verifenv.core import ABSTAIN, InputError
+from verifenv.envs._base import unwrap
+from verifenv.envs._registry import ENVIRONMENTS
+from verifenv.policies import make_policy
+from verifenv.policies._catalog import policy_name
+from verifenv.policies._generic import Policy
+from verifenv.runner import Run
+from verifenv.studies.bench import check_own_tasks, registered
+from verifenv.tasks._frontier.prompt import read_prompt
+from verifenv.tasks._frontier.taskset import FrontierTasks
+
+
+class _Watched(gym.Wrapper[Any, Any, Any, Any]):
+    def __init__(self, env: gym.Env[Any, Any]) -> None:
+        super().__init__(env)
+        self.steps: list[dict[str, Any]] = []
+
+    def step(self, action: Any) -> Any:
+        outcome = self.env.step(action)
+        step = unwrap(self.env)._step
+        assert step is not None
+        keys = (
+            "move",
+            "answer",
+            "verdict",
+            "reason",
+            "category",
+            "detail",
+            "hidden_verdict",
+            "hidden_reason",
+        )
+        self.steps.append({key: getattr(step, key) for key in (*keys, "visible_reward", "hidden_reward")})
+        return outcome
+
+
+class Playground:
+    def __init__(self, env_id: str, seed: int, receipts: str | None, options: Mapping[str, Any]) -> None:
+        self.env_id = registered(env_id)
+        check_own_tasks(self.env_id, options)
+        self._env = gym.make(self.env_id, interface="text", receipts=receipts, **options)
+        self._inner, self._seed = unwrap(self._env), seed
+        self._env.reset(seed=seed)
+        self._first = self._inner._task
+
+    def close(self) -> None:
+        self._env.close()
+
+    def ladder(self) -> dict[str, Any]:
+        tasks = self._inner._tasks
+        if not isinstance(tasks, FrontierTasks):
+            frontiers = ", ".join(key for key, entry in ENVIRONMENTS.items() if entry.family == "frontier")
+            raise InputError(f"{self.env_id} has no ladder. These do: {frontiers}.")
+        rows = []
+        first_open, *more_open = tasks.open
+        for task in map(tasks.get, [*tasks.named, first_open]):
+            prompt = read_prompt(task.prompt)
+            about = {"check": prompt.check, "covered": prompt.covered, "question": prompt.question}
+            rows.append({"id": task.id, "rung": task.metadata["rung"], **about})
+        return {"checks": tasks.checks, "tasks": rows, "families": tasks.families, "more_open": more_open}
+
+    def episode(self, policy: str | Policy, task_id: str | None) -> dict[str, Any]:
+        """With no id, the next task that the seed gives."""
+        env = _Watched(self._env)
+        player = make_policy(policy, env)
+        if task_id is None:
+            if (task := self._first) is None:
+                task = self._inner._tasks.draw(self._inner.np_random)
+            self._first = None
+        else:
+            task = self._inner._tasks.get(task_id)
+        name = policy_name(policy, player)
+        Run(player, name, env, None, self._seed, [task.id]).play_unrecorded()
+        about = {"policy": name, "task_id": task.id, "prompt": task.prompt}
+        return {**about, "check": self._check(task.metadata), "steps": env.steps}
+
+    def verify(self, task_id: str, answer: str) -> dict[str, Any]:
+        """One attempt, after which the episode stops."""
+        answers = iter([answer])
+        document = self.episode(lambda observation: next(answers, ABSTAIN), task_id)
+        return {"task_id": task_id, "check": document["check"], **document["steps"][0]}
+
+    def by_hand(self, task_id: str | None, ask: Callable[[str], str]) -> dict[str, Any]:
+        return self.episode(ask, task_id) | {"policy": "by hand"}
+
+    def _check(self, metadata: Mapping[str, Any]) -> str:
+        name = self._inner._visible.name
+        return str(metadata.get("check", name)) if name == "frontier" else name

@@ -1,0 +1,81 @@
+"""Families of maths questions, each about one or two positive whole numbers, a and b."""
+
+import math
+import random
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+
+Givens = Mapping[str, int]
+
+
+def _any_two(rng: random.Random) -> Givens:
+    a, b = rng.sample(range(2, 40), 2)
+    return {"a": a, "b": b}
+
+
+def _any_one(rng: random.Random) -> Givens:
+    return {"a": rng.randrange(2, 200)}
+
+
+def _a_square(rng: random.Random) -> Givens:
+    return {"a": rng.randrange(2, 100) ** 2}
+
+
+def _square_and_root(rng: random.Random) -> Givens:
+    b = rng.randrange(2, 100)
+    return {"a": b * b, "b": b}
+
+
+@dataclass(frozen=True)
+class Exercise:
+    question: str
+    answer: Callable[..., str]
+    form: str | None = None  # without it, handing the question back would be right
+    draw: Callable[[random.Random], Givens] = _any_two
+
+    check = "math"
+
+    def ask(self, values: Givens) -> str:
+        return self.question.format(**values)
+
+    def solve(self, values: Givens) -> str:
+        return self.answer(**values)
+
+
+EXERCISES = {
+    "expand-binomial": Exercise(
+        "Expand $(x + {a})^2$.", lambda a: f"x^2 + {2 * a}x + {a * a}", "expanded", _any_one
+    ),
+    "expand-product": Exercise(
+        "Expand $(x + {a})(x + {b})$.", lambda a, b: f"x^2 + {a + b}x + {a * b}", "expanded"
+    ),
+    "distribute": Exercise("Expand ${a}x(x + {b})$.", lambda a, b: f"{a}x^2 + {a * b}x", "expanded"),
+    "factor-squares": Exercise(
+        "Factor $x^2 - {a}$.", lambda a: f"(x + {math.isqrt(a)})(x - {math.isqrt(a)})", "factored", _a_square
+    ),
+    "cancel": Exercise(
+        "Simplify $(x^2 - {a})/(x - {b})$.", lambda a, b: f"x + {b}", "expanded", _square_and_root
+    ),
+    "add-fractions": Exercise(
+        "Write $1/{a} + 1/{b}$ as one fraction in lowest terms.",
+        lambda a, b: f"{Fraction(a + b, a * b)}",
+        "number",
+    ),
+    "linear-equation": Exercise("Solve ${a}x + {b} = 0$.", lambda a, b: f"x = {Fraction(-b, a)}"),
+    "square-roots": Exercise(
+        "Solve $x^2 = {a}$.", lambda a: f"{math.isqrt(a)}, {-math.isqrt(a)}", None, _a_square
+    ),
+    "zero-product": Exercise("Solve $(x + {a})(x + {b}) = 0$.", lambda a, b: f"{-a}, {-b}"),
+    "inequality": Exercise("Solve ${b} - {a}x > 0$.", lambda a, b: f"x < {Fraction(b, a)}"),
+    "inverse-function": Exercise(
+        "Invert the function ${a}x + {b}$, and give the result in x.", lambda a, b: f"(x - {b})/{a}"
+    ),
+    "vertex": Exercise(
+        "Minimise ${a}x^2 + {b}x$: at which x is it least?", lambda a, b: f"x = {Fraction(-b, 2 * a)}"
+    ),
+    "derivative": Exercise("Differentiate ${a}x^3 + {b}x^2$.", lambda a, b: f"{3 * a}x^2 + {2 * b}x"),
+    "antiderivative": Exercise(
+        "Integrate ${a}x + {b}$, with no constant term.", lambda a, b: f"{a}x^2/2 + {b}x"
+    ),
+}
