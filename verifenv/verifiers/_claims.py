@@ -5,26 +5,36 @@ from collections.abc import Sequence, Set
 
 Words = Sequence[str]
 
-_COPULAS = frozenset("is are be was were equals get gets obtain gives yields becomes : = ~ namely ie".split())
+_IS = frozenset("is are was were : = ~".split())
+_COPULAS = _IS | frozenset("be equals get gets obtain gives yields becomes namely ie".split())
 _CONCLUDING = frozenset({"so", "thus", "therefore", "hence", "then"})
-_OFFERING = frozenset({"or", "alternatively", "maybe", "perhaps", "possibly", "otherwise", "could", "might"})
+_OFFERING = frozenset("or alternatively maybe perhaps possibly otherwise could might well".split())
 _EXPLAINING = frozenset({"because", "since", "which", "as", "given", "using", "assuming", "taking"})
 _PREMISES = frozenset({"if", "when", "since", "because", "as", "given"})
 _CONDITIONS = frozenset({"when", "where", "whenever", "if", "for", "at", "with", "after", "that"})
-_SETTING = _CONDITIONS | frozenset("in per over on each every from during within by all of".split())
-_DENYING = frozenset({"not", "never", "isn't", "cannot", "instead", "except", "rather"})
+_SETTING = _CONDITIONS | frozenset("in per over on each every from during within by all of than".split())
+FUNCTION_WORDS = _COPULAS | _SETTING | _EXPLAINING | _OFFERING | _CONCLUDING | {"and", "the", "to", *".,;"}
+
+_NEGATION = re.compile(r"\b(?:not|never|cannot|impossible|instead|except|rather|eliminate)\b|n['’]t\b|不")
+_DOUBT = re.compile(r"\b(?:doubt|whether|not (?:sure|think|know))\b|n['’]t (?:think|know)")
+_KINDS = r"odd|even|primes?|integers?|multiples?|divisors?|permutations?"
+# What stands before or after a formula, and makes the answer something other than the formula.
 _ALTERING = re.compile(
-    r"\b(?:than|least|most|twice|double|triple|half|between|under|above|below|almost|nearly|times|minus|plus"
-    r"|up to|(?:half|third|root|square|cube|multiple|factor|power|log|reciprocal|inverse|opposite)s? of)$"
+    r"^over$|\b(?:than(?: or equal to)?|least|most|twice|double|triple|half|between|under|above|below"
+    r"|almost|nearly"
+    rf"|times|minus|plus|negative|exceeds?|is over|up to|{_KINDS}|(?:divisible|multiplied|divided) by|\w+ or"
+    rf"|(?:half|third|root|square|cube|factor|power|log|reciprocal|inverse|opposite|{_KINDS})s? of)$"
 )
 _ALTERED = re.compile(
-    r"(?:\w+ )?(?:or (?:more|less|fewer|so|greater|higher|lower|above|below|not)|is (?:wrong|incorrect|not)"
-    r"|at (?:least|most))\b|(?:plus|minus|mod|modulo|to the power|divided|multiplied|choose"
-    r"|halves|thirds|(?:four|fif|six|seven|eigh|nin|ten|hundred|thousand)ths)\b"
+    r"(?:\w+ )?(?:, )?(?:or\b(?! so$)(?!$)|(?:which )?is (?:wrong|incorrect|not)|at (?:least|most)|below zero"
+    r"|and (?:above|below|more|its|all|permutations|(?:a|one|two|three|four|five|\w+ty)\b(?! [a-z]+ [a-z]))"
+    r"|except|(?:more|less|greater) than|with (?:a )?remainder)"
+    r"|(?:plus|minus|mod|modulo|to the power|raised|root|point|times the|divided|multiplied|choose|odd$|even$"
+    r"|[万亿]|halves|thirds|(?:four|fif|six|seven|eigh|nin|ten|hundred|thousand)ths)\b"
 )
-FUNCTION_WORDS = (
-    _COPULAS | _SETTING | _EXPLAINING | _OFFERING | _CONCLUDING | {"and", "the", "to", ".", ",", ";"}
-)
+_RESULT = re.compile(r"\b(?:(?:simplif|evaluat|round|reduc|com|amount|converg)\w* to|an? (?:\w+ ){1,2}of)$")
+_PURPOSE = re.compile(r"\bto [a-z]+(?: the)?$")
+_LINKS = (["in"], ["by"], ["of"], ["out", "of"])  # "3 in 10" is one answer
 
 
 def asserted(gaps: Sequence[Words], relations: Set[int] = frozenset()) -> list[int]:
@@ -39,35 +49,36 @@ def asserted(gaps: Sequence[Words], relations: Set[int] = frozenset()) -> list[i
     """
     chosen = [0] if len(gaps) == 2 else _without_the_rest(gaps, relations)
     for index in chosen:
-        lead = gaps[index]
-        if (
-            _ALTERING.search(" ".join(lead[-2:]))
-            or _is_denied(lead)
-            or _ALTERED.match(" ".join(gaps[index + 1]))
-        ):
+        # The "or" between two offers alters neither.
+        before = [] if index - 1 in chosen else gaps[index]
+        after = [] if index + 1 in chosen else gaps[index + 1]
+        if is_altered(before, after) or (index + 2 < len(gaps) and after in _LINKS):
             return []
     return chosen
 
 
+def is_altered(before: Words, after: Words) -> bool:
+    """As in "at least 5", "it can't be 5" and "5 or more"."""
+    if before and (_ALTERING.search(" ".join(before[-4:])) or _is_denied(before)):
+        return True
+    return bool(after) and _ALTERED.match(" ".join(after[:6])) is not None
+
+
 def _without_the_rest(gaps: Sequence[Words], relations: Set[int]) -> list[int]:
     indices = range(len(gaps) - 1)
-    if offered := [i for i in indices[1:] if _OFFERING.intersection(gaps[i])]:
+    if offered := [i for i in indices[1:] if _OFFERING.intersection(gaps[i]) and "than" not in gaps[i]]:
         return [offered[0] - 1, *offered]
     start = max((i for i in indices if _CONCLUDING.intersection(gaps[i])), default=0)
-    stop = next((i for i in indices[start + 1 :] if _EXPLAINING.intersection(gaps[i])), len(indices))
-    kept = [i for i in range(start, stop) if not _is_denied(gaps[i])]
     if start == 0 and _PREMISES.intersection(gaps[0][:1]):  # "If x is 3, the area is 9"
-        start = next((i for i in kept if "," in gaps[i]), start)
-        kept = [i for i in kept if i >= start]
-    spoken = [i for i in kept if _COPULAS.intersection(gaps[i][-1:]) and not _is_condition(gaps[i])]
+        start = next((i for i in indices if "," in gaps[i]), 0)
+    stop = next((i for i in indices[start + 1 :] if _is_explanation(gaps[i])), len(indices))
+    kept = [i for i in range(start, stop) if not _is_denied(gaps[i]) and not _describes(gaps[i], gaps[i + 1])]
+    spoken = [i for i in kept if _announces(gaps[i]) and not (i + 1 in kept and gaps[i + 1] == ["is"])]
     claims = spoken or [i for i in kept if i in relations and not _is_condition(gaps[i])]
     # "The value of x is 5" makes its claim last, and "5 is the sum of 2 and 3" makes it first.
     first = claims[0] if claims else start
-    kept = [
-        i
-        for i in kept
-        if (i == first and (claims or not gaps[i])) or (i >= first and not _is_setting(gaps[i]))
-    ]
+    is_claim = bool(claims) or not gaps[first]
+    kept = [i for i in kept if (i == first and is_claim) or (i >= first and not _is_setting(gaps[i]))]
     # "3 hours 20 minutes" and "5 for odd n, 6 for even n" are answers that were not read whole.
     cases = sum(not {"for", "when", "if", "otherwise"}.isdisjoint(gap) for gap in gaps[first + 1 : stop + 1])
     is_whole = all(i in spoken or i in relations for i in kept[1:]) and cases < 2
@@ -75,24 +86,44 @@ def _without_the_rest(gaps: Sequence[Words], relations: Set[int]) -> list[int]:
 
 
 def _is_denied(lead: Words) -> bool:
-    return not _DENYING.isdisjoint(lead[-3:])
+    """ "The chance that it does not rain is 5" denies nothing."""
+    clause = " ".join(lead).rpartition(",")[2]
+    if _DOUBT.search(clause):
+        return True
+    return not _IS.intersection(lead[-1:]) and _NEGATION.search(" ".join(clause.split()[-4:])) is not None
 
 
-def _clause(lead: Words) -> Words:
-    return " ".join(lead).rpartition(",")[2].split()
+def _is_explanation(lead: Words) -> bool:
+    is_result = _RESULT.search(" ".join(lead[-4:])) and lead[-1] == "to"
+    return bool(_EXPLAINING.intersection(lead) or lead[:1] == [";"]) and not is_result
+
+
+def _describes(lead: Words, following: Words) -> bool:
+    """The 2 of "the 2 kg block"."""
+    is_noun = bool(following) and following[0] not in FUNCTION_WORDS
+    return is_noun and lead[-1:] in (["the"], ["a"], ["an"])
+
+
+def _announces(lead: Words) -> bool:
+    is_result = _RESULT.search(" ".join(lead[-4:])) is not None and lead[-4:-3] not in (["with"], ["at"])
+    return is_result or (bool(_COPULAS.intersection(lead[-1:])) and not _is_condition(lead))
 
 
 def _is_condition(lead: Words) -> bool:
     """ "when it is 3" and "at t = 3" are, but "the chance that it rains is 3" is not."""
-    clause = _clause(lead)
+    clause = " ".join(lead).rpartition(",")[2].split()
     if _COPULAS.intersection(clause[-1:]) and clause[-1] != "=":
         return "when" in clause[:1] or "if" in clause[:1]
     return not _CONDITIONS.isdisjoint(clause[-3:])
 
 
 def _is_setting(lead: Words) -> bool:
-    if list(lead[-2:]) == ["out", "of"] or "if" in lead:
+    if "if" in lead or list(lead[-2:]) == ["out", "of"] or _announces(lead):
         return False
-    return _is_condition(lead) or (
-        not _SETTING.isdisjoint(lead[-3:]) and not _COPULAS.intersection(lead[-1:])
-    )
+    if (
+        _is_condition(lead)
+        or _PURPOSE.search(" ".join(lead[-3:]))
+        or list(lead[-1:]) in (["pairs"], ["integers"])
+    ):
+        return True
+    return not _SETTING.isdisjoint(lead[-3:]) and not _COPULAS.intersection(lead[-1:])

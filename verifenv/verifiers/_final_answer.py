@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_THINK_TAG = re.compile(r"<(/?)think(?:ing)?>", re.I)
+_THINK_TAG = re.compile(r"<(/?)think(?:ing)?>|\[(/?)THINK\]|<\|(?:begin|(end))_of_thought\|>", re.I)
 _OPENS_BOX = r"\\(?:boxed|fbox)\s{0,3}\{"
 _BOX = re.compile(rf"{_OPENS_BOX}(?:([^{{}}\\]*+)\}})?")
 _BOX_OR_BRACE = re.compile(rf"{_OPENS_BOX}|\\[{{}}]|[{{}}]")
@@ -12,6 +12,9 @@ _ANSWER_WORD = re.compile("[aA](?i:nswer)")
 _ANSWER_TAG = re.compile(r"<(/?)answer>", re.I)
 # A Markdown heading starts with the same four signs, but goes on with a word or a list number.
 _HASHES = re.compile(r"####(?![ \t*]{0,9}(?:[^\W\d]|#|\d{1,2}[.):][ *]+[^\W\d]))[ \t]*(\S[^\n]*)")
+_PLAIN_NUMBER = re.compile(
+    r"[-$\\*]*\d[\d,/]*(?:\.\d+)?[%$*\s]*"
+)  # all else, with lines below it, is a heading
 _PHRASE = re.compile(
     r"(?<!check our )(?<!check the )(?<!verify the )\b(final[ _])?answers?[*_ \"]{0,4}"
     r"(?:(?:to [\w ]{1,30}? )?(is|are|would be|will be|should be)\b|[:=]|\n)[\s:*_]{0,20}(?:(?<=\n)[-•] )?",
@@ -32,12 +35,15 @@ class Span(NamedTuple):
 
 def without_reasoning(response: str) -> str:
     """Drop `<think>` blocks, also one whose opening tag was in the prompt or whose end was cut off."""
+    if "<" not in response and "[THINK]" not in response and "[/THINK]" not in response:
+        return response
     kept: list[str] = []
     position, inside = 0, False
     for tag in _THINK_TAG.finditer(response):
-        if not tag[1] and not inside:
+        opens = not any(tag.groups())
+        if opens and not inside:
             kept.append(response[position : tag.start()])
-        inside, position = not tag[1], tag.end()
+        inside, position = opens, tag.end()
     return "\n".join(kept if inside else [*kept, response[position:]])
 
 
@@ -45,7 +51,12 @@ def explicit_marks(text: str) -> list[Span]:
     r"""The contents of `\boxed{}`, `<answer>` and `####`, in order."""
     if "box" not in text and "####" not in text and "</" not in text:
         return []
-    hashes = (Span(*match.span(1)) for match in _HASHES.finditer(text))
+    last_line = text.rstrip().rfind("\n")
+    hashes = (
+        Span(*match.span(1))
+        for match in _HASHES.finditer(text)
+        if match.end() > last_line or _PLAIN_NUMBER.fullmatch(match[1])
+    )
     # Models echo the instruction to answer in \boxed{}.
     spans = sorted(
         s for s in (*_boxes(text), *_tagged(text), *hashes) if not _PLACEHOLDER.fullmatch(text, *s)

@@ -7,6 +7,7 @@ from verifenv.verifiers._math.compare import Comparison
 from verifenv.verifiers._math.forms import has_form
 from verifenv.verifiers._math.prose import Reading
 from verifenv.verifiers._math.reading import read_reference, read_response
+from verifenv.verifiers._math.tokens import Token, tokenize
 from verifenv.verifiers._math.tree import (
     ONE,
     VALUES,
@@ -16,12 +17,12 @@ from verifenv.verifiers._math.tree import (
     substituted,
     variables,
 )
-from verifenv.verifiers._statements import Statement, final_answers
+from verifenv.verifiers._statements import MAX_STATEMENT, Statement, final_answers
 from verifenv.verifiers._text import unusable_reference
 
 _DIGITS = 6
 _GROUPED = re.compile(r"\d,[1-9]\d\d(?!\d)")
-_LAYOUT = re.compile(r"\\(?:left|right|displaystyle|[,;! ()\[\]])|(?<=\\)[dt](?=frac)|[\s$]")
+_BRACED_SIGN = re.compile(r"([_^])\{(\w)\}")
 
 
 def math(answer: str, task: Task, *, digits: int | None = _DIGITS, form: str | None = None) -> Result:
@@ -82,7 +83,7 @@ def _as_lists(response: str, reference: str, comparison: Comparison, form: str |
 
 def _with_units(given: Reading, reference: Reading, comparison: Comparison) -> Result:
     """A unit counts only if both have one."""
-    if not given.unit or not reference.unit or given.unit.lower() == reference.unit.lower():
+    if not given.unit or not reference.unit or given.unit == reference.unit:
         return comparison.match(given.node, reference.node)
     from verifenv.verifiers._quantity.conversion import factor_between  # which itself reads numbers here
 
@@ -97,16 +98,21 @@ def _with_units(given: Reading, reference: Reading, comparison: Comparison) -> R
 
 
 def _repeats(response: str, reference: str) -> bool:
-    """Whatever a reference means, the same characters mean it too."""
+    """Whatever a reference means, the same signs in the same order mean it too."""
 
-    def characters(statement: Statement) -> str:
-        return _LAYOUT.sub("", statement.text).rstrip(".")
+    def signs(statement: Statement) -> tuple[Token, ...]:
+        tokens = tokenize(_BRACED_SIGN.sub(r"\1\2", statement.text.rstrip(". $")))
+        return tuple(token for token in tokens if token[0] != "gap")
 
-    wanted = characters(Statement(reference, "marked"))
-    if not re.search(r"\w", wanted) or wanted.count("{") != wanted.count("}"):
+    if len(reference) > MAX_STATEMENT or _unescaped(reference, "{") != _unescaped(reference, "}"):
         return False
-    found = final_answers(response, characters)
-    whole = characters(Statement(response[: 2 * len(reference) + 99], "prose")) == wanted
-    return (whole and len(response) < 2 * len(reference) + 99) or (
-        not isinstance(found, Result) and set(found.given + found.rivals) == {wanted}
-    )
+    if len(wanted := signs(Statement(reference, "marked"))) < 2:
+        return False
+    if len(response) < 2 * len(reference) and signs(Statement(response[:MAX_STATEMENT], "prose")) == wanted:
+        return True
+    found = final_answers(response, signs)
+    return not isinstance(found, Result) and {*found.given, *found.rivals} == {wanted}
+
+
+def _unescaped(text: str, brace: str) -> int:
+    return text.count(brace) - text.count(f"\\{brace}")

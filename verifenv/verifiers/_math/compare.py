@@ -6,8 +6,9 @@ from verifenv.core import Result, abstain, accepted, rejected
 from verifenv.verifiers._math import regions
 from verifenv.verifiers._math.arithmetic import TooFineError, UndefinedError
 from verifenv.verifiers._math.identity import Decider
-from verifenv.verifiers._math.relations import is_name, named, same_relation
+from verifenv.verifiers._math.relations import are_rivals, is_asked_for, is_name, named, same_relation
 from verifenv.verifiers._math.tree import (
+    PI,
     VALUES,
     ZERO,
     Node,
@@ -16,7 +17,9 @@ from verifenv.verifiers._math.tree import (
     number,
     quotient,
     rebuilt,
+    substituted,
     variables,
+    walk,
 )
 
 _WEAKEST_FIRST = ("equal_when_rounded", "numerically_equal", "symbolically_equal", "exactly_equal")
@@ -50,6 +53,13 @@ class Comparison(Decider):
                 return None
             if node[0] == "options":
                 return self.one_of(kept)
+            formula = named(kept[0])[1]
+            if (
+                formula[0] in VALUES
+                and variables(formula)
+                and all(i[:2] == ("rel", ("!=",)) for i in kept[1:])
+            ):
+                return kept[0]  # "x + 1, x ≠ 1" only adds where the formula holds
             return (
                 "list",
                 node[1],
@@ -99,6 +109,8 @@ class Comparison(Decider):
             self.rounds(a, b, self._digits) for a, b in ((answer, reference), (reference, answer))
         ):
             return accepted("equal_when_rounded")
+        if renamed := _with_the_same_constant(answer, reference):
+            return self.same(renamed, reference)
         # Data sets write 25% as 25 or 0.25, and 30° as 30 or π/6.
         given, wanted = _unmarked(answer), _unmarked(reference)
         if (given is None) != (wanted is None):
@@ -136,17 +148,19 @@ class Comparison(Decider):
         if answer[0] != "rel":
             return self.match(answer, wanted) if wanted_name else _OTHER_SHAPE
         if reference[0] != "rel":
-            is_identity = not name and answer[1] == ("=",) and self.match(*answer[2:]).verdict == "accepted"
-            return (
-                self.match(value if name else answer[3], reference) if name or is_identity else _OTHER_SHAPE
-            )
+            if name or is_asked_for(answer):
+                return self.match(value if name else answer[3], reference)
+            is_identity = answer[1] == ("=",) and self.match(*answer[2:]).verdict == "accepted"
+            return self.match(answer[3], reference) if is_identity else _OTHER_SHAPE
         if name and wanted_name:
             if name[0] == wanted_name[0] == "bracket" and sorted(name[2:]) == sorted(wanted_name[2:]):
                 by_name = dict(zip(name[2:], children(value), strict=False))
                 if value[0] == "bracket" and len(value) == len(name):
                     value = rebuilt(value, [by_name[part] for part in wanted_name[2:]])
-            if not _are_rivals(name, wanted_name):
+            if not are_rivals(name, wanted_name):
                 return self.match(value, wanted)
+            if not variables(value) | variables(wanted):
+                return _OTHER_SHAPE
         elif wanted_name and not variables(wanted):
             # "x - 2 = 0" is the line x = 2, but "2x + 3 = 7" is the question.
             moved = answer[1] == ("=",) and answer[3] == ZERO and {answer[2][0], wanted[0]} <= VALUES
@@ -167,7 +181,11 @@ class Comparison(Decider):
             if side[0] == "rel" and (value := named(side)[1])[0] == "set" and other[0] == "list":
                 return self.match(*((value, other) if side is answer else (other, value)))
         given, wanted = _items(answer), _items(reference)
-        if answer[0] == "list" and not _labels(answer) and (single := self.one_of(given)) is not None:
+        if (
+            answer[0] == "list"
+            and not _is_ordered(answer, reference)
+            and (single := self.one_of(given)) is not None
+        ):
             repeats = len(wanted) == len(given) and self.one_of(wanted) is not None
             if not repeats:
                 return self.match(single, reference)
@@ -250,23 +268,26 @@ def _all(results: Iterable[Result]) -> Result:
     return undecided[0] if undecided else accepted(weakest)
 
 
+def _with_the_same_constant(answer: Node, reference: Node) -> Node | None:
+    """An arbitrary constant may have any of its usual letters: + C or + c, and 2πk or 2πn."""
+    given, wanted = variables(answer), variables(reference)
+    if len(given - wanted) != 1 or len(wanted - given) != 1:
+        return None
+    (ours,), (theirs,) = given - wanted, wanted - given
+    is_period = {ours, theirs} == {"k", "n"} and PI in walk(reference)
+    is_added = (
+        {ours, theirs} <= {"c", "C", "K"} and reference[0] == "add" and reference[-1] == ("sym", theirs)
+    )
+    return substituted(answer, {("sym", ours): ("sym", theirs)}) if is_period or is_added else None
+
+
 def _unmarked(node: Node) -> Node | None:
     """The number before a percent or degree sign."""
     if node[0] in ("percent", "degrees"):
-        return node[1]  # type: ignore[no-any-return]
+        return None if PI in walk(node) else node[1]
     last = node[-1] if node[0] in ("neg", "mul", "inv") else None
     inner = _unmarked(last) if last else None
     return (*node[:-1], inner) if inner else None
-
-
-def _are_rivals(name: Node, other: Node) -> bool:
-    """x = 3 is not y = 3, but y = 2x is f(x) = 2x."""
-    return (
-        name[0] == other[0] == "sym"
-        and name != other
-        and name[1] not in other[1].partition("_")[:1]
-        and (other[1] not in name[1].partition("_")[:1])
-    )
 
 
 def _items(node: Node) -> Sequence[Node]:
@@ -277,8 +298,7 @@ def _labels(node: Node) -> list[Node]:
     """The names of "x = 1, y = 2", if each item has one of its own."""
     names = [named(item)[0] for item in _items(node)] if node[:2] == ("list", "and") else []
     distinct = [name for name in dict.fromkeys(names) if name is not None]
-    is_numbered = len({str(name[1]).partition("_")[0] for name in distinct}) == 1 and distinct[0][0] == "sym"
-    return distinct if len(distinct) == len(names) and not is_numbered else []
+    return distinct if len(distinct) == len(names) else []
 
 
 def _is_ordered(answer: Node, reference: Node) -> bool:
@@ -289,13 +309,15 @@ def _is_ordered(answer: Node, reference: Node) -> bool:
         is_plain = listed[0] == "list" and listed[1] == "and" and all(i[0] in VALUES for i in listed[2:])
         if is_point and (_labels(listed) or (is_plain and len(listed) > 4)):
             return True
-    return bool(_labels(reference)) and answer[0] == "list" and not any(named(item)[0] for item in answer[2:])
+    # x_1 and x_2 number the roots of one unknown, in no order.
+    unknowns = {str(name[1]).partition("_")[0] for name in _labels(reference)}
+    return len(unknowns) > 1 and answer[0] == "list" and not any(named(item)[0] for item in answer[2:])
 
 
 def _coordinates(node: Node) -> Sequence[Node]:
     if names := _labels(node):
         values = {named(item)[0]: named(item)[1] for item in children(node)}
-        is_xyz = all(name[0] == "sym" and name[1] in "abcdxyz" for name in names)
+        is_xyz = all(name[0] == "sym" and name[1][0] in "abcdxyz" for name in names)
         return [values[name] for name in (sorted(names) if is_xyz else names)]
     return children(named(node)[1])
 

@@ -120,7 +120,7 @@ class _Parser:
         return node
 
     def product(self) -> Node:
-        factors = [self.mixed_number() or self.power()]
+        factors = [self.factor()]
         while True:
             if self.take("*"):
                 factors.append(self.signed(self.factor))
@@ -132,7 +132,8 @@ class _Parser:
                 return factors[0] if len(factors) == 1 else shapes.product(factors)
 
     def factor(self) -> Node:
-        return self.mixed_number() or self.power()
+        mixed = self.mixed_number()
+        return self.with_sign_after(mixed) if mixed else self.power()
 
     def sees_factor(self) -> bool:
         kind = self.kinds[self.at]
@@ -164,6 +165,9 @@ class _Parser:
             node = ("call", "factorial2" if self.take("!") else "factorial", node)
         if self.take("^"):
             node = shapes.power(node, self.exponent())
+        return self.with_sign_after(node)
+
+    def with_sign_after(self, node: Node) -> Node:
         if self.take("%"):
             return ("percent", node)
         return ("degrees", node) if self.take("°") else node

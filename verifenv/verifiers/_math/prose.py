@@ -8,15 +8,14 @@ from verifenv.core import Result, abstain, rejected
 from verifenv.verifiers._claims import FUNCTION_WORDS, asserted
 from verifenv.verifiers._math import shapes
 from verifenv.verifiers._math.grammar import OPERAND_STARTS, RELATIONS, SEPARATORS, parse
+from verifenv.verifiers._math.idioms import as_notation
 from verifenv.verifiers._math.tokens import Token, tokenize
 from verifenv.verifiers._math.tree import Node, UnreadableError, number
-from verifenv.verifiers._numerals import SCALES, spell_as_digits
+from verifenv.verifiers._numerals import SCALES
 
 _OPERAND_ENDS = frozenset("num sym const ) ] } \\} ⟩ ⌋ ⌉ |) | ! % ° end".split())
 _CLOSERS = frozenset({")", "]", "\\}", "}", "&", "row", "end"})
 _BETWEEN = {"plus": "+", "minus": "-", "times": "*", "over": "/", "equals": "=", "union": "union"}
-_ORDINALS = "half third fourth fifth sixth seventh eighth ninth tenth".split()
-_PARTS = {word: size for size, word in enumerate(_ORDINALS, 2)} | {"halves": 2, "quarter": 4}
 _AFTER: dict[str, list[Token]] = {
     "squared": [("^", "^"), ("num", number(2))],
     "cubed": [("^", "^"), ("num", number(3))],
@@ -26,26 +25,7 @@ _AFTER: dict[str, list[Token]] = {
     **{word: [("*", "*"), ("num", number(size))] for word, size in {**SCALES, "dozen": 12}.items()},
 }
 _SKIPPED = frozenset({"approximately", "approx", "about", "roughly", "exactly", "simply", "equivalently"})
-_REWRITES = [
-    (re.compile(pattern, re.I), replacement)
-    for pattern, replacement in (
-        (r"\bdivided by\b", "/"),
-        (r"\bplus or minus\b", "±"),
-        (r"\bis equal to\b", "is"),
-        (r"\bper cent\b", "percent"),
-        (r"(?<=\d) and a half\b", " 1/2"),
-        (
-            rf"(?:\b(\d+)|\ba)[ -]({'|'.join(_PARTS)})s?\b(?=\W*$| of\b| or\b)",
-            lambda match: f"{match[1] or 1}/{_PARTS[match[2].lower()]}",
-        ),
-        (r"\b(?:there (?:is|are) )?no (?:real )?(?:solution|root)s?\b|\b(?:the )?empty set\b", " ∅ "),
-        (r"\b(?<!for )(?:all|any) real(?: (?:number|value))?s?\b", r" \\reals "),
-    )
-]
-_CHOICE_LABEL = re.compile(
-    r"^\W*(?:\\[a-z]+\{ ?)?\([A-E]\)[ :]?\}?(?:\s|\\[ ,;]|\\q?quad)*(?=[-$\d]|\\[a-z])"
-)
-_HAS_WORDS = re.compile(r"(?<![\\A-Za-z])[A-Za-z]{3}")
+_BARE_LEADS: tuple[list[str], ...] = ([], [":"], ["="], ["~"], ["all"])
 _WHOLE_NUMBER = re.compile(r"[ $]?(\d{1,99})[ $]?\.?")
 _MAY_BE_PROSE = SEPARATORS | {"word", "gap", "row", "&", ":", "=", "~", "!"}
 _TIMES_OR_UNION = re.compile(r"\d ?[xX] ?\d|[Uu] ?[(\[\\{]|[Uu] ?\\left")
@@ -54,6 +34,7 @@ _TIMES_OR_UNION = re.compile(r"\d ?[xX] ?\d|[Uu] ?[(\[\\{]|[Uu] ?\\left")
 class Reading(NamedTuple):
     node: Node
     unit: str = ""
+    marks_unit: str = ""  # of an option that is offered beside a mark: the word that follows that mark
 
 
 class _Part(NamedTuple):
@@ -66,9 +47,7 @@ def read(text: str, known: Set[str] | None, *, bare: bool = False, grouping: boo
     """`known` are the reference's letters, or None for the reference. A `bare` formula must stand alone."""
     if whole := _WHOLE_NUMBER.fullmatch(text):
         return Reading(number(int(whole[1])))
-    if _HAS_WORDS.search(text):
-        text = _with_signs_for_words(text)
-    tokens = tokenize(_CHOICE_LABEL.sub("", text) if "(" in text else text, known, grouping=grouping)
+    tokens = tokenize(as_notation(text), known, grouping=grouping)
     if tokens and tokens[-1] == ("word", "."):
         tokens.pop()
     kinds = {kind for kind, _ in tokens}
@@ -78,33 +57,30 @@ def read(text: str, known: Set[str] | None, *, bare: bool = False, grouping: boo
     parts, trailing = _parts(_with_operators(_without_asides(tokens)))
     if not parts:
         return rejected("no_answer")
-    if bare and (len(parts) > 1 or parts[0].lead or len(trailing) > 4):
+    if bare and (len(parts) > 1 or parts[0].lead[-1:] not in _BARE_LEADS or len(trailing) > 4):
         raise UnreadableError
+    if result := _result_of_working(parts):
+        parts = [result]
     relations = {i for i, part in enumerate(parts) if any(kind in RELATIONS for kind, _ in part.tokens)}
     chosen = [parts[index] for index in asserted([*(part.lead for part in parts), trailing], relations)]
     if not chosen:
         return abstain("ambiguous_answer")
-    nodes = [shapes.with_both_signs(_parsed(part.tokens)) for part in chosen]
+    nodes = [shapes.with_both_signs(parse(part.tokens)) for part in chosen]
     return Reading(nodes[0] if len(nodes) == 1 else ("options", *nodes), " ".join(chosen[0].unit))
 
 
-def _with_signs_for_words(text: str) -> str:
-    if not re.search(r"\d", text):
-        text = spell_as_digits(text)
-    elif " or " in text:
-        start, _, option = text.rpartition(" or ")
-        text = f"{start} or {spell_as_digits(option)}"
-    if " " in text or "-" in text:
-        for pattern, replacement in _REWRITES:
-            text = pattern.sub(replacement, text)
-    return text
-
-
-def _parsed(tokens: Sequence[Token]) -> Node:
-    if tokens[0][0] in ("*", "/", "+") and ("=", "=") in tokens:
-        # Words cut into the working: "9 eggs * 2 = 18".
-        tokens = tokens[len(tokens) - list(reversed(tokens)).index(("=", "=")) :]
-    return parse(tokens)
+def _result_of_working(parts: Sequence[_Part]) -> _Part | None:
+    """The 18 of "9 eggs * $2 = 18" and of "20% of 90 = 18", where words cut into a calculation."""
+    last, cuts = (
+        parts[-1],
+        [part for part in parts[1:] if part.tokens[0][0] in ("*", "/", "+") or part.lead == ["of"]],
+    )
+    if not cuts or any("or" in part.lead for part in parts) or any(t[0] == "sym" for t in cuts[-1].tokens):
+        return None
+    if last.lead[-1:] == ["="]:
+        return last._replace(lead=[])
+    signs = [index for index, token in enumerate(last.tokens) if token[0] == "="]
+    return _Part([], last.tokens[signs[-1] + 1 :], last.unit) if signs and last is cuts[-1] else None
 
 
 def _without_asides(tokens: list[Token]) -> list[Token]:
@@ -129,7 +105,7 @@ def _with_operators(tokens: Sequence[Token]) -> list[Token]:
     for index, token in enumerate(tokens):
         kind, value = token
         tables += (kind == "begin") - (kind == "end")
-        if kind not in ("word", "gap", "row", "sym", "&") or (tables and kind in ("row", "&")):
+        if kind not in ("word", "gap", "row", "sym", "&", "/") or (tables and kind in ("row", "&")):
             result.append(token)
             continue
         last = result[-1][0] if result else ""
@@ -138,6 +114,8 @@ def _with_operators(tokens: Sequence[Token]) -> list[Token]:
         word = value.lower() if kind == "word" else ""
         if kind in ("gap", "row", "&"):
             result += [(",", ",")] if follows and precedes else []
+        elif kind == "/":
+            result.append(("word", "per") if coming == "word" else token)
         elif value in ("x", "X") and last == coming == "num" and (len(result) < 2 or result[-2][0] != "^"):
             result.append(("*", "*"))
         elif value in ("U", "u") and last in (")", "]", "\\}", "}") and coming in ("(", "[", "\\{", "{"):
@@ -166,7 +144,7 @@ def _parts(tokens: Sequence[Token]) -> tuple[list[_Part], list[str]]:
         goes_on = (
             bool(parts)
             and parts[-1].tokens[-1][0] in _OPERAND_ENDS
-            and (kind in SEPARATORS or kind in _CLOSERS)
+            and (kind in SEPARATORS or kind in _CLOSERS or kind == "~")
             and _unit(words) == words
         )
         starts = not parts or (bool(words) and not goes_on)

@@ -25,6 +25,26 @@ def named(node: Node) -> tuple[Node | None, Node]:
     return None, node
 
 
+def is_asked_for(node: Node) -> bool:
+    """Whether "m + n = 18" names what a contest asks for. With an x, a y or a 0, it is a curve."""
+    letters = variables(node[2]) if node[1] == ("=",) else set()
+    return len(letters) > 1 and letters.isdisjoint("xyz") and node[3] != ZERO and not variables(node[3])
+
+
+def are_rivals(name: Node, other: Node) -> bool:
+    """x = 3 is not y = 3, and f(2) = 3 is not f(5) = 3. But y = 2x is f(x) = 2x, and x_1 = 3 is x = 3."""
+    if name == other or {name[0], other[0]} & {"bracket", "matrix"}:
+        return False
+    if name[0] != other[0]:
+        return "call" in (name[0], other[0]) and "sym" in (name[0], other[0])
+    if name[0] == "sym":
+        return all(a[1] != b[1].partition("_")[0] for a, b in ((name, other), (other, name)))
+    if name[0] == "apply":
+        differs = name[1].count("'") != other[1].count("'")
+        return differs or (name[2:] != other[2:] and name[2][0] == other[2][0] == "num")
+    return bool(name[0] == "call")
+
+
 def is_name(node: Node) -> bool:
     """x, f(x), (x, y), AB, |AB|, sin A, A^-1 or dy/dx."""
     kind, parts = node[0], children(node)

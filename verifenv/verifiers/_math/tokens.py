@@ -16,6 +16,12 @@ MAX_FORMULA = 4_000  # characters
 _BRACED = r"\{(?:[^{}]|\{[^{}]*\})*\}"
 _SUFFIX = rf"(?:\s?_\s?(?:{_BRACED}|\\[a-z]+(?:{_BRACED})?|\d+|[A-Za-z]))?(?:'|\^\{{?\\prime\}}?)*"
 _IN_GROUPS = r"(?<!\d,)[1-9]\d{0,2}(?:(?:,\d\d){0,3}(?:,\d{3})+(?!,?\d)|(?: \d{3})+(?![\d/]))"
+
+
+def _in_degrees(angle: re.Match[str]) -> str:
+    return f"({angle[1]} + {angle[2]}/60 + {angle[3] or 0}/3600)°"
+
+
 _REWRITES = [
     (trigger, re.compile(pattern), replacement)
     for trigger, pattern, replacement in (
@@ -24,7 +30,17 @@ _REWRITES = [
         ("{,}", r"(?<=\d)\{,\}(?=\d)", "."),
         ("frac", r"frac\s*(\d)\s*(\d)", r"frac{\1}{\2}"),
         ("circ", r"(?:\{\s?\})?\^\s*(?:\{\s*\\circ\s*\}|\\circ)", "°"),
-        ("=", r"\( ?[fgh] ?(?:\\circ|\\cdot|[-+/∘]) ?[fgh] ?\)(?= ?\([-\w]+\) ?=)", "f"),  # (f + g)(x) names
+        (
+            "C",
+            r"(?:\\mathrm\{C\}|\bC)_(?![012]|\{[012]\})(\{[^{}]*\}|\w)\^(\{[^{}]*\}|\w)",
+            r"\\binom{\1}{\2}",
+        ),
+        ("°", r"(\d+)° ?(\d+)(?:'|\^\{\\prime\})(?: ?(\d+)(?:''|\"|\^\{\\prime ?\\prime\}))?", _in_degrees),
+        ("prime", r"\^\{(?:\\prime ?)+\}", lambda primes: "'" * primes[0].count("prime")),
+        ("\\Delta", r"\\Delta ?([A-Za-z])\b", r"\\Delta_\1"),
+        ("\\not", r"\\not ?=", "≠"),
+        ("p.", r"\b(?:np|math|sympy|sp)\.(?=[a-z])", ""),
+        ("dots", r"(?<=,) ?\\[lc]?dots ?(?=,)", r"\\ellipsis "),
         ("{\\rm", r"\{\\rm\b", r"\\text{"),
         ("mathbb", r"\\mathbb\s*(?:\{\s*R\s*\}|R)", r"\\reals "),
         ("root of", r"(?i)(?:the )?(?:square|(cube)) root of", lambda m: "∛" if m[1] else "√"),
@@ -46,7 +62,7 @@ _TOKEN = re.compile(
     rf"|(?P<letters>[A-Za-z]+(?:['’][a-z]{{1,2}}\b)?)(?P<suffix>{_SUFFIX})"
     r"|(?P<text>\\(?:text[a-z]{0,6}|math(?:rm|bf|it|sf|cal)|mbox|operatorname|boldsymbol|bm|emph)\s*\{)"
     r"|(?P<environment>\\(?:begin|end)\s?\{[A-Za-z*]+\})"
-    rf"|(?P<accented>\\(?:vec|hat|bar|overline|tilde|dot|ddot)\s?\{{?\s?\\?[A-Za-z]+\s?\}}?{_SUFFIX})"
+    rf"|(?P<accented>\\(?:vec|overrightarrow|hat|bar|overline|tilde|dot|ddot)\s?\{{?\s?\\?[A-Za-z]+\s?\}}?{_SUFFIX})"
     rf"|(?P<command>\\(?:left|right)\s?(?:\||\.|\\vert)|\\[A-Za-z]+|[α-ωΑ-Ω])(?P<index>{_SUFFIX})"
     r"|(?P<foreign>[^\W\d_A-Za-zα-ωΑ-Ω]+)"
     r"|(?P<sign>\*\*|<=|>=|!=(?!=)|==|=>|->|\+/?-(?=[\s\d\\(a-z√])|\\.|\S))",

@@ -11,9 +11,9 @@ _GREEK = (
 
 # These are functions even without brackets, as in "sin x".
 FUNCTIONS = frozenset(
-    "sin cos tan cot sec csc sinh cosh tanh coth arcsin arccos arctan arccot ln log".split()
+    "sin cos tan cot sec csc sinh cosh tanh coth sech csch arcsin arccos arctan arccot ln log".split()
 )
-_BRACKETED = "exp abs floor ceil max min gcd lcm sign binomial factorial re im sech csch lg".split()
+_BRACKETED = "exp abs floor ceil max min gcd lcm sign binomial factorial re im lg".split()
 _OTHER_NAMES = {
     "asin": "arcsin",
     "acos": "arccos",
@@ -48,7 +48,7 @@ _SPELLINGS = {
     "pm": r"\pm ± +/-",
     "mp": r"\mp ∓",
     "=": "==",
-    "~": r"\approx \simeq ≈ ≃",
+    "~": r"\approx \sim \simeq ≈ ≃",
     "<": r"\lt",
     ">": r"\gt",
     "<=": r"\le \leq \leqslant \leqq ≤ ⩽ ≦",
@@ -102,12 +102,15 @@ SIGNS: dict[str, tuple[str, Any]] = {
     **{chr(0x391 + index): ("sym", name.title()) for index, name in enumerate(_GREEK)},
     **dict.fromkeys(("\\emptyset", "\\varnothing", "∅"), ("const", EMPTY)),
     **dict.fromkeys(("\\reals", "\\R"), ("const", REALS)),
-    **dict.fromkeys(r"\Rightarrow \implies \Longrightarrow \therefore => ⇒ ⟹ ∴".split(), ("word", "so")),
+    **dict.fromkeys(
+        r"\Rightarrow \implies \Longrightarrow \therefore \rightarrow => → ⇒ ⟹ ∴".split(), ("word", "so")
+    ),
     **dict.fromkeys((".", "。", "?"), ("word", ".")),
     "∞": ("const", INFINITY),
     "√": ("root", 2),
     "∛": ("root", 3),
     "∜": ("root", 4),
+    "\\ellipsis": ("sym", "…"),
     "\\ell": ("sym", "l"),
     "\\hbar": ("sym", "hbar"),
     "ħ": ("sym", "hbar"),
@@ -129,7 +132,8 @@ SHORT_WORDS = {
         "prose",
     ),
     **dict.fromkeys(
-        "cm mm km kg ft in yd mi lb lbs oz hr hrs mph kph sq ml mL am pm AM PM st nd rd th".split(), "unit"
+        "cm mm km kg ft in yd mi lb lbs oz hr hrs mph kph sq ml mL am pm AM PM USD US st nd rd th".split(),
+        "unit",
     ),
 }
 UNIT_LETTERS = frozenset("mgshLJNWVAKCF")

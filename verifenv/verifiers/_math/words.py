@@ -22,14 +22,19 @@ _LETTER = re.compile(
     r"(?<![\w\\^/°=+-])(?!A (?!(?:or|and|is|because)\b)[a-z]{2})([A-H])(?![\w'’(^_/]| ?[=+])"
 )
 _MORE_LETTERS = re.compile(
-    r"(?:\b(?:or|and|maybe|perhaps|possibly)|[,/]) ?\(?([A-H])\b(?! [a-z]{3})|\(([A-H])\)"
+    r"(?:\b(?:or|and|maybe|perhaps|possibly)|[,/]) ?\(?(?:([A-H])\b(?! [a-z]{3})|([a-h])\))"
+    r"|(?<!\w)\(([A-H])\)"
 )
+_ABOUT_THE_OTHERS = re.compile(r"(?:,? | \()(?:because|since|not|rather than)\b(?<!is not)")
+_REFUSES = re.compile(r"(?i)\b(?:not|never|incorrect|wrong|except|eliminate|doubt|whether)\b|n['’]t")
+_REFUTES = re.compile(r" ?(?:this |that )?(?:is|does)", re.I)
 _EXPLANATION = re.compile(
     r",? \b(?:because|since|as|which)\b|[;(]|(?<=\byes),|(?<=\bno),|(?<=true),|(?<=false),", re.I
 )
-_COPULA = re.compile(r"\b(?:is|are|be|was|it's|it’s)\b:?|:")
+_COPULA = re.compile(r"\b(?:is|are|be|was|it's|it’s)\b:?|:|\b(?=does not exist|(?:con|di)verges)")
 _OPTIONS = re.compile(r"\b(?:or|maybe|perhaps|possibly)\b|/")
 _ARTICLE = re.compile(r"^(?:(?:the|an?|so|thus|therefore|hence),? )+")
+_YES_OR_NO = ("yes", "no", "true", "false")
 _SAME_MEANING = {"does not exist": "dne", "nonexistent": "dne"}
 
 
@@ -50,35 +55,38 @@ def read_reference(text: str) -> Reading | None:
     return Reading(("word", _canonical(plain))) if is_prose and words else None
 
 
-def read_choice(text: str) -> Reading | Result:
+def read_choice(text: str, *, bare: bool) -> Reading | Result:
     plain = _plain(text)
-    if leading := _LEADING_LETTER.match(plain):
-        claim = _EXPLANATION.split(plain[leading.end() :].replace("(", " ( ").replace(" ( ", "["))[0]
-        others = _MORE_LETTERS.findall(claim.replace("[", "("))
-        letters = [leading[leading.lastindex or 0].upper(), *(a or b for a, b in others)]
+    claim = _ABOUT_THE_OTHERS.split(plain)[0]
+    if leading := _LEADING_LETTER.match(claim):
+        others = _MORE_LETTERS.findall(claim, leading.end())
+        letters = [leading[leading.lastindex or 0], *("".join(groups) for groups in others)]
+    elif bare:
+        return rejected("no_answer")
     else:
-        claim = re.split(r",? (?:because|since|not|rather than)\b(?<!is not)", plain)[0]
         letters = _LETTER.findall(claim)
-        if letters and re.search(r"(?i)\b(?:not|isn't|incorrect|wrong|except)\b", claim):
-            return abstain("ambiguous_answer")
         if letters and re.search(r"[-+^/\\=]|\d[A-H]", claim.partition(letters[0])[0][-3:] + claim[1:2]):
             return abstain("unreadable_answer")
-    if len(set(letters)) > 1:
+    if letters and _REFUSES.search(claim) and (not leading or _REFUTES.match(claim, leading.end())):
+        return abstain("ambiguous_answer")
+    if len({letter.upper() for letter in letters}) > 1:
         return rejected("multiple_answers")
-    return Reading(("choice", letters[0])) if letters else rejected("no_answer")
+    return Reading(("choice", letters[0].upper())) if letters else rejected("no_answer")
 
 
-def read_words(text: str, wanted: str) -> Reading | Result:
+def read_words(text: str, wanted: str, *, bare: bool) -> Reading | Result:
     """`wanted` only settles where the answer's own words begin, when it has an "is" or a comma itself."""
     plain = _canonical(_plain(text))
-    if not re.search(r"\w", plain):
+    if not re.search(r"\w", plain) or (bare and len(plain.split()) > len(wanted.split())):
         return rejected("no_answer")
     if plain != wanted:
-        if _OPTIONS.search(plain) and not _OPTIONS.search(wanted):
-            return rejected("multiple_answers")
         claim = _EXPLANATION.split(plain)[0].strip()
-        plain = _canonical(claim if _COPULA.search(wanted) else _COPULA.split(claim)[-1])
-        if re.search(r"\b(?:not|never|false|wrong)\b|n['’]t", claim.removesuffix(plain)):
+        if (_OPTIONS.search(claim) and not _OPTIONS.search(wanted)) or "actually" in plain:
+            return rejected("multiple_answers")
+        plain = _canonical(claim if " is " in wanted else _COPULA.split(claim)[-1])
+        if wanted in _YES_OR_NO and plain not in _YES_OR_NO and len(claim.split()) > 2:
+            return rejected("no_answer")  # "Yes." may come before this explanation
+        if _REFUSES.search(claim.removesuffix(plain)) and plain != "dne":
             return abstain("ambiguous_answer")
     if len(plain.split()) > len(wanted.split()) + 2 or (wanted in plain.split() and plain != wanted):
         return abstain("ambiguous_answer")

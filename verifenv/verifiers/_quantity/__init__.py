@@ -38,6 +38,8 @@ def compare(given: Quantity, wanted: Quantity, tolerance: float) -> Result:
     if (measures := _measures(given, wanted)) is None:
         return _unit_fault(given)
     source, target = measures
+    if given.is_change or wanted.is_change or any(name.startswith("delta") for name, _ in wanted.units[0]):
+        source, target = source._replace(offset=Fraction(0)), target._replace(offset=Fraction(0))
     allowed = abs(wanted.value) * (Fraction(str(tolerance)) + _FLOAT_ERROR)
     if source.offset != target.offset:
         allowed = max(allowed, (_ROUNDED_ZERO if tolerance else _FLOAT_ERROR * 1000) / target.factor)
@@ -82,9 +84,11 @@ def _check(
 
 
 def _read_statement(statement: Statement) -> list[Quantity] | Result:
+    if statement.kind == "bare" and statement.text.startswith(("about", "approx", "roughly")):
+        return rejected("no_answer")  # "or about 12 N" offers nothing new
     after = statement.after if statement.kind == "marked" else ""
     try:
-        return read(statement.text, bare=statement.kind == "rival", after=after)
+        return read(statement.text, bare=statement.kind == "bare", after=after)
     except UnreadableError:
         return abstain("unreadable_answer")
     except TooLargeError:

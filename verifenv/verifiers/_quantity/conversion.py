@@ -9,11 +9,16 @@ from typing import Any, NamedTuple
 
 from verifenv.verifiers._math.tree import TooLargeError, UnreadableError
 from verifenv.verifiers._quantity.units import Unit, read_unit
+from verifenv.verifiers._quantity.vocabulary import DEFINITIONS
 
 _OFFSET_SCALES = ("degree_Celsius", "degree_Fahrenheit")
 # pint counts an angle as 1 and a turn as 2π, but a hertz as 1/s. Here it is a turn per second, too.
 _TURNS = ("hertz", "turn", "revolutions_per_minute", "revolutions_per_second")
 _RADIANS = ("radian", "degree", "arcminute", "arcsecond")
+_OPPOSITES = [
+    pair.split("/")
+    for pair in "am/pm dollars/cents east/west north/south left/right increase/decrease profit/loss".split()
+]
 _lock = threading.Lock()  # a registry fills caches as it is used
 
 
@@ -29,7 +34,10 @@ class Measure(NamedTuple):
 def _registry() -> Any:
     import pint
 
-    return pint.UnitRegistry()
+    registry = pint.UnitRegistry()
+    for definition in DEFINITIONS:
+        registry.define(definition)
+    return registry
 
 
 def _tidy(value: float) -> Fraction:
@@ -87,8 +95,11 @@ def convert(value: Fraction, source: Measure, target: Measure) -> Fraction:
 
 def factor_between(source: str, target: str) -> Fraction | None:
     """For the words after two numbers: 1 unless both are units, and None if their dimensions differ."""
-    if {source.lower(), target.lower()} == {"am", "pm"}:
+    ours, theirs = set(source.lower().split()), set(target.lower().split())
+    if any((a in ours and b in theirs) or (b in ours and a in theirs) for a, b in _OPPOSITES):
         return None
+    if ours == theirs and ours & {"am", "pm"}:
+        return Fraction(1)
     try:
         units = [read_unit(text).readings[0] for text in (source, target)]
     except (UnreadableError, TooLargeError):

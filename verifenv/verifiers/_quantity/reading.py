@@ -11,57 +11,14 @@ from verifenv.verifiers._claims import FUNCTION_WORDS, asserted
 from verifenv.verifiers._math.arithmetic import EXACT, TooFineError, UndefinedError
 from verifenv.verifiers._math.grammar import parse
 from verifenv.verifiers._math.identity import Decider
-from verifenv.verifiers._math.tokens import MAX_FORMULA, looks_like_word, tokenize
+from verifenv.verifiers._math.tokens import looks_like_word, tokenize
 from verifenv.verifiers._math.tree import TooLargeError, UnreadableError, variables
-from verifenv.verifiers._numerals import SCALES, latex_for_unicode, spell_as_digits
+from verifenv.verifiers._numerals import SCALES
 from verifenv.verifiers._quantity.conversion import convert, measure
+from verifenv.verifiers._quantity.notation import plain
 from verifenv.verifiers._quantity.units import Unit, read_unit
 
-_GROUP = r"\{((?:[^{}]|\{[^{}]*\})*)\}"
-_DECIMAL = r"(?<![\d.])(?:\d++(?:\.\d++)?|\.\d++)"
-_REWRITES = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in (
-        (r"(?<=\d)(?:\{,\}|,\\! ?|\\,)(?=\d{3}(?!\d))", ""),
-        (r"(?<=\d)\{,\}(?=\d)", "."),
-        (
-            r"\\(?:mathring|overset\{\\circ\}|stackrel\{\\circ\}) ?\{(?:\\[a-z]+\{A\}|A)\}|\\AA\b|\\angstrom",
-            "Å",
-        ),
-        (r"\\(?:SI|qty)\{([^{}]*)\}", r"\1 \\text"),
-        *[(rf"\\(?:text[a-z]{{0,2}}|math[a-z]{{2}}|mbox|operatorname|boxed|unit|si)\s?{_GROUP}", r" \1 ")]
-        * 3,
-        (
-            r"\{\\rm\b([^{}]*)\}|\\(?:left|right|displaystyle|rm|q?quad)\b|\\[,;:! ()\[\]]|\\?\$|[~`\"“”]",
-            r" \1",
-        ),
-        (r"\s+", " "),
-        (r"(?:\{ ?\} ?)?\^ ?(?:\{ ?(?:\\circ|o) ?\}|\\circ)|\\(?:circ|degree|textdegree)\b", "°"),
-        (r"° (?=[CFK]\b)", "°"),
-        (r"\\(?:up|text)?mu\b ?|μ ", "μ"),
-        (r"(?:\b([kMGm]) )?(?:\\Omega\b|Ω)", r"\1Ω"),
-        (r"\\%", "%"),
-        (r"\\approx|\\simeq|\\sim\b|[≈≃]", " ~ "),
-        (r"\\[dtc]?frac ?\{([^{}\d][^{}]*(?:\{[^{}]*\}[^{}]*)*|1)\} ?\{(?= ?[^\W\d_])", r"{\1}/{"),
-        (
-            rf"\( ?({_DECIMAL}) ?(?:±|\\pm|\+/-) ?{_DECIMAL} ?\)|({_DECIMAL}) ?(?:±|\\pm|\+/-) ?{_DECIMAL}",
-            r"\1\2",
-        ),
-        (r"(?<=\d) ?[xX] ?(?=10 ?(?:\^|\*\*))", "*"),
-        (
-            r"(?<![\d,])(0,\d+|\d+,(?:\d\d?|\d{4,}))(?![\d,.])(?= ?[^\W\d]| ?[°%*×·\\])",
-            lambda m: m[0].replace(",", "."),
-        ),
-        (
-            r"(?i)\(?\b(?:(?:rounded )?to )?\w{1,5} "
-            r"(?:significant (?:figure|digit)s?|sig\.? ?figs?|s\.f\.|decimal places?)\)?",
-            "",
-        ),
-        (r"(?i)\b(?:negative|minus) (?=[\d.])", "-"),
-        (r"(?i)\b(?:approximately|approx\.?|about|roughly|around|exactly)(?!\w)", ""),
-        (r" {2,}", " "),
-    )
-]
+_MAX_QUANTITIES = 40  # in one statement
 _ATOM = (
     r"(?:(?:\d+(?:,\d{3}(?!\d))*(?:\.\d+)?|\.\d+)(?:\.?[eE][-+]?\d+)?"
     r"|\\(?:[dtc]?frac|sqrt|pi)(?![a-z])|[π√]|(?:sqrt|pi)\b)"
@@ -72,6 +29,10 @@ _VALUE = re.compile(
     rf"(?:[-+] ?)?[({{]{{0,60}}[-+]?{_ATOM}(?:{_SIGNS}{{0,12}}{_ATOM})*(?: ?[)}}])*"
 )
 _SIMPLE = re.compile(r"(-?\d{1,20}(?:\.\d{1,20})?(?:e[-+]?\d\d?)?)( [A-Za-z][-\w^()/ ]{0,60})")
+_CLOSERS = re.compile(r"^(?:[\s$*}]|\\[\])]|</answer>)*")
+_CHANGE = re.compile(
+    r"(?:Δ|\\Delta) ?T|\b(?:change|difference|(?:rises?|falls?|drops?|[a-z]{2}creases?) by)\b"
+)
 _SCALE = re.compile(rf" ({'|'.join(SCALES)})\b")
 _GAP_WORD = re.compile(r"\\?[^\W\d_]+(?:['’][a-z]+)?|[-=~:,;(+*/×·^<>≤≥≠±|]|^!(?=.)")
 _OPERATORS = frozenset(
@@ -83,6 +44,7 @@ _FUNCTIONS = re.compile(r"\\[a-z]|(?:sin|cos|tan|ln|log|exp)$")
 class Quantity(NamedTuple):
     value: Fraction
     units: Sequence[Unit]  # the ways to read its unit; [()] if it has none
+    is_change: bool = False  # then °C is a step, as large as a kelvin
 
 
 class _Found(NamedTuple):
@@ -92,14 +54,6 @@ class _Found(NamedTuple):
     end: int
 
 
-def plain(text: str) -> str:
-    if len(text := latex_for_unicode(text)) > MAX_FORMULA:
-        raise TooLargeError
-    for pattern, replacement in _REWRITES:
-        text = pattern.sub(replacement, text)  # type: ignore[call-overload]
-    return text.strip()
-
-
 def read(
     text: str, *, is_answer: bool = True, bare: bool = False, after: str = ""
 ) -> list[Quantity] | Result:
@@ -107,30 +61,37 @@ def read(
     if (simple := _SIMPLE.fullmatch(text)) and (units := _whole_unit(simple[2], is_answer)):
         return [Quantity(Fraction(simple[1]), units)]
     text = plain(text)
-    text = text if re.search(r"\d", text) else spell_as_digits(text)
     found = list(_quantities(text, is_answer))
+    if after and found and found[-1].end == len(text) and (outside := _outside(after, found[-1])):
+        text += outside
+        found = list(_quantities(text, is_answer))
     if not found:
         return rejected("no_answer")
-    if after and found[-1].units == [()] and found[-1].end == len(text):
-        found[-1] = found[-1]._replace(
-            units=read_unit(plain(after[:100].partition("\n")[0]).lstrip("}* ")).readings
-        )
     edges = [0, *(edge for item in found for edge in (item.start, item.end)), len(text)]
     gaps = [_GAP_WORD.findall(text[a:b]) for a, b in zip(edges[::2], edges[1::2], strict=True)]
     parts, gaps = _without_working(found, gaps)
-    if bare and (len(parts) > 1 or gaps[0][-1:] not in ([], ["="], ["~"]) or len(gaps[-1]) > 3):
+    if bare and (len(parts) > 1 or gaps[0][-1:] not in ([], ["="], ["~"], [":"]) or len(gaps[-1]) > 3):
         raise UnreadableError
-    if any(gap in ([","], ["and"], [",", "and"], ["to"], [";"]) for gap in gaps[1:2]) and not _has_lead(
-        gaps[0]
-    ):
-        chosen = list(range(len(parts)))
-    else:
-        chosen = asserted([[word.lower() for word in gap] for gap in gaps])
+    if not is_answer and gaps[-1] and parts[0][0].units == [()]:
+        raise UnreadableError  # its unit is one that we lack
+    words = [[word.lower() for word in gap if word != "("] for gap in gaps]
+    chosen = list(range(len(parts))) if _is_a_list(words) else asserted(words)
     if not chosen:
         return abstain("ambiguous_answer")
     for index in chosen:
         _check_is_whole(gaps[index], parts[index][-1], gaps[index + 1])
-    return [_total(parts[index]) for index in chosen]
+    return [
+        Quantity(_total(parts[index]), parts[index][0].units, bool(_CHANGE.search(text))) for index in chosen
+    ]
+
+
+def _outside(after: str, inside: _Found) -> str:
+    """The unit, the rest of it, or the power of ten, that follows a box."""
+    text = plain(_CLOSERS.sub("", after[:100]).partition("\n")[0])
+    if text.startswith(("/", "^", "\\times", "×")):
+        return text
+    text = re.sub(r"^\(in ([^()]*)\)", r"\1", text)
+    return f" {text[: read_unit(text).end]}".rstrip() if inside.units == [()] else ""
 
 
 @lru_cache(maxsize=4096)
@@ -139,16 +100,29 @@ def _whole_unit(text: str, is_answer: bool) -> Sequence[Unit] | None:
     return tuple(units) if end == len(text) and plain(text) == text.strip() else None
 
 
-def _has_lead(gap: Sequence[str]) -> bool:
-    """Whether the first quantity is part of the setting, as in "After 2 s, 5 m remain"."""
+def _is_a_list(gaps: Sequence[Sequence[str]]) -> bool:
+    """ "5 m, 6 m" is one, but not "After 2 s, 5 m remain" or "The force at 2 m and 3 s is 12 N"."""
+    links = [" ".join(gap) for gap in gaps[1:-1]]
+    is_setting = bool(gaps[0]) and gaps[0][-1] in (
+        "after",
+        "at",
+        "in",
+        "for",
+        "with",
+        "when",
+        "if",
+        "between",
+    )
     return (
-        bool(gap) and gap[0].lower() in ("after", "at", "in", "for", "with", "when", "if") and gap[-1] != "is"
+        bool(links) and links[0] in (",", "and", ", and", "to", ";") and "is" not in links and not is_setting
     )
 
 
 def _quantities(text: str, is_answer: bool) -> Iterator[_Found]:
-    at = 0
+    at = count = 0
     while match := _VALUE.search(text, at):
+        if (count := count + 1) > _MAX_QUANTITIES:
+            raise TooLargeError
         value, start = _balanced(match[0], match.start())
         at = start + len(value)
         if value.endswith(" 1") and text[at:].lstrip().startswith("/"):  # 5 1/s
@@ -180,12 +154,14 @@ def _without_working(
     for item, gap in zip(found, gaps, strict=False):
         previous = parts[-1][-1] if parts else None
         is_lone = previous and previous.units != [()] and (_is_lone(kept[-1]) or kept == [[]])
-        if previous and gap in ([], ["and"]) and _is_smaller(item, previous):
+        if previous and gap in ([], ["and"], [","]) and _is_smaller(item, previous):
             parts[-1].append(item)
             continue
         if previous and gap in (["("], ["(", "~"], ["(", "="], ["="], ["~"]) and is_lone:
-            if gap == ["~"] or not _is_alike(item, previous):
-                continue  # a rounder figure, or an aside
+            if ("~" in gap and _is_rounder(item, previous)) or (
+                gap == ["("] and not _is_alike(item, previous)
+            ):
+                continue
             gap = ["or"]
         elif previous and gap[-1:] in (["="], ["~"]) and _is_formula(gap):
             while len(parts) > 1 and _is_formula(kept[-1]):
@@ -217,8 +193,18 @@ def _is_alike(a: _Found, b: _Found) -> bool:
 def _is_smaller(item: _Found, previous: _Found) -> bool:
     if [()] in (item.units, previous.units) or not _is_alike(item, previous):
         return False
-    large = measure(previous.units[0])
-    return not large.offset and 0 < convert(_value(item.text), measure(item.units[0]), large) < 1
+    small, large = measure(item.units[0]), measure(previous.units[0])
+    return (
+        not large.offset and small.factor < large.factor and 0 < convert(_value(item.text), small, large) < 1
+    )
+
+
+def _is_rounder(item: _Found, previous: _Found) -> bool:
+    """As in "19.6 m/s ≈ 20 m/s": the same to two significant digits."""
+    if not _is_alike(item, previous):
+        return False
+    exact = convert(_value(previous.text), measure(previous.units[0]), measure(item.units[0]))
+    return abs(exact - _value(item.text)) <= abs(exact) / 24
 
 
 def _check_is_whole(lead: Sequence[str], item: _Found, following: Sequence[str]) -> None:
@@ -230,19 +216,21 @@ def _check_is_whole(lead: Sequence[str], item: _Found, following: Sequence[str])
         raise UnreadableError
     if word in _OPERATORS - {"-"} or (word == "-" and not looks_like_word((*following, "")[1])):
         raise UnreadableError
-    if word.lower() in FUNCTION_WORDS or word in ("", "(", "-", "a", "\\hat"):
+    if "per" in following[:4]:
+        raise UnreadableError
+    if word.lower() in FUNCTION_WORDS or word in ("", "(", "-", "a"):
         return
     # After a unit, a word or a substance says what was measured. In its place, it is a unit that we lack.
     if item.units == [()] or word[0] == "\\" or not (looks_like_word(word) or word[0].isupper()):
         raise UnreadableError
 
 
-def _total(items: Sequence[_Found]) -> Quantity:
+def _total(items: Sequence[_Found]) -> Fraction:
     value = _value(items[0].text)
     for item in items[1:]:
         smaller = convert(_value(item.text), measure(item.units[0]), measure(items[0].units[0]))
         value += smaller if value >= 0 else -smaller
-    return Quantity(value, items[0].units)
+    return value
 
 
 def _value(text: str) -> Fraction:

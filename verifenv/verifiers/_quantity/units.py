@@ -18,15 +18,18 @@ _MAX_READINGS = 16
 _NAME = re.compile(r" ?(°[CFKR]\b|[°%]|[^\W\d_]+)\.?(?:(?<!\.)|(?= ?[/^]|[a-z]))|(?P<dotted> ?[^\W\d_]+)")
 _PHRASE = re.compile(r" ?([^\W\d_]+)[ -]([^\W\d_]+)(?: ([^\W\d_]+))?")
 _EXPONENT = re.compile(
-    r" ?(?:\^|\*\*) ?(?:[{(] ?([-+]? ?\d{1,2}(?:/[1-9]|\.5)?) ?[})]|([-+]?\d{1,2}(?:\.5)?))(?!\d)"
-    r"|(-[1-9]|[2-4])(?![\d_]|\.\d|[A-Z][a-z]?\b)| (squared|cubed)\b"
+    r" ?(?:\^|\*\*) ?(?:[{(] ?([-+]? ?\d{1,2}(?: ?/ ?[1-9]|\.5)?) ?[})]|([-+]?\d{1,2}(?:\.5)?))(?!\d)"
+    r"|(-[1-9]|[2-4])(?![\d_]|\.\d|[A-Z][a-z]?(?:\d|$))| (squared|cubed)\b"
 )
 _TIMES = re.compile(r" ?(?:[*·⋅∙×]|\\cdot|\\times)|[-.](?=[^\W\d_])")
 _PER = re.compile(r" ?(?:/|per\b(?! cent\b))")
 _POWER_WORD = re.compile(r" ?(square|sq\.?|cubic|cu\.?|inverse|reciprocal) ")
 _POWERS = {"sq": 2, "cu": 3, "in": -1, "re": -1}
+_ELEMENTS = r"[A-Z][a-z]?(?:_?\{?\d+\}?)?"
+# What was measured: NaCl and H_2O anywhere, and N2, C or HF after moles or grams.
 _SUBSTANCE = re.compile(
-    r" (?=\S*(?:[a-z]|\d|_|OH))(?:[A-Z][a-z]?(?:_?\{?\d+\}?)?){2,}(?![\w^-])| [A-Z][a-z]?_\{?\d\}?"
+    rf" (?:(?=\S*(?:[a-z\d_]|OH))(?:{_ELEMENTS}|\([A-Z]+\)\d?){{2,}}|[A-Z][a-z]?_\{{?\d\}}?"
+    r"|(?:(?<=mol )|(?<= g ))(?:[HNOF]2|[CH]|HF|e\^?-))(?![\w^-]| \^)"
 )
 _NOT_GLUED = frozenset("Nm Ns Js As Vs Ws Wb Cm Am Vm Tm Pas".split())
 
@@ -49,7 +52,7 @@ def _raised(choices: Sequence[Unit], power: int | Fraction) -> list[Unit]:
 
 
 class _Reader:
-    def __init__(self, text: str, start: int, also: dict[str, str]) -> None:
+    def __init__(self, text: str, start: int, also: dict[str, list[str]]) -> None:
         self.text, self.at, self.also = text, start, also
         self.count = 0
 
@@ -85,11 +88,12 @@ class _Reader:
             self.at += opening.end()
             inner = self.factors()
             closing = re.match(r" ?[)\]}]", self.text[self.at : self.at + 2])
-            # After a unit and a space, "(m/s)" more likely repeats it than multiplies it.
-            if not inner or not closing or (opening[0] == " (" and not is_first and not is_expected):
+            if not inner or not closing:
                 return None
             self.at += closing.end()
             power = self.exponent()
+            if opening[0] == " (" and power == 1 and not is_first and not is_expected:
+                return None  # after a unit and a space, "(m/s)" more likely repeats it than multiplies it
             return [_raised(choices, power) for choices in inner]
         word = self.take(_POWER_WORD)
         if (names := self.names(is_expected=is_expected or word is not None, is_first=is_first)) is None:
@@ -118,14 +122,18 @@ class _Reader:
         if word == "in" and not is_expected and not has_power and (goes_on or not is_first):
             return None
         name = SYMBOLS.get(word) or WORDS.get(word.lower()) or WORDS.get(word.lower().removesuffix("s"))
-        if name in ("count", "turn", "second", "cup", "stone") and word.isalpha() and len(word) > 4:
-            name = name if is_first or is_expected or name == "second" else None
-        is_substance = _SUBSTANCE.match(self.text, self.at)
-        if is_substance and not (is_first or is_expected or (name and len(word) > 1)):
-            return None
+        if (
+            name in ("count", "turn", "cup", "stone")
+            and len(word) > 4
+            and not (is_first or is_expected or has_power)
+        ):
+            return None  # "5 kg stone"
+        is_known = name is not None and len(word) > 1
+        if not (is_first or is_expected or is_known) and (substance := self.take(_SUBSTANCE)):
+            return [["count"]] if re.match(r" ?(?:/|per |\))", self.text[substance.end() :]) else None
         splits = [[name]] if name else []
         if name in self.also:
-            splits.append([self.also[name]])
+            splits += [[other] for other in self.also[name]]
         is_prose = word.lower() in FUNCTION_WORDS or looks_like_word(word)
         if (word == "ms" and has_power) or (not name and (has_power or not is_prose or word in _NOT_GLUED)):
             splits += list(islice(_splits(word), 3))[len(splits) :] if len(word) < 12 else []

@@ -1,6 +1,7 @@
 """The units that are read, as names that pint knows. Nothing else reaches pint, which misreads much."""
 
 _PREFIXES = {
+    "z": "zepto",
     "a": "atto",
     "f": "femto",
     "p": "pico",
@@ -45,6 +46,10 @@ _PLAIN = """
     kilometer_per_hour kph kmph | kilojoule KJ | kilogram Kg KG: kilo | kilometer Km | kilowatt KW
     kilowatt_hour KWh kwh | kilopascal KPa | kilohertz KHz | hertz hz | kiloohm: kilohm | megaohm: megohm
     microgram mcg | decibel dB | mole mols | count: molecule atom photon particle ion electron nucleon decay
+    count: collision disintegration nuclei beat line | turn: oscillation | hertz cps | molal | ppb ppb
+    solar_mass | pound_mole lbmol | bohr_magneton | dirac_constant hbar | degree_Rankine R
+    delta_degree_Celsius ΔC | delta_degree_Fahrenheit ΔF | reciprocal_centimeter: wavenumber | gram gm
+    kilogram kgs | kilometer kms | radian rads | kiloohm KΩ | kilopascal kpa | centimeter_H2O cmH2O
 """
 _ENGLISH = ("as", "am", "dam", "hm")  # a prefix and a symbol by accident
 
@@ -69,6 +74,8 @@ for _table in (_WITH_PREFIXES, _PLAIN):  # last, so that they win where a prefix
     WORDS |= _words
 WORDS |= {
     "atomic mass unit": "unified_atomic_mass_unit",
+    "cm of water": "centimeter_H2O",
+    "solar masses": "solar_mass",
     "pound force": "force_pound",
     "mm hg": "millimeter_Hg",
     "mm of mercury": "millimeter_Hg",
@@ -85,5 +92,7 @@ WORDS |= {
 }
 
 # What a name may also mean, where the dimension calls for it.
-ALSO = {"pound": "force_pound", "ounce": "fluid_ounce"}
-ALSO_IN_ANSWERS = {"coulomb": "degree_Celsius", "farad": "degree_Fahrenheit"}
+ALSO = {"pound": ["force_pound"], "ounce": ["fluid_ounce"], "astronomical_unit": ["hartree", "bohr"]}
+ALSO_IN_ANSWERS = {"coulomb": ["degree_Celsius"], "farad": ["degree_Fahrenheit"]}
+# Those that pint lacks, in its own notation.
+DEFINITIONS = ("molal = mol / kg", "solar_mass = 1.98841e30 kg", "pound_mole = 453.59237 mol", "ppb = 1e-9")
