@@ -18,6 +18,7 @@ from verifenv.stats import share
 
 DATA = Path(os.environ.get("VERIFENV_DATA", "."))
 FILES = [("math", "math_pairs"), ("quantity", "quantity_pairs"), ("math", "reported_faults")]
+TURN = 100  # rows
 # Neither side pays for its imports: these are in no data set.
 WARM_UP = [("math", r"\boxed{\sqrt{12} + q}", r"q + 2\sqrt{3}"), ("quantity", "77 cm", "0.77 m")]
 
@@ -33,13 +34,16 @@ def peer(verifier, response, reference):
     return math_verify.verify(gold, math_verify.parse(f"${response}$" if is_bare else response))
 
 
-def measure(check, verifier, rows):
-    accepted, seconds = [], []
-    for row in rows:
-        start = time.perf_counter()
-        accepted.append(check(row.get("verifier", verifier), row["response"], row["reference"]))
-        seconds.append(time.perf_counter() - start)
-    return np.array(accepted), np.array(seconds)
+def measure(verifier, rows):
+    """By checker, whether it accepted each row and how long it took. They take turns, as a machine drifts."""
+    outcomes = {"verifenv": [], "math-verify": []}
+    for first in range(0, len(rows), TURN):
+        for check, found in zip((ours, peer), outcomes.values(), strict=True):
+            for row in rows[first : first + TURN]:
+                start = time.perf_counter()
+                accepted = check(row.get("verifier", verifier), row["response"], row["reference"])
+                found.append((accepted, time.perf_counter() - start))
+    return {name: map(np.array, zip(*found, strict=True)) for name, found in outcomes.items()}
 
 
 def report(verifier, path):
@@ -50,8 +54,7 @@ def report(verifier, path):
     )
     print(f"\n{path.name}: {len(rows):,} pairs, {(~correct).sum()} of them wrong")
     speeds = []
-    for name, check in (("verifenv", ours), ("math-verify", peer)):
-        accepted, seconds = measure(check, verifier, rows)
+    for name, (accepted, seconds) in measure(verifier, rows).items():
         right = accepted == correct
         accuracy, (low, high) = share(int(right.sum()), len(rows))
         speeds.append((len(rows) / seconds.sum(), np.percentile(seconds, 99)))

@@ -124,7 +124,7 @@ class Evaluation:
         others = []
         for term in terms:
             if isinstance(term, EXACT):
-                exact = self._kept(exact + term)
+                exact = self._kept(exact + term) if exact else term
             else:
                 others.append(term)
         if not others:
@@ -188,16 +188,15 @@ class Evaluation:
         return value
 
     def _product(self, factors: Sequence[Value]) -> Value:
-        exact: Value = 1
-        other = None
+        exact = other = None
         for factor in factors:
             if isinstance(factor, EXACT):
-                exact = self._kept(exact * factor)
+                exact = factor if exact is None else self._kept(exact * factor)
             else:
                 other = factor if other is None else other * factor
-        if other is None or not exact:
+        if other is None or exact == 0:
             return exact
-        return self._tidy(other if exact == 1 else other * self.inexact(exact))
+        return self._tidy(other if exact is None else other * self.inexact(exact))
 
     def _inverse(self, value: Value) -> Value:
         if not value:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
+from typing import Any
 
 from verifenv.verifiers._math import shapes
 from verifenv.verifiers._math.tokens import Token
@@ -21,11 +22,11 @@ MAX_NESTING = 40
 SEPARATORS = frozenset({",", ";", "and", "or"})
 RELATIONS = frozenset({"=", "~", "<", ">", "<=", ">=", "!=", "in"})
 OPERAND_STARTS = frozenset("num sym const func root frac binom ( [ { \\{ ⟨ ⌊ ⌈ |( begin angle".split())
+_SUFFIXES = frozenset("!^%°")
 _SET_OPERATORS = ("union", "meet", "minus")
 _SIGNS = {"+": "", "-": "neg", "pm": "pm", "mp": "mp"}
 _FENCES = {"⌊": ("⌋", "floor"), "⌈": ("⌉", "ceil"), "|(": ("|)", "abs"), "|": ("|", "abs")}
 _INVERSES = {"sin": "arcsin", "cos": "arccos", "tan": "arctan", "cot": "arccot"}
-_END: Token = ("", None)
 
 
 def parse(tokens: Sequence[Token]) -> Node:
@@ -122,10 +123,10 @@ class _Parser:
     def product(self) -> Node:
         factors = [self.factor()]
         while True:
-            if self.take("*"):
-                factors.append(self.signed(self.factor))
-            elif self.take("/"):
-                factors.append(("inv", self.signed(self.factor)))
+            if (kind := self.kinds[self.at]) in ("*", "/"):
+                self.at += 1
+                factor = self.signed(self.factor)
+                factors.append(factor if kind == "*" else ("inv", factor))
             elif self.sees_factor():
                 factors.append(self.power())
             else:
@@ -143,7 +144,7 @@ class _Parser:
         return kind in OPERAND_STARTS or (kind == "|" and not self.in_bars)
 
     def mixed_number(self) -> Node | None:
-        if self.kinds[self.at] != "num":
+        if self.kinds[self.at] != "num" or self.kinds[self.at + 1] not in ("num", "frac"):
             return None
         if self.sees("num", "num", "/", "num"):
             places = (0, 1, 3)
@@ -161,6 +162,8 @@ class _Parser:
 
     def power(self) -> Node:
         node = self.atom()
+        if self.kinds[self.at] not in _SUFFIXES:
+            return node
         if self.take("!"):
             node = ("call", "factorial2" if self.take("!") else "factorial", node)
         if self.take("^"):
@@ -177,9 +180,13 @@ class _Parser:
         return ("pow", node, self.nested(self.exponent)) if self.take("^") else node
 
     def atom(self) -> Node:
-        kind = self.expect("|", *OPERAND_STARTS)
-        value = self.values[self.at - 1]
-        if kind in ("num", "const"):
+        kinds, at = self.kinds, self.at
+        if (kind := kinds[at]) not in OPERAND_STARTS and kind != "|":
+            raise UnreadableError
+        is_braced_number = kind == "{" and kinds[at + 1] == "num" and kinds[at + 2] == "}"  # very common
+        self.at += 3 if is_braced_number else 1
+        value: Any = self.values[at + is_braced_number]
+        if is_braced_number or kind in ("num", "const"):
             return value  # type: ignore[no-any-return]
         if kind == "sym":
             return self.symbol(value)
@@ -214,10 +221,12 @@ class _Parser:
     def symbol(self, name: str) -> Node:
         if name in ("e", "i"):
             return ("const", name)
+        if self.kinds[self.at] != "(":
+            return ("sym", name)
         # n(n + 1) is a product, but f(n + 1), P(A) and d(a, b) are not.
         simple = self.sees("(", "sym", ")") or self.sees("(", "num", ")")
         listed = self.sees("(", "sym", ",") or self.sees("(", "num", ",")
-        if self.sees("(") and (name[0] == "f" or "'" in name or simple or listed):
+        if name[0] == "f" or "'" in name or simple or listed:
             inner = self.atom()
             arguments = inner[2:] if inner[0] == "bracket" else (inner,)
             return ("call", "binomial", *arguments) if name == "C" and listed else ("apply", name, *arguments)

@@ -24,7 +24,7 @@ def points(a: Node, b: Node, names: set[str]) -> Iterator[Point]:
     real = sorted(names.difference(whole))
 
     def sized(power: int) -> Fraction:
-        return Fraction(rng.getrandbits(20) | 2**18 + 1, 2**19) * Fraction(2) ** power
+        return Fraction((rng.getrandbits(20) | 2**18 + 1) << max(power, 0), 2 ** (19 - min(power, 0)))
 
     # Two points with each pattern of signs: (size, the one variable whose sign differs).
     plan = [(size, "") for size in _NEAR[:2]]
@@ -33,13 +33,13 @@ def points(a: Node, b: Node, names: set[str]) -> Iterator[Point]:
         plan += [(_NEAR[2], "")] * (_WHOLE_POINTS // 2 - len(plan))
     start = 2 + rng.getrandbits(3)
     for index, (size, odd_one) in enumerate(plan):
-        values = {name: sized(size) * (-1 if name == odd_one else 1) for name in real}
+        values = {name: -sized(size) if name == odd_one else sized(size) for name in real}
         for sign in (1, -1):
             # The first counts up, so that it meets every remainder.
             counts = [start + 2 * index + (sign < 0), *(1 + int(rng.random() * 24) for _ in whole[1:])]
             if size > 10 and sign > 0:
                 counts[0] += 2 ** (size // 2 + 2)
-            yield {name: sign * value for name, value in values.items()} | dict(
+            yield {name: value if sign > 0 else -value for name, value in values.items()} | dict(
                 zip(whole, counts, strict=False)
             )
 

@@ -72,12 +72,14 @@ def same_relation(answer: Node, reference: Node, decider: Decider) -> Result:
     if any(len(node) != 4 or not VALUES.issuperset(s[0] for s in node[2:]) for node in (answer, reference)):
         return rejected("shape_mismatch")
     (sign, given), (wanted_sign, wanted) = _against_zero(answer), _against_zero(reference)
-    if sign != wanted_sign or decider.same(given, ZERO).verdict == "accepted":
+    if sign != wanted_sign or decider.same(ZERO, given).verdict == "accepted":
         return rejected("shape_mismatch" if "=" in (sign, wanted_sign) else "value_mismatch")
     if sign in ("<", "<="):
         facing = decider.same(("call", "sign", given), ("call", "sign", wanted))
         if facing.verdict != "accepted":
             return facing
+    if (moved := decider.same(given, wanted)).verdict == "accepted":
+        return moved
     # f is a constant multiple of g exactly when f(p) g(q) = f(q) g(p) for all p and q.
     elsewhere: dict[Node, Node] = {
         ("sym", name): ("sym", f"{name} elsewhere") for name in variables(given) | variables(wanted)

@@ -76,7 +76,7 @@ def product(factors: Sequence[Node]) -> Node:
     if last[0] not in _ARRAYS:
         return ("mul", *factors)
     # Each entry gets a copy of the scalars, which nesting could make exponential.
-    if len(last) * sum(1 for factor in factors for _ in walk(factor)) > 10 * _MAX_ENTRIES:
+    if len(last) * sum(len(walk(factor)) for factor in factors) > 10 * _MAX_ENTRIES:
         raise TooLargeError
     return rebuilt(last, [("mul", *scalars, entry) for entry in children(last)])
 

@@ -14,7 +14,7 @@ Structures:
     ("options", *answers)       what a sentence offers side by side, until they are found to agree
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -60,11 +60,12 @@ def rebuilt(node: Node, parts: Sequence[Node]) -> Node:
     return (*node[: len(node) - len(children(node))], *parts)
 
 
-def walk(node: Node) -> Iterator[Node]:
-    waiting = [node]
-    while waiting:
-        yield (node := waiting.pop())
-        waiting += children(node)
+def walk(node: Node) -> list[Node]:
+    parts = [node]
+    for part in parts:  # it grows as it is read
+        if (kind := part[0]) not in _LEAVES:
+            parts += part[2:] if kind in _LABELLED else part[1:]
+    return parts
 
 
 def variables(node: Node) -> set[str]:
