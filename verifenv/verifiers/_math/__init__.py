@@ -22,6 +22,8 @@ from verifenv.verifiers._text import unusable_reference
 
 _DIGITS = 6
 _GROUPED = re.compile(r"\d,[1-9]\d\d(?!\d)")
+_DECIMAL_COMMA = re.compile(r"(?<![\d,.(\[])(?<![(\[]-)(?<!\\\{)(\d+),(\d+)(?!,?\d|\.\d)")
+_TAIL = 500  # characters
 _BRACED_SIGN = re.compile(r"([_^])\{(\w)\}")
 
 
@@ -52,7 +54,7 @@ def _guarded(answer: str, task: Task, comparison: Comparison, form: str | None) 
     try:
         result = _check(answer, task.reference, comparison, form, grouping=True)
         if result.reason in ("shape_mismatch", "multiple_answers"):
-            return _as_lists(answer, task.reference, comparison, form) or result
+            return _with_other_commas(answer, task.reference, comparison, form) or result
     except TooLargeError:
         return abstain("formula_too_large")
     except UnreadableError:
@@ -73,12 +75,22 @@ def _check(response: str, text: str, comparison: Comparison, form: str | None, *
     return result
 
 
-def _as_lists(response: str, reference: str, comparison: Comparison, form: str | None) -> Result | None:
-    """ "120,240" is two numbers after all, if the other side lists them."""
-    if not _GROUPED.search(reference) and not _GROUPED.search(response[-500:]):
-        return None
-    result = _check(response, reference, comparison, form, grouping=False)
-    return result if result.verdict == "accepted" else None
+def _with_other_commas(
+    response: str, reference: str, comparison: Comparison, form: str | None
+) -> Result | None:
+    """Where the other side calls for it, "120,240" is two numbers, and "2,5" is one."""
+    start, end = response[:-_TAIL], response[-_TAIL:]
+    readings = []
+    if _GROUPED.search(reference) or _GROUPED.search(end):
+        readings.append((response, reference, False))
+    if _DECIMAL_COMMA.fullmatch(reference.strip("$ -")):
+        readings.append((response, reference.replace(",", "."), True))
+    elif _DECIMAL_COMMA.search(end):
+        readings.append((start + _DECIMAL_COMMA.sub(r"\1.\2", end), reference, True))
+    results = (
+        _check(given, wanted, comparison, form, grouping=grouping) for given, wanted, grouping in readings
+    )
+    return next((result for result in results if result.verdict == "accepted"), None)
 
 
 def _with_units(given: Reading, reference: Reading, comparison: Comparison) -> Result:
