@@ -180,3 +180,9 @@ def test_math_loads_neither_sympy_nor_pint():
         print({"sympy", "pint"} & set(sys.modules))
     """
     assert python(code).stdout.split() == ["accepted", "set()"]
+
+
+def test_most_real_solutions_are_read_without_their_mark(data):
+    rows = read_jsonl(data / "gsm8k_responses.jsonl")
+    verdicts = [verify("math", row["response"].rpartition("\nA:")[0], row["answer"]).verdict for row in rows]
+    assert sum((v == "accepted") == row["correct"] for v, row in zip(verdicts, rows, strict=True)) >= 440

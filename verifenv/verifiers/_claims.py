@@ -10,7 +10,7 @@ _COPULAS = _IS | frozenset("be equals get gets obtain gives yields becomes namel
 _CONCLUDING = frozenset({"so", "thus", "therefore", "hence", "then"})
 _OFFERING = frozenset("or alternatively maybe perhaps possibly otherwise could might well".split())
 _EXPLAINING = frozenset({"because", "since", "which", "as", "given", "using", "assuming", "taking"})
-_PREMISES = frozenset({"if", "when", "since", "because", "as", "given"})
+_OPENING_CLAUSE = re.compile(r"(?:if|when|since|because|as|given|with|at|after|for|[a-z]{2,}ing)\b[^,]*$")
 _CONDITIONS = frozenset({"when", "where", "whenever", "if", "for", "at", "with", "after", "that"})
 _SETTING = _CONDITIONS | frozenset("in per over on each every from during within by all of than".split())
 FUNCTION_WORDS = _COPULAS | _SETTING | _EXPLAINING | _OFFERING | _CONCLUDING | {"and", "the", "to", *".,;"}
@@ -28,8 +28,9 @@ _ALTERING = re.compile(
 _ALTERED = re.compile(
     r"(?:\w+ )?(?:, )?(?:or\b(?! so$)(?!$)|(?:which )?is (?:wrong|incorrect|not)|at (?:least|most)|below zero"
     r"|and (?:above|below|more|its|all|permutations|(?:a|one|two|three|four|five|\w+ty)\b(?! [a-z]+ [a-z]))"
-    r"|except|(?:more|less|greater) than|with (?:a )?remainder)"
-    r"|(?:plus|minus|mod|modulo|to the power|raised|root|point|times the|divided|multiplied|choose|odd$|even$"
+    r"|except|with (?:a )?remainder)"
+    r"|(?:plus|minus|more than the number|mod|modulo|to the power"
+    r"|raised|root|point|times the|divided|multiplied|choose|odd$|even$"
     r"|[万亿]|halves|thirds|(?:four|fif|six|seven|eigh|nin|ten|hundred|thousand)ths)\b"
 )
 _RESULT = re.compile(r"\b(?:(?:simplif|evaluat|round|reduc|com|amount|converg)\w* to|an? (?:\w+ ){1,2}of)$")
@@ -69,15 +70,15 @@ def _without_the_rest(gaps: Sequence[Words], relations: Set[int]) -> list[int]:
     if offered := [i for i in indices[1:] if _OFFERING.intersection(gaps[i]) and "than" not in gaps[i]]:
         return [offered[0] - 1, *offered]
     start = max((i for i in indices if _CONCLUDING.intersection(gaps[i])), default=0)
-    if start == 0 and _PREMISES.intersection(gaps[0][:1]):  # "If x is 3, the area is 9"
-        start = next((i for i in indices if "," in gaps[i]), 0)
+    if start == 0 and _OPENING_CLAUSE.match(" ".join(gaps[0]).rpartition(": ")[2]):
+        start = next((i for i in indices[1:] if "," in gaps[i]), 0)  # "If x is 3, the area is 9"
     stop = next((i for i in indices[start + 1 :] if _is_explanation(gaps[i])), len(indices))
     kept = [i for i in range(start, stop) if not _is_denied(gaps[i]) and not _describes(gaps[i], gaps[i + 1])]
     spoken = [i for i in kept if _announces(gaps[i]) and not (i + 1 in kept and gaps[i + 1] == ["is"])]
     claims = spoken or [i for i in kept if i in relations and not _is_condition(gaps[i])]
     # "The value of x is 5" makes its claim last, and "5 is the sum of 2 and 3" makes it first.
     first = claims[0] if claims else start
-    is_claim = bool(claims) or not gaps[first]
+    is_claim = bool(claims) or not gaps[first] or (start > 0 and kept == [first])
     kept = [i for i in kept if (i == first and is_claim) or (i >= first and not _is_setting(gaps[i]))]
     # "3 hours 20 minutes" and "5 for odd n, 6 for even n" are answers that were not read whole.
     cases = sum(not {"for", "when", "if", "otherwise"}.isdisjoint(gap) for gap in gaps[first + 1 : stop + 1])

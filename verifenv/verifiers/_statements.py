@@ -126,6 +126,8 @@ class _Search(Generic[T]):
         texts = [self.at(span) for span in sentences]
         for index in around.closing_order(texts):
             span = sentences[index]
+            if around.CANNOT_TELL.search(texts[index]) or around.breaks_off(texts[index:]):
+                break
             if index and texts[index].startswith(("- ", "* ")):
                 span = Span(span.start + 2, span.end)  # a dash is a bullet only where other lines come first
             if (found := self._answers([span], "prose")) is not None:

@@ -14,10 +14,10 @@ CONCLUDES = re.compile(
 )
 OWNS_UP = re.compile(r"(?i)\b(?:correction|(?:made|that was) an? (?:mistake|error)|that(?:'s| is) wrong)\b")
 THINKS_AGAIN = re.compile(rf"{OWNS_UP.pattern}|\b(?:wait|actually|however|no, |true value)")
-GIVES_UP = re.compile(
-    r"(?i)\b(?:undefined|none|impossible|extraneous|not exist|(?:cannot|can't) (?:be )?(?:determine|solve))"
-)
+CANNOT_TELL = re.compile(r"(?i)\b(?:(?:cannot|can't) (?:be )?(?:determine|solve)|not enough information)")
+GIVES_UP = re.compile(rf"{CANNOT_TELL.pattern}|\b(?:undefined|none|impossible|extraneous|not exist)")
 
+_NEVER_LAST = frozenset("is are be the of to we by that and or so with for from than".split())
 _CHECKING = re.compile(
     r"(?i)\W*(?:(?:to|double|quick|sanity|let's|let us|we can|i)[ -])?(?:check|verif|explanation|confidence)"
 )
@@ -98,6 +98,12 @@ def is_supposed(before: str) -> bool:
 
 def is_doubted(before: str) -> bool:
     return re.search(r"(?i)(?:not sure|doubt|n['’]t think)[^.,\n]*$", before) is not None
+
+
+def breaks_off(last_sentences: Sequence[str]) -> bool:
+    """Whether the response was cut off in mid-sentence, so that its last number is only a step."""
+    words = last_sentences[0].split() if len(last_sentences) == 1 else []
+    return len(words) > 2 and (words[-1] in _NEVER_LAST or re.fullmatch(r"[a-z]+,", words[-1]) is not None)
 
 
 def closing_order(sentences: Sequence[str]) -> list[int]:

@@ -22,7 +22,7 @@ from verifenv.verifiers._text import unusable_reference
 
 _DIGITS = 6
 _GROUPED = re.compile(r"\d,[1-9]\d\d(?!\d)")
-_DECIMAL_COMMA = re.compile(r"(?<![\d,.(\[])(?<![(\[]-)(?<!\\\{)(\d+),(\d+)(?!,?\d|\.\d)")
+_DECIMAL_COMMA = re.compile(r"(?<![\d,.(\[])(?<![(\[]-)(?<!\\\{)(\d+),(\d*[1-9])(?!,?\d|\.\d)")
 _TAIL = 500  # characters
 _BRACED_SIGN = re.compile(r"([_^])\{(\w)\}")
 

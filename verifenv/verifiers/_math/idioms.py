@@ -12,7 +12,8 @@ _NUMBER_SET = r"\$?[a-z](?:, ?[a-z])? ?\\in ?\\mathbb ?\{?[ZRN]\}?(?:\^\{?[+*]\}
 
 _ALL_REALS = r"\b(?<!for )(?:all|any) real(?: number| value)?s?\b"
 _LETTER = r"\$?[a-z]\$?"
-_RANGES_OVER = r"(?:,|\\text\{ ?(?:for|where)[a-z ]*\}|\b(?:for|where)(?: all| any| some)?|\\forall)"
+_KIND = r"(?:(?:real )?(?:constant|number)|integer|real)s?"
+_RANGES_OVER = r"(?:,|\\text\{ ?(?:for|where)[a-z ]*\}|\b(?:for|where)(?: all| any| some)?|\\forall|\()"
 _COMPOUND_UNIT = (
     rf"(?:\\mu ?)?{_UNIT}(?:{_SPACE}*(?:\\cdot|/){_SPACE}*{_UNIT})+|\\mu ?{_UNIT}"
     rf"|\\frac\{{{_UNIT}\}}\{{{_UNIT}\}}|(?<=\\[, ])\\Omega|\\text\{{ ?\w+/\([^{{}}]*\)\}}"
@@ -36,9 +37,9 @@ _IDIOMS = [
         ("mpty set", r"\b(?:the )?empty set\b", " ∅ "),
         ("∅ ", r"∅ +\$\\(?:varnothing|emptyset)\$", "∅"),
         # What the letters range over, which references and answers add or leave out at will.
-        ("\\in", rf"{_RANGES_OVER}{_SPACE}{{0,9}}(?:\\forall )?{_NUMBER_SET}(?={_SPACE}*\.?$)", ""),
-        ("for", rf",? for (?:all |any |some )?(?:integers?|real(?: numbers)?)? ?{_LETTER}(?=\.?$)", ""),
-        ("where", rf",? where {_LETTER} is an?y? (?:\w+ )?(?:constant|integer|real number)(?=\.?$)", ""),
+        ("\\in", rf"{_RANGES_OVER}{_SPACE}{{0,9}}(?:\\forall )?{_NUMBER_SET}\)?(?={_SPACE}*\.?$)", ""),
+        ("for", rf",? for (?:all |any |some )?(?:{_KIND})? ?{_LETTER}(?=\.?$)", ""),
+        ("where", rf",? where {_LETTER} is an?y? (?:arbitrary )?{_KIND}(?=\.?$)", ""),
         ("eal", rf"{_ALL_REALS} (?:except|other than|but)(?: for)? (?:\$?[a-z] ?=)?", "x ≠ "),
         ("eal", rf"{_ALL_REALS} (?:{_LETTER} )?(?:such that|with|where) ", ""),
         ("eal", rf"{_ALL_REALS}(?: \$\\mathbb\{{R\}}\$)?", r" \\reals "),
@@ -46,6 +47,7 @@ _IDIOMS = [
         (":", r"^(?=[^:{]*(?:[<>]|\\[lg]e))([^:]*):\s*(?:\\left)?[(\[][^,]*,.*", r"\1"),
         ("^{\\", r"\^\{\\(?:text|mathrm|rm)\{? ?(?:st|nd|rd|th)\}?\}", ""),
         ("<", r"^(\W*)<(-?[\d./]+(?:, ?-?[\d./]+)+)>", r"\1⟨\2⟩"),
+        ("&", r",?\s*&\s*\\text\{ ?(?:if|for) ?\}|,(?=\s*(?:&|\\\\))", lambda m: "&" * ("&" in m[0])),
         ("\\right.", r"\\left\\\{\s*(?=\\begin)", ""),
         # It would be cut into pieces.
         ("\\", rf"(?<=[\d}}]){_SPACE}{{0,9}}(?:{_COMPOUND_UNIT})(?=\W*$)", r"\\text{ units}"),

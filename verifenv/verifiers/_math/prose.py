@@ -26,6 +26,7 @@ _AFTER: dict[str, list[Token]] = {
 }
 _SKIPPED = frozenset({"approximately", "approx", "about", "roughly", "exactly", "simply", "equivalently"})
 _BARE_LEADS: tuple[list[str], ...] = ([], [":"], ["="], ["~"], ["all"])
+_NO_PLAIN_RESULT = frozenset({"or", "maybe", "not", "because", "if", "when"})
 _WHOLE_NUMBER = re.compile(r"[ $]?(\d{1,99})[ $]?\.?")
 _MAY_BE_PROSE = SEPARATORS | {"word", "gap", "row", "&", ":", "=", "~", "!"}
 _TIMES_OR_UNION = re.compile(r"\d ?[xX] ?\d|[Uu] ?[(\[\\{]|[Uu] ?\\left")
@@ -70,17 +71,18 @@ def read(text: str, known: Set[str] | None, *, bare: bool = False, grouping: boo
 
 
 def _result_of_working(parts: Sequence[_Part]) -> _Part | None:
-    """The 18 of "9 eggs * $2 = 18" and of "20% of 90 = 18", where words cut into a calculation."""
-    last, cuts = (
-        parts[-1],
-        [part for part in parts[1:] if part.tokens[0][0] in ("*", "/", "+") or part.lead == ["of"]],
-    )
-    if not cuts or any("or" in part.lead for part in parts) or any(t[0] == "sym" for t in cuts[-1].tokens):
+    """The last calculation in a sentence, though words may cut into it: "9 eggs * $2 = 18"."""
+    sums = [i for i, part in enumerate(parts) if part.lead[-1:] == ["="] or ("=", "=") in part.tokens]
+    if len(parts) == 1 or not sums or any(_NO_PLAIN_RESULT.intersection(part.lead) for part in parts):
         return None
-    if last.lead[-1:] == ["="]:
-        return last._replace(lead=[])
-    signs = [index for index, token in enumerate(last.tokens) if token[0] == "="]
-    return _Part([], last.tokens[signs[-1] + 1 :], last.unit) if signs and last is cuts[-1] else None
+    last, later = parts[sums[-1]], parts[sums[-1] + 1 :]
+    if any(kind == "sym" for kind, _ in last.tokens) or any({"is", "so"} & {*part.lead} for part in later):
+        return None
+    sign = max((index for index, token in enumerate(last.tokens) if token[0] == "="), default=-1)
+    is_cut = last.tokens[0][0] in ("*", "/", "+", "-") or last.lead == ["of"]
+    if sign < 0 and not any(part.tokens[0][0] in ("*", "/", "+", "-") for part in parts[1:]):
+        return None  # "the area = 5" is a name and its value
+    return _Part([], last.tokens[sign + 1 :] if is_cut else last.tokens, last.unit)
 
 
 def _without_asides(tokens: list[Token]) -> list[Token]:

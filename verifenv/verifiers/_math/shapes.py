@@ -51,6 +51,8 @@ def table(name: str, rows: Sequence[Sequence[Node]]) -> Node:
         raise UnreadableError
     if len(rows[0]) == 1 and all(entry[0] == "rel" for entry in entries):
         return entries[0] if len(entries) == 1 else ("list", "and", *entries)
+    if len(rows[0]) == 2 and all(row[1][0] == "rel" for row in rows):  # a function, piece by piece
+        return ("set", *(("bracket", "⟨⟩", *row) for row in rows))
     if name not in _MATRICES:
         raise UnreadableError
     return ("matrix", len(rows[0]), *entries)

@@ -73,6 +73,7 @@ _NAME_INSIDE = re.compile(r"([a-zA-Z]{0,2}?)((?:arc)?(?:sin|cos|tan)|sqrt|ln|log
 _BINDS_BEFORE = re.compile(r"(?:[-+*^{(]|\\cdot|\\times)\s?$|[\d)}]$")
 _BINDS_AFTER = re.compile(r"\s?[+^_=]|[-*/(}]|\s-\s")
 _VOWEL = re.compile("[aeiouAEIOU]|^[A-Za-z]{2,}y$")
+_PLURAL_ACRONYM = re.compile("[A-Z]{2,}s")
 _NOT_IN_NAMES = re.compile(r"\\(?:text|mathrm|rm)|[\s{}\\^]")
 
 
@@ -91,7 +92,7 @@ def tokenize(text: str, known: Set[str] | None = None, *, grouping: bool = True)
 
 def looks_like_word(letters: str) -> bool:
     """ "east" and "Tom" do; "abc" and "mgh" are products."""
-    if letters.lower() in SHORT_WORDS and letters[1:].islower():
+    if (letters.lower() in SHORT_WORDS and letters[1:].islower()) or _PLURAL_ACRONYM.fullmatch(letters):
         return True
     if len(letters) < 3 or not _VOWEL.search(letters) or not (letters[1:].islower() or len(letters) > 4):
         return False

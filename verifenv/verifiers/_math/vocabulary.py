@@ -128,7 +128,8 @@ IGNORED = frozenset(
 SHORT_WORDS = {
     **dict.fromkeys(
         "is of to so we it be as at by if an on no my he up us do go me all any but for get got how its "
-        "new not now two six ten yes odd why try by per via the first almost below most cost".split(),
+        "new not now two six ten yes odd why try by per via the first almost below most cost "
+        "buy guy act ads ant ants art".split(),
         "prose",
     ),
     **dict.fromkeys(

@@ -1,5 +1,6 @@
 """The `quantity` verifier. See docs/quantities.md."""
 
+import re
 from collections.abc import Callable
 from fractions import Fraction
 
@@ -12,6 +13,7 @@ from verifenv.verifiers._statements import MAX_STATEMENT, Statement, final_answe
 from verifenv.verifiers._text import unusable_reference
 
 TOLERANCE = 0.01
+_MORE_THAN_WORKING = re.compile(r"\b(?:or|not|maybe|at|when|if|with|for|where)\b|[!<>]$")
 _FLOAT_ERROR = Fraction(1, 10**12)
 _ROUNDED_ZERO = Fraction(16, 100)  # kelvins: textbooks put 0 °C at 273 K
 
@@ -90,7 +92,11 @@ def _read_statement(statement: Statement) -> list[Quantity] | Result:
     try:
         return read(statement.text, bare=statement.kind == "bare", after=after)
     except UnreadableError:
-        return abstain("unreadable_answer")
+        # The algebra that leads up to a result need not be read.
+        working, _, result = statement.text.rpartition("=")
+        if not working or statement.kind == "bare" or _MORE_THAN_WORKING.search(working):
+            return abstain("unreadable_answer")
+        return _read_statement(statement._replace(text=result, kind="bare"))
     except TooLargeError:
         return abstain("formula_too_large")
 

@@ -25,6 +25,7 @@ _LATEX = (
     (r"(?<=\d)(?:\{,\}|,\\! ?|\\,)(?=\d{3}(?!\d))", ""),
     (r"(?<=\d)\{,\}(?=\d)", "."),
     (r"\\(?:r|mathring|(?:overset|stackrel)\{\\circ\}) ?\{(?:\\[a-z]+\{A\}|A)\}|\\AA\b|\\angstrom", "Å"),
+    (r"(\\[dt]?frac) ?([a-zA-Z\d]) ?(\d)", r"\1{\2}{\3}"),
     (r"\\(?:SI|qty)\{([^{}]*)\}", r"\1 \\text"),
     (r"\\(?:hspace|tag|label)\{[^{}]*\}|\\(?:checkmark|thinspace|space|hat ?\{?(?:\\mathrm\{)?i\}*)", " "),
     (r"(?<=\d)\\(?:mathrm|text)\{([eE])\}\{?([-+]?\d+)\}?", r"\1\2"),
@@ -81,6 +82,7 @@ _PROSE = (
     (r"(?<=[a-z] )(?:an?|each|every|for each) (?=(?:second|minute|hour|day|year|mole)\b)", "per "),
     (r" (?:of [\w{}]+ |released |absorbed )?\(?(per \w+)\)?", r" \1"),
     (r"\b(?:rms|ac|dc|abs|ccw|cw|wt(?= ?%))\b|(?<=V)(?:rms|ac|dc)\b|[-_]\{?rxn\}?", ""),
+    (r"\bUS (?=gal)", ""),
     (r"(?<=° )[NSEW](?= of\b)", ""),
     (r" {2,}", " "),
 )

@@ -157,6 +157,7 @@ def _without_working(
         if previous and gap in ([], ["and"], [","]) and _is_smaller(item, previous):
             parts[-1].append(item)
             continue
+        is_lone = is_lone and previous and (gap != ["="] or _is_alike(item, previous))  # ½CV² is no quantity
         if previous and gap in (["("], ["(", "~"], ["(", "="], ["="], ["~"]) and is_lone:
             if ("~" in gap and _is_rounder(item, previous)) or (
                 gap == ["("] and not _is_alike(item, previous)

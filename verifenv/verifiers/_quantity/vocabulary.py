@@ -50,6 +50,7 @@ _PLAIN = """
     solar_mass | pound_mole lbmol | bohr_magneton | dirac_constant hbar | degree_Rankine R
     delta_degree_Celsius ΔC | delta_degree_Fahrenheit ΔF | reciprocal_centimeter: wavenumber | gram gm
     kilogram kgs | kilometer kms | radian rads | kiloohm KΩ | kilopascal kpa | centimeter_H2O cmH2O
+    dioptre: diopter | imperial_gallon
 """
 _ENGLISH = ("as", "am", "dam", "hm")  # a prefix and a symbol by accident
 
@@ -95,4 +96,10 @@ WORDS |= {
 ALSO = {"pound": ["force_pound"], "ounce": ["fluid_ounce"], "astronomical_unit": ["hartree", "bohr"]}
 ALSO_IN_ANSWERS = {"coulomb": ["degree_Celsius"], "farad": ["degree_Fahrenheit"]}
 # Those that pint lacks, in its own notation.
-DEFINITIONS = ("molal = mol / kg", "solar_mass = 1.98841e30 kg", "pound_mole = 453.59237 mol", "ppb = 1e-9")
+DEFINITIONS = (
+    "molal = mol / kg",
+    "solar_mass = 1.98841e30 kg",
+    "pound_mole = 453.59237 mol",
+    "ppb = 1e-9",
+    "dioptre = 1 / m",
+)
