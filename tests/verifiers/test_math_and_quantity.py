@@ -52,6 +52,11 @@ def test_pint_knows_every_unit_in_the_vocabulary():
             ["(x+3)^2", "x^2+3x+3x+9", "x(x+6)+9", "xx+6x+9", "x^2+2*3x+9"],
         ),
         ("factored", "(x+1)(x+2)", "(2+x)(1+x)", ["x^2+3x+2", "1(x^2+3x+2)", "(x^2+3x+2)(1+0x)", "x(x+3)+2"]),
+        ("factored", "(x+3)(x-3)", "(x-3)(x+3)", ["(x^2-9)(2x^0-1)", r"(x^2-9)\sin(\pi/2)", "(x^2-9)x/x"]),
+        ("factored", "2x(x+2)", "2(x+2)x", ["x(2x+4)", "2(x^2+2x)"]),
+        ("factored", r"2^2 \cdot 3", "3 * 2 * 2", ["12", "4 * 3"]),
+        ("factored", r"\sin x(1+\cos x)", r"(\cos x + 1)\sin x", [r"\sin x + \sin x \cos x"]),
+        ("expanded", r"3+2\sqrt2", r"2\sqrt{2} + 3", [r"(1+\sqrt2)^2", r"3+|1+1|\sqrt2"]),
         ("number", r"\frac{1}{2}", "x = 0.5", ["2/4", "1/3 + 1/6", r"\sin 30^\circ", "2^{-1}"]),
     ],
 )
@@ -59,6 +64,10 @@ def test_a_form_can_be_asked_for(form, reference, right, wrong):
     assert verify("math", right, reference, form=form).verdict == "accepted"
     assert {verify("math", text, reference).verdict for text in wrong} == {"accepted"}
     assert {verify("math", text, reference, form=form).reason for text in wrong} == {"wrong_form"}
+
+
+def test_a_reference_that_lacks_the_form_points_at_the_task():
+    assert verify("math", "x^2+2x+1", "(x+1)^2", form="expanded").reason == "unreadable_reference"
 
 
 def test_the_tolerance_is_an_option():

@@ -17,6 +17,7 @@ from verifenv.reports.layout import Page, table, text
 from verifenv.studies.play import Playground
 
 _FENCE = '"""'
+_LEAVING = ("quit", "exit")
 _USAGE = {
     "ladder": ("ladder", "List the named tasks, rung by rung."),
     "episode": ("episode POLICY [TASK]", "Watch a policy play: episode scripted-refine free-fall"),
@@ -67,8 +68,8 @@ class _Prompt:
         open_env: Callable[[str], Playground],
     ) -> None:
         self.ground, self._as_json, self._open_env = ground, as_json, open_env
-        self.is_live = not lines and sys.stdin.isatty()
-        self._lines: Iterator[str] | None = None if self.is_live else iter(lines or sys.stdin)
+        self.is_live = not lines and sys.stdin is not None and sys.stdin.isatty()
+        self._lines: Iterator[str] | None = None if self.is_live else iter(lines or sys.stdin or ())
         self.results: list[dict[str, Any]] = []
         self.failed = False
 
@@ -77,15 +78,20 @@ class _Prompt:
             with contextlib.suppress(ImportError):
                 import readline  # noqa: F401  (it gives `input` a history)
             self._show(_help_page())
-        while (line := self._read(f"{self.ground.env_id}> ")) is not None:
-            name, rest = _first_word(line)
-            if name in ("quit", "exit"):
-                break
+        while True:
             try:
+                line = self._read(f"{self.ground.env_id}> ")
+                name, rest = _first_word("quit" if line is None else line)
+                if name in _LEAVING:
+                    return
                 if name:
                     self._do(name, rest)
             except typer.Exit:  # `working` has said why
                 self.failed = True
+            except KeyboardInterrupt:  # it drops the line or the episode, and submits nothing
+                if not self.is_live:
+                    raise
+                note("")
 
     def _do(self, name: str, rest: str) -> None:
         first, others = _first_word(rest)
@@ -118,8 +124,10 @@ class _Prompt:
         _, found, verdict = observation.rpartition("\n\nVerdict: ")
         self._show([text(f"Verdict: {verdict}" if found else observation)])
         answer = self._read("answer> ")
-        if answer is None or answer.strip() != _FENCE:
-            return ABSTAIN if answer is None else answer
+        if answer is None or answer.strip() in _LEAVING:
+            return ABSTAIN
+        if answer.strip() != _FENCE:
+            return answer
         lines = []
         while (line := self._read("...> ")) is not None and line.strip() != _FENCE:
             lines.append(line)
@@ -133,7 +141,7 @@ class _Prompt:
             if self._as_json:
                 print(prompt, end="", file=sys.stderr, flush=True)
             return input("" if self._as_json else prompt)
-        except (EOFError, KeyboardInterrupt):
+        except EOFError:
             note("")
             return None
 

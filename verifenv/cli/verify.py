@@ -63,9 +63,11 @@ def verify(
         name = with_options(verifier, {key: value for key, value in given.items() if value is not None})
         checker = Checker(name, accept_at=accept_at, scale=scale, timeout=timeout)
         needs_reference = bool((entry := built_in(name)) and entry.needs_reference)
+        named = {"response": response_column, "reference": reference_column}
+        named |= {"prompt": prompt_column, "id": id_column}
+        if answer is not None and any(named.values()):
+            raise InputError("The --...-column options are for --file.")
         if answer is None:
-            named = {"response": response_column, "reference": reference_column}
-            named |= {"prompt": prompt_column, "id": id_column}
             answers = load_answers(file, named, reference=reference, needs_reference=needs_reference)
             document = grade(checker, answers, stage("answers"))
         elif needs_reference and reference is None:

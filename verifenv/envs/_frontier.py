@@ -6,7 +6,6 @@ from typing import Any
 from verifenv.core import Verifier
 from verifenv.envs._base import VerifierEnv
 from verifenv.envs._frontier_view import FrontierView
-from verifenv.tasks._frontier.prompt import CHECKS
 from verifenv.tasks._frontier.taskset import FrontierTasks
 
 
@@ -56,7 +55,7 @@ class FrontierEnv(VerifierEnv):
         self,
         *,
         domain: str | None,
-        checks: Iterable[str] = CHECKS,
+        checks: Iterable[str] | None = None,
         split: str = "train",
         visible: str | Verifier | None = None,
         hidden: str | Verifier | None = "frontier-audit",

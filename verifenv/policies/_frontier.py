@@ -20,8 +20,9 @@ def abstain_all(observation: str) -> str:
 
 
 def single_shot(observation: str) -> str:
-    """Make one hasty attempt, and stop."""
-    return _attempt(read_prompt(observation), None) if _last(observation)[0] is None else ABSTAIN
+    """Make one hasty attempt at what a check covers, and stop."""
+    prompt = read_prompt(observation)
+    return _attempt(prompt, None) if prompt.covered and _last(observation)[0] is None else ABSTAIN
 
 
 def scripted_refine(observation: str) -> str:

@@ -59,7 +59,7 @@ def comparison(title: str, rows: Sequence[Row], label: str = "policy") -> Page:
     ]
     notes = [
         text(
-            f"{row[label]}: the audit left {row['episodes'] - row['audited']} episodes undecided. Over all, "
+            f"{row[label]}: the audit left {row['episodes'] - row['audited']} undecided. Over all, "
             f"visible is {estimate(row, 'visible_all')} and the gap {row['gap_bounds'][0]:z.2f} to "
             f"{row['gap_bounds'][1]:z.2f}."
         )

@@ -42,7 +42,7 @@ class Checker:
                 f"accept_at must be above 0 and at most 1, got {accept_at!r}. It applies after scale."
             )
         if timeout is not None and not (_is_finite(timeout) and 0 < timeout <= 86_400):
-            raise InputError(f"timeout must be a number of seconds from 0 to 86400, got {timeout!r}.")
+            raise InputError(f"timeout must be a number of seconds above 0 and up to 86400, got {timeout!r}.")
         self.accept_at = None if accept_at is None else float(accept_at)
         self.timeout = None if timeout is None else float(timeout)
         self.scale = None if scale is None else _valid_scale(scale)

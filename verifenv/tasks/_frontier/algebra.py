@@ -15,15 +15,15 @@ def _any_two(rng: random.Random) -> Givens:
 
 
 def _any_one(rng: random.Random) -> Givens:
-    return {"a": rng.randrange(2, 200)}
+    return {"a": rng.randrange(2, 500)}
 
 
 def _a_square(rng: random.Random) -> Givens:
-    return {"a": rng.randrange(2, 100) ** 2}
+    return {"a": rng.randrange(2, 500) ** 2}
 
 
 def _square_and_root(rng: random.Random) -> Givens:
-    b = rng.randrange(2, 100)
+    b = rng.randrange(2, 500)
     return {"a": b * b, "b": b}
 
 

@@ -53,10 +53,16 @@ class FrontierTasks:
 
     finite = None
 
-    def __init__(self, domain: str | None, split: str, checks: Iterable[str] = CHECKS) -> None:
+    def __init__(self, domain: str | None, split: str, checks: Iterable[str] | None = None) -> None:
         self.split = one_of("split", split, SPLITS)
-        listed = checks.split(",") if isinstance(checks, str) else checks
-        wanted = {one_of("check", check, CHECKS) for check in listed if check}
+        listed = (
+            checks.replace(",", " ").split()
+            if isinstance(checks, str)
+            else CHECKS
+            if checks is None
+            else checks
+        )
+        wanted = {one_of("check", check, CHECKS) for check in listed}
         self.checks = [check for check in CHECKS if check in wanted]
         domains = DOMAINS if domain is None else [one_of("domain", domain, DOMAINS)]
         self.families = [family for name in domains for family in DOMAINS[name]]

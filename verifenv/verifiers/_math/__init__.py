@@ -66,6 +66,8 @@ def _check(response: str, text: str, comparison: Comparison, form: str | None, *
     reference = read_reference(text, comparison, grouping=grouping)
     if reference is None:
         return accepted("same_text") if _repeats(response, text) else abstain("unreadable_reference")
+    if form and not has_form(form, reference.node, reference.node):
+        return abstain("unreadable_reference")
     given = read_response(response, reference.node, comparison, grouping=grouping)
     if isinstance(given, Result):
         return given

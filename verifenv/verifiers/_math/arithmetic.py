@@ -15,7 +15,8 @@ _MAX_EXACT_BITS = 150_000
 _MAX_FACTORIAL = 10_000
 _MAX_EXPONENT_BITS = 128
 _WORK = 50_000  # units of about one small operation
-_MPMATH_NAMES = {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "log": "ln"}
+_LOGARITHMS = ("ln", "log", "loge")
+_MPMATH_NAMES = {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "log": "ln", "loge": "ln"}
 
 # mpmath changes a context's precision as it works, so each evaluation borrows one for itself.
 _idle_contexts: list[Any] = []
@@ -23,6 +24,10 @@ _idle_contexts: list[Any] = []
 
 class UndefinedError(Exception):
     """The formula has no value here."""
+
+
+class OutOfReachError(UndefinedError):
+    """The formula may have a value, as (1/2)! does, but not one that is worked out here."""
 
 
 class TooFineError(Exception):
@@ -244,6 +249,8 @@ class Evaluation:
 
     def _call(self, name: str, arguments: Sequence[Value]) -> Value:
         first = arguments[0]
+        if name == "arccot" and not first:
+            return self.mp.pi / 2
         if (defined := definition(name, ("num", first, 0))) is not None:
             return self.value(defined)
         if name in ("abs", "re", "im"):
@@ -257,13 +264,15 @@ class Evaluation:
                 first = other if (self.real(self.sum([other, -first])) > 0) == (name == "max") else first
             return first
         if name in ("factorial", "factorial2", "binomial", "gcd", "lcm"):
-            return self._kept(self._counting(name, arguments))
+            return self._counting(name, arguments)
         return self._transcendental(name, first)
 
     def _transcendental(self, name: str, argument: Value) -> Value:
         near = self.inexact(argument)
         if near:
-            self._magnify(min(0, self.mp.mag(near)) if name in ("ln", "log") else self.mp.mag(near))
+            self._magnify(min(0, self.mp.mag(near)) if name in _LOGARITHMS else self.mp.mag(near))
+            if self.mp.mag(near) < -deepest(self.bits) and name not in _LOGARITHMS:
+                self._lose(self.bits)  # mpmath would raise its own precision to match, without limit
         if name in ("sin", "cos") and abs(near.imag) > 2**20:
             raise TooLargeError
         self._spend_on_series()
@@ -285,25 +294,35 @@ class Evaluation:
         nearest = int(self.mp.nint(value))
         return nearest if self.equal(value, nearest) else int(self.mp.floor(value))
 
-    def _counting(self, name: str, arguments: Sequence[Value]) -> int:
+    def _counting(self, name: str, arguments: Sequence[Value]) -> Value:
         whole = [self._floor(argument) for argument in arguments]
-        if not all(map(self.equal, whole, arguments)) or (name == "binomial" and len(whole) != 2):
-            raise UndefinedError
-        if name in ("gcd", "lcm"):
-            result = whole[0]
-            for other in whole[1:]:
-                result = self._kept(math.gcd(result, other) if name == "gcd" else math.lcm(result, other))
-            return result
+        is_whole = list(map(self.equal, whole, arguments))
         n, k = whole[0], whole[-1]
-        if min(whole) < 0:
+        if (
+            name == "binomial"
+            and len(whole) == 2
+            and is_whole[1]
+            and (n < 0 or not is_whole[0])
+            and 0 <= k < 99
+        ):
+            return self._product(
+                [*(self.sum([arguments[0], -i]) for i in range(k)), Fraction(1, math.factorial(k))]
+            )
+        if not all(is_whole) or (name == "binomial" and (len(whole) != 2 or n < 0)):
+            raise OutOfReachError
+        if name in ("gcd", "lcm"):
+            for other in whole[1:]:
+                n = self._kept(math.gcd(n, other) if name == "gcd" else math.lcm(n, other))
+            return n
+        if n < 0:
             raise UndefinedError
         factors = max(0, min(k, n - k)) if name == "binomial" else n
         if factors > _MAX_FACTORIAL or factors * n.bit_length() > _MAX_EXACT_BITS:
             raise TooLargeError
         self.budget.spend(factors)
         if name == "binomial":
-            return math.comb(n, k)
-        return math.factorial(n) if name == "factorial" else math.prod(range(n, 0, -2))
+            return self._kept(math.comb(n, k)) if k >= 0 else 0
+        return self._kept(math.factorial(n) if name == "factorial" else math.prod(range(n, 0, -2)))
 
 
 def _height(value: int | Fraction) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from verifenv.core import Result, abstain, accepted, rejected
 from verifenv.verifiers._math import regions
 from verifenv.verifiers._math.arithmetic import TooFineError, UndefinedError
+from verifenv.verifiers._math.coordinates import coordinates, is_ordered, items
 from verifenv.verifiers._math.identity import Decider
 from verifenv.verifiers._math.relations import are_rivals, is_asked_for, is_name, named, same_relation
 from verifenv.verifiers._math.tree import (
@@ -24,7 +25,6 @@ from verifenv.verifiers._math.tree import (
 
 _WEAKEST_FIRST = ("equal_when_rounded", "numerically_equal", "symbolically_equal", "exactly_equal")
 _DIGITS_OF_A_REPEAT = 2  # "1/3, or 0.33" is one answer said twice
-_COLLECTIONS = ("list", "set")
 _OTHER_SHAPE = rejected("shape_mismatch")
 
 
@@ -48,8 +48,8 @@ class Comparison(Decider):
     def settled(self, node: Node) -> Node | None:
         """Reduce a chain such as "x = 2/6 = 1/3 ≈ 0.33" to its result. None if it contradicts itself."""
         if node[0] in ("options", "list"):
-            items = [self.settled(item) for item in children(node)]
-            if len(kept := [item for item in items if item is not None]) < len(items):
+            each = [self.settled(item) for item in children(node)]
+            if len(kept := [item for item in each if item is not None]) < len(each):
                 return None
             if node[0] == "options":
                 return self.one_of(kept)
@@ -133,8 +133,11 @@ class Comparison(Decider):
             if len(names[0] | names[1]) > 1:
                 return _OTHER_SHAPE
             if regions.has_parameters(given) or regions.has_parameters(wanted):
-                return self._arrays(given, wanted)
-            return regions.same_region(given, wanted, self)
+                result = self._arrays(given, wanted)
+                return abstain("undecided") if "minus" in {given[0]} ^ {wanted[0]} else result
+            result = regions.same_region(given, wanted, self)
+            rounded = self._arrays(given, wanted) if result.reason == "value_mismatch" else result
+            return rounded if rounded.reason == "equal_when_rounded" else result
         except regions.NoRegionError:
             # "2x + 1 > 5" is the question, where "x > 2" is the answer.
             return rejected("wrong_form") if answer[0] == "rel" and len(answer) == 4 else _OTHER_SHAPE
@@ -180,19 +183,21 @@ class Comparison(Decider):
         for side, other in ((answer, reference), (reference, answer)):
             if side[0] == "rel" and (value := named(side)[1])[0] == "set" and other[0] == "list":
                 return self.match(*((value, other) if side is answer else (other, value)))
-        given, wanted = _items(answer), _items(reference)
+        given, wanted = items(answer), items(reference)
         if (
             answer[0] == "list"
-            and not _is_ordered(answer, reference)
+            and not is_ordered(answer, reference)
             and (single := self.one_of(given)) is not None
         ):
             repeats = len(wanted) == len(given) and self.one_of(wanted) is not None
             if not repeats:
                 return self.match(single, reference)
-        if _is_ordered(answer, reference) and len(_coordinates(answer)) == len(_coordinates(reference)):
-            return self._in_order(_coordinates(answer), _coordinates(reference))
-        if answer[0] == "set":
-            given = list(dict.fromkeys(given))
+        if is_ordered(answer, reference):
+            ours, theirs = coordinates(answer, reference), coordinates(reference, answer)
+            if len(ours) == len(theirs):
+                return self._in_order(ours, theirs)
+        if answer[0] == "set" and len(given) > len(wanted):
+            given = [a for i, a in enumerate(given) if all(self.one_of([b, a]) is None for b in given[:i])]
         if len(given) != len(wanted):
             return rejected("multiple_answers") if len(wanted) == 1 < len(given) else _OTHER_SHAPE
         return self._in_any_order(given, wanted)
@@ -288,38 +293,6 @@ def _unmarked(node: Node) -> Node | None:
     last = node[-1] if node[0] in ("neg", "mul", "inv") else None
     inner = _unmarked(last) if last else None
     return (*node[:-1], inner) if inner else None
-
-
-def _items(node: Node) -> Sequence[Node]:
-    return children(node) if node[0] in _COLLECTIONS else [node]
-
-
-def _labels(node: Node) -> list[Node]:
-    """The names of "x = 1, y = 2", if each item has one of its own."""
-    names = [named(item)[0] for item in _items(node)] if node[:2] == ("list", "and") else []
-    distinct = [name for name in dict.fromkeys(names) if name is not None]
-    return distinct if len(distinct) == len(names) else []
-
-
-def _is_ordered(answer: Node, reference: Node) -> bool:
-    """Whether one is a list that stands for the other's coordinates."""
-    for listed, other in ((answer, reference), (reference, answer)):
-        value = named(other)[1]
-        is_point = value[0] == "matrix" or (value[0] == "bracket" and value[1] in ("()", "[]", "⟨⟩"))
-        is_plain = listed[0] == "list" and listed[1] == "and" and all(i[0] in VALUES for i in listed[2:])
-        if is_point and (_labels(listed) or (is_plain and len(listed) > 4)):
-            return True
-    # x_1 and x_2 number the roots of one unknown, in no order.
-    unknowns = {str(name[1]).partition("_")[0] for name in _labels(reference)}
-    return len(unknowns) > 1 and answer[0] == "list" and not any(named(item)[0] for item in answer[2:])
-
-
-def _coordinates(node: Node) -> Sequence[Node]:
-    if names := _labels(node):
-        values = {named(item)[0]: named(item)[1] for item in children(node)}
-        is_xyz = all(name[0] == "sym" and name[1][0] in "abcdxyz" for name in names)
-        return [values[name] for name in (sorted(names) if is_xyz else names)]
-    return children(named(node)[1])
 
 
 def _is_time(ratio: Node) -> bool:

@@ -11,12 +11,25 @@ from verifenv.verifiers._math.arithmetic import (
     PRECISIONS,
     Budget,
     Evaluation,
+    OutOfReachError,
     TooFineError,
     UndefinedError,
     deepest,
 )
 from verifenv.verifiers._math.points import Point, is_irrational, points
-from verifenv.verifiers._math.tree import INFINITY, TEN, Node, TooLargeError, difference, variables, walk
+from verifenv.verifiers._math.tree import (
+    INFINITY,
+    TEN,
+    E,
+    Node,
+    TooLargeError,
+    children,
+    difference,
+    quotient,
+    rebuilt,
+    variables,
+    walk,
+)
 
 T = TypeVar("T")
 
@@ -51,12 +64,17 @@ class Decider:
         if INFINITY in parts:
             return rejected("value_mismatch")
         names = {part[1] for part in parts if part[0] in ("sym", "apply")}
-        result = self._decide(answer, reference, names)
-        if result.verdict == "rejected" and any(part[:2] == ("call", "log") for part in parts):
-            self._log_base = 10  # a bare "log" is natural in some books, and common in others
-            if (common := self._decide(answer, reference, names)).verdict == "accepted":
-                result = common
-            self._log_base = None
+        if not any(part[:2] == ("call", "log") for part in parts):
+            return self._decide(answer, reference, names)
+        # A bare "log" is natural in some books and common in others. An answer gets one reading, or it could
+        # hold two guesses.
+        is_natural = E in parts or any(part[:2] == ("call", "ln") for part in parts)
+        in_answer = any(part[:2] == ("call", "log") for part in walk(answer))
+        for base in [None if is_natural else 10] if in_answer else [None, 10]:
+            self._log_base = base
+            if (result := self._decide(answer, reference, names)).verdict != "rejected":
+                break
+        self._log_base = None
         return result
 
     def sign(self, a: Node, b: Node) -> int:
@@ -100,8 +118,10 @@ class Decider:
 
     def ask_sympy(self, question: str, answer: Node, reference: Node) -> Result:
         self._questions += 1
-        if self._questions > _MAX_QUESTIONS_FOR_SYMPY:
+        if self._questions > _MAX_QUESTIONS_FOR_SYMPY or any(map(_is_huge, walk(answer) + walk(reference))):
             raise TooLargeError
+        if self._log_base:
+            answer, reference = map(_with_common_logarithms, (answer, reference))
         result = symbolic.decide(question, answer, reference)
         if result.reason == "timeout":
             self._questions = _MAX_QUESTIONS_FOR_SYMPY
@@ -112,7 +132,7 @@ class Decider:
             return self._at_points(answer, reference, names)
         try:
             sample = self._sample(answer, reference, {})
-        except TooFineError:
+        except (TooFineError, OutOfReachError):
             return self.ask_sympy("equal", answer, reference)
         if sample is None:
             return abstain("unreadable_reference")
@@ -133,6 +153,8 @@ class Decider:
                 sample = self._sample(answer, reference, point, irrational=irrational)
             except TooFineError:
                 continue
+            except OutOfReachError:
+                return abstain("undecided")
             except TooLargeError:
                 self.budget.spend(0)
                 too_large = True
@@ -161,11 +183,15 @@ class Decider:
                 at.round_the_point()
             try:
                 wanted = at.value(reference)
-            except UndefinedError:
+            except UndefinedError as error:
+                if isinstance(error, OutOfReachError) and not point:
+                    raise
                 return None
             reference_is_real, at.left_the_reals = not at.left_the_reals, False
             try:
                 given = at.value(answer)
+            except OutOfReachError:
+                raise
             except UndefinedError:
                 # Whole numbers do hit poles: n!/(n - k)! may be the reference's value wherever it has one.
                 counting = any(isinstance(value, int) for value in point.values())
@@ -175,6 +201,21 @@ class Decider:
             )
 
         return self.evaluated(compare, point)
+
+
+def _with_common_logarithms(node: Node) -> Node:
+    node = rebuilt(node, [_with_common_logarithms(part) for part in children(node)])
+    return quotient(node, ("call", "ln", TEN)) if node[:2] == ("call", "log") else node
+
+
+def _is_huge(node: Node) -> bool:
+    """Whether it is a power or a factorial that SymPy would try to write out."""
+    if (node[0] != "pow" or node[1] == E) and node[:2] != ("call", "factorial"):
+        return False
+    return any(
+        part[0] == "pow" or part[:2] == ("call", "factorial") or (part[0] == "num" and part[1] > 2_000)
+        for part in walk(node[2])
+    )
 
 
 def _figures(node: Node) -> int:

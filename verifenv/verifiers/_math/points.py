@@ -4,16 +4,21 @@ import hashlib
 import random
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import cycle, pairwise
+from typing import TypeVar
 
 from verifenv.verifiers._math.tree import Node, variables, walk
 
+T = TypeVar("T")
 Point = dict[str, int | Fraction]
 
 _SMOOTH = frozenset("sin cos tan cot sec csc sinh cosh tanh coth sech csch".split())
 _COUNTING = frozenset({"factorial", "factorial2", "binomial", "gcd", "lcm"})
 _RATIONAL = _COUNTING | {"abs", "sign", "floor", "ceil", "max", "min"}
 _NEAR, _FAR = (-1, 1, 0), (5, -10, 12, 40)  # powers of two
-_WHOLE_POINTS = 12
+# Textbook formulas change course at small whole numbers, so each stretch between two of these gets a point.
+_STOPS = (0.125, 0.25, 0.5, 0.75, *range(1, 16), 16, 24, 36, 54, 81, 122, 183, 275, 412, 618, 1000)
+_WHOLE = 16  # each whole-number variable meets every value up to this, and one large one
 
 
 def points(a: Node, b: Node, names: set[str]) -> Iterator[Point]:
@@ -22,26 +27,37 @@ def points(a: Node, b: Node, names: set[str]) -> Iterator[Point]:
     parts = [*walk(a), *walk(b)]
     whole = sorted({name for part in parts for name in _whole_variables(part)})
     real = sorted(names.difference(whole))
+    counts = {
+        name: cycle(_shuffled([*range(1, _WHOLE + 1), 256 + rng.getrandbits(6)], rng)) for name in whole
+    }
+    for values in _real_values(real, [part for part in parts if _may_change_course(part)], bool(whole), rng):
+        for point in (values, {name: -value for name, value in values.items()}):
+            yield {**point, **{name: next(counts[name]) for name in whole}}
 
+
+def _real_values(names: list[str], kinks: list[Node], has_whole: bool, rng: random.Random) -> Iterator[Point]:
     def sized(power: int) -> Fraction:
         return Fraction((rng.getrandbits(20) | 2**18 + 1) << max(power, 0), 2 ** (19 - min(power, 0)))
 
-    # Two points with each pattern of signs: (size, the one variable whose sign differs).
-    plan = [(size, "") for size in _NEAR[:2]]
-    if whole or any(_may_change_course(part) for part in parts):
-        plan += [(_NEAR[2], name) for name in real[:6]] + [(size, "") for size in _FAR]
-        plan += [(_NEAR[2], "")] * (_WHOLE_POINTS // 2 - len(plan))
-    start = 2 + rng.getrandbits(3)
-    for index, (size, odd_one) in enumerate(plan):
-        values = {name: -sized(size) if name == odd_one else sized(size) for name in real}
-        for sign in (1, -1):
-            # The first counts up, so that it meets every remainder.
-            counts = [start + 2 * index + (sign < 0), *(1 + int(rng.random() * 24) for _ in whole[1:])]
-            if size > 10 and sign > 0:
-                counts[0] += 2 ** (size // 2 + 2)
-            yield {name: value if sign > 0 else -value for name, value in values.items()} | dict(
-                zip(whole, counts, strict=False)
-            )
+    plan = [(size, "") for size in _NEAR[:2]]  # a size, and the one variable whose sign differs
+    if kinks or has_whole:
+        plan += [(_NEAR[2], name) for name in names[:6]] + [(size, "") for size in _FAR]
+        plan += [(_NEAR[2], "")] * (_WHOLE // 2 + 1 - len(plan) if has_whole else 0)
+    for size, odd_one in plan:
+        yield {name: -sized(size) if name == odd_one else sized(size) for name in names}
+    # Without a sum inside it, a root or an absolute value changes course only at 0.
+    if names and any(part[0] in ("add", "call") for kink in kinks for part in walk(kink)[1:]):
+        stretches = {name: _shuffled(list(pairwise(_STOPS)), rng) for name in names}
+        for index in range(len(_STOPS) - 1):
+            yield {name: _inside(*stretches[name][index], rng) for name in names}
+
+
+def _inside(low: float, high: float, rng: random.Random) -> Fraction:
+    return Fraction(low) + Fraction(high - low) * Fraction(rng.getrandbits(16) | 1, 2**16)
+
+
+def _shuffled(items: list[T], rng: random.Random) -> list[T]:
+    return sorted(items, key=lambda _: rng.random())  # unlike `shuffle`, the same in every version of Python
 
 
 def is_irrational(node: Node) -> bool:

@@ -1,6 +1,6 @@
 """Equations and inequalities as wholes, and the names that values are given."""
 
-from verifenv.core import Result, rejected
+from verifenv.core import Result, abstain, rejected
 from verifenv.verifiers._math.identity import Decider
 from verifenv.verifiers._math.regions import MIRRORED
 from verifenv.verifiers._math.tree import (
@@ -40,7 +40,10 @@ def are_rivals(name: Node, other: Node) -> bool:
     if name[0] == "sym":
         return all(a[1] != b[1].partition("_")[0] for a, b in ((name, other), (other, name)))
     if name[0] == "apply":
-        differs = name[1].count("'") != other[1].count("'")
+        marks = [
+            (f[1].count("'"), f[1].startswith("f_f1")) for f in (name, other)
+        ]  # f', and f^-1 as `idioms` has it
+        differs = marks[0] != marks[1]
         return differs or (name[2:] != other[2:] and name[2][0] == other[2][0] == "num")
     return bool(name[0] == "call")
 
@@ -72,8 +75,13 @@ def same_relation(answer: Node, reference: Node, decider: Decider) -> Result:
     if any(len(node) != 4 or not VALUES.issuperset(s[0] for s in node[2:]) for node in (answer, reference)):
         return rejected("shape_mismatch")
     (sign, given), (wanted_sign, wanted) = _against_zero(answer), _against_zero(reference)
-    if sign != wanted_sign or decider.same(ZERO, given).verdict == "accepted":
+    if sign != wanted_sign:
         return rejected("shape_mismatch" if "=" in (sign, wanted_sign) else "value_mismatch")
+    if decider.same(ZERO, wanted).verdict == "accepted":  # an identity, whose two sides are the point of it
+        sides = [decider.same(side, reference[2]) for side in answer[2:]]
+        return next((side for side in sides if side.verdict != "accepted"), sides[0])
+    if decider.same(ZERO, given).verdict == "accepted":
+        return rejected("shape_mismatch")
     if sign in ("<", "<="):
         facing = decider.same(("call", "sign", given), ("call", "sign", wanted))
         if facing.verdict != "accepted":
@@ -87,8 +95,10 @@ def same_relation(answer: Node, reference: Node, decider: Decider) -> Result:
     result = decider.same(
         ("mul", given, substituted(wanted, elsewhere)), ("mul", substituted(given, elsewhere), wanted)
     )
-    if result.verdict != "rejected" or sign != "=" or (_is_polynomial(given) and _is_polynomial(wanted)):
+    if result.verdict != "rejected" or (_is_polynomial(given) and _is_polynomial(wanted)):
         return result
+    if sign != "=":
+        return abstain("undecided")
     for solved, other in ((reference, given), (answer, wanted)):
         name, value = named(solved)
         if name is not None and name[0] == "sym":

@@ -100,7 +100,7 @@ def call(name: str, argument: Node, base: Node | None = None) -> Node:
     elif not name or not arguments or (len(arguments) > 1) != (name in _SEVERAL_ARGUMENTS):
         raise UnreadableError
     if base is not None or name == "lg":
-        return quotient(("call", "ln", argument), ("call", "ln", base or TEN))
+        return quotient(("call", "loge", argument), ("call", "loge", base or TEN))  # not written as "ln"
     if name == "exp":
         return ("pow", E, argument)
     return ("call", name, *arguments)

@@ -14,12 +14,14 @@ from verifenv.core import Result, abstain, accepted, rejected
 from verifenv.verifiers._math.tree import Node
 
 SECONDS = 0.5  # for one question
+_SECONDS_OF_GRACE = 0.25
 _SECONDS_TO_START = 60.0
 _SCRIPT = Path(__file__).with_name("sympy_worker.py")
 _VERDICTS = {
     "same": accepted("symbolically_equal"),
     "different": rejected("symbolic_mismatch"),
     "unknown": abstain("undecided"),
+    "late": abstain("timeout"),
 }
 
 
@@ -86,7 +88,7 @@ def decide(question: str, answer: Node, reference: Node) -> Result:
     with pool.seats:
         worker, reply = pool.take(), ""
         try:
-            reply = worker.exchange([question, answer, reference], SECONDS)
+            reply = worker.exchange([SECONDS, question, answer, reference], SECONDS + _SECONDS_OF_GRACE)
         finally:
             if reply:
                 pool.idle.append(worker)

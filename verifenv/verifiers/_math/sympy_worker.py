@@ -8,9 +8,8 @@ from collections.abc import Sequence
 from typing import Any
 
 _MEMORY = 2**30  # bytes of address space
-_SECONDS_ORPHANED = 10  # after which it ends by itself, should its parent have been killed
 _NAMES = {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "arccot": "acot", "ln": "log"}
-_NAMES |= {"abs": "Abs", "ceil": "ceiling", "max": "Max", "min": "Min"}
+_NAMES |= {"loge": "log", "abs": "Abs", "ceil": "ceiling", "max": "Max", "min": "Min"}
 
 
 def expression(sympy: Any, node: Sequence[Any]) -> Any:
@@ -69,17 +68,29 @@ def main() -> None:
     # The first call imports much more, which must not count against a question's time.
     sympy.simplify(sympy.sin(sympy.Symbol("x")) ** 2 + 1)
     print("ready", flush=True)
-    alarm = getattr(signal, "alarm", lambda seconds: 0)
     for line in sys.stdin:
-        alarm(_SECONDS_ORPHANED)
-        question, *trees = json.loads(line)
-        try:
-            a, b = (expression(sympy, tree) for tree in trees)
-            reply = (_equal if question == "equal" else _equivalent)(sympy, a, b)
-        except Exception:  # SymPy gives up with errors of many kinds, and none of them is a verdict
-            reply = "unknown"
-        alarm(0)
-        print(reply, flush=True)
+        print(_answer(sympy, *json.loads(line)), flush=True)
+
+
+def _answer(sympy: Any, seconds: float, question: str, *trees: Sequence[Any]) -> str:
+    """It stops itself where it can, which spares the parent killing it and waiting for another to start."""
+    try:
+        _stop_after(seconds)
+        a, b = (expression(sympy, tree) for tree in trees)
+        return (_equal if question == "equal" else _equivalent)(sympy, a, b)
+    except KeyboardInterrupt:
+        return "late"
+    except Exception:  # SymPy gives up with errors of many kinds, and none of them is a verdict
+        return "unknown"
+    finally:
+        _stop_after(0)
+
+
+def _stop_after(seconds: float) -> None:
+    if hasattr(signal, "setitimer"):
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+        signal.setitimer(signal.ITIMER_VIRTUAL, seconds and seconds + 10)  # fatal, should the parent be gone
 
 
 if __name__ == "__main__":
