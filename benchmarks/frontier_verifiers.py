@@ -19,6 +19,7 @@ from verifenv.stats import share
 DATA = Path(os.environ.get("VERIFENV_DATA", "."))
 FILES = [("math", "math_pairs"), ("quantity", "quantity_pairs"), ("math", "reported_faults")]
 TURN = 100  # rows
+HELD_OUT = Path(__file__).resolve().parent.parent / "tests" / "data" / "pairs"
 # Neither side pays for its imports: these are in no data set.
 WARM_UP = [("math", r"\boxed{\sqrt{12} + q}", r"q + 2\sqrt{3}"), ("quantity", "77 cm", "0.77 m")]
 
@@ -75,7 +76,9 @@ def main():
     for case in WARM_UP:
         ours(*case), peer(*case)
     given = [(name, Path(path)) for name, _, path in (argument.partition("=") for argument in sys.argv[1:])]
-    for verifier, path in given or [(verifier, DATA / f"{name}.jsonl") for verifier, name in FILES]:
+    public = [(verifier, DATA / f"{name}.jsonl") for verifier, name in FILES]
+    held_out = [(verifier, HELD_OUT / f"{verifier}-held-out.jsonl") for verifier in ("math", "quantity")]
+    for verifier, path in given or public + held_out:
         report(verifier, path)
 
 

@@ -15,6 +15,25 @@ from verifenv.verifiers._registry import load
 
 CASES = Path(__file__).resolve().parent.parent / "tests" / "data" / "cases"
 SLOW = 1.0  # seconds
+LEAVES = [
+    "0",
+    "1",
+    "-1",
+    "2",
+    "9",
+    "0.5",
+    "1000",
+    "10^{9}",
+    "10^{-9}",
+    "10^{600}",
+    "i",
+    "(1+i)",
+    "e",
+    "x",
+    "n",
+]
+OPERATIONS = ["(#+#)", "(#-#)", "(#*#)", "(#/#)", "(#)^{#}", "(#)^{#}", "(#)!", "|#|", r"\binom{#}{#}"]
+OPERATIONS += [rf"\{name}(#)" for name in ("sqrt", "sin", "tan", "ln", "arcsin", "arctan", "tanh", "floor")]
 PIECE = re.compile(r"\\[a-z]+|[A-Za-z]+|\d+|.", re.S)
 
 
@@ -36,10 +55,18 @@ def mangled(text, texts, rng):
     return "".join(pieces)
 
 
+def extreme(rng, depth=4):
+    """A formula of very large and very small values, to strain the arithmetic and not the parser."""
+    if not depth or rng.random() < 0.15:
+        return rng.choice(LEAVES)
+    return re.sub("#", lambda _: extreme(rng, depth - 1), rng.choice(OPERATIONS))
+
+
 def main(seconds=60, seed=0):
     rng = random.Random(seed)
     cases = {verifier: list(pairs(verifier)) for verifier in ("math", "quantity")}
     texts = {verifier: [text for pair in found for text in pair] for verifier, found in cases.items()}
+    load("math")("xy = 1", Task("", "", "y = 1/x"))  # SymPy's start is not an input's fault
     end, count, seen = time.monotonic() + seconds, 0, set()
     while time.monotonic() < end:
         verifier, count = rng.choice(list(cases)), count + 1
@@ -49,10 +76,16 @@ def main(seconds=60, seed=0):
         if rng.random() < 0.3:
             reference = mangled(reference, texts[verifier], rng)
         response = mangled(response, texts[verifier], rng)
+        if rng.random() < 0.2:
+            response = rng.choice(("{}", "{} m", "x < {}", "y = {}")).format(extreme(rng))
         start = time.monotonic()
         try:
             reason = load(verifier)(response, Task("", "", reference)).reason
-            problem = f"slow: {reason}" if time.monotonic() - start > SLOW else None
+            problem = (
+                f"slow: {reason}, {time.monotonic() - start:.0f} s"
+                if time.monotonic() - start > SLOW
+                else None
+            )
         except Exception as error:
             frame = traceback.extract_tb(error.__traceback__)[-1]
             problem = f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}"

@@ -7,7 +7,7 @@ import gymnasium as gym
 import pytest
 
 import verifenv
-from tests.support import cli, python, read_jsonl
+from tests.support import ROOT, cli, python, read_jsonl
 from verifenv import InputError, verify
 from verifenv.verifiers._math import symbolic
 from verifenv.verifiers._quantity.conversion import measure
@@ -36,6 +36,14 @@ def test_every_reference_is_parsed_and_accepts_itself(data, name, verifier):
     references = [row["answer"] for row in read_jsonl(data / f"{name}.jsonl")]
     reasons = {verify(verifier, text, text).reason for text in references}
     assert reasons == {"exactly_equal" if verifier == "math" else "within_tolerance"}
+
+
+@pytest.mark.parametrize("verifier", ["math", "quantity"])
+def test_accepts_no_wrong_model_labelled_answer_and_nearly_every_right_one(verifier):
+    rows = read_jsonl(ROOT / f"tests/data/pairs/{verifier}-development.jsonl")
+    outcomes = [(verify(verifier, r["response"], r["reference"]).score == 1, r["correct"]) for r in rows]
+    assert (True, False) not in outcomes
+    assert outcomes.count((False, True)) <= 2
 
 
 def test_pint_knows_every_unit_in_the_vocabulary():

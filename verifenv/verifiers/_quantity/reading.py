@@ -96,8 +96,10 @@ def _outside(after: str, inside: _Found) -> str:
 
 @lru_cache(maxsize=4096)
 def _whole_unit(text: str, is_answer: bool) -> Sequence[Unit] | None:
+    if plain(text) != text.strip():
+        return None
     units, end = read_unit(text, is_answer=is_answer)
-    return tuple(units) if end == len(text) and plain(text) == text.strip() else None
+    return tuple(units) if end == len(text) else None
 
 
 def _is_a_list(gaps: Sequence[Sequence[str]]) -> bool:
