@@ -7,7 +7,7 @@ from verifenv.core.reasons import UNCOVERED
 from verifenv.core.terminal import shorten
 from verifenv.reports.layout import Page, Row, counts, estimate, line, table, text
 
-_LISTED = 30
+_LISTED = 20
 _OPEN = "An abstention on an open problem shows nothing about what the one who answered understood."
 
 
@@ -33,26 +33,20 @@ def answer_page(document: Row) -> Page:
 
 
 def table_page(document: Row, answers: Sequence[tuple[str, Task]]) -> Page:
-    # Abstentions first: they may point at the tasks.
-    others = sorted(
-        (pair for pair in zip(document["results"], answers, strict=True) if pair[0]["verdict"] != "accepted"),
-        key=lambda pair: pair[0]["verdict"],
-    )
-    rows = [
-        (
-            shorten(row["id"], 30),
-            row["verdict"],
-            row["reason"],
-            shorten(answer, 40),
-            shorten(_shown(task), 24),
-        )
-        for row, (answer, task) in others[:_LISTED]
-    ]
-    more = f": the first {_LISTED} of {len(others):,}. --json has every row" if len(others) > _LISTED else ""
-    headers = ("id", "verdict", "reason", "answer", "reference")
+    page: Page = []
+    for verdict, title in (("abstain", "Abstained"), ("rejected", "Rejected")):
+        pairs = [
+            pair for pair in zip(document["results"], answers, strict=True) if pair[0]["verdict"] == verdict
+        ]
+        rows = [
+            (shorten(row["id"], 18), row["reason"], shorten(answer, 22), shorten(_shown(task), 14))
+            for row, (answer, task) in pairs[:_LISTED]
+        ]
+        more = f": the first {_LISTED} of {len(pairs):,}. --json has all" if len(pairs) > _LISTED else ""
+        page += table(title + more, ("id", "reason", "answer", "reference"), rows) if rows else []
     figures = [(key, estimate(document, key, 3)) for key in ("accepted", "coverage")]
     return [
-        *(table(f"Not accepted{more}", headers, rows) if rows else []),
+        *page,
         *table(f"{document['verifier']} on {document['rows']:,} rows", ("", "share [95% interval]"), figures),
         text(f"Verdicts: {counts(document['verdicts'])}."),
         text(f"Reasons: {counts(document['reasons'])}."),

@@ -24,7 +24,7 @@ _DECORATION = re.compile(
 )
 _EMPHASIS = re.compile(
     r"(?<![\w)\]}*])(\*{1,3}|__)([^\s*].{0,300}?)(?<![\s*])\1(?![\w(*])"
-    r"|^\s*\*+|\*{1,3}(?=[^\w(\\{]*$|\.? [A-Za-z])(?<! \*)(?<! \*\*)"
+    r"|^\s*\*+|\*{1,3}(?=[^\w(\\{]{0,9}$|\.? [A-Za-z])(?<! \*)(?<! \*\*)"
 )
 _TAG = re.compile(r"<\|[a-z_]{1,20}\|>|</?(?:s|b|i|em|strong|p|br|final_answer|solution)/?>")
 _RAISED = re.compile(r"<sup>([^<]{1,20})</sup>")

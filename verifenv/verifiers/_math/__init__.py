@@ -116,7 +116,7 @@ def _repeats(response: str, reference: str) -> bool:
 
     def signs(statement: Statement) -> tuple[Token, ...]:
         tokens = tokenize(_BRACED_SIGN.sub(r"\1\2", statement.text.rstrip(". $")))
-        return tuple(token for token in tokens if token[0] != "gap")
+        return tuple((kind, v.lower() if kind == "word" else v) for kind, v in tokens if kind != "gap")
 
     if len(reference) > MAX_STATEMENT or _unescaped(reference, "{") != _unescaped(reference, "}"):
         return False

@@ -14,6 +14,9 @@ from verifenv.verifiers._math.tree import E, Node, TooLargeError, UnreadableErro
 from verifenv.verifiers._statements import Statement, final_answers
 
 _IN_OWN_WORDS = re.compile(r"(?i)no (?:real )?(?:solution|root)|empty set|(?:all|any) real")
+_IS_MISSING = re.compile(
+    r"(?i) ?(?:n/a|nan|null|todo|tbd|unknown|see [a-z ]+|proof omitted|#[a-z/]+0?[!?]?|.*=\s*\$?)\.? ?"
+)
 _TWO_WORDS = re.compile(r"[a-z]{2} ")
 _RESTATED = re.compile(r"(.*[\d%°}a-z])(?:\\ | )+\(([^()]{1,60})\)\W*", re.S)
 _FIRST_WORD = re.compile(r"(?:[\s$*}]|\\[\]),; ]|\\text\{)*(\\?%|[A-Za-z]{2,})")
@@ -23,7 +26,7 @@ def read_reference(text: str, comparison: Comparison, *, grouping: bool = True) 
     """The formula itself, or the last mark in a worked solution. None if it is unreadable."""
     if ("box" in text or "####" in text or "<answer>" in text) and (marks := explicit_marks(text)):
         text = text[marks[-1].start : marks[-1].end]
-    if len(text) > MAX_FORMULA:
+    if len(text) > MAX_FORMULA or _IS_MISSING.fullmatch(text):
         return None
     if (worded := words.read_reference(text)) and not _IN_OWN_WORDS.search(text):
         return worded

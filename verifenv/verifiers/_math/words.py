@@ -13,7 +13,9 @@ _MARKUP = re.compile(
 )
 _IS_FORMULA = re.compile(r"[\d^=+]")
 _CHOICE = re.compile(r"\(?([A-H])\)?|\(([a-e])\)")
-_PHRASE = re.compile(r"[^\W\d_]+(?:(?:[ '’-]|, )[^\W\d_]+){0,11}")
+_PHRASE = re.compile(
+    r"[^\W\d_]+(?:(?:[ '’-]|, )[^\W\d_]+){0,3}"
+)  # more words than that are a remark, not an answer
 _LEADING_LETTER = re.compile(
     r"(?:option |choice )?(?:\(([a-hA-H])\)|([A-H])[).:](?!\w)|([a-h])\)|([a-h])$)", re.I
 )
