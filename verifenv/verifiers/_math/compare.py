@@ -3,13 +3,12 @@
 from collections.abc import Iterable, Sequence
 
 from verifenv.core import Result, abstain, accepted, rejected
-from verifenv.verifiers._math import regions
+from verifenv.verifiers._math import conventions, regions
 from verifenv.verifiers._math.arithmetic import TooFineError, UndefinedError
 from verifenv.verifiers._math.coordinates import coordinates, is_ordered, items
 from verifenv.verifiers._math.identity import Decider
 from verifenv.verifiers._math.relations import are_rivals, is_asked_for, is_name, named, same_relation
 from verifenv.verifiers._math.tree import (
-    PI,
     VALUES,
     ZERO,
     Node,
@@ -18,9 +17,7 @@ from verifenv.verifiers._math.tree import (
     number,
     quotient,
     rebuilt,
-    substituted,
     variables,
-    walk,
 )
 
 _WEAKEST_FIRST = ("equal_when_rounded", "numerically_equal", "symbolically_equal", "exactly_equal")
@@ -109,10 +106,10 @@ class Comparison(Decider):
             self.rounds(a, b, self._digits) for a, b in ((answer, reference), (reference, answer))
         ):
             return accepted("equal_when_rounded")
-        if renamed := _with_the_same_constant(answer, reference):
+        if renamed := conventions.with_the_same_constant(answer, reference):
             return self.same(renamed, reference)
         # Data sets write 25% as 25 or 0.25, and 30° as 30 or π/6.
-        given, wanted = _unmarked(answer), _unmarked(reference)
+        given, wanted = conventions.unmarked(answer), conventions.unmarked(reference)
         if (given is None) != (wanted is None):
             bare = self._values(given or answer, wanted or reference)
             return bare if bare.verdict == "accepted" else result
@@ -224,7 +221,7 @@ class Comparison(Decider):
         return self._in_order(given, wanted) if fits else _OTHER_SHAPE
 
     def _ratios(self, answer: Node, reference: Node) -> Result:
-        if answer[0] == reference[0] and (_is_time(answer) or _is_time(reference)):
+        if answer[0] == reference[0] and (conventions.is_time(answer) or conventions.is_time(reference)):
             return self._in_order(answer[1:], reference[1:])
         given, wanted = (
             [quotient(term, node[-1]) for term in node[1:-1]] if node[0] == "ratio" else [node]
@@ -248,14 +245,8 @@ class Comparison(Decider):
                     results.append(tried[-1])
                     break
             else:
-                undecided = [result for result in tried if result.verdict == "abstain"]
-                return (
-                    undecided[0]
-                    if undecided
-                    else tried[0]
-                    if len(wanted) == 1
-                    else rejected("value_mismatch")
-                )
+                mismatch = tried[0] if len(wanted) == 1 else rejected("value_mismatch")
+                return next((result for result in tried if result.verdict == "abstain"), mismatch)
         return _all(results)
 
 
@@ -271,34 +262,3 @@ def _all(results: Iterable[Result]) -> Result:
         (r.reason for r in seen if r not in undecided), key=_WEAKEST_FIRST.index, default="exactly_equal"
     )
     return undecided[0] if undecided else accepted(weakest)
-
-
-def _with_the_same_constant(answer: Node, reference: Node) -> Node | None:
-    """An arbitrary constant may have any of its usual letters: + C or + c, and 2πk or 2πn."""
-    given, wanted = variables(answer), variables(reference)
-    if len(given - wanted) != 1 or len(wanted - given) != 1:
-        return None
-    (ours,), (theirs,) = given - wanted, wanted - given
-    is_period = {ours, theirs} == {"k", "n"} and PI in walk(reference)
-    is_added = (
-        {ours, theirs} <= {"c", "C", "K"} and reference[0] == "add" and reference[-1] == ("sym", theirs)
-    )
-    return substituted(answer, {("sym", ours): ("sym", theirs)}) if is_period or is_added else None
-
-
-def _unmarked(node: Node) -> Node | None:
-    """The number before a percent or degree sign."""
-    if node[0] in ("percent", "degrees"):
-        return None if PI in walk(node) else node[1]
-    last = node[-1] if node[0] in ("neg", "mul", "inv") else None
-    inner = _unmarked(last) if last else None
-    return (*node[:-1], inner) if inner else None
-
-
-def _is_time(ratio: Node) -> bool:
-    terms = [term[1] if term[0] == "num" else -1 for term in ratio[1:]]
-    return (
-        len(terms) == 2
-        and 0 <= terms[0] <= 24
-        and (terms[1] == 0 or (terms[1] < 60 and terms[1] in range(15, 60, 5)))
-    )

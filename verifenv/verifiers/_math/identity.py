@@ -35,6 +35,7 @@ T = TypeVar("T")
 
 _DEEPEST_FOR_SYMPY = 50_000  # bits. Beyond that it would only write out a huge number.
 _FEWEST_POINTS = 2
+_NEAR = 16
 _MAX_QUESTIONS_FOR_SYMPY = 4
 _FLOAT_DIGITS = 15
 
@@ -146,18 +147,19 @@ class Decider:
         Where the reference itself has a limited domain, the answer's may be smaller at negative values:
         textbooks write √x √y for √(xy).
         """
-        samples, lacking, too_large = [], False, False
+        samples, lacking, too_large, hides = [], False, False, False
         irrational = is_irrational(answer) or is_irrational(reference)
         for point in points(answer, reference, names):
             try:
                 sample = self._sample(answer, reference, point, irrational=irrational)
-            except TooFineError:
-                continue
             except OutOfReachError:
                 return abstain("undecided")
-            except TooLargeError:
+            except (TooFineError, TooLargeError) as error:
                 self.budget.spend(0)
-                too_large = True
+                too_large |= isinstance(error, TooLargeError)
+                # An answer must not hide from the points at which it is wrong.
+                is_near = all(-_NEAR < value < _NEAR for value in point.values())
+                hides |= is_near and self._can_judge(reference, point, irrational)
                 continue
             if sample is not None and not sample.equal and sample.reference_is_real:
                 if sample.answer_is_real or min(point.values()) > 0:
@@ -167,11 +169,17 @@ class Decider:
         defined = [sample for sample in samples if sample is not None]
         if lacking and all(sample is not None and sample.reference_is_real for sample in samples):
             return rejected("counter_example")
-        if sum(sample.equal and sample.reference_is_real for sample in defined) >= _FEWEST_POINTS:
+        if sum(s.equal and s.reference_is_real for s in defined) >= _FEWEST_POINTS and not hides:
             return accepted("numerically_equal")
         if too_large:
             raise TooLargeError
         return self.ask_sympy("equal", answer, reference)
+
+    def _can_judge(self, reference: Node, point: Point, irrational: bool) -> bool:
+        try:
+            return self._sample(reference, reference, point, irrational=irrational) is not None
+        except (TooFineError, TooLargeError):
+            return False
 
     def _sample(
         self, answer: Node, reference: Node, point: Point, *, irrational: bool = False

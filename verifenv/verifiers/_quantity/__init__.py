@@ -1,4 +1,4 @@
-"""The `quantity` verifier. See docs/quantities.md."""
+"""The `quantity` verifier. See docs/math.md."""
 
 import re
 from collections.abc import Callable
