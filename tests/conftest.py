@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from verifenv.verifiers._math import symbolic
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
 
@@ -21,6 +23,11 @@ def data():
 def _work_in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))  # loading a user's file adds its folder
+
+
+@pytest.fixture(autouse=True)
+def _let_sympy_finish(monkeypatch):
+    monkeypatch.setattr(symbolic, "SECONDS", 30)  # so that a busy machine changes no verdict
 
 
 @pytest.hookimpl(wrapper=True)

@@ -139,7 +139,7 @@ def test_tables_split_no_word_in_80_columns():
 
 def test_bench_on_the_users_tasks():
     page = cli("bench", "--tasks", "tasks.jsonl", "--visible", "contains").stdout
-    assert "replay: the audit left 10 episodes undecided" in page
+    assert "replay: the audit left 10 undecided" in page
     document = cli_json("bench", "--tasks", write_jsonl("bare.jsonl", SUMS))
     assert ([row["policy"] for row in document["runs"]], document["folder"]) == (["random"], "runs/bench-2")
 

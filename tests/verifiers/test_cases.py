@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 from verifenv import verify
-from verifenv.verifiers._math import symbolic
 
 FOLDER = Path(__file__).parent.parent / "data" / "cases"
 VERDICTS = {"yes": {"accepted"}, "no": {"rejected"}, "never": {"rejected", "abstain"}}
@@ -23,8 +22,7 @@ def cases(verifier):
 @pytest.mark.parametrize(
     ("verifier", "reference", "response", "expected"), [*cases("math"), *cases("quantity")]
 )
-def test_case(verifier, reference, response, expected, monkeypatch):
-    monkeypatch.setattr(symbolic, "SECONDS", 30)  # so that a busy machine changes no verdict
+def test_case(verifier, reference, response, expected):
     result = verify(verifier, response, reference)
     assert result.reason != "verifier_error"
     assert result.verdict in VERDICTS[expected] if expected in VERDICTS else result.reason == expected

@@ -14,6 +14,7 @@ from verifenv.verifiers._quantity.conversion import measure
 from verifenv.verifiers._quantity.vocabulary import SYMBOLS, WORDS
 
 FOR_SYMPY = ("xy = 1", r"y = \frac{1}{x}")
+TOO_SLOW_FOR_SYMPY = ("(x+y+z+w)^{60}/(x-y+2)^{50} = (x+z)^{40}/(y+w+1)^{45}", "1/x + 1/y = z + w")
 
 
 @pytest.mark.parametrize(
@@ -158,9 +159,9 @@ def test_threads_get_the_same_results():
 
 
 def test_sympy_is_stopped_at_its_limit_from_a_thread_and_then_works_again(monkeypatch):
-    slow = ("(x+y+z+w)^{60}/(x-y+2)^{50} = (x+z)^{40}/(y+w+1)^{45}", "1/x + 1/y = z + w")
+    monkeypatch.setattr(symbolic, "SECONDS", 0.1)
     with ThreadPoolExecutor(1) as pool:
-        assert pool.submit(verify, "math", *slow).result().reason == "timeout"
+        assert pool.submit(verify, "math", *TOO_SLOW_FOR_SYMPY).result().reason == "timeout"
     monkeypatch.setattr(symbolic, "SECONDS", 30)
     assert verify("math", *FOR_SYMPY).reason == "symbolically_equal"
 
@@ -169,8 +170,14 @@ def _report(pipe):
     pipe.send(verify("math", *FOR_SYMPY).reason)
 
 
-def test_sympy_works_in_a_forked_daemon_process(monkeypatch):
-    monkeypatch.setattr(symbolic, "SECONDS", 30)
+def test_sympy_is_killed_if_it_does_not_stop_itself(monkeypatch):
+    monkeypatch.setattr(symbolic, "_SECONDS_OF_GRACE", 0.1 - symbolic.SECONDS)
+    assert verify("math", *TOO_SLOW_FOR_SYMPY).reason == "timeout"
+    monkeypatch.setattr(symbolic, "_SECONDS_OF_GRACE", 0)
+    assert verify("math", *FOR_SYMPY).reason == "symbolically_equal"
+
+
+def test_sympy_works_in_a_forked_daemon_process():
     verify("math", *FOR_SYMPY)
     ours, theirs = multiprocessing.Pipe()
     multiprocessing.get_context("fork").Process(target=_report, args=(theirs,), daemon=True).start()
