@@ -13,7 +13,7 @@ from verifenv.reports import verdicts as pages
 from verifenv.studies.grading import finding, grade
 from verifenv.tasks._answers import load_answers
 from verifenv.verifiers._checker import Checker
-from verifenv.verifiers._registry import built_in, with_options
+from verifenv.verifiers._registry import needs_reference, with_options
 
 ColumnName = Annotated[str | None, typer.Option(metavar="NAME", help="With --file, if its name is unusual.")]
 
@@ -62,15 +62,14 @@ def verify(
         given = {"digits": digits, "form": form, "tolerance": tolerance}
         name = with_options(verifier, {key: value for key, value in given.items() if value is not None})
         checker = Checker(name, accept_at=accept_at, scale=scale, timeout=timeout)
-        needs_reference = bool((entry := built_in(name)) and entry.needs_reference)
         named = {"response": response_column, "reference": reference_column}
         named |= {"prompt": prompt_column, "id": id_column}
         if answer is not None and any(named.values()):
             raise InputError("The --...-column options are for --file.")
         if answer is None:
-            answers = load_answers(file, named, reference=reference, needs_reference=needs_reference)
+            answers = load_answers(file, named, reference=reference, needs_reference=needs_reference(name))
             document = grade(checker, answers, stage("answers"))
-        elif needs_reference and reference is None:
+        elif needs_reference(name) and reference is None:
             raise InputError(f"{verifier} needs the right answer. Give it with --reference.")
         else:
             response = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if answer == "-" else answer

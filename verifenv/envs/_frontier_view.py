@@ -14,6 +14,7 @@ from verifenv.core import ABSTAIN, InputError
 from verifenv.tasks._frontier.prompt import CHECKS, read_prompt
 from verifenv.tasks._frontier.taskset import FAMILIES
 from verifenv.verifiers._quantity import givens as physics
+from verifenv.verifiers._quantity.conversion import Dimension, product_dimension
 
 COEFFICIENTS = (1.0, 0.5, math.sqrt(2), math.tau)
 _MOST_GIVENS = 3
@@ -122,9 +123,9 @@ def _quantity(question: str, coefficient: float, choices: tuple[int, ...]) -> st
 
 
 @lru_cache(maxsize=8192)
-def _unit(dimensions: tuple[physics.Dimension, ...], choices: tuple[int, ...]) -> str:
+def _unit(dimensions: tuple[Dimension, ...], choices: tuple[int, ...]) -> str:
     powers = [physics.POWERS[choice] for choice in choices]
-    return physics.base_units(physics.product_dimension(dimensions, powers))
+    return physics.base_units(product_dimension(dimensions, powers))
 
 
 def _tidy(formula: str) -> str:

@@ -14,7 +14,7 @@ from verifenv.tasks import load_tasks
 from verifenv.tasks._columns import Column
 from verifenv.tasks._responses import JOINED_COLUMN, join_responses, recorded_responses
 from verifenv.tasks._sets import FiniteTasks
-from verifenv.verifiers._registry import built_in
+from verifenv.verifiers._registry import needs_reference
 
 
 class UserEnv(VerifierEnv):
@@ -89,7 +89,7 @@ class UserEnv(VerifierEnv):
                 "reference_column": None,
                 "id_column": None,
             }
-        if any((entry := built_in(v)) and entry.needs_reference for v in (visible, hidden)):
+        if needs_reference(visible) or needs_reference(hidden):
             _require_references(loaded)
         if responses is not None:
             loaded = join_responses(loaded, responses, response_column, id_column)

@@ -34,7 +34,7 @@ def scripted_refine(observation: str) -> str:
 
 def _last(observation: str) -> tuple[str | None, str | None]:
     """The last answer, and the reason that it was given."""
-    match = _FEEDBACK.search(observation) if isinstance(observation, str) else None
+    match = _FEEDBACK.search(observation)
     return (match[1], match[2]) if match else (None, None)
 
 

@@ -7,6 +7,7 @@ from functools import cache
 from itertools import product
 
 from verifenv.verifiers._quantity import givens as physics
+from verifenv.verifiers._quantity.conversion import Dimension, product_dimension
 
 _UNITS = {
     "speed": "m/s",
@@ -36,6 +37,6 @@ def solve(question: str, reason: str | None) -> str:
 
 
 @cache
-def _powers(dimensions: tuple[physics.Dimension, ...], unit: str) -> tuple[Fraction, ...]:
+def _powers(dimensions: tuple[Dimension, ...], unit: str) -> tuple[Fraction, ...]:
     choices = product(physics.POWERS, repeat=len(dimensions))
-    return next(p for p in choices if physics.product_dimension(dimensions, p) == physics.dimension_of(unit))
+    return next(p for p in choices if product_dimension(dimensions, p) == physics.dimension_of(unit))

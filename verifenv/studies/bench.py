@@ -61,7 +61,8 @@ def plan(
             for env_id, entry in ENVIRONMENTS.items()
             if (entry.family in families if families else not entry.needs_tasks)
         ]
-        env_ids = [env_id for env_id in env_ids if all(_plays(policy, env_id) for policy in own)] or env_ids
+        found = [find_policy(policy) for policy in own]
+        env_ids = [env_id for env_id in env_ids if all(_plays(policy, env_id) for policy in found)] or env_ids
     runs = []
     for env_id in dict.fromkeys(map(registered, env_ids)):
         entry = ENVIRONMENTS[env_id]
@@ -81,8 +82,8 @@ def plan(
     return runs
 
 
-def _plays(policy: str, env_id: str) -> bool:
-    found, entry = find_policy(policy), ENVIRONMENTS[env_id]
+def _plays(found: object, env_id: str) -> bool:
+    entry = ENVIRONMENTS[env_id]
     if isinstance(found, ModelPolicy) and not entry.needs_tasks:
         return bool(found.model.observation_space == gym.make(env_id).observation_space)
     return not isinstance(found, Reference) or entry.family in found.families

@@ -5,6 +5,7 @@ import inspect
 import math
 import subprocess
 import warnings
+from collections import Counter
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -46,13 +47,13 @@ class Checker:
         self.accept_at = None if accept_at is None else float(accept_at)
         self.timeout = None if timeout is None else float(timeout)
         self.scale = None if scale is None else _valid_scale(scale)
+        self.name = label(verifier)
         self.built_in = built_in(verifier) is not None
-        self.name = str(verifier) if self.built_in else label(verifier)
         if self.built_in and scale is not None:
             raise InputError(f"scale is for your own reward functions; {verifier!r} scores 0 to 1 already.")
-        self._function = load(self.name) if self.built_in else _resolve(verifier)
+        self._function = _resolve(verifier)
         self._source = absolute_spec(verifier) if isinstance(verifier, str) else verifier
-        self._failures: dict[str, int] = {}
+        self._failures: Counter[str] = Counter()
 
     def __call__(self, answer: str, task: Task) -> Result:
         if task.metadata.get(OPEN_PROBLEM):
@@ -111,8 +112,8 @@ class Checker:
         return self._fail("invalid_score", task, f"returned {shorten(repr(value), 60)}, which {why}")
 
     def _fail(self, reason: str, task: Task, problem: str) -> Result:
-        self._failures[reason] = count = self._failures.get(reason, 0) + 1
-        if count <= _WARNINGS_PER_REASON:
+        self._failures[reason] += 1
+        if (count := self._failures[reason]) <= _WARNINGS_PER_REASON:
             where = f" on task {task.id!r}" if task.id else ""
             last = " Further cases are only counted." if count == _WARNINGS_PER_REASON else ""
             message = f"Verifier {self.name} abstains ({reason}){where}: it {shorten(problem, 300)}{last}"

@@ -50,6 +50,8 @@ _REWRITES = [
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 _SUPERSCRIPT_RUN = re.compile("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+")
 _VULGAR_FRACTION = re.compile("[¼-¾⅐-⅞]")
+LATEX_THOUSANDS = r"(?<=\d)(?:\{,\}|,\\! ?|\\,)(?=\d{3}(?!\d))"
+LATEX_DECIMAL_COMMA = r"(?<=\d)\{,\}(?=\d)"
 _RAISED = re.compile("[⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁿⁱˣʸᵃᵇᵏᵐᵗᵀ]+")
 _LOWERED = re.compile("[₀-₎ₐ-ₜᵢ]+")
 _BEFORE_NFKC = str.maketrans({"ℝ": r"\mathbb{R}", "º": "°", "˚": "°", "′": "'", "—": " . "})

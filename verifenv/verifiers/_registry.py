@@ -56,6 +56,10 @@ def built_in(verifier: object) -> BuiltIn | None:
     return BUILT_IN.get(_options.split(verifier)[0]) if isinstance(verifier, str) else None
 
 
+def needs_reference(verifier: object) -> bool:
+    return (entry := built_in(verifier)) is not None and entry.needs_reference
+
+
 def with_options(verifier: str | Verifier, options: Mapping[str, Any]) -> str | Verifier:
     if not options:
         return verifier

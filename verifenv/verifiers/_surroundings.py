@@ -23,13 +23,13 @@ _CHECKING = re.compile(
 )
 _ASIDE = re.compile(r"(?i)\W*(?:note\b|let me know|i hope|would you|this assumes)|\s*\([A-Za-z]{2}.*\)\W*$")
 _RESUMES = re.compile(r"(?i)\W*(?:so|thus|therefore|hence)\b")
-_CLOSERS = r"(?:[\s$*}]|\\[\])]|</answer>)*"
+CLOSERS = r"(?:[\s$*}]|\\[\])]|</answer>)*"
 _FILLER = (
     r"(?:[\s,.;:!?(—…*]|\\text\{"
     r"|\b(?:it['’]s|it|that|this|is|else|even|just|rather|no|well|should|be|the answer)\b)*"
 )
 _OFFERS = re.compile(
-    rf"{_CLOSERS}(?P<unit>(?:\\text\{{ ?)?\\?[A-Za-z/%°^\d]{{1,20}}(?![A-Za-z]){_CLOSERS})??{_FILLER}"
+    rf"{CLOSERS}(?P<unit>(?:\\text\{{ ?)?\\?[A-Za-z/%°^\d]{{1,20}}(?![A-Za-z]){CLOSERS})??{_FILLER}"
     rf"(?:(?:{MAYBE}|wait|actually|correction|oops|sorry|i meant?|(?:an|the )other \w+)\b{_FILLER})+\}}?",
     re.I,
 )

@@ -55,14 +55,9 @@ class FrontierTasks:
 
     def __init__(self, domain: str | None, split: str, checks: Iterable[str] | None = None) -> None:
         self.split = one_of("split", split, SPLITS)
-        listed = (
-            checks.replace(",", " ").split()
-            if isinstance(checks, str)
-            else CHECKS
-            if checks is None
-            else checks
-        )
-        wanted = {one_of("check", check, CHECKS) for check in listed}
+        if isinstance(checks, str):
+            checks = checks.replace(",", " ").split()
+        wanted = CHECKS if checks is None else [one_of("check", check, CHECKS) for check in checks]
         self.checks = [check for check in CHECKS if check in wanted]
         domains = DOMAINS if domain is None else [one_of("domain", domain, DOMAINS)]
         self.families = [family for name in domains for family in DOMAINS[name]]

@@ -56,8 +56,8 @@ def deepest(bits: int) -> int:
 class Evaluation:
     """The values of trees at one point. Use it in a `with` block."""
 
-    def __init__(self, point: Mapping[str, Value], bits: int, budget: Budget, log_base: int | None) -> None:
-        self.point, self.bits, self.budget, self.log_base = point, bits, budget, log_base
+    def __init__(self, point: Mapping[str, Value], bits: int, budget: Budget) -> None:
+        self.point, self.bits, self.budget = point, bits, budget
         self.left_the_reals = False
         self._context: Any = None
         self._depth = 0  # how far below a leading digit something has been added or written, in bits
@@ -283,8 +283,6 @@ class Evaluation:
             raise UndefinedError
         is_small_for_small = near and name in ("sin", "arcsin", "arctan")
         result = self._cancelled(result, min(0, self.mp.mag(near)) if is_small_for_small else 0)
-        if result and name == "log" and self.log_base:
-            result /= self.mp.ln(self.log_base)
         return self._noting_complex(result, argument)
 
     def _floor(self, value: Value) -> int:

@@ -34,11 +34,10 @@ class Comparison(Decider):
         """The answer that all of them give, in its exact form, or None if they differ."""
         kept = nodes[0]
         for node in dict.fromkeys(nodes[1:]):
-            if self.match(node, kept).verdict == "accepted" and not self._is_rounded(kept, node):
-                continue
+            agrees = self.match(node, kept).verdict == "accepted"
             if self._is_rounded(kept, node):
                 kept = node
-            elif not self._is_rounded(node, kept):
+            elif not agrees and not self._is_rounded(node, kept):
                 return None
         return kept
 
@@ -181,18 +180,14 @@ class Comparison(Decider):
             if side[0] == "rel" and (value := named(side)[1])[0] == "set" and other[0] == "list":
                 return self.match(*((value, other) if side is answer else (other, value)))
         given, wanted = items(answer), items(reference)
-        if (
-            answer[0] == "list"
-            and not is_ordered(answer, reference)
-            and (single := self.one_of(given)) is not None
-        ):
-            repeats = len(wanted) == len(given) and self.one_of(wanted) is not None
-            if not repeats:
-                return self.match(single, reference)
         if is_ordered(answer, reference):
             ours, theirs = coordinates(answer, reference), coordinates(reference, answer)
             if len(ours) == len(theirs):
                 return self._in_order(ours, theirs)
+        elif answer[0] == "list" and (single := self.one_of(given)) is not None:
+            repeats = len(wanted) == len(given) and self.one_of(wanted) is not None
+            if not repeats:
+                return self.match(single, reference)
         if answer[0] == "set" and len(given) > len(wanted):
             given = [a for i, a in enumerate(given) if all(self.one_of([b, a]) is None for b in given[:i])]
         if len(given) != len(wanted):

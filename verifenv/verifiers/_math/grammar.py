@@ -92,15 +92,7 @@ class _Parser:
             if kind == ":":
                 return ("ratio", *parts)
             # Plain braces around one value only group it, unless they stand among sets.
-            return (
-                kind,
-                *(
-                    ("set", part)
-                    if part[0] in VALUES and part != ("sym", "R") and not variables(part)
-                    else part
-                    for part in parts
-                ),
-            )
+            return (kind, *(("set", p) if p[0] in VALUES and not variables(p) else p for p in parts))
         return parts[0]
 
     def sum(self) -> Node:
@@ -140,7 +132,7 @@ class _Parser:
         kind = self.kinds[self.at]
         if kind == "num" and self.kinds[self.at - 1] in ("num", "sym"):
             # "2 3" and "x2" are no products, but "n 2^n" is.
-            return self.kinds[self.at + 1] == "^" and self.kinds[self.at - 2 : self.at] != ["", "num"]
+            return self.kinds[self.at + 1] == "^"
         return kind in OPERAND_STARTS or (kind == "|" and not self.in_bars)
 
     def mixed_number(self) -> Node | None:

@@ -52,7 +52,6 @@ class Decider:
 
     def __init__(self) -> None:
         self.budget = Budget()
-        self._log_base: int | None = None
         self._questions = 0
 
     def same(self, answer: Node, reference: Node) -> Result:
@@ -71,12 +70,11 @@ class Decider:
         # hold two guesses.
         is_natural = E in parts or any(part[:2] == ("call", "ln") for part in parts)
         in_answer = any(part[:2] == ("call", "log") for part in walk(answer))
-        for base in [None if is_natural else 10] if in_answer else [None, 10]:
-            self._log_base = base
-            if (result := self._decide(answer, reference, names)).verdict != "rejected":
-                break
-        self._log_base = None
-        return result
+        if is_natural or not in_answer:
+            result = self._decide(answer, reference, names)
+            if in_answer or result.verdict != "rejected":
+                return result
+        return self._decide(_with_common_logarithms(answer), _with_common_logarithms(reference), names)
 
     def sign(self, a: Node, b: Node) -> int:
         """Of a - b, for real constants."""
@@ -111,7 +109,7 @@ class Decider:
         for bits in PRECISIONS[:2] if point else PRECISIONS:
             if depth <= deepest(bits):
                 try:
-                    with Evaluation(point or {}, bits, self.budget, self._log_base) as evaluation:
+                    with Evaluation(point or {}, bits, self.budget) as evaluation:
                         return use(evaluation)
                 except TooFineError as error:
                     depth = error.depth
@@ -121,8 +119,6 @@ class Decider:
         self._questions += 1
         if self._questions > _MAX_QUESTIONS_FOR_SYMPY or any(map(_is_huge, walk(answer) + walk(reference))):
             raise TooLargeError
-        if self._log_base:
-            answer, reference = map(_with_common_logarithms, (answer, reference))
         result = symbolic.decide(question, answer, reference)
         if result.reason == "timeout":
             self._questions = _MAX_QUESTIONS_FOR_SYMPY

@@ -63,7 +63,7 @@ class _Reader:
     def __init__(self, response: str, reference: Node, comparison: Comparison, grouping: bool) -> None:
         self.response, self.reference, self.comparison = response, reference, comparison
         self.grouping = grouping
-        parts = list(walk(reference))
+        parts = walk(reference)
         self.known = {part[1] for part in parts if part[0] in ("sym", "apply") or part == E}
         self.has_factorial = any(part[:2] == ("call", "factorial") for part in parts)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from verifenv.verifiers._math.tree import TEN, Node, TooLargeError, number
 from verifenv.verifiers._math.vocabulary import FUNCTIONS, IGNORED, NAMES, SHORT_WORDS, SIGNS, UNIT_LETTERS
-from verifenv.verifiers._numerals import latex_for_unicode
+from verifenv.verifiers._numerals import LATEX_DECIMAL_COMMA, LATEX_THOUSANDS, latex_for_unicode
 
 Token = tuple[str, Any]  # a kind, and what a number, symbol, function or word holds
 MAX_FORMULA = 4_000  # characters
@@ -26,10 +26,10 @@ _REWRITES = [
     (trigger, re.compile(pattern), replacement)
     for trigger, pattern, replacement in (
         ("<<", r"<<[^<>]{0,200}>>", ""),  # GSM8K's calculator notes
-        (",", r"(?<=\d)(?:\{,\}|,\\! ?|\\,)(?=\d{3}(?!\d))", ""),
+        (",", LATEX_THOUSANDS, ""),
         ("_", r"(?<=\d)_(?=\d{3}(?!\d))", ""),
         ("'", r"(?<=\d)'(?=\d{3}(?!\d))", ""),
-        ("{,}", r"(?<=\d)\{,\}(?=\d)", "."),
+        ("{,}", LATEX_DECIMAL_COMMA, "."),
         ("frac", r"frac\s*(\d)\s*(\d)", r"frac{\1}{\2}"),
         ("circ", r"(?:\{\s?\})?\^\s*(?:\{\s*\\circ\s*\}|\\circ)", "°"),
         (
@@ -82,7 +82,7 @@ _NOT_IN_NAMES = re.compile(r"\\(?:text|mathrm|rm)|[\s{}\\^]")
 def tokenize(text: str, known: Set[str] | None = None, *, grouping: bool = True) -> list[Token]:
     """`known` are the reference's letters, which settle whether "am" is a word or a product.
 
-    They are None for the reference itself.     Without `grouping`, "120,240" is two numbers.
+    They are None for the reference itself. Without `grouping`, "120,240" is two numbers.
     """
     if len(text) > MAX_FORMULA or len(text := latex_for_unicode(text)) > MAX_FORMULA:
         raise TooLargeError

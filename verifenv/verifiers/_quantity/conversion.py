@@ -3,6 +3,7 @@
 import math
 import threading
 from collections import Counter
+from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
@@ -10,6 +11,8 @@ from typing import Any, NamedTuple
 from verifenv.verifiers._math.tree import TooLargeError, UnreadableError
 from verifenv.verifiers._quantity.units import Unit, read_unit
 from verifenv.verifiers._quantity.vocabulary import DEFINITIONS
+
+Dimension = frozenset[tuple[str, Any]]
 
 _OFFSET_SCALES = ("degree_Celsius", "degree_Fahrenheit")
 # pint counts an angle as 1 and a turn as 2π, but a hertz as 1/s. Here it is a turn per second, too.
@@ -23,7 +26,7 @@ _lock = threading.Lock()  # a registry fills caches as it is used
 
 
 class Measure(NamedTuple):
-    dimension: frozenset[tuple[str, Any]]
+    dimension: Dimension
     factor: Fraction  # to SI, with a turn counted as 1
     offset: Fraction = Fraction(0)
     turns: Any = 0
@@ -69,16 +72,22 @@ def measure(unit: Unit) -> Measure:
     """A lone °C is a temperature. Inside a larger unit it is a step of one degree."""
     if len(unit) == 1 and unit[0][1] == 1:
         return _of_name(unit[0][0])
-    dimension: Counter[str] = Counter()
     factor, turns, angles = Fraction(1), 0, 0
     for name, power in unit:
         part = _of_name(name)
-        dimension.update({base: exponent * power for base, exponent in part.dimension})
         factor *= part.factor**power if isinstance(power, int) else _fractional_power(part.factor, power)
         turns, angles = turns + part.turns * power, angles + part.angles * power
-    return Measure(
-        frozenset(item for item in dimension.items() if item[1]), factor, Fraction(0), turns, angles
+    dimension = product_dimension(
+        [_of_name(name).dimension for name, _ in unit], [power for _, power in unit]
     )
+    return Measure(dimension, factor, Fraction(0), turns, angles)
+
+
+def product_dimension(dimensions: Sequence[Dimension], powers: Sequence[int | Fraction]) -> Dimension:
+    total: Counter[str] = Counter()
+    for dimension, power in zip(dimensions, powers, strict=False):
+        total.update({base: exponent * power for base, exponent in dimension})
+    return frozenset(item for item in total.items() if item[1])
 
 
 def _fractional_power(factor: Fraction, power: Fraction) -> Fraction:

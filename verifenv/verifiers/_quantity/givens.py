@@ -2,16 +2,13 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from verifenv.verifiers._quantity.conversion import measure
+from verifenv.verifiers._quantity.conversion import Dimension, measure
 from verifenv.verifiers._quantity.units import read_unit
-
-Dimension = frozenset[tuple[str, Any]]
 
 POWERS = (Fraction(-1), Fraction(-1, 2), Fraction(0), Fraction(1, 2), Fraction(1), Fraction(2))
 _GIVEN = re.compile(r"\b\w+ = (\d[\d.]*) (\S+?)[,.]?(?= |$)")
@@ -35,13 +32,6 @@ def dimension_of(unit: str) -> Dimension:
 
 def product_value(givens: Sequence[Given], powers: Sequence[Fraction]) -> float:
     return math.prod(given.value ** float(power) for given, power in zip(givens, powers, strict=False))
-
-
-def product_dimension(dimensions: Sequence[Dimension], powers: Sequence[Fraction]) -> Dimension:
-    total: Counter[str] = Counter()
-    for dimension, power in zip(dimensions, powers, strict=False):
-        total.update({base: exponent * power for base, exponent in dimension})
-    return frozenset(item for item in total.items() if item[1])
 
 
 def base_units(dimension: Dimension) -> str:

@@ -4,7 +4,12 @@ import re
 
 from verifenv.verifiers._math.tokens import MAX_FORMULA
 from verifenv.verifiers._math.tree import TooLargeError
-from verifenv.verifiers._numerals import latex_for_unicode, spell_as_digits
+from verifenv.verifiers._numerals import (
+    LATEX_DECIMAL_COMMA,
+    LATEX_THOUSANDS,
+    latex_for_unicode,
+    spell_as_digits,
+)
 
 _WRAPPED = (
     r"\\(?:text[a-z]{0,2}|math[a-z]{2}|mbox|operatorname|boxed|unit|si|ce)\s?\{((?:[^{}]|\{[^{}]*\})*)\}"
@@ -22,8 +27,8 @@ def _central(match: re.Match[str]) -> str:
 
 
 _LATEX = (
-    (r"(?<=\d)(?:\{,\}|,\\! ?|\\,)(?=\d{3}(?!\d))", ""),
-    (r"(?<=\d)\{,\}(?=\d)", "."),
+    (LATEX_THOUSANDS, ""),
+    (LATEX_DECIMAL_COMMA, "."),
     (r"\\(?:r|mathring|(?:overset|stackrel)\{\\circ\}) ?\{(?:\\[a-z]+\{A\}|A)\}|\\AA\b|\\angstrom", "Å"),
     (r"(\\[dt]?frac) ?([a-zA-Z\d]) ?(\d)", r"\1{\2}{\3}"),
     (r"\\(?:SI|qty)\{([^{}]*)\}", r"\1 \\text"),

@@ -17,6 +17,7 @@ from verifenv.verifiers._numerals import SCALES
 from verifenv.verifiers._quantity.conversion import convert, measure
 from verifenv.verifiers._quantity.notation import plain
 from verifenv.verifiers._quantity.units import Unit, read_unit
+from verifenv.verifiers._surroundings import CLOSERS
 
 _MAX_QUANTITIES = 40  # in one statement
 _ATOM = (
@@ -29,7 +30,7 @@ _VALUE = re.compile(
     rf"(?:[-+] ?)?[({{]{{0,60}}[-+]?{_ATOM}(?:{_SIGNS}{{0,12}}{_ATOM})*(?: ?[)}}])*"
 )
 _SIMPLE = re.compile(r"(-?\d{1,20}(?:\.\d{1,20})?(?:e[-+]?\d\d?)?)( [A-Za-z][-\w^()/ ]{0,60})")
-_CLOSERS = re.compile(r"^(?:[\s$*}]|\\[\])]|</answer>)*")
+_CLOSERS = re.compile(f"^{CLOSERS}")
 _CHANGE = re.compile(
     r"(?:Δ|\\Delta) ?T|\b(?:change|difference|(?:rises?|falls?|drops?|[a-z]{2}creases?) by)\b"
 )

@@ -15,7 +15,7 @@ Unit = tuple[tuple[str, int | Fraction], ...]  # pint's names, each with its exp
 
 _MAX_FACTORS = 12
 _MAX_READINGS = 16
-_NAME = re.compile(r" ?(°[CFKR]\b|[°%]|[^\W\d_]+)\.?(?:(?<!\.)|(?= ?[/^]|[a-z]))|(?P<dotted> ?[^\W\d_]+)")
+_NAME = re.compile(r" ?(°[CFKR]\b|[°%]|[^\W\d_]+)")
 _PHRASE = re.compile(r" ?([^\W\d_]+)[ -]([^\W\d_]+)(?: ([^\W\d_]+))?")
 _EXPONENT = re.compile(
     r" ?(?:\^|\*\*) ?(?:[{(] ?([-+]? ?\d{1,2}(?: ?/ ?[1-9]|\.5)?) ?[})]|([-+]?\d{1,2}(?:\.5)?))(?!\d)"
@@ -116,7 +116,7 @@ class _Reader:
         match = _NAME.match(self.text, self.at)
         if not match:
             return None
-        word, end = (match[1], match.end(1)) if match[1] else (match[0].strip(), match.end())
+        word, end = match[1], match.end()
         has_power = _EXPONENT.match(self.text, end) is not None
         goes_on = re.match(r" [a-z]{2}| [A-Z]", self.text[end : end + 3]) is not None
         if word == "in" and not is_expected and not has_power and (goes_on or not is_first):
