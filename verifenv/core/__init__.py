@@ -1,6 +1,6 @@
 """Records and errors that every layer shares. Import the public ones from `verifenv`."""
 
-from verifenv.core.errors import InputError, ReceiptError, VerifenvError, VerifierWarning
+from verifenv.core.errors import InputError, ModelError, ReceiptError, VerifenvError, VerifierWarning
 from verifenv.core.reasons import REASONS, Category
 from verifenv.core.records import (
     ABSTAIN,
@@ -20,6 +20,7 @@ __all__ = [
     "REASONS",
     "Category",
     "InputError",
+    "ModelError",
     "ReceiptError",
     "Reply",
     "Result",

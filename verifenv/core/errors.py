@@ -3,7 +3,7 @@
 import difflib
 import importlib
 from collections.abc import Collection
-from numbers import Integral
+from numbers import Integral, Real
 from types import ModuleType
 
 
@@ -17,6 +17,10 @@ class InputError(VerifenvError, ValueError):
 
 class MissingExtraError(VerifenvError, ImportError):
     """An optional dependency is not installed."""
+
+
+class ModelError(VerifenvError):
+    """A language model cannot be used, or no longer: a bad key or name, a dead server, a cap."""
 
 
 class ReceiptError(VerifenvError, ValueError):
@@ -47,10 +51,18 @@ def one_of(what: str, value: str, known: Collection[str]) -> str:
     return value
 
 
-def whole_number(name: str, value: object, *, least: int) -> int:
+def whole_number(name: str, value: object, *, least: int, most: int | None = None) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number of at least {least}, got {value!r}.")
+    if most is not None and int(value) > most:
+        raise InputError(f"{name} must be at most {most:,}, got {value!r}.")
     return int(value)
+
+
+def number_between(name: str, value: object, low: float, high: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
+        raise InputError(f"{name} must be a number from {low:g} to {high:g}, got {value!r}.")
+    return float(value)
 
 
 def check_training_seed(seed: object) -> None:

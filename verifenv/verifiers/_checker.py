@@ -17,7 +17,7 @@ from verifenv.core.errors import unknown
 from verifenv.core.loading import absolute_spec, label, load_object, takes
 from verifenv.core.records import OPEN_PROBLEM
 from verifenv.core.terminal import shorten
-from verifenv.verifiers._deadline import call_within
+from verifenv.core.threads import call_within
 from verifenv.verifiers._registry import BUILT_IN, built_in, load
 
 MAX_ANSWER = 2_000_000  # characters

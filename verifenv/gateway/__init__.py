@@ -1,0 +1,22 @@
+"""The one way to a language model. See docs/models.md."""
+
+from verifenv.gateway._errors import CapError, RefusedError, RetryableError
+from verifenv.gateway._gateway import Gateway
+from verifenv.gateway._limits import Usage
+from verifenv.gateway._providers import DEFAULT_MODEL, Provider
+from verifenv.gateway._records import Completion, Image, Message, Request, Status
+
+__all__ = [
+    "DEFAULT_MODEL",
+    "CapError",
+    "Completion",
+    "Gateway",
+    "Image",
+    "Message",
+    "Provider",
+    "RefusedError",
+    "Request",
+    "RetryableError",
+    "Status",
+    "Usage",
+]

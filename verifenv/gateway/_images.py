@@ -1,0 +1,73 @@
+"""Images, from whatever form they come in, as the bytes that every provider takes."""
+
+import io
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from verifenv.core import InputError
+
+MAX_IMAGE = 20 * 2**20  # bytes
+
+_SIGNATURES = {"image/png": rb"\x89PNG\r\n", "image/jpeg": rb"\xff\xd8\xff", "image/webp": rb"RIFF....WEBP"}
+
+
+@dataclass(frozen=True, slots=True)
+class Image:
+    """An encoded image, as a provider is handed it."""
+
+    data: bytes = field(repr=False)
+    media_type: str
+
+
+def as_image(source: Any) -> Image:
+    if isinstance(source, Image):
+        return source
+    name = "An image"
+    if isinstance(source, str | os.PathLike):
+        name = f"The image {os.fspath(source)!r:.200}"
+        source = _read(source, name)
+    if isinstance(source, bytes):
+        for media_type, signature in _SIGNATURES.items():
+            if re.match(signature, source, re.DOTALL):
+                return _within_limit(Image(source, media_type), name)
+    return _within_limit(Image(_as_png(source, name), "image/png"), name)
+
+
+def _read(path: str | os.PathLike[str], name: str) -> bytes:
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            return _within_limit(Image(file.read(MAX_IMAGE + 1), ""), name).data
+    except OSError as error:
+        raise InputError(f"{name} cannot be read: {error.strerror}. Name a file, not an address.") from None
+
+
+def _within_limit(image: Image, name: str) -> Image:
+    if len(image.data) > MAX_IMAGE:
+        raise InputError(f"{name} is over {MAX_IMAGE // 2**20} MiB. Scale it down.")
+    return image
+
+
+def _as_png(source: Any, name: str) -> bytes:
+    import PIL.Image
+
+    if isinstance(source, np.ndarray) and source.dtype != np.uint8:
+        raise InputError(f"An image array must be of uint8, from 0 to 255, got {source.dtype}.")
+    if not isinstance(source, bytes | np.ndarray | PIL.Image.Image):
+        raise InputError(f"An image is bytes, a path, a Pillow image or an array, got {source!r:.60}.")
+    png = io.BytesIO()
+    try:
+        if isinstance(source, bytes):
+            source = PIL.Image.open(io.BytesIO(source))
+        elif isinstance(source, np.ndarray):
+            source = PIL.Image.fromarray(source[..., 0] if source.shape[2:] == (1,) else source)
+        (source.convert("RGB") if source.mode in ("CMYK", "YCbCr", "HSV") else source).save(png, "PNG")
+    except (OSError, TypeError, ValueError, IndexError, PIL.Image.DecompressionBombError):
+        raise InputError(
+            f"{name} cannot be decoded. Give a common image format, or an array of height × width (× 3 or 4)."
+        ) from None
+    return png.getvalue()

@@ -1,0 +1,33 @@
+"""Read keys from the environment, and keep them out of all that leaves the gateway."""
+
+import os
+import re
+
+from verifenv.core import ModelError
+
+_SECRET_NAME = re.compile(r"(?:^|_)(?:KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+# Servers with no check take any word, such as "ollama" or "not-needed", which an answer may hold too.
+_PLACEHOLDER = re.compile(r".{0,7}|[A-Za-z-]{8,11}|\d+")
+
+
+def read_key(*variables: str) -> tuple[str, str] | None:
+    """The first of these variables that is set, and its key."""
+    for variable in variables:
+        if key := _trimmed(os.environ.get(variable, "")):
+            if not re.fullmatch(r"[!-~]+", key):
+                raise ModelError(f"{variable} holds a space or a character that no key has. Copy it again.")
+            return variable, key
+    return None
+
+
+def redact(text: str, *, answer: bool = False) -> str:
+    """Blank the value of every variable that is named like a secret, so any provider's too."""
+    secrets = {name: _trimmed(os.environ[name]) for name in os.environ if _SECRET_NAME.search(name)}
+    for name, secret in sorted(secrets.items(), key=lambda item: -len(item[1])):
+        if len(secret) >= 4 and not (answer and _PLACEHOLDER.fullmatch(secret)):
+            text = text.replace(secret, f"[{name}]")
+    return text
+
+
+def _trimmed(value: str) -> str:
+    return value.strip().strip("\"'")  # an env file's quotes and line end are often kept
