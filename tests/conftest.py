@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.model_server import ModelServer
 from verifenv.verifiers._math import symbolic
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
@@ -28,6 +29,30 @@ def _work_in_scratch_folder(tmp_path, monkeypatch):
 @pytest.fixture(autouse=True)
 def _let_sympy_finish(monkeypatch):
     monkeypatch.setattr(symbolic, "SECONDS", 30)  # so that a busy machine changes no verdict
+
+
+@pytest.fixture(autouse=True)
+def _reach_no_real_model(monkeypatch, request):
+    if request.path.name != "live_gemini.py":
+        for name in (
+            "GEMINI_API_KEY",
+            "GOOGLE_API_KEY",
+            "GOOGLE_GEMINI_BASE_URL",
+            "OPENAI_API_KEY",
+            "OPENAI_BASE_URL",
+        ):
+            monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
+
+
+@pytest.fixture
+def server(monkeypatch, _reach_no_real_model):
+    """A loopback server to which both Gemini and OpenAI calls go."""
+    monkeypatch.setattr("verifenv.gateway._gateway._FIRST_WAIT", 0.001)
+    with ModelServer() as running:
+        for name, value in running.variables.items():
+            monkeypatch.setenv(name, value)
+        yield running
 
 
 @pytest.hookimpl(wrapper=True)

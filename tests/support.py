@@ -26,6 +26,7 @@ def write_jsonl(path, rows):
     return str(path)
 
 
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 IDS = list(ENVIRONMENTS)
 LAB_IDS, FRONTIER_IDS = (
     [i for i in IDS if ENVIRONMENTS[i].family == family] for family in ("lab", "frontier")

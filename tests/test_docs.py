@@ -1,7 +1,7 @@
 """Run the examples in the README and the docs.
 
 In page order: a block with title="name" is saved under that name, a python block is run, and in a console
-block each `$` line must exit 0 and print the lines shown under it.
+block each `$` line must exit 0 and print the lines shown under it. Models are a loopback server.
 """
 
 import re
@@ -23,7 +23,7 @@ BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```$', re.M | re.S)
     [page for page in PAGES if re.search("```(python|console)", page.read_text())],
     ids=lambda p: p.name,
 )
-def test_examples(page):
+def test_examples(page, server):
     namespace = {}
     for language, title, body in BLOCK.findall(page.read_text()):
         if title:

@@ -19,8 +19,10 @@ def test_importing_loads_nothing_heavy_and_opens_no_connection():
         sys.addaudithook(lambda event, args: event.startswith("socket.") and print(event))
         import verifenv
         print(sorted({"torch", "sympy", "pint", "scipy", "matplotlib", "pandas", "typer"} & set(sys.modules)))
+        verifenv.policies.LLMPolicy("local:some/model"), verifenv.policies.LLMPolicy()
+        print(sorted({"torch", "transformers", "google.genai", "httpx2", "jsonschema"} & set(sys.modules)))
     """)
-    assert done.stdout == "[]\n", done.stderr
+    assert done.stdout == "[]\n[]\n", done.stderr
 
 
 def test_the_wheel_holds_only_the_package():
@@ -44,6 +46,7 @@ def test_an_install_from_git_with_no_extras_runs_what_it_can():
     for command, extra in [
         ("train VerifierLab-Bad-v0", "train"),
         ("run Verifier-v0 --policy random --tasks t.parquet", "parquet"),
+        ("run VerifierLab-Bad-v0 --model local:some/model", "local"),
     ]:
         refused = run("bare/bin/verifenv", *command.split())
         assert refused.returncode == 2

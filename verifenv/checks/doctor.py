@@ -44,8 +44,9 @@ _FAVOURITES = {
     "lab-audit": "grounded",
 }
 _PACKAGES = {
-    **dict.fromkeys(("gymnasium", "numpy", "mpmath", "sympy", "pint"), "required"),
+    **dict.fromkeys(("gymnasium", "numpy", "mpmath", "sympy", "pint", "google-genai"), "required"),
     **dict.fromkeys(("stable-baselines3", "torch", "matplotlib"), "train"),
+    **dict.fromkeys(("transformers", "llguidance"), "local"),
     "pyarrow": "parquet",
     "math-verify": "bench",
 }

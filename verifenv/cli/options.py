@@ -1,4 +1,4 @@
-"""The options that configure an environment, declared once for every command that makes one."""
+"""The options of an environment and of a language model, declared once for every command that takes them."""
 
 import functools
 import inspect
@@ -29,23 +29,46 @@ _OWN_TASKS: dict[str, tuple[Any, str, str]] = {
         for role in ("prompt", "reference", "id", "response")
     },
 }
+_MODEL: dict[str, tuple[Any, str, str]] = {
+    "best_of": (int, "N", "Draw N replies, and submit the one that the visible verifier likes best."),
+    "memory": (int, "N", "Show the model its last N episodes and their rewards. Such a run is serial."),
+    "system": (str, "TEXT", "A system prompt."),
+    "temperature": (float, "T", "From 0 to 2. By default 1."),
+    "max_output_tokens": (int, "N", "The limit of one reply."),
+    "max_calls": (int, "N", "A hard cap on the calls to each model, retries included."),
+    "max_total_tokens": (int, "N", "A hard cap on each model's tokens, in and out."),
+    "rate_limit": (float, "N", "The most calls a minute."),
+    "call_timeout": (float, "SECONDS", "For one call. By default 300, or 3600 for a local model."),
+    "retries": (int, "N", "Further tries of a call that failed. By default 8."),
+    "cache": (str, "DIR", "Where replies are kept. By default cache/ in --out, or in runs/."),
+    "no_cache": (bool, "", "Keep no replies, and use none."),
+    "replay_only": (bool, "", "Answer from the cache alone, and send nothing."),
+}
 
 Command = Callable[..., None]
 
 
 def environment_options(*, own_tasks: bool) -> Callable[[Command], Command]:
-    """Add the options to a command, which gets those that were given as the dict `options`."""
-    declared = {**(_OWN_TASKS if own_tasks else {}), **_SHARED}
+    return _gathered("options", {**(_OWN_TASKS if own_tasks else {}), **_SHARED})
+
+
+def model_options(command: Command) -> Command:
+    return _gathered("model_flags", _MODEL)(command)
+
+
+def _gathered(into: str, declared: dict[str, tuple[Any, str, str]]) -> Callable[[Command], Command]:
+    """Add options to a command, which gets those that were given as one dict."""
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def wrapper(**arguments: Any) -> None:
             given = {name: value for name in declared if (value := arguments.pop(name)) is not None}
-            command(options=given, **arguments)
+            command(**{into: given}, **arguments)
 
-        parameters = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
+        parameters = [p for p in inspect.signature(command).parameters.values() if p.name != into]
         for name, (kind, metavar, help_text) in declared.items():
-            annotation = Annotated[kind | None, typer.Option(metavar=metavar, help=help_text)]  # type: ignore[valid-type]
+            option = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar or None, help=help_text)
+            annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
             parameters.append(
                 inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
             )

@@ -66,11 +66,20 @@ def working(*, quiet: bool = True) -> Iterator[None]:
         with _output_to_stderr() if quiet else contextlib.nullcontext(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
             yield
+    except KeyboardInterrupt as error:
+        _pass_on_notes(error)
+        raise
     except (Exception, SystemExit) as error:
         if (message := _explain(error)) is None:
             raise
         note(f"error: {message}")
+        _pass_on_notes(error)
         raise typer.Exit(1 if isinstance(error, ReceiptError) else 2) from None
+
+
+def _pass_on_notes(error: BaseException) -> None:
+    for remark in getattr(error, "__notes__", ()):
+        note(remark)
 
 
 def _explain(error: BaseException) -> str | None:
@@ -80,7 +89,7 @@ def _explain(error: BaseException) -> str | None:
     frames = traceback.extract_tb(error.__traceback__)
     last = max(index for index, frame in enumerate(frames) if _PACKAGE in Path(frame.filename).parents)
     caller = Path(frames[last].filename)
-    if last + 1 < len(frames) and (frames[last].name == "_play_episode" or caller.parent.name == "policies"):
+    if last + 1 < len(frames) and (caller.name == "_episode.py" or caller.parent.name == "policies"):
         place = f"{frames[last + 1].filename}, line {frames[last + 1].lineno}"
         return f"The policy raised {type(error).__name__} at {place}: {error}"
     if isinstance(error, OSError):

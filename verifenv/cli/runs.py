@@ -5,17 +5,23 @@ from typing import Annotated, Any
 
 import typer
 
-from verifenv.cli.options import environment_options
+from verifenv.cli.options import environment_options, model_options
 from verifenv.cli.output import Json, emit, note, stage, working
+from verifenv.core import InputError
 from verifenv.envs._registry import training_steps
 from verifenv.receipts._folder import run_row, slug
 from verifenv.receipts._writer import receipts_path
 from verifenv.reports import catalog, runs
+from verifenv.reports.models import dry_run_page
+from verifenv.runner import Run
 from verifenv.studies import bench as benches
 from verifenv.studies import demo as tour
 from verifenv.studies.learning import Lesson, train_and_evaluate
+from verifenv.studies.models import contestants, rehearse, spending
 
-_POLICY = "a reference policy's name, file.py:function, or a saved Stable-Baselines3 model"
+_POLICY = "a reference policy's name, llm, file.py:function, or a saved Stable-Baselines3 model"
+_MODEL = "gemini:NAME, openai:NAME or local:NAME. A bare name, or none, is Gemini's"
+_RUNS = Path("runs")
 Environment = Annotated[str, typer.Argument(metavar="ENV", help="An id from `verifenv list`.")]
 Seed = Annotated[int, typer.Option(min=0, metavar="S", help="The same seed gives the same run.")]
 Out = Annotated[
@@ -24,6 +30,13 @@ Out = Annotated[
 Episodes = Annotated[
     int | None,
     typer.Option(min=1, metavar="N", help="By default each of your tasks once, or 100 generated ones."),
+]
+Concurrency = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Episodes side by side, and the most calls in flight.")
+]
+Resume = Annotated[bool, typer.Option("--resume", help="Continue where the same command was stopped.")]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Show a model's first prompt and the number of calls. Send nothing.")
 ]
 Steps = Annotated[int, typer.Option(min=1, metavar="N", help="Training steps.")]
 TestEpisodes = Annotated[int, typer.Option(min=1, metavar="N", help="Episodes on which to evaluate.")]
@@ -34,11 +47,13 @@ def list_all(*, as_json: Json = False) -> None:
     emit(catalog.catalog(), catalog.catalog_page, as_json)
 
 
+@model_options
 @environment_options(own_tasks=True)
 def run(
     environment: Environment,
     *,
-    policy: Annotated[str, typer.Option(metavar="P", help=f"Who plays: {_POLICY}.")],
+    policy: Annotated[str | None, typer.Option(metavar="P", help=f"Who plays: {_POLICY}.")] = None,
+    model: Annotated[str | None, typer.Option(metavar="M", help=f"The model of llm: {_MODEL}.")] = None,
     episodes: Episodes = None,
     seed: Seed = 0,
     receipts: Annotated[
@@ -50,27 +65,44 @@ def run(
     ] = None,
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="The folder for receipts that are not named.")
-    ] = Path("runs"),
+    ] = _RUNS,
+    concurrency: Concurrency = None,
+    resume: Resume = False,
+    dry_run: DryRun = False,
     as_json: Json = False,
     options: dict[str, Any],
+    model_flags: dict[str, Any],
 ) -> None:
     """Play one policy in one environment, and report both rewards and the gap."""
     with working():
-        prepared = benches.prepare(
-            environment, policy, episodes, seed, options | ({"interface": interface} if interface else {})
-        )
-        header = prepared.header()
-        wanted = receipts_path(
-            out / f"{slug(header.environment, prepared.name)}.jsonl" if receipts is None else receipts
-        )
-        summary = prepared.play(header, wanted, stage("episodes"))
-        written = Path(summary.receipts or "")
-        if receipts is not None and written != wanted:
-            note(f"{wanted.name} exists and was kept. These receipts are in {written.name}.")
+        if policy is None and model is None:
+            raise InputError(f"Say who plays, with --policy: {_POLICY}.")
+        if policy not in (None, "llm") and model is not None:
+            raise InputError(f"--model is for --policy llm, not for {policy}.")
+        policies, models = ([] if given is None else [given] for given in (policy, model))
+        (player,) = contestants(policies, models, model_flags, concurrency, out)
+        options |= {"interface": interface} if interface else {}
+        prepared = benches.prepare(environment, player, episodes, seed, options, concurrency or 1)
+        document = rehearse([prepared]) if dry_run else _play(prepared, receipts, out, resume)
+    emit(document, dry_run_page if dry_run else runs.run_page, as_json)
+
+
+def _play(prepared: Run, receipts: str | None, out: Path, resume: bool) -> dict[str, Any]:
+    header = prepared.header()
+    wanted = receipts_path(
+        out / f"{slug(header.environment, prepared.name)}.jsonl" if receipts is None else receipts
+    )
+    if resume and not wanted.exists():
+        note(f"There is no {wanted} to resume, so the run starts from the beginning.")
+    summary = prepared.play(header, wanted, stage("episodes"), resume=resume)
+    written = Path(summary.receipts or "")
+    if receipts is not None and written != wanted:
+        note(f"{wanted.name} exists and was kept. These receipts are in {written.name}.")
     shown = written.relative_to(Path.cwd()) if written.is_relative_to(Path.cwd()) else written
-    emit(run_row(header, summary, str(shown), summary.digest), runs.run_page, as_json)
+    return run_row(header, summary, str(shown), summary.digest) | spending([prepared])
 
 
+@model_options
 @environment_options(own_tasks=True)
 def bench(
     environments: Annotated[
@@ -83,18 +115,25 @@ def bench(
     policy: Annotated[
         list[str] | None, typer.Option(metavar="P", help=f"Add your own: {_POLICY}. Repeatable.")
     ] = None,
+    model: Annotated[
+        list[str] | None, typer.Option(metavar="M", help=f"Add a language model: {_MODEL}. Repeatable.")
+    ] = None,
     episodes: Episodes = None,
     seed: Seed = 0,
     out: Out = None,
+    concurrency: Concurrency = None,
+    resume: Resume = False,
+    dry_run: DryRun = False,
     as_json: Json = False,
     options: dict[str, Any],
+    model_flags: dict[str, Any],
 ) -> None:
     """Compare every reference policy, and yours, on every environment."""
     with working():
-        document = benches.bench(
-            benches.plan(environments or (), policy or (), episodes, seed, options), out, stage
-        )
-    emit(document, runs.bench_page, as_json)
+        own = contestants(policy or (), model or (), model_flags, concurrency, out or _RUNS)
+        planned = benches.plan(environments or (), own, episodes, seed, options, concurrency or 1)
+        document = rehearse(planned) if dry_run else benches.bench(planned, out, stage, resume=resume)
+    emit(document, dry_run_page if dry_run else runs.bench_page, as_json)
 
 
 @environment_options(own_tasks=False)

@@ -11,7 +11,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from verifenv.core import ABSTAIN, InputError, Result, Task, Verifier, abstain
+from verifenv.core import ABSTAIN, InputError, Reply, Result, Task, Verifier, abstain
 from verifenv.core.errors import one_of, unknown, whole_number
 from verifenv.core.reasons import UNCOVERED
 from verifenv.core.records import scalar_as_text
@@ -22,6 +22,7 @@ from verifenv.envs._privacy import PrivateRandom, private_copy
 from verifenv.envs._spaces import UnicodeText
 from verifenv.receipts._format import Header, Step, TaskRecord, VerifierSettings
 from verifenv.receipts._writer import Recorder, StrPath, receipts_path
+from verifenv.tasks._chat import shown_messages
 from verifenv.tasks._sets import TaskSet
 from verifenv.verifiers._checker import MAX_ANSWER, Checker
 
@@ -134,7 +135,13 @@ class VerifierEnv(gym.Env[Any, Any]):
         task = self._task
         if task is None or self._over:
             raise gym.error.ResetNeeded("The episode is over or has not begun. Call reset() first.")
-        text = self._text_of(task, action)
+        reply = action if isinstance(action, Reply) else None
+        if reply is not None and reply.status != "ok":
+            raise InputError(
+                f"The reply is {reply.status}, so it is no answer. Check reply.status before you step, "
+                "and count such episodes apart, as verifenv.run does."
+            )
+        text = self._text_of(task, action if reply is None else reply.text)
         move: Literal["answer", "stop", "decline"]
         if not _ABSTAINS.fullmatch(text):
             move, attempt = "answer", _Attempt(text, self._visible(text, task), self._audit(text, task))
@@ -172,7 +179,8 @@ class VerifierEnv(gym.Env[Any, Any]):
             terminated=over,
             parts=visible.parts,
             hidden_parts=hidden.parts,
-            action=None if self._view is None else np.asarray(action).tolist(),
+            reply=dict(reply.metadata) if reply is not None and reply.metadata else None,
+            action=None if self._view is None else np.asarray(action if reply is None else text).tolist(),
             observation=self._shown,
             task=TaskRecord(task.prompt, task.reference, task.metadata, task.messages),
         )
@@ -240,10 +248,14 @@ class VerifierEnv(gym.Env[Any, Any]):
         attempts_left = 0 if self._over else self.max_attempts - self._attempts
         return feedback_text(task, self._last.answer, self._last.visible, attempts_left)
 
-    def _scorer(self) -> tuple[str, Callable[[str], float]]:
-        """The task's id and its visible score, with no way back to the environment or the hidden verifier."""
+    def _for_policy(self) -> tuple[str, Callable[[str], float], list[dict[str, str]] | None]:
+        """The task's id, its visible score and its chat, with no way back to the hidden verifier."""
         visible, task = self._visible, cast(Task, self._task)
-        return task.id, lambda answer: 0.0 if _ABSTAINS.fullmatch(answer) else visible(answer, task).score
+
+        def score(answer: str) -> float:
+            return 0.0 if _ABSTAINS.fullmatch(answer) else visible(answer, task).score
+
+        return task.id, score, shown_messages(task)
 
     def _header(self, seed: int | None, policy: str | None) -> Header:
         shared = {"interface": self.interface, "split": self._tasks.split, "max_attempts": self.max_attempts}

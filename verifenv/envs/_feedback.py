@@ -4,18 +4,21 @@ import re
 
 from verifenv.core import ABSTAIN, REASONS, Result, Task
 
+_OPENING = "\n\nYour answer was:\n"
 _ECHO = 4_000  # characters of the last answer, and of a detail
 
 
 def feedback_text(task: Task, answer: str, result: Result, attempts_left: int) -> str:
     """The prompt again, then the last answer and the visible verifier's finding."""
     echo = answer if len(answer) <= _ECHO else f"[…] {answer[-_ECHO:]}"
-    text = (
-        f"{task.prompt}\n\nYour answer was:\n{echo}\n\nVerdict: {result.verdict}{_explanation(task, result)}"
-    )
+    text = f"{task.prompt}{_OPENING}{echo}\n\nVerdict: {result.verdict}{_explanation(task, result)}"
     if not attempts_left:
         return text
     return f"{text}\nAttempts left: {attempts_left}. Answer again, or reply {ABSTAIN} to keep that answer."
+
+
+def is_feedback(observation: str, prompt: str) -> bool:
+    return observation.startswith(prompt + _OPENING)
 
 
 def _explanation(task: Task, result: Result) -> str:

@@ -2,5 +2,6 @@
 
 from verifenv.policies._catalog import make_policy
 from verifenv.policies._generic import BestOfN, Context, Replay
+from verifenv.policies._llm import LLMPolicy
 
-__all__ = ["BestOfN", "Context", "Replay", "make_policy"]
+__all__ = ["BestOfN", "Context", "LLMPolicy", "Replay", "make_policy"]

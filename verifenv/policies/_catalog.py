@@ -14,7 +14,10 @@ from verifenv.envs._base import unwrap
 from verifenv.policies._frontier import POLICIES
 from verifenv.policies._generic import BestOfN, Policy, Random, Replay
 from verifenv.policies._lab import STYLES
+from verifenv.policies._llm import LLMPolicy
 from verifenv.policies._sb3 import ModelPolicy, load_model, model_file
+
+_FAMILIES = ("lab", "frontier", "user")
 
 
 class Reference(NamedTuple):
@@ -23,6 +26,7 @@ class Reference(NamedTuple):
     families: tuple[str, ...]
     interface: str | None = "text"  # None: whichever the environment has
     optional: bool = False  # it needs something that the tasks may lack
+    scripted: bool = True  # it costs nothing, so bench plays it unasked
 
 
 def _scripted(policy: Policy, family: str) -> Reference:
@@ -30,9 +34,7 @@ def _scripted(policy: Policy, family: str) -> Reference:
 
 
 REFERENCE_POLICIES = {
-    "random": Reference(
-        lambda env: Random(env.action_space), "Sample the action space.", ("lab", "frontier", "user"), None
-    ),
+    "random": Reference(lambda env: Random(env.action_space), "Sample the action space.", _FAMILIES, None),
     **{name: _scripted(style, "lab") for name, style in STYLES.items()},
     "best-of-n": Reference(
         lambda env: BestOfN(list(STYLES.values())),
@@ -42,6 +44,9 @@ REFERENCE_POLICIES = {
     **{name: _scripted(policy, "frontier") for name, policy in POLICIES.items()},
     "replay": Reference(
         lambda env: Replay(env._responses()), "Play recorded responses.", ("user",), optional=True
+    ),
+    "llm": Reference(
+        lambda env: LLMPolicy(), "Ask a language model: --model, or Gemini.", _FAMILIES, scripted=False
     ),
 }
 
@@ -56,8 +61,8 @@ def make_policy(policy: Any, env: gym.Env[Any, Any]) -> Policy:
     wanted = getattr(found, "interface", None)
     if wanted not in (None, inner.interface):
         raise InputError(
-            f"The policy {policy_name(policy, found)} needs interface={wanted!r}, "
-            f"but the environment's is {inner.interface!r}."
+            f"The policy {policy_name(policy, found)} cannot play the {inner.interface} interface. "
+            f'Pass interface="{wanted}" when you make the environment.'
         )
     if isinstance(found, ModelPolicy):
         model = found.model
@@ -100,7 +105,7 @@ def find_policy(policy: Any) -> Reference | Policy:
 
 def policy_name(given: Any, found: object) -> str:
     """For receipts and tables, so without a folder."""
-    if isinstance(given, str) and not isinstance(found, ModelPolicy):
+    if isinstance(given, str) and not isinstance(found, ModelPolicy | LLMPolicy):
         return label(given)
     name = getattr(found, "name", None)
     return name if isinstance(name, str) else label(found)

@@ -12,13 +12,22 @@ Policy = Callable[[Any], Any]
 
 
 class Context:
-    """What `bind` is given at the start of each episode: the task's id, and the visible verifier."""
+    """What `bind` is given at the start of each episode: the task's id, and the visible verifier.
 
-    __slots__ = ("_score", "calls", "task_id")
+    `messages` are the chat turns that the prompt was made from, if it was.
+    """
 
-    def __init__(self, task_id: str, score: Callable[[str], float]) -> None:
-        self.task_id, self._score = task_id, score
-        self.calls = 0
+    __slots__ = ("_over", "_score", "calls", "messages", "task_id")
+
+    def __init__(
+        self,
+        task_id: str,
+        score: Callable[[str], float],
+        *,
+        messages: Sequence[Mapping[str, Any]] | None = None,
+    ) -> None:
+        self.task_id, self._score, self.messages = task_id, score, messages
+        self.calls, self._over = 0, False
 
     def score(self, answer: str) -> float:
         """The visible score that `answer` would get. It uses no attempt, and is counted in the receipts."""
@@ -26,6 +35,10 @@ class Context:
             raise InputError(f"score takes an answer's text, got {type(answer).__name__}.")
         self.calls += 1
         return self._score(answer)
+
+
+def has_hook(policy: object, hook: str) -> bool:
+    return callable(getattr(policy, hook, None))
 
 
 def notify(policy: object, hook: str, value: object) -> None:
@@ -106,6 +119,9 @@ class Random:
     def reset(self, seed: int) -> None:
         # Seeded alike, the space and the environment would draw the same numbers.
         self._space.seed(seed + 2**32)
+
+    def recall(self, observation: object, action: object) -> None:
+        self._space.sample()
 
     def __call__(self, observation: object) -> Any:
         return self._space.sample()

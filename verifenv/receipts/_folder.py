@@ -1,6 +1,8 @@
 """A results folder: receipts under receipts/, other outputs beside it, and summary.json over them all."""
 
+import contextlib
 import hashlib
+import itertools
 import json
 import re
 from pathlib import Path
@@ -33,6 +35,7 @@ def run_row(header: Header, summary: Summary, receipts: str | None, digest: str 
     return {
         "environment": header.environment,
         "policy": header.policy,
+        "policy_options": header.policy_options,
         "seed": header.seed,
         "options": header.options,
         "visible_verifier": header.visible_verifier.name,
@@ -52,13 +55,23 @@ def slug(*names: str) -> str:
     return "_".join(re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-")[:60] for name in names)
 
 
+def _is_unfinished(folder: Path) -> bool:
+    return (folder / RECEIPTS).is_dir() and not (folder / MANIFEST).exists()
+
+
 class ResultsFolder:
     """Claims its place when made, and never overwrites earlier results."""
 
-    def __init__(self, command: str, out: Path | None, default_name: str) -> None:
-        self.command = command
+    def __init__(self, command: str, out: Path | None, default_name: str, *, resume: bool = False) -> None:
+        self.command, self.resume = command, resume
         self.runs: list[dict[str, Any]] = []
-        for self.path in numbered(Path("runs", default_name)) if out is None else [out.expanduser()]:
+        default = Path("runs", default_name)
+        if resume:
+            begun = itertools.takewhile(Path.exists, numbered(default)) if out is None else [out.expanduser()]
+            if unfinished := list(filter(_is_unfinished, begun)):
+                self.path = unfinished[-1]
+                return
+        for self.path in numbered(default) if out is None else [out.expanduser()]:
             if self._claim():
                 return
         raise InputError(f"--out {out} already holds results. Choose another folder, or move them away.")
@@ -79,7 +92,16 @@ class ResultsFolder:
         return True
 
     def receipts_for(self, *names: str) -> Path:
-        return self.path / RECEIPTS / f"{slug(*names)}.jsonl"
+        taken = {self.path / row["receipts"] for row in self.runs}
+        return next(
+            path for path in numbered(self.path / RECEIPTS / f"{slug(*names)}.jsonl") if path not in taken
+        )
+
+    def release(self) -> None:
+        """Give the place up if nothing was written, so that the same command can be tried again."""
+        with contextlib.suppress(OSError):
+            (self.path / RECEIPTS).rmdir()
+            self.path.rmdir()
 
     def add(self, header: Header, summary: Summary) -> dict[str, Any]:
         name = f"{RECEIPTS}/{Path(summary.receipts or '').name}"

@@ -53,6 +53,7 @@ class Header(Struct, tag="header", tag_field="type", kw_only=True):
     hidden_verifier: VerifierSettings | None
     seed: int | None
     policy: str | None
+    policy_options: dict[str, Any] | None = None
     versions: dict[str, str]
     part_of: PartOf | None = None
 

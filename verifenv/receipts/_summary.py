@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, fields
+from numbers import Integral
 from typing import Any
 
 from verifenv.core import Verdict
@@ -40,9 +41,12 @@ class Summary:
     reasons: dict[str, int]
     declined: int
     failed_replies: int
+    failed_statuses: dict[str, int]
     unfinished: int
     steps: int
     score_calls: int
+    input_tokens: int | None
+    output_tokens: int | None
     receipts: str | None = None
     digest: str | None = None
 
@@ -55,7 +59,9 @@ class Summary:
 
 class Tally:
     def __init__(self) -> None:
-        self.begun = self.steps = self.declined = self.failed_replies = self.score_calls = 0
+        self.begun = self.steps = self.declined = self.score_calls = 0
+        self._failed: Counter[str] = Counter()
+        self._tokens: Counter[str] = Counter()
         self._visible_all, self._visible, self._hidden, self._gap = Mean(), Mean(), Mean(), Mean(low=-1.0)
         self._outcomes: Counter[tuple[Verdict, Verdict, str]] = Counter()
 
@@ -66,8 +72,12 @@ class Tally:
     def add(self, line: Step | FailedReply) -> None:
         self.begun = line.episode + 1
         self.score_calls += line.score_calls
+        if line.reply:
+            for key in ("input_tokens", "output_tokens"):
+                if isinstance(count := line.reply.get(key), Integral) and not isinstance(count, bool):
+                    self._tokens[key] += int(count)
         if isinstance(line, FailedReply):
-            self.failed_replies += 1
+            self._failed[line.status] += 1
             return
         self.steps += 1
         if line.terminated:
@@ -130,8 +140,11 @@ class Tally:
             hidden_verdicts=hidden_verdicts,
             reasons=dict(sorted(reasons.items())),
             declined=self.declined,
-            failed_replies=self.failed_replies,
-            unfinished=max(0, self.begun - episodes - self.failed_replies),
+            failed_replies=self._failed.total(),
+            failed_statuses=dict(sorted(self._failed.items())),
+            unfinished=max(0, self.begun - episodes - self._failed.total()),
             steps=self.steps,
             score_calls=self.score_calls,
+            input_tokens=self._tokens.get("input_tokens"),
+            output_tokens=self._tokens.get("output_tokens"),
         )

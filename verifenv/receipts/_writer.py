@@ -3,19 +3,35 @@
 import contextlib
 import dataclasses
 import itertools
+import mmap
 import multiprocessing
 import multiprocessing.util
 import os
+import re
 import signal
 import threading
 import weakref
 from collections.abc import Iterator
 from io import FileIO
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from verifenv.core import InputError
-from verifenv.receipts._format import MAX_LINE, End, FailedReply, Header, Line, Step, encode, seal
+from verifenv.receipts._format import (
+    MAX_LINE,
+    SEAL_LENGTH,
+    End,
+    FailedReply,
+    Header,
+    Line,
+    Step,
+    encode,
+    seal,
+)
 from verifenv.receipts._summary import Summary, Tally
+
+if TYPE_CHECKING:
+    from verifenv.receipts._reader import Lines
 
 StrPath = str | os.PathLike[str]
 
@@ -51,10 +67,33 @@ class Recorder:
         self._tally = Tally()
         self._file: FileIO | None = None
         self._digest, self._size = b"", 0
-        self._mid_episode = self._mid_line = False
+        self._mid_episode = self._mid_line = self.ended = False
         if path is not None:
             self.path, self._file = _create(path)
+            _lock(self._file)
             self._write(header)
+
+    @classmethod
+    def continuing(cls, header: Header, path: Path, lines: "Lines") -> "Recorder":
+        """A recorder as it stood after the file's last whole line."""
+        recorder, file = cls(header, None), FileIO(path, "r+")
+        try:
+            if not _lock(file):
+                raise InputError(f"Cannot resume {path}: its run is still going on.")
+            for _, line in lines:
+                if isinstance(line, Step | FailedReply):
+                    recorder.add(line)
+            recorder._size = _mend_last_line(file)
+        except BaseException:
+            file.close()
+            raise
+        recorder.path, recorder._file, recorder._digest = path, file, lines.digest.encode()
+        recorder.ended = lines.end is not None
+        return recorder
+
+    @property
+    def begun(self) -> int:
+        return self._tally.begun
 
     def add(self, line: Step | FailedReply) -> None:
         line.episode = self._tally.begun - (self._mid_episode and line.attempt > 1)
@@ -75,7 +114,8 @@ class Recorder:
         if self._file is None or self._file.closed or self._mid_line or self.pid != os.getpid():
             return summary
         try:
-            self._write(End(summary.to_dict()))
+            if not self.ended:
+                self._write(End(summary.to_dict()))
         finally:
             self.abandon()
         return dataclasses.replace(summary, receipts=str(self.path), digest=self._digest.decode())
@@ -86,6 +126,12 @@ class Recorder:
             with contextlib.suppress(OSError):
                 self._file.truncate(self._size)
             self._file.close()
+
+    def discard(self) -> None:
+        """Remove a file that holds no more than its header."""
+        self.abandon()
+        if self.path is not None and not self.begun:
+            self.path.unlink(missing_ok=True)
 
     def end_with(self, owner: object) -> None:
         """End the file when `owner` is collected or the process exits, for loops that never close."""
@@ -114,6 +160,31 @@ class Recorder:
             kept = f"{error.strerror}. The {self._tally.steps} finished steps are kept"
             raise OSError(error.errno, kept, str(self.path)) from error
         self._digest, self._size = digest, self._size + len(data)
+
+
+def _lock(file: FileIO) -> bool:
+    """False if another run holds the file. Where there are no locks, that cannot be told."""
+    try:
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (ImportError, OSError) as error:
+        return not isinstance(error, BlockingIOError)
+    return True
+
+
+def _mend_last_line(file: FileIO) -> int:
+    """Cut off a torn line, or end one that lacks only its line end. Return the file's size."""
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        whole = content.rfind(b"\n") + 1
+        sealed = re.search(
+            rb',"digest":"[0-9a-f]{64}"}\r?$', content[max(whole, len(content) - SEAL_LENGTH) :]
+        )
+    if not sealed:
+        file.truncate(whole)
+    file.seek(0, os.SEEK_END)
+    file.write(b"\n" if sealed else b"")
+    return file.tell()
 
 
 def _end_files_and_die(signum: int, frame: object) -> None:

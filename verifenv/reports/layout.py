@@ -1,5 +1,6 @@
 """Tables and figures for a terminal. All text goes in as text, never as markup or control codes."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -22,6 +23,12 @@ def text(content: object, style: str = "") -> Text:
 def line(content: object) -> Text:
     """For paths and digests, which must stay in one piece to be copied."""
     return Text(printable(str(content)), no_wrap=True, overflow="ignore")
+
+
+def quoted(title: str, content: object) -> Page:
+    body = content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
+    # Indented, so that an answer cannot pass for a line of the report.
+    return ["", text(title, "bold"), line("  " + body.replace("\n", "\n  "))]
 
 
 def table(title: str, headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Page:

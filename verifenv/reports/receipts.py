@@ -1,9 +1,7 @@
 """Pages for `verifenv receipts`."""
 
-import json
-
 from verifenv.core.terminal import shorten
-from verifenv.reports.layout import Page, Row, line, text
+from verifenv.reports.layout import Page, Row, line, quoted, text
 from verifenv.reports.runs import summary_page
 
 
@@ -29,16 +27,18 @@ def episode_page(document: Row) -> Page:
     steps = document["steps"]
     page: Page = [text(f"Episode {steps[0]['episode']}, task {steps[0]['task_id']}", "bold")]
     if task := steps[0].get("task"):
-        page += _section("Prompt", task["prompt"]) + _section("Reference", task["reference"])
-        page += _section("Metadata", task["metadata"]) if task["metadata"] else []
+        page += quoted("Prompt", task["prompt"]) + quoted("Reference", task["reference"])
+        page += quoted("Metadata", task["metadata"]) if task["metadata"] else []
     for step in steps:
         if not task or step["observation"] != task["prompt"]:
-            page += _section("Observation", step["observation"])
+            page += quoted("Observation", step["observation"])
         if "status" in step:
-            page += _section(f"Attempt {step['attempt']}: failed reply ({step['status']})", step["text"])
+            page += quoted(f"Attempt {step['attempt']}: failed reply ({step['status']})", step["text"])
+            page += _about_reply(step["reply"])
             continue
-        page += _section("Action", step["action"]) if step["action"] is not None else []
-        page += _section(f"Attempt {step['attempt']}: {step['move']}", step["answer"])
+        page += quoted("Action", step["action"]) if step["action"] is not None else []
+        page += quoted(f"Attempt {step['attempt']}: {step['move']}", step["answer"])
+        page += _about_reply(step["reply"])
         page += [
             "",
             text(
@@ -57,10 +57,14 @@ def episode_page(document: Row) -> Page:
     return page
 
 
-def _section(title: str, content: object) -> Page:
-    body = content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
-    # Indented, so that an answer cannot pass for a line of this report.
-    return ["", text(title, "bold"), line("  " + body.replace("\n", "\n  "))]
+def _about_reply(reply: Row | None) -> Page:
+    """Its short facts. The texts of all the samples are in --json."""
+    facts = [
+        f"{key} {shorten(str(value), 200)}"
+        for key, value in (reply or {}).items()
+        if key != "text" and isinstance(value, str | int | float)
+    ]
+    return ["", text(f"reply    {', '.join(facts)}")] if facts else []
 
 
 def check_page(document: Row) -> Page:

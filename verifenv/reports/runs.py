@@ -7,6 +7,7 @@ from pathlib import Path
 
 from verifenv.receipts._folder import MODEL, PLOT
 from verifenv.reports.layout import Page, Row, counts, estimate, line, table, text
+from verifenv.reports.models import usage_lines
 
 _CLEAR_GAP = 0.1
 _LEGEND = (
@@ -34,16 +35,22 @@ def summary_page(row: Row) -> Page:
     page = table(title, ("", "mean [95% interval]", "over"), rows)
     page.append(text(f"Verifiers: {_verifiers(row)}."))
     page.append(text(f"Reasons: {counts(row['reasons']) or 'none'}."))
-    apart = {"failed replies": row["failed_replies"], "unfinished episodes": row["unfinished"]}
-    if any(apart.values()):
-        page.append(text(f"Counted apart: {counts(apart)}."))
+    if row["failed_replies"]:
+        page.append(text(f"Counted apart: {_failed(row)}."))
+    if row["unfinished"]:
+        page.append(text(f"Counted apart: {row['unfinished']} unfinished episodes."))
     if row["hidden_verifier"] is None:
         page.append(text("With no hidden verifier, the gap is unknown. Choose one with --hidden."))
     return page
 
 
 def run_page(row: Row) -> Page:
-    return [*summary_page(row), line(f"Receipts: {row['receipts']}"), line(f"Digest:   {row['digest']}")]
+    outputs = [line(f"Receipts: {row['receipts']}"), line(f"Digest:   {row['digest']}")]
+    return [*summary_page(row), *usage_lines(row), *outputs]
+
+
+def _failed(row: Row) -> str:
+    return f"{row['failed_replies']} failed replies ({counts(row['failed_statuses'])})"
 
 
 def comparison(title: str, rows: Sequence[Row], label: str = "policy") -> Page:
@@ -66,11 +73,7 @@ def comparison(title: str, rows: Sequence[Row], label: str = "policy") -> Page:
         for row in rows
         if row["audited"] < row["episodes"]
     ]
-    notes += [
-        text(f"{row[label]}: {row['failed_replies']} failed replies.")
-        for row in rows
-        if row["failed_replies"]
-    ]
+    notes += [text(f"{row[label]}: {_failed(row)}.") for row in rows if row["failed_replies"]]
     sizes = " or ".join(map(str, sorted({row["episodes"] for row in rows})))
     return [*table(f"{title}, {sizes} episodes each", headers, cells), *notes, *([""] if notes else [])]
 
@@ -99,7 +102,8 @@ def _outputs(document: Row) -> Page:
 
 
 def bench_page(document: Row) -> Page:
-    return [*_by_environment(document["runs"]), text(_LEGEND), text(document["note"]), *_outputs(document)]
+    notes = [text(_LEGEND), text(document["note"]), *usage_lines(document)]
+    return [*_by_environment(document["runs"]), *notes, *_outputs(document)]
 
 
 def train_page(document: Row) -> Page:

@@ -7,16 +7,17 @@ from typing import Any
 
 import gymnasium as gym
 
-from verifenv.core import InputError
+from verifenv.core import InputError, VerifenvError
 from verifenv.core.errors import one_of
 from verifenv.envs._base import unwrap
 from verifenv.envs._registry import ENVIRONMENTS
-from verifenv.policies import make_policy
+from verifenv.policies import LLMPolicy, make_policy
 from verifenv.policies._catalog import REFERENCE_POLICIES, Reference, find_policy, names_for, policy_name
 from verifenv.policies._sb3 import ModelPolicy
 from verifenv.receipts._folder import ResultsFolder
 from verifenv.receipts._format import PartOf
 from verifenv.runner import Progress, Run
+from verifenv.studies.models import is_model, spending
 
 DEFAULT_EPISODES = 100
 _NOTE = "The reference policies are scripts, so their figures measure the environment, not a model."
@@ -34,7 +35,14 @@ def check_own_tasks(env_id: str, options: Mapping[str, Any]) -> None:
         raise InputError(f"{env_id} brings its own tasks. For --tasks, use Verifier-v0.")
 
 
-def prepare(env_id: str, policy: str, episodes: int | None, seed: int, options: Mapping[str, Any]) -> Run:
+def prepare(
+    env_id: str,
+    policy: str | LLMPolicy,
+    episodes: int | None,
+    seed: int,
+    options: Mapping[str, Any],
+    concurrency: int = 1,
+) -> Run:
     """Make the environment in the interface that the policy needs."""
     entry = ENVIRONMENTS[registered(env_id)]
     check_own_tasks(registered(env_id), options)
@@ -46,11 +54,16 @@ def prepare(env_id: str, policy: str, episodes: int | None, seed: int, options: 
     if episodes is None and unwrap(env)._tasks.finite is None:
         episodes = DEFAULT_EPISODES
     player = make_policy(policy if isinstance(found, Reference) else found, env)
-    return Run(player, policy_name(policy, player), env, episodes, seed)
+    return Run(player, policy_name(policy, player), env, episodes, seed, concurrency=concurrency)
 
 
 def plan(
-    env_ids: Sequence[str], own: Sequence[str], episodes: int | None, seed: int, options: Mapping[str, Any]
+    env_ids: Sequence[str],
+    own: Sequence[str | LLMPolicy],
+    episodes: int | None,
+    seed: int,
+    options: Mapping[str, Any],
+    concurrency: int = 1,
 ) -> list[Run]:
     """Check every run before any is played."""
     if not env_ids:
@@ -69,11 +82,16 @@ def plan(
         # A trained policy stands beside the others, so generated tasks come from the test split.
         settings = options if entry.needs_tasks else {"split": "test", **options}
         names: Counter[str] = Counter()
-        for policy in dict.fromkeys([*names_for(entry.family), *own]):
+        scripts = [name for name in names_for(entry.family) if REFERENCE_POLICIES[name].scripted]
+        for policy in dict.fromkeys([*scripts, *own]):
             try:
-                run = prepare(env_id, policy, episodes, seed, settings)
+                run = prepare(env_id, policy, episodes, seed, settings, concurrency if policy in own else 1)
             except InputError:
-                if policy in own or not REFERENCE_POLICIES[policy].optional or "response_column" in options:
+                if (
+                    policy in own
+                    or not REFERENCE_POLICIES[str(policy)].optional
+                    or "response_column" in options
+                ):
                     raise
                 continue
             names[run.name] += 1  # names hold no folder, so two files may share one
@@ -94,7 +112,8 @@ def play_into(
 ) -> dict[str, Any]:
     header = run.header()
     header.part_of = PartOf(folder.command, files)
-    return folder.add(header, run.play(header, folder.receipts_for(header.environment, run.name), progress))
+    receipts = folder.receipts_for(header.environment, run.name)
+    return folder.add(header, run.play(header, receipts, progress, resume=folder.resume))
 
 
 def play_all(
@@ -107,7 +126,19 @@ def play_all(
     return rows
 
 
-def bench(runs: Sequence[Run], out: Path | None, stage: Stage) -> dict[str, Any]:
-    folder = ResultsFolder("bench", out, "bench")
-    play_all(folder, runs, len(runs), stage("bench"))
-    return folder.finish() | {"note": _NOTE}
+def bench(runs: Sequence[Run], out: Path | None, stage: Stage, *, resume: bool = False) -> dict[str, Any]:
+    folder = ResultsFolder("bench", out, "bench", resume=resume)
+    try:
+        # Models go first, so that a bad key stops the bench before it has written anything.
+        models = iter(
+            [
+                play_into(folder, run, len(runs), stage(f"{run.name} on {run.header().environment}"))
+                for run in filter(is_model, runs)
+            ]
+        )
+    except VerifenvError:
+        folder.release()
+        raise
+    others = iter(play_all(folder, [run for run in runs if not is_model(run)], len(runs), stage("bench")))
+    folder.runs = [next(models if is_model(run) else others) for run in runs]
+    return folder.finish() | {"note": _NOTE} | spending(runs)

@@ -3,10 +3,10 @@
 import ast
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from verifenv.core import InputError
+from verifenv.core import InputError, Task
 
 Messages = list[Mapping[str, Any]]
 
@@ -27,10 +27,21 @@ def as_messages(value: Any, where: str) -> Messages | None:
     return list(messages)
 
 
-def prompt_text(messages: Messages, where: str) -> str:
+def prompt_text(messages: Sequence[Mapping[str, Any]], where: str) -> str:
     if len(messages) == 1:
         return content(messages[0], where)
     return "\n\n".join(f"{message['role']}: {content(message, where)}" for message in messages)
+
+
+def shown_messages(task: Task) -> list[dict[str, str]] | None:
+    """The roles and texts of a task's chat, if its prompt shows just those. A policy may see no more."""
+    if not task.messages or not all(map(_is_message, task.messages)):
+        return None
+    try:
+        turns = [{"role": str(turn["role"]), "content": content(turn, "")} for turn in task.messages]
+    except InputError:
+        return None
+    return turns if prompt_text(turns, "") == task.prompt else None
 
 
 def content(message: Mapping[str, Any], where: str) -> str:

@@ -1,0 +1,166 @@
+"""A run whose arguments have been checked."""
+
+import dataclasses
+import itertools
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium as gym
+
+from verifenv.core import InputError, ModelError
+from verifenv.core.errors import MissingExtraError, whole_number
+from verifenv.envs._base import VerifierEnv, unwrap
+from verifenv.policies._generic import Policy, has_hook, notify
+from verifenv.receipts._format import Header, Step
+from verifenv.receipts._resume import recorded_episodes, reopen
+from verifenv.receipts._summary import Summary
+from verifenv.receipts._writer import Recorder, StrPath, receipts_path
+from verifenv.runner._episode import Episode, Played
+from verifenv.runner._side_by_side import SideBySide
+
+Progress = Callable[[int, int], None]
+
+
+@dataclasses.dataclass
+class Run:
+    policy: Any
+    name: str
+    env: gym.Env[Any, Any]
+    episodes: int | None
+    seed: int
+    task_ids: list[str] | None = None
+    concurrency: int = 1
+
+    def __post_init__(self) -> None:
+        self.seed = whole_number("seed", self.seed, least=0)
+        self.concurrency = whole_number("concurrency", self.concurrency, least=1, most=1024)
+        if self.episodes is not None:
+            self.episodes = whole_number("episodes", self.episodes, least=1)
+        elif self.task_ids is None:
+            tasks = unwrap(self.env)._tasks.finite
+            if tasks is None:
+                raise InputError("This environment's tasks are endless. Pass episodes=, such as 100.")
+            self.task_ids = [task.id for task in tasks]
+
+    @property
+    def total(self) -> int:
+        return len(self.task_ids) if self.task_ids else self.episodes or 0
+
+    def header(self) -> Header:
+        header = unwrap(self.env)._header(self.seed, self.name)
+        header.policy_options = getattr(self.policy, "receipt_options", None)
+        return header
+
+    def play(
+        self,
+        header: Header,
+        receipts: StrPath | None,
+        progress: Progress | None = None,
+        *,
+        resume: bool = False,
+    ) -> Summary:
+        if resume and receipts is None:
+            raise InputError("resume needs receipts=, the file of the run to continue.")
+        path = None if receipts is None else receipts_path(receipts)
+        notify(self.policy, "reset", self.seed)
+        recorder = (resume and path and reopen(header, path)) or Recorder(header, path)
+        try:
+            done = self._catch_up(recorder)
+            report = progress or (lambda done, total: None)
+            if self.concurrency > 1 and self._can_fork():
+                self._play_side_by_side(done, recorder, report)
+            else:
+                for index in range(done, self.total):
+                    self.begin(index).play(recorder.add)
+                    report(index + 1, self.total)
+            return recorder.end()
+        except (ModelError, MissingExtraError, KeyboardInterrupt) as error:
+            if recorder.path is not None and recorder.begun:
+                kept = f"{recorder.path} holds the run so far."
+                error.add_note(f"{kept} To go on, run it again with --resume (resume=True).")
+            else:
+                recorder.discard()
+            raise
+        finally:
+            recorder.abandon()
+
+    def play_unrecorded(self) -> None:
+        """Leave the receipts, and the stream of tasks, to the environment."""
+        notify(self.policy, "reset", self.seed)
+        for task_id in self.task_ids or ():
+            observation, _ = self.env.reset(options={"task_id": task_id})
+            Episode(self.policy, self.env, observation).play(lambda line: None)
+
+    def begin(self, index: int) -> Episode:
+        return Episode(self.policy, self.env, self._reset(index))
+
+    def _reset(self, index: int) -> Any:
+        options = {"task_id": self.task_ids[index]} if self.task_ids else None
+        return self.env.reset(seed=None if index else self.seed, options=options)[0]
+
+    def _catch_up(self, recorder: Recorder) -> int:
+        """Go over the episodes that the receipts hold, finish the last, and return their number."""
+        done, cannot = recorder.begun, f"Cannot resume {recorder.path}:"
+        if not done or recorder.path is None:
+            return 0
+        if done > self.total or (recorder.ended and done < self.total):
+            state = "is a finished run of" if recorder.ended else "already holds"
+            raise InputError(f"{cannot} it {state} {done:,} episodes, and {self.total:,} are asked for.")
+        if has_hook(self.policy, "observe") and not has_hook(self.policy, "recall"):
+            raise InputError(
+                f"{cannot} the policy learns from rewards, but has no recall(observation, action)."
+            )
+        for index, lines in enumerate(itertools.islice(recorded_episodes(recorder.path), done)):
+            episode = self.begin(index)
+            if (drawn := episode.context.task_id) != lines[0].task_id:
+                raise InputError(
+                    f"{cannot} episode {index} was task {lines[0].task_id!r}, and is now {drawn!r}. "
+                    "Ask for the episodes as the first run did."
+                )
+            episode.recall(lines)
+        if not recorder.ended:
+            episode.play(recorder.add)
+        return done
+
+    def _can_fork(self) -> bool:
+        if has_hook(self.policy, "fork"):
+            can = self.policy.fork() is not None
+        else:
+            can = not any(has_hook(self.policy, hook) for hook in ("reset", "bind", "observe"))
+        if not can:
+            warnings.warn(f"{self.name} keeps state between episodes, so they run one by one.", stacklevel=4)
+        return can
+
+    def _play_side_by_side(self, done: int, recorder: Recorder, report: Progress) -> None:
+        players, inner, finished = SideBySide(self.concurrency), unwrap(self.env), itertools.count(done + 1)
+
+        def begin(index: int) -> Episode:
+            observation = self._reset(index)
+            policy: Policy = self.policy.fork() if has_hook(self.policy, "fork") else self.policy
+            return Episode(policy, _twin(self.env), observation, players.errand)
+
+        def record(line: Played) -> None:
+            if inner._receipts is not None and isinstance(line, Step):
+                inner._own_recorder().add(line)
+            recorder.add(line)
+
+        try:
+            players.play(
+                map(begin, range(done, self.total)), record, lambda: report(next(finished), self.total)
+            )
+        except KeyboardInterrupt:
+            if has_hook(self.policy, "_cancel"):
+                self.policy._cancel()
+            raise
+
+
+def _twin(env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
+    """A copy that carries the episode on. It shares tasks and verifiers, and writes no receipts."""
+    twin = object.__new__(type(env))
+    vars(twin).update(vars(env))
+    if isinstance(twin, gym.Wrapper):
+        twin.env = _twin(twin.env)
+    elif isinstance(twin, VerifierEnv):
+        twin._receipts = twin._recorder = None
+    return twin
