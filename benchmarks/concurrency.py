@@ -91,7 +91,8 @@ def main():
         troubled, troubled_digest, calls = play(model, episodes, concurrency)
         failing.value = 0.0
         print(
-            f"| `{model.partition(':')[0]}` | {serial:.1f} | {rates[1]:.0f} ({rates[0]:.0f} to {rates[2]:.0f}) | "
+            f"| `{model.partition(':')[0]}` | {serial:.1f} | "
+            f"{rates[1]:.0f} ({rates[0]:.0f} to {rates[2]:.0f}) | "
             f"{rates[1] / serial:.1f} | {peer:.0f} | {troubled:.0f}, in {calls:,} calls | "
             f"{'yes' if {*digests, troubled_digest} == {digest} else 'NO'} |",
             flush=True,
