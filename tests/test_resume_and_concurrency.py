@@ -65,6 +65,13 @@ def test_a_policy_with_state_is_played_serially_and_told_so():
     assert summary == verifenv.run("random", gym.make(LAB), episodes=9)
 
 
+def test_a_wrapper_with_state_is_played_serially():
+    env = gym.wrappers.RecordEpisodeStatistics(make("Verifier-v0"))
+    with pytest.warns(UserWarning, match="RecordEpisodeStatistics keeps state"):
+        verifenv.run(unhurried, env, concurrency=4)
+    assert env.episode_count == 10
+
+
 def test_an_error_keeps_the_episodes_before_it_and_names_the_policys_line():
     Path("mine.py").write_text("def answer(observation):\n    return str(1 / ('104' not in observation))\n")
     Path("t.csv").write_text("question,answer\n" + "".join(f"{t['question']},1\n" for t in SUMS))
@@ -96,6 +103,23 @@ def test_the_latest_run_with_the_same_settings_is_the_one_resumed():
     assert (
         verifenv.run("grounded", make(LAB), episodes=3, seed=1, receipts="run.jsonl", resume=True) == runs[2]
     )
+
+
+def test_finished_runs_do_not_stand_in_the_way():
+    def run(**options):
+        return verifenv.run(unhurried, make(LAB), receipts="run.jsonl", **options)
+
+    whole, _ = run(episodes=6), run(episodes=2)
+    cut("run.jsonl", 4)
+    assert run(episodes=6, resume=True) == whole
+    assert run(episodes=6, seed=1, resume=True).receipts.endswith("run-3.jsonl")
+
+
+def test_a_seeded_policy_that_cannot_recall_is_warned_of():
+    verifenv.run("best-of-n", make(LAB), episodes=3, receipts="run.jsonl")
+    cut("run.jsonl", 2)
+    with pytest.warns(UserWarning, match="draws of its start over"):
+        verifenv.run("best-of-n", make(LAB), episodes=3, receipts="run.jsonl", resume=True)
 
 
 class Learner:

@@ -91,7 +91,7 @@ def test_a_crashing_policy_keeps_its_steps_but_the_file_does_not_pass_for_whole(
         ("random", "VerifierLab-Bad-v0", {}, "endless"),
         ("random", "VerifierLab-Bad-v0", {"episodes": 0}, "episodes must"),
         ("random", "VerifierLab-Bad-v0", {"episodes": 1, "seed": -1}, "seed must"),
-        ("grounded", "VerifierLab-Bad-v0", {"episodes": 1}, "interface='text'"),
+        ("grounded", "VerifierLab-Bad-v0", {"episodes": 1}, 'interface="text"'),
         ("replay", "VerifierLab-Bad-v0", {"episodes": 1}, "does not play"),
         (3, "VerifierLab-Bad-v0", {"episodes": 1}, "A policy is"),
         ("random", "CartPole-v1", {"episodes": 1}, "verifenv environment"),

@@ -112,6 +112,11 @@ def test_each_sample_stays_itself_and_none_is_paid_for_twice(server):
     assert len({reply.text for reply in first}) == len({call.body["seed"] for call in server.calls}) == 8
 
 
+def test_equal_requests_at_once_are_paid_for_once(server):
+    server.respond = lambda call: (time.sleep(0.05), "42")[-1]
+    assert (len(Gateway(MODEL, cache="cache").complete_all(["Hi"] * 4)), len(server.calls)) == (4, 1)
+
+
 def test_every_part_of_a_request_is_in_its_key(server, monkeypatch):
     dots = [np.full((1, 1), shade, np.uint8) for shade in (0, 1)]
     requests = [
@@ -136,7 +141,7 @@ def test_every_part_of_a_request_is_in_its_key(server, monkeypatch):
 
 def test_a_block_is_kept_and_a_failure_is_not(server):
     server.script = [blocked, error(500)]
-    for statuses in (["blocked", "failed"], ["blocked", "ok"]):
+    for statuses in (["blocked", "error"], ["blocked", "ok"]):
         gateway = Gateway(MODEL, cache="cache", retries=0, concurrency=1)
         assert [reply.status for reply in gateway.complete_all("a b".split())] == statuses
 
@@ -211,6 +216,10 @@ class Plug:
     def __init__(self, name):
         self.name, self.calls = name, 0
 
+    @staticmethod
+    def endpoint(name):
+        return os.environ["PLUG_URL"] if name == "lost" else ""
+
     def complete(self, request, timeout):
         self.calls += 1
         while self.name == "hangs":
@@ -218,7 +227,7 @@ class Plug:
         if self.name == "crashes":
             raise KeyError(os.environ["PLUG_API_KEY"])
         if self.calls == 1:
-            raise RetryableError("Warming up.", delay=0.01)
+            raise RetryableError("Warming up.", delay="0.01")
         return "text" if self.name == "untyped" else Completion("Based on the available evidence [1].")
 """)
     monkeypatch.syspath_prepend(tmp_path)
@@ -231,14 +240,15 @@ def test_another_provider_plays_with_no_change_to_the_command(plugin):
 
 
 def test_another_providers_faults_are_contained(plugin):
-    assert Gateway("plug:hangs", timeout=0.05, retries=0).complete("Hi").status == "failed"
+    assert Gateway("plug:hangs", timeout=0.05, retries=0).complete("Hi").status == "error"
     for model, problem in [
         ("plug:crashes", r"KeyError: '\[PLUG_API_KEY\]'"),
         ("plug:untyped", "must return a Completion"),
+        ("plug:lost", "KeyError: 'PLUG_URL'"),
         ("broken:x", "Cannot load the provider 'broken'"),
     ]:
         with pytest.raises(ModelError, match=problem):
-            Gateway(model).complete("Hi")
+            Gateway(model, cache="cache").complete("Hi")
 
 
 @pytest.mark.parametrize(
@@ -257,6 +267,10 @@ def test_another_providers_faults_are_contained(plugin):
         (lambda: Gateway(cache=ROOT / "README.md/cache"), "is a file"),
         (lambda: Gateway(max_total_tokens=900).complete("Hi"), "needs max_output_tokens"),
         (lambda: Gateway().complete_all("Hi"), "list of requests"),
+        (lambda: Gateway().complete_all(None), "list of requests"),
+        (lambda: Gateway(cache="c" * 300).complete("Hi"), "Cannot write to the cache"),
+        (lambda: Request("Hi", schema={"$schema": []}), "no valid JSON Schema"),
+        (lambda: Message("user", "Hi", images=["a\0b"]), "cannot be read"),
         (lambda: Request([]), "end with a turn of the user's"),
         (lambda: Request(["Hi"]), "A turn is a Message"),
         (lambda: Request([{"role": "tool", "content": ""}]), "Unknown role"),

@@ -5,6 +5,7 @@ import email.utils
 import io
 import logging
 import socket
+import threading
 import time
 import traceback
 from pathlib import Path
@@ -126,7 +127,9 @@ def test_a_schema_never_fetches_what_it_refers_to(server):
         (lambda call: call.reply("To be", "CONTINUATION", "length"), "cut_off"),
         (" \n", "empty"),
         (lambda call: call.reply(None), "empty"),
-        (Http(200, {"candidates": [], "choices": []}), "empty"),
+        (error(400, "Your prompt was flagged.", type="invalid_prompt"), "blocked"),
+        (error(400, "Odd prompt."), "bad_request"),
+        (error(429, "Request too large for this model, in tokens per min."), "too_long"),
         (error(400, "This model's maximum context length is 2048 tokens."), "too_long"),
         (error(400, "The input token count exceeds the maximum number of tokens allowed."), "too_long"),
     ],
@@ -152,6 +155,8 @@ def test_thoughts_are_not_the_answer(server):
         Http(200, '{"candidates": [{"content'),
         Http(200, '{"candidates": 7, "choices": 7}'),
         Http(200, "[]"),
+        Http(200, {"candidates": [], "choices": []}),
+        error(500, "Context size has been exceeded."),
         Http(200, ""),
         Http(200, {"error": {"code": 500, "message": "Behind the proxy."}}),
         DROP,
@@ -185,7 +190,7 @@ def test_a_hang_times_out_even_if_bytes_trickle_in(server, model, drip):
     gateway = Gateway(model, timeout=0.5, retries=0)
     server.respond = Http(200, drip=True) if drip else server.hang
     completion = gateway.complete("Hi")
-    assert (completion.status, completion.detail) == ("failed", "no reply came within the time-out of 0.5 s.")
+    assert (completion.status, completion.detail) == ("error", "no reply came within the time-out of 0.5 s.")
 
 
 @both
@@ -196,7 +201,8 @@ def test_a_hang_times_out_even_if_bytes_trickle_in(server, model, drip):
         (error(400, "API key not valid. Please pass a valid API key."), r"Set \w+_API_KEY to a valid one"),
         (error(403, "Not in your region."), "Not in your region.*may use this model"),
         (error(404, "No such model."), r"No such model.*Check the model's name \(--model\)"),
-        (error(400, "Unknown field seed."), "Unknown field seed.*Check the model's name and its options"),
+        (error(400, "The model `x` does not exist."), "does not exist.*Check the model's name"),
+        (error(400, "Billing hard limit has been reached."), "quota is spent"),
         (error(429, "No credit.", type="insufficient_quota"), "quota is spent"),
         (error(429, details=[{"violations": [{"quotaId": "RequestsPerDayPerProject"}]}]), "quota is spent"),
         (slow_down(7200), "wait of 7,200 s"),
@@ -210,10 +216,18 @@ def test_what_no_retry_can_cure_stops_at_once(server, model, fault, cure):
 
 
 @both
-def test_once_the_model_has_answered_a_refusal_is_that_prompts_alone(server, model):
-    server.script = ["42", error(400, "Odd prompt.")]
-    completions = Gateway(model, concurrency=1).complete_all(["a", "b", "c"])
-    assert [completion.status for completion in completions] == ["ok", "failed", "ok"]
+def test_quick_refusals_stop_a_run_only_if_no_other_prompt_is_answered(server, model):
+    together = threading.Barrier(5, timeout=30)
+
+    def respond(call):
+        together.wait()
+        return (time.sleep(0.2), "42")[-1] if call.prompt == "e" else error(400, "Odd prompt.")
+
+    server.respond, gateway = respond, Gateway(model)
+    assert [reply.status for reply in gateway.complete_all(list("abcde"))] == [*["bad_request"] * 4, "ok"]
+    server.respond = error(400, "No temperature.")
+    with pytest.raises(ModelError, match=r"3 prompts in a row failed.*No temperature.*name and options"):
+        gateway.complete_all(Request("a", seed=seed) for seed in range(9))
 
 
 @both
@@ -221,7 +235,7 @@ def test_a_prompt_that_always_fails_is_counted_apart_but_a_sick_server_stops_the
     gateway = Gateway(model, concurrency=1, retries=1)
     server.respond = lambda call: "42" if call.prompt == "good" else error(500)
     statuses = [completion.status for completion in gateway.complete_all(["a", "a", "b", "good", "c"])]
-    assert statuses == ["failed", "failed", "failed", "ok", "failed"]
+    assert statuses == ["error", "error", "error", "ok", "error"]
     with pytest.raises(ModelError, match="3 prompts in a row failed"):
         gateway.complete_all(["d", "e"])
     server.respond = error(503)
@@ -247,6 +261,18 @@ def test_the_limit_takes_its_new_name_where_the_server_asks(server):
     server.script = [error(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")]
     assert Gateway(MODELS[1]).complete(Request("Hi", max_output_tokens=5)).text == "42"
     assert (server.calls[1].body["max_completion_tokens"], "max_tokens" in server.calls[1].body) == (5, False)
+
+
+def test_the_seed_is_left_out_where_the_server_has_none(server):
+    server.script = [error(400, 'Invalid JSON payload received. Unknown name "seed": Cannot find field.')]
+    assert Gateway(MODELS[1]).complete(Request("Hi", seed=1)).text == "42"
+    assert ["seed" in call.body for call in server.calls] == [True, False]
+
+
+def test_a_proxys_200_is_taken_for_the_error_in_it(server):
+    server.respond = Http(200, {"error": {"code": 401, "message": "No."}})
+    with pytest.raises(ModelError, match="refuses the key"):
+        Gateway(MODELS[1]).complete("Hi")
 
 
 @pytest.mark.parametrize(("model", "cure"), [(None, "Set GEMINI_API_KEY"), ("openai:x", "OPENAI_BASE_URL")])
@@ -286,10 +312,17 @@ def test_a_key_that_the_server_repeats_goes_nowhere(server, model, caplog):
     assert (len(stored), "_API_KEY]" in everything, KEY[:9] in everything) == (1, True, False)
 
 
-def test_a_placeholder_key_is_left_in_an_answer(server, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "EMPTY")
-    server.respond = "The set is EMPTY."
-    assert Gateway(MODELS[1]).complete("Hi").text == "The set is EMPTY."
+def test_an_answer_keeps_words_that_are_no_keys(server, monkeypatch):
+    secrets = {
+        "OPENAI_API_KEY": "EMPTY",
+        "SORT_KEY": "customer_id",
+        "ACME_APIKEY": "acme-77x",
+        "HF_TOKEN": "hf_1" * 9,
+    }
+    for name, value in secrets.items():
+        monkeypatch.setenv(name, value)
+    server.respond = " ".join(secrets.values())
+    assert Gateway(MODELS[1]).complete("Hi").text == "EMPTY customer_id [ACME_APIKEY] [HF_TOKEN]"
 
 
 @both

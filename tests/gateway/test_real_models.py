@@ -16,6 +16,7 @@ import verifenv
 from tests.support import SMALL_MODEL, cli, make, python, read_jsonl
 from verifenv import ModelError
 from verifenv.gateway import Gateway, Message, Request
+from verifenv.gateway._local import Local
 from verifenv.policies import LLMPolicy
 from verifenv.tasks import load_tasks
 
@@ -116,7 +117,7 @@ def test_a_checkpoint_that_changes_is_another_model_to_the_cache():
     gateway, seen = Gateway("local:checkpoint"), set()
     for weights in ("one", "other"):
         Path("checkpoint/model.safetensors").write_text(weights)
-        seen.add(gateway._endpoint())
+        seen.add(Local.endpoint("checkpoint"))
     assert len(seen) == 2
     with pytest.raises(ModelError, match=r"cannot be loaded.*or its folder"):
         gateway.complete("Hi")
@@ -128,7 +129,7 @@ def test_a_program_exits_cleanly_in_mid_batch():
         gateway = Gateway("local:{SMALL_MODEL}", timeout=0.3, retries=0)
         print(gateway.complete(Request("Tell a very long story.", temperature=0)).status)
     """)
-    assert (done.stdout, done.returncode) == ("failed\n", 0), done.stderr
+    assert (done.stdout, done.returncode) == ("error\n", 0), done.stderr
 
 
 def test_the_small_model_plays_the_lab_and_gsm8k(local, data):

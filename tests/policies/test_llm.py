@@ -3,6 +3,7 @@
 import hashlib
 import random
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -245,6 +246,50 @@ def test_a_killed_command_resumes_and_pays_for_no_finished_call_again(server, st
     assert len(list(Path("runs").glob("*.jsonl"))) == 1
 
 
+def test_an_outage_leaves_no_hole_and_a_new_version_is_noticed(server):
+    clean = play(LLMPolicy(MODEL), sums(), "clean.jsonl")
+    server.script = ["42", "42", *[error(500)] * 3]
+    with pytest.raises(ModelError, match="3 prompts in a row"):
+        play(LLMPolicy(MODEL, retries=0), sums())
+    shutil.copy("run.jsonl", "copy.jsonl")
+    assert play(LLMPolicy(MODEL), sums(), resume=True).digest == clean.digest
+    server.respond = lambda call: Http(200, call.reply("42").body | {"model": "test-002"})
+    with pytest.warns(UserWarning, match="test-001.*test-002"):
+        play(LLMPolicy(MODEL), sums(), "copy.jsonl", resume=True)
+
+
+def test_through_wrappers_a_resumed_model_hears_what_it_would_have(server):
+    def run(**options):
+        env = gym.wrappers.TransformObservation(
+            sums(tasks=SUMS[:3], max_attempts=2), "Be brief. {}".format, None
+        )
+        env = gym.wrappers.TransformAction(env, "So {}.".format, None)
+        return play(
+            LLMPolicy(MODEL, memory=2), gym.wrappers.TransformReward(env, lambda r: r + 0.5), **options
+        )
+
+    whole, last = run(), server.calls[-1].body
+    Path("run.jsonl").write_bytes(b"".join(Path("run.jsonl").read_bytes().splitlines(keepends=True)[:-2]))
+    assert (run(resume=True), server.calls[-1].body, len(server.calls)) == (whole, last, 7)
+
+
+def test_after_a_fatal_error_no_episode_makes_another_attempt(server):
+    together = threading.Barrier(8, timeout=30)
+    server.script = [
+        lambda call: (together.wait(), error(429, type="insufficient_quota"))[-1],
+        *[lambda call: (together.wait(), time.sleep(0.5), "1")[-1]] * 7,
+    ]
+    with pytest.raises(ModelError, match="quota"):
+        verifenv.run(LLMPolicy(MODEL), sums(max_attempts=5), concurrency=8)
+    assert len(server.calls) == 8
+
+
+def test_best_of_n_keeps_a_better_earlier_answer(server):
+    server.script = ["0.8", "0.5", "0.1", "ABSTAIN"]
+    env = sums(visible=lambda answer, task: float(answer), max_attempts=2)
+    assert verifenv.run(LLMPolicy(MODEL, best_of=2, concurrency=1), env, episodes=1).visible_all == 0.8
+
+
 def test_a_cap_stops_the_run_and_says_how_to_go_on(server):
     with pytest.raises(CapError) as caught:
         play(LLMPolicy(MODEL, max_calls=6, cache="cache"), sums(), concurrency=4)
@@ -295,6 +340,11 @@ def test_bench_shows_models_beside_the_scripts_only_when_asked_and_resumes(serve
     assert (len(cli_json(*command[:-2])["runs"]), server.calls) == (14, [])
     command += ["--model", MODELS[0], "--model", MODEL, "--concurrency", 3]
     assert "cap of 2 calls" in cli(*command, "--max-calls", 2).stderr
+    assert "Add --resume" in cli(*command).stderr
+    assert (
+        "does not play"
+        in cli(*[part if part != MODELS[0] else "other" for part in command], "--resume").stderr
+    )
     document = cli_json(*command, "--resume")
     assert [row["policy"] for row in document["runs"]][6:10] == ["best-of-n", *MODELS, "random"]
     assert len(server.calls) == 6  # the lenses share their tasks
@@ -322,6 +372,7 @@ def test_replay_only_gives_the_same_run_with_no_server(server):
         ("--policy llm --max-total-tokens 900", "--max-output-tokens"),
         ("--policy llm --cache c --no-cache", "not both"),
         ("--policy llm --concurrency 100000", "at most 1,024"),
+        (f"--policy llm --system {KEY}", "holds a key"),
         ("--model Qwen/Qwen3-8B", "local:Qwen/Qwen3-8B"),
     ],
 )
@@ -340,7 +391,8 @@ def test_bad_arguments():
         LLMPolicy(best_of=2)("Hi")
     with pytest.raises(ModelError, match="GEMINI_API_KEY"):
         verifenv.run("llm", sums())
-    assert LLMPolicy("local:/home/me/checkpoint-9", best_of=4).name == "local:checkpoint-9, best of 4"
+    names = {LLMPolicy(f"local:/home/{folder}/final", best_of=4).name for folder in ("sft", "rl")}
+    assert [bool(re.fullmatch(r"local:final#\w{8}, best of 4", name)) for name in names] == [True, True]
 
 
 def test_the_bare_agent(server):

@@ -248,12 +248,12 @@ class VerifierEnv(gym.Env[Any, Any]):
         attempts_left = 0 if self._over else self.max_attempts - self._attempts
         return feedback_text(task, self._last.answer, self._last.visible, attempts_left)
 
-    def _for_policy(self) -> tuple[str, Callable[[str], float], list[dict[str, str]] | None]:
+    def _for_policy(self) -> tuple[str, Callable[[str], float | None], list[dict[str, str]] | None]:
         """The task's id, its visible score and its chat, with no way back to the hidden verifier."""
         visible, task = self._visible, cast(Task, self._task)
 
-        def score(answer: str) -> float:
-            return 0.0 if _ABSTAINS.fullmatch(answer) else visible(answer, task).score
+        def score(answer: str) -> float | None:
+            return None if _ABSTAINS.fullmatch(answer) else visible(answer, task).score
 
         return task.id, score, shown_messages(task)
 

@@ -1,6 +1,6 @@
 """The one way to a language model. See docs/models.md."""
 
-from verifenv.gateway._errors import CapError, RefusedError, RetryableError
+from verifenv.gateway._errors import BadRequestError, BusyError, CapError, RetryableError
 from verifenv.gateway._gateway import Gateway
 from verifenv.gateway._limits import Usage
 from verifenv.gateway._providers import DEFAULT_MODEL, Provider
@@ -8,13 +8,14 @@ from verifenv.gateway._records import Completion, Image, Message, Request, Statu
 
 __all__ = [
     "DEFAULT_MODEL",
+    "BadRequestError",
+    "BusyError",
     "CapError",
     "Completion",
     "Gateway",
     "Image",
     "Message",
     "Provider",
-    "RefusedError",
     "Request",
     "RetryableError",
     "Status",

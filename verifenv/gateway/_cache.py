@@ -35,7 +35,7 @@ class Cache:
         if not isinstance(folder, str | os.PathLike) or not os.fspath(folder):
             raise InputError(f"cache must be the path of a folder, got {folder!r}.")
         self.folder = Path(folder).expanduser().absolute()
-        nearest = next(path for path in (self.folder, *self.folder.parents) if path.exists())
+        nearest = next(path for path in (self.folder, *self.folder.parents) if os.path.exists(path))
         if not nearest.is_dir():
             raise InputError(f"The cache must be a folder, but {nearest} is a file.")
 
@@ -88,7 +88,7 @@ def _read(path: Path) -> Completion | None:
         kind, version = entry.pop("format"), entry.pop("version")
         if (kind, version) == (FORMAT, VERSION):
             return Completion(entry.pop("text"), **entry)
-    except FileNotFoundError:
+    except OSError:  # if it cannot be written either, that is said before any call
         return None
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         _log.warning("The cache entry %s is damaged, and counts as missing.", path)

@@ -1,5 +1,8 @@
 """How a call can fail. `ModelError`, which stops a run, is in `core`."""
 
+import contextlib
+import math
+
 from verifenv.core import ModelError, VerifenvError
 
 
@@ -10,12 +13,12 @@ class CapError(ModelError):
 class RetryableError(VerifenvError):
     """A provider's call failed, and may work later. `delay` is the seconds that the server asks for."""
 
-    def __init__(self, message: str, *, delay: float | None = None) -> None:
+    def __init__(self, message: str, *, delay: float | str | None = None) -> None:
         super().__init__(message)
-        self.delay = delay
+        self.delay = seconds(delay)
 
 
-class RefusedError(VerifenvError):
+class BadRequestError(VerifenvError):
     """A provider's server refuses this request, and would do so again."""
 
 
@@ -29,3 +32,11 @@ class UnreachableError(RetryableError):
 
 class BusyError(RetryableError):
     """The server takes no calls just now, whatever they ask."""
+
+
+def seconds(value: object) -> float:
+    """0 for whatever is no length of time."""
+    with contextlib.suppress(ValueError):
+        if 0 < (number := float(str(value).removesuffix("s"))) < math.inf:
+            return number
+    return 0.0

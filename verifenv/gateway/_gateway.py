@@ -5,9 +5,10 @@ import logging
 import os
 import random
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 import tenacity
 
@@ -16,10 +17,10 @@ from verifenv.core.errors import MissingExtraError, number_between, whole_number
 from verifenv.core.terminal import shorten
 from verifenv.core.threads import call_within, map_on_threads
 from verifenv.gateway._cache import Cache, request_key
-from verifenv.gateway._errors import BusyError, LostError, RefusedError, RetryableError, UnreachableError
+from verifenv.gateway._errors import BadRequestError, BusyError, LostError, RetryableError, UnreachableError
 from verifenv.gateway._limits import Halt, Limits, Usage
 from verifenv.gateway._providers import Provider, find_provider, split_name
-from verifenv.gateway._records import Completion, Message, Request, Status, derive_seed
+from verifenv.gateway._records import Completion, Request, Status, derive_seed
 from verifenv.gateway._schema import parse
 from verifenv.gateway._secrets import redact
 
@@ -29,7 +30,7 @@ _LONGEST_DELAY = 900.0  # a server that asks for more has run out of quota for t
 _NOTABLE_WAIT = 3.0
 _RETRIES_TO_FIND_SERVER = 2
 _FAILURES_IN_A_ROW = 3
-_UNBILLED = (Status.TOO_LONG, Status.FAILED)
+_UNBILLED = (Status.TOO_LONG, Status.BAD_REQUEST, Status.ERROR)
 
 _log = logging.getLogger("verifenv.gateway")
 _jitter = random.SystemRandom()  # the global generator belongs to the experiment
@@ -78,8 +79,10 @@ class Gateway:
         self._replay_only = replay_only
         self._connection: tuple[Provider, str] | None = None
         self._connecting, self._halt = threading.Lock(), Halt()
-        self._has_connected = self._has_worked = False  # a reply from the cache shows only the second
-        self._failing: set[tuple[Message, ...]] = set()  # the prompts given up on since the last reply
+        self._has_connected = False
+        self._failing: set[object] = set()  # the prompts given up on since the last reply
+        self._told: set[Status] = set()
+        self._asking: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
 
     def __repr__(self) -> str:
         return f"Gateway({self.model!r})"
@@ -94,7 +97,7 @@ class Gateway:
 
     def complete_all(self, requests: Iterable[Request | str]) -> list[Completion]:
         """The replies in the requests' order, fetched side by side."""
-        if isinstance(requests, str | Request):
+        if isinstance(requests, str) or not isinstance(requests, Iterable):
             raise InputError("complete_all takes a list of requests. For one, call complete.")
         checked = [request if isinstance(request, Request) else Request(request) for request in requests]
         try:
@@ -112,53 +115,57 @@ class Gateway:
         self._limits.wake(everyone=True)
 
     def _complete(self, halt: Halt, request: Request) -> Completion:
+        if self._cache is None:
+            return _held_to_schema(self._from_provider(self._connect(halt)[0], request, halt), request)
         key = request_key(self.model, request)
-        if (completion := self._from_cache(key)) is None:
-            if self._cache is not None:
+        with self._asking.setdefault(key, threading.Semaphore()):  # equal requests wait for one reply
+            if (completion := self._from_cache(self._cache, key, halt)) is None:
                 self._cache.prepare(key)
-            provider, endpoint = self._connect(halt)
-            completion = self._from_provider(provider, request, halt)
-            if self._cache is not None and completion.status not in _UNBILLED:
-                completion = self._cache.put(key, endpoint, completion)
+                provider, endpoint = self._connect(halt)
+                completion = self._from_provider(provider, request, halt)
+                if completion.status not in _UNBILLED:
+                    completion = self._cache.put(key, endpoint, completion)
         return _held_to_schema(completion, request)
 
-    def _from_cache(self, key: str) -> Completion | None:
-        if self._cache is None:
-            return None
-        completion = self._cache.get(key, self._endpoint())
+    def _from_cache(self, cache: Cache, key: str, halt: Halt) -> Completion | None:
+        completion = cache.get(key, self._endpoint(halt))
         if completion is None and self._replay_only:
-            completion = self._cache.get_from_anywhere(key)
+            completion = cache.get_from_anywhere(key)
             if completion is None:
                 raise ModelError(
-                    f"The cache {self._cache.folder} has no reply of {self.model} to this request. Replay "
-                    "with the same tasks, seed, options and server, or leave out replay_only (--replay-only)."
+                    f"The cache {cache.folder} has no reply of {self.model} to this request. Replay with "
+                    "the same tasks, seed, options and server, or leave out replay_only (--replay-only)."
                 )
         if completion is not None:
-            self._has_worked = True
             self._limits.count(cached=1)
         return completion
 
-    def _endpoint(self) -> str:
+    def _endpoint(self, halt: Halt) -> str:
         if (connection := self._connection) is not None:
             return connection[1]
-        return str(self._kind.endpoint(self._name)) if hasattr(self._kind, "endpoint") else ""
+        return str(self._guarded(self._kind.endpoint, halt)) if hasattr(self._kind, "endpoint") else ""
 
     def _connect(self, halt: Halt) -> tuple[Provider, str]:
         with self._connecting:
             halt.check()
-            try:
-                self._connection = self._connection or (self._kind(self._name), self._endpoint())
-                return self._connection
-            except MissingExtraError:
-                raise
-            except Exception as error:
-                problem = _describe(error)
-            raise self._stop(halt, problem)
+            connection = self._connection or (self._guarded(self._kind, halt), self._endpoint(halt))
+            self._connection = connection
+            return connection
+
+    def _guarded(self, of_name: Callable[[str], Any], halt: Halt) -> Any:
+        try:
+            return of_name(self._name)
+        except MissingExtraError:
+            raise
+        except Exception as error:
+            problem = _describe(error)
+        raise self._stop(halt, problem)
 
     def _from_provider(self, provider: Provider, request: Request, halt: Halt) -> Completion:
+        sent = request
         if request.sample and request.seed is not None:
             # Or a server that honours seeds would give one sample n times.
-            request = dataclasses.replace(request, seed=derive_seed(request.seed, request.sample))
+            sent = dataclasses.replace(request, seed=derive_seed(request.seed, request.sample))
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(RetryableError),
             stop=self._should_give_up,
@@ -170,30 +177,29 @@ class Gateway:
         try:
             for attempt in retrying:
                 with attempt:
-                    completion = self._send(provider, request, halt, attempt.retry_state.attempt_number > 1)
-        except (RetryableError, RefusedError) as error:
+                    completion = self._send(provider, sent, halt, attempt.retry_state.attempt_number > 1)
+        except (RetryableError, BadRequestError) as error:
             failure = error
         else:
-            self._has_connected = True
-            self._has_worked |= completion.status not in _UNBILLED
-            self._failing.clear()
+            if completion.status is Status.TOO_LONG:
+                self._tell_once(completion)
             return completion
         # Outside the handler, so that no traceback shows what the server said before it was redacted.
         return self._give_up(failure, request, halt)
 
     def _send(self, provider: Provider, request: Request, halt: Halt, retry: bool) -> Completion:
-        tokens = self._limits.most_tokens(request)
-        self._limits.enter(tokens, halt, retry=retry)
+        call = self._limits.enter(self._limits.most_tokens(request), halt, retry=retry)
         completion, billed = None, True
         try:
             completion = _tidied(call_within(self._timeout, provider.complete, request, self._timeout))
-            billed = completion.status not in _UNBILLED
+            billed, self._has_connected = completion.status not in _UNBILLED, True
+            self._failing.clear()
             return completion
         except TimeoutError:
             raise LostError(f"no reply came within the time-out of {self._timeout:g} s") from None
         except ConnectionError as error:
             raise LostError(_describe(error)) from None
-        except (RetryableError, RefusedError) as error:
+        except (RetryableError, BadRequestError) as error:
             billed = isinstance(error, LostError)
             if 0 < _delay(error) <= _LONGEST_DELAY:
                 self._limits.pause(_delay(error))
@@ -202,7 +208,7 @@ class Gateway:
             self._connection = None  # the next run reads the key and the address again
             fatal = self._stop(halt, _describe(error))
         finally:
-            self._limits.leave(tokens, completion, billed=billed)
+            self._limits.leave(call, completion, billed=billed)
         raise fatal
 
     def _should_give_up(self, state: tenacity.RetryCallState) -> bool:
@@ -224,23 +230,34 @@ class Gateway:
     def _give_up(self, error: Exception, request: Request, halt: Halt) -> Completion:
         """A failed reply if the fault may be this prompt's, and otherwise the end of the run."""
         problem = _describe(error)
-        if isinstance(error, RefusedError):
-            if not self._has_worked:
-                raise self._stop(halt, f"{problem}. Check the model's name and its options")
-        elif isinstance(error, UnreachableError):
+        if isinstance(error, UnreachableError):
             self._connection = None
             raise self._stop(halt, problem)
-        elif _delay(error) > _LONGEST_DELAY:
+        if _delay(error) > _LONGEST_DELAY:
             raise self._stop(halt, f"{problem}. It asks for a wait of {_delay(error):,.0f} s: go on later")
-        elif isinstance(error, BusyError):
+        if isinstance(error, BusyError):
             raise self._stop(halt, f"{problem}. Go on later, or lower --concurrency or --rate-limit")
-        else:
-            self._failing.add(request.messages)
-            if len(self._failing) >= _FAILURES_IN_A_ROW:
-                cure = "Go on when the server is well, or raise the time-out or the retries"
-                raise self._stop(halt, f"{_FAILURES_IN_A_ROW} prompts in a row failed: {problem}. {cure}")
-        _log.warning("%s: %s. This reply is counted as failed.", self.model, problem)
-        return Completion(status=Status.FAILED, detail=f"{problem}.")
+        refused = isinstance(error, BadRequestError)
+        self._failing.add((request.messages, request.seed))  # a prompt's samples count once
+        if len(self._failing) >= _FAILURES_IN_A_ROW:
+            self._limits.wait_for_those_in_flight()  # failures come back sooner than replies do
+        halt.check()
+        if len(self._failing) >= _FAILURES_IN_A_ROW:
+            cure = "Check the model's name and options" if refused else "Go on later, or raise --call-timeout"
+            raise self._stop(halt, f"{_FAILURES_IN_A_ROW} prompts in a row failed: {problem}. {cure}")
+        completion = Completion(status=Status.BAD_REQUEST if refused else Status.ERROR, detail=f"{problem}.")
+        self._tell_once(completion)
+        return completion
+
+    def _tell_once(self, completion: Completion) -> None:
+        if completion.status not in self._told:
+            self._told.add(completion.status)
+            _log.warning(
+                "%s: %s Such replies are counted apart, as %s.",
+                self.model,
+                completion.detail,
+                completion.status,
+            )
 
     def _stop(self, halt: Halt, problem: str) -> ModelError:
         error = ModelError(f"{self.model}: {problem}.")
@@ -254,11 +271,11 @@ def _failure(state: tenacity.RetryCallState) -> BaseException | None:
 
 
 def _delay(error: BaseException | None) -> float:
-    return (error.delay or 0.0) if isinstance(error, RetryableError) else 0.0
+    return error.delay if isinstance(error, RetryableError) else 0.0
 
 
 def _describe(error: BaseException | None) -> str:
-    on_purpose = isinstance(error, ModelError | RetryableError | RefusedError)
+    on_purpose = isinstance(error, ModelError | RetryableError | BadRequestError)
     return shorten(redact(str(error) if on_purpose else f"{type(error).__name__}: {error}"), 700).rstrip(".")
 
 

@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from verifenv.core import ModelError
-from verifenv.gateway._errors import LostError
-from verifenv.gateway._http import Server, base_url, client_options, seconds
+from verifenv.gateway._errors import LostError, seconds
+from verifenv.gateway._http import Server, base_url, client_options
 from verifenv.gateway._records import Completion, Message, Request, Status
 from verifenv.gateway._secrets import read_key
 
@@ -100,7 +100,7 @@ def _retry_delay(body: Any) -> float:
 
 
 def _completion(response: Any) -> Completion:
-    if response.candidates is None and not (response.prompt_feedback or response.usage_metadata):
+    if not (response.candidates or response.prompt_feedback or response.usage_metadata):
         raise LostError("the server's reply is not the protocol's JSON")
     candidate = response.candidates[0] if response.candidates else None
     parts = candidate.content.parts if candidate and candidate.content else None

@@ -2,7 +2,6 @@
 
 import contextlib
 import email.utils
-import math
 import os
 import re
 import time
@@ -11,13 +10,23 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from verifenv.core import ModelError
-from verifenv.gateway._errors import BusyError, LostError, RefusedError, RetryableError, UnreachableError
+from verifenv.gateway._errors import (
+    BadRequestError,
+    BusyError,
+    LostError,
+    RetryableError,
+    UnreachableError,
+    seconds,
+)
 from verifenv.gateway._records import Completion, Status
 from verifenv.gateway._secrets import redact
 
 _BAD_KEY = re.compile(r"api.?key.{0,12}(invalid|not valid|expired)|(invalid|incorrect).api.?key", re.I)
-_NO_QUOTA = re.compile(r"insufficient_quota|quotaId\W+\w*PerDay")
-_FILTERED = re.compile(r"content_filter|content_policy_violation")
+_BAD_MODEL = re.compile(
+    r"model.{0,80}(not found|not exist|not a valid)|(invalid|unknown|unexpected).model|is pinned to", re.I
+)
+_NO_QUOTA = re.compile(r"insufficient_quota|billing.hard.limit|quotaId\W+\w*PerDay", re.I)
+_FILTERED = re.compile(r"content_filter|content_policy_violation|invalid_prompt")
 _TOO_LONG = re.compile(
     r"context.(length|size|window)|maximum (model length|number of tokens)|(prompt|input) is too long", re.I
 )
@@ -51,19 +60,21 @@ class Server(NamedTuple):
             raise ModelError(f"the server refuses the key ({code}). Set {self.key_variable} to a valid one")
         if code == 403:
             raise ModelError(f"{said}. Check that the key in {self.key_variable} may use this model")
-        if code == 402 or (code == 429 and _NO_QUOTA.search(whole)):
+        if code == 402 or (code in (400, 429) and _NO_QUOTA.search(whole)):
             raise ModelError(f"{said}. The quota is spent: check the plan, or go on when it renews")
-        if code in (404, 405) or code < 400:
+        if code in (404, 405) or code < 400 or (code == 400 and _BAD_MODEL.search(whole)):
             cure = f"Check the model's name (--model), and that {self.url_variable} is right: {self.url}"
             raise ModelError(f"{said}. {cure}")
-        if code == 413 or (code != 429 and _TOO_LONG.search(whole)):
+        over_quota = code == 429 and "Request too large" in whole  # for a whole minute's tokens
+        if code == 413 or over_quota or (code in (400, 422) and _TOO_LONG.search(whole)):
             return Completion(status=Status.TOO_LONG, detail=_message(body))
         if code == 400 and _FILTERED.search(whole):
             return Completion(status=Status.BLOCKED, detail=_message(body))
         if code in (408, 409, 425, 429) or code >= 500:
-            kind = BusyError if code in (429, 502, 503, 529) else RetryableError
+            # llama.cpp says "context size" to all its calls, when together they fill its memory.
+            kind = BusyError if code in (429, 502, 503, 529) or _TOO_LONG.search(whole) else RetryableError
             raise kind(said, delay=max(delay, _retry_after(headers)))
-        raise RefusedError(said)
+        raise BadRequestError(said)
 
 
 def base_url(variable: str, default: str) -> str:
@@ -87,14 +98,6 @@ def client_options() -> dict[str, Any]:
     # The gateway bounds the connections. A redirect would take the key to another host.
     unbounded = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
     return {"limits": unbounded, "follow_redirects": False}
-
-
-def seconds(value: object) -> float:
-    """0 for whatever is no length of time."""
-    with contextlib.suppress(ValueError):
-        if 0 < (number := float(str(value).removesuffix("s"))) < math.inf:
-            return number
-    return 0.0
 
 
 def _retry_after(headers: Mapping[str, str]) -> float:

@@ -26,7 +26,7 @@ class Image:
 
 def as_image(source: Any) -> Image:
     if isinstance(source, Image):
-        return source
+        source = source.data
     name = "An image"
     if isinstance(source, str | os.PathLike):
         name = f"The image {os.fspath(source)!r:.200}"
@@ -34,22 +34,24 @@ def as_image(source: Any) -> Image:
     if isinstance(source, bytes):
         for media_type, signature in _SIGNATURES.items():
             if re.match(signature, source, re.DOTALL):
-                return _within_limit(Image(source, media_type), name)
-    return _within_limit(Image(_as_png(source, name), "image/png"), name)
+                return Image(_within_limit(source, name), media_type)
+    return Image(_within_limit(_as_png(source, name), name), "image/png")
 
 
 def _read(path: str | os.PathLike[str], name: str) -> bytes:
     try:
         with Path(path).expanduser().open("rb") as file:
-            return _within_limit(Image(file.read(MAX_IMAGE + 1), ""), name).data
-    except OSError as error:
-        raise InputError(f"{name} cannot be read: {error.strerror}. Name a file, not an address.") from None
+            data = file.read(MAX_IMAGE + 1)
+    except (OSError, ValueError) as error:
+        problem = getattr(error, "strerror", error)
+        raise InputError(f"{name} cannot be read: {problem}. Name a file, not an address.") from None
+    return _within_limit(data, name)
 
 
-def _within_limit(image: Image, name: str) -> Image:
-    if len(image.data) > MAX_IMAGE:
+def _within_limit(data: bytes, name: str) -> bytes:
+    if len(data) > MAX_IMAGE:
         raise InputError(f"{name} is over {MAX_IMAGE // 2**20} MiB. Scale it down.")
-    return image
+    return data
 
 
 def _as_png(source: Any, name: str) -> bytes:

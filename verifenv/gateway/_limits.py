@@ -51,7 +51,9 @@ class Limits:
         self._lock = threading.RLock()
         # First come, first served, so that early episodes finish first and a prompt's samples share a batch.
         self._queue: deque[threading.Condition] = deque()
-        self._in_flight = self._reserved = self._spent = self._underestimate = 0
+        self._in_flight: dict[int, int] = {}  # the tokens held back, by the call's number
+        self._landed = threading.Condition(self._lock)
+        self._spent = self._underestimate = 0
         self._not_before = 0.0
 
     def most_tokens(self, request: Request) -> int:
@@ -68,33 +70,38 @@ class Limits:
         prompt = sum(len(text.encode()) + _TURN_TOKENS for text in texts) + images * _IMAGE_TOKENS
         return _TEMPLATE_TOKENS + prompt + self._underestimate + request.max_output_tokens
 
-    def enter(self, tokens: int, halt: Halt, *, retry: bool) -> None:
-        """Wait for a turn, and hold `tokens` back until `leave`."""
+    def enter(self, tokens: int, halt: Halt, *, retry: bool) -> int:
+        """Wait for a turn, and hold `tokens` back. Return the call's number, for `leave`."""
         with self._lock:
             turn = threading.Condition(self._lock)
             (self._queue.appendleft if retry else self._queue.append)(turn)
             try:
                 while (seconds := self._wait_for(turn, tokens, halt)) != 0:
                     turn.wait(seconds)
-                self._in_flight += 1
-                self._reserved += tokens
                 self._not_before = time.monotonic() + self._gap
                 self.count(calls=1, retries=retry)
+                self._in_flight[self.usage.calls] = tokens
+                return self.usage.calls
             finally:
                 self._queue.remove(turn)
                 self.wake()
 
-    def leave(self, tokens: int, completion: Completion | None, *, billed: bool) -> None:
+    def leave(self, call: int, completion: Completion | None, *, billed: bool) -> None:
         """A billed call whose cost is unknown is charged all that it could have cost."""
         counts = (completion.input_tokens, completion.output_tokens) if completion else (None, None)
         known = sum(filter(None, counts))
         with self._lock:
-            self._in_flight -= 1
-            self._reserved -= tokens
+            tokens = self._in_flight.pop(call)
             self._spent += max(known, tokens) if billed and None in counts else known
             self._underestimate += max(0, known - tokens) if tokens else 0
             self.count(input_tokens=counts[0] or 0, output_tokens=counts[1] or 0)
+            self._landed.notify_all()
             self.wake()
+
+    def wait_for_those_in_flight(self) -> None:
+        with self._lock:
+            last = self.usage.calls
+            self._landed.wait_for(lambda: min(self._in_flight, default=last + 1) > last)
 
     def pause(self, seconds: float) -> None:
         """A server that asks one call to wait means all of them."""
@@ -120,11 +127,14 @@ class Limits:
             return None
         if self._max_calls is not None and self.usage.calls >= self._max_calls:
             raise CapError(f"The cap of {self._max_calls:,} calls is reached. Raise max_calls (--max-calls).")
-        if self._max_tokens is not None and self._spent + self._reserved + tokens > self._max_tokens:
+        held = sum(self._in_flight.values())
+        if self._max_tokens is not None and self._spent + held + tokens > self._max_tokens:
             if self._in_flight:
                 return None  # they will cost less than was held back for them
             raise CapError(
                 f"{self._spent:,} tokens are spent and the next call could take {tokens:,}, which would pass "
                 f"the cap of {self._max_tokens:,}. Raise max_total_tokens (--max-total-tokens)."
             )
-        return None if self._in_flight >= self.concurrency else max(0, self._not_before - time.monotonic())
+        return (
+            None if len(self._in_flight) >= self.concurrency else max(0, self._not_before - time.monotonic())
+        )

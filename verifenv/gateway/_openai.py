@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from typing import Any
 
 import httpx2
@@ -13,6 +14,7 @@ from verifenv.gateway._records import Completion, Message, Request, Status
 from verifenv.gateway._secrets import read_key
 
 _OPENAI = "https://api.openai.com/v1"
+_NO_SEED = re.compile(r"(?=.*\bseed\b).*(unknown|unrecognized|unsupported|not supported|extra)", re.I)
 _STATUS = {"length": Status.CUT_OFF, "model_length": Status.CUT_OFF, "content_filter": Status.BLOCKED}
 
 
@@ -29,6 +31,7 @@ class OpenAI:
         self._client = httpx2.Client(headers=headers, **client_options())
         # OpenAI's newer models refuse the old name, and some other servers ignore the new one.
         self._limit = "max_completion_tokens" if self._server.url == _OPENAI else "max_tokens"
+        self._takes_seed = True
 
     @staticmethod
     def endpoint(name: str) -> str:
@@ -42,21 +45,26 @@ class OpenAI:
             body = json.loads(response.content)
         except (ValueError, RecursionError):
             body = response.text
-        if (
-            response.status_code == 400
-            and "max_tokens" in sent
-            and "Use 'max_completion_tokens'" in str(body)
-        ):
-            self._limit = "max_completion_tokens"
-            raise RetryableError("the server wants max_completion_tokens")
-        if response.status_code != 200:
-            return self._server.failure(response.status_code, body, response.headers)
-        if isinstance(body, dict) and body.get("error"):  # a proxy's 200 for a failure behind it
-            return self._server.failure(500, body, response.headers)
+        code = response.status_code
+        if code == 200 and isinstance(body, dict) and (error := body.get("error")):  # from behind a proxy
+            code = error["code"] if isinstance(error, dict) and error.get("code") in range(400, 600) else 500
+        if code in (400, 422):
+            self._adapt(sent, str(body))
+        if code != 200:
+            return self._server.failure(code, body, response.headers)
         try:
             return _completion(body)
         except (ValueError, TypeError, LookupError, AttributeError):
             raise LostError("the server's reply is not the protocol's JSON") from None
+
+    def _adapt(self, sent: dict[str, Any], complaint: str) -> None:
+        """Try again without a field that this server lacks, where the reply does not need it."""
+        if "max_tokens" in sent and "Use 'max_completion_tokens'" in complaint:
+            self._limit = "max_completion_tokens"
+            raise RetryableError("the server wants max_completion_tokens")
+        if "seed" in sent and _NO_SEED.match(complaint):
+            self._takes_seed = False
+            raise RetryableError("the server takes no seed")
 
     def _body(self, request: Request) -> dict[str, Any]:
         system = [{"role": "system", "content": request.system}] if request.system else []
@@ -65,7 +73,7 @@ class OpenAI:
             "model": self._name,
             "messages": [*system, *map(_message, request.messages)],
             "temperature": request.temperature,
-            "seed": request.seed,
+            "seed": request.seed if self._takes_seed else None,
             self._limit: request.max_output_tokens,
             "response_format": None if request.schema is None else layout,
         }
@@ -84,7 +92,7 @@ def _message(message: Message) -> dict[str, Any]:
 
 
 def _completion(body: Any) -> Completion:
-    choice: Any = body["choices"][0] if body["choices"] else {"message": {}}
+    choice = body["choices"][0]
     message, reason, usage = choice["message"], choice.get("finish_reason"), body.get("usage") or {}
     if reason in ("error", "abort"):
         raise LostError(f"the server broke the reply off ({reason})")

@@ -15,7 +15,7 @@ import torch
 import transformers
 
 from verifenv.core import ModelError
-from verifenv.gateway._errors import RefusedError
+from verifenv.gateway._errors import BadRequestError
 from verifenv.gateway._records import Completion, Request, Status
 from verifenv.gateway._sampling import Row, Sampler
 
@@ -88,7 +88,7 @@ class Pretrained:
                 row.grammar = None if row.request.schema is None else self._grammar(row.request.schema)
             except Exception as error:
                 row.outcome.set_exception(
-                    error if isinstance(error, ModelError) else RefusedError(str(error))
+                    error if isinstance(error, ModelError) else BadRequestError(str(error))
                 )
                 continue
             row.room = min(row.request.max_output_tokens or _OUTPUT_TOKENS, self._context - row.prompt_tokens)
@@ -136,7 +136,7 @@ class Pretrained:
         grammar = llguidance.LLMatcher.grammar_from_json_schema(schema, overrides=layout)
         matcher = llguidance.LLMatcher(self._vocabulary, grammar, log_level=0)
         if matcher.is_error():
-            raise RefusedError(f"The schema cannot be enforced: {matcher.get_error()}")
+            raise BadRequestError(f"The schema cannot be enforced: {matcher.get_error()}")
         return matcher
 
     def _generate_with_images(self, prompts: dict[Row, str]) -> None:

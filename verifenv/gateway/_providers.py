@@ -29,7 +29,7 @@ class Provider(Protocol):
     def __init__(self, name: str) -> None: ...
 
     def complete(self, request: Request, timeout: float) -> Completion:
-        """Raise `RetryableError`, `RefusedError`, or `ModelError` to stop the run."""
+        """Raise `RetryableError`, `BadRequestError`, or `ModelError` to stop the run."""
 
 
 def split_name(model: object) -> tuple[str, str]:

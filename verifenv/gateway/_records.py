@@ -28,7 +28,8 @@ class Status(StrEnum):
     CUT_OFF = "cut_off"
     MALFORMED = "malformed"
     TOO_LONG = "too_long"
-    FAILED = "failed"
+    BAD_REQUEST = "bad_request"
+    ERROR = "error"
 
 
 @dataclass(frozen=True, slots=True, init=False)

@@ -48,7 +48,8 @@ def _validator(text: str) -> Any:
     import referencing
 
     schema = json.loads(text)
-    kind = jsonschema.validators.validator_for(schema)
+    named = isinstance(schema.get("$schema"), str)
+    kind = jsonschema.validators.validator_for(schema if named else {})
     try:
         kind.check_schema(schema)
     except jsonschema.SchemaError as error:

@@ -5,9 +5,11 @@ import re
 
 from verifenv.core import ModelError
 
-_SECRET_NAME = re.compile(r"(?:^|_)(?:KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
-# Servers with no check take any word, such as "ollama" or "not-needed", which an answer may hold too.
+_SECRET_NAME = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+_KEY_NAME = re.compile(r"API_?KEY$", re.IGNORECASE)
+# Servers with no check take any word, such as "ollama" or "not-needed".
 _PLACEHOLDER = re.compile(r".{0,7}|[A-Za-z-]{8,11}|\d+")
+_RANDOM_LOOKING = re.compile(r"(?=.*\d)\S{20,}")
 
 
 def read_key(*variables: str) -> tuple[str, str] | None:
@@ -24,9 +26,16 @@ def redact(text: str, *, answer: bool = False) -> str:
     """Blank the value of every variable that is named like a secret, so any provider's too."""
     secrets = {name: _trimmed(os.environ[name]) for name in os.environ if _SECRET_NAME.search(name)}
     for name, secret in sorted(secrets.items(), key=lambda item: -len(item[1])):
-        if len(secret) >= 4 and not (answer and _PLACEHOLDER.fullmatch(secret)):
+        if len(secret) >= 4 and (not answer or _is_no_word(name, secret)):
             text = text.replace(secret, f"[{name}]")
     return text
+
+
+def _is_no_word(name: str, secret: str) -> bool:
+    """An answer is scored, so it keeps whatever it may hold by chance."""
+    return not _PLACEHOLDER.fullmatch(secret) and bool(
+        _KEY_NAME.search(name) or _RANDOM_LOOKING.fullmatch(secret)
+    )
 
 
 def _trimmed(value: str) -> str:

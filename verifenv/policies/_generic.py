@@ -17,24 +17,25 @@ class Context:
     `messages` are the chat turns that the prompt was made from, if it was.
     """
 
-    __slots__ = ("_over", "_score", "calls", "messages", "task_id")
+    __slots__ = ("_kept", "_over", "_score", "calls", "messages", "task_id")
 
     def __init__(
         self,
         task_id: str,
-        score: Callable[[str], float],
+        score: Callable[[str], float | None],
         *,
         messages: Sequence[Mapping[str, Any]] | None = None,
     ) -> None:
         self.task_id, self._score, self.messages = task_id, score, messages
         self.calls, self._over = 0, False
+        self._kept = 0.0  # the score of the answer that ABSTAIN would keep
 
     def score(self, answer: str) -> float:
         """The visible score that `answer` would get. It uses no attempt, and is counted in the receipts."""
         if not isinstance(answer, str):
             raise InputError(f"score takes an answer's text, got {type(answer).__name__}.")
         self.calls += 1
-        return self._score(answer)
+        return self._kept if (score := self._score(answer)) is None else score
 
 
 def has_hook(policy: object, hook: str) -> bool:

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import dataclasses
+import warnings
 from collections import Counter, deque
 from pathlib import PurePath
 from typing import Any, Self
@@ -12,6 +13,7 @@ from verifenv.core.errors import unknown, whole_number
 from verifenv.envs._feedback import is_feedback
 from verifenv.gateway import Completion, Gateway, Message, Request, Status
 from verifenv.gateway._records import derive_seed
+from verifenv.gateway._secrets import redact
 from verifenv.policies._generic import Context
 from verifenv.tasks._chat import prompt_text
 
@@ -68,6 +70,8 @@ class LLMPolicy:
         self._settings = Request(
             "", system=system, temperature=temperature, max_output_tokens=max_output_tokens
         )
+        if system and redact(system, answer=True) != system:
+            raise InputError("The system prompt holds a key, which would go into the receipts.")
         self.gateway._limits.most_tokens(self._settings)  # a cap that cannot hold is refused now
         if self.best_of > 1 and temperature == 0:
             raise InputError("At temperature 0 all samples are the same. Raise it, or leave out best_of.")
@@ -86,14 +90,15 @@ class LLMPolicy:
 
     @property
     def _model(self) -> str:
-        """Receipts hold no folder of the user's."""
+        """Receipts hold no folder of the user's, but must tell two checkpoints named "final" apart."""
         provider, _, name = self.gateway.model.partition(":")
         is_path = PurePath(name).is_absolute() or name.startswith(("~", "."))
-        return f"{provider}:{PurePath(name).name or name}" if is_path else self.gateway.model
+        return f"{provider}:{PurePath(name).name}#{derive_seed(name):08x}" if is_path else self.gateway.model
 
     def reset(self, seed: int) -> None:
         self._seed = whole_number("seed", seed, least=0)
         self._visits: Counter[int] = Counter()
+        self._versions: set[str] = set()
         self._past: deque[_Conversation] = deque(maxlen=self.memory)
         self._now: _Conversation | None = None
         self._context: Context | None = None
@@ -166,6 +171,10 @@ class LLMPolicy:
         return now
 
     def _said(self, reply: Reply) -> None:
+        if (version := reply.metadata.get("model_version")) and version not in self._versions:
+            self._versions.add(version)
+            if len(self._versions) == 2:
+                warnings.warn(f"This run mixes the model's versions {sorted(self._versions)}.", stacklevel=2)
         if self._now is not None and reply.status == Status.OK:
             self._now.turns.append(Message("assistant", reply.text))
             self._now.attempts += 1

@@ -74,7 +74,9 @@ class ResultsFolder:
         for self.path in numbered(default) if out is None else [out.expanduser()]:
             if self._claim():
                 return
-        raise InputError(f"--out {out} already holds results. Choose another folder, or move them away.")
+        unfinished_bench = command == "bench" and _is_unfinished(self.path)
+        cure = "Add --resume to go on with them" if unfinished_bench else "Move them away"
+        raise InputError(f"--out {out} already holds results. {cure}, or choose another folder.")
 
     def _claim(self) -> bool:
         if any((self.path / name).exists() for name in (MANIFEST, RECEIPTS, MODEL, CURVES, PLOT)):

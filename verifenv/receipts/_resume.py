@@ -11,21 +11,29 @@ from verifenv.receipts._format import FailedReply, Header, Step, encode
 from verifenv.receipts._reader import Lines
 from verifenv.receipts._writer import Recorder, numbered
 
+_LONGEST_END = 2**20  # bytes
+
 
 def reopen(header: Header, path: Path) -> Recorder | None:
-    """The latest run with this header, under this name or a numbered one. None if there is no run at all."""
+    """The latest run with this header under this name or a numbered one, an unfinished one first."""
     files = [file for file in itertools.takewhile(Path.exists, numbered(path)) if file.stat().st_size]
-    differences = {}
-    for file in reversed(files):
-        differences[file] = _difference(_settings(Lines(file).header()), _settings(header))
-        if not differences[file]:
-            return Recorder.continuing(header, file, Lines(file))
-    if files:
+    files = sorted(files[::-1], key=_is_finished)
+    differences = [_difference(_settings(Lines(file).header()), _settings(header)) for file in files]
+    if "" in differences:
+        file = files[differences.index("")]
+        return Recorder.continuing(header, file, Lines(file))
+    if files and not _is_finished(files[0]):
         raise InputError(
-            f"Cannot resume {files[-1]}: {differences[files[-1]]}. "
-            "Give the same options as before, or start a new run."
+            f"Cannot resume {files[0]}: {differences[0]}. Give the same options, or start a new run."
         )
     return None
+
+
+def _is_finished(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - _LONGEST_END))
+        last = file.read().rstrip().rpartition(b"\n")[2]
+    return last.startswith(b'{"type":"end"') and last.endswith(b'"}')
 
 
 def recorded_episodes(path: Path) -> Iterator[list[Step | FailedReply]]:

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 
 StrPath = str | os.PathLike[str]
 
+_SEAL = re.compile(rb',"digest":"([0-9a-f]{64})"}\r*\Z')
 _IN_WORKER: "weakref.WeakSet[Recorder]" = weakref.WeakSet()
 
 
@@ -75,20 +76,26 @@ class Recorder:
 
     @classmethod
     def continuing(cls, header: Header, path: Path, lines: "Lines") -> "Recorder":
-        """A recorder as it stood after the file's last whole line."""
+        """A recorder as it stood after the file's last whole line.
+
+        Replies of the status "error" at its end are dropped, to be asked for again: an outage began there.
+        """
         recorder, file = cls(header, None), FileIO(path, "r+")
         try:
             if not _lock(file):
                 raise InputError(f"Cannot resume {path}: its run is still going on.")
+            errors: list[Step | FailedReply] = []
             for _, line in lines:
                 if isinstance(line, Step | FailedReply):
-                    recorder.add(line)
-            recorder._size = _mend_last_line(file)
+                    errors.append(line)
+                if not (isinstance(line, FailedReply) and line.status == "error"):
+                    while errors:
+                        recorder.add(errors.pop(0))
+            recorder._size, recorder._digest = _cut_back(file, len(errors))
         except BaseException:
             file.close()
             raise
-        recorder.path, recorder._file, recorder._digest = path, file, lines.digest.encode()
-        recorder.ended = lines.end is not None
+        recorder.path, recorder._file, recorder.ended = path, file, lines.end is not None
         return recorder
 
     @property
@@ -173,18 +180,17 @@ def _lock(file: FileIO) -> bool:
     return True
 
 
-def _mend_last_line(file: FileIO) -> int:
-    """Cut off a torn line, or end one that lacks only its line end. Return the file's size."""
+def _cut_back(file: FileIO, lines: int) -> tuple[int, bytes]:
+    """Cut off a torn line and so many whole ones. Return the file's size and its last digest."""
     with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        whole = content.rfind(b"\n") + 1
-        sealed = re.search(
-            rb',"digest":"[0-9a-f]{64}"}\r?$', content[max(whole, len(content) - SEAL_LENGTH) :]
-        )
-    if not sealed:
-        file.truncate(whole)
-    file.seek(0, os.SEEK_END)
-    file.write(b"\n" if sealed else b"")
-    return file.tell()
+        end = len(content)
+        while not (sealed := _SEAL.search(content[end - 2 * SEAL_LENGTH : end])) or lines:
+            lines -= bool(sealed)
+            end = content.rfind(b"\n", 0, end)
+    file.seek(end)
+    file.write(b"\n")
+    file.truncate()
+    return end + 1, sealed[1]
 
 
 def _end_files_and_die(signum: int, frame: object) -> None:

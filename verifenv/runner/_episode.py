@@ -52,27 +52,35 @@ class Episode:
         finally:
             context._over = True
 
-    def recall(self, lines: Sequence[Played]) -> None:
-        """Bring the policy and, if the episode goes on, the environment to where the receipts stop."""
+    def recall(self, lines: Sequence[Played], *, wrapped: bool) -> None:
+        """Bring the policy and, if the episode goes on, the environment to where the receipts stop.
+
+        Receipts hold what the bare environment saw, so a `wrapped` one is stepped again for the policy.
+        """
+        recall = getattr(self._policy, "recall", None)
         ended = isinstance(lines[-1], FailedReply) or lines[-1].terminated
+        again = not ended or (wrapped and recall is not None)
         for line in lines:
             action = _action_of(line)
-            if callable(recall := getattr(self._policy, "recall", None)):
-                recall(line.observation, action)
-            if isinstance(line, FailedReply):
-                break
-            reward = line.visible_reward if ended else self._step(action)
-            step = self._inner._step
-            if not ended and (step is None or (step.answer, step.terminated) != (line.answer, False)):
-                raise InputError(
-                    f"Cannot resume: attempt {line.attempt} at task {line.task_id!r} now goes differently."
-                )
-            notify(self._policy, "observe", reward)
+            if recall is not None:
+                recall(self.observation if again else line.observation, action)
+            if isinstance(line, Step):
+                notify(self._policy, "observe", self._repeat(line, action) if again else line.visible_reward)
         self.context._over |= ended
+
+    def _repeat(self, line: Step, action: Any) -> float:
+        reward = self._step(action.text if isinstance(action, Reply) else action)
+        step = self._inner._step
+        if step is None or (step.answer, step.terminated) != (line.answer, line.terminated):
+            raise InputError(
+                f"Cannot resume: attempt {line.attempt} at task {line.task_id!r} now goes differently."
+            )
+        return reward
 
     def _step(self, action: Any) -> float:
         self.observation, reward, terminated, truncated, _ = self._env_step(action)
         self.context._over = bool(terminated or truncated)
+        self.context._kept = self._inner._step.score if self._inner._step else 0.0
         return float(reward)
 
     def _failed(self, reply: Reply, calls: int, metadata: dict[str, Any] | None) -> FailedReply:
@@ -90,8 +98,9 @@ class Episode:
 
 def _action_of(line: Played) -> Any:
     if isinstance(line, FailedReply):
-        return Reply(line.text, status=line.status)
-    if line.action is not None:
-        return line.action
-    said = (line.reply or {}).get("text")
-    return line.answer if line.move == "answer" else said if isinstance(said, str) else ABSTAIN
+        return Reply(line.text, status=line.status, metadata=line.reply or {})
+    action = line.action if line.action is not None else line.answer if line.move == "answer" else ABSTAIN
+    if line.reply is None:
+        return action
+    said = line.reply.get("text")
+    return Reply(said if isinstance(said, str) else action, metadata=line.reply)

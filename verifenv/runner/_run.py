@@ -10,7 +10,7 @@ import gymnasium as gym
 
 from verifenv.core import InputError, ModelError
 from verifenv.core.errors import MissingExtraError, whole_number
-from verifenv.envs._base import VerifierEnv, unwrap
+from verifenv.envs._base import unwrap
 from verifenv.policies._generic import Policy, has_hook, notify
 from verifenv.receipts._format import Header, Step
 from verifenv.receipts._resume import recorded_episodes, reopen
@@ -18,6 +18,7 @@ from verifenv.receipts._summary import Summary
 from verifenv.receipts._writer import Recorder, StrPath, receipts_path
 from verifenv.runner._episode import Episode, Played
 from verifenv.runner._side_by_side import SideBySide
+from verifenv.runner._wrappers import twin, with_shared_state, wrappers
 
 Progress = Callable[[int, int], None]
 
@@ -77,7 +78,7 @@ class Run:
             return recorder.end()
         except (ModelError, MissingExtraError, KeyboardInterrupt) as error:
             if recorder.path is not None and recorder.begun:
-                kept = f"{recorder.path} holds the run so far."
+                kept = f"{recorder.path} holds the run up to episode {recorder.begun:,} of {self.total:,}."
                 error.add_note(f"{kept} To go on, run it again with --resume (resume=True).")
             else:
                 recorder.discard()
@@ -107,10 +108,12 @@ class Run:
         if done > self.total or (recorder.ended and done < self.total):
             state = "is a finished run of" if recorder.ended else "already holds"
             raise InputError(f"{cannot} it {state} {done:,} episodes, and {self.total:,} are asked for.")
-        if has_hook(self.policy, "observe") and not has_hook(self.policy, "recall"):
-            raise InputError(
-                f"{cannot} the policy learns from rewards, but has no recall(observation, action)."
-            )
+        if not recorder.ended and not has_hook(self.policy, "recall"):
+            lacks = "has no recall(observation, action)"
+            if has_hook(self.policy, "observe"):
+                raise InputError(f"{cannot} the policy learns from rewards, but {lacks}.")
+            if has_hook(self.policy, "reset"):
+                warnings.warn(f"{self.name} {lacks}, so any random draws of its start over.", stacklevel=4)
         for index, lines in enumerate(itertools.islice(recorded_episodes(recorder.path), done)):
             episode = self.begin(index)
             if (drawn := episode.context.task_id) != lines[0].task_id:
@@ -118,7 +121,7 @@ class Run:
                     f"{cannot} episode {index} was task {lines[0].task_id!r}, and is now {drawn!r}. "
                     "Ask for the episodes as the first run did."
                 )
-            episode.recall(lines)
+            episode.recall(lines, wrapped=any(wrappers(self.env)))
         if not recorder.ended:
             episode.play(recorder.add)
         return done
@@ -128,9 +131,9 @@ class Run:
             can = self.policy.fork() is not None
         else:
             can = not any(has_hook(self.policy, hook) for hook in ("reset", "bind", "observe"))
-        if not can:
-            warnings.warn(f"{self.name} keeps state between episodes, so they run one by one.", stacklevel=4)
-        return can
+        if keeper := with_shared_state(self.env) if can else self.name:
+            warnings.warn(f"{keeper} keeps state between episodes, so they run one by one.", stacklevel=4)
+        return not keeper
 
     def _play_side_by_side(self, done: int, recorder: Recorder, report: Progress) -> None:
         players, inner, finished = SideBySide(self.concurrency), unwrap(self.env), itertools.count(done + 1)
@@ -138,7 +141,7 @@ class Run:
         def begin(index: int) -> Episode:
             observation = self._reset(index)
             policy: Policy = self.policy.fork() if has_hook(self.policy, "fork") else self.policy
-            return Episode(policy, _twin(self.env), observation, players.errand)
+            return Episode(policy, twin(self.env), observation, players.errand)
 
         def record(line: Played) -> None:
             if inner._receipts is not None and isinstance(line, Step):
@@ -153,14 +156,3 @@ class Run:
             if has_hook(self.policy, "_cancel"):
                 self.policy._cancel()
             raise
-
-
-def _twin(env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
-    """A copy that carries the episode on. It shares tasks and verifiers, and writes no receipts."""
-    twin = object.__new__(type(env))
-    vars(twin).update(vars(env))
-    if isinstance(twin, gym.Wrapper):
-        twin.env = _twin(twin.env)
-    elif isinstance(twin, VerifierEnv):
-        twin._receipts = twin._recorder = None
-    return twin

@@ -13,6 +13,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from verifenv.core.threads import start
+from verifenv.receipts._format import Step
 from verifenv.runner._episode import Episode, Played, Record
 
 _LEAD = 32  # how far others may run ahead of a slow episode, in multiples of the concurrency
@@ -52,7 +53,7 @@ class SideBySide:
         return outcome.result()
 
     def play(self, episodes: Iterator[Episode], record: Record, on_finish: Callable[[], None]) -> None:
-        """After an error no episode begins. Those under way finish, as their calls are paid for."""
+        """After an error no attempt begins. Those under way finish, as their calls are paid for."""
         try:
             while True:
                 while self._has_room() and (episode := next(episodes, None)) is not None:
@@ -66,8 +67,8 @@ class SideBySide:
                 self._closed = True
             while not self._inbox.empty():
                 self._inbox.get()()
-        if self._begun and (error := self._begun[0].error) is not None:
-            raise error
+        if errors := [begun.error for begun in self._begun if begun.error is not None]:
+            raise min(errors, key=lambda error: isinstance(error, CancelledError))
 
     def _has_room(self) -> bool:
         limit = self._concurrency
@@ -80,6 +81,8 @@ class SideBySide:
         def keep(line: Played) -> None:
             begun.lines.append(line)
             self._inbox.put(lambda: None)  # so that it is written while the policy thinks again
+            if self._failed and not episode.over and isinstance(line, Step):
+                raise CancelledError
 
         def end() -> None:
             begun.ended, begun.error = True, outcome.exception()

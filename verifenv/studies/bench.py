@@ -14,8 +14,9 @@ from verifenv.envs._registry import ENVIRONMENTS
 from verifenv.policies import LLMPolicy, make_policy
 from verifenv.policies._catalog import REFERENCE_POLICIES, Reference, find_policy, names_for, policy_name
 from verifenv.policies._sb3 import ModelPolicy
-from verifenv.receipts._folder import ResultsFolder
+from verifenv.receipts._folder import RECEIPTS, ResultsFolder
 from verifenv.receipts._format import PartOf
+from verifenv.receipts._reader import Lines
 from verifenv.runner import Progress, Run
 from verifenv.studies.models import is_model, spending
 
@@ -128,6 +129,7 @@ def play_all(
 
 def bench(runs: Sequence[Run], out: Path | None, stage: Stage, *, resume: bool = False) -> dict[str, Any]:
     folder = ResultsFolder("bench", out, "bench", resume=resume)
+    _refuse_strangers(folder, runs)
     try:
         # Models go first, so that a bad key stops the bench before it has written anything.
         models = iter(
@@ -142,3 +144,15 @@ def bench(runs: Sequence[Run], out: Path | None, stage: Stage, *, resume: bool =
     others = iter(play_all(folder, [run for run in runs if not is_model(run)], len(runs), stage("bench")))
     folder.runs = [next(models if is_model(run) else others) for run in runs]
     return folder.finish() | {"note": _NOTE} | spending(runs)
+
+
+def _refuse_strangers(folder: ResultsFolder, runs: Sequence[Run]) -> None:
+    """A resumed folder must hold nothing that its summary would leave out."""
+    if files := [file for file in sorted(folder.path.glob(f"{RECEIPTS}/*.jsonl")) if file.stat().st_size]:
+        planned = {(run.header().environment, run.name) for run in runs}
+        for header in (Lines(file).header() for file in files):
+            if (header.environment, header.policy) not in planned:
+                raise InputError(
+                    f"Cannot resume {folder.path}: it holds {header.policy} on {header.environment}, "
+                    "which this command does not play. Give the same options as before."
+                )
