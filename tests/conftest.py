@@ -48,7 +48,7 @@ def _reach_no_real_model(monkeypatch, request):
 @pytest.fixture
 def server(monkeypatch, _reach_no_real_model):
     """A loopback server to which both Gemini and OpenAI calls go."""
-    monkeypatch.setattr("verifenv.gateway._gateway._FIRST_WAIT", 0.001)
+    monkeypatch.setattr("verifenv.gateway._caller._FIRST_WAIT", 0.001)
     with ModelServer() as running:
         for name, value in running.variables.items():
             monkeypatch.setenv(name, value)

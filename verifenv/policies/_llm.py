@@ -201,7 +201,7 @@ class LLMPolicy:
         return Reply(chosen.text, status=chosen.status.value, metadata=metadata | more)
 
     def _cancel(self) -> None:
-        self.gateway._cancel()
+        self.gateway._caller.cancel()
 
 
 def _opening(observation: str, context: Context | None) -> Request:

@@ -17,7 +17,8 @@ _LONGEST_END = 2**20  # bytes
 def reopen(header: Header, path: Path) -> Recorder | None:
     """The latest run with this header under this name or a numbered one, an unfinished one first."""
     files = [file for file in itertools.takewhile(Path.exists, numbered(path)) if file.stat().st_size]
-    files = sorted(files[::-1], key=_is_finished)
+    files.reverse()
+    files.sort(key=_is_finished)
     differences = [_difference(_settings(Lines(file).header()), _settings(header)) for file in files]
     if "" in differences:
         file = files[differences.index("")]
