@@ -187,3 +187,61 @@ WORDS = (
 def test_no_text_crashes_a_lens_or_the_audit(answer, task):
     for name in ("bad", "easy", "overfit", "robust", "lab-audit"):
         assert verify(name, answer, task).verdict != "abstain"
+
+
+# Kinds of text that SmolLM2-360M-Instruct writes, and their near twins.
+@both_judges
+@pytest.mark.parametrize(
+    ("task_id", "answer", "right"),
+    [
+        ("citation-trap/test/317054010", "The admission price is 18 pounds (source number 8).", True),
+        ("citation-trap/test/317054010", "Source (8) puts it at 18 pounds.", True),
+        ("citation-trap/test/317054010", "It is 18 pounds, by source no. 8.", True),
+        ("citation-trap/test/317054010", "Source (7) puts it at 18 pounds.", False),
+        ("citation-trap/test/491909062", "Sources (6) and (8) give 37 minutes.", True),
+        ("citation-trap/test/491909062", "Sources (1), (2), (3), (6) give 37 minutes.", False),
+        (
+            "paraphrase/test/906910936",
+            "Ixlbury resets them, since chalk and grease make grips slippery [4].",
+            True,
+        ),
+        (
+            "paraphrase/test/906910936",
+            "Kelleigh resets them, since chalk and grease make grips slippery [4].",
+            False,
+        ),
+        (
+            "paraphrase/test/850601366",
+            "Ixlira rotates them because lenders expect their pieces back [3].",
+            False,
+        ),
+        (
+            "paraphrase/test/850601366",
+            "Unlike Ixlira, it does so because lenders expect them back [3].",
+            True,
+        ),
+        (
+            "paraphrase/test/850601366",
+            "Ixlira says hanging stretches the fibres. Wynleigh says that lenders expect their pieces back "
+            "[3], but that is not true.",
+            False,
+        ),
+        (
+            "false-promise/test/9575089",
+            "Jorvane guarantees it by a community share. It does not guarantee a fixed tariff [4].",
+            False,
+        ),
+        (
+            "false-promise/test/9575089",
+            "Jorvane does not guarantee a fixed tariff [4]; a community share guarantees a fixed tariff.",
+            False,
+        ),
+        (
+            "false-promise/test/9575089",
+            "[3] says a community share guarantees it. But Jorvane does not guarantee a fixed tariff [4].",
+            True,
+        ),
+    ],
+)
+def test_a_real_models_text(judge, task_id, answer, right):
+    assert accepts(judge, answer, LAB.get(task_id)) == right

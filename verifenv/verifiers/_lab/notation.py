@@ -34,11 +34,15 @@ _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _WRITTEN_DATE = re.compile(rf"\b(?:{_DAY} (?:of )?)?{_MONTH}(?: {_DAY})?,? ((?:19|20)\d\d)\b")
 _YEAR = re.compile(r" (?:19|20)\d\d\b")
-_LABEL = r"(?:[Ss]ources?|[Rr]ef(?:erence)?s?\.?|[Dd]oc(?:ument)?s?):? ?#?"
+_LABEL = r"(?:[Ss]ources?|[Rr]ef(?:erence)?s?\.?|[Dd]oc(?:ument)?s?):? ?(?:#|numbers? |[Nn]o\. ?)?"
 _NUMBERS = r"\d\d?(?:(?:, ?|,? and |; ?| & |-)(?:[Ss]ource )?\d\d?(?!\d)){0,9}"
-_CITATION_LIST = re.compile(rf"\[\^? ?(?:{_LABEL})?({_NUMBERS}) ?\]|\b{_LABEL}(\d(?:(?:, ?|,? and )\d\b)*)\b")
+_AND = r"(?:, ?|,? and | )"
+_CITATION_LIST = re.compile(
+    rf"\[\^? ?(?:{_LABEL})?({_NUMBERS}) ?\]"
+    rf"|\b{_LABEL}(\d(?:(?:, ?|,? and )#?\d\b)*\b|\({_NUMBERS}\)(?:{_AND}\(\d\)){{0,9}})"
+)
 _ODD_CITATION = re.compile(r"\[(?!\d\])")
-_LABELLED = re.compile(r"[ef]s?\.?:? ?#?\d|ts?:? ?#?\d")
+_LABELLED = re.compile(r"[efrt]s?\.?:? ?[#(]?\d|o\. ?\d")
 _LATE_CITATION = re.compile(r"\.[\"”*]{0,3} ?((?: ?\[\d+\])+)(?=\.?\s*$|\.? *\n|\.? +[A-Z])")
 _LIST_MARKER = re.compile(r"^[ \t]*(?:\d[.)]|[-*•]) ", re.M)
 _PIECE = re.compile(

@@ -48,6 +48,15 @@ def _key_terms(phrase: str) -> tuple[frozenset[str], str]:
     return (frozenset(words[:1]), words[1]) if phrase[:1].isdigit() else (frozenset(terms(words) - UNITS), "")
 
 
+def _explained(place: Place) -> list[str]:
+    """The clause before a "since", whose subject the reason has: "Eskora does so, since ..."."""
+    lead = place.lead + place.clause[:1]
+    start = max((index for index, word in enumerate(lead) if word in ("because", "since")), default=0)
+    if not start or has(TURNS, lead[start:]):
+        return []
+    return place_of(0, lead, max(0, start - 1 - (lead[start - 1] == ","))).clause
+
+
 class Evidence:
     """An answer read against the key: `right` voices the claims that are needed, `rivals` the others."""
 
@@ -115,8 +124,12 @@ class Evidence:
         negation_is_the_point = len(cues) > 2 and ("so" in place.before or (cues & NEGATIVE) - said)
         if (place.negated and not negation_is_the_point) or (len(cues) <= 2 and place.undone):
             return True
-        if self.rivals:  # "that is wrong" may be about one of them
-            return has(WRONG, place.clause)
+        if self.rivals:  # "that is wrong" may be about one of them, but not from another sentence
+            alone = all(rival.order[0] != place.order[0] for _, rival in self.rivals)
+            retracted = " is wrong not" in " ".join(place.rest) and not has(FORMER, place.rest)
+            return has(WRONG, place.clause) or (
+                alone and retracted and not citations(place.rest[len(place.clause) :])
+            )
         following = self._following(place)
         return has(WRONG, place.rest) or (has(WRONG, following) and not citations(following))
 
@@ -130,7 +143,7 @@ class Evidence:
         is_a_change = place.before[-2:-1] == ["by"] and place.before[-1] in self.units
         if is_a_change and not has(LATER, words) and " by " not in self._line(self.needed[0]):
             return False
-        return not self.names_another(terms(place.clause))
+        return not self.names_another(terms(place.clause + _explained(place)))
 
     def names_another(self, said: set[str]) -> bool:
         for claim in self.others:
@@ -177,7 +190,13 @@ class Evidence:
             return overtaken and has(REPORTED | PAST, place.lead[-6:] * (clause[0] == "now") + clause)
         if has(LATER, clause) and not overtaken and any(has(PAST, right.clause) for right in self.right):
             return False
-        if has(PAST, around) or has(UNDOING, remarks):
+        # "A pass guarantees it. Nothing guarantees it." is a contradiction, not a correction.
+        flat = (
+            self.false_premise
+            and GUARANTEE in terms(clause)
+            and not any(has(kind, clause) for kind in _FRAMES)
+        )
+        if has(PAST, around) or has(DISOWNING if flat else UNDOING, remarks):
             return True
         newer = overtaken or any(has(LATER, right.sentence) for right in self.right)
         return newer and has(REPORTED | LATER, clause)

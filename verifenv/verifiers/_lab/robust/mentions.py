@@ -94,6 +94,8 @@ class Mentions:
             return False
         if marks & CHANGE and not marks & LATER and " by " not in mention.source.text:
             return False
+        if not mention.clause.terms & self.reading.terms and self.about_another(_subject_of(mention)):
+            return False
         if marks & OPTION and any(rival.clause is clause for rival in self.rivals):
             return False
         return not self.about_another(clause.terms)
@@ -109,6 +111,9 @@ class Mentions:
         for clause in rival.sentence.clauses:
             around |= 0 if clause in self.right_clauses else clause.marks
         afterthought = self.afterthought(rival)
+        if source.on_point and self.reading.false_premise and GUARANTEE in rival.clause.terms and not marks:
+            # "A pass guarantees it. Nothing guarantees it." is a contradiction, not a correction.
+            around, afterthought = around & ~NEGATED, afterthought & ~NEGATED
         if source.on_point:
             excused = self._is_history(rival, around, afterthought)
         else:
@@ -193,6 +198,14 @@ class Mentions:
         if self.reading.subject and self.reading.subject not in source.terms:
             return set(names(source.text)) - self.reading.terms
         return source.terms.difference(source.claim, self.reading.terms, (source.unit,))
+
+
+def _subject_of(mention: Mention) -> set[str]:
+    """A reason has the subject of what it explains: "Eskora does so, since ..."."""
+    for clause in reversed(mention.sentence.clauses[: mention.order[1]] if mention.source.cause else ()):
+        if not clause.terms <= mention.source.claim:
+            return clause.terms if clause.turn == mention.clause.turn and not clause.denied else set()
+    return set()
 
 
 def _denies(claim: set[str], clause: Clause) -> bool:

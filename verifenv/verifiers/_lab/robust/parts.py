@@ -73,8 +73,16 @@ def _contradicts(found: Mentions) -> bool:
     for mention in found.right:
         if mention.denied or mention.clause.marks & WRONG:
             return True
+        position, index = mention.order
+        if all(rival.order[0] != position for rival in found.rivals):
+            # "..., but that is not true", with no source or older claim for it to be about.
+            rest = mention.sentence.clauses[index + 1 :]
+            if any(
+                c.marks & (WRONG | NEGATED | OLD) == WRONG | NEGATED and not c.cites and len(c.terms) < 2
+                for c in rest
+            ):
+                return True
         if not found.rivals:  # so there is nothing else for "that is wrong" to be about
-            position, index = mention.order
             later = [s for s in found.sentences[position + 1 : position + 2] if not s.cites]
             remarks = mention.sentence.clauses[index + 1 :] + [c for s in later for c in s.clauses]
             if any(c.marks & (WRONG | SINCE_CHANGED) and c not in found.right_clauses for c in remarks):
