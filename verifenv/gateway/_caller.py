@@ -167,10 +167,7 @@ class Caller:
         if completion.status not in self._told:
             self._told.add(completion.status)
             _log.warning(
-                "%s: %s Such replies are counted apart, as %s.",
-                self.model,
-                completion.detail,
-                completion.status,
+                "%s: a reply is counted apart as %s: %s", self.model, completion.status, completion.detail
             )
 
     def _stop(self, halt: Halt, problem: str) -> ModelError:
