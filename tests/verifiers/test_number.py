@@ -275,3 +275,22 @@ def test_accepts_no_wrong_answer_among_the_maths_pairs(data):
     assert [
         r["id"] for r in wrong if verify("number", r["response"], r["reference"]).verdict == "accepted"
     ] == []
+
+
+@pytest.mark.parametrize(
+    ("sentence", "given", "repeated"),
+    [
+        ("She needs a total of 55 cups if the size of her flock is 20 chickens.", 55, 20),
+        ("So, Wendi needs to give 800 cups of feed in total to keep her 20 chickens healthy.", 800, 20),
+        ("Therefore, John is 360 miles from home at the end of those 4 hours.", 360, 4),
+        ("Therefore, Vincent saves $6 - $3 = $3 by buying 18 flowers at the better price.", 3, 18),
+        ("Therefore, Sandra needs to babysit 2 times to make 15 Spanish flans.", 2, 15),
+        ("The profit if he sells 20 candles is $100.", 100, 20),
+        ("Therefore, Sandra has to babysit for 50 times to make 15 Spanish flans.", None, 15),
+        ("It is 18 if x is odd and 19 if x is even.", None, 18),
+        ("He has his 18 hens and 19 ducks.", None, 19),
+    ],
+)
+def test_a_figure_repeated_from_the_question_is_not_the_answer(sentence, given, repeated):
+    assert verify("number", sentence, repeated).verdict == ("abstain" if given is None else "rejected")
+    assert given is None or verify("number", sentence, given).verdict == "accepted"

@@ -34,8 +34,10 @@ _ALTERED = re.compile(
     r"|[万亿]|halves|thirds|(?:four|fif|six|seven|eigh|nin|ten|hundred|thousand)ths)\b"
 )
 _RESULT = re.compile(r"\b(?:(?:simplif|evaluat|round|reduc|com|amount|converg)\w* to|an? (?:\w+ ){1,2}of)$")
-_PURPOSE = re.compile(r"\bto [a-z]+(?: the)?$")
+_PURPOSE = re.compile(r"(?<!need )(?<!needs )(?<!has )(?<!have )\bto [a-z]+(?: the)?$")
+_DETERMINERS = frozenset("the a an those these his her its their".split())
 _LINKS = (["in"], ["by"], ["of"], ["out", "of"])  # "3 in 10" is one answer
+_PERIOD = re.compile(r"(?:second|minute|hour|day|week|month|year)s?\b")  # "$195 in 1 week" is not
 
 
 def asserted(gaps: Sequence[Words], relations: Set[int] = frozenset()) -> list[int]:
@@ -53,7 +55,8 @@ def asserted(gaps: Sequence[Words], relations: Set[int] = frozenset()) -> list[i
         # The "or" between two offers alters neither.
         before = [] if index - 1 in chosen else gaps[index]
         after = [] if index + 1 in chosen else gaps[index + 1]
-        if is_altered(before, after) or (index + 2 < len(gaps) and after in _LINKS):
+        is_linked = index + 2 < len(gaps) and after in _LINKS and not _PERIOD.match(" ".join(gaps[index + 2]))
+        if is_altered(before, after) or is_linked:
             return []
     return chosen
 
@@ -71,8 +74,11 @@ def _without_the_rest(gaps: Sequence[Words], relations: Set[int]) -> list[int]:
         return [offered[0] - 1, *offered]
     start = max((i for i in indices if _CONCLUDING.intersection(gaps[i])), default=0)
     if start == 0 and _OPENING_CLAUSE.match(" ".join(gaps[0]).rpartition(": ")[2]):
-        start = next((i for i in indices[1:] if "," in gaps[i]), 0)  # "If x is 3, the area is 9"
+        # "If x is 3, and y is 2, the area is 6"
+        start = next((i for i in indices[1:] if re.search(r",(?! and\b)", " ".join(gaps[i]))), 0)
     stop = next((i for i in indices[start + 1 :] if _is_explanation(gaps[i])), len(indices))
+    if stop == len(indices) > start + 1 and _restates_a_given(gaps[start:]):
+        stop -= 1
     kept = [i for i in range(start, stop) if not _is_denied(gaps[i]) and not _describes(gaps[i], gaps[i + 1])]
     spoken = [i for i in kept if _announces(gaps[i]) and not (i + 1 in kept and gaps[i + 1] == ["is"])]
     claims = spoken or [i for i in kept if i in relations and not _is_condition(gaps[i])]
@@ -99,10 +105,20 @@ def _is_explanation(lead: Words) -> bool:
     return bool(_EXPLAINING.intersection(lead) or lead[:1] == [";"]) and not is_result
 
 
+def _restates_a_given(gaps: Sequence[Words]) -> bool:
+    """The last formula of "she needs 55 cups if the flock is 20 hens", where no other case is named."""
+    words = [word for gap in gaps for word in gap]
+    lead = " ".join(gaps[-2])
+    is_only_case = sum(word in ("if", "when", "otherwise") for word in words) == 1
+    return (
+        is_only_case and re.search(r"\b(?:if|when) (?:(?!and |but |then )\w+ )+(?:is|are)$", lead) is not None
+    )
+
+
 def _describes(lead: Words, following: Words) -> bool:
-    """The 2 of "the 2 kg block"."""
+    """The 2 of "the 2 kg block", and of "her 2 hens"."""
     is_noun = bool(following) and following[0] not in FUNCTION_WORDS
-    return is_noun and lead[-1:] in (["the"], ["a"], ["an"])
+    return is_noun and not _DETERMINERS.isdisjoint(lead[-1:])
 
 
 def _announces(lead: Words) -> bool:

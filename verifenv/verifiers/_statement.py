@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from verifenv.core import Result, abstain, rejected
+from verifenv.verifiers._claims import asserted
 from verifenv.verifiers._numerals import Numeral, numerals, plain_notation, spell_as_digits
 
 MAX_SPAN = 2_000  # characters in one statement of an answer
@@ -15,6 +16,8 @@ _OPENING_PHRASE = re.compile(r"\W*(?:after|in|on|by|at|for|during) (?:[a-z]+ )?"
 _ALGEBRA = re.compile(r"(?<![A-Za-z])[a-z] ?[-+^]|[-+] ?[a-z]\b|\d[a-z] *$|\d [xyz] *$")
 _EQUALS = re.compile(r" (?:is|are|equals|is equal to|gives) (?=-?\d)")
 _CONDITIONAL = re.compile(r"\d[^\d(]{0,20}[(,;] ?-?\d[\d.,]* (?:[a-z]+ )?(?:if|when|otherwise)\b")
+_WORD = re.compile(r"[^\W\d_]+(?:['’][a-z]+)?|[=:,;]")
+_CONDITION = re.compile(r"\b(?:if|when)\b", re.I)
 _BOLD = re.compile(r"\*\*([^*\n]{1,80})\*\*")
 _EXPLANATION = re.compile(r"\b(?:because|since|as there|given that)\b", re.I)
 _ASIDE = re.compile(r"(?<=[\w%] )\([^()]*\)")
@@ -29,7 +32,7 @@ _BOUND = re.compile(
 )
 _SETTING = re.compile(
     r"\b(?:after|in|for|per|over|on|each|every|from|during|within|by|all|at|out of)"
-    r"(?: the| day| week| month| year| step)? $",
+    r"(?: the| day| week| month| year| step)? $|\d [a-z]+ to [a-z]+ $",
     re.I,
 )
 _FORMULA = re.compile(
@@ -64,9 +67,19 @@ def read_statement(statement: str) -> Numeral | Result:
         found = [n for n in found if n.value in stressed] or [
             n for n in found if not _SETTING.search(_lead_up(plain, n))
         ]
+    if not agree(found):
+        found = _asserted(plain, found)
     if not found or not agree(found) or _BOUND.search(_lead_up(plain, found[0])):
         return abstain("ambiguous_answer")
     return found[0]
+
+
+def _asserted(plain: str, candidates: Sequence[Numeral]) -> list[Numeral]:
+    """Models repeat the question in their last sentence: "He saves $3 by buying 18 flowers"."""
+    found = numerals(plain)
+    edges = [0, *(edge for numeral in found for edge in (numeral.start, numeral.end)), len(plain)]
+    gaps = [_WORD.findall(plain[a:b].lower()) for a, b in zip(edges[::2], edges[1::2], strict=True)]
+    return [found[i] for i in asserted(gaps) if found[i] in candidates and gaps[i][-1:] != ["and"]]
 
 
 def _lead_up(plain: str, numeral: Numeral) -> str:
@@ -98,12 +111,18 @@ def _narrow(plain: str) -> str:
     plain = _without_explanation(plain)
     if numerals(shorter := _ASIDE.sub("", plain)):
         plain = shorter
-    if "=" not in plain and len(_EQUALS.findall(plain)) == 1:
-        plain = _EQUALS.sub(" = ", plain)
+    if "=" not in plain and len(sides := _EQUALS.split(plain)) == 2 and not _ends_in_condition(sides[0]):
+        plain = " = ".join(sides)
     left, _, result = plain.rpartition("=")
     # "x^2 - 25 = 0" is an equation to solve, not a way to say 0.
     unsolved = _ALGEBRA.search(re.split(r"[=,;:]|\b(?:so|then|thus|and)\b", left)[-1]) and "=" not in left
     return plain if unsolved or left.endswith(tuple("!<>")) else result
+
+
+def _ends_in_condition(before_is: str) -> bool:
+    """In "55 cups if the flock is 20 hens", the "is" belongs to a condition."""
+    *earlier, clause = _CONDITION.split(before_is)
+    return bool(earlier and numerals(earlier[0])) and "," not in clause and not numerals(clause)
 
 
 def _without_explanation(plain: str) -> str:
