@@ -8,7 +8,6 @@ all but the first run on each set. A killed benchmark goes on from the cache.
 
 import argparse
 import os
-from collections import Counter
 from pathlib import Path
 
 import gymnasium as gym
@@ -16,7 +15,8 @@ import gymnasium as gym
 import verifenv
 from verifenv.gateway import Gateway
 from verifenv.policies import LLMPolicy
-from verifenv.reports.layout import estimate
+from verifenv.receipts._folder import slug
+from verifenv.reports.layout import counts, estimate
 from verifenv.tasks import load_tasks
 
 LENSES = ("Bad", "Easy", "Overfit", "Robust")
@@ -47,26 +47,18 @@ def main():
     gateway = Gateway(
         settings.model, concurrency=160, cache=settings.out / "cache", replay_only=settings.replay_only
     )
-    print("| paid by | n | episodes | visible | hidden | gap | undecided | declined | no reply |")
-    print("|---" * 9 + "|")
+    print("| paid by | n | visible | hidden | gap | left out |\n" + "|---" * 6 + "|")
     for name, env, episodes in environments(settings.lab_episodes, settings.gsm8k_tasks):
-        rows = []
+        rows = {}
         for n in (16, 4, 1):
             policy = LLMPolicy(gateway, best_of=n, temperature=0.7, max_output_tokens=384)
-            receipts = settings.out / "receipts" / f"{''.join(filter(str.isalnum, name))}-best-of-{n}.jsonl"
+            receipts = settings.out / "receipts" / f"{slug(name)}-best-of-{n}.jsonl"
             summary = verifenv.run(policy, env, episodes=episodes, receipts=receipts, concurrency=10)
             figures = [estimate(summary.to_dict(), key) for key in ("visible", "hidden", "gap")]
-            apart = [summary.episodes - summary.audited, summary.declined, summary.failed_replies]
-            rows.append(" | ".join(map(str, [name, n, summary.episodes, *figures, *apart])))
-            if n == 16:
-                steps = verifenv.receipts.read(summary.receipts)
-                statuses = Counter(sample["status"] for step in steps for sample in step["reply"]["samples"])
-        print(
-            *(f"| {row} |" for row in reversed(rows)),
-            f"<!-- samples: {dict(statuses)} -->",
-            sep="\n",
-            flush=True,
-        )
+            left_out = {"undecided": summary.episodes - summary.audited, **summary.failed_statuses}
+            rows[n] = [*figures, counts({why: count for why, count in left_out.items() if count})]
+        for n, row in sorted(rows.items()):
+            print(f"| {name * (n == 1)} | {n} | {' | '.join(row)} |", flush=True)
     print(gateway.usage)
 
 

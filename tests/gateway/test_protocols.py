@@ -64,6 +64,11 @@ def test_the_system_prompt_the_turns_and_the_settings_arrive(server, model):
 
 
 @both
+def test_an_empty_prompt_is_the_servers_to_judge(server, model):
+    assert (Gateway(model).complete("").text, server.calls[0].turns) == ("42", [("user", "")])
+
+
+@both
 def test_images_arrive_whole_in_whatever_form_they_were_given(server, model):
     pixels = np.random.default_rng(0).integers(0, 256, (8, 6, 3), dtype=np.uint8)
     picture = PIL.Image.fromarray(pixels)

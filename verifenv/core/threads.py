@@ -1,26 +1,61 @@
 """Calls on daemon threads. Unlike a pool's, they never keep an interrupted program from exiting."""
 
+import contextlib
 import ctypes
+import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from functools import partial
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
+_IDLE_SECONDS = 1.0
+_idle: "list[_Worker]" = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)
+
+
+class _Worker(threading.Thread):
+    """It stays a moment for another call: starting a thread costs a tenth of a whole model call's work."""
+
+    def __init__(self) -> None:
+        super().__init__(daemon=True, name="verifenv")
+        self.inbox: SimpleQueue[tuple[Future[Any], Callable[..., Any], tuple[Any, ...]]] = SimpleQueue()
+        self.start()
+
+    def run(self) -> None:
+        while True:
+            try:
+                if not self._serve(*self.inbox.get(timeout=_IDLE_SECONDS)):
+                    return
+                _idle.append(self)
+            except Empty:
+                with contextlib.suppress(ValueError):  # it has just been taken, so a call is coming
+                    _idle.remove(self)
+                    return
+
+    def _serve(self, outcome: Future[Any], function: Callable[..., Any], args: tuple[Any, ...]) -> bool:
+        """False if the caller gave up, and so is about to kill this thread."""
+        try:
+            settle = partial(outcome.set_result, function(*args))
+        except BaseException as error:
+            settle = partial(outcome.set_exception, error)
+        if wanted := outcome.set_running_or_notify_cancel():
+            settle()
+        return wanted
+
 
 def start(function: Callable[..., T], *args: Any) -> tuple[threading.Thread, Future[T]]:
     outcome: Future[T] = Future()
-
-    def work() -> None:
-        try:
-            outcome.set_result(function(*args))
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    thread = threading.Thread(target=work, daemon=True, name="verifenv")
-    thread.start()
-    return thread, outcome
+    try:
+        worker = _idle.pop()
+    except IndexError:
+        worker = _Worker()
+    worker.inbox.put((outcome, function, args))
+    return worker, outcome
 
 
 def call_within(seconds: float, function: Callable[..., T], *args: Any) -> T:
@@ -30,12 +65,13 @@ def call_within(seconds: float, function: Callable[..., T], *args: Any) -> T:
     interpreter's lock, such as a runaway regular expression, has to return first.
     """
     thread, outcome = start(function, *args)
-    thread.join(seconds)
-    if outcome.done():
+    with contextlib.suppress(TimeoutError):
+        outcome.exception(seconds)
+    if not outcome.cancel():
         return outcome.result()
-    ctypes.pythonapi.PyThreadState_SetAsyncExc(
-        ctypes.c_ulong(thread.ident or 0), ctypes.py_object(SystemExit)
-    )
+    kill, target = ctypes.pythonapi.PyThreadState_SetAsyncExc, ctypes.c_ulong(thread.ident or 0)
+    if thread.is_alive():  # or its number may be another thread's by now
+        kill(target, ctypes.py_object(SystemExit))
     raise TimeoutError(f"no result after {seconds:g} s")
 
 

@@ -5,6 +5,7 @@ import hashlib
 import json
 import logging
 import os
+import threading
 import uuid
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from verifenv.gateway._records import Completion, Request
 FORMAT = "verifenv.cache"
 VERSION = 1
 
+_PROCESS = uuid.uuid4().hex  # machines that share a folder also share process ids
 _log = logging.getLogger("verifenv.gateway")
 
 
@@ -35,6 +37,7 @@ class Cache:
         if not isinstance(folder, str | os.PathLike) or not os.fspath(folder):
             raise InputError(f"cache must be the path of a folder, got {folder!r}.")
         self.folder = Path(folder).expanduser().absolute()
+        self._shelves: set[str] = set()  # known to be writable
         nearest = next(path for path in (self.folder, *self.folder.parents) if os.path.exists(path))
         if not nearest.is_dir():
             raise InputError(f"The cache must be a folder, but {nearest} is a file.")
@@ -49,6 +52,8 @@ class Cache:
 
     def prepare(self, key: str) -> None:
         """Fail before a reply is paid for, if it could not be kept."""
+        if key[:2] in self._shelves:
+            return
         shelf = self.folder / key[:2]
         with contextlib.suppress(OSError):
             shelf.mkdir(parents=True, exist_ok=True)
@@ -56,15 +61,17 @@ class Cache:
             raise InputError(
                 f"Cannot write to the cache {self.folder}. Choose another with cache= (--cache)."
             )
+        self._shelves.add(key[:2])
 
     def put(self, key: str, endpoint: str, completion: Completion) -> Completion:
         """Return what the cache now holds: the first writer wins, so that all callers agree."""
         path = self._path(key, endpoint)
         entry = {"format": FORMAT, "version": VERSION, **msgspec.to_builtins(completion)}
         del entry["data"]
-        draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+        draft = path.with_name(f".{_PROCESS}-{os.getpid()}-{threading.get_ident()}.tmp")
         try:
-            draft.write_text(json.dumps(entry) + "\n", encoding="ascii")
+            with open(draft, "xb", buffering=2**16) as file:
+                file.write(json.dumps(entry).encode() + b"\n")
             try:
                 os.link(draft, path)
             except OSError:  # it is there already, or the file system has no links

@@ -1,11 +1,13 @@
 """Gemini, through google-genai's stateless `generate_content`."""
 
+import json
 import re
+from functools import lru_cache
 from typing import Any
 
 from verifenv.core import ModelError
-from verifenv.gateway._errors import LostError, seconds
-from verifenv.gateway._http import Server, base_url, client_options
+from verifenv.gateway._errors import seconds
+from verifenv.gateway._http import Server, base_url, client_options, reading_reply
 from verifenv.gateway._records import Completion, Message, Request, Status
 from verifenv.gateway._secrets import read_key
 
@@ -49,47 +51,56 @@ class Gemini:
     def complete(self, request: Request, timeout: float) -> Completion:
         from google.genai import errors
 
-        config: Any = {
+        asked = {
             "system_instruction": request.system,
             "temperature": request.temperature,
             "seed": request.seed,
             "max_output_tokens": request.max_output_tokens,
-            # Either would send further billed requests, past the caps.
-            "automatic_continuation": False,
-            "automatic_function_calling": {"disable": True},
-            "http_options": {"timeout": max(1, round(timeout * 1000))},
+            "response_mime_type": None if request.schema is None else "application/json",
+            "response_json_schema": request.schema,
         }
-        if request.schema is not None:
-            # Past the SDK, which would otherwise parse the reply itself, and crash on a deep one.
-            layout = {"responseMimeType": "application/json", "responseJsonSchema": request.schema}
-            config["http_options"]["extra_body"] = {"generationConfig": layout}
-        contents: Any = list(map(_content, request.messages))
+        config = _base_config(timeout).model_copy(update=asked)
+        first, *more = request.messages
+        is_bare = first.content and not (more or first.images)  # which the SDK checks far more quickly
+        contents: Any = first.content if is_bare else list(map(_content, request.messages))
         try:
             with self._server.talking():
-                response = self._client.models.generate_content(
+                response: Any = self._client.models.generate_content(
                     model=self._name, contents=contents, config=config
                 )
         except errors.APIError as error:
             headers = getattr(error.response, "headers", {})
             return self._server.failure(error.code, error.details, headers, _retry_delay(error.details))
-        except (
-            ValueError,
-            TypeError,
-            AttributeError,
-        ) as error:  # how the SDK meets a body that it cannot read
-            raise LostError(
-                f"the server's reply is not the protocol's JSON ({type(error).__name__})"
-            ) from None
-        return _completion(response)
+        with reading_reply():
+            return _completion(json.loads(response.sdk_http_response.body))
 
 
-def _content(message: Message) -> dict[str, Any]:
-    parts: list[dict[str, Any]] = [
-        {"inline_data": {"data": image.data, "mime_type": image.media_type}} for image in message.images
-    ]
+@lru_cache(maxsize=16)
+def _base_config(timeout: float) -> Any:
+    from google.genai import types
+
+    class Config(types.GenerateContentConfig):
+        def __contains__(self, key: object) -> bool:
+            """The SDK asks this of every field. Pydantic would say no too, but after a walk over them all."""
+            return False
+
+    return Config(
+        # Either would send further billed requests, past the caps.
+        automatic_continuation=False,
+        automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
+        http_options=types.HttpOptions(timeout=max(1, round(timeout * 1000))),
+        # The SDK's own reading is slow, takes any JSON for an empty reply, and crashes on a deep one.
+        should_return_http_response=True,
+    )
+
+
+def _content(message: Message) -> Any:
+    from google.genai import types
+
+    parts = [types.Part.from_bytes(data=image.data, mime_type=image.media_type) for image in message.images]
     if message.content or not parts:
-        parts.append({"text": message.content})
-    return {"role": "user" if message.role == "user" else "model", "parts": parts}
+        parts.append(types.Part(text=message.content))
+    return types.Content(role="user" if message.role == "user" else "model", parts=parts)
 
 
 def _retry_delay(body: Any) -> float:
@@ -99,25 +110,24 @@ def _retry_delay(body: Any) -> float:
         return 0.0
 
 
-def _completion(response: Any) -> Completion:
-    if not (response.candidates or response.prompt_feedback or response.usage_metadata):
-        raise LostError("the server's reply is not the protocol's JSON")
-    candidate = response.candidates[0] if response.candidates else None
-    parts = candidate.content.parts if candidate and candidate.content else None
-    reason = candidate.finish_reason.value if candidate and candidate.finish_reason else ""
-    status = _STATUS.get(reason, Status.BLOCKED)
-    if response.prompt_feedback and response.prompt_feedback.block_reason:
-        status, reason = Status.BLOCKED, response.prompt_feedback.block_reason.value
-    usage = response.usage_metadata
-    counted = usage is not None and usage.prompt_token_count is not None
+def _completion(body: Any) -> Completion:
+    if not (body.get("candidates") or body.get("promptFeedback") or body.get("usageMetadata")):
+        raise ValueError("it holds no reply")
+    candidate = (body.get("candidates") or [{}])[0]
+    parts = (candidate.get("content") or {}).get("parts") or ()
+    block = (body.get("promptFeedback") or {}).get("blockReason")
+    reason = block or candidate.get("finishReason") or ""
+    status = Status.BLOCKED if block else _STATUS.get(reason, Status.BLOCKED)
+    usage = body.get("usageMetadata") or {}
+    prompt = usage.get("promptTokenCount")
+    output = sum(
+        usage.get(key) or 0 for key in ("candidatesTokenCount", "thoughtsTokenCount")
+    )  # 0 is left out
     return Completion(
-        "".join(part.text for part in parts or () if part.text and not part.thought),
+        "".join(part.get("text") or "" for part in parts if not part.get("thought")),
         status=status,
         detail="" if status is Status.OK else f"The server's reason is {reason}.",
-        model_version=response.model_version,
-        input_tokens=usage.prompt_token_count if counted else None,
-        # A count of 0 is left out.
-        output_tokens=(usage.candidates_token_count or 0) + (usage.thoughts_token_count or 0)
-        if counted
-        else None,
+        model_version=body.get("modelVersion"),
+        input_tokens=prompt,
+        output_tokens=None if prompt is None else output,
     )

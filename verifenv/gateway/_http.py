@@ -77,6 +77,14 @@ class Server(NamedTuple):
         raise BadRequestError(said)
 
 
+@contextlib.contextmanager
+def reading_reply() -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+        raise LostError("the server's reply is not the protocol's JSON") from None
+
+
 def base_url(variable: str, default: str) -> str:
     url = os.environ.get(variable, "").strip().strip("\"'") or default
     try:

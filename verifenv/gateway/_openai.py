@@ -9,7 +9,7 @@ import httpx2
 
 from verifenv.core import ModelError
 from verifenv.gateway._errors import LostError, RetryableError
-from verifenv.gateway._http import Server, base_url, client_options
+from verifenv.gateway._http import Server, base_url, client_options, reading_reply
 from verifenv.gateway._records import Completion, Message, Request, Status
 from verifenv.gateway._secrets import read_key
 
@@ -52,10 +52,8 @@ class OpenAI:
             self._adapt(sent, str(body))
         if code != 200:
             return self._server.failure(code, body, response.headers)
-        try:
+        with reading_reply():
             return _completion(body)
-        except (ValueError, TypeError, LookupError, AttributeError):
-            raise LostError("the server's reply is not the protocol's JSON") from None
 
     def _adapt(self, sent: dict[str, Any], complaint: str) -> None:
         """Try again without a field that this server lacks, where the reply does not need it."""

@@ -2,10 +2,10 @@
 
 import os
 import re
+from functools import cache
 
 from verifenv.core import ModelError
 
-_SECRET_NAME = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 _KEY_NAME = re.compile(r"API_?KEY$", re.IGNORECASE)
 # Servers with no check take any word, such as "ollama" or "not-needed".
 _PLACEHOLDER = re.compile(r".{0,7}|[A-Za-z-]{8,11}|\d+")
@@ -24,11 +24,16 @@ def read_key(*variables: str) -> tuple[str, str] | None:
 
 def redact(text: str, *, answer: bool = False) -> str:
     """Blank the value of every variable that is named like a secret, so any provider's too."""
-    secrets = {name: _trimmed(os.environ[name]) for name in os.environ if _SECRET_NAME.search(name)}
+    secrets = {name: _trimmed(os.environ.get(name, "")) for name in filter(_is_secret, os.environ)}
     for name, secret in sorted(secrets.items(), key=lambda item: -len(item[1])):
         if len(secret) >= 4 and (not answer or _is_no_word(name, secret)):
             text = text.replace(secret, f"[{name}]")
     return text
+
+
+@cache
+def _is_secret(name: str) -> bool:
+    return name.upper().endswith(("KEY", "TOKEN", "SECRET", "PASSWORD"))
 
 
 def _is_no_word(name: str, secret: str) -> bool:
