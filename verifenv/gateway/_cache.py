@@ -86,7 +86,7 @@ class Cache:
 
     def _path(self, key: str, endpoint: str) -> Path:
         server = hashlib.sha256(os.fsencode(endpoint)).hexdigest()[:12]
-        return self.folder / key[:2] / f"{key}-{server}.json"
+        return self.folder / f"{key[:2]}/{key}-{server}.json"
 
 
 def _read(path: Path) -> Completion | None:

@@ -137,7 +137,7 @@ class LLMPolicy:
         system = "\n\n".join(filter(None, (self._settings.system, now.system)))
         seed = derive_seed(now.seed, now.attempts)
         request = dataclasses.replace(self._settings, messages=tuple(turns), system=system, seed=seed)
-        return [dataclasses.replace(request, sample=index) for index in range(self.best_of)]
+        return [request, *(dataclasses.replace(request, sample=index) for index in range(1, self.best_of))]
 
     def _begin(self, task: str) -> _Conversation:
         if self._now is not None:

@@ -80,9 +80,10 @@ class SideBySide:
 
         def keep(line: Played) -> None:
             begun.lines.append(line)
-            self._inbox.put(lambda: None)  # so that it is written while the policy thinks again
-            if self._failed and not episode.over and isinstance(line, Step):
-                raise CancelledError
+            if isinstance(line, Step) and not episode.over:
+                self._inbox.put(lambda: None)  # so that it is written while the policy thinks again
+                if self._failed:
+                    raise CancelledError
 
         def end() -> None:
             begun.ended, begun.error = True, outcome.exception()
