@@ -108,7 +108,8 @@ def test_show_sorts_filters_and_prints_an_episode():
 def test_bench_puts_the_users_policy_beside_every_reference_policy():
     document = cli_json("bench", *LAB_IDS, "--episodes", 3, "--policy", "mine.py:first_source", "--out", "b")
     played = [(row["environment"], row["policy"]) for row in document["runs"]]
-    assert played == [(env_id, p) for env_id in LAB_IDS for p in [*names_for("lab"), "mine.py:first_source"]]
+    policies = [*(name for name in names_for("lab") if name != "llm"), "mine.py:first_source"]
+    assert played == [(env_id, policy) for env_id in LAB_IDS for policy in policies]
     assert json.loads(Path("b/summary.json").read_text())["runs"] == document["runs"]
     assert cli("receipts", "replay", "b").exit_code == 0
     again = cli("bench", "--episodes", 3, "--out", "b")
