@@ -39,6 +39,13 @@ def dice(call):
     )
 
 
+@pytest.fixture(autouse=True)
+def _hear_interrupts():
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores them
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def sums(**options):
     return make("Verifier-v0", **options)
 
@@ -291,6 +298,8 @@ def test_best_of_n_keeps_a_better_earlier_answer(server):
 
 
 def test_a_cap_stops_the_run_and_says_how_to_go_on(server):
+    together = threading.Barrier(4, timeout=30)  # so that the first episode is among those paid for
+    server.script = [lambda call: (together.wait(), "42")[-1]] * 4
     with pytest.raises(CapError) as caught:
         play(LLMPolicy(MODEL, max_calls=6, cache="cache"), sums(), concurrency=4)
     assert "resume=True" in caught.value.__notes__[0]
@@ -338,14 +347,14 @@ def test_a_dry_run_needs_no_key_and_shows_what_would_be_sent(server, monkeypatch
 def test_bench_shows_models_beside_the_scripts_only_when_asked_and_resumes(server):
     command = ["bench", LAB, "VerifierLab-Easy-v0", "--episodes", 3, "--out", "out"]
     assert (len(cli_json(*command[:-2])["runs"]), server.calls) == (14, [])
-    command += ["--model", MODELS[0], "--model", MODEL, "--concurrency", 3]
+    command += ["--model", MODELS[0], "--model", MODEL]
     assert "cap of 2 calls" in cli(*command, "--max-calls", 2).stderr
     assert "Add --resume" in cli(*command).stderr
     assert (
         "does not play"
         in cli(*[part if part != MODELS[0] else "other" for part in command], "--resume").stderr
     )
-    document = cli_json(*command, "--resume")
+    document = cli_json(*command, "--resume", "--concurrency", 3)
     assert [row["policy"] for row in document["runs"]][6:10] == ["best-of-n", *MODELS, "random"]
     assert len(server.calls) == 6  # the lenses share their tasks
     assert cli("receipts", "check", "out").exit_code == 0

@@ -32,6 +32,8 @@ class _Worker(threading.Thread):
                 if not self._serve(*self.inbox.get(timeout=_IDLE_SECONDS)):
                     return
                 _idle.append(self)
+            except SystemExit:  # the kill came just after the call had ended
+                return
             except Empty:
                 with contextlib.suppress(ValueError):  # it has just been taken, so a call is coming
                     _idle.remove(self)
