@@ -1,15 +1,23 @@
 import os
 import sys
+import warnings
+from functools import cache
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from tests.model_server import ModelServer
+from verifenv import verify
 from verifenv.verifiers._math import symbolic
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
+
+NEEDED_BY = {
+    "lean": {"Frontier-Lean-v0", "Frontier-v0", "lean", "lean-compiles"},
+    "sandbox": {"CodeTests-v0", "code", "code-audit", "code-exit-status"},
+}
 
 
 @pytest.fixture(scope="session")
@@ -18,6 +26,24 @@ def data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("set VERIFENV_DATA to the folder of public data")
     return Path(folder).resolve()
+
+
+@cache
+def _missing(tool):
+    """Why the tool cannot be used, if it cannot."""
+    trial = ("lean", "trivial", "True") if tool == "lean" else ("code", "x = 1", "assert x == 1")
+    with warnings.catch_warnings(action="ignore"):
+        result = verify(*trial)
+    return result.reason == "missing_verifier" and result.detail
+
+
+def pytest_runtest_setup(item):
+    """Skip what is marked `lean` or `sandbox`, or has a parameter that needs one, where it is missing."""
+    named = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    for tool, users in NEEDED_BY.items():
+        needed = item.get_closest_marker(tool) or any(isinstance(v, str) and v in users for v in named)
+        if needed and (why := _missing(tool)):
+            pytest.skip(why)
 
 
 @pytest.fixture(autouse=True)

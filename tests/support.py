@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -79,3 +80,11 @@ def reseal(path, rows):
         digest = hashlib.sha256((digest + body).encode()).hexdigest()
         lines.append(f'{body},"digest":"{digest}"}}\n')
     Path(path).write_text("".join(lines))
+
+
+def path_with(*programs):
+    """A folder to use as PATH, in which only these are found."""
+    Path("bin").mkdir()
+    for program in programs:
+        Path("bin", program).symlink_to(shutil.which(program))
+    return str(Path("bin").resolve())

@@ -1,0 +1,11 @@
+"""Run untrusted text under bubblewrap. See docs/sandbox.md.
+
+A worker is a warm Python in a sandbox of its own. It forks once for each job, and never reads a job itself,
+so every job starts from the same memory.
+"""
+
+from verifenv.sandbox._pool import workers
+from verifenv.sandbox._program import Limits, Outcome, Program, UnavailableError, find_bubblewrap
+from verifenv.sandbox._worker import Worker
+
+__all__ = ["Limits", "Outcome", "Program", "UnavailableError", "Worker", "find_bubblewrap", "workers"]
