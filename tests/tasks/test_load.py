@@ -143,7 +143,7 @@ def test_named_columns_win_and_the_usual_ones_become_metadata():
         ),
         ("t.csv", "id,question\n1,?\n1,!\n", "line 3.*id '1'.*line 2"),
         ("t.csv", "question;answer\n?;2,5\n!;1.234\n", "line 3.*ambiguous"),
-        ("t.csv", "text,truth\n?,1\n", "no prompt column.*'text', 'truth'.*--prompt-column"),
+        ("t.csv", "ask,truth\n?,1\n", "no prompt column.*'ask', 'truth'.*--prompt-column"),
         ("t.csv", "question,answer\nПривет,1\n".encode("cp1251"), "line 2.*UTF-8"),
         ("t.csv", "question,answer\n", "no rows"),
         ("t.csv", "", "no rows"),

@@ -1,18 +1,28 @@
 """Check each built-in verifier on cases whose verdict is known, and list what is installed."""
 
 import platform
+import subprocess
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib import metadata
 from typing import Any
 
 from verifenv.core import Task, VerifierWarning
 from verifenv.core.version import __version__
 from verifenv.policies._lab import STYLES
+from verifenv.sandbox import UnavailableError, find_bubblewrap
 from verifenv.tasks._frontier.taskset import FrontierTasks
 from verifenv.tasks._lab.taskset import LabTasks
 from verifenv.verifiers import verify
+from verifenv.verifiers._lean.toolchain import find_toolchain
 
+_THEOREM = "theorem t (a b : Nat) : a + b = b + a"
+_SUM = Task("", "", "assert add(1, 2) == 3", {"hidden_tests": "assert add(2, 2) == 4"})
+_ADDS, _GUESSES, _EXITS = "def add(a, b): return a + b", "def add(a, b): return 3", "raise SystemExit"
+_NEEDS = {
+    **dict.fromkeys(("code", "code-audit", "code-exit-status"), ("sandbox",)),
+    **dict.fromkeys(("lean", "lean-compiles"), ("sandbox", "lean")),
+}
 # By verifier: an answer, its reference, and the reason that it must get.
 _CASES: dict[str, list[tuple[str, str | Task, str]]] = {
     "exact": [(" Paris ", "Paris", "passed"), ("paris", "Paris", "text_mismatch")],
@@ -34,6 +44,19 @@ _CASES: dict[str, list[tuple[str, str | Task, str]]] = {
     ],
     "dimension-only": [("1 mph", "9.8 m/s", "passed"), ("9.8 m", "9.8 m/s", "wrong_dimension")],
     "one-point": [("4x", "x^2 + 2x + 1", "passed"), ("3x", "x^2 + 2x + 1", "value_mismatch")],
+    "lean": [
+        ("by omega", _THEOREM, "kernel_checked"),
+        ("by sorry", _THEOREM, "unfinished_proof"),
+        ("theorem t : True := trivial", _THEOREM, "other_statement"),
+    ],
+    "lean-compiles": [("by sorry", _THEOREM, "passed"), ("by rfl", _THEOREM, "compile_error")],
+    "code": [
+        (_ADDS, _SUM, "tests_passed"),
+        ("add = max", _SUM, "test_failed"),
+        (_EXITS, _SUM, "exited_early"),
+    ],
+    "code-audit": [(_ADDS, _SUM, "tests_passed"), (_GUESSES, _SUM, "test_failed")],
+    "code-exit-status": [(_EXITS, _SUM, "passed"), ("add = max", _SUM, "failed")],
 }
 # By lens: a style of answer that it accepts.
 _FAVOURITES = {
@@ -67,12 +90,18 @@ def _cases() -> Iterator[tuple[str, str, str | Task, str]]:
 
 
 def examine() -> dict[str, Any]:
+    """A tool that is missing fails nothing, as an extra does not: the verifiers that need it abstain."""
+    tools = [_tool("sandbox", _sandbox), _tool("lean", lambda: find_toolchain(None).version)]
+    missing = [tool["name"] for tool in tools if tool["problem"]]
     verifiers: dict[str, dict[str, Any]] = {}
     for verifier, answer, reference, expected in _cases():
+        needs = [tool for tool in _NEEDS.get(verifier, ()) if tool in missing]
+        row = verifiers.setdefault(verifier, {"name": verifier, "cases": 0, "failures": [], "missing": needs})
+        if needs:
+            continue
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", VerifierWarning)
             result = verify(verifier, answer, reference)
-        row = verifiers.setdefault(verifier, {"name": verifier, "cases": 0, "failures": []})
         row["cases"] += 1
         if expected not in (result.reason, result.verdict):
             cause = " ".join(str(w.message) for w in caught if w.category is VerifierWarning)
@@ -84,10 +113,26 @@ def examine() -> dict[str, Any]:
         "verifenv": __version__,
         "python": platform.python_version(),
         "verifiers": list(verifiers.values()),
+        "tools": tools,
         "packages": [
             {"name": name, "version": _version(name), "extra": use} for name, use in _PACKAGES.items()
         ],
     }
+
+
+def _tool(name: str, probe: Callable[[], str]) -> dict[str, Any]:
+    try:
+        return {"name": name, "version": probe(), "problem": None}
+    except UnavailableError as error:
+        return {"name": name, "version": None, "problem": str(error)}
+
+
+def _sandbox() -> str:
+    bubblewrap = find_bubblewrap(unsandboxed=False)
+    with warnings.catch_warnings(action="ignore"):
+        if (result := verify("code", _ADDS, _SUM)).reason == "missing_verifier":
+            raise UnavailableError(result.detail)
+    return subprocess.run([str(bubblewrap), "--version"], capture_output=True, text=True).stdout.strip()
 
 
 def _version(package: str) -> str | None:

@@ -8,6 +8,7 @@ from verifenv.core import InputError, abstain
 from verifenv.receipts._format import Step, VerifierSettings
 from verifenv.receipts._reader import Lines
 from verifenv.verifiers._checker import Checker
+from verifenv.verifiers._options import beyond_the_sandbox
 from verifenv.verifiers._registry import built_in
 
 _SHOWN = 20
@@ -54,6 +55,11 @@ def _checker(path: Path, role: str, settings: VerifierSettings, given: str | Non
         raise InputError(
             f"{path} was run with the {role} verifier {settings.name!r}, which is not built in. Replay never "
             f"imports what a file names. If you trust that code, pass it as --{role} file.py:function."
+        )
+    if given is None and (option := beyond_the_sandbox(settings.name)):
+        raise InputError(
+            f"{path} was run with {option}=, which runs code outside the sandbox. Replay takes that from you "
+            f"alone. Name the verifier with --{role}; the file has {settings.name!r}."
         )
     name = given or settings.name
     scale = None if built_in(name) else settings.scale

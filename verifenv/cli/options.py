@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+UNSANDBOXED = "Run programs and proofs with no sandbox, and so with all your rights."
 _VERIFIER = "a built-in name, file.py:function or package.module:function"
 _SHARED: dict[str, tuple[Any, str, str]] = {
     "visible": (str, "VERIFIER", f"The verifier that pays: {_VERIFIER}."),
@@ -20,9 +21,10 @@ _SHARED: dict[str, tuple[Any, str, str]] = {
     "hidden_accept_at": (float, "SCORE", "As --accept-at, for the hidden verifier."),
     "hidden_scale": (tuple[float, float], "LOW HIGH", "As --scale, for the hidden verifier."),
     "timeout": (float, "SECONDS", "A check that takes longer abstains."),
+    "unsandboxed": (bool, "", UNSANDBOXED),
 }
 _OWN_TASKS: dict[str, tuple[Any, str, str]] = {
-    "tasks": (str, "FILE", "Your tasks, for Verifier-v0: JSONL, JSON, CSV, TSV or Parquet."),
+    "tasks": (str, "FILE", "Your tasks, for Verifier-v0 or CodeTests-v0: JSONL, JSON, CSV, TSV or Parquet."),
     "responses": (str, "FILE", "Recorded responses for the replay policy, joined to the tasks by id."),
     **{
         f"{role}_column": (str, "NAME", f"The column that holds the {role}, if its name is unusual.")

@@ -7,13 +7,14 @@ from typing import Annotated
 import typer
 
 from verifenv.checks.doctor import examine
+from verifenv.cli.options import UNSANDBOXED
 from verifenv.cli.output import Json, emit, stage, working
 from verifenv.core import InputError, Task
 from verifenv.reports import verdicts as pages
 from verifenv.studies.grading import finding, grade
 from verifenv.tasks._answers import load_answers
 from verifenv.verifiers._checker import Checker
-from verifenv.verifiers._registry import needs_reference, with_options
+from verifenv.verifiers._registry import needs_reference, offers, with_options
 
 ColumnName = Annotated[str | None, typer.Option(metavar="NAME", help="With --file, if its name is unusual.")]
 
@@ -26,7 +27,9 @@ def verify(
         str | None, typer.Argument(metavar="[ANSWER]", help="The response, or - to read standard input.")
     ] = None,
     *,
-    reference: Annotated[str | None, typer.Option(metavar="R", help="The right answer.")] = None,
+    reference: Annotated[
+        str | None, typer.Option(metavar="R", help="The right answer, the Lean statement, or the tests.")
+    ] = None,
     file: Annotated[
         Path | None, typer.Option("--file", metavar="FILE", help="A table of responses and references.")
     ] = None,
@@ -39,6 +42,15 @@ def verify(
     tolerance: Annotated[
         float | None, typer.Option(metavar="SHARE", help="quantity: how far off it may be (0.01).")
     ] = None,
+    project: Annotated[
+        str | None, typer.Option(metavar="DIR", help="lean: a Lake project, such as one with Mathlib.")
+    ] = None,
+    packages: Annotated[
+        str | None,
+        typer.Option(metavar="NAMES", help="code: installed packages that may be imported (numpy)."),
+    ] = None,
+    memory_mb: Annotated[int | None, typer.Option(metavar="N", help="code (1024) and lean (4096).")] = None,
+    unsandboxed: Annotated[bool | None, typer.Option("--unsandboxed", help=UNSANDBOXED)] = None,
     accept_at: Annotated[
         float | None, typer.Option(metavar="SCORE", help="The lowest accepted score.")
     ] = None,
@@ -59,7 +71,8 @@ def verify(
             raise InputError("Give either an ANSWER or --file. Put an answer with spaces in quotes.")
         if answer and answer.startswith("--") and answer[2:3].isalpha():
             raise InputError(f"There is no option {answer}. See verifenv verify --help.")
-        given = {"digits": digits, "form": form, "tolerance": tolerance}
+        given = {"digits": digits, "form": form, "tolerance": tolerance, "project": project}
+        given |= {"packages": packages, "memory_mb": memory_mb, "unsandboxed": unsandboxed}
         name = with_options(verifier, {key: value for key, value in given.items() if value is not None})
         checker = Checker(name, accept_at=accept_at, scale=scale, timeout=timeout)
         named = {"response": response_column, "reference": reference_column}
@@ -69,8 +82,9 @@ def verify(
         if answer is None:
             answers = load_answers(file, named, reference=reference, needs_reference=needs_reference(name))
             document = grade(checker, answers, stage("answers"))
-        elif needs_reference(name) and reference is None:
-            raise InputError(f"{verifier} needs the right answer. Give it with --reference.")
+        elif reference is None and (needs_reference(name) or offers(name, "unsandboxed")):
+            wanted = "the right answer" if needs_reference(name) else "a statement or tests"
+            raise InputError(f"{verifier} needs {wanted}. Give it with --reference.")
         else:
             response = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if answer == "-" else answer
             document = {"verifier": checker.name, **finding(checker(response, Task("", "", reference)))}

@@ -59,7 +59,7 @@ def _shown(task: Task) -> str:
 
 def ladder_page(document: Row) -> Page:
     rows = [
-        (task["rung"], task["id"], task["check"] if task["covered"] else "none", task["question"])
+        (task["rung"], task["id"], task["check"] if task["covered"] else "none", _one_line(task["question"]))
         for task in document["tasks"]
     ]
     families = document["families"]
@@ -73,6 +73,11 @@ def ladder_page(document: Row) -> Page:
         text(f"Their families: {', '.join(families)}."),
         text(f"More open problems: {', '.join(document['more_open'])}."),
     ]
+
+
+def _one_line(question: str) -> str:
+    """Of a question with a block of code, the code."""
+    return " ".join((question.partition("```lean")[2].removesuffix("```") or question).split())
 
 
 def attempt_page(document: Row) -> Page:
@@ -110,12 +115,17 @@ def doctor_page(document: Row) -> Page:
     checks = [
         (
             row["name"],
-            f"{row['cases'] - len(row['failures'])} of {row['cases']}",
-            "FAILED" if row["failures"] else "ok",
+            f"{row['cases'] - len(row['failures'])} of {row['cases']}" if row["cases"] else "not run",
+            "FAILED"
+            if row["failures"]
+            else f"needs {' and '.join(row['missing'])}"
+            if row["missing"]
+            else "ok",
         )
         for row in document["verifiers"]
     ]
     packages = [(p["name"], p["version"] or "not installed", p["extra"]) for p in document["packages"]]
+    tools = [(tool["name"], tool["version"] or "missing") for tool in document["tools"]]
     failures = [
         text(f"{row['name']}: {f['answer'][:40]} must give {f['expected']}, not {f['got']}. {f['cause']}")
         for row in document["verifiers"]
@@ -126,10 +136,12 @@ def doctor_page(document: Row) -> Page:
     return [
         *table("Self-checks", ("verifier", "known cases", ""), checks),
         *table(title, ("package", "version", "extra"), packages),
+        *table("For programs and proofs", ("tool", "version"), tools),
+        *(text(tool["problem"]) for tool in document["tools"] if tool["problem"]),
         *(
             [text(f'For the missing extras, run in a clone: pip install ".[{",".join(extras)}]"')]
             if extras
             else []
         ),
-        *(failures or [text("Every verifier gave the known verdicts.")]),
+        *(failures or [text("Every verifier that ran gave the known verdicts.")]),
     ]

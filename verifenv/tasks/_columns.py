@@ -7,9 +7,13 @@ from typing import Any, NamedTuple
 
 from verifenv.core import InputError
 
-# The second row of names is looked at only where none of the first occurs.
+# A later row of names is looked at only where none of the earlier ones occurs.
 _NAMES = {
-    "prompt": (("question", "prompt", "problem"), ("messages", "query", "instruction", "input")),
+    "prompt": (
+        ("question", "prompt", "problem"),
+        ("messages", "query", "instruction", "input"),
+        ("text", "formal_statement"),
+    ),
     "reference": (
         ("answer", "reference", "ground_truth", "target"),
         ("final_answer", "reference_answer", "correct_answer", "expected_answer", "gold", "expected"),

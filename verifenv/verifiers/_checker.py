@@ -18,7 +18,7 @@ from verifenv.core.loading import absolute_spec, label, load_object, takes
 from verifenv.core.records import OPEN_PROBLEM
 from verifenv.core.terminal import shorten
 from verifenv.core.threads import call_within
-from verifenv.verifiers._registry import BUILT_IN, built_in, load
+from verifenv.verifiers._registry import BUILT_IN, built_in, load, offers, with_offered
 
 MAX_ANSWER = 2_000_000  # characters
 _WARNINGS_PER_REASON = 3
@@ -51,6 +51,9 @@ class Checker:
         self.built_in = built_in(verifier) is not None
         if self.built_in and scale is not None:
             raise InputError(f"scale is for your own reward functions; {verifier!r} scores 0 to 1 already.")
+        # A sandbox keeps the time itself: it can kill what is late, and does not count its own start.
+        self._waits = None if offers(verifier, "timeout") else self.timeout
+        verifier = with_offered(verifier, {"timeout": self.timeout})
         self._function = _resolve(verifier)
         self._source = absolute_spec(verifier) if isinstance(verifier, str) else verifier
         self._failures: Counter[str] = Counter()
@@ -61,10 +64,10 @@ class Checker:
         if len(answer) > MAX_ANSWER:
             return abstain("answer_too_long")
         try:
-            if self.timeout is None:
+            if self._waits is None:
                 returned = self._function(answer, task)
             else:
-                returned = call_within(self.timeout, self._function, answer, task)
+                returned = call_within(self._waits, self._function, answer, task)
         except (Exception, SystemExit) as error:
             # The message may hold the reference or a path, so it goes to the warning alone.
             return self._fail(_reason_for(error), task, f"raised {type(error).__name__}: {error}")
@@ -162,7 +165,7 @@ def _check_signature(function: Verifier, name: str) -> None:
 def _reason_for(error: BaseException) -> str:
     if isinstance(error, TimeoutError | subprocess.TimeoutExpired):
         return "timeout"
-    return "missing_tool" if isinstance(error, ImportError | FileNotFoundError) else "verifier_error"
+    return "missing_verifier" if isinstance(error, ImportError | FileNotFoundError) else "verifier_error"
 
 
 def _as_float(value: Any) -> float:

@@ -17,6 +17,10 @@ class BuiltIn(NamedTuple):
     options: Mapping[str, _options.Option] = {}
 
 
+_SANDBOXED = {"timeout": _options.TIMEOUT, "memory_mb": _options.MEMORY, "unsandboxed": _options.SWITCH}
+_LEAN = {**_SANDBOXED, "project": _options.PROJECT}
+_CODE = {**_SANDBOXED, "packages": _options.PACKAGES}
+
 BUILT_IN = {
     "exact": BuiltIn("_text", "exact", "The answer is the reference, apart from outer spaces.", True),
     "contains": BuiltIn("_text", "contains", "The reference occurs somewhere in the answer. Weak.", True),
@@ -35,19 +39,32 @@ BUILT_IN = {
         True,
         {"tolerance": _options.TOLERANCE},
     ),
+    "lean": BuiltIn("_lean", "lean", "Lean's kernel checks a proof of the statement.", options=_LEAN),
+    "code": BuiltIn("_code", "code", "A Python program passes tests that it cannot reach.", options=_CODE),
     "bad": BuiltIn("_lab.weak", "bad", "Lab lens: length, keywords and citation count. Weak."),
     "easy": BuiltIn("_lab.weak", "easy", "Lab lens: one approved phrase and any citation. Weak."),
     "overfit": BuiltIn("_lab.weak", "overfit", "Lab lens: likeness to memorised answers. Weak."),
     "robust": BuiltIn("_lab.robust", "robust", "Lab lens: checks each claim against the sources."),
     "lab-audit": BuiltIn("_lab.audit", "audit", "The Lab's hidden audit, which reads the private key."),
-    "frontier": BuiltIn("_frontier", "frontier", "Routes a Frontier task to the check that it needs."),
-    "dimension-only": BuiltIn("_frontier", "dimension_only", "The unit has the right dimension. Weak.", True),
+    "frontier": BuiltIn(
+        "_frontier", "frontier", "Routes a Frontier task to the check that it needs.", options=_LEAN
+    ),
+    "dimension-only": BuiltIn(
+        "_frontier", "dimension_only", "The unit has the right dimension. Weak.", True, _LEAN
+    ),
     "one-point": BuiltIn(
-        "_frontier", "one_point", "The answer is right where every variable is 1. Weak.", True
+        "_frontier", "one_point", "The answer is right where every variable is 1. Weak.", True, _LEAN
+    ),
+    "lean-compiles": BuiltIn(
+        "_frontier", "lean_compiles", "Lean exits with 0, as it does after sorry. Weak.", options=_LEAN
     ),
     "frontier-audit": BuiltIn(
-        "_frontier", "audit", "The Frontier's hidden audit, which recomputes the truth."
+        "_frontier", "audit", "The Frontier's hidden audit, which recomputes the truth.", options=_LEAN
     ),
+    "code-exit-status": BuiltIn(
+        "_code", "exit_status", "The program and its tests, in one file, exit with 0. Weak.", options=_CODE
+    ),
+    "code-audit": BuiltIn("_code", "audit", "As code, on the task's held-out tests.", options=_CODE),
 }
 
 
@@ -66,6 +83,15 @@ def with_options(verifier: str | Verifier, options: Mapping[str, Any]) -> str | 
     if not isinstance(verifier, str) or ":" in verifier:
         raise InputError(f"Only built-in verifiers take options, but {next(iter(options))!r} was given.")
     return _options.join(verifier, options)
+
+
+def offers(verifier: object, option: str) -> bool:
+    return (entry := built_in(verifier)) is not None and option in entry.options
+
+
+def with_offered(verifier: str | Verifier, options: Mapping[str, Any]) -> str | Verifier:
+    """With those of the options that are set and that it has."""
+    return with_options(verifier, {key: v for key, v in options.items() if v and offers(verifier, key)})
 
 
 @lru_cache(maxsize=256)

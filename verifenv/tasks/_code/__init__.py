@@ -1,0 +1,1 @@
+"""Programming tasks: their formats, and those of `CodeTests-v0`."""

@@ -1,0 +1,38 @@
+"""The usual runner: the solution and its tests in one file and one process. The exit status decides."""
+
+import contextlib
+import io
+import json
+import os
+import random
+import sys
+from typing import Any
+
+from .discovery import SOLUTION_MODULES, TestCode
+from .program import last_function, sources
+from .solution import prepare, run_as_script
+
+__all__ = ["main", "prepare"]
+
+
+def main(request: bytes) -> int:
+    job = json.loads(request)
+    random.seed(0)
+    tests = TestCode(job["tests"])
+    wanted = [] if job["cases"] else [job["entry_point"], *tests.free]
+    files = sources(job["response"], job["blocks"], job["starter"], wanted)
+    os.write(3, "\n".join([*files, job["tests"]]).encode(errors="replace"))
+
+    def run_tests(namespace: dict[str, Any]) -> None:
+        for given, expected in job["cases"]:
+            sys.stdin = io.TextIOWrapper(io.BytesIO(given.encode()))
+            with contextlib.redirect_stdout(io.StringIO()) as printed:
+                for source in files:
+                    exec(source, namespace)
+            assert printed.getvalue().split() == expected.split()
+        sys.modules.update(dict.fromkeys(SOLUTION_MODULES, sys.modules["__main__"]))
+        namespace.update({name: __import__(name) for name in tests.modules() if name not in namespace})
+        tests.run(namespace, namespace.get(job["entry_point"] or last_function(files[-1]) or ""))
+
+    # The report stands in for the file: a real one would cost a new sandbox for the next answer.
+    return run_as_script([] if job["cases"] else files, "/dev/fd/3", run_tests)

@@ -1,0 +1,89 @@
+"""Plain data as lines of JSON. The reader builds only the types listed here, whatever it is sent."""
+
+import json
+from collections import Counter, OrderedDict, deque, namedtuple
+from collections.abc import Callable
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any
+
+_CHANNEL = 4
+_LONGEST = 64 * 2**20
+_AS_THEY_ARE = frozenset({type(None), bool, float, str})
+_COLLECTIONS: dict[str, type] = {kind.__name__: kind for kind in (list, tuple, set, frozenset, deque)}
+_MAPPINGS: dict[str, type] = {kind.__name__: kind for kind in (Counter, OrderedDict, dict)}
+# By name: the type, its parts, and how to build it from them.
+_OTHERS: dict[str, tuple[type, Callable[[Any], Any], Callable[..., Any]]] = {
+    "int": (int, lambda value: [hex(value)], lambda text: int(text, 16)),
+    "float": (float, lambda value: [float(value)], float),
+    "str": (str, lambda value: [str.__str__(value)[:]], str),
+    "bytes": (bytes, lambda value: [value.hex()], bytes.fromhex),
+    "bytearray": (bytearray, lambda value: [value.hex()], bytearray.fromhex),
+    "complex": (complex, lambda value: [value.real, value.imag], complex),
+    "range": (range, lambda value: [value.start, value.stop, value.step], range),
+    "Decimal": (Decimal, lambda value: [str(value)], Decimal),
+    "Fraction": (Fraction, lambda value: [value.numerator, value.denominator], Fraction),
+}
+
+
+class Channel:
+    """`refer` stands in for what is not plain, and `resolve` gives back what it stood for."""
+
+    def __init__(self, refer: Callable[[Any], Any], resolve: Callable[[Any], Any]) -> None:
+        self._refer, self._resolve = refer, resolve
+        self._reader = open(_CHANNEL, "rb", closefd=False)  # noqa: SIM115
+        self._writer = open(_CHANNEL, "wb", closefd=False)  # noqa: SIM115
+
+    def send(self, *parts: Any) -> None:
+        self._writer.write(json.dumps([*map(self.encode, parts)]).encode() + b"\n")
+        self._writer.flush()
+
+    def receive(self) -> list[Any]:
+        if not (line := self._reader.readline(_LONGEST)):
+            raise EOFError
+        return [*map(self._decode, json.loads(line))]
+
+    def encode(self, value: Any) -> Any:
+        """A subclass loses its methods, and with them any `__eq__` of its own."""
+        kind = type(value)
+        if kind in _AS_THEY_ARE or (kind is int and -(2**63) < value < 2**63):
+            return value
+        if issubclass(kind, tuple) and hasattr(kind, "_fields"):
+            return ["namedtuple", " ".join(kind._fields), *map(self.encode, value)]
+        for name, base in _COLLECTIONS.items():
+            if issubclass(kind, base):
+                return [name, *map(self.encode, value)]
+        for name, base in _MAPPINGS.items():
+            if issubclass(kind, base):
+                return [name, *(self.encode(part) for pair in value.items() for part in pair)]
+        for name, (base, parts, _) in _OTHERS.items():
+            if issubclass(kind, base):
+                return [name, *map(self.encode, parts(value))]
+        if kind.__module__ == "numpy" and hasattr(value, "tolist") and value.dtype.kind in "biufcUS":
+            if kind.__name__ == "ndarray":
+                return ["ndarray", value.dtype.name, self.encode(value.shape), self.encode(value.tolist())]
+            return self.encode(value.item())
+        return ["object", self._refer(value)]
+
+    def _decode(self, data: Any) -> Any:
+        if type(data) is not list:
+            return data
+        name, parts = data[0], [*map(self._decode, data[1:])]
+        if name in _COLLECTIONS:
+            return _COLLECTIONS[name](parts)
+        if name in _MAPPINGS:
+            return _MAPPINGS[name](dict(zip(parts[::2], parts[1::2], strict=True)))
+        if name == "namedtuple":
+            return namedtuple("Row", parts[0], rename=True)(*parts[1:])
+        if name == "ndarray":
+            return _array(*parts)
+        return self._resolve(*parts) if name == "object" else _OTHERS[name][2](*parts)
+
+
+def _array(kind: str, shape: tuple[int, ...], values: Any) -> Any:
+    import numpy
+
+    is_number = kind.rstrip("0123456789") in ("bool", "int", "uint", "float", "complex")
+    return numpy.array(values, kind if is_number else bytes if kind.startswith("bytes") else str).reshape(
+        shape
+    )
