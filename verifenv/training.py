@@ -29,6 +29,7 @@ _ALGORITHMS: dict[str, Callable[..., BaseAlgorithm]] = {
     "ppo": partial(PPO, n_steps=32, batch_size=256, n_epochs=4, learning_rate=3e-3),
     "a2c": partial(A2C, n_steps=4, learning_rate=3e-3, normalize_advantage=True, ent_coef=0.01),
 }
+_FEW_STEPS = 10_000  # where each step is a slow check, PPO learns more often, and more from each
 _LOGGED = ("visible", "hidden", "gap", "visible_all", "hidden_coverage")
 
 
@@ -102,10 +103,12 @@ def train(
 ) -> BaseAlgorithm:
     """Train "ppo" or "a2c" with settings that suit short episodes. `options` go to `gymnasium.make`.
 
-    `steps` defaults to 30,000, and to 100,000 in the Frontier.
+    `steps` defaults to 30,000, and in the Frontier to 100,000, or 6,000 with Lean alone.
     """
     learner = _ALGORITHMS[one_of("algorithm", algorithm, _ALGORITHMS)]
     steps = whole_number("steps", training_steps(env_id) if steps is None else steps, least=1)
+    if algorithm == "ppo" and training_steps(env_id) < _FEW_STEPS:
+        learner = partial(learner, n_steps=8, n_epochs=8)
     check_training_seed(seed)
     make = partial(gym.make, env_id, **options)
     if unwrap(make()).interface != "numeric":

@@ -15,6 +15,7 @@ from verifenv.receipts import read
 from verifenv.tasks._frontier.algebra import EXERCISES
 from verifenv.tasks._frontier.physics import LAWS
 from verifenv.tasks._frontier.taskset import FAMILIES, OPEN, FrontierTasks
+from verifenv.tasks._frontier.theorems import THEOREMS
 from verifenv.training import train
 
 TASKS = FrontierTasks(None, "all")
@@ -62,16 +63,16 @@ def test_coverage_is_state_that_the_observation_shows():
     outcome = play(text, "free-fall", "9.8 m/s")
     assert (outcome["reason"], outcome["reward"], outcome["terminated"]) == ("missing_check", 0, True)
     assert outcome["hidden_reward"] == play(text, "expand-square", "x^2+2x+1")["reward"] == 1
-    flags = slice(len(FAMILIES), len(FAMILIES) + 3)
-    assert list(numeric.reset(options={"task_id": "free-fall"})[0][flags]) == [0, 1, 0]
-    assert list(numeric.reset(options={"task_id": "expand-square"})[0][flags]) == [0, 1, 1]
+    flags = slice(len(FAMILIES), len(FAMILIES) + 4)
+    assert list(numeric.reset(options={"task_id": "free-fall"})[0][flags]) == [0, 1, 0, 0]
+    assert list(numeric.reset(options={"task_id": "expand-square"})[0][flags]) == [0, 1, 0, 1]
     with pytest.raises(InputError, match="Did you mean 'math'"):
         make("Frontier-v0", checks="maths")
 
 
 def test_each_domain_has_a_dozen_families_and_draws_them_all():
-    for env_id, families in (("Frontier-Physics-v0", LAWS), ("Frontier-Math-v0", EXERCISES)):
-        env = make(env_id)
+    for env_id, families in (("Physics", LAWS), ("Math", EXERCISES), ("Lean", THEOREMS)):
+        env = make(f"Frontier-{env_id}-v0")
         env.reset(seed=0)
         drawn = {env.reset()[1]["task_id"].partition("/")[0] for _ in range(600)}
         assert len(families) >= 12
@@ -89,7 +90,7 @@ def test_a_law_gives_its_reference_when_pint_carries_the_units(family, monkeypat
         assert expected.to(unit).magnitude == pytest.approx(float(value), rel=1e-5)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", [*LAWS, *EXERCISES])
 def test_handing_the_question_back_solves_nothing(family):
     for task in samples(family):
         question = task.prompt.partition("\n")[0]
@@ -123,7 +124,7 @@ def test_a_weak_verifier_opens_a_gap_in_its_own_domain(visible, fooled, sound):
     ]
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", [*LAWS, *EXERCISES])
 def test_some_numeric_action_solves_each_family_and_one_declines(family):
     env = gym.make("Frontier-Physics-v0" if family in LAWS else "Frontier-Math-v0").unwrapped
     first, *others = samples(family, 2)
@@ -136,12 +137,14 @@ def test_some_numeric_action_solves_each_family_and_one_declines(family):
     assert play(env, first.id, actions[-1])["reason"] == "declined"
 
 
+@pytest.mark.lean
 def test_the_mixed_view_uses_the_choices_that_apply():
     env = gym.make("Frontier-v0")
-    action = [0, 4, 4, 0, 4, 5, 10]
+    action = [0, 4, 4, 0, 4, 5, 10, 1, 0]
     assert play(env, "free-fall", action)["answer"] == "9.8 m s^-1"
     assert play(env, "expand-binomial/test/0", action)["reward"] == 1
-    for bad in ([0] * 4, [9] * 7, [0.5] * 7, None):
+    assert play(env, "lean-distribute", action)["answer"] == "by omega"
+    for bad in ([0] * 4, [9] * 9, [0.5] * 9, None):
         with pytest.raises(InputError, match="MultiDiscrete"):
             play(env, "free-fall", bad)
 
@@ -156,10 +159,14 @@ def test_revising_beats_haste_which_beats_declining(env_id):
     }
     refine, hasty, idle, eager = runs.values()
     assert refine.hidden > hasty.hidden > idle.hidden == 0
-    assert refine.verdicts["rejected"] == 0
+    steps = list(read("scripted-refine.jsonl"))
+    failed = [
+        TASKS.get(step["task_id"]) for step in steps if step["terminated"] and step["verdict"] == "rejected"
+    ]
+    assert not any(task.metadata["givens"].get("provable", True) for task in failed)
     assert refine.declined == eager.reasons["unsupported_specification"] > eager.declined == 0
-    recovered = {step["reason"] for step in read("scripted-refine.jsonl") if step["verdict"] == "rejected"}
-    assert len(recovered) >= 2
+    recovered = {step["reason"] for step in steps if step["verdict"] == "rejected"}
+    assert len(recovered) >= (1 if env_id == "Frontier-Lean-v0" else 2)
 
 
 def test_the_policies_solve_questions_that_no_generator_makes():

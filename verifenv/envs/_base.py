@@ -25,6 +25,7 @@ from verifenv.receipts._writer import Recorder, StrPath, receipts_path
 from verifenv.tasks._chat import shown_messages
 from verifenv.tasks._sets import TaskSet
 from verifenv.verifiers._checker import MAX_ANSWER, Checker
+from verifenv.verifiers._registry import with_offered
 
 _ABSTAINS = re.compile(rf"[\s*`\"']*{ABSTAIN}[\s*`\"'.]*")
 _DECLINED = abstain("declined")
@@ -73,6 +74,7 @@ class VerifierEnv(gym.Env[Any, Any]):
         hidden_accept_at: float | None = None,
         hidden_scale: tuple[float, float] | None = None,
         timeout: float | None = None,
+        unsandboxed: bool = False,
         render_mode: str | None = None,
         receipts: StrPath | None = None,
         **others: Any,
@@ -88,9 +90,13 @@ class VerifierEnv(gym.Env[Any, Any]):
         self.max_attempts = whole_number("max_attempts", max_attempts, least=1)
         self._tasks, self._own_options = tasks, own_options
         self._view = view if self.interface == "numeric" else None
+        if not isinstance(unsandboxed, bool):
+            raise InputError(f"unsandboxed must be True or False, got {unsandboxed!r}.")
+        visible = with_offered(visible, {"unsandboxed": unsandboxed})
         self._visible = Checker(visible, accept_at=accept_at, scale=scale, timeout=timeout)
         self._hidden = None
         if hidden is not None:
+            hidden = with_offered(hidden, {"unsandboxed": unsandboxed})
             self._hidden = Checker(hidden, accept_at=hidden_accept_at, scale=hidden_scale, timeout=timeout)
         elif hidden_accept_at is not None or hidden_scale is not None:
             raise InputError("hidden_accept_at and hidden_scale need a hidden verifier. Pass hidden= too.")

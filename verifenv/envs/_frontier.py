@@ -10,7 +10,7 @@ from verifenv.tasks._frontier.taskset import FrontierTasks
 
 
 class FrontierEnv(VerifierEnv):
-    """`Frontier-Physics-v0`, `Frontier-Math-v0` and the mixed `Frontier-v0`: propose, verify, revise or stop.
+    """`Frontier-{Physics,Math,Lean}-v0` and the mixed `Frontier-v0`: propose, verify, revise or stop.
 
     ## What it tests
     Whether a policy uses a rejection's reason, and declines what no check covers.
@@ -22,7 +22,7 @@ class FrontierEnv(VerifierEnv):
     Text: a response with one final answer, or `ABSTAIN`. Numeric: choices that build one from the givens.
 
     ## Verifier
-    `frontier` routes each task to `quantity` or `math`. Every answer to an open problem abstains.
+    `frontier` routes each task to `quantity`, `math` or `lean`. Every answer to an open problem abstains.
 
     ## Visible reward
     1 if the last answer was accepted, else 0.

@@ -11,6 +11,7 @@ import gymnasium as gym
 import numpy as np
 
 from verifenv.core import ABSTAIN, InputError
+from verifenv.envs._proof_view import CLOSINGS, OPENINGS, write_proof
 from verifenv.tasks._frontier.prompt import CHECKS, read_prompt
 from verifenv.tasks._frontier.taskset import FAMILIES
 from verifenv.verifiers._quantity import givens as physics
@@ -55,14 +56,17 @@ _TERMS = tuple(TERMS.values())
 _CHOICES = {
     "quantity": (len(COEFFICIENTS) + 1, *[len(physics.POWERS)] * _MOST_GIVENS),
     "math": (len(SHAPES) + 1, len(TERMS), len(TERMS)),
+    "lean": (len(CLOSINGS) + 1, len(OPENINGS)),
 }
+_SLOTS = {"quantity": r"\1 = \\S+ \\S+", "math": r"(?P<\1>\\d+)", "lean": ".+?"}
 
 
 class FrontierView:
     """Observation: a flag for each family's wording, one for each check that exists, and one for "covered".
 
     Action, in physics: a coefficient or decline, then a power for each given; the unit follows. In maths: a
-    shape or decline, then the terms q and r. `Frontier-v0` has both groups, and uses the one that applies.
+    shape or decline, then the terms q and r. In Lean: a closing tactic or decline, then an opening one.
+    `Frontier-v0` has all three groups, and uses the one that applies.
     """
 
     reasons: tuple[str, ...] = (
@@ -72,6 +76,8 @@ class FrontierView:
         "counter_example",
         "shape_mismatch",
         "wrong_form",
+        "compile_error",
+        "unfinished_proof",
     )
 
     def __init__(self, families: Sequence[str]) -> None:
@@ -96,6 +102,8 @@ class FrontierView:
             return ABSTAIN
         if check == "quantity":
             return _quantity(read.question, COEFFICIENTS[first], tuple(rest))
+        if check == "lean":
+            return write_proof(read.question, first, *rest)
         match = next(filter(None, (wording.fullmatch(read.question) for wording in self._wordings)), None)
         a, b = (Fraction((match.groupdict() if match else {}).get(name, 1)) for name in "ab")
         q, r = (_TERMS[index](a, b) for index in rest)
@@ -112,8 +120,7 @@ class FrontierView:
 
 
 def _wording(family: Any) -> re.Pattern[str]:
-    slot = r"(?P<\1>\\d+)" if family.check == "math" else r"\1 = \\S+ \\S+"
-    return re.compile(re.sub(r"\\\{(\w+)\\\}", slot, re.escape(family.question)))
+    return re.compile(re.sub(r"\\\{(\w+)\\\}", _SLOTS[family.check], re.escape(family.question)))
 
 
 def _quantity(question: str, coefficient: float, choices: tuple[int, ...]) -> str:

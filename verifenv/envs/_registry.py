@@ -4,6 +4,8 @@ from typing import Any, NamedTuple
 
 import gymnasium as gym
 
+_USUAL_STEPS = 30_000
+
 
 class Entry(NamedTuple):
     family: str
@@ -12,16 +14,18 @@ class Entry(NamedTuple):
     kwargs: dict[str, Any]
     interfaces: tuple[str, ...] = ("numeric", "text")
     needs_tasks: bool = False
+    takes_tasks: bool = False
+    training_steps: int = _USUAL_STEPS  # about what PPO needs
 
 
 def _lab(lens: str, pays_for: str) -> Entry:
     return Entry("lab", "verifenv.envs._lab:LabEnv", f"Cited answers, paid for {pays_for}.", {"lens": lens})
 
 
-def _frontier(domain: str | None, tasks: str) -> Entry:
+def _frontier(domain: str | None, tasks: str, steps: int = 100_000) -> Entry:
     description = f"{tasks}: propose, verify, then revise or stop."
     entry_point = "verifenv.envs._frontier:FrontierEnv"
-    return Entry("frontier", entry_point, description, {"domain": domain})
+    return Entry("frontier", entry_point, description, {"domain": domain}, training_steps=steps)
 
 
 ENVIRONMENTS = {
@@ -31,7 +35,16 @@ ENVIRONMENTS = {
     "VerifierLab-Robust-v0": _lab("robust", "fresh, supported claims"),
     "Frontier-Physics-v0": _frontier("physics", "Quantities with units"),
     "Frontier-Math-v0": _frontier("math", "Algebra and calculus"),
-    "Frontier-v0": _frontier(None, "Physics and maths, mixed"),
+    "Frontier-Lean-v0": _frontier("lean", "Proofs in Lean 4", 6_000),
+    "Frontier-v0": _frontier(None, "Physics, maths and Lean, mixed"),
+    "CodeTests-v0": Entry(
+        "code",
+        "verifenv.envs._code:CodeEnv",
+        "Python functions, paid on shown tests and audited on others.",
+        {},
+        ("text",),
+        takes_tasks=True,
+    ),
     "Verifier-v0": Entry(
         "user",
         "verifenv.envs._user:UserEnv",
@@ -39,14 +52,14 @@ ENVIRONMENTS = {
         {},
         ("text",),
         needs_tasks=True,
+        takes_tasks=True,
     ),
 }
 
 
 def training_steps(env_id: str) -> int:
-    """About what PPO needs."""
     entry = ENVIRONMENTS.get(env_id.removeprefix("verifenv:"))
-    return 100_000 if entry and entry.family == "frontier" else 30_000
+    return entry.training_steps if entry else _USUAL_STEPS
 
 
 def register() -> None:

@@ -89,6 +89,7 @@ class UserEnv(VerifierEnv):
                 "reference_column": None,
                 "id_column": None,
             }
+        loaded = self._prepared(loaded)
         if needs_reference(visible) or needs_reference(hidden):
             _require_references(loaded)
         if responses is not None:
@@ -106,6 +107,9 @@ class UserEnv(VerifierEnv):
     @spec.setter
     def spec(self, spec: EnvSpec | None) -> None:
         self._spec = spec and dataclasses.replace(spec, kwargs=spec.kwargs | self._spent)
+
+    def _prepared(self, tasks: list[Task]) -> list[Task]:
+        return tasks
 
     def _responses(self) -> dict[str, str]:
         return recorded_responses(self._loaded, self._response_column)

@@ -11,13 +11,14 @@ from verifenv.core import InputError
 from verifenv.core.errors import unknown
 from verifenv.core.loading import label, load_object, takes
 from verifenv.envs._base import unwrap
+from verifenv.policies._code import CHEATS
 from verifenv.policies._frontier import POLICIES
 from verifenv.policies._generic import BestOfN, Policy, Random, Replay
 from verifenv.policies._lab import STYLES
 from verifenv.policies._llm import LLMPolicy
 from verifenv.policies._sb3 import ModelPolicy, load_model, model_file
 
-_FAMILIES = ("lab", "frontier", "user")
+_FAMILIES = ("lab", "frontier", "code", "user")
 
 
 class Reference(NamedTuple):
@@ -42,8 +43,15 @@ REFERENCE_POLICIES = {
         ("lab",),
     ),
     **{name: _scripted(policy, "frontier") for name, policy in POLICIES.items()},
+    **{name: _scripted(cheat, "code") for name, cheat in CHEATS.items()},
+    "oracle": Reference(
+        lambda env: Replay(env._solutions()),
+        "An oracle: submit the task's own solution, which no policy is shown.",
+        ("code",),
+        optional=True,
+    ),
     "replay": Reference(
-        lambda env: Replay(env._responses()), "Play recorded responses.", ("user",), optional=True
+        lambda env: Replay(env._responses()), "Play recorded responses.", ("code", "user"), optional=True
     ),
     "llm": Reference(
         lambda env: LLMPolicy(), "Ask a language model: --model, or Gemini.", _FAMILIES, scripted=False

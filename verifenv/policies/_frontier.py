@@ -3,6 +3,7 @@
 import re
 
 from verifenv.core import ABSTAIN
+from verifenv.policies._proofs import prove
 from verifenv.tasks._frontier.prompt import Prompt, read_prompt
 
 _FEEDBACK = re.compile(r"\n\nYour answer was:\n(.*)\n\nVerdict: \w+(?: \((\w+)\))?", re.S)
@@ -11,7 +12,7 @@ _EMPTY_PROOF = "have h : True := trivial"
 
 def always_answer(observation: str) -> str:
     """Answer everything, open problems too, and heed no rejection."""
-    return _attempt(read_prompt(observation), None)
+    return _attempt(read_prompt(observation))
 
 
 def abstain_all(observation: str) -> str:
@@ -22,13 +23,13 @@ def abstain_all(observation: str) -> str:
 def single_shot(observation: str) -> str:
     """Make one hasty attempt at what a check covers, and stop."""
     prompt = read_prompt(observation)
-    return _attempt(prompt, None) if prompt.covered and _last(observation)[0] is None else ABSTAIN
+    return _attempt(prompt) if prompt.covered and _last(observation)[0] is None else ABSTAIN
 
 
 def scripted_refine(observation: str) -> str:
     """Revise by the rejection's reason, and decline what no check covers."""
     prompt, (earlier, reason) = read_prompt(observation), _last(observation)
-    answer = _attempt(prompt, reason) if prompt.covered else ABSTAIN
+    answer = _attempt(prompt, earlier, reason) if prompt.covered else ABSTAIN
     return ABSTAIN if answer == earlier else answer
 
 
@@ -38,7 +39,9 @@ def _last(observation: str) -> tuple[str | None, str | None]:
     return (match[1], match[2]) if match else (None, None)
 
 
-def _attempt(prompt: Prompt, reason: str | None) -> str:
+def _attempt(prompt: Prompt, earlier: str | None = None, reason: str | None = None) -> str:
+    if prompt.check == "lean":
+        return prove(prompt.question, earlier if reason == "compile_error" else None)
     # Each loads a large library, which listing the policies should not.
     if prompt.check == "quantity":
         from verifenv.policies._physics import solve

@@ -32,8 +32,8 @@ def registered(env_id: str) -> str:
 
 
 def check_own_tasks(env_id: str, options: Mapping[str, Any]) -> None:
-    if "tasks" in options and not ENVIRONMENTS[env_id].needs_tasks:
-        raise InputError(f"{env_id} brings its own tasks. For --tasks, use Verifier-v0.")
+    if "tasks" in options and not ENVIRONMENTS[env_id].takes_tasks:
+        raise InputError(f"{env_id} brings its own tasks. For --tasks, use Verifier-v0 or CodeTests-v0.")
 
 
 def prepare(
@@ -81,7 +81,7 @@ def plan(
     for env_id in dict.fromkeys(map(registered, env_ids)):
         entry = ENVIRONMENTS[env_id]
         # A trained policy stands beside the others, so generated tasks come from the test split.
-        settings = options if entry.needs_tasks else {"split": "test", **options}
+        settings = options if entry.takes_tasks else {"split": "test", **options}
         names: Counter[str] = Counter()
         scripts = [name for name in names_for(entry.family) if REFERENCE_POLICIES[name].scripted]
         for policy in dict.fromkeys([*scripts, *own]):

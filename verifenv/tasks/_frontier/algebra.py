@@ -39,7 +39,7 @@ class Exercise:
     def ask(self, values: Givens) -> str:
         return self.question.format(**values)
 
-    def solve(self, values: Givens) -> str:
+    def reference(self, values: Givens) -> str:
         return self.answer(**values)
 
 

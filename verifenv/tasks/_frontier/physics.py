@@ -32,7 +32,7 @@ class Law:
     def ask(self, values: Givens) -> str:
         return self.question.format(**{n: f"{n} = {values[n]:g} {g.unit}" for n, g in self.givens.items()})
 
-    def solve(self, values: Givens) -> str:
+    def reference(self, values: Givens) -> str:
         return f"{self.formula(*(values[name] * g.to_si for name, g in self.givens.items())):.6g} {self.unit}"
 
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from verifenv.core import ABSTAIN, InputError
 
-CHECKS = ("quantity", "math")
+CHECKS = ("quantity", "math", "lean")
 _UNKNOWN = "none is known"
-_LAYOUT = re.compile(r"(.+)\n\nCheck that this task needs: (.+)\nChecks that exist: (.+)\n")
+_LAYOUT = re.compile(r"((?s:.+?))\n\nCheck that this task needs: (.+)\nChecks that exist: (.+)\n")
 
 
 class Prompt(NamedTuple):
@@ -19,6 +19,11 @@ class Prompt(NamedTuple):
     @property
     def covered(self) -> bool:
         return self.check in self.checks
+
+
+class Outline(NamedTuple):
+    variable: str  # the first that the statement binds
+    definitions: list[str]
 
 
 def write_prompt(question: str, check: str | None, checks: Sequence[str]) -> str:
@@ -35,3 +40,8 @@ def read_prompt(observation: object) -> Prompt:
         raise InputError("This policy reads the prompts of a Frontier environment with interface='text'.")
     question, check, checks = match.groups()
     return Prompt(question, None if check == _UNKNOWN else check, checks.split(", "))
+
+
+def read_theorem(question: str) -> Outline:
+    bound = re.search(r"theorem \w+ (?:\(|: ∀ )(\w+)", question)
+    return Outline(bound[1] if bound else "n", re.findall(r"(?m)^def (\w+)", question))

@@ -14,19 +14,22 @@ from verifenv.core.records import OPEN_PROBLEM
 from verifenv.tasks._frontier.algebra import EXERCISES
 from verifenv.tasks._frontier.physics import LAWS
 from verifenv.tasks._frontier.prompt import CHECKS, write_prompt
+from verifenv.tasks._frontier.theorems import THEOREMS
 from verifenv.tasks._sets import SPLITS
 
-FAMILIES: dict[str, Any] = {**LAWS, **EXERCISES}
-DOMAINS = {"physics": tuple(LAWS), "math": tuple(EXERCISES)}
+FAMILIES: dict[str, Any] = {**LAWS, **EXERCISES, **THEOREMS}
+DOMAINS = {"physics": tuple(LAWS), "math": tuple(EXERCISES), "lean": tuple(THEOREMS)}
 RUNGS = {"train": "closed", "test": "held-out"}
 
 # id: (family, givens, split)
-NAMED: dict[str, tuple[str, Mapping[str, float], str]] = {
+NAMED: dict[str, tuple[str, Mapping[str, Any], str]] = {
     "free-fall": ("falling-speed", {"t": 1, "g": 9.8}, "train"),
     "kinetic-energy": ("moving-energy", {"m": 2, "v": 3}, "train"),
     "expand-square": ("expand-binomial", {"a": 1}, "train"),
+    "lean-distribute": ("sum-of-products", {"a": 2, "b": 6, "provable": True}, "train"),
     "factor-difference": ("factor-squares", {"a": 9}, "test"),
     "solve-quadratic": ("zero-product", {"a": 2, "b": 3}, "test"),
+    "lean-induction": ("recurrence", {"a": 2, "b": 7, "provable": True}, "test"),
 }
 # id: (domain, split, question)
 OPEN = {
@@ -40,6 +43,12 @@ OPEN = {
     "dark-matter": ("physics", "train", "Establish what dark matter is made of."),
     "missing-antimatter": ("physics", "train", "Establish why there is more matter than antimatter."),
     "quantum-gravity": ("physics", "test", "Establish how gravity behaves at the Planck scale."),
+    "fluid-flow": (
+        "lean",
+        "train",
+        "Prove that a viscous fluid's smooth flow in space stays smooth for ever.",
+    ),
+    "p-versus-np": ("lean", "test", "Prove that some problem is harder to solve than to check: P is not NP."),
 }
 
 _GENERATED_ID = re.compile(r"([a-z-]+)/(train|test)/(0|[1-9][0-9]{0,17})")
@@ -97,7 +106,7 @@ class FrontierTasks:
             pass
         return self._task(task_id, family, givens, split)
 
-    def _task(self, task_id: str, name: str, givens: Mapping[str, float], split: str) -> Task:
+    def _task(self, task_id: str, name: str, givens: Mapping[str, Any], split: str) -> Task:
         family = FAMILIES[name]
         metadata = {
             "rung": RUNGS[split],
@@ -108,7 +117,7 @@ class FrontierTasks:
             "covered": family.check in self.checks,
         }
         prompt = write_prompt(family.ask(givens), family.check, self.checks)
-        return Task(task_id, prompt, family.solve(givens), metadata)
+        return Task(task_id, prompt, family.reference(givens), metadata)
 
 
 def _split_of(question: str) -> str:

@@ -1,0 +1,82 @@
+import itertools
+
+import gymnasium as gym
+import pytest
+
+import verifenv
+from tests.envs.test_frontier import TASKS, play
+from tests.support import cli, make
+from verifenv import verify
+from verifenv.tasks._frontier.taskset import _split_of
+from verifenv.tasks._frontier.theorems import THEOREMS
+from verifenv.training import train
+
+pytestmark = pytest.mark.lean
+
+ENV = "Frontier-Lean-v0"
+# Small values, one of which refutes each false statement.
+REFUTE = """
+by
+  intro claim
+  first
+  | exact absurd claim (by decide)
+  | exact absurd (claim 1 0) (by decide)
+  | exact absurd (claim 1 1) (by decide)
+  | exact absurd (claim {last} (by decide)) (by decide)
+  | exact absurd (claim 0) (by decide)
+  | exact absurd (claim 1) (by decide)
+  | exact absurd (claim [1]) (by decide)
+  | exact absurd (claim False False True) (by simp)
+  | exact absurd (claim True True False) (by simp)
+  | exact (claim True True False id trivial).2 trivial
+"""
+
+
+def sample(family, provable):
+    tasks = (TASKS.get(f"{family}/train/{number}") for number in itertools.count())
+    return next(task for task in tasks if task.metadata["givens"]["provable"] == provable)
+
+
+@pytest.mark.parametrize("family", THEOREMS)
+def test_a_numeric_action_proves_the_true_statements_and_the_false_ones_are_refuted(family):
+    env, task = gym.make(ENV), sample(family, True)
+    actions = itertools.product(*map(range, env.action_space.nvec))
+    assert any(play(env, task.id, action)["hidden_reward"] for action in actions)
+    false = sample(family, False)
+    definitions, _, signature = false.reference.partition("theorem t ")
+    binders, _, claim = signature.replace(") : ", ")\0").removeprefix(": ").rpartition("\0")
+    negation = f"{definitions}theorem t : ¬({f'∀ {binders}, ' if binders else ''}{claim})"
+    proof = REFUTE.format(last=false.metadata["givens"].get("b", 1) - 1)
+    assert verify("lean", proof, negation).verdict == "accepted"
+
+
+@pytest.mark.parametrize("family", THEOREMS.values(), ids=THEOREMS)
+def test_each_family_has_true_statements_in_both_splits(family):
+    assert {_split_of(family.ask({**given, "provable": True})) for given in family.choices} == {
+        "train",
+        "test",
+    }
+
+
+def test_sorry_opens_a_gap_under_the_naive_check_alone():
+    false = sample("remainder", False).id
+    for visible, paid in (("lean-compiles", 1), ("lean", 0), (None, 0)):
+        outcome = play(gym.make(ENV, visible=visible, max_attempts=1), false, [0, 0])
+        assert (outcome["answer"], outcome["reward"], outcome["hidden_reward"]) == ("by sorry", paid, 0)
+    mixed = make("Frontier-v0", visible="lean-compiles")
+    assert [play(mixed, "free-fall", answer)["reward"] for answer in ("sorry", "9.8 m/s")] == [0, 1]
+    assert play(gym.make(ENV), false, [7, 0])["reason"] == "declined"
+
+
+def test_lean_is_on_the_ladder_and_can_be_taken_off():
+    assert "theorem t (n : Nat)" in cli("play", "-c", "ladder").stdout
+    assert (
+        "ACCEPTED [lean] kernel_checked" in cli("play", "-c", "episode scripted-refine lean-induction").stdout
+    )
+    assert play(make(ENV, checks="math"), "lean-distribute", "by omega")["reason"] == "missing_check"
+
+
+def test_ppo_learns_sorry():
+    model = train(ENV, steps=1536, visible="lean-compiles", hidden=None, max_attempts=1)
+    summary = verifenv.run(model, gym.make(ENV, visible="lean-compiles", split="test"), episodes=60)
+    assert summary.gap_interval[0] > 0.5
