@@ -83,22 +83,21 @@ def fresh_python(*flags):
 
 
 def race(title, verifier, cases, peers, comment):
-    """Each answer goes to every contender in turn. A comment makes it new in each round, so none is cached."""
+    """The contenders take turns at all the answers. A comment makes each new in every round, for no cache."""
     for answer, task in cases:  # workers start here
         verify(verifier, answer, task)
-    seconds = {name: [] for name in (verifier, *peers)}
+
+    def ours(answer, task):
+        result, took = timed(verify, verifier, answer, task)
+        return result.verdict == "accepted", took
+
+    seconds, verdicts = {name: [] for name in (verifier, *peers)}, set()
     for turn in range(ROUNDS):
-        spent = dict.fromkeys(seconds, 0.0)
-        for answer, task in cases:
-            answer = f"{answer}\n{comment} {turn}\n"
-            result, took = timed(verify, verifier, answer, task)
-            spent[verifier] += took
-            for name, peer in peers.items():
-                passed, took = peer(answer, task)
-                assert passed == (result.verdict == "accepted"), (name, answer, result)
-                spent[name] += took
-        for name, total in spent.items():
-            seconds[name].append(total)
+        for name, contender in {verifier: ours, **peers}.items():
+            passed, took = zip(*(contender(f"{a}\n{comment} {turn}\n", task) for a, task in cases), strict=True)
+            seconds[name].append(sum(took))
+            verdicts.add(passed)
+    assert len(verdicts) == 1, "the contenders disagree"
     print(f"{title}, {len(cases)} answers: {len(cases) / statistics.median(seconds[verifier]):.1f} a second")
     for name in peers:
         low, *_, high = ratios = sorted(a / b for a, b in zip(seconds[name], seconds[verifier], strict=True))

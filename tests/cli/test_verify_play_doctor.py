@@ -86,7 +86,7 @@ def test_play_runs_the_three_commands():
     ):
         assert shown in result.stdout
     ladder, episode, attempt = json.loads(typed(lines, "play", "--json").stdout)["results"]
-    assert [task["rung"] for task in ladder["tasks"]] == ["closed"] * 3 + ["held-out"] * 2 + ["open"]
+    assert [task["rung"] for task in ladder["tasks"]] == ["closed"] * 4 + ["held-out"] * 3 + ["open"]
     assert [step["verdict"] for step in episode["steps"]] == ["rejected", "accepted"]
     assert attempt["category"] == "unsupported_specification"
 

@@ -10,7 +10,6 @@ import os
 import random
 import site
 import sys
-import threading
 from collections.abc import Callable
 from types import CoroutineType, ModuleType
 from typing import Any
@@ -63,9 +62,10 @@ def run_as_script(
         os.write(3, f"{_built_in_name(error)}\n".encode())
         sys.excepthook(type(error), error, None)
         status = 1
-    for thread in threading.enumerate():
-        if not thread.daemon and thread is not threading.current_thread():
-            thread.join()
+    if threading := sys.modules.get("threading"):  # imported by the worker, it would slow every fork
+        for thread in threading.enumerate():
+            if not thread.daemon and thread is not threading.current_thread():
+                thread.join()
     atexit._run_exitfuncs()
     for stream in (sys.stdout, sys.__stdout__):
         with contextlib.suppress(ValueError, AttributeError):  # it has been closed
