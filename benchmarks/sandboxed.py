@@ -94,7 +94,9 @@ def race(title, verifier, cases, peers, comment):
     seconds, verdicts = {name: [] for name in (verifier, *peers)}, set()
     for turn in range(ROUNDS):
         for name, contender in {verifier: ours, **peers}.items():
-            passed, took = zip(*(contender(f"{a}\n{comment} {turn}\n", task) for a, task in cases), strict=True)
+            passed, took = zip(
+                *(contender(f"{a}\n{comment} {turn}\n", task) for a, task in cases), strict=True
+            )
             seconds[name].append(sum(took))
             verdicts.add(passed)
     assert len(verdicts) == 1, "the contenders disagree"
