@@ -1,6 +1,6 @@
 """`lean` and `code` beside a fresh process for each answer, on one core; then cheats, and runaways.
 
-Run it as `python -m benchmarks.sandboxed`.
+Run it as `python -m benchmarks.sandboxed [lean-speed] [code-speed] [soundness] [runaways]`.
 """
 
 import itertools
@@ -22,16 +22,18 @@ from tests.verifiers.test_lean import COMMUTES, HONEST, running
 from verifenv import verify
 from verifenv.policies._code import CHEATS
 from verifenv.policies._proofs import prove
+from verifenv.sandbox._bubblewrap import _mounts, _with_open_parents, unnamed_file
+from verifenv.sandbox._seccomp import compiled_filter
 from verifenv.tasks import load_tasks
-from verifenv.tasks._code.taskset import with_held_out_tests
+from verifenv.tasks._code.suite import read_suite
+from verifenv.tasks._code.taskset import with_held_out_tests, written_rows
 from verifenv.tasks._frontier.taskset import FrontierTasks
 from verifenv.tasks._frontier.theorems import THEOREMS
+from verifenv.verifiers._code import _Setting
 from verifenv.verifiers._lean.source import read_answer, read_statement
 
-ROUNDS = 3
 LIMIT = 2  # seconds
 ADD, SUM = "def add(a, b): return a + b", "assert add(1, 2) == 3"
-BUBBLEWRAP = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev"]
 # Hidden from the peer, since what is installed there can slow its start.
 PACKAGES = sysconfig.get_path("purelib", vars={"base": sys.base_prefix})
 RUNAWAYS = {
@@ -71,18 +73,27 @@ def fresh_lean(answer, statement):
     return not done.returncode, seconds
 
 
-def fresh_python(*flags):
+def fresh_python(*flags, confined=False):
+    """One process for the solution and its tests. `confined`: with the mounts and the filter of ours."""
+    mounts = ["--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "--tmpfs", PACKAGES]
+    if confined:
+        mounts = [*map(str, _with_open_parents(_mounts(_Setting(packages="").program("solution"))))]
+    python = [os.path.realpath(sys.executable), *flags, "-"]
+
     def run(answer, task):
-        entry = task.metadata["entry_point"]
-        program = f"{task.prompt}{answer}\n{task.metadata['test']}\ncheck({entry})\n"
-        command = [*BUBBLEWRAP, "--tmpfs", PACKAGES, os.path.realpath(sys.executable), *flags, "-"]
-        done, seconds = timed(subprocess.run, command, input=program.encode(), capture_output=True)
+        suite = read_suite(task)
+        call = f"check({suite.entry_point})" if "def check" in suite.tests else ""
+        program = f"{suite.starter}{answer}\n{suite.tests}\n{call}\n".encode()
+        with unnamed_file(compiled_filter()) as rules:
+            command = ["bwrap", "--unshare-all", *mounts, *["--seccomp", str(rules.fileno())] * confined]
+            streams = {"input": program, "capture_output": True, "pass_fds": [rules.fileno()]}
+            done, seconds = timed(subprocess.run, [*command, *python], **streams)
         return not done.returncode, seconds
 
     return run
 
 
-def race(title, verifier, cases, peers, comment):
+def race(title, verifier, cases, peers, comment, rounds=3):
     """The contenders take turns at all the answers. A comment makes each new in every round, for no cache."""
     for answer, task in cases:  # workers start here
         verify(verifier, answer, task)
@@ -92,7 +103,7 @@ def race(title, verifier, cases, peers, comment):
         return result.verdict == "accepted", took
 
     seconds, verdicts = {name: [] for name in (verifier, *peers)}, set()
-    for turn in range(ROUNDS):
+    for turn in range(rounds):
         for name, contender in {verifier: ours, **peers}.items():
             passed, took = zip(
                 *(contender(f"{a}\n{comment} {turn}\n", task) for a, task in cases), strict=True
@@ -124,13 +135,20 @@ def pairs(proofs):
     return [(answer, statement) for statement, answer, _ in (case.values for case in proofs)]
 
 
-def speed(humaneval):
+def lean_speed():
     peers = {"lean for each": fresh_lean}
     race("Frontier proofs", "lean", frontier_proofs(), peers, "--")
     race("Varied honest proofs", "lean", pairs(HONEST), peers, "--")
-    solutions = [(task.metadata["canonical_solution"], task) for task in humaneval]
-    peers = {"python -I": fresh_python("-I"), "python -I -S": fresh_python("-I", "-S")}
-    race("HumanEval", "code", solutions, peers, "#")
+
+
+def code_speed(humaneval):
+    peers = {
+        "python -I, in our sandbox": fresh_python("-I", confined=True),
+        "python -I, all files readable": fresh_python("-I"),
+        "python -I -S, all files readable": fresh_python("-I", "-S"),
+    }
+    for title, tasks in (("CodeTests-v0", load_tasks(written_rows())), ("HumanEval", humaneval)):
+        race(title, "code", [(task.metadata["canonical_solution"], task) for task in tasks], peers, "#", 7)
 
 
 def accepted(verifier, cases):
@@ -174,7 +192,8 @@ def main():
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # workers and peers inherit it
     humaneval = load_tasks(Path(os.environ["VERIFENV_DATA"], "humaneval.jsonl"))
     parts = {
-        "speed": lambda: speed(humaneval),
+        "lean-speed": lean_speed,
+        "code-speed": lambda: code_speed(humaneval),
         "soundness": lambda: soundness(humaneval),
         "runaways": runaways,
     }

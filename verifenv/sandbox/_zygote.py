@@ -31,6 +31,9 @@ _DESCRIPTORS = 6  # the last holds the request
 _POLL_SECONDS = 0.02
 _PR_SET_DUMPABLE = 4
 _SANDBOXED = os.getpid() == 1
+# After a fork each page that is touched gets copied, and `signal.signal` touches many to make an enum.
+_handle = importlib.import_module("_signal").signal
+_DEFAULT = importlib.import_module("_signal").SIG_DFL
 
 
 class _Zygote:
@@ -72,7 +75,9 @@ class _Zygote:
             if self._wakeup in ready:
                 os.read(self._wakeup, 4096)
             stopped, status = self._control.fileno() in ready, _reap(child, os.WNOHANG)
-            exceeded = self._excess(child, files[1:4], memory, output)
+            exceeded = "output" if self._wrote_too_much(files[1:4], output) else None
+            if status != 0 and not stopped:  # it runs on, or may have failed at a limit
+                exceeded = exceeded or _excess(child, memory)
             if status is None and time.monotonic() > deadline:
                 exceeded = "time"
         with contextlib.suppress(OSError):
@@ -91,8 +96,8 @@ class _Zygote:
         try:
             os.setsid()
             signal.set_wakeup_fd(-1)
-            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-            signal.signal(signal.SIGINT, signal.default_int_handler)
+            _handle(signal.SIGCHLD, _DEFAULT)
+            _handle(signal.SIGINT, signal.default_int_handler)
             request = os.pread(files[-1], os.fstat(files[-1]).st_size, 0)
             for target, file in enumerate(files[:-1]):  # each is above its target, so none is lost
                 os.dup2(file, target)
@@ -103,28 +108,19 @@ class _Zygote:
             if memory and self._addresses:
                 _limit(resource.RLIMIT_AS, self._addresses + memory)
             if self._kernel_counts_processes:
-                _limit(
-                    resource.RLIMIT_NPROC, MOST_PROCESSES + 8
-                )  # the watch comes first, and names the cause
+                # A few more, so that the watch comes first and names the cause.
+                _limit(resource.RLIMIT_NPROC, MOST_PROCESSES + 8)
             status = self._program.main(request) or 0
         finally:
             os._exit(status)
 
-    def _excess(self, child: int, streams: list[int], memory: int, output: int) -> str | None:
+    def _wrote_too_much(self, streams: list[int], output: int) -> bool:
         if any(os.fstat(stream).st_size >= output for stream in streams):
-            return "output"
-        members = [str(child)]
-        if _SANDBOXED:
-            members = [name for name in os.listdir("/proc") if name.isdigit() and name != "1"]
-            scratch = os.statvfs(self._scratch)
-            if not scratch.f_bfree or scratch.f_files - scratch.f_ffree > _MOST_SCRATCH_FILES:
-                return "output"
-        threads = {member: _threads(member) for member in members}
-        if sum(map(len, threads.values())) > MOST_PROCESSES:
-            return "processes"
-        # The last thread, since the first shows no memory once it has ended.
-        used = (_kilobytes(f"{p}/task/{ids[-1]}", "RssAnon", "RssShmem") for p, ids in threads.items() if ids)
-        return "memory" if sum(used) * 1024 > memory else None
+            return True
+        if not _SANDBOXED:
+            return False
+        scratch = os.statvfs(self._scratch)
+        return not scratch.f_bfree or scratch.f_files - scratch.f_ffree > _MOST_SCRATCH_FILES
 
     def _scratch_state(self) -> tuple[Any, ...]:
         try:
@@ -132,6 +128,16 @@ class _Zygote:
                 return next(entries, None), os.stat(self._scratch).st_ctime_ns
         except OSError:
             return ()
+
+
+def _excess(child: int, memory: int) -> str | None:
+    members = [n for n in os.listdir("/proc") if n.isdigit() and n != "1"] if _SANDBOXED else [str(child)]
+    threads = {member: _threads(member) for member in members}
+    if sum(map(len, threads.values())) > MOST_PROCESSES:
+        return "processes"
+    # The last thread, since the first shows no memory once it has ended.
+    used = (_kilobytes(f"{p}/task/{ids[-1]}", "RssAnon", "RssShmem") for p, ids in threads.items() if ids)
+    return "memory" if sum(used) * 1024 > memory else None
 
 
 def _reap(child: int, flags: int) -> int | None:
