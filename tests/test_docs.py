@@ -15,13 +15,17 @@ from tests.support import ROOT, cli
 from verifenv.core import REASONS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+NEEDS = {"README.md": pytest.mark.lean, "lean.md": pytest.mark.lean, "code.md": pytest.mark.sandbox}
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```$', re.M | re.S)
 
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if re.search("```(python|console)", page.read_text())],
-    ids=lambda p: p.name,
+    [
+        pytest.param(page, id=page.name, marks=NEEDS.get(page.name, ()))
+        for page in PAGES
+        if re.search("```(python|console)", page.read_text())
+    ],
 )
 def test_examples(page, server):
     namespace = {}

@@ -29,8 +29,8 @@ def test_the_wheel_holds_only_the_package():
     assert run(sys.executable, "-m", "pip", "wheel", "--no-deps", ROOT).returncode == 0
     names = zipfile.ZipFile(next(Path().glob("*.whl"))).namelist()
     assert {name.split("/")[0] for name in names if ".dist-info" not in name} == {"verifenv"}
-    sources = {path.relative_to(ROOT).as_posix() for path in (ROOT / "verifenv").rglob("*.py")}
-    assert sources | {"verifenv/py.typed"} <= set(names)
+    sources = {path.relative_to(ROOT).as_posix() for path in (ROOT / "verifenv").rglob("*.*")}
+    assert {name for name in sources if "__pycache__" not in name} <= set(names)
 
 
 def test_an_install_from_git_with_no_extras_runs_what_it_can():
