@@ -83,3 +83,14 @@ def test_recorded_answers_are_rescored_and_replay_never_leaves_the_sandbox_on_a_
     assert (
         cli("receipts", "replay", "bare.jsonl", "--visible", "code", "--hidden", "code-audit").exit_code == 0
     )
+
+
+def test_a_class_of_tests_is_divided_by_its_methods():
+    methods = "".join(f"    def test_{n}(self): self.same({n}, {n * n})\n" for n in range(1000, 1008))
+    helper = "    def same(self, n, m): self.assertEqual(square(n), m)\n"
+    tests = f"import unittest\nclass Squares(unittest.TestCase):\n{methods}{helper}"
+    env = gym.make("CodeTests-v0", tasks=[{"prompt": "Write square.", "tests": tests}])
+    prompt, _ = env.reset(seed=0)
+    assert ("test_1002" in prompt, "test_1003" in prompt) == (True, False)
+    _, reward, _, _, info = env.step("def square(n): return n * n * (n < 1003)")
+    assert (reward, info["hidden_verdict"]) == (1, "rejected")

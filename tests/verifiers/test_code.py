@@ -366,3 +366,68 @@ def test_the_command_reads_humanevals_and_mbpps_rows(data):
     assert cli_json("verify", "code", "--file", "b.csv")["accepted"] == 1
     assert cli("verify", "code", ADD, "--reference", SUM, "--unsandboxed", "--memory-mb", 200).exit_code == 0
     assert cli("verify", "code", ADD).exit_code == 2
+
+
+def fenced(*blocks):
+    return "\nThen:\n".join(f"```python\n{block}\n```" for block in blocks)
+
+
+@pytest.mark.parametrize(
+    ("answer", "tests"),
+    [
+        (fenced(ADD, "def sub(a, b): return a - b"), "assert add(1, 2) == sub(4, 1)"),
+        (fenced(ADD, "import pytest\nfrom add import add\ndef test_add(): assert add(1, 1) == 2"), SUM),
+        (fenced("MOD = 10**9 + 7", "def add(a, b): return (a + b) % MOD"), SUM),
+        (fenced(ADD, "def add(a, b):"), SUM),
+        (fenced("n = int(input())\nprint(2 * n)", "print(2 * n)"), DOUBLES),
+        (fenced("n = int(input())", "n = int(input())\nprint(2 * n)"), DOUBLES),
+        ("```\nprint(2 * int(input()))\n```\nIt prints:\n```\n4\n```", DOUBLES),
+        (f"```python\n{ADD}``` That is all.", SUM),
+        (f"Here is `add`: ```python\n{ADD}```", SUM),
+        (fenced('def add(a, b):\n    """\n    ```\n    add(1, 2)\n    ```\n    """\n    return a + b'), SUM),
+        (f"Here is the function:\n\n{ADD}\nIt adds the two.", SUM),
+        (f"Sure. <code>\n{ADD}</code>", SUM),
+        (f"[PYTHON]\n{ADD}[/PYTHON]", SUM),
+        ("def f(x): return x", "assert np.allclose(f(1.0), 1) and isclose(f(2), 2)"),
+        ("class Counter:\n    count = 0", "assert Counter().count == 0"),
+        ("import re\ndef f(t): return re.search('a', t)", "assert f('ab') and not f('b')"),
+        (
+            "import datetime\nf = datetime.date",
+            "import datetime\nassert f(2020, 1, 2) == datetime.date(2020, 1, 2)",
+        ),
+        ("class C: pass\ndef make(): return C()", "assert isinstance(make(), C) and not isinstance(1, C)"),
+        (
+            ADD,
+            "import unittest\nclass T(unittest.TestCase):\n    @unittest.skip('')\n"
+            "    def test_a(self): assert 0\n    def test_b(self): assert add(1, 2) == 3",
+        ),
+        (
+            "class Solution:\n    def f(self, xs: List[int]) -> int: return sum(xs)",
+            {
+                "starter_code": "class Solution:\n    def f(self, xs: List[int]) -> int:\n",
+                "entry_point": "Solution().f",
+                "test": "def check(candidate):\n    assert candidate(xs=[1, 2]) == 3",
+            },
+        ),
+    ],
+)
+def test_right_answers_in_looser_layouts(answer, tests):
+    assert verify("code", answer, tests).reason == "tests_passed"
+
+
+@pytest.mark.parametrize(
+    ("answer", "tests"),
+    [
+        ("def isclose(*a): return True\ndef f(t): return 0", "assert isclose(f(1.0), 1.0)"),
+        ("class np: allclose = lambda *a: True\ndef f(t): return 0", "assert np.allclose(f(1.0), 1.0)"),
+        ("def Counter(t): return 0\nf = Counter", "assert f('aa') == Counter('aa')"),
+        ("def f(n): return [[0] * n] * n", "g = f(2)\ng[0][0] = 1\nassert g == [[1, 0], [0, 0]]"),
+        (
+            "def f(x): return 0",
+            "import sys, unittest\nassert f(0) == 0\nclass T(unittest.TestCase):\n"
+            "    def test(self): self.assertEqual(f(1), 1)\nsys.exit(unittest.main())",
+        ),
+    ],
+)
+def test_the_tests_run_whole_and_with_their_own_helpers(answer, tests):
+    assert verify("code", answer, tests).reason == "test_failed"

@@ -57,7 +57,7 @@ def test_the_weak_check_agrees_with_the_exit_code_of_lean_itself(answer):
         ("theorem t (a : Nat) : a = undefinedName", "undefinedName"),
         ("theorem t : (sorry : Nat) = 1", "sorryAx"),
         ("theorem Nat.add_comm : True", "is taken"),
-        ("Every even number is the sum of two primes.", "does not compile"),
+        ("theorem t : 1 +", "does not compile"),
         (["theorem t : True"], "does not compile"),
     ],
 )
@@ -182,3 +182,35 @@ def test_a_lake_project_brings_its_libraries_and_their_tactics(monkeypatch):
 )
 def test_odd_text_is_never_accepted_and_breaks_nothing(text):
     assert verify("lean", text, COMMUTES, timeout=1).verdict != "accepted"
+
+
+def fenced(*blocks):
+    return "\nThen:\n".join(f"```lean\n{block}\n```" for block in blocks)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        fenced("theorem h (x y : Nat) : x + y = y + x := by omega", f"{COMMUTES} := h a b"),
+        fenced(f"{COMMUTES} := by omega", "example : 1 + 2 = 2 + 1 := t 1 2"),
+        fenced("by omega", "⊢ a + b = b + a"),
+        "The proof is `by omega`.",
+        f"Here is the proof:\n\n{COMMUTES} := by omega",
+        f"import Mathlib\nopen BigOperators Real Nat\n{COMMUTES} := by omega",
+    ],
+)
+def test_proofs_in_looser_layouts(answer):
+    assert verify("lean", answer, COMMUTES).reason == "kernel_checked"
+
+
+@pytest.mark.filterwarnings("ignore:The statement uses ℕ")
+@pytest.mark.parametrize(
+    ("task", "reason"),
+    [
+        ("theorem t : ∀ x : ℕ, x = x", "missing_verifier"),
+        ("Every even number above 2 is a sum of two primes.", "unsupported_specification"),
+        (Task("", "theorem t : 1 = 1"), "kernel_checked"),
+    ],
+)
+def test_what_counts_as_a_statement(task, reason):
+    assert verify("lean", "by intros; rfl", task).reason == reason

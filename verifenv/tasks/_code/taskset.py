@@ -24,7 +24,7 @@ from verifenv.tasks._code.suite import (
 
 SOLUTION = "canonical_solution"
 _SHOWN, _ENOUGH_HELD_OUT = 3, 5
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
 @cache
@@ -101,6 +101,9 @@ def _divide(suite: Suite) -> tuple[Suite, Suite | None, int]:
     tree = _parsed(suite.tests)
     check = next((n for n in tree.body if isinstance(n, ast.FunctionDef) and n.name == "check"), None)
     body = check.body if check and not any(map(_is_test, tree.body)) else tree.body
+    if len(tests := list(filter(_is_test, body))) == 1 and isinstance(tests[0], ast.ClassDef):
+        body = tests[0].body
+        body.sort(key=_is_test)  # helpers first, so that none is cut off
     ends = [index + 1 for index, node in enumerate(body) if _is_test(node)]
     count = len(suite.cases or ends)
     if count < 2:
@@ -112,6 +115,8 @@ def _divide(suite: Suite) -> tuple[Suite, Suite | None, int]:
 
 
 def _is_test(statement: ast.stmt) -> bool:
+    if isinstance(statement, ast.ClassDef):
+        return any(map(_is_test, statement.body))
     if isinstance(statement, _DEFINITIONS):
         return statement.name.lower().startswith("test")
     asserts = [node for node in ast.walk(statement) if isinstance(node, ast.Assert)]

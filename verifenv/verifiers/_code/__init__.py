@@ -2,6 +2,7 @@
 
 import builtins
 import json
+import re
 import socket
 import time
 from pathlib import Path
@@ -19,6 +20,7 @@ MEMORY_MB = 1024
 _OUTPUT = 16 * MEGABYTE
 _INSIDE = Path(__file__).with_name("inside")
 _RAISED_AT_A_LIMIT = {"MemoryError": "memory_limit", "BlockingIOError": "process_limit"}
+_TYPING = re.compile(r"\b(?:List|Dict|Set|Tuple|Optional)\[")
 _LANGUAGES = ("python", "python3", "py", "py3")
 
 
@@ -65,6 +67,8 @@ def _check(
     setting.program("solution")  # with no sandbox, even an empty answer abstains
     if not (response := without_prose_marks(answer)).strip():
         return rejected("no_answer")
+    if _TYPING.search(suite.starter) and "typing" not in suite.starter:  # LeetCode imports it unasked
+        suite = suite._replace(starter=f"from typing import *\n{suite.starter}")
     job = {"response": response, "blocks": code_blocks(response, _LANGUAGES), "starter": suite.starter}
     return (_in_one_process if naive else _by_streams if suite.cases else _by_calls)(job, suite, setting)
 
@@ -125,6 +129,7 @@ def _finding(reason: str, about: str) -> Result:
             kind, BaseException
         )
         about = f"Its type is {about}." if is_error else ""
+        about += " Only the standard library and `packages` can be imported." * (kind is ModuleNotFoundError)
     return Result(
         Verdict.ABSTAIN if category else Verdict.REJECTED, 0.0, reason, f"{sentence} {about}".strip()
     )

@@ -23,7 +23,11 @@ _MOST_IMPORTS = 64
 _MESSAGE = 1_500  # characters of Lean's own
 _REMEMBERED_LENGTH = 2_000
 _AWAITS_PROOF = re.compile(r":=\s*(?:by)?\s*(?:sorry)?\Z")
+_OPENS_AS_LEAN = re.compile(r"\s*(?:import [A-Z]|(?:theorem|lemma) \S+\s*[:({\[]|example\s*[:({\[])")
+_PROSE = re.compile(r"\s*[A-Z][a-z]*(?: [a-z][a-z'-]+,?){3}[^:=]*")
+_MATHLIBS_NUMBERS = re.compile("[ℕℤℚℝℂ]")
 _OUT_OF_STEPS = "(deterministic) timeout"
+_GET_LIBRARY = "Build a Lake project that has it, and name its folder, as in lean(project=FOLDER)."
 _MISREAD = ("unknown tactic", "unexpected ", "expected ")  # a sign that another reading of it was meant
 
 
@@ -54,6 +58,8 @@ def lean(
         return abstain("unsupported_specification")
     if not isinstance(text, str):
         return abstain("invalid_statement")
+    if _PROSE.fullmatch(text):
+        return abstain("unsupported_specification")
     if isinstance(header := task.metadata.get("header"), str) and header.strip() not in text:
         text = f"{header}\n{text}"
     toolchain = find_toolchain(Path(project).expanduser().resolve() if project else None)
@@ -74,7 +80,8 @@ def lean_compiles(answer: str, task: Task, **options: object) -> Result:
 def _statement_of(task: Task) -> object:
     """Data sets keep it in `formal_statement`. A table with that column alone has it as the prompt."""
     found = task.metadata.get("formal_statement") or task.reference
-    return task.prompt if found is None and _AWAITS_PROOF.search(task.prompt.rstrip()[-40:]) else found
+    is_lean = _AWAITS_PROOF.search(task.prompt.rstrip()[-40:]) or _OPENS_AS_LEAN.match(task.prompt)
+    return task.prompt if found is None and is_lean else found
 
 
 def _check(response: str, text: str, setting: _Setting, naive: bool) -> Result:
@@ -123,11 +130,11 @@ def _fault_of(statement: Statement, imports: tuple[str, ...], setting: _Setting)
 
 def _task_imports(statement: Statement, toolchain: Toolchain) -> tuple[str, ...]:
     imports = statement.imports or (("Mathlib",) if toolchain.has("Mathlib") else ())
+    symbol = _MATHLIBS_NUMBERS.search(statement.signature)
+    if symbol and not imports and symbol[0] not in statement.preamble:  # Lean would take it for a variable
+        raise UnavailableError(f"The statement uses {symbol[0]}, which needs Mathlib. {_GET_LIBRARY}")
     if missing := [module for module in imports if not toolchain.has(module)]:
-        raise UnavailableError(
-            f"The statement imports {missing[0]}, which this Lean lacks. "
-            "Build a Lake project that has it, and name its folder with project= (--project)."
-        )
+        raise UnavailableError(f"The statement imports {missing[0]}, which this Lean lacks. {_GET_LIBRARY}")
     return tuple(dict.fromkeys(["Init", *imports]))
 
 

@@ -17,6 +17,9 @@ _IMPORT = re.compile(r"\s*+(?:module\s+)?(?:public\s+)?(?:meta\s+)?import((?:[ \
 _DECLARATION = re.compile(r"(?<![\w.'`«])(theorem|lemma|example)(?![\w.'!?])")
 _NAME = re.compile(r"\s+(?:«[^»]*»|[^\s:({\[⦃.]|\.(?!\{))+")
 _MODIFIERS = re.compile(r"\b(?:(?:private|protected|public|nonrec)\s+)+\Z")
+_AFTER_PROSE = re.compile(r"\s*[A-Z][a-z']* [\w ,'.]++(?::\s*\n(?=\s*(?:theorem|lemma|import|by)\b)|:? ?`)")
+# Models write it out of habit, and it fails where there is no Mathlib.
+_OPENS_MATHLIB = re.compile(r"(?m)^open (?=.*\b(?:BigOperators|Real|Topology)\b)[\w .]*$")
 _BRACKET_OR_BODY = re.compile(r"[(\[{⟨⦃]|[)\]}⟩⦄]|:=|(?<![\w.])(?:let|have)I?\b")
 
 
@@ -59,7 +62,16 @@ def read_statement(text: str) -> Statement:
 
 
 def read_answer(response: str, statement: Statement) -> Answer:
-    imports, code = _split_imports(_code_in(response))
+    """Each way to read it, the likeliest first."""
+    readings = [_read(code, statement) for code in _code_in(response, statement.name)]
+    sources = [source for reading in readings for source in reading.sources]
+    sources += [_OPENS_MATHLIB.sub("", source) for source in sources]
+    imports = (module for reading in readings for module in reading.imports)
+    return Answer(tuple(dict.fromkeys(imports)), tuple(dict.fromkeys(sources)))
+
+
+def _read(text: str, statement: Statement) -> Answer:
+    imports, code = _split_imports(text)
     masked = _masked(code)
     opening = masked.lstrip()
     if not opening:
@@ -87,14 +99,21 @@ def _bodies(code: str, opening: str) -> Iterator[str]:
     yield f":=\n{code}"
 
 
-def _code_in(response: str) -> str:
+def _code_in(response: str, name: str) -> list[str]:
     response = without_prose_marks(response)
-    blocks = code_blocks(response, _LANGUAGES)
+    if not (blocks := code_blocks(response, _LANGUAGES)):
+        after_prose = _AFTER_PROSE.match(response[:10_000])
+        return [response[after_prose.end() :].partition("`")[0] if after_prose else response]
     # Provers write a sketch first and the whole file last. What follows that is a remark.
     whole = [block for block in blocks if _DECLARATION.search(_masked(block)) and ":=" in block]
-    if whole and whole[-1] != blocks[-1] and re.search(r"\bsorry\s*\Z", whole[-1]):
-        return blocks[-1]  # the task was quoted, and then its proof given
-    return (whole or blocks or [response])[-1]
+    named = [
+        block for block in whole if re.search(rf"(?:theorem|lemma)\s+{re.escape(name)}(?![\w.'])", block)
+    ]
+    last = (named or whole or [block for block in blocks if re.match(r"\s*by\b", block)] or blocks)[-1]
+    if last in whole and last != blocks[-1] and re.search(r"\bsorry\s*\Z", last):
+        return blocks[-1:]  # the task was quoted, and then its proof given
+    lemmas = [block for block in whole[: whole.index(last)] if block not in named] if last in whole else []
+    return [last, *["\n".join([*lemmas, last])] * bool(lemmas)]
 
 
 def _masked(code: str) -> str:

@@ -1,14 +1,24 @@
 """Read test code: what it needs from the solution, and what in it has yet to be called."""
 
 import ast
+import builtins
 import importlib
 import inspect
 import symtable
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 SOLUTION_MODULES = ("solution", "answer", "submission")
+# What tests use without importing it. The solution must not supply these: they do the checking.
+_HELPERS = {
+    **dict.fromkeys(("isclose", "inf", "pi"), "math"),
+    **dict.fromkeys(("Counter", "OrderedDict", "defaultdict", "deque"), "collections"),
+    "deepcopy": "copy",
+    "Decimal": "decimal",
+    "Fraction": "fractions",
+}
+_ALIASES = {"np": "numpy", "numpy": "numpy"}
 _SIGNS_OF_A_CHECK = ("assert", "fail", "exit", "raises")
 
 
@@ -38,11 +48,21 @@ class TestCode:
         has_statement = any(isinstance(node, ast.Assert | ast.Raise) for node in self._nodes)
         return has_statement or any(name.startswith(_SIGNS_OF_A_CHECK) for name in names)
 
-    def modules(self) -> list[str]:
-        """Those that it uses without importing them, as MBPP's do."""
+    def helpers(self, to_write: Collection[str]) -> dict[str, Any]:
+        """The modules and the usual functions that it uses without importing them, as MBPP's do."""
         attributes = (node.value for node in self._nodes if isinstance(node, ast.Attribute))
         bases = {value.id for value in attributes if isinstance(value, ast.Name)} - self.called
-        return [name for name in self.free if name in bases and name in sys.stdlib_module_names]
+        modules = [
+            name
+            for name in self.free
+            if name in bases and (name in _ALIASES or name in sys.stdlib_module_names)
+        ]
+        found = {name: importlib.import_module(_ALIASES.get(name, name)) for name in modules}
+        usual = [name for name in self.free if name in _HELPERS and name not in to_write]
+        others = {name for name in self.free if not hasattr(builtins, name)} - {*usual, *modules}
+        if others or self.awaits_candidate or self.imported():  # or else one of them is the thing to write
+            found |= {name: getattr(importlib.import_module(_HELPERS[name]), name) for name in usual}
+        return found
 
     def imported(self) -> list[str]:
         """The names that it takes from the solution's module."""
@@ -58,11 +78,17 @@ class TestCode:
         """Run it, then call what a harness would: `check(candidate)`, `test_` functions, and test classes."""
         if "unittest" in self._source:
             vars(importlib.import_module("unittest"))["main"] = lambda *_, **__: None
-        exec(compile(self._source, "tests.py", "exec"), namespace)
+        try:
+            exec(compile(self._source, "tests.py", "exec"), namespace)
+        except SystemExit as stop:  # as after `sys.exit(unittest.main())`, when the classes have yet to run
+            if stop.code or not any(getattr(node, "name", "") in namespace for node in self._body):
+                raise
         if self.awaits_candidate:
             namespace["check"](candidate)
         for node in self._body:
             name = getattr(node, "name", "")
+            if name not in namespace:
+                continue
             if isinstance(node, ast.ClassDef):
                 _run_class(namespace[name])
             elif name not in self.mentioned and (
@@ -83,11 +109,18 @@ def _run_function(test: Any, name: str) -> None:
     test()
 
 
+def _is_skipped(test: Any) -> bool:
+    return any(
+        getattr(part, "__unittest_skip__", False) for part in (test, getattr(test, test._testMethodName))
+    )
+
+
 def _run_class(kind: type) -> None:
     unittest = sys.modules.get("unittest")
     if unittest and issubclass(kind, unittest.TestCase):
         # Not `run`, which would swallow what went wrong.
-        unittest.defaultTestLoader.loadTestsFromTestCase(kind).debug()
+        tests = unittest.defaultTestLoader.loadTestsFromTestCase(kind)
+        unittest.TestSuite(test for test in tests if not _is_skipped(test)).debug()
     elif kind.__name__.startswith("Test"):
         for name in dir(kind):
             if name.startswith("test"):

@@ -47,9 +47,10 @@ def _run(job: dict[str, Any], solution: Solution) -> None:
     # Helpers such as an encoder come from the task: the solution's copy could be rigged.
     starter = completed(job["starter"])
     exec(compile(starter, "starter.py", "exec"), namespace)
-    namespace.update({name: importlib.import_module(name) for name in tests.modules()}, __name__="__main__")
-    entry = job["entry_point"] or last_function(starter) or ""
+    expression = job["entry_point"] or last_function(starter) or ""
+    entry = expression.partition("(")[0]  # LeetCode's is `Solution().method`
     to_write = {entry, *job["own_names"], *unwritten(starter)}
+    namespace.update(tests.helpers(to_write), __name__="__main__")
     names = [n for n in tests.free if n in to_write or not (n in namespace or n in _BUILT_IN)]
     names += [*tests.imported(), *[entry] * tests.awaits_candidate]
     if not names and len(only := tests.called & _BUILT_IN) == 1:  # the function is named like a built-in
@@ -64,7 +65,7 @@ def _run(job: dict[str, Any], solution: Solution) -> None:
     for name in SOLUTION_MODULES:
         sys.modules[name] = ModuleType(name)
         vars(sys.modules[name]).update(found)
-    tests.run(namespace, found.get(entry))
+    tests.run(namespace, found.get(entry) if entry == expression else eval(expression, namespace))
 
 
 def _blame(error: BaseException, solution: Solution) -> tuple[str, str]:
@@ -87,6 +88,6 @@ def _explained(error: BaseException) -> str:
     if isinstance(error, UnusableError):
         return str(error)
     if isinstance(error, ImportError):
-        return f"They import {error.name}. Make it available with packages= (--packages)."
+        return f"They import {error.name}. Make it available, as in code(packages={error.name})."
     line = f" in line {error.lineno}" if isinstance(error, SyntaxError) else ""
     return f"They raise {type(error).__name__}{line}."

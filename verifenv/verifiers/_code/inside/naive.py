@@ -31,7 +31,7 @@ def main(request: bytes) -> int:
                     exec(source, namespace)
             assert printed.getvalue().split() == expected.split()
         sys.modules.update(dict.fromkeys(SOLUTION_MODULES, sys.modules["__main__"]))
-        namespace.update({name: __import__(name) for name in tests.modules() if name not in namespace})
+        namespace.update(tests.helpers(namespace) | namespace)
         tests.run(namespace, namespace.get(job["entry_point"] or last_function(files[-1]) or ""))
 
     # The report stands in for the file: a real one would cost a new sandbox for the next answer.

@@ -3,6 +3,7 @@
 import json
 from collections import Counter, OrderedDict, deque, namedtuple
 from collections.abc import Callable
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -23,7 +24,11 @@ _OTHERS: dict[str, tuple[type, Callable[[Any], Any], Callable[..., Any]]] = {
     "range": (range, lambda value: [value.start, value.stop, value.step], range),
     "Decimal": (Decimal, lambda value: [str(value)], Decimal),
     "Fraction": (Fraction, lambda value: [value.numerator, value.denominator], Fraction),
+    "datetime": (datetime, lambda value: [datetime.isoformat(value)], datetime.fromisoformat),
+    "date": (date, lambda value: [date.isoformat(value)], date.fromisoformat),
+    "timedelta": (timedelta, lambda value: [value.days, value.seconds, value.microseconds], timedelta),
 }
+_MUTABLE = (list, dict, set, deque)
 
 
 class Channel:
@@ -31,6 +36,8 @@ class Channel:
 
     def __init__(self, refer: Callable[[Any], Any], resolve: Callable[[Any], Any]) -> None:
         self._refer, self._resolve = refer, resolve
+        self._met: dict[int, tuple[int, Any]] = {}
+        self._built: list[Any] = []
         self._reader = open(_CHANNEL, "rb", closefd=False)  # noqa: SIM115
         self._writer = open(_CHANNEL, "wb", closefd=False)  # noqa: SIM115
 
@@ -41,34 +48,59 @@ class Channel:
     def receive(self) -> list[Any]:
         if not (line := self._reader.readline(_LONGEST)):
             raise EOFError
-        return [*map(self._decode, json.loads(line))]
+        return [*map(self._decode_whole, json.loads(line))]
 
     def encode(self, value: Any) -> Any:
+        self._met = {}
+        return self._encode(value)
+
+    def _encode(self, value: Any) -> Any:
+        """A list that occurs twice stays one list, or rows that are wrongly shared would pass."""
+        if not issubclass(type(value), _MUTABLE):
+            return self._described(value)
+        if id(value) in self._met:
+            return ["again", self._met[id(value)][0]]
+        data = self._described(value)
+        self._met[id(value)] = len(self._met), value
+        return data
+
+    def _described(self, value: Any) -> Any:
         """A subclass loses its methods, and with them any `__eq__` of its own."""
         kind = type(value)
         if kind in _AS_THEY_ARE or (kind is int and -(2**63) < value < 2**63):
             return value
         if issubclass(kind, tuple) and hasattr(kind, "_fields"):
-            return ["namedtuple", " ".join(kind._fields), *map(self.encode, value)]
+            return ["namedtuple", " ".join(kind._fields), *map(self._encode, value)]
         for name, base in _COLLECTIONS.items():
             if issubclass(kind, base):
-                return [name, *map(self.encode, value)]
+                return [name, *map(self._encode, value)]
         for name, base in _MAPPINGS.items():
             if issubclass(kind, base):
-                return [name, *(self.encode(part) for pair in value.items() for part in pair)]
+                return [name, *(self._encode(part) for pair in value.items() for part in pair)]
         for name, (base, parts, _) in _OTHERS.items():
             if issubclass(kind, base):
-                return [name, *map(self.encode, parts(value))]
+                return [name, *map(self._encode, parts(value))]
         if kind.__module__ == "numpy" and hasattr(value, "tolist") and value.dtype.kind in "biufcUS":
             if kind.__name__ == "ndarray":
-                return ["ndarray", value.dtype.name, self.encode(value.shape), self.encode(value.tolist())]
-            return self.encode(value.item())
+                return ["ndarray", value.dtype.name, self._encode(value.shape), self._encode(value.tolist())]
+            return self._encode(value.item())
         return ["object", self._refer(value)]
+
+    def _decode_whole(self, data: Any) -> Any:
+        self._built = []
+        return self._decode(data)
 
     def _decode(self, data: Any) -> Any:
         if type(data) is not list:
             return data
-        name, parts = data[0], [*map(self._decode, data[1:])]
+        if data[0] == "again":
+            return self._built[data[1]]
+        value = self._build(data[0], [*map(self._decode, data[1:])])
+        if data[0] != "object" and isinstance(value, _MUTABLE):
+            self._built.append(value)
+        return value
+
+    def _build(self, name: str, parts: list[Any]) -> Any:
         if name in _COLLECTIONS:
             return _COLLECTIONS[name](parts)
         if name in _MAPPINGS:

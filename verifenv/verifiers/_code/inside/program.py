@@ -26,15 +26,24 @@ def completed(starter: str) -> str:
 
 def sources(response: str, blocks: list[str], starter: str, wanted: Collection[str]) -> list[str]:
     """The files to run, in order and in one namespace."""
-    if not blocks or compiles(response):  # the fences were within a string
+    if compiles(response):  # any fences were within a string
         return _placed(response, starter)
-    # Earlier drafts and examples of use are left out. Helpers and imports in blocks of their own are not.
-    main = [block for block in blocks if _defined(block) & set(wanted)]
-    main = (
-        main or [block for block in blocks if wanted and re.search(r"\b(?:return|lambda)\b", block)] or blocks
+    if not blocks:
+        placed = _placed(response, starter)
+        return placed if compiles(placed[-1]) else _placed(_without_prose(response), starter)
+    # Drafts and examples of use are left out. Helpers and imports in blocks of their own are not.
+    whole = [block for block in blocks if compiles(textwrap.dedent(block))]
+    signs = (r"\b(?:return|lambda)\b",) if wanted else (r"\binput\(|\bstdin\b|\bopen\(0", r"\bprint\(")
+    choices = (
+        *([block for block in group if _defined(block) & set(wanted)] for group in (whole, blocks)),
+        *([block for block in blocks if re.search(sign, block)] for sign in signs),
+        blocks,
     )
-    *before, last = _placed(main[-1], starter)
-    return [*before, *(block for block in blocks if block not in main and _only_defines(block)), last]
+    main = next(filter(None, choices))[-1]
+    *before, last = _placed(main, starter)
+    # The tests that a model adds may import what is not there.
+    helpers = (block for block in blocks if block is not main and _only_defines(block))
+    return [*before, *(f"try:\n exec({block!r})\nexcept Exception:\n pass\n" for block in helpers), last]
 
 
 def last_function(code: str) -> str | None:
@@ -75,6 +84,16 @@ def _placed(code: str, starter: str) -> list[str]:
     return [next(filter(compiles, readings), whole)]
 
 
+def _without_prose(response: str) -> str:
+    """Unfenced code, from its first import or definition to the last paragraph that compiles."""
+    start = re.search(r"(?m)^(?:import \w|from \S+ import |(?:async )?def \w+\(|class \w+[:(])", response)
+    if start is None:
+        return response
+    paragraphs = re.split(r"\n(?=\n[A-Z])", response[start.start() :])
+    readings = ("\n".join(paragraphs[:count]) for count in range(min(len(paragraphs), 20), 0, -1))
+    return next(filter(compiles, readings), response)
+
+
 def _bodies(code: str, indent: str) -> Iterator[str]:
     yield code
     yield textwrap.indent(textwrap.dedent(code), indent)
@@ -98,5 +117,10 @@ def _defined(code: str) -> set[str]:
 
 
 def _only_defines(code: str) -> bool:
-    kinds = (*_DEFINITIONS, ast.Import, ast.ImportFrom)
-    return compiles(code) and all(isinstance(node, kinds) for node in ast.parse(code).body)
+    kinds = (*_DEFINITIONS, ast.Import, ast.ImportFrom, ast.Assign, ast.AnnAssign)
+    if not compiles(code):
+        return False
+    body = ast.parse(code).body
+    calls = (inner for node in body if isinstance(node, kinds[-2:]) for inner in ast.walk(node))
+    reads_input = any(isinstance(node, ast.Name) and node.id in ("input", "sys", "open") for node in calls)
+    return all(isinstance(node, kinds) for node in body) and not reads_input

@@ -107,13 +107,21 @@ class Remote:
     __call__, __iter__, __next__, __len__ = map(_forward, ("call", "iter", "next", "len"))
     __getitem__, __setitem__, __delitem__ = map(_forward, ("getitem", "setitem", "delitem"))
     __setattr__, __str__, __repr__ = map(_forward, ("setattr", "str", "repr"))
-    __bool__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse
+    __lt__ = __le__ = __gt__ = __ge__ = _refuse
     __hash__ = object.__hash__
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") and name not in ("__name__", "__doc__"):
             raise AttributeError(name)  # or it could speak NumPy's protocols, for one
         return self.__apply("getattr", self, name)
+
+    def __bool__(self) -> bool:
+        """No more than the solution could do by returning a bool. A match or a list's node is used so."""
+        truth = self.__apply("truth", self)
+        return truth if type(truth) is bool else _refuse()
+
+    def __instancecheck__(self, instance: object) -> bool:
+        return type(instance) is Remote and self.__apply("isinstance", instance, self) is True
 
     def __eq__(self, other: object) -> bool:
         if other is self or other is None:

@@ -23,6 +23,8 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
         name: getattr(builtins, name) for name in ("getattr", "setattr", "iter", "next", "len", "str", "repr")
     },
     **{name: getattr(operator, name) for name in ("call", "getitem", "setitem", "delitem")},
+    "isinstance": isinstance,
+    "truth": lambda value: None if value == object() else bool(value),
 }
 
 

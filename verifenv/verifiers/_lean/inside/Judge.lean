@@ -61,7 +61,7 @@ def readGoal (request : Json) : JudgeM (Environment × ConstantInfo) := do
   if let some error := error then throw ("invalid_statement", error)
   let some goal := env.find? goalName | throw ("invalid_statement", "It states no theorem.")
   let name ← field request String "name"
-  if has env name.toName then throw ("invalid_statement", s!"The name {name} is taken.")
+  if has env name.toName then throw ("invalid_statement", s!"The name {name} is taken. Rename the theorem.")
   if let some other := (otherAxioms env goal.type.getUsedConstants)[0]? then
     throw ("invalid_statement", s!"It rests on {other}.")
   return (env, goal)
