@@ -19,6 +19,7 @@ REFUTE = """
 by
   intro claim
   first
+  | exact (claim True True False id trivial).2 trivial
   | exact absurd claim (by decide)
   | exact absurd (claim 1 0) (by decide)
   | exact absurd (claim 1 1) (by decide)
@@ -28,7 +29,6 @@ by
   | exact absurd (claim [1]) (by decide)
   | exact absurd (claim False False True) (by simp)
   | exact absurd (claim True True False) (by simp)
-  | exact (claim True True False id trivial).2 trivial
 """
 
 
