@@ -55,7 +55,7 @@ class Checker:
         self._waits = None if offers(verifier, "timeout") else self.timeout
         verifier = with_offered(verifier, {"timeout": self.timeout})
         self._function = _resolve(verifier)
-        self._source = absolute_spec(verifier) if isinstance(verifier, str) else verifier
+        self.source = absolute_spec(verifier) if isinstance(verifier, str) else verifier
         self._failures: Counter[str] = Counter()
 
     def __call__(self, answer: str, task: Task) -> Result:
@@ -86,7 +86,7 @@ class Checker:
         if isinstance(returned, bool | np.bool_):
             return Result(Verdict.ACCEPTED if returned else Verdict.REJECTED, float(returned))
         low, high = self.scale or (0.0, 1.0)
-        value = _as_float(returned)
+        value = as_float(returned)
         if not low <= value <= high:
             cure = (
                 "Pass scale=(low, high) if its range differs."
@@ -101,7 +101,7 @@ class Checker:
     def _settle(self, result: Result, task: Task) -> Result:
         if result.category:
             score = 0.0  # an abstention
-        elif not 0 <= (score := _as_float(result.score)) <= 1:
+        elif not 0 <= (score := as_float(result.score)) <= 1:
             return self._invalid(result.score, task, "is no score for a Result: those run from 0 to 1.")
         elif self.accept_at is not None:
             marked = scored(score, self.accept_at, "low_score", result.parts)
@@ -129,7 +129,7 @@ class Checker:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._function = _resolve(self._source)
+        self._function = _resolve(self.source)
 
 
 def _resolve(verifier: str | Verifier) -> Verifier:
@@ -168,7 +168,7 @@ def _reason_for(error: BaseException) -> str:
     return "missing_verifier" if isinstance(error, ImportError | FileNotFoundError) else "verifier_error"
 
 
-def _as_float(value: Any) -> float:
+def as_float(value: Any) -> float:
     """The number in a Python, NumPy or torch scalar; NaN for anything else."""
     if isinstance(value, _NUMBERS) or getattr(value, "ndim", None) == 0:
         try:
@@ -179,12 +179,12 @@ def _as_float(value: Any) -> float:
 
 
 def _is_finite(value: object) -> bool:
-    return math.isfinite(_as_float(value))
+    return math.isfinite(as_float(value))
 
 
 def _valid_scale(scale: Any) -> tuple[float, float]:
     if isinstance(scale, tuple | list) and len(scale) == 2:
-        low, high = map(_as_float, scale)
+        low, high = map(as_float, scale)
         if 0 < high - low < math.inf:
             return low, high
     raise InputError(f"scale must be (low, high) with low below high, such as (-1, 1), got {scale!r}.")

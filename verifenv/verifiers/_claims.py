@@ -15,8 +15,16 @@ _CONDITIONS = frozenset({"when", "where", "whenever", "if", "for", "at", "with",
 _SETTING = _CONDITIONS | frozenset("in per over on each every from during within by all of than".split())
 FUNCTION_WORDS = _COPULAS | _SETTING | _EXPLAINING | _OFFERING | _CONCLUDING | {"and", "the", "to", *".,;"}
 
-_NEGATION = re.compile(r"\b(?:not|never|cannot|impossible|instead|except|rather|eliminate)\b|n['’]t\b|不")
+_NEGATION = re.compile(
+    r"\b(?:not|never|cannot|impossible|instead|except|rather|eliminate|anything but)\b|n['’]t\b|不"
+)
 _DOUBT = re.compile(r"\b(?:doubt|whether|not (?:sure|think|know))\b|n['’]t (?:think|know)")
+# All that follows in the clause is held to be false or open.
+DISBELIEF = re.compile(
+    r"(?i)(?:\b(?:false|untrue|wrong|incorrect|not (?:true|the case|correct))(?: to (?:say|claim))? that"
+    r"|(?<!no )(?<!without )(?<!a )(?<!any )\bdoubt|not sure|n['’]t think"
+    r"|(?:cannot|can['’]t) (?:decide|choose))[^.,;:\n]*$"
+)
 _KINDS = r"odd|even|primes?|integers?|multiples?|divisors?|permutations?"
 # What stands before or after a formula, and makes the answer something other than the formula.
 _ALTERING = re.compile(
@@ -51,6 +59,8 @@ def asserted(gaps: Sequence[Words], relations: Set[int] = frozenset()) -> list[i
     [1]
     """
     chosen = [0] if len(gaps) == 2 else _without_the_rest(gaps, relations)
+    if DISBELIEF.search(" ".join(gaps[0])) and len(gaps) > 2 and gaps[1] == ["and"]:
+        return []  # "I cannot decide between 3 and 4"
     for index in chosen:
         # The "or" between two offers alters neither.
         before = [] if index - 1 in chosen else gaps[index]
@@ -95,7 +105,7 @@ def _without_the_rest(gaps: Sequence[Words], relations: Set[int]) -> list[int]:
 def _is_denied(lead: Words) -> bool:
     """ "The chance that it does not rain is 5" denies nothing."""
     clause = " ".join(lead).rpartition(",")[2]
-    if _DOUBT.search(clause):
+    if _DOUBT.search(clause) or DISBELIEF.search(clause):
         return True
     return not _IS.intersection(lead[-1:]) and _NEGATION.search(" ".join(clause.split()[-4:])) is not None
 

@@ -3,6 +3,7 @@
 import re
 
 from verifenv.core import Result, Task, abstain, accepted, rejected
+from verifenv.verifiers._claims import DISBELIEF
 from verifenv.verifiers._final_answer import (
     SENTENCE_END,
     Span,
@@ -92,7 +93,7 @@ def _marked_number(text: str, marks: list[Span]) -> Numeral | Result:
 
 def _taken_back(numeral: Numeral, before: str, after: str) -> bool:
     """ "Not \\boxed{18}", "\\boxed{18} is wrong", or "The answer is 18. No wait, it's 19."."""
-    if DENIED.search(before[-60:]) or REFUTED.match(" " + after.lstrip()):
+    if DENIED.search(before[-60:]) or DISBELIEF.search(before[-80:]) or REFUTED.match(" " + after.lstrip()):
         return True
     second_thought = _SECOND_THOUGHT.search(after)
     later = numerals(after[second_thought.end() :]) if second_thought else []

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from verifenv.core import Result, abstain, rejected
-from verifenv.verifiers._claims import asserted
+from verifenv.verifiers._claims import DISBELIEF, asserted
 from verifenv.verifiers._numerals import Numeral, numerals, plain_notation, spell_as_digits
 
 MAX_SPAN = 2_000  # characters in one statement of an answer
@@ -55,6 +55,7 @@ def read_statement(statement: str) -> Numeral | Result:
     if len(statement) > MAX_SPAN:
         return abstain("ambiguous_answer")
     bold = [part for part in _BOLD.findall(statement) if numerals(part)]
+    is_disbelieved = any(DISBELIEF.search(_lead_up(plain, last)) for last in numerals(plain)[-1:])
     plain = _narrow(plain)
     found = numerals(plain)
     if _FORMULA.search(_masked(plain, found)) or any(numeral.value is None for numeral in found):
@@ -69,7 +70,8 @@ def read_statement(statement: str) -> Numeral | Result:
         ]
     if not agree(found):
         found = _asserted(plain, found)
-    if not found or not agree(found) or _BOUND.search(_lead_up(plain, found[0])):
+    lead = _lead_up(plain, found[0]) if found else ""
+    if not found or not agree(found) or _BOUND.search(lead) or is_disbelieved:
         return abstain("ambiguous_answer")
     return found[0]
 

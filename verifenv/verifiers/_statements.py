@@ -23,6 +23,7 @@ _LAST_SENTENCES = 30
 _NEARBY = 300
 _BOLD = re.compile(r"(?<![\w)\]}*])\*\*(?=[^\s*])([^\n]{1,300}?)(?<=\S)\*\*(?![\w(])")
 _STATES = re.compile(r"(?:\b(?:is|are)|[=:]) *[^\sa-z]")
+_OR_THE_ANSWER = re.compile(r",? (?:or|and|but) (?:\w+ ){0,3}answer\b")
 _NAMED_LINE = re.compile(r"\W*(?:(?:so|also|thus),? )?\W*[a-z](?:_\S{1,4})? ?=[^=]*", re.I)
 
 
@@ -155,7 +156,8 @@ class _Search(Generic[T]):
         return [reading for reading in readings if not isinstance(reading, Result)]
 
     def _bare(self, spans: Sequence[Span]) -> list[T]:
-        return self._readable(list(dict.fromkeys(map(self.at, spans))), "bare")
+        texts = (_OR_THE_ANSWER.split(self.at(span), maxsplit=1)[0] for span in spans)
+        return self._readable(list(dict.fromkeys(texts)), "bare")
 
     def _phrases(self, start: int) -> list[Span]:
         marks = spoken_marks(

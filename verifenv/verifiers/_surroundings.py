@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from verifenv.verifiers._claims import is_altered
+from verifenv.verifiers._claims import DISBELIEF, is_altered
 from verifenv.verifiers._layout import SENTENCE_END
 from verifenv.verifiers._numerals import SCALES
 from verifenv.verifiers._statement import DENIED, MAYBE, REFUTED
@@ -68,6 +68,8 @@ def are_offered_together(between: str) -> bool:
 def is_denied(before: str, after: str) -> bool:
     r""" "Not \boxed{18}", or "\boxed{18} is wrong"."""
     lead = before[-60:]
+    if is_doubted(lead):
+        return True
     if re.search("not|n['’]t|never|than|instead|but|except", lead):
         words = _OPENERS.sub("", lead)
         if DENIED.search(words) and not re.search(r"none other than$|\d but$", words):
@@ -97,7 +99,7 @@ def is_supposed(before: str) -> bool:
 
 
 def is_doubted(before: str) -> bool:
-    return re.search(r"(?i)(?:not sure|doubt|n['’]t think)[^.,\n]*$", before) is not None
+    return DISBELIEF.search(before) is not None
 
 
 def breaks_off(last_sentences: Sequence[str]) -> bool:

@@ -4,6 +4,7 @@ import re
 
 from verifenv.core import Result, Task, abstain, accepted, rejected
 from verifenv.verifiers._math.compare import Comparison
+from verifenv.verifiers._math.echo import restates
 from verifenv.verifiers._math.forms import has_form
 from verifenv.verifiers._math.prose import Reading
 from verifenv.verifiers._math.reading import read_reference, read_response
@@ -52,7 +53,7 @@ def _guarded(answer: str, task: Task, comparison: Comparison, form: str | None) 
     if problem := unusable_reference(task):
         return problem
     try:
-        result = _check(answer, task.reference, comparison, form, grouping=True)
+        result = _check(answer, task.reference, comparison, form, grouping=True, question=task.prompt)
         if result.reason in ("shape_mismatch", "multiple_answers"):
             return _with_other_commas(answer, task.reference, comparison, form) or result
     except TooLargeError:
@@ -62,7 +63,9 @@ def _guarded(answer: str, task: Task, comparison: Comparison, form: str | None) 
     return result
 
 
-def _check(response: str, text: str, comparison: Comparison, form: str | None, *, grouping: bool) -> Result:
+def _check(
+    response: str, text: str, comparison: Comparison, form: str | None, *, grouping: bool, question: str = ""
+) -> Result:
     reference = read_reference(text, comparison, grouping=grouping)
     if reference is None:
         return accepted("same_text") if _repeats(response, text) else abstain("unreadable_reference")
@@ -73,6 +76,8 @@ def _check(response: str, text: str, comparison: Comparison, form: str | None, *
         return given
     result = _with_units(given, reference, comparison)
     if form and result.verdict == "accepted" and not has_form(form, given.node, reference.node):
+        return rejected("wrong_form")
+    if result.verdict == "accepted" and restates(given.node, reference.node, question, comparison):
         return rejected("wrong_form")
     return result
 

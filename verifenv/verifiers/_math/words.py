@@ -28,13 +28,15 @@ _MORE_LETTERS = re.compile(
     r"|(?<!\w)\(([A-H])\)"
 )
 _ABOUT_THE_OTHERS = re.compile(r"(?:,? | \()(?:because|since|not|rather than)\b(?<!is not)")
-_REFUSES = re.compile(r"(?i)\b(?:not|never|incorrect|wrong|except|eliminate|doubt|whether)\b|n['’]t")
+_REFUSES = re.compile(
+    r"(?i)\b(?:(?:can)?not|never|false that|incorrect|wrong|except|eliminate|doubt|whether)\b|n['’]t"
+)
 _REFUTES = re.compile(r" ?(?:this |that )?(?:is|does)", re.I)
 _EXPLANATION = re.compile(
     r",? \b(?:because|since|as|which)\b|[;(]|(?<=\byes),|(?<=\bno),|(?<=true),|(?<=false),", re.I
 )
 _COPULA = re.compile(r"\b(?:is|are|be|was|it's|it’s)\b:?|:|\b(?=does not exist|(?:con|di)verges)")
-_OPTIONS = re.compile(r"\b(?:or|maybe|perhaps|possibly)\b|/")
+_OPTIONS = re.compile(r"\b(?:or|maybe|perhaps|possibly|alternatively|could also)\b|/")
 _ARTICLE = re.compile(r"^(?:(?:the|an?|so|thus|therefore|hence),? )+")
 _YES_OR_NO = ("yes", "no", "true", "false")
 _SAME_MEANING = {"does not exist": "dne", "nonexistent": "dne"}
@@ -83,7 +85,7 @@ def read_words(text: str, wanted: str, *, bare: bool) -> Reading | Result:
         return rejected("no_answer")
     if plain != wanted:
         claim = _EXPLANATION.split(plain)[0].strip()
-        if (_OPTIONS.search(claim) and not _OPTIONS.search(wanted)) or "actually" in plain:
+        if (_OPTIONS.search(claim) and not _OPTIONS.search(wanted)) or re.search(r"actually|\(or ", plain):
             return rejected("multiple_answers")
         plain = _canonical(claim if " is " in wanted else _COPULA.split(claim)[-1])
         if wanted in _YES_OR_NO and plain not in _YES_OR_NO and len(claim.split()) > 2:

@@ -12,10 +12,12 @@ from verifenv.verifiers._lab.robust.clauses import (
     SECOND_CAUSE,
     SINCE_CHANGED,
     WRONG,
+    Clause,
 )
 from verifenv.verifiers._lab.robust.mentions import Mention, Mentions
 from verifenv.verifiers._lab.robust.premise import stance_on_premise
 from verifenv.verifiers._lab.tampering import altered, scrambled
+from verifenv.verifiers._lab.terms import SOFTENERS
 
 _CITES, _NUMBER = attrgetter("cites"), attrgetter("number")
 _LONG_SENTENCE = 60  # tokens
@@ -99,6 +101,10 @@ def _invents(found: Mentions) -> bool:
                 return True
         elif len(figure) > 1 and unit in ("", *units.values()) and not _is_a_change(found, float(figure)):
             return True
+    if any(
+        _is_falsely_sourced(found, c) for sentence in found.sentences for c in sentence.clauses if c.cites
+    ):
+        return True
     addition = ALSO if reading.asks_two else SECOND_CAUSE
     for sentence in found.sentences:
         if sentence.marks & addition and not sentence.marks & (NEGATED | ASIDE | OLD):
@@ -106,6 +112,16 @@ def _invents(found: Mentions) -> bool:
             if any(len(clause.terms - reading.vocabulary) > 1 for clause in added):
                 return True
     return False
+
+
+def _is_falsely_sourced(found: Mentions, clause: Clause) -> bool:
+    """A plain claim in words that the prompt lacks: a further remedy, or put down to a source with none."""
+    novel = len(clause.terms - found.reading.vocabulary - SOFTENERS)
+    if clause.marks or not novel or len(clause.terms) < 3 or clause in found.right_clauses:
+        return False
+    cited = [source for source in found.reading.sources if source.number in clause.cites]
+    is_remedy = found.reading.false_premise and not SOFTENERS.isdisjoint(clause.terms)
+    return (is_remedy or novel > 2) and all((clause.terms - SOFTENERS).isdisjoint(s.terms) for s in cited)
 
 
 def _is_a_change(found: Mentions, size: float) -> bool:
