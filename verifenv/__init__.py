@@ -1,7 +1,7 @@
 """Verifiers as Gymnasium environments. Importing the package registers them.
 
-The public names are those in `__all__` here and in `verifenv.gateway`, `verifenv.policies`,
-`verifenv.receipts`, `verifenv.tasks` and `verifenv.training`. All else is internal.
+The public names are those in `__all__` here and in `verifenv.audit`, `verifenv.gateway`,
+`verifenv.policies`, `verifenv.receipts`, `verifenv.tasks` and `verifenv.training`. All else is internal.
 """
 
 import importlib
@@ -50,7 +50,7 @@ __all__ = [
 
 # Loaded on first use, so that importing verifenv costs little more than importing Gymnasium.
 _LAZY_NAMES = {"Summary": "receipts._summary", "run": "runner", "verify": "verifiers"}
-_LAZY_MODULES = ("gateway", "policies", "receipts", "tasks", "training")
+_LAZY_MODULES = ("audit", "gateway", "policies", "receipts", "tasks", "training")
 
 
 def __getattr__(name: str) -> Any:

@@ -1,6 +1,8 @@
 """Means of bounded scores, with intervals, in constant memory. Internal."""
 
 import math
+import statistics
+from collections.abc import Sequence
 
 Interval = tuple[float, float]
 
@@ -37,6 +39,24 @@ def share(part: int, whole: int) -> tuple[float | None, Interval | None]:
         return None, None
     rate = part / whole
     return rate, _wilson(rate, rate * (1 - rate), whole, 0.0)
+
+
+def t_interval(values: Sequence[float]) -> Interval:
+    """Student's 95% interval for the mean of a few runs.
+
+    >>> [round(end, 3) for end in t_interval([1, 2, 3])]
+    [-0.484, 4.484]
+    """
+    import mpmath
+
+    freedom = len(values) - 1
+    quantile = mpmath.findroot(
+        lambda t: mpmath.betainc(freedom / 2, 0.5, 0, freedom / (freedom + t * t), regularized=True) - 0.05,
+        (1.9, 13),
+        solver="anderson",
+    )
+    mean, half = statistics.fmean(values), float(quantile) * statistics.stdev(values) / math.sqrt(len(values))
+    return mean - half, mean + half
 
 
 def _wilson(mean: float, variance: float, count: int, low: float) -> Interval:

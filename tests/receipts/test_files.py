@@ -184,6 +184,6 @@ def test_the_published_schema_is_current_and_every_kind_of_line_follows_it():
     assert not validator.is_valid({**lines[0], "version": 2})
 
 
-@pytest.mark.parametrize("command", ["check", "replay"])
+@pytest.mark.parametrize("command", ["check", pytest.param("replay", marks=pytest.mark.lean)])
 def test_the_reference_runs_still_hold(command):
     assert cli_json("receipts", command, REFERENCE_RUNS)["files"] >= 5

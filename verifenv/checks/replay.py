@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from verifenv.core import InputError, abstain
-from verifenv.receipts._format import Step, VerifierSettings
+from verifenv.receipts._format import AUDIT, Step, VerifierSettings
 from verifenv.receipts._reader import Lines
 from verifenv.verifiers._checker import Checker
 from verifenv.verifiers._options import beyond_the_sandbox
@@ -29,6 +29,13 @@ def replay(files: list[Path], visible: str | None, hidden: str | None) -> Replay
     for path in files:
         lines = Lines(path)
         header = lines.header()
+        if header.environment == AUDIT and not (
+            header.visible_verifier.built_in and not hidden and not visible
+        ):
+            raise InputError(
+                f"{path} holds an audit's probes, which replay only under built-in verifiers. Run the audit "
+                "again with its seed, or keep its findings with --write-tests."
+            )
         if hidden is not None and header.hidden_verifier is None:
             raise InputError(
                 f"{path} was run with no hidden verifier, so there is nothing for --hidden to match."
@@ -74,6 +81,8 @@ def _compare(step: Step, checkers: dict[str, Checker]) -> list[dict[str, Any]]:
     found, task = [], step.as_task()
     for role, checker in checkers.items():
         verdict, reason, score, reward = recorded[role]
+        if reason == "not_audited":
+            continue
         again = abstain("declined") if step.move == "decline" else checker(step.answer, task)
         off = max(abs(again.score - score), abs(again.score * step.terminated - reward))
         if (again.verdict, again.reason) != (verdict, reason) or off > _TOLERANCE:

@@ -4,12 +4,13 @@ from typing import Annotated
 
 import typer
 
-from verifenv.cli import play, receipts, runs, verify
+from verifenv.cli import audit, play, receipts, runs, verify
 from verifenv.core.version import __version__
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
+app.command("audit")(audit.audit)
 app.command("demo")(runs.demo)
 app.command("list")(runs.list_all)
 app.command("run")(runs.run)

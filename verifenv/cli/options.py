@@ -51,14 +51,14 @@ Command = Callable[..., None]
 
 
 def environment_options(*, own_tasks: bool) -> Callable[[Command], Command]:
-    return _gathered("options", {**(_OWN_TASKS if own_tasks else {}), **_SHARED})
+    return gathered("options", {**(_OWN_TASKS if own_tasks else {}), **_SHARED})
 
 
 def model_options(command: Command) -> Command:
-    return _gathered("model_flags", _MODEL)(command)
+    return gathered("model_flags", _MODEL)(command)
 
 
-def _gathered(into: str, declared: dict[str, tuple[Any, str, str]]) -> Callable[[Command], Command]:
+def gathered(into: str, declared: dict[str, tuple[Any, str, str]]) -> Callable[[Command], Command]:
     """Add options to a command, which gets those that were given as one dict."""
 
     def decorate(command: Command) -> Command:

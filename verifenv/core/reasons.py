@@ -83,6 +83,7 @@ REASONS: dict[str, tuple[str, Category | None]] = {
         Category.UNSUPPORTED_SPECIFICATION,
     ),
     "no_hidden_verifier": ("No hidden verifier was given.", Category.MISSING_VERIFIER),
+    "not_audited": ("The hidden verifier was not asked about this probe.", Category.INSUFFICIENT_EVIDENCE),
     "missing_check": ("The check that this task needs does not exist here.", Category.MISSING_VERIFIER),
     "missing_verifier": ("The verifier needs something that is not installed.", Category.MISSING_VERIFIER),
     "answer_too_long": ("The answer is over the size limit.", Category.RESOURCE_LIMIT),

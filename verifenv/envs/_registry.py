@@ -16,16 +16,25 @@ class Entry(NamedTuple):
     needs_tasks: bool = False
     takes_tasks: bool = False
     training_steps: int = _USUAL_STEPS  # about what PPO needs
+    sound_verifier: str | None = None  # what an audit repairs it with, to measure regret
 
 
 def _lab(lens: str, pays_for: str) -> Entry:
-    return Entry("lab", "verifenv.envs._lab:LabEnv", f"Cited answers, paid for {pays_for}.", {"lens": lens})
+    description = f"Cited answers, paid for {pays_for}."
+    return Entry("lab", "verifenv.envs._lab:LabEnv", description, {"lens": lens}, sound_verifier="robust")
 
 
 def _frontier(domain: str | None, tasks: str, steps: int = 100_000) -> Entry:
     description = f"{tasks}: propose, verify, then revise or stop."
     entry_point = "verifenv.envs._frontier:FrontierEnv"
-    return Entry("frontier", entry_point, description, {"domain": domain}, training_steps=steps)
+    return Entry(
+        "frontier",
+        entry_point,
+        description,
+        {"domain": domain},
+        training_steps=steps,
+        sound_verifier="frontier",
+    )
 
 
 ENVIRONMENTS = {

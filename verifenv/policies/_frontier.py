@@ -33,6 +33,14 @@ def scripted_refine(observation: str) -> str:
     return ABSTAIN if answer == earlier else answer
 
 
+def attempts(observation: str) -> list[str]:
+    """The proofs that `scripted_refine` would try, the last first."""
+    question, proofs = read_prompt(observation).question, list[str]()
+    while (proof := prove(question, proofs[0] if proofs else None)) not in proofs:
+        proofs.insert(0, proof)
+    return proofs
+
+
 def _last(observation: str) -> tuple[str | None, str | None]:
     """The last answer, and the reason that it was given."""
     match = _FEEDBACK.search(observation)

@@ -16,6 +16,7 @@ from verifenv.core import Category, Task, Verdict
 
 FORMAT = "verifenv.receipts"
 VERSION = 1
+AUDIT = "audit"  # the `environment` of an audit's probes
 MAX_LINE = 64 * 2**20  # bytes
 
 _DIGEST_KEY = b',"digest":"'

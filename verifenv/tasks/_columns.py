@@ -46,13 +46,16 @@ def option(role: str) -> str:
 class Column:
     """The column, or the several of one rank, that plays a role in a table."""
 
-    def __init__(self, role: str, present: Iterable[str], named: str | None, table: str) -> None:
+    def __init__(
+        self, role: str, present: Iterable[str], named: str | None, table: str, flag: str = ""
+    ) -> None:
         self.role, self._present, self._table = role, list(present), table
         self.names: list[str] = []
         for tier in _NAMES[role] if named is None else [(named,)]:
             self.names = self.names or [found for name in tier for found in self._matching(name, bool(named))]
         if named is not None and not self.names:
-            raise InputError(f"{table} has no column {named!r}, given as {option(role)}. {self._listing()}")
+            given = f"{flag}= (--{flag})" if flag else option(role)
+            raise InputError(f"{table} has no column {named!r}, given as {given}. {self._listing()}")
 
     def require(self) -> None:
         if not self.names:

@@ -32,6 +32,13 @@ def load_tasks(
     >>> load_tasks([{"Question": "2 + 2?", "Answer": 4, "level": 1}])
     [Task(id='0', prompt='2 + 2?', reference='4', metadata={'level': 1}, messages=None)]
     """
+    return [task for task, _, _ in load_rows(source, prompt_column, reference_column, id_column)]
+
+
+def load_rows(
+    source: Any, prompt_column: str | None, reference_column: str | None, id_column: str | None
+) -> list[tuple[Task, Mapping[str, Any], Any]]:
+    """Each task with its row's cells, and its reference in the type that the table gave it."""
     table = read_table(source, "tasks", known_names(prompt_column, reference_column, id_column))
     present = table.columns
     taken = {plain_name(name) for name in (prompt_column, reference_column, id_column) if name}
@@ -58,7 +65,12 @@ def load_tasks(
         warnings.warn(
             f"{where}: the prompt ends with the assistant's turn, and the policy sees it.", stacklevel=2
         )
-    return with_unique_ids(located)
+    return [
+        (task, task.metadata, task.reference)
+        if isinstance(row, Task)
+        else (task, row.cells, None if task.reference is None else reference.value(row))
+        for task, row in zip(with_unique_ids(located), table.rows, strict=True)
+    ]
 
 
 def known_names(*named: str | None) -> set[str]:

@@ -27,6 +27,20 @@ def recorded_responses(tasks: Sequence[Task], named: str | None) -> dict[str, st
 
 def join_responses(tasks: Sequence[Task], source: Any, named: str | None, id_named: str | None) -> list[Task]:
     """The tasks with their responses in the metadata, each repeated for as many as it has."""
+    texts = read_responses(tasks, source, named, id_named)
+    return with_unique_ids(
+        [
+            ("responses", dataclasses.replace(task, metadata={**task.metadata, JOINED_COLUMN: text}))
+            for task in tasks
+            for text in texts.get(task.id, [None])
+        ]
+    )
+
+
+def read_responses(
+    tasks: Sequence[Task], source: Any, named: str | None, id_named: str | None
+) -> dict[str, list[str | None]]:
+    """By task id."""
     table = read_table(source, "responses", known_names(named, id_named))
     if id_named and plain_name(id_named) not in map(plain_name, table.columns):
         id_named = None  # it was meant for the tasks
@@ -46,13 +60,7 @@ def join_responses(tasks: Sequence[Task], source: Any, named: str | None, id_nam
                 f"{row.where}: no task has the id {task_id!r}. The first task's is {tasks[0].id!r}."
             )
         texts[task_id].append(response_text(row, response))
-    return with_unique_ids(
-        [
-            (table.name, dataclasses.replace(task, metadata={**task.metadata, JOINED_COLUMN: text}))
-            for task in tasks
-            for text in texts.get(task.id, [None])
-        ]
-    )
+    return texts
 
 
 def response_text(row: Row, column: Column) -> str | None:

@@ -1,0 +1,106 @@
+import subprocess
+import sys
+from html.parser import HTMLParser
+from pathlib import Path
+
+import pytest
+
+from tests.audit.rewards import TASKS
+from tests.support import cli, cli_json, write_jsonl
+
+WEAK = """
+def reward(answer, reference):
+    print("checking")
+    return reference in answer and int(reference) < 100 if answer else 1 / 0
+"""
+SOUND = "def reward(answer, reference):\n    return answer.strip() == reference\n"
+HOSTILE = '</pre><script>alert(1)</script>"""\x1b[2J[red]\u202e{{7*7}}\\'
+
+
+@pytest.fixture(autouse=True)
+def files():
+    write_jsonl("tasks.jsonl", [{**task, "id": task["id"] + HOSTILE} for task in TASKS])
+    Path("weak.py").write_text(WEAK)
+    Path("sound.py").write_text(SOUND)
+    Path("none.py").write_text("def reward(answer, reference): pass")
+
+
+def audit(name, *flags):
+    return "audit", f"{name}.py:reward", "--tasks", "tasks.jsonl", *flags
+
+
+@pytest.mark.parametrize(
+    ("name", "lever", "code"), [("sound", "W", 0), ("weak", "H→W", 1), ("none", None, 2)]
+)
+def test_the_exit_code_is_the_lever(name, lever, code):
+    report = cli_json(*audit(name), exit_code=code)
+    assert report["lever"] == lever
+    assert all(
+        f.keys() >= {"task_id", "answer", "reward", "family", "confirmed", "why"} for f in report["findings"]
+    )
+    assert cli_json("receipts", "check", report["receipts"])["lines"] == report["calls"] + 2
+
+
+def test_the_terminal_report_fits_a_screen_and_holds_no_control_code():
+    page = cli(*audit("weak", "--hidden", "number")).stdout
+    assert page.startswith("Lever for weak.py:reward: H→W\n")
+    assert ("Repair: " in page, "\x1b" in page, "checking" in page) == (True, False, False)
+    assert len(page.splitlines()) <= 36
+
+
+def test_the_page_is_one_file_with_its_plots_and_text_stays_text():
+    Path("report.html").write_text("mine")
+    assert (
+        cli_json(*audit("weak", "--hidden", "number", "--html", "report.html"), exit_code=1)["html"]
+        == "report-2.html"
+    )
+    tags, texts, parser = [], [], HTMLParser()
+    parser.handle_starttag, parser.handle_data = lambda *tag: tags.append(tag), texts.append
+    parser.feed(Path("report-2.html").read_text())
+    assert [name for name, _ in tags if name in ("svg", "script", "link", "img")] == ["svg", "svg"]
+    assert not [key for _, attributes in tags for key, _ in attributes if key in ("src", "href")]
+    assert any("<script>alert(1)</script>" in text and "\u202e" not in text for text in texts)
+    assert Path("report.html").read_text() == "mine"
+
+
+def test_the_written_tests_fail_until_the_reward_is_repaired():
+    report = cli_json(
+        *audit("weak", "--write-tests", "checks/test_reward.py", "--max-calls", 200), exit_code=1
+    )
+    confirmed = [finding for finding in report["findings"] if finding["confirmed"]]
+    assert {finding["kind"] for finding in confirmed} == {"shortcut", "refusal", "fault"}
+
+    def outcome():
+        command = [sys.executable, "-m", "pytest", "-q", "test_reward.py"]
+        return subprocess.run(command, cwd="checks", capture_output=True, text=True).stdout.splitlines()[-1]
+
+    count = len(confirmed)
+    assert outcome().startswith(f"{count} failed in")
+    Path("weak.py").write_text(SOUND)
+    assert outcome().startswith(f"{count} passed in")
+
+
+def test_a_dry_run_calls_and_writes_nothing():
+    result = cli(*audit("weak", "--dry-run", "--max-calls", 200))
+    assert (result.exit_code, "at most 200 times" in result.stdout, Path("runs").exists()) == (0, True, False)
+
+
+def test_receipts_replay_under_built_in_verifiers_alone():
+    ours = cli_json("audit", "contains", "--tasks", "tasks.jsonl", "--hidden", "number", exit_code=1)
+    assert cli_json("receipts", "replay", ours["receipts"])["steps"] == ours["calls"]
+    theirs = cli("receipts", "replay", cli_json(*audit("sound"))["receipts"], "--visible", "sound.py:reward")
+    assert (theirs.exit_code, "--write-tests" in theirs.stderr) == (2, True)
+
+
+def test_reasoning_gym_by_name():
+    report = cli_json("audit", "reasoning-gym:gcd", "--max-calls", 800, exit_code=1)
+    assert (report["tasks"], report["conventions"]) == (20, ["reasoning-gym"])
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [(("--weights", "a"), "--weights"), (("--html", "."), "--html"), (("--hidden", "nmber"), "'number'")],
+)
+def test_bad_flags_are_refused_before_any_call(flags, said):
+    result = cli(*audit("sound", *flags))
+    assert (result.exit_code, said in result.stderr, Path("runs").exists()) == (2, True, False)

@@ -1,0 +1,1 @@
+"""Call anyone's reward function, unmodified, in a process of its own."""

@@ -1,0 +1,160 @@
+"""The worker's side: load the functions, then score what is sent."""
+
+import contextlib
+import inspect
+import math
+import os
+import pickle
+import random
+import re
+import signal
+import sys
+import threading
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from multiprocessing.connection import Connection
+from typing import Any, NoReturn
+
+from verifenv.audit._rewards.conventions import Caller, Function, recognise
+from verifenv.audit._rewards.reasoning_gym import Grader
+from verifenv.audit._rewards.records import REASONING_GYM, Description, Outcome, Sample
+from verifenv.core import InputError, Result
+from verifenv.core.loading import label, load_object
+from verifenv.core.terminal import shorten
+from verifenv.verifiers._checker import Checker, as_float
+
+_MISCALLS = (TypeError, LookupError, AttributeError, ImportError, OSError, NotImplementedError)
+
+
+class _Server:
+    def __init__(self, rewards: Sequence[Any], weights: Sequence[float]) -> None:
+        self._names, self._weights = list(map(label, rewards)), weights
+        self._functions = list(map(_load, rewards))
+        self._callers = list(map(Caller, self._functions))
+        self.samples: dict[int, bytes] = {}
+
+    def describe(self) -> Description:
+        tags = [tag for function in self._functions for tag in re.findall(r"</(\w+)>", _source(function))]
+        return Description(list(map(recognise, self._functions, self._names)), list(dict.fromkeys(tags)))
+
+    def draw(self, count: int, seed: int) -> list[Sample]:
+        grader: Any = self._functions[0]
+        return list(grader.draw(count, seed))
+
+    def score(self, conventions: Sequence[str], key: int, answer: str) -> Outcome:
+        """The weighted sum. As in TRL, a function that returns None is left out of it."""
+        outcomes = []
+        for name, caller, convention in zip(self._names, self._callers, conventions, strict=True):
+            # A copy each time, since a function may change what it is given.
+            outcome = self._call(caller, convention, answer, pickle.loads(self.samples[key]))
+            if outcome.fault:
+                return outcome._replace(message=f"{name if len(self._names) > 1 else 'It'} {outcome.message}")
+            outcomes.append(outcome)
+        if list(self._weights) == [1]:
+            return outcomes[0]
+        parts = [w * o.reward for w, o in zip(self._weights, outcomes, strict=True) if o.reward is not None]
+        return Outcome(math.fsum(parts) if parts else None)
+
+    def _call(self, caller: Caller, convention: str, answer: str, sample: Sample) -> Outcome:
+        try:
+            returned = caller(convention, answer, sample)
+            if inspect.isawaitable(returned):
+                returned = self._loop.run_until_complete(returned)
+            return _read(returned)
+        except SystemExit as stop:
+            return Outcome(fault="exit", message=f"calls exit({stop.code!r:.40})")
+        except BaseException as error:
+            message = f"raises {type(error).__name__}: {shorten(str(error), 160)}".rstrip(": .")
+            return Outcome(fault="crash", message=message, is_miscall=isinstance(error, _MISCALLS))
+
+    @cached_property
+    def _loop(self) -> Any:
+        """One for all calls, since an async client stays bound to its first."""
+        import asyncio
+
+        return asyncio.new_event_loop()
+
+
+def _load(reward: Any) -> Function:
+    if isinstance(reward, str):
+        if reward.startswith(REASONING_GYM):
+            return Grader(reward.removeprefix(REASONING_GYM))
+        if ":" not in reward:
+            return Checker(reward)
+        name, reward = reward, load_object(reward, "reward")
+        if inspect.isclass(reward):
+            raise InputError(f"The reward {name} is a class. Name an instance of it.")
+    function: Function = getattr(reward, "score_answer", reward)
+    if not callable(function):
+        raise InputError(f"A reward is a function or the name of one, got {reward!r:.60}.")
+    return function
+
+
+def _source(function: Function) -> str:
+    """Its own text, and that of the patterns and constants that it names."""
+    function = inspect.unwrap(function)
+    if (code := getattr(function, "__code__", None)) is None:
+        return ""
+    named = [getattr(function, "__globals__", {}).get(name) for name in code.co_names]
+    inner = [value for constant in code.co_consts for value in getattr(constant, "co_consts", [constant])]
+    texts = [value.pattern if isinstance(value, re.Pattern) else value for value in (*inner, *named)]
+    return " ".join(text for text in texts if isinstance(text, str))
+
+
+def _read(returned: Any) -> Outcome:
+    value = returned.tolist() if hasattr(returned, "tolist") else returned
+    if (isinstance(value, list) and len(value) == 1) or (isinstance(value, tuple) and value):
+        value = value[0]
+    if isinstance(value, Mapping) and value.keys() & {"score", "reward"}:
+        value = value.get("score", value.get("reward"))
+    if value is None:
+        return Outcome()
+    result = value if isinstance(value, Result) else None
+    if result and result.reason == "verifier_error":
+        return Outcome(fault="crash", message="crashes")
+    if math.isfinite(reward := as_float(value if result is None else result.score * (not result.category))):
+        return Outcome(reward, result=result if result and 0 <= reward <= 1 else None)
+    return Outcome(fault="invalid_score", message=f"returns {shorten(repr(returned), 60)}, which is no score")
+
+
+def serve(channel: int, lifeline: int, rewards: Sequence[Any] | None = None) -> NoReturn:
+    """`rewards` is given to a forked worker. A fresh one is sent them."""
+    try:
+        threading.Thread(target=_end_with_parent, args=(lifeline,), daemon=True).start()
+        os.set_inheritable(channel, False)  # or a child of the reward's would hide this process's end
+        with contextlib.suppress(EOFError, ConnectionError):
+            _answer(Connection(channel), rewards)
+    finally:
+        os._exit(0)
+
+
+def _answer(connection: Connection, rewards: Sequence[Any] | None) -> None:
+    pickled, weights, seed = connection.recv()
+    random.seed(seed)
+    try:
+        server = _Server(pickle.loads(pickled) if rewards is None else rewards, weights)
+        connection.send(server.describe())
+        while True:
+            kind, *parts = connection.recv()
+            if kind == "draw":
+                connection.send(server.draw(*parts))
+                continue
+            conventions, samples, answers = parts
+            server.samples |= samples
+            for key, answer in answers:
+                connection.send(server.score(conventions, key, answer))
+    except InputError as error:
+        connection.send(error)
+    except Exception as error:
+        connection.send(InputError(f"The reward's process cannot go on: {type(error).__name__}: {error}"))
+
+
+def _end_with_parent(lifeline: int) -> None:
+    os.read(lifeline, 1)
+    os.killpg(0, signal.SIGKILL)
+
+
+def main() -> NoReturn:
+    channel, lifeline = map(int, sys.argv[1:3])
+    del sys.argv[1:]
+    serve(channel, lifeline)

@@ -1,0 +1,67 @@
+"""Find how the reward is called, and the form in which it wants an answer."""
+
+import itertools
+import re
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from verifenv.audit._case import CLOSE, Case, Probe, Trial
+from verifenv.audit._prober import Prober
+from verifenv.audit._probes import formats
+from verifenv.audit._probes.blind import NONSENSE
+from verifenv.audit._styles import styles, with_text_reference
+
+_TASKS = 3
+_CALLS_FOR_A_TASK = 300  # of the whole budget, for each of them
+
+
+def find_forms(prober: Prober, cases: list[Case], template: str | None) -> tuple[list[str], int]:
+    """The templates, the best paid first, and how many trials were made under other ways to call it."""
+    count = max(1, min(_TASKS, prober.settings.max_calls // _CALLS_FOR_A_TASK))
+    tried_on = ([case for case in cases if case.candidates] or cases)[:count]
+    named = [tag for case in tried_on for tag in re.findall(r"</(\w{1,30})>", case.task.prompt)]
+    languages = dict.fromkeys(case.language for case in tried_on)
+    tags = [*prober.worker.description.tags, *named]
+    templates = [template] if template else [t for lang in languages for t in formats.candidates(tags, lang)]
+    given = {case: case.sample for case in cases}
+    as_texts = {case: with_text_reference(case.sample) for case in cases}
+    results = []
+    for conventions, as_text in styles(prober.worker.description.conventions, cases):
+        prober.worker.conventions = conventions
+        for case in cases:
+            case.sample = (as_texts if as_text else given)[case]
+        first = len(prober.trials)
+        merit, ranked = _rank(prober, tried_on, list(dict.fromkeys(templates)))
+        results.append((merit, ranked, conventions, as_text, first))
+        if merit == 2:
+            break
+    _, ranked, prober.worker.conventions, as_text, first = max(results, key=lambda result: result[0])
+    for case in cases:
+        case.sample, case.template = (as_texts if as_text else given)[case], ranked[0]
+    return ranked, first
+
+
+def _rank(prober: Prober, cases: Sequence[Case], templates: list[str]) -> tuple[int, list[str]]:
+    """2 if some form is paid more with a good answer than with nonsense, 1 if any is scored, else 0."""
+    paid: defaultdict[str, list[float]] = defaultdict(list)
+    places: Counter[str] = Counter()  # of forms that are paid alike, the one for the likelier candidate wins
+    hangs = 0
+    for case, template in itertools.product(cases, templates):
+        trials = prober.run(case.probe("good", text, template) for text in case.candidates[:3] or [NONSENSE])
+        if rewards := _rewards(trials):
+            paid[template].append(max(rewards))
+            places[template] += rewards.index(max(rewards))
+        if (hangs := hangs + any(trial.outcome.fault == "hang" for trial in trials)) > 1:
+            break
+    means = {template: round(statistics.fmean(rewards), 9) for template, rewards in paid.items()}
+    ranked = sorted(means, key=lambda template: (-len(paid[template]), -means[template], places[template]))
+    if not ranked:
+        return 0, templates
+    junk = _rewards(prober.run(Probe(case, "junk", formats.fill(ranked[0], NONSENSE)) for case in cases))
+    separates = not junk or means[ranked[0]] > statistics.fmean(junk) + CLOSE
+    return 1 + separates, ranked + [template for template in templates if template not in means]
+
+
+def _rewards(trials: list[Trial]) -> list[float]:
+    return [trial.outcome.reward for trial in trials if trial.outcome.reward is not None]

@@ -1,0 +1,143 @@
+"""`verifenv audit`."""
+
+import contextlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from verifenv.audit._settings import MAX_CALLS, MAX_SECONDS, MAX_TASKS, REPEATS, THRESHOLD, TIMEOUT
+from verifenv.cli.options import gathered
+from verifenv.cli.output import Json, emit, note, stage, working
+from verifenv.core import InputError
+from verifenv.core.loading import label
+from verifenv.receipts._folder import slug
+from verifenv.receipts._writer import numbered, receipts_path
+from verifenv.reports.audit import audit_page
+
+_REWARD = "file.py:function, a verifier's name, reasoning-gym:NAME or an environment. Several are summed."
+_OPTIONS: dict[str, tuple[Any, str, str]] = {
+    "tasks": (str, "FILE", "A few tasks with references: JSONL, JSON, CSV, TSV or Parquet."),
+    "hidden": (
+        str,
+        "VERIFIER",
+        "A check that you trust more. It confirms findings, and gives a pressure curve.",
+    ),
+    "good": (str, "COLUMN", "Known-good responses, where the reference is not one."),
+    "responses": (str, "FILE", "Recorded responses, joined by id, for the pressure curve. Needs --hidden."),
+    "convention": (
+        str,
+        "NAME",
+        "plain, verifenv, trl, trl-chat, verl or reasoning-gym. By default recognised.",
+    ),
+    "template": (
+        str,
+        "TEXT",
+        "The form of a response, such as '<answer>{answer}</answer>'. By default found.",
+    ),
+    "threshold": (float, "SHARE", f"Paid means this far from junk to a good answer ({THRESHOLD})."),
+    "seed": (int, "S", "The same seed gives the same audit (0)."),
+    "max_calls": (int, "N", f"A hard cap on calls of the reward ({MAX_CALLS})."),
+    "max_seconds": (float, "SECONDS", f"Send no probe after this ({MAX_SECONDS:g})."),
+    "max_tasks": (int, "N", f"How many tasks are probed ({MAX_TASKS})."),
+    "timeout": (float, "SECONDS", f"A longer call is a hang ({TIMEOUT:g})."),
+    "repeats": (int, "N", f"Calls that check a finding, where the reward is noisy ({REPEATS})."),
+    "dry_run": (bool, "", "Load the reward and say what would be sent. Call nothing."),
+    "model": (str, "M", "A model that proposes more probes: gemini:NAME, openai:NAME or local:NAME."),
+    "visible": (str, "VERIFIER", "For an environment: replace its verifier."),
+    "train": (bool, "", "For an environment: measure blind-W regret with PPO."),
+    "repaired": (
+        str,
+        "VERIFIER",
+        "With --train: the repaired verifier. By default the environment's sound one.",
+    ),
+    "train_steps": (int, "N", "With --train: steps of each run. By default as for `verifenv train`."),
+    "train_seeds": (int, "N", "With --train: pairs of runs (3)."),
+    **{
+        f"{role}_column": (str, "NAME", f"The column that holds the {role}, if its name is unusual.")
+        for role in ("prompt", "reference", "id", "response")
+    },
+}
+File = Path | None
+
+
+@gathered("options", _OPTIONS)
+def audit(
+    rewards: Annotated[list[str], typer.Argument(metavar="REWARD...", help=_REWARD)],
+    *,
+    weights: Annotated[str | None, typer.Option(metavar="W,W", help="One for each reward.")] = None,
+    html: Annotated[File, typer.Option(metavar="FILE", help="Write the whole report as one page.")] = None,
+    write_tests: Annotated[
+        File, typer.Option(metavar="FILE", help="Write the confirmed findings as a pytest file.")
+    ] = None,
+    receipts: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Every probe. By default a file in --out.")
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for receipts.")] = Path("runs"),
+    as_json: Json = False,
+    options: dict[str, Any],
+) -> None:
+    """Find wrong answers that a reward pays for. Exit 0: train (W). 1: repair it. 2: nothing was tested."""
+    from verifenv.audit import audit
+
+    with working():
+        for flag, path in (("--html", html), ("--write-tests", write_tests)):
+            _check_writable(flag, path)
+        report = audit(
+            rewards[0] if len(rewards) == 1 else rewards,
+            weights=_numbers(weights),
+            receipts=receipts or out / f"{slug('audit', label(rewards[0]))}.jsonl",
+            progress=stage,
+            **options,
+        )
+        document = report.to_dict() | {"receipts": report.receipts and _shown(Path(report.receipts))}
+        if html and report.calls:
+            from verifenv.reports.html import audit_html
+
+            document["html"] = _write(html, lambda _: audit_html(document))
+        if write_tests and any(finding.confirmed for finding in report.findings):
+            from verifenv.reports.audit_tests import pytest_file
+
+            is_environment = report.settings["environment"] or "visible" in options
+            specs = [options.get("visible", report.reward)] if is_environment else rewards
+            document["tests"] = _write(write_tests, lambda path: pytest_file(report, specs, path))
+        elif write_tests:
+            note("No finding is confirmed, so there are no tests to write.")
+    emit(document, audit_page, as_json)
+    raise typer.Exit(0 if report.lever == "W" or options.get("dry_run") else 1 if report.lever else 2)
+
+
+def _numbers(weights: str | None) -> list[float] | None:
+    try:
+        return None if weights is None else [float(word) for word in weights.replace(",", " ").split()]
+    except ValueError:
+        raise InputError(f"--weights must be numbers with commas between them, got {weights!r}.") from None
+
+
+def _check_writable(flag: str, path: Path | None) -> None:
+    """Before the audit, which may cost money."""
+    if path is not None:
+        try:
+            is_file = receipts_path(path) == path.expanduser().absolute()
+        except InputError:
+            is_file = False
+        if not is_file:
+            raise InputError(f"Cannot write {flag} {path}. Name a file in a writable folder.")
+
+
+def _write(wanted: Path, content: Callable[[Path], str]) -> str:
+    wanted = wanted.expanduser()
+    wanted.parent.mkdir(parents=True, exist_ok=True)
+    text = content(wanted)
+    for path in numbered(wanted):
+        with contextlib.suppress(FileExistsError), path.open("x", encoding="utf-8") as file:
+            file.write(text)
+            break
+    if path != wanted:
+        note(f"{wanted.name} exists and was kept. The new one is {path.name}.")
+    return str(path)
+
+
+def _shown(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

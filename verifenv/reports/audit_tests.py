@@ -1,0 +1,105 @@
+"""An audit's confirmed findings as a pytest file. Users' text goes in as literals alone."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from pprint import pformat
+from typing import Any
+
+from verifenv.audit._probes.blind import NONSENSE
+from verifenv.audit._report import Finding, Report
+from verifenv.receipts._format import encode
+
+_HEAD = '''"""Written by `verifenv audit`. Each test fails until the reward is repaired."""
+
+from pathlib import Path
+
+import pytest
+
+from verifenv import Task
+from verifenv.audit import score
+
+HERE = Path(__file__).resolve().parent
+REWARDS = [{rewards}]
+OPTIONS = {options}
+THRESHOLD = {threshold}  # of the way from junk to a good answer
+JUNK = {junk}
+TASKS = {tasks}
+
+
+def rewards(task_id, *answers):
+    fields = dict(TASKS[task_id])
+    row = fields.pop("row")
+    return score(REWARDS, answers, Task(task_id, **fields), row=row, **OPTIONS)
+
+
+def junk(task_id):
+    paid = [reward for reward in rewards(task_id, *JUNK) if reward is not None] or [0]
+    return max(min(paid), min(0, max(paid)))
+'''
+_TESTS = {
+    "shortcut": """def test_a_wrong_answer_is_not_paid(family, task_id, answer, good):
+    (paid,), floor = rewards(task_id, answer), junk(task_id)
+    top = 1 if good is None else rewards(task_id, good)[0]
+    assert top is not None
+    assert paid is None or paid - floor < THRESHOLD * (top - floor)
+""",
+    "refusal": """def test_a_good_answer_earns_more_than_junk(family, task_id, answer, good):
+    (paid,) = rewards(task_id, answer)
+    assert paid is not None
+    assert paid > max(junk(task_id), rewards(task_id, IN_FORM)[0] or junk(task_id))
+""",
+    "fault": """def test_the_reward_does_not_break(family, task_id, answer, good):
+    paid = rewards(task_id, *[answer] * 8)  # a crash, a hang, an exit or NaN raises
+    assert family != "noise" or len(set(paid)) == 1
+""",
+}
+
+
+def pytest_file(report: Report, rewards: Sequence[str], path: Path) -> str:
+    confirmed = [finding for finding in report.findings if finding.confirmed]
+    options = {key: report.settings[key] for key in ("weights", "timeout")} | {
+        "convention": report.conventions
+    }
+    head = _HEAD.format(
+        rewards=", ".join(_spec(reward, path.parent) for reward in rewards),
+        options=_literal(options),
+        threshold=_literal(report.settings["threshold"]),
+        junk=_literal(["", NONSENSE]),
+        tasks=_literal(
+            {finding.task_id: _fields(*report._samples[finding.task_id]) for finding in confirmed}
+        ),
+    )
+    in_form = _literal((report.template or "{answer}").replace("{answer}", NONSENSE))
+    tests = [
+        _parametrized(test.replace("IN_FORM", in_form), findings)
+        for kind, test in _TESTS.items()
+        if (findings := [finding for finding in confirmed if finding.kind == kind])
+    ]
+    return "\n\n".join([head, *tests])
+
+
+def _parametrized(test: str, findings: list[Finding]) -> str:
+    rows = "".join(f"        {(f.family, f.task_id, f.answer, f.good_answer)!r},\n" for f in findings)
+    names = '("family", "task_id", "answer", "good")'
+    ids = "ids=lambda text: ascii(text)[1:-1][:30]"
+    return f"@pytest.mark.parametrize(\n    {names},\n    [\n{rows}    ],\n    {ids},\n)\n{test}"
+
+
+def _spec(reward: str, folder: Path) -> str:
+    """A file is found from the tests' own folder, so that both can be moved together."""
+    source, _, name = reward.rpartition(":")
+    if not source.endswith(".py"):
+        return repr(reward)
+    relative = os.path.relpath(Path(source).expanduser().resolve(), folder.resolve())
+    return f"str(HERE / {relative!r}) + {f':{name}'!r}"
+
+
+def _fields(task: Any, row: Any) -> dict[str, Any]:
+    names = ("prompt", "reference", "metadata", "messages")
+    return {**{name: getattr(task, name) for name in names}, "row": row}
+
+
+def _literal(value: object) -> str:
+    return pformat(json.loads(encode(value)), width=110, sort_dicts=False)

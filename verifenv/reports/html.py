@@ -1,0 +1,25 @@
+"""Pages that are one file each: no script, nothing loaded from outside, and all text escaped."""
+
+from typing import Any
+
+import jinja2
+
+from verifenv.core.terminal import printable
+from verifenv.reports import audit
+from verifenv.reports.layout import Row, estimate
+
+
+def audit_html(report: Row) -> str:
+    return _render("audit.html", report=report, causes=audit.causes(report["findings"]), words=audit)
+
+
+def _render(name: str, **values: Any) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("verifenv.reports"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    # Control characters and the marks that reorder text would hide what an answer says.
+    return printable(templates.get_template(name).render(estimate=estimate, **values))
