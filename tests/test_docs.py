@@ -1,7 +1,8 @@
 """Run the examples in the README and the docs.
 
 In page order: a block with title="name" is saved under that name, a python block is run, and in a console
-block each `$` line must exit 0 and print the lines shown under it. Models are a loopback server.
+block each `$` line must exit 0, unless it says `# exits 1`, and print the lines shown under it. Models
+are a loopback server.
 """
 
 import re
@@ -38,7 +39,7 @@ def test_examples(page, server):
             for entry in body.replace("\\\n", "").split("$ verifenv ")[1:]:
                 command, *shown = entry.splitlines()
                 result = cli(*shlex.split(command, comments=True))
-                assert result.exit_code == 0, result.stderr
+                assert result.exit_code == command.endswith("# exits 1"), result.stderr
                 printed = [line.split() for line in result.stdout.splitlines()]
                 assert [line for line in shown if line.split() not in [*printed, ["..."]]] == []
 
