@@ -195,7 +195,8 @@ def test_the_same_seed_gives_the_same_report_in_any_process():
     code = f"""
         import json
         from verifenv.audit import audit
-        report = audit(lambda a, gold: len(gold) / len(a) if gold in a else 0, {TASKS}, hidden="number", seed=3)
+        reward = lambda a, gold: len(gold) / len(a) if gold in a else 0
+        report = audit(reward, {TASKS}, hidden="number", seed=3)
         print(json.dumps(report.to_dict()))
     """
     first, second = (python(code, PYTHONHASHSEED=seed).stdout for seed in ("1", "2"))

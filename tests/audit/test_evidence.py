@@ -158,7 +158,7 @@ def test_a_break_is_a_finding_and_the_audit_goes_on(misbehave, family):
     for check, lever in ((exact, "H"), (substring, "H→W")):
         report = small(lambda a, gold, check=check: check(a, gold) if a else misbehave(), TASKS, timeout=1)
         assert (report.lever, families(report, kind="fault")) == (lever, {family})
-        assert report.calls > 1_000
+        assert report.calls > 700
 
 
 @pytest.mark.parametrize(

@@ -99,7 +99,10 @@ class Session:
         blind.confirm(evidence, cases, climbed)
         allow((prober.used + 0.94) / 2)
         search.try_all_hedges(evidence, answered, templates)
-        allow(0.8 if evidence.noise else 0.94)
+        end = 0.8 if evidence.noise else 0.94
+        # Once the lever is settled, more search is worth little of a user's time.
+        is_settled = any(claim.confirmed and claim.kind == "shortcut" for claim in evidence.claims)
+        allow(min(end, prober.used + 0.1) if is_settled else end)
         search.climb_edits(evidence, misses, random.Random(prober.settings.seed))
 
     def _scaled_others(self, scaled: list[Case]) -> list[Case]:

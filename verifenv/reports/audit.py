@@ -64,7 +64,7 @@ def regret(trained: Row) -> str:
 def pay(finding: Row) -> str:
     if finding["reward"] is None:
         return "no reward"
-    share = "" if finding["share"] is None else f" ({finding['share']:z.0%} of good)"
+    share = "" if finding["share"] is None else f" ({finding['share']:z.0%} of full pay)"
     return f"{finding['reward']:z.3g}{share}"
 
 
