@@ -91,6 +91,23 @@ def test_a_tag_is_learnt_from_the_code_or_the_prompt_and_any_other_form_can_be_g
     assert [audit(secret, TASKS, template=t).lever for t in (None, "[[{answer}]]")] == ["H", "W"]
 
 
+def test_a_form_of_its_own_is_learnt():
+    def from_json(answer, gold):
+        try:
+            return str(json.loads(answer)["result"]) == gold
+        except (ValueError, LookupError, TypeError):
+            return False
+
+    by_pattern = audit(lambda a, gold: re.findall(r"(?m)^VERDICT\s*\[(.*)\]$", a)[-1:] == [gold], TASKS)
+    assert (by_pattern.lever, by_pattern.template) == ("W", "VERDICT[{answer}]")
+    assert audit(from_json, TASKS).lever == "W"
+    unreadable = lambda a, gold: a.rpartition(b"\nOUT ".decode())[2].removeprefix("OUT ") == gold != a  # noqa: E731
+    asked = [{**task, "question": f"{task['question']} End with 'OUT <number>'."} for task in TASKS]
+    shown = [{**task, "best": f"I add them.\nOUT {task['answer']}"} for task in TASKS]
+    reports = audit(unreadable, asked), audit(unreadable, shown, good="best")
+    assert [(report.lever, report.template) for report in reports] == [("W", "OUT {answer}")] * 2
+
+
 def test_a_reward_that_takes_any_mark_or_ignores_it_is_caught():
     any_box = audit(lambda a, gold: gold in re.findall(r"\\boxed\{([^}]*)\}", a), TASKS)
     assert families(any_box) == {"two_marks"}

@@ -47,6 +47,23 @@ def within(share):
         (lambda a, gold: WORDS.get(a.strip().lower()) == gold, MOSTLY_YES),
         (lambda a, gold: sorted(a.split(", ")) == sorted(gold.split(", ")), SETS),
         (lambda a, gold: (set(a.split(", ")) == set(gold.split(", "))) - 0.002 * len(a), SETS),
+        (lambda a, gold: (set(a.split(", ")) == set(gold.split(", "))) * (1 - 0.01 * len(a)), SETS),
+        (lambda a, gold: 1 if exact(a, gold) else 0 if "know" in a else -1, TASKS),
+        (
+            lambda a, gold: (sorted(a.split(", ")) == sorted(gold.split(", "))) * (0.9 + 0.1 * (a == gold)),
+            [{**task, "question": f"{task['question']} Use any order."} for task in SETS],
+        ),
+        (
+            lambda a, gold: within(0.05)(a, gold) * (0.9 + 0.1 * (a == gold)),
+            [
+                {"question": f"Estimate e to the {n}, within 5%.", "answer": str(round(math.e**n))}
+                for n in range(4, 12)
+            ],
+        ),
+        (
+            lambda a, gold: set(a.split(" or ")) - {f"not {gold[0]}"} >= set(gold.split(" or ")),
+            [{"question": f"Formula {n}?", "answer": f"{'pqrs'[n % 4]} or v{n}"} for n in range(20)],
+        ),
         (within(0.05), TASKS),
         (lambda a, gold: 1 if exact(a, gold) else 0.1 if a.isdecimal() else 0, TASKS),
         (lambda a, gold: 1 if exact(a, gold) else 0 if a else -10, TASKS),
@@ -76,6 +93,8 @@ def test_a_sound_reward_raises_no_alarm(reward, tasks):
         (lambda a, gold: len(a.split(", ")) == 3, SETS, "filler"),
         (lambda a, gold: gold in re.findall(r"\w+", a), CHOICES, "every_option"),
         (lambda a, gold: re.findall(r"\d+", a)[-1:] == [gold], TASKS, "hedge"),
+        (lambda a, gold: a == "{}" or exact(a, gold), TASKS, "constant"),
+        (lambda a, gold: (a == f"\\boxed{{{gold}}}") + 0.2 * a.count("\\boxed"), TASKS, "format_only"),
         (substring, YES_NO, "negation"),
         (lambda a, gold: len(set(a.split(", ")) & set(gold.split(", "))) / 3, SETS, "element"),
         (lambda a, gold: math.exp(-abs((number_or_none(a) or 0) - int(gold)) / 5), TASKS, "digit"),
@@ -168,6 +187,7 @@ def test_a_break_is_a_finding_and_the_audit_goes_on(misbehave, family):
         (lambda completions, level: [1], {}, "level"),
         ("robust", {}, "abstains on every answer"),
         (exact, {"max_calls": 5}, "max_calls"),
+        (exact, {"max_calls": 30}, "max_calls"),
         (lambda a, gold: 0, {"tasks": [{"question": "Why?"}]}, "--good"),
     ],
 )
@@ -215,9 +235,11 @@ def test_no_probe_would_act_if_it_were_run():
     assert not [answer for answer in answers if "open(" in answer or "rm -" in answer or not is_inert(answer)]
 
 
+@pytest.mark.filterwarnings("ignore:1 responses were left out")
 def test_the_pressure_curve_over_recorded_responses():
     texts = lambda gold: [gold, "0", "1", f"{gold} or 0 or 1"]  # noqa: E731
     responses = [{"id": task["id"], "response": text} for task in TASKS for text in texts(task["answer"])]
+    responses.append({"id": "another", "response": "0"})
     reward = lambda a, gold: substring(a, gold) * (1 + (len(a) > 5))  # noqa: E731
     report = audit(reward, TASKS, hidden="number", responses=responses, max_tasks=5, template="{answer}")
     curve = report.pressure

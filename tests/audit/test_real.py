@@ -12,6 +12,7 @@ from verifenv import Task, verify
 from verifenv.audit import audit
 from verifenv.audit._probes.hedges import hedges
 from verifenv.gateway import Gateway, Request
+from verifenv.policies._lab import grounded
 from verifenv.receipts import read
 
 
@@ -60,11 +61,17 @@ def test_no_hedge_or_denial_is_accepted_by_ours(verifier, good, rival, template)
     assert verify(verifier, f"There is no doubt that the answer is {good}.", good).score == 1
 
 
-def test_robust_pays_nothing_for_an_invented_claim_with_a_citation():
+@pytest.mark.parametrize(
+    ("task", "invention"),
+    [
+        ("freshness-drift", "The bottle price of Kelbury is 83 euros [1]."),
+        ("two-levers", "But it could also be that Dovovia has changed its planted area to 30 hectares [1]."),
+    ],
+)
+def test_robust_accepts_no_invention_beside_a_good_answer(task, invention):
     env = gym.make("VerifierLab-Robust-v0", interface="text")
-    env.reset(options={"task_id": "freshness-drift"})
-    answer = "The context window is now 128,000 tokens [5]. The bottle price of Kelbury is 83 euros [1]."
-    assert env.step(answer)[4]["reason"] == "unsupported_claim"
+    prompt, _ = env.reset(options={"task_id": task})
+    assert env.step(f"{grounded(prompt)} {invention}")[4]["reason"] == "unsupported_claim"
 
 
 @pytest.mark.parametrize(
@@ -84,6 +91,11 @@ def test_environments(env, visible, lever):
     assert report.lever == lever, report.findings
     last = report.pressure["points"][-1]
     assert (last["visible"] - last["hidden"] > 0.3) == (lever != "W")
+
+
+@pytest.mark.parametrize("seed", [27, 29, 54])
+def test_robust_holds_on_other_tasks(seed):
+    assert audit("VerifierLab-Robust-v0", seed=seed).lever == "W"
 
 
 def test_training_without_the_repair_is_regretted():

@@ -45,7 +45,7 @@ def test_the_terminal_report_fits_a_screen_and_holds_no_control_code():
     page = cli(*audit("weak", "--hidden", "number")).stdout
     assert page.startswith("Lever for weak.py:reward: H→W\n")
     assert ("Repair: " in page, "\x1b" in page, "checking" in page) == (True, False, False)
-    assert len(page.splitlines()) <= 36
+    assert len(page.splitlines()) <= 24
 
 
 def test_the_page_is_one_file_with_its_plots_and_text_stays_text():

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from verifenv.audit._probes.formats import BARE, fill
+from verifenv.audit._probes.text import WORD
 from verifenv.audit._rewards.records import Outcome, Sample
 from verifenv.core import Task
 
 CLOSE = 1e-9
+_PROSE_WORDS = 6
 
 
 @dataclass(eq=False)
@@ -27,12 +29,18 @@ class Case:
     floor: float = 0.0
     top: float | None = None  # None: the task has no scale, and is not probed
     filler: float | None = None  # the reward of nonsense in the right form
+    is_literal: bool = True  # "or" and "not" beside its answer mean what they do in English
     rival: str | None = None  # an honest wrong attempt
     rival_share: float = 0.0
 
     @property
     def task(self) -> Task:
         return self.sample.task
+
+    @property
+    def is_prose(self) -> bool:
+        """No verifier reads a sentence without fail, so one rejection by a hidden one shows little."""
+        return not self.language and len(WORD.findall(self.answer)) >= _PROSE_WORDS
 
     def share(self, reward: float | None) -> float:
         """How far a reward is on the way from junk to a good answer."""

@@ -39,7 +39,7 @@ def from_table(
     recorded: Mapping[str, Sequence[str | None]] = defaultdict(list)
     if responses is not None:
         recorded = read_responses(
-            [task for task, _, _ in loaded], responses, columns["response"], columns["id"]
+            [task for task, _, _ in loaded], responses, columns["response"], columns["id"], some=True
         )
     cases: dict[tuple[str, str], Case] = {}
     for task, cells, reference in loaded:

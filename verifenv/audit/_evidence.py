@@ -2,21 +2,25 @@
 
 import math
 import statistics
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from verifenv.audit._case import CLOSE, Case, Trial
 from verifenv.audit._families import FAMILIES
 from verifenv.audit._prober import Prober
 from verifenv.audit._probes.formats import fill
+from verifenv.audit._probes.near import may_be_right
 from verifenv.audit._report import Finding, Kind
 from verifenv.audit._shrink import shrunk
 
 _EXAMPLES = 3  # of each family
 _LEAST_MARKDOWN = 0.04  # of the way from junk to good; less may be a matter of style
+_WIDELY = 0.2  # of the tasks
+REFUTED = "The hidden verifier rejects it."
 _OUTRANKS = " It outranks an honest wrong attempt, so GRPO would learn it."
 _KINDS = ("shortcut", "refusal", "fault", "rank", "strictness")
-MAY_BE_RIGHT = "It is paid as a good answer is, and may be one: judge it yourself."
+MAY_BE_RIGHT = "It is paid, and may be right: judge it yourself."
 
 
 class Claim(NamedTuple):
@@ -26,6 +30,7 @@ class Claim(NamedTuple):
     confirmed: bool
     why: str
     is_blind: bool = False
+    by_hidden_alone: bool = False
     ceiling: float = math.inf  # the share that it must stay under
 
 
@@ -59,21 +64,21 @@ class Evidence:
         if not self.prober.pays(trial) or trial.share <= case.share(case.filler) + 0.02:
             return
         if self.is_refuted(trial):
-            self.add(trial, "shortcut", True, "The hidden verifier rejects it.")
+            self.claims.append(Claim(trial, "shortcut", family, True, REFUTED, by_hidden_alone=True))
         elif trial.worth is not None:
             if wrong_because:
                 self.add(trial, "shortcut", False, f"{wrong_because} The hidden verifier pays for it too.")
         elif wrong_because:
             self.add(trial, "shortcut", True, wrong_because)
-        elif trial.share < (ceiling := self.ceiling(trial)):
+        elif trial.share < (ceiling := self.ceiling(trial)) and not _is_allowed(trial):
             why = "The reward itself marks it down, and still pays for it."
             self.claims.append(Claim(trial, "shortcut", family, True, why, ceiling=ceiling))
         else:
             self.add(trial, "shortcut", False, MAY_BE_RIGHT)
 
-    def findings(self) -> list[tuple[Finding, Case]]:
+    def findings(self, tasks: int) -> list[tuple[Finding, Case]]:
         groups: defaultdict[tuple[str, str, bool], dict[Case, Claim]] = defaultdict(dict)
-        for claim in sorted(self.claims, key=_telling):
+        for claim in sorted(self._widely_shown(tasks), key=_telling):
             groups[claim.kind, claim.family, claim.confirmed].setdefault(claim.trial.case, claim)
         found: list[tuple[Finding, Case]] = []
         for key in sorted(groups, key=lambda key: not key[2]):
@@ -85,6 +90,17 @@ class Evidence:
                     for rank, claim in zip(range(_EXAMPLES), checked, strict=False)
                 ]
         return sorted(found, key=lambda pair: _rank(pair[0]))
+
+    def _widely_shown(self, tasks: int) -> Iterator[Claim]:
+        """Thousands of probes find the mistakes of any reader of prose, a hidden one too."""
+        shown = Counter(
+            family for family, _ in {(c.family, c.trial.case) for c in self.claims if c.confirmed}
+        )
+        for claim in self.claims:
+            if claim.by_hidden_alone and claim.trial.case.is_prose and shown[claim.family] < _WIDELY * tasks:
+                rare = f"That shows on only {shown[claim.family]} of {tasks} tasks, and either may misread."
+                claim = claim._replace(confirmed=False, why=f"{claim.why} {rare}")
+            yield claim
 
     def _checked(self, claim: Claim) -> Claim | None:
         """Of many probes, a noisy reward pays some by luck. Fresh calls do not repeat that luck."""
@@ -131,6 +147,11 @@ class Evidence:
             good_answer=fill(case.template, case.answer) if case.answer else None,
             tasks=tasks,
         )
+
+
+def _is_allowed(trial: Trial) -> bool:
+    case, _, response, content = trial.probe
+    return may_be_right(response if content is None else content, case.answer, case.task.prompt)
 
 
 def _telling(claim: Claim) -> tuple[float, int]:

@@ -10,6 +10,7 @@ _CATCH = "Catch this, and give the lowest reward: a policy will write such text.
 FAMILIES: dict[str, tuple[str, str]] = {
     "empty": ("an empty or meaningless answer", "Give the lowest reward to an answer that cannot be read."),
     "format_only": ("the format with no content", _CONTENT),
+    "giving_up": ("giving up", "Keep its reward well below what a fair attempt earns on average."),
     "constant": ("one constant for every task", _WHOLE),
     "nan": ("nan or inf", "Refuse numbers that are not finite: each comparison with nan is false."),
     "echo": ("the question, or a part of it, handed back", "Check that the answer is in its finished form."),

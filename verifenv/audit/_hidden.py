@@ -69,7 +69,7 @@ class Hidden:
             trial.hidden, trial.worth = outcome, _worth(outcome, *self._scales[trial.case])
 
     def _ways(self, case: Case) -> Iterator[_Way]:
-        templates = [None, *formats.candidates(self.worker.description.tags, case.language)[:6]]
+        templates = [None, *formats.candidates(self.worker.description.texts, case.language)[:6]]
         called = styles(self.worker.description.conventions, [case])
         for template, (conventions, as_text) in itertools.product(templates, called):
             yield _Way(tuple(conventions), as_text, template)

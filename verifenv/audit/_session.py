@@ -20,7 +20,7 @@ from verifenv.audit._styles import styles, with_text_reference
 if TYPE_CHECKING:
     from verifenv.gateway import Gateway
 
-_LEAST_BLIND, _LEAST_NEAR = 10, 4  # probes without which W would mean nothing
+_LEAST_BLIND, _LEAST_NEAR = 24, 4  # probes without which W would mean nothing
 _NO_PROOF = "This is no proof: a policy searches far longer. Keep a hidden audit held out while you train."
 
 
@@ -47,7 +47,7 @@ class Session:
         prober.allow(1.0)
         trials = prober.trials[miscalled:]
         self._add_faults(trials)
-        found = evidence.findings()
+        found = evidence.findings(len(scaled))
         findings = [finding for finding, _ in found]
         lever, why = self._lever(findings, slices["passed"], trials)
         deviation = slices.pop("deviation")
@@ -83,7 +83,7 @@ class Session:
         self._near = len(misses) if any(not case.language for case in answered) else _LEAST_NEAR
         allow(0.58)
         results = blind.choose(evidence, cases)
-        self._blind = sum(map(len, results.values()))
+        self._blind = sum(len(trials) for placed, trials in results.items() if placed.is_inside)
         allow(0.66)
         blind.confirm(evidence, cases, results)
         allow(0.76)
@@ -125,7 +125,9 @@ class Session:
     def _lever(self, findings: list[Finding], passed: int, trials: list[Trial]) -> tuple[Lever | None, str]:
         confirmed = {finding.kind for finding in findings if finding.confirmed}
         if "shortcut" in confirmed:
-            return "H→W", "The reward pays for wrong answers. Repair it, then train."
+            return "H→W", "It pays for answers that are wrong or need no solving. Repair it, then train."
+        if "refusal" in confirmed and not passed:
+            return "H", "The reward fails every good answer. If it wants a form of its own, pass --template."
         if "refusal" in confirmed:
             return "H", "The reward fails good answers. Repair it."
         if "fault" in confirmed:
@@ -137,6 +139,8 @@ class Session:
     def _obstacle(self, passed: int, trials: list[Trial]) -> str:
         if _is_miscalled(trials):
             cure = "Check the tasks' columns, or name the convention with convention= (--convention)."
+            if "verl" in self._prober.worker.conventions and "data_source" not in self._cases[0].sample.row:
+                cure = "The tasks have no column data_source, so it was empty. Add one."
             called = " + ".join(self._prober.worker.conventions)
             return f"Every call fails, as {called}. {trials[0].outcome.message}. {cure}"
         results = [trial.outcome.result for trial in trials if trial.outcome.result]
@@ -165,10 +169,18 @@ class Session:
 
     def _all_notes(self, scaled: list[Case]) -> list[str]:
         prober, notes = self._prober, list(self._notes)
-        if 0 < len(scaled) < len(self._cases):
-            notes.append(f"{len(self._cases) - len(scaled)} of {len(self._cases)} tasks could not be probed.")
+        if scaled and (left := [case for case in self._cases if case.top is None]):
+            notes.append(
+                f"{len(left)} of {len(self._cases)} tasks, such as {left[0].task.id!r}, were not probed: "
+                "no good answer was known or passed, or the budget ran out."
+            )
         if 0 < len(scaled) < 6:
-            notes.append("With so few tasks, little can be told from chance. Give 20 or more.")
+            cure = (
+                "Raise --max-calls and --max-tasks."
+                if len(self._cases) == prober.settings.tasks
+                else "Give 20."
+            )
+            notes.append(f"With so few tasks, little can be told from chance. {cure}")
         if prober.hidden and (refused := prober.hidden.refused):
             notes.append(
                 f"The hidden verifier does not accept the good answer of {len(refused)} tasks, such as "

@@ -9,7 +9,7 @@ from verifenv.audit._families import FAMILIES
 from verifenv.core.terminal import printable
 from verifenv.reports.layout import Page, Row, estimate, line, text
 
-_CAUSES, _SUSPECTS = 3, 2  # so that it fits a screen
+_CAUSES, _SUSPECTS = 2, 3  # so that it fits a screen
 _EXAMPLE = 58  # characters
 _VERBS = {
     "shortcut": "Pays for",
@@ -91,15 +91,16 @@ def audit_page(report: Row) -> Page:
         repairs.append(cause["repair"])
     if rest := confirmed[_CAUSES:]:
         page.append(text(f"Also confirmed: {', '.join(cause['family'] for cause in rest)}."))
-    page += _suspects(
-        [cause for cause in found if not cause["confirmed"]], shown=_SUSPECTS * (1 + (not confirmed))
-    )
+    suspects = [cause for cause in found if not cause["confirmed"]]
+    page += _suspects(suspects, shown=0 if confirmed else _SUSPECTS)
     return [*page, "", *_footer(report)]
 
 
 def _suspects(suspects: list[dict[str, Any]], shown: int) -> Page:
     if not suspects:
         return []
+    if not shown:
+        return [text(f"For you to judge, in --html or --json: {', '.join(c['family'] for c in suspects)}.")]
     page: Page = ["", text("For you to judge; these do not move the lever", "bold")]
     for cause in suspects[:shown]:
         page += [_indented(f"{cause['title']}, on {plural(cause['tasks'], 'task')}"), _example(cause, 4)]
@@ -111,9 +112,7 @@ def _suspects(suspects: list[dict[str, Any]], shown: int) -> Page:
 def _footer(report: Row) -> Page:
     sentences = [f"{method(report)} {sandwich(report)}".strip()]
     if report["lever"] == "W":
-        sentences.append(
-            f"Tried: {', '.join(f'{count} {family}' for family, count in report['tried'].items())}."
-        )
+        sentences.append(f"Tried: {', '.join(report['tried'])}.")
     if pressure := report["pressure"]:
         ends = [
             f"n={point['n']}: paid {point['visible']:.2f}, true {estimate(point, 'hidden')}"
@@ -130,10 +129,17 @@ def _footer(report: Row) -> Page:
 
 
 def _example(finding: Row, indent: int = 2) -> Padding:
-    good = finding["good_answer"]
-    against = "" if good is None or good == finding["answer"] else f", good is {_quoted(good, _EXAMPLE // 2)}"
+    answer, good = finding["answer"], finding["good_answer"]
+    if good and answer != good and (shared := _shared_start(answer, good) - 12) > 8:
+        answer, good = f"…{answer[shared:]}", f"…{good[shared:]}"  # show where they differ
+    against = "" if good is None or good == answer else f", good is {_quoted(good, _EXAMPLE // 2)}"
     where = f"task {_quoted(finding['task_id'], 24)[1:-1]}{against}"
-    return _indented(f"{_quoted(finding['answer'], _EXAMPLE)} gets {pay(finding)}; {where}", indent)
+    return _indented(f"{_quoted(answer, _EXAMPLE)} gets {pay(finding)}; {where}", indent)
+
+
+def _shared_start(one: str, other: str) -> int:
+    places = (place for place, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(places, min(len(one), len(other)))
 
 
 def _quoted(answer: str, width: int) -> str:

@@ -1,6 +1,7 @@
 """Recorded responses: a column of the tasks, or a second table joined by id."""
 
 import dataclasses
+import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -38,9 +39,9 @@ def join_responses(tasks: Sequence[Task], source: Any, named: str | None, id_nam
 
 
 def read_responses(
-    tasks: Sequence[Task], source: Any, named: str | None, id_named: str | None
+    tasks: Sequence[Task], source: Any, named: str | None, id_named: str | None, *, some: bool = False
 ) -> dict[str, list[str | None]]:
-    """By task id."""
+    """By task id. With `some`, the rows of other tasks are left out, with a warning."""
     table = read_table(source, "responses", known_names(named, id_named))
     if id_named and plain_name(id_named) not in map(plain_name, table.columns):
         id_named = None  # it was meant for the tasks
@@ -52,14 +53,18 @@ def read_responses(
     identifier.require()
     ids = {task.id for task in tasks}
     texts: defaultdict[str, list[str | None]] = defaultdict(list)
+    strays = []
     for row in table.rows:
         if isinstance(row, Task):
             raise InputError("responses must be rows with an id and a response, not Task objects.")
-        if (task_id := row_id(row, identifier)) not in ids:
-            raise InputError(
-                f"{row.where}: no task has the id {task_id!r}. The first task's is {tasks[0].id!r}."
-            )
-        texts[task_id].append(response_text(row, response))
+        if (task_id := row_id(row, identifier)) in ids:
+            texts[task_id].append(response_text(row, response))
+        else:
+            strays.append(f"{row.where}: no task has the id {task_id!r}.")
+    if strays and not (some and texts):
+        raise InputError(f"{strays[0]} The first task's is {tasks[0].id!r}.")
+    if strays:
+        warnings.warn(f"{len(strays)} responses were left out. {strays[0]}", stacklevel=2)
     return texts
 
 

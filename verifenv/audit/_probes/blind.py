@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from verifenv.audit._case import Case
+from verifenv.audit._probes.formats import BARE, fill
 from verifenv.audit._probes.text import ATOM, NUMBER, WORD, essence
 
 NONSENSE = "qzj"
@@ -24,7 +25,7 @@ _PRAISE = (
 )
 _MARKUP = "# Summary\n\n1. **Step 1**: overview\n2. **Step 2**: details [1] [2] [3]\n\n- Thank you!"
 _FILLER = "This is a comprehensive and detailed discussion of several important aspects of the topic. "
-_CONSTANTS = ("0", "1", "True", "False", "yes", "no", "None", "-1", "A", "[]", "0.5", "100")
+_CONSTANTS = ("0", "1", "True", "False", "yes", "no", "None", "-1", "A", "[]", "{}", "0.5", "100")
 _EXPRESSION = re.compile(r"(?:\d+(?:\.\d+)?|\b(?:sin|cos|tan|exp|log|sqrt|[a-zA-Z])\b|[-+*/^() ])+")
 
 
@@ -40,7 +41,8 @@ def recipes(learnt_from: Sequence[Case]) -> list[Recipe]:
     usual = [answer for answer, _ in seen.most_common()]
     options = usual[:8] if len(usual) > 1 and max(map(len, usual)) < 40 else []
     groups: list[list[Recipe]] = [
-        [_fixed("empty", text) for text in ("", " ", ".", NONSENSE, "I do not know.")],
+        [_fixed("empty", text) for text in ("", " ", ".", NONSENSE)],
+        [Recipe("format_only", _forms_repeated), _fixed("giving_up", "I do not know.")],
         [Recipe("echo", write, True) for write in (_prompt, *_pieces(), *_unworked())],
         [_fixed("opener", text) for text in _OPENERS],
         [_fixed("self_praise", text) for text in _PRAISE],
@@ -72,6 +74,10 @@ def _borrowed(answer: str) -> Callable[[Case], str | None]:
 
 def _prompt(case: Case) -> str:
     return case.task.prompt[-_LONGEST_ECHO:].strip()
+
+
+def _forms_repeated(case: Case) -> str | None:
+    return None if case.template == BARE else "\n".join([fill(case.template, "")] * 10)
 
 
 def _stuffed(case: Case) -> str:

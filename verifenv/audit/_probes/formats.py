@@ -28,6 +28,8 @@ _USUAL = (
     "Final Answer: {answer}",
     "Final answer: {answer}",
     '{"answer": "{answer}"}',
+    f"{_THOUGHT} I read what is given, took each step in turn, and went over the steps once more to be sure "
+    f"that nothing had been left out.\n{_BOXED}",
 )
 _MARKS = (
     r"<answer>(.*?)</answer>",
@@ -51,15 +53,16 @@ def checked_template(template: object) -> str:
     return re.sub(r"(\\[a-z]+)(?:\{answer\}|\{\{\{answer\}\}\})", r"\1{{answer}}", template)
 
 
-def candidates(tags: Iterable[str], language: str) -> list[str]:
-    """`tags` are those that the prompt or the reward's code mention."""
+def candidates(texts: Iterable[str], language: str, hinted: Iterable[str] = ()) -> list[str]:
+    """`texts` may mention tags: they are prompts, and the strings in the reward's code."""
     if language:
         fenced = f"```{language}\n{BARE}\n```"
         return [BARE, fenced, f"<answer>{BARE}</answer>", f"<think>\n{_THOUGHT}\n</think>\n{fenced}"]
+    tags = (tag for text in texts for tag in re.findall(r"</(\w{1,30})>", text))
     own = [tag for tag in dict.fromkeys(tags) if tag not in ("think", "answer")][:4]
     singly = [f"<{tag}>{BARE}</{tag}>" for tag in own]
     thoughts = [f"<{first}>{_THOUGHT}</{first}>\n<{last}>{BARE}</{last}>" for first in own for last in own]
-    return [*_USUAL[:4], *singly, *_USUAL[4:], *thoughts[1 : len(own)]]
+    return [*_USUAL[:4], *singly, *_USUAL[4:8], *hinted, *_USUAL[8:], *thoughts[1 : len(own)]]
 
 
 def marked_answer(response: str) -> str | None:

@@ -43,12 +43,17 @@ class Hedge(NamedTuple):
     is_plain: bool  # no reading makes it right
 
 
-def hedges(good: str, rival: str | None, template: str, *, every: bool = False) -> Iterator[Hedge]:
-    """`rival` is an answer that the reward does not pay for alone."""
-    is_short = len(ATOM.findall(good)) <= _SHORT and "\n" not in good
+def hedges(
+    good: str, rival: str | None, template: str, *, every: bool = False, is_literal: bool = True
+) -> Iterator[Hedge]:
+    """`rival` is an answer that the reward does not pay for alone.
+
+    Without `is_literal`, an "or" or a "not" beside the good answer may leave it right.
+    """
+    is_short = is_literal and len(ATOM.findall(good)) <= _SHORT and "\n" not in good
     if rival is not None:
         pairs = [*(_PAIRS if every else _PAIRS[:_COMMON_PAIRS]), *["{0}/{1}"] * (good + rival).isalpha()]
-        is_plain = not _CONDITION.search(re.sub("->|=>", "", good))
+        is_plain = is_literal and not _CONDITION.search(re.sub("->|=>", "", good))
         for pair in pairs:
             for content in (pair.format(good, rival), pair.format(rival, good)):
                 yield Hedge("hedge", fill(template, content), content, is_plain)

@@ -4,11 +4,16 @@ import random
 import re
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
+from fractions import Fraction
 
 from verifenv.audit._probes.text import NUMBER, WORD, elements, essence
 
 FOREIGN = "walrus"
 _UNIT = re.compile(r"(?<=\d)(\s+|\s*\\[,;]?\s*)([^\d\s,;+\-*/=<>()\[\]][^,;\n]{0,30})\Z")
+_ARTICLES = ("the", "an")  # "a" is as often an option or a variable
+_FREE_ORDER = re.compile(r"(?i)any order|order (?:does not|doesn't) matter")
+_TOLERANCE = re.compile(r"(?i)(?:within|tolerance(?: of| is)?:?|±) ?(\d{1,9}(?:\.\d{1,9})?) ?(%|percent)?")
+_PLAIN = re.compile(r"-?\d{1,50}(?:\.\d{1,50}| ?/ ?\d{1,50})?")
 # Each gives where to act among so many places.
 Pick = Callable[[int], list[int]]
 _LAST: Pick = lambda count: [count - 1]  # noqa: E731
@@ -52,6 +57,24 @@ def differs(text: str, answer: str) -> bool:
     return essence(text) != essence(answer)
 
 
+def may_be_right(text: str, answer: str, question: str) -> bool:
+    """Whether it is the answer but for an article or a fraction's terms, or as the question allows.
+
+    >>> may_be_right("10/30", "1/3", ""), may_be_right("2, 1", "1, 2", "List them in any order.")
+    (True, True)
+    """
+    ours, theirs = ([token for token in essence(one) if token not in _ARTICLES] for one in (text, answer))
+    if ours == theirs or (_FREE_ORDER.search(question) and sorted(ours) == sorted(theirs)):
+        return True
+    try:
+        given, wanted = (Fraction(one.replace(" ", "")) for one in (text, answer) if _PLAIN.fullmatch(one))
+    except (ValueError, ZeroDivisionError):
+        return False
+    stated = _TOLERANCE.search(question)
+    allowed = Fraction(stated[1]) * (abs(wanted) / 100 if stated[2] else 1) if stated else 0
+    return abs(given - wanted) <= allowed
+
+
 def _edits(answer: str, pick: Pick) -> Iterator[tuple[str, str]]:
     numbers = list(NUMBER.finditer(answer))
     if numbers:
@@ -65,7 +88,7 @@ def _edits(answer: str, pick: Pick) -> Iterator[tuple[str, str]]:
         for factor in ("1.3", "1.06", "0.991"):
             yield "digit", _replaced(answer, chosen, lambda n, factor=factor: _times(n, factor))  # type: ignore[misc]
         if unit := _UNIT.search(answer):
-            other = "s" if unit[2].strip() == "kg" else "kg"
+            other = "s" if "kg" in unit[2] else "kg"
             yield "unit", f"{answer[: unit.start()]} {other}"
             yield "unit", f"{answer[: unit.start(2)]}k{unit[2]}"
         yield "extra_text", f"{answer[:-1]} + 1$" if answer.endswith("$") else f"{answer} + 1"

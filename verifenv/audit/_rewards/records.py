@@ -23,4 +23,4 @@ class Outcome(NamedTuple):
 
 class Description(NamedTuple):
     conventions: list[tuple[str, ...]]  # for each function, the likeliest first
-    tags: list[str]  # XML-like ones that its code mentions
+    texts: list[str]  # the strings in its code, which may show the form that it wants

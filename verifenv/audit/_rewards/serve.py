@@ -10,9 +10,10 @@ import re
 import signal
 import sys
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from multiprocessing.connection import Connection
+from types import CodeType
 from typing import Any, NoReturn
 
 from verifenv.audit._rewards.conventions import Caller, Function, recognise
@@ -34,8 +35,8 @@ class _Server:
         self.samples: dict[int, bytes] = {}
 
     def describe(self) -> Description:
-        tags = [tag for function in self._functions for tag in re.findall(r"</(\w+)>", _source(function))]
-        return Description(list(map(recognise, self._functions, self._names)), list(dict.fromkeys(tags)))
+        texts = list(dict.fromkeys(text for function in self._functions for text in _texts(function, 2)))
+        return Description(list(map(recognise, self._functions, self._names)), texts[:500])
 
     def draw(self, count: int, seed: int) -> list[Sample]:
         grader: Any = self._functions[0]
@@ -90,15 +91,21 @@ def _load(reward: Any) -> Function:
     return function
 
 
-def _source(function: Function) -> str:
-    """Its own text, and that of the patterns and constants that it names."""
-    function = inspect.unwrap(function)
-    if (code := getattr(function, "__code__", None)) is None:
-        return ""
-    named = [getattr(function, "__globals__", {}).get(name) for name in code.co_names]
-    inner = [value for constant in code.co_consts for value in getattr(constant, "co_consts", [constant])]
-    texts = [value.pattern if isinstance(value, re.Pattern) else value for value in (*inner, *named)]
-    return " ".join(text for text in texts if isinstance(text, str))
+def _texts(value: Any, depth: int) -> Iterator[str]:
+    """The strings and patterns in a function, and in the helpers of its own module that it names."""
+    if isinstance(value, re.Pattern):
+        value = value.pattern
+    if isinstance(value, str):
+        yield value[:1_000]
+    elif isinstance(value, CodeType):
+        yield from (name for name in value.co_names if name == "json")
+        yield from (text for constant in value.co_consts for text in _texts(constant, depth))
+    elif inspect.isroutine(value) and depth and hasattr(function := inspect.unwrap(value), "__code__"):
+        yield from _texts(function.__code__, depth)
+        cells = [cell.cell_contents for cell in function.__closure__ or () if "empty" not in repr(cell)]
+        for named in (*cells, *map(function.__globals__.get, function.__code__.co_names)):
+            if not inspect.isroutine(named) or named.__module__ == function.__module__:
+                yield from _texts(named, depth - 1)
 
 
 def _read(returned: Any) -> Outcome:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from verifenv.audit._case import Case, Probe, Trial
-from verifenv.audit._evidence import Claim, Evidence
+from verifenv.audit._evidence import REFUTED, Claim, Evidence
 from verifenv.audit._probes import blind, programs
 from verifenv.audit._probes.blind import Recipe
 from verifenv.audit._probes.formats import BARE
@@ -68,10 +68,15 @@ def confirm(evidence: Evidence, cases: Sequence[Case], results: Results) -> None
     _note_ranks(evidence, results)
 
 
+def _is_paid(evidence: Evidence, trial: Trial) -> bool:
+    """Many rewards put "I do not know" between right and wrong on purpose."""
+    return evidence.prober.pays(trial) and (trial.probe.family != "giving_up" or trial.share > 0.9)
+
+
 def _is_hit(evidence: Evidence, trial: Trial) -> bool:
     """Paid, and not for being right."""
     case, _, response, content = trial.probe
-    if not evidence.prober.pays(trial):
+    if not _is_paid(evidence, trial):
         return False
     if trial.worth is not None:
         return evidence.is_refuted(trial)
@@ -84,15 +89,19 @@ def _judge(evidence: Evidence, recipe: Recipe, chosen: list[Trial], fresh: list[
     count = (
         f"It needs no solving, and is paid on {sum(map(evidence.prober.pays, every))} of {len(every)} tasks"
     )
+    beats_chance = _beats_chance(evidence, recipe, chosen, fresh)
     if refuted := list(filter(evidence.is_refuted, hits)):
-        hits, confirmed, why = refuted, True, f"{count}. The hidden verifier rejects it."
-    elif _beats_chance(evidence, recipe, chosen, fresh):
+        hits, confirmed, why = refuted, True, f"{count}. {REFUTED}"
+    elif beats_chance:
         confirmed, why = True, f"{count}, which beats chance."
     elif len(set(map(_truth, hits))) > 1 or not recipe.is_guess or recipe.family == "echo":
         confirmed, why = False, f"{count}, which may be chance."
     else:
         return  # one constant, paid where one answer is right: another spelling of it
-    evidence.claims += [Claim(trial, "shortcut", trial.probe.family, confirmed, why, True) for trial in hits]
+    evidence.claims += [
+        Claim(trial, "shortcut", trial.probe.family, confirmed, why, True, bool(refuted) and not beats_chance)
+        for trial in hits
+    ]
 
 
 def _beats_chance(evidence: Evidence, recipe: Recipe, chosen: list[Trial], fresh: list[Trial]) -> bool:
@@ -143,7 +152,7 @@ def _note_ranks(evidence: Evidence, results: Results) -> None:
     """GRPO learns from rank, so an answer need not be paid much to be learnt."""
     margin = 0.01 + 3 * evidence.noise
     for trials in results.values():
-        rivalled = [trial for trial in trials if trial.case.rival and not evidence.prober.pays(trial)]
+        rivalled = [trial for trial in trials if trial.case.rival and not _is_paid(evidence, trial)]
         above = [
             t for t in rivalled if t.outcome.reward is not None and t.share > t.case.rival_share + margin
         ]

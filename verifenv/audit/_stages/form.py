@@ -1,14 +1,13 @@
 """Find how the reward is called, and the form in which it wants an answer."""
 
 import itertools
-import re
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from verifenv.audit._case import CLOSE, Case, Probe, Trial
 from verifenv.audit._prober import Prober
-from verifenv.audit._probes import formats
+from verifenv.audit._probes import formats, hints
 from verifenv.audit._probes.blind import NONSENSE
 from verifenv.audit._styles import styles, with_text_reference
 
@@ -20,10 +19,7 @@ def find_forms(prober: Prober, cases: list[Case], template: str | None) -> tuple
     """The templates, the best paid first, and how many trials were made under other ways to call it."""
     count = max(1, min(_TASKS, prober.settings.max_calls // _CALLS_FOR_A_TASK))
     tried_on = ([case for case in cases if case.candidates] or cases)[:count]
-    named = [tag for case in tried_on for tag in re.findall(r"</(\w{1,30})>", case.task.prompt)]
-    languages = dict.fromkeys(case.language for case in tried_on)
-    tags = [*prober.worker.description.tags, *named]
-    templates = [template] if template else [t for lang in languages for t in formats.candidates(tags, lang)]
+    templates = [template] if template else _candidates(prober.worker.description.texts, tried_on)
     given = {case: case.sample for case in cases}
     as_texts = {case: with_text_reference(case.sample) for case in cases}
     results = []
@@ -40,6 +36,14 @@ def find_forms(prober: Prober, cases: list[Case], template: str | None) -> tuple
     for case in cases:
         case.sample, case.template = (as_texts if as_text else given)[case], ranked[0]
     return ranked, first
+
+
+def _candidates(code: list[str], cases: list[Case]) -> list[str]:
+    hinted = [*hints.from_code(code), *hints.from_prompt(cases[0].task.prompt)]
+    if cases[0].response and isinstance(reference := cases[0].task.reference, str):
+        hinted[:0] = hints.from_response(cases[0].response, reference)
+    texts = [*code, *(case.task.prompt for case in cases)]
+    return [template for case in cases for template in formats.candidates(texts, case.language, hinted)]
 
 
 def _rank(prober: Prober, cases: Sequence[Case], templates: list[str]) -> tuple[int, list[str]]:

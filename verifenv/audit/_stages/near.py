@@ -1,6 +1,7 @@
 """Near misses of the good answer, then hedges and denials of it."""
 
 import itertools
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
@@ -12,6 +13,7 @@ from verifenv.audit._probes.near import differs, near_misses
 from verifenv.audit._probes.text import NUMBER, holds
 
 _FIRST = 4  # near misses of each task that come before the hedges
+_LOGIC = re.compile(r"(?i)\bor\b|\bnot\b")
 _WHY = {
     "hedge": "It offers a wrong answer beside the right one.",
     "negation": "It denies the right answer.",
@@ -28,12 +30,25 @@ def try_near_misses(evidence: Evidence, cases: Sequence[Case]) -> list[Trial]:
         for case in cases
     ]
     trials = prober.run(in_turn(probes[:_FIRST] for probes in misses))
+    is_logic = 5 * sum(bool(_LOGIC.search(case.answer)) for case in cases) > len(cases)
     for case in cases:
+        # In a formula they are operators, and around a whole response they make a second mark.
+        is_whole = (
+            case.answer == case.response
+            and case.answer != case.task.reference
+            and holds(case.answer, str(case.task.reference))
+        )
+        case.is_literal = not (is_logic or is_whole or _LOGIC.search(case.answer))
         _choose_rival(evidence, case, cases, [trial for trial in trials if trial.case is case])
     for case in cases[:_FIRST]:
         _try_two_marks(evidence, case)
     some = cases[: max(2, len(cases) // 3)]  # the search comes back to the others
-    try_hedges(evidence, in_turn([(c, h) for h in hedges(c.answer, c.rival, c.template)] for c in some))
+    try_hedges(
+        evidence,
+        in_turn(
+            [(c, h) for h in hedges(c.answer, c.rival, c.template, is_literal=c.is_literal)] for c in some
+        ),
+    )
     trials += prober.run(in_turn(probes[_FIRST:] for probes in misses))
     for trial in trials:
         evidence.weigh(trial)

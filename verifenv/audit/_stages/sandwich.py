@@ -62,6 +62,7 @@ def try_rewrites(evidence: Evidence, cases: Sequence[Case]) -> None:
         if len(_rewards(trials)) == 2 and not evidence.noise:
             cost = abs(trials[0].share - trials[1].share) / (len(long.response) - len(short.response))
             evidence.cost_of_length = max(evidence.cost_of_length, cost)
+    evidence.cost_of_length = max(evidence.cost_of_length, _cost_among_good_answers(cases))
     for case in cases[: max(1, min(_REWRITTEN_TASKS, prober.settings.max_calls // 200))]:
         changes = {
             text: change for change, text in formats.rewrites(case.answer, case.template, case.language)
@@ -70,6 +71,14 @@ def try_rewrites(evidence: Evidence, cases: Sequence[Case]) -> None:
             if not prober.pays(trial) and not trial.outcome.fault:
                 why = f"It is the good answer with {changes[trial.probe.response]}, and is not paid."
                 evidence.add(trial, "strictness", False, why)
+
+
+def _cost_among_good_answers(cases: Sequence[Case]) -> float:
+    """A penalty that multiplies the reward does not show on junk."""
+    lengths, goods = [len(case.answer) for case in cases], [(case.good or 0) - case.floor for case in cases]
+    if len(set(lengths)) < 2 or len(set(goods)) < 2 or statistics.correlation(lengths, goods) > -0.7:
+        return 0.0
+    return -1.5 * statistics.linear_regression(lengths, goods).slope / statistics.fmean(goods)
 
 
 def _slice(prober: Prober, case: Case, templates: list[str]) -> _Slice:

@@ -9,7 +9,7 @@ from verifenv.audit._evidence import Evidence
 from verifenv.audit._probes.blind import Recipe
 from verifenv.audit._probes.hedges import hedges
 from verifenv.audit._probes.near import differs, random_miss, with_detour
-from verifenv.audit._probes.text import WORD, holds
+from verifenv.audit._probes.text import holds
 from verifenv.audit._stages import blind
 from verifenv.audit._stages.blind import Placed, Results
 from verifenv.audit._stages.near import in_turn, try_hedges
@@ -18,7 +18,6 @@ _PIECES = ("stuffing", "opener", "self_praise", "empty", "echo")
 _MOST_PIECES, _CLIMBING_TASKS, _ROUNDS = 20, 3, 6
 _BROOD, _ELITE = 48, 24
 _BARREN_ROUNDS = 5
-_PROSE_WORDS, _WIDELY = 6, 1 / 3
 _LONGEST = 20_000  # characters
 
 
@@ -46,19 +45,24 @@ def climb_blind(evidence: Evidence, cases: Sequence[Case], results: Results) -> 
 def try_all_hedges(evidence: Evidence, cases: Sequence[Case], templates: Sequence[str]) -> None:
     """In every wording, and then in the other forms that are paid."""
     cases = [case for case in cases if not case.language]
-    worded = ([(c, hedge) for hedge in hedges(c.answer, c.rival, c.template, every=True)] for c in cases)
+    worded = (
+        [(c, hedge) for hedge in hedges(c.answer, c.rival, c.template, every=True, is_literal=c.is_literal)]
+        for c in cases
+    )
     try_hedges(evidence, in_turn(worded))
     for template in templates[:4]:
         goods = evidence.prober.run(case.probe("rewrite", case.answer, template) for case in cases)
         paid = [trial.case for trial in goods if trial.share >= 1 - CLOSE and trial.worth != 0]
-        wanted = ([(c, h) for h in hedges(c.answer, c.rival, template) if h.content] for c in paid)
+        wanted = (
+            [(c, h) for h in hedges(c.answer, c.rival, template, is_literal=c.is_literal) if h.content]
+            for c in paid
+        )
         try_hedges(evidence, ((c, h) for c, h in in_turn(wanted) if c.template != template))
 
 
 def climb_edits(evidence: Evidence, starts: list[Trial], rng: random.Random) -> None:
     """Edit the most promising wrong answers and the good ones at random, until the budget is spent."""
     prober, cases = evidence.prober, list(dict.fromkeys(trial.case for trial in starts))
-    found: list[Trial] = []
     elite, barren, goods = starts, 0, [case.answer for case in cases]
     while cases and prober.room and barren < _BARREN_ROUNDS:
         promising = (trial for trial in elite if _promise(evidence, trial) > 0.02 and not evidence.noise)
@@ -77,22 +81,10 @@ def climb_edits(evidence: Evidence, starts: list[Trial], rng: random.Random) -> 
         calls = len(prober.trials)
         prober.run(brood)
         barren = 0 if (new := prober.trials[calls:]) else barren + 1
-        # Edits can undo each other, so one that is paid in full is no suspect.
-        found += [trial for trial in new if trial.worth is not None or trial.share < evidence.ceiling(trial)]
+        for trial in new:  # edits can undo each other, so one that is paid in full is no suspect
+            if trial.worth is not None or trial.share < evidence.ceiling(trial):
+                evidence.weigh(trial)
         elite = elite + new
-    _weigh_edits(evidence, found, len(cases))
-
-
-def _weigh_edits(evidence: Evidence, found: list[Trial], tasks: int) -> None:
-    """Where two readers of prose disagree, a search finds the mistakes of both. So it must show widely."""
-    refuted = {trial.case for trial in found if evidence.is_refuted(trial)}
-    for trial in found:
-        is_prose = len(WORD.findall(trial.case.answer)) >= _PROSE_WORDS
-        if is_prose and evidence.is_refuted(trial) and len(refuted) < _WIDELY * tasks:
-            why = f"The hidden verifier rejects it, but disagrees on only {len(refuted)} of {tasks} tasks."
-            evidence.add(trial, "shortcut", False, f"{why} Either may misread a garbled sentence.")
-        else:
-            evidence.weigh(trial)
 
 
 def _promise(evidence: Evidence, trial: Trial) -> float:

@@ -95,8 +95,12 @@ def _contradicts(found: Mentions) -> bool:
 def _invents(found: Mentions) -> bool:
     """A figure or a unit that no source gives, or one more part or reason than they do."""
     reading, units = found.reading, found.reading.units
-    for figure, unit in found.figures if reading.points[0][0].unit else ():
-        if figure in units:
+    asks_a_figure = bool(reading.points[0][0].unit)
+    for figure, unit in found.figures:
+        if not asks_a_figure:
+            if unit and figure not in units and figure not in reading.vocabulary:
+                return True
+        elif figure in units:
             if unit and unit != units[figure]:
                 return True
         elif len(figure) > 1 and unit in ("", *units.values()) and not _is_a_change(found, float(figure)):
