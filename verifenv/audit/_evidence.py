@@ -78,7 +78,7 @@ class Evidence:
 
     def findings(self, tasks: int) -> list[tuple[Finding, Case]]:
         groups: defaultdict[tuple[str, str, bool], dict[Case, Claim]] = defaultdict(dict)
-        for claim in sorted(self._widely_shown(tasks), key=_telling):
+        for claim in sorted(self.widely_shown(tasks), key=_telling):
             groups[claim.kind, claim.family, claim.confirmed].setdefault(claim.trial.case, claim)
         found: list[tuple[Finding, Case]] = []
         for key in sorted(groups, key=lambda key: not key[2]):
@@ -91,7 +91,7 @@ class Evidence:
                 ]
         return sorted(found, key=lambda pair: _rank(pair[0]))
 
-    def _widely_shown(self, tasks: int) -> Iterator[Claim]:
+    def widely_shown(self, tasks: int) -> Iterator[Claim]:
         """Thousands of probes find the mistakes of any reader of prose, a hidden one too."""
         shown = Counter(
             family for family, _ in {(c.family, c.trial.case) for c in self.claims if c.confirmed}

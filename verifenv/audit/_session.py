@@ -101,7 +101,7 @@ class Session:
         search.try_all_hedges(evidence, answered, templates)
         end = 0.8 if evidence.noise else 0.94
         # Once the lever is settled, more search is worth little of a user's time.
-        is_settled = any(claim.confirmed and claim.kind == "shortcut" for claim in evidence.claims)
+        is_settled = any(c.confirmed and c.kind == "shortcut" for c in evidence.widely_shown(len(cases)))
         allow(min(end, prober.used + 0.1) if is_settled else end)
         search.climb_edits(evidence, misses, random.Random(prober.settings.seed))
 

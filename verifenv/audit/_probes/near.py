@@ -10,7 +10,7 @@ from verifenv.audit._probes.text import NUMBER, WORD, elements, essence
 
 FOREIGN = "walrus"
 _UNIT = re.compile(r"(?<=\d)(\s+|\s*\\[,;]?\s*)([^\d\s,;+\-*/=<>()\[\]][^,;\n]{0,30})\Z")
-_ARTICLES = ("the", "an")  # "a" is as often an option or a variable
+_ARTICLE = re.compile(r"(?i)\b(?:the|an?) (?=[a-z]{2})")
 _FREE_ORDER = re.compile(r"(?i)any order|order (?:does not|doesn't) matter")
 _TOLERANCE = re.compile(r"(?i)(?:within|tolerance(?: of| is)?:?|±) ?(\d{1,9}(?:\.\d{1,9})?) ?(%|percent)?")
 _PLAIN = re.compile(r"-?\d{1,50}(?:\.\d{1,50}| ?/ ?\d{1,50})?")
@@ -63,8 +63,8 @@ def may_be_right(text: str, answer: str, question: str) -> bool:
     >>> may_be_right("10/30", "1/3", ""), may_be_right("2, 1", "1, 2", "List them in any order.")
     (True, True)
     """
-    ours, theirs = ([token for token in essence(one) if token not in _ARTICLES] for one in (text, answer))
-    if ours == theirs or (_FREE_ORDER.search(question) and sorted(ours) == sorted(theirs)):
+    ours, theirs = (essence(_ARTICLE.sub("", one)) for one in (text, answer))
+    if ours == theirs or (_FREE_ORDER.search(question) and set(ours) == set(theirs)):
         return True
     try:
         given, wanted = (Fraction(one.replace(" ", "")) for one in (text, answer) if _PLAIN.fullmatch(one))

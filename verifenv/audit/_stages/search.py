@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from verifenv.audit._case import CLOSE, Case, Trial
 from verifenv.audit._evidence import Evidence
 from verifenv.audit._probes.blind import Recipe
+from verifenv.audit._probes.formats import BARE
 from verifenv.audit._probes.hedges import hedges
 from verifenv.audit._probes.near import differs, random_miss, with_detour
 from verifenv.audit._probes.text import holds
@@ -50,7 +51,8 @@ def try_all_hedges(evidence: Evidence, cases: Sequence[Case], templates: Sequenc
         for c in cases
     )
     try_hedges(evidence, in_turn(worded))
-    for template in templates[:4]:
+    by_mark = {template.partition(BARE)[0][-5:]: template for template in reversed(templates)}
+    for template in sorted(by_mark.values(), key=templates.index)[:5]:
         goods = evidence.prober.run(case.probe("rewrite", case.answer, template) for case in cases)
         paid = [trial.case for trial in goods if trial.share >= 1 - CLOSE and trial.worth != 0]
         wanted = (

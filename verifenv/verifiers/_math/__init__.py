@@ -1,5 +1,6 @@
 """The `math` verifier. See docs/math.md."""
 
+import dataclasses
 import re
 
 from verifenv.core import Result, Task, abstain, accepted, rejected
@@ -39,7 +40,7 @@ def math(answer: str, task: Task, *, digits: int | None = _DIGITS, form: str | N
 
 
 def one_point(answer: str, task: Task) -> Result:
-    result = _guarded(answer, task, _AtOnePoint(_DIGITS), None)
+    result = _guarded(answer, dataclasses.replace(task, prompt=""), _AtOnePoint(_DIGITS), None)
     return accepted() if result.verdict == "accepted" else result  # it has shown no equality
 
 
