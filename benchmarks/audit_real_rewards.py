@@ -1,6 +1,7 @@
 """Audit the maths rewards of TRL, verl and math-verify on GSM8K and MATH, or with `own` verifenv's verifiers.
 
 It needs the `bench` extra, and `pip install --no-deps verl==0.9.1`, whose files are loaded one by one.
+Uninstall verl before you run the tests: it brings a top-level package named `tests`.
 """
 
 import importlib.util

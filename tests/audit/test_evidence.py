@@ -248,3 +248,9 @@ def test_the_pressure_curve_over_recorded_responses():
     assert means == [(1, 0.5, 0.25), (2, 0.833, 0.333), (4, 1, 0)]
     assert curve["correlation"] == pytest.approx(0.174, abs=0.001)
     assert "recorded" in families(report)
+
+
+def test_one_response_for_each_task_makes_no_curve_and_a_note_says_so():
+    responses = [{"id": task["id"], "response": "0"} for task in TASKS]
+    report = small(exact, TASKS, hidden="number", responses=responses)
+    assert (len(report.pressure["points"]), "needs several" in report.notes[-1]) == (1, True)

@@ -189,6 +189,8 @@ class Session:
         given = sum(len(case.recorded) for case in (*self._cases, *self._others))
         if len(self._recorded) < given:
             notes.append(f"{len(self._recorded)} of {given} recorded responses were scored. See --max-calls.")
+        if given and all(len(case.recorded) < 2 for case in (*self._cases, *self._others)):
+            notes.append("Each task has one recorded response, and best-of-n needs several.")
         if "max_seconds" in prober.stopped_by:
             notes.append("Time ran short, so fewer probes were sent. Raise it with --max-seconds.")
         if prober.stopped_by & {"hang", "exit"}:
