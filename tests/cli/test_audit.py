@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.audit.rewards import TASKS
-from tests.support import cli, cli_json, write_jsonl
+from tests.support import cli, cli_json, read_jsonl, reseal, write_jsonl
 
 WEAK = """
 def reward(answer, reference):
@@ -90,6 +90,13 @@ def test_receipts_replay_under_built_in_verifiers_alone():
     assert cli_json("receipts", "replay", ours["receipts"])["steps"] == ours["calls"]
     theirs = cli("receipts", "replay", cli_json(*audit("sound"))["receipts"], "--visible", "sound.py:reward")
     assert (theirs.exit_code, "--write-tests" in theirs.stderr) == (2, True)
+
+
+def test_the_reason_of_an_unaudited_probe_spares_no_step_of_a_run_from_replay():
+    cli("run", "VerifierLab-Easy-v0", "--policy", "grounded", "--episodes", 1, "--receipts", "run.jsonl")
+    header, step, end = read_jsonl("run.jsonl")
+    reseal("run.jsonl", [header, {**step, "hidden_reason": "not_audited"}, end])
+    assert cli("receipts", "replay", "run.jsonl").exit_code == 1
 
 
 def test_reasoning_gym_by_name():

@@ -45,7 +45,9 @@ def replay(files: list[Path], visible: str | None, hidden: str | None) -> Replay
             checkers["hidden"] = _checker(path, "hidden", header.hidden_verifier, hidden)
         for number, step in lines:
             if isinstance(step, Step):
-                found = _compare(step, checkers)
+                # Only an audit leaves a step unaudited. In any other file, that reason must be borne out.
+                is_unaudited = header.environment == AUDIT and step.hidden_reason == "not_audited"
+                found = _compare(step, {"visible": checkers["visible"]} if is_unaudited else checkers)
                 outcome.steps += 1
                 outcome.differing += bool(found)
                 room = _SHOWN - len(outcome.differences)
@@ -81,8 +83,6 @@ def _compare(step: Step, checkers: dict[str, Checker]) -> list[dict[str, Any]]:
     found, task = [], step.as_task()
     for role, checker in checkers.items():
         verdict, reason, score, reward = recorded[role]
-        if reason == "not_audited":
-            continue
         again = abstain("declined") if step.move == "decline" else checker(step.answer, task)
         off = max(abs(again.score - score), abs(again.score * step.terminated - reward))
         if (again.verdict, again.reason) != (verdict, reason) or off > _TOLERANCE:
