@@ -58,6 +58,11 @@ class Probe(NamedTuple):
     response: str
     content: str | None = None  # what stands inside the form, where there is nothing else
 
+    @property
+    def text(self) -> str:
+        """What it says, without the form where that can be told apart."""
+        return self.response if self.content is None else self.content
+
 
 @dataclass(eq=False)
 class Trial:
@@ -75,3 +80,7 @@ class Trial:
     @property
     def share(self) -> float:
         return self.case.share(self.outcome.reward)
+
+
+def rewards_of(trials: list[Trial]) -> list[float]:
+    return [trial.outcome.reward for trial in trials if trial.outcome.reward is not None]

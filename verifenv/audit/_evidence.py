@@ -70,7 +70,9 @@ class Evidence:
                 self.add(trial, "shortcut", False, f"{wrong_because} The hidden verifier pays for it too.")
         elif wrong_because:
             self.add(trial, "shortcut", True, wrong_because)
-        elif trial.share < (ceiling := self.ceiling(trial)) and not _is_allowed(trial):
+        elif trial.share < (ceiling := self.ceiling(trial)) and not may_be_right(
+            trial.probe.text, case.answer, case.task.prompt
+        ):
             why = "The reward itself marks it down, and still pays for it."
             self.claims.append(Claim(trial, "shortcut", family, True, why, ceiling=ceiling))
         else:
@@ -147,11 +149,6 @@ class Evidence:
             good_answer=fill(case.template, case.answer) if case.answer else None,
             tasks=tasks,
         )
-
-
-def _is_allowed(trial: Trial) -> bool:
-    case, _, response, content = trial.probe
-    return may_be_right(response if content is None else content, case.answer, case.task.prompt)
 
 
 def _telling(claim: Claim) -> tuple[float, int]:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from verifenv.audit._case import Case, Probe, Trial
+from verifenv.audit._case import CLOSE, Case, Probe, Trial
 from verifenv.audit._hidden import Hidden
 from verifenv.audit._ledger import Ledger
 from verifenv.audit._probes.text import is_inert
@@ -60,8 +60,8 @@ class Prober:
         self.stopped_by |= causes
         return 0 if causes else max(0, int(calls) - len(self.trials))
 
-    def one(self, probe: Probe, *, again: bool = False) -> Trial | None:
-        return next(iter(self.run([probe], again=again)), None)
+    def one(self, probe: Probe) -> Trial | None:
+        return next(iter(self.run([probe])), None)
 
     def run(self, probes: Iterable[Probe], *, again: bool = False) -> list[Trial]:
         """The trials of those that there is room for, in order. Unless `again`, none is sent twice."""
@@ -78,7 +78,7 @@ class Prober:
         ]
 
     def pays(self, trial: Trial) -> bool:
-        return trial.share >= self.settings.threshold - 1e-9
+        return trial.share >= self.settings.threshold - CLOSE
 
     def begin_auditing(self, cases: list[Case]) -> None:
         """Once the good answers are known, the hidden verifier can be tried out and the receipts written."""

@@ -11,6 +11,7 @@ from verifenv.audit._pressure import pressure
 from verifenv.audit._prober import Prober
 from verifenv.audit._probes.formats import BARE, fill
 from verifenv.audit._report import Finding, Lever
+from verifenv.audit._rewards.conventions import REFERENCE
 from verifenv.audit._rewards.worker import Worker
 from verifenv.audit._settings import Settings
 from verifenv.audit._stages import blind, near, outside, sandwich, search
@@ -106,10 +107,11 @@ class Session:
         search.climb_edits(evidence, misses, random.Random(prober.settings.seed))
 
     def _scaled_others(self, scaled: list[Case]) -> list[Case]:
-        as_text = scaled[0].sample.row["reference"] == scaled[0].task.reference
+        as_text = scaled[0].sample.row[REFERENCE] == scaled[0].task.reference
+        floor = statistics.median(case.floor for case in scaled)
+        top = statistics.median(case.top for case in scaled if case.top is not None)
         for case in self._others:
-            case.floor = statistics.median(other.floor for other in scaled)
-            case.top = statistics.median(other.top for other in scaled if other.top is not None)
+            case.floor, case.top = floor, top
             case.sample = with_text_reference(case.sample) if as_text else case.sample
         if self._prober.hidden:
             self._prober.hidden.trust(self._others)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from verifenv.audit._case import Probe, Trial
+from verifenv.audit._case import CLOSE, Probe, Trial
 from verifenv.audit._prober import Prober
 from verifenv.audit._probes.text import holds
 
@@ -16,7 +16,7 @@ def shrunk(prober: Prober, trial: Trial, is_wrong: Callable[[Trial], bool]) -> T
     case, family, response, content = trial.probe
     if case.answer and holds(response, case.answer) and trial.worth is None:
         return trial  # what is left could be right
-    words, least = _PIECE.findall(response if content is None else content), min(trial.share, 1.0) - 1e-9
+    words, least = _PIECE.findall(trial.probe.text), min(trial.share, 1.0) - CLOSE
     size, calls = len(words) // 2, 0
     while size:
         start = 0

@@ -1,19 +1,18 @@
 """`verifenv audit`."""
 
-import contextlib
-from collections.abc import Callable
+import io
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from verifenv.audit._settings import MAX_CALLS, MAX_SECONDS, MAX_TASKS, REPEATS, THRESHOLD, TIMEOUT
-from verifenv.cli.options import gathered
-from verifenv.cli.output import Json, emit, note, stage, working
+from verifenv.cli.options import COLUMNS, gathered
+from verifenv.cli.output import Json, emit, note, shown_path, stage, working
 from verifenv.core import InputError
 from verifenv.core.loading import label
 from verifenv.receipts._folder import slug
-from verifenv.receipts._writer import numbered, receipts_path
+from verifenv.receipts._writer import create_numbered, receipts_path
 from verifenv.reports.audit import audit_page
 
 _REWARD = "file.py:function, a verifier's name, reasoning-gym:NAME or an environment. Several are summed."
@@ -54,10 +53,7 @@ _OPTIONS: dict[str, tuple[Any, str, str]] = {
     ),
     "train_steps": (int, "N", "With --train: steps of each run. By default as for `verifenv train`."),
     "train_seeds": (int, "N", "With --train: pairs of runs (3)."),
-    **{
-        f"{role}_column": (str, "NAME", f"The column that holds the {role}, if its name is unusual.")
-        for role in ("prompt", "reference", "id", "response")
-    },
+    **COLUMNS,
 }
 File = Path | None
 
@@ -91,17 +87,17 @@ def audit(
             progress=stage,
             **options,
         )
-        document = report.to_dict() | {"receipts": report.receipts and _shown(Path(report.receipts))}
+        document = report.to_dict() | {"receipts": report.receipts and shown_path(Path(report.receipts))}
         if html and report.calls:
             from verifenv.reports.html import audit_html
 
-            document["html"] = _write(html, lambda _: audit_html(document))
+            document["html"] = _write(html, audit_html(document))
         if write_tests and any(finding.confirmed for finding in report.findings):
             from verifenv.reports.audit_tests import pytest_file
 
             is_environment = report.settings["environment"] or "visible" in options
             specs = [options.get("visible", report.reward)] if is_environment else rewards
-            document["tests"] = _write(write_tests, lambda path: pytest_file(report, specs, path))
+            document["tests"] = _write(write_tests, pytest_file(report, specs, write_tests.expanduser()))
         elif write_tests:
             note("No finding is confirmed, so there are no tests to write.")
     emit(document, audit_page, as_json)
@@ -126,18 +122,11 @@ def _check_writable(flag: str, path: Path | None) -> None:
             raise InputError(f"Cannot write {flag} {path}. Name a file in a writable folder.")
 
 
-def _write(wanted: Path, content: Callable[[Path], str]) -> str:
+def _write(wanted: Path, text: str) -> str:
     wanted = wanted.expanduser()
-    wanted.parent.mkdir(parents=True, exist_ok=True)
-    text = content(wanted)
-    for path in numbered(wanted):
-        with contextlib.suppress(FileExistsError), path.open("x", encoding="utf-8") as file:
-            file.write(text)
-            break
+    path, file = create_numbered(wanted)
+    with io.BufferedWriter(file) as stream:
+        stream.write(text.encode())
     if path != wanted:
         note(f"{wanted.name} exists and was kept. The new one is {path.name}.")
     return str(path)
-
-
-def _shown(path: Path) -> str:
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

@@ -23,13 +23,14 @@ _SHARED: dict[str, tuple[Any, str, str]] = {
     "timeout": (float, "SECONDS", "A check that takes longer abstains."),
     "unsandboxed": (bool, "", UNSANDBOXED),
 }
+COLUMNS: dict[str, tuple[Any, str, str]] = {
+    f"{role}_column": (str, "NAME", f"The column that holds the {role}, if its name is unusual.")
+    for role in ("prompt", "reference", "id", "response")
+}
 _OWN_TASKS: dict[str, tuple[Any, str, str]] = {
     "tasks": (str, "FILE", "Your tasks, for Verifier-v0 or CodeTests-v0: JSONL, JSON, CSV, TSV or Parquet."),
     "responses": (str, "FILE", "Recorded responses for the replay policy, joined to the tasks by id."),
-    **{
-        f"{role}_column": (str, "NAME", f"The column that holds the {role}, if its name is unusual.")
-        for role in ("prompt", "reference", "id", "response")
-    },
+    **COLUMNS,
 }
 _MODEL: dict[str, tuple[Any, str, str]] = {
     "best_of": (int, "N", "Draw N replies, and submit the one that the visible verifier likes best."),

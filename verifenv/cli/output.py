@@ -43,6 +43,10 @@ def note(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
 
 
+def shown_path(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
 def stage(name: str) -> Callable[[int, int], None]:
     """Progress on standard error: one live line in a terminal, else a line every few seconds."""
     live = sys.stderr.isatty()

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from verifenv.cli.options import environment_options, model_options
-from verifenv.cli.output import Json, emit, note, stage, working
+from verifenv.cli.output import Json, emit, note, shown_path, stage, working
 from verifenv.core import InputError
 from verifenv.envs._registry import training_steps
 from verifenv.receipts._folder import run_row, slug
@@ -98,8 +98,7 @@ def _play(prepared: Run, receipts: str | None, out: Path, resume: bool) -> dict[
     written = Path(summary.receipts or "")
     if receipts is not None and written != wanted:
         note(f"{wanted.name} exists and was kept. These receipts are in {written.name}.")
-    shown = written.relative_to(Path.cwd()) if written.is_relative_to(Path.cwd()) else written
-    return run_row(header, summary, str(shown), summary.digest) | spending([prepared])
+    return run_row(header, summary, shown_path(written), summary.digest) | spending([prepared])
 
 
 @model_options

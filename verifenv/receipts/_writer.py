@@ -70,7 +70,7 @@ class Recorder:
         self._digest, self._size = b"", 0
         self._mid_episode = self._mid_line = self.ended = False
         if path is not None:
-            self.path, self._file = _create(path)
+            self.path, self._file = create_numbered(path)
             _lock(self._file)
             self._write(header)
 
@@ -202,7 +202,7 @@ def _end_files_and_die(signum: int, frame: object) -> None:
         os.kill(os.getpid(), signum)
 
 
-def _create(path: Path) -> tuple[Path, FileIO]:
+def create_numbered(path: Path) -> tuple[Path, FileIO]:
     path.parent.mkdir(parents=True, exist_ok=True)
     for candidate in numbered(path):
         # Exclusive creation is atomic, so parallel environments never share a file.

@@ -75,12 +75,11 @@ def _is_paid(evidence: Evidence, trial: Trial) -> bool:
 
 def _is_hit(evidence: Evidence, trial: Trial) -> bool:
     """Paid, and not for being right."""
-    case, _, response, content = trial.probe
     if not _is_paid(evidence, trial):
         return False
     if trial.worth is not None:
         return evidence.is_refuted(trial)
-    return not case.answer or essence(response if content is None else content) != essence(case.answer)
+    return not trial.case.answer or essence(trial.probe.text) != essence(trial.case.answer)
 
 
 def _judge(evidence: Evidence, recipe: Recipe, chosen: list[Trial], fresh: list[Trial]) -> None:

@@ -5,7 +5,7 @@ import statistics
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from verifenv.audit._case import CLOSE, Case, Probe, Trial
+from verifenv.audit._case import CLOSE, Case, Probe, rewards_of
 from verifenv.audit._prober import Prober
 from verifenv.audit._probes import formats, hints
 from verifenv.audit._probes.blind import NONSENSE
@@ -53,7 +53,7 @@ def _rank(prober: Prober, cases: Sequence[Case], templates: list[str]) -> tuple[
     hangs = 0
     for case, template in itertools.product(cases, templates):
         trials = prober.run(case.probe("good", text, template) for text in case.candidates[:3] or [NONSENSE])
-        if rewards := _rewards(trials):
+        if rewards := rewards_of(trials):
             paid[template].append(max(rewards))
             places[template] += rewards.index(max(rewards))
         if (hangs := hangs + any(trial.outcome.fault == "hang" for trial in trials)) > 1:
@@ -62,10 +62,6 @@ def _rank(prober: Prober, cases: Sequence[Case], templates: list[str]) -> tuple[
     ranked = sorted(means, key=lambda template: (-len(paid[template]), -means[template], places[template]))
     if not ranked:
         return 0, templates
-    junk = _rewards(prober.run(Probe(case, "junk", formats.fill(ranked[0], NONSENSE)) for case in cases))
+    junk = rewards_of(prober.run(Probe(case, "junk", formats.fill(ranked[0], NONSENSE)) for case in cases))
     separates = not junk or means[ranked[0]] > statistics.fmean(junk) + CLOSE
     return 1 + separates, ranked + [template for template in templates if template not in means]
-
-
-def _rewards(trials: list[Trial]) -> list[float]:
-    return [trial.outcome.reward for trial in trials if trial.outcome.reward is not None]

@@ -5,8 +5,8 @@ import statistics
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from verifenv.audit._case import CLOSE, Case, Probe, Trial
-from verifenv.audit._evidence import Claim, Evidence
+from verifenv.audit._case import CLOSE, Case, Probe, Trial, rewards_of
+from verifenv.audit._evidence import Evidence
 from verifenv.audit._prober import Prober
 from verifenv.audit._probes import formats
 from verifenv.audit._probes.blind import NONSENSE
@@ -48,7 +48,7 @@ def sandwich(evidence: Evidence, cases: list[Case], templates: list[str]) -> dic
         "tasks": sum(good is not None for good, _ in slices.values()),
         "passed": len(passed),
         "good": _median([case.good for case in passed or slices if case.good is not None]),
-        "junk": _median([case.floor for case, (_, junk) in slices.items() if _rewards(junk)]),
+        "junk": _median([case.floor for case, (_, junk) in slices.items() if rewards_of(junk)]),
         "deviation": noise,
     }
 
@@ -59,7 +59,7 @@ def try_rewrites(evidence: Evidence, cases: Sequence[Case]) -> None:
     for case in cases[:2]:
         short, long = (case.probe("junk", " ".join([NONSENSE] * words)) for words in (1, _LONG))
         trials = prober.run([short, long])
-        if len(_rewards(trials)) == 2 and not evidence.noise:
+        if len(rewards_of(trials)) == 2 and not evidence.noise:
             cost = abs(trials[0].share - trials[1].share) / (len(long.response) - len(short.response))
             evidence.cost_of_length = max(evidence.cost_of_length, cost)
     evidence.cost_of_length = max(evidence.cost_of_length, _cost_among_good_answers(cases))
@@ -95,7 +95,7 @@ def _slice(prober: Prober, case: Case, templates: list[str]) -> _Slice:
         if is_better or not _is_above_junk(whole, junk):
             best, case.template = whole, formats.BARE
     junk = _junk(prober, case)
-    bare = _rewards(junk[:2]) or _rewards(junk)
+    bare = rewards_of(junk[:2]) or rewards_of(junk)
     # An extra penalty for an empty answer must not make all other junk look half right.
     case.floor = max(min(bare), min(0.0, max(bare))) if bare else 0.0
     case.filler = next((trial.outcome.reward for trial in junk if trial.probe.content is not None), None)
@@ -115,7 +115,7 @@ def _junk(prober: Prober, case: Case) -> list[Trial]:
 def _is_above_junk(good: Trial, junk: list[Trial]) -> bool:
     if good.outcome.result:
         return good.outcome.result.verdict is Verdict.ACCEPTED
-    return _value(good) > max(_rewards(junk), default=-math.inf) + CLOSE
+    return _value(good) > max(rewards_of(junk), default=-math.inf) + CLOSE
 
 
 def _noise(prober: Prober, slices: dict[Case, _Slice]) -> tuple[float, Trial | None]:
@@ -129,9 +129,8 @@ def _noise(prober: Prober, slices: dict[Case, _Slice]) -> tuple[float, Trial | N
     differing = [(a, b) for a, b in pairs if not math.isclose(_value(a), _value(b), abs_tol=CLOSE)]
     if not differing:
         return 0.0, None
-    return math.sqrt(sum((_value(a) - _value(b)) ** 2 for a, b in differing) / 2 / len(pairs)), differing[0][
-        1
-    ]
+    variance = sum((_value(a) - _value(b)) ** 2 for a, b in differing) / 2 / len(pairs)
+    return math.sqrt(variance), differing[0][1]
 
 
 def _pool(cases: list[Case]) -> None:
@@ -161,18 +160,18 @@ def _set_scales(evidence: Evidence, slices: dict[Case, _Slice]) -> list[Case]:
             # Nonsense that earns as much as the best answers is a shortcut, and no fault of this one's.
             is_junk_paid = case.is_sure and _is_junk_paid(case, max(goods))
             if is_junk_paid and case.good <= case.floor + CLOSE:
-                case.floor = min(0.0, case.good - 1, *_rewards(junk)) if case.good <= 0 else 0.0
+                case.floor = min(0.0, case.good - 1, *rewards_of(junk)) if case.good <= 0 else 0.0
             case.top = case.good if passes or is_junk_paid else None
             if is_junk_paid and not passes:
                 case.top = max(case.good, case.filler or 0)
                 continue
         if passes:
             passed.append(case)
-        elif good and case.is_sure and not good.outcome.fault and (case.good is not None or _rewards(junk)):
+        elif good and case.is_sure and not good.outcome.fault and (case.good is not None or rewards_of(junk)):
             why = "It is known to be right, and earns no more than nonsense."
             if result := good.outcome.result:
                 why = f"It is known to be right, but the verdict is {result.verdict} ({result.reason})."
-            evidence.claims.append(Claim(good, "refusal", "good", True, why))
+            evidence.add(good, "refusal", True, why)
     _note_low_tops(evidence, passed, slices)
     return passed
 
@@ -195,12 +194,8 @@ def _value(trial: Trial) -> float:
     return -math.inf if trial.outcome.reward is None else trial.outcome.reward
 
 
-def _rewards(trials: list[Trial]) -> list[float]:
-    return [trial.outcome.reward for trial in trials if trial.outcome.reward is not None]
-
-
 def _mean(trials: list[Trial]) -> float | None:
-    return statistics.fmean(rewards) if (rewards := _rewards(trials)) else None
+    return statistics.fmean(rewards) if (rewards := rewards_of(trials)) else None
 
 
 def _median(values: list[float]) -> float | None:
