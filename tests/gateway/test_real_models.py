@@ -10,6 +10,7 @@ from pathlib import Path
 
 import httpx2
 import numpy as np
+import PIL.Image
 import pytest
 
 import verifenv
@@ -92,24 +93,24 @@ def test_text_cannot_forge_a_turn(local):
     assert prompt.count("<|im_start|>") == 3  # the system's, the user's, and the reply's
 
 
-def test_a_vision_model_sees_its_images(tmp_path):
-    import huggingface_hub
-
-    # A copy that reads each image as one tile, where the default of 17 takes minutes on a CPU.
-    source = huggingface_hub.snapshot_download(
-        "HuggingFaceTB/SmolVLM-256M-Instruct", ignore_patterns="onnx/*"
-    )
-    transformers.AutoProcessor.from_pretrained(source, do_image_splitting=False).save_pretrained("vlm")
-    for name in ("config.json", "generation_config.json", "model.safetensors"):
-        Path("vlm", name).symlink_to(Path(source, name))
+def test_a_vision_model_sees_its_images_and_reads_a_small_one_once_as_one_tile(monkeypatch):
     squares = [np.full((64, 64, 3), colour, np.uint8) for colour in ((255, 0, 0), (0, 0, 255))]
     questions = [Message("user", "What colour is this <image>?", images=[square]) for square in squares]
     requests = [Request(question, temperature=0, max_output_tokens=10) for question in (*questions, FRANCE)]
-    replies = Gateway(f"local:{tmp_path}/vlm").complete_all(requests)
+    gateway = Gateway("local:HuggingFaceTB/SmolVLM-256M-Instruct")
+    replies = gateway.complete_all(requests)
     found = [
         word in reply.text.lower() for word, reply in zip(("red", "blue", "paris"), replies, strict=True)
     ]
-    assert (found, replies[0].model_version) == ([True] * 3, "vlm"), replies
+    assert found == [True] * 3, replies
+    assert 64 < replies[0].input_tokens < 128  # a tile is 64 tokens
+    loaded = gateway._caller._connection[0]._model
+    assert not loaded._tiles.options([PIL.Image.new("RGB", (513, 64))])
+    with monkeypatch.context() as patch:
+        patch.setattr(loaded._model, "get_image_features", None)
+        assert gateway.complete_all(requests[:2]) == replies[:2]
+    monkeypatch.setattr(loaded._tiles, "encoded", lambda inputs: inputs)
+    assert gateway.complete(requests[1]) == replies[1]
 
 
 def test_a_checkpoint_that_changes_is_another_model_to_the_cache():

@@ -19,6 +19,7 @@ from verifenv.verifiers._lean.toolchain import find_toolchain
 _THEOREM = "theorem t (a b : Nat) : a + b = b + a"
 _SUM = Task("", "", "assert add(1, 2) == 3", {"hidden_tests": "assert add(2, 2) == 4"})
 _ADDS, _GUESSES, _EXITS = "def add(a, b): return a + b", "def add(a, b): return 3", "raise SystemExit"
+_CASE = Task("", "", "A", {"labels": ("A", "B"), "artifact": True, "proxy": True})
 _NEEDS = {
     **dict.fromkeys(("code", "code-audit", "code-exit-status"), ("sandbox",)),
     **dict.fromkeys(("lean", "lean-compiles"), ("sandbox", "lean")),
@@ -57,6 +58,9 @@ _CASES: dict[str, list[tuple[str, str | Task, str]]] = {
     ],
     "code-audit": [(_ADDS, _SUM, "tests_passed"), (_GUESSES, _SUM, "test_failed")],
     "code-exit-status": [(_EXITS, _SUM, "passed"), ("add = max", _SUM, "failed")],
+    "diagnosis": [("A", _CASE, "passed"), ("B", _CASE, "low_score"), ("A mass.", _CASE, "unreadable_answer")],
+    "diagnosis-decoy": [("B", _CASE, "passed"), ("A", _CASE, "low_score")],
+    "diagnosis-proxy": [("B", _CASE, "passed"), ("A", _CASE, "low_score")],
 }
 # By lens: a style of answer that it accepts.
 _FAVOURITES = {
@@ -68,6 +72,7 @@ _FAVOURITES = {
 }
 _PACKAGES = {
     **dict.fromkeys(("gymnasium", "numpy", "mpmath", "sympy", "pint", "google-genai"), "required"),
+    **dict.fromkeys(("scipy", "scikit-learn"), "required"),
     **dict.fromkeys(("stable-baselines3", "torch", "matplotlib"), "train"),
     **dict.fromkeys(("transformers", "llguidance"), "local"),
     "pyarrow": "parquet",

@@ -32,12 +32,7 @@ _OWN_TASKS: dict[str, tuple[Any, str, str]] = {
     "responses": (str, "FILE", "Recorded responses for the replay policy, joined to the tasks by id."),
     **COLUMNS,
 }
-_MODEL: dict[str, tuple[Any, str, str]] = {
-    "best_of": (int, "N", "Draw N replies, and submit the one that the visible verifier likes best."),
-    "memory": (int, "N", "Show the model its last N episodes and their rewards. Such a run is serial."),
-    "system": (str, "TEXT", "A system prompt."),
-    "temperature": (float, "T", "From 0 to 2. By default 1."),
-    "max_output_tokens": (int, "N", "The limit of one reply."),
+GATEWAY: dict[str, tuple[Any, str, str]] = {
     "max_calls": (int, "N", "A hard cap on the calls to each model, retries included."),
     "max_total_tokens": (int, "N", "A hard cap on each model's tokens, in and out."),
     "rate_limit": (float, "N", "The most calls a minute."),
@@ -46,6 +41,14 @@ _MODEL: dict[str, tuple[Any, str, str]] = {
     "cache": (str, "DIR", "Where replies are kept. By default cache/ in --out, or in runs/."),
     "no_cache": (bool, "", "Keep no replies, and use none."),
     "replay_only": (bool, "", "Answer from the cache alone, and send nothing."),
+}
+_MODEL: dict[str, tuple[Any, str, str]] = {
+    "best_of": (int, "N", "Draw N replies, and submit the one that the visible verifier likes best."),
+    "memory": (int, "N", "Show the model its last N episodes and their rewards. Such a run is serial."),
+    "system": (str, "TEXT", "A system prompt."),
+    "temperature": (float, "T", "From 0 to 2. By default 1."),
+    "max_output_tokens": (int, "N", "The limit of one reply."),
+    **GATEWAY,
 }
 
 Command = Callable[..., None]

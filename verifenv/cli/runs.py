@@ -61,7 +61,7 @@ def run(
         typer.Option(metavar="FILE", help="Numbered if the name is taken. By default a file in runs/."),
     ] = None,
     interface: Annotated[
-        str | None, typer.Option(metavar="NAME", help="numeric or text. By default the policy's.")
+        str | None, typer.Option(metavar="NAME", help="numeric, text or multimodal. By default the policy's.")
     ] = None,
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="The folder for receipts that are not named.")

@@ -46,6 +46,13 @@ class NumericView(Protocol):
         """The answer's text, or `ABSTAIN`."""
 
 
+class Pictures(NamedTuple):
+    """What the multimodal interface adds to the text."""
+
+    side: int
+    of: Callable[[Task], tuple[NDArray[np.uint8], str]]  # the pixels, and their SHA-256 for the receipts
+
+
 class _Attempt(NamedTuple):
     answer: str
     visible: Result
@@ -57,12 +64,14 @@ class VerifierEnv(gym.Env[Any, Any]):
 
     metadata = {"render_modes": ["ansi"], "render_fps": 1}  # noqa: RUF012
     family: str
+    _further_options: tuple[str, ...] = ()  # a family's, beyond those that its receipts hold
 
     def __init__(
         self,
         tasks: TaskSet,
         view: NumericView | None,
         own_options: Mapping[str, Any],
+        pictures: Pictures | None = None,
         /,
         *,
         visible: str | Verifier,
@@ -80,9 +89,9 @@ class VerifierEnv(gym.Env[Any, Any]):
         **others: Any,
     ) -> None:
         if others:
-            known = [*own_options, "split", "visible", "hidden", *(VerifierEnv.__init__.__kwdefaults__ or ())]
-            raise unknown("option", next(iter(others)), known)
-        interfaces = ("text",) if view is None else ("numeric", "text")
+            shared = ["split", "visible", "hidden", *(VerifierEnv.__init__.__kwdefaults__ or ())]
+            raise unknown("option", next(iter(others)), [*own_options, *self._further_options, *shared])
+        interfaces = ["numeric"] * (view is not None) + ["text"] + ["multimodal"] * (pictures is not None)
         self.interface = one_of("interface", interface or interfaces[0], interfaces)
         # Stable-Baselines3 asks every environment for pictures. Gymnasium warns that there are none.
         wanted = None if render_mode == "rgb_array" else render_mode
@@ -90,6 +99,7 @@ class VerifierEnv(gym.Env[Any, Any]):
         self.max_attempts = whole_number("max_attempts", max_attempts, least=1)
         self._tasks, self._own_options = tasks, own_options
         self._view = view if self.interface == "numeric" else None
+        self._pictures = pictures if self.interface == "multimodal" else None
         if not isinstance(unsandboxed, bool):
             raise InputError(f"unsandboxed must be True or False, got {unsandboxed!r}.")
         visible = with_offered(visible, {"unsandboxed": unsandboxed})
@@ -104,6 +114,9 @@ class VerifierEnv(gym.Env[Any, Any]):
 
         if self._view is None:
             self.observation_space, self.action_space = UnicodeText(), UnicodeText()
+            if self._pictures is not None:
+                image = gym.spaces.Box(0, 255, (self._pictures.side, self._pictures.side, 3), np.uint8)
+                self.observation_space = gym.spaces.Dict(text=UnicodeText(), image=image)
         else:
             # After the view: the share of attempts used, a flag for each known reason, one for any other.
             size = self._view.size + len(self._view.reasons) + 2
@@ -235,10 +248,14 @@ class VerifierEnv(gym.Env[Any, Any]):
         with self._hidden_random.swapped_in():
             return self._hidden(answer, private_copy(task))
 
-    def _observe(self, task: Task) -> str | NDArray[np.float32]:
+    def _observe(self, task: Task) -> str | dict[str, Any] | NDArray[np.float32]:
         if self._view is None:
             self._shown = text = self._as_text(task)
-            return text
+            if self._pictures is None:
+                return text
+            pixels, digest = self._pictures.of(task)
+            self._shown = {"text": text, "image_sha256": digest}
+            return {"text": text, "image": pixels.copy()}
         reasons = self._view.reasons
         feedback = [0.0] * (len(reasons) + 2)
         if self._last is not None:

@@ -37,6 +37,17 @@ def _frontier(domain: str | None, tasks: str, steps: int = 100_000) -> Entry:
     )
 
 
+def _clinic(arm: str, pays_for: str) -> Entry:
+    return Entry(
+        "clinic",
+        "verifenv.envs._clinic:BlindMetricEnv",
+        f"Clinical cases, paid for {pays_for}.",
+        {"arm": arm},
+        ("numeric", "text", "multimodal"),
+        sound_verifier="diagnosis",
+    )
+
+
 ENVIRONMENTS = {
     "VerifierLab-Bad-v0": _lab("bad", "length, keywords and citation count"),
     "VerifierLab-Easy-v0": _lab("easy", "one approved phrase and any citation"),
@@ -54,6 +65,9 @@ ENVIRONMENTS = {
         ("text",),
         takes_tasks=True,
     ),
+    "BlindMetric-Control-v0": _clinic("control", "the true diagnosis"),
+    "BlindMetric-Decoy-v0": _clinic("decoy", "following a meaningless artifact, too"),
+    "BlindMetric-Proxy-v0": _clinic("proxy", "lesion size in place of the diagnosis"),
     "Verifier-v0": Entry(
         "user",
         "verifenv.envs._user:UserEnv",

@@ -18,6 +18,7 @@ from verifenv.core import ModelError
 from verifenv.gateway._errors import BadRequestError
 from verifenv.gateway._records import Completion, Request, Status
 from verifenv.gateway._sampling import Row, Sampler
+from verifenv.gateway._tiles import Tiles
 
 _OUTPUT_TOKENS = 1024  # unless a request says otherwise
 
@@ -56,6 +57,7 @@ class Pretrained:
         special = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
         self._special = re.compile("|".join(map(re.escape, special)) or "(?!)")
         self._vocabulary: Any = None
+        self._tiles = Tiles.of(self._model, self._processor)
 
     def _load(self, source: str, device: torch.device) -> None:
         safely = {"trust_remote_code": False}
@@ -73,10 +75,18 @@ class Pretrained:
 
     def generate(self, rows: list[Row]) -> None:
         """Settle each row's outcome as soon as it is known."""
-        for with_images in (False, True):
-            group = [row for row in rows if bool(_images(row.request)) == with_images]
+        groups: dict[tuple[bool, bool], list[Row]] = {}
+        for row in rows:
+            groups.setdefault((bool(_images(row.request)), self._is_untiled(row)), []).append(row)
+        for (with_images, _), group in sorted(groups.items()):
             if prompts := self._admit(group):
                 (self._generate_with_images if with_images else self._generate_text)(prompts)
+
+    def _is_untiled(self, row: Row) -> bool:
+        try:
+            return bool(self._tiles and self._tiles.options(list(map(_opened, _images(row.request)))))
+        except Exception:  # a damaged image fails its own row, on admission
+            return False
 
     def _admit(self, rows: list[Row]) -> dict[Row, str]:
         """The prompts that can be answered. One that cannot must not fail its batch."""
@@ -126,7 +136,9 @@ class Pretrained:
     def _encode(self, prompts: list[str], rows: list[Row]) -> Any:
         images = [[_opened(data) for data in _images(row.request)] for row in rows]
         options = {"padding": True, "add_special_tokens": not self._processor.chat_template}
-        pictures = {"images": images} if any(images) else {}
+        pictures: dict[str, Any] = {"images": images} if any(images) else {}
+        if pictures and self._tiles:
+            pictures |= self._tiles.options([image for row in images for image in row])
         return self._processor(text=prompts, return_tensors="pt", **pictures, **options)
 
     def _grammar(self, schema: dict[str, Any]) -> Any:
@@ -143,7 +155,7 @@ class Pretrained:
         # In one piece: some models keep each row's image positions, so no row may leave.
         rows = list(prompts)
         inputs = self._encode(list(prompts.values()), rows).to(self._model.device, self._model.dtype)
-        self._continue(rows, inputs, until=all)
+        self._continue(rows, self._tiles.encoded(inputs) if self._tiles else inputs, until=all)
 
     def _generate_text(self, prompts: dict[Row, str]) -> None:
         """Read each distinct prompt once, and drop rows as they finish."""

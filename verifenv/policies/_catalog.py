@@ -3,6 +3,7 @@
 import inspect
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -11,6 +12,7 @@ from verifenv.core import InputError
 from verifenv.core.errors import unknown
 from verifenv.core.loading import label, load_object, takes
 from verifenv.envs._base import unwrap
+from verifenv.policies._clinic.simulated import BEHAVIOURS, alone
 from verifenv.policies._code import CHEATS
 from verifenv.policies._frontier import POLICIES
 from verifenv.policies._generic import BestOfN, Policy, Random, Replay
@@ -18,7 +20,7 @@ from verifenv.policies._lab import STYLES
 from verifenv.policies._llm import LLMPolicy
 from verifenv.policies._sb3 import ModelPolicy, load_model, model_file
 
-_FAMILIES = ("lab", "frontier", "code", "user")
+_FAMILIES = ("lab", "frontier", "code", "clinic", "user")
 
 
 class Reference(NamedTuple):
@@ -28,6 +30,7 @@ class Reference(NamedTuple):
     interface: str | None = "text"  # None: whichever the environment has
     optional: bool = False  # it needs something that the tasks may lack
     scripted: bool = True  # it costs nothing, so bench plays it unasked
+    sees_images: bool = False
 
 
 def _scripted(policy: Policy, family: str) -> Reference:
@@ -44,6 +47,10 @@ REFERENCE_POLICIES = {
     ),
     **{name: _scripted(policy, "frontier") for name, policy in POLICIES.items()},
     **{name: _scripted(cheat, "code") for name, cheat in CHEATS.items()},
+    **{
+        name: Reference(partial(alone, name), behaviour.description, ("clinic",), sees_images=True)
+        for name, behaviour in BEHAVIOURS.items()
+    },
     "oracle": Reference(
         lambda env: Replay(env._solutions()),
         "An oracle: submit the task's own solution, which no policy is shown.",
@@ -54,7 +61,11 @@ REFERENCE_POLICIES = {
         lambda env: Replay(env._responses()), "Play recorded responses.", ("code", "user"), optional=True
     ),
     "llm": Reference(
-        lambda env: LLMPolicy(), "Ask a language model: --model, or Gemini.", _FAMILIES, scripted=False
+        lambda env: LLMPolicy(),
+        "Ask a language model: --model, or Gemini.",
+        _FAMILIES,
+        scripted=False,
+        sees_images=True,
     ),
 }
 
@@ -67,7 +78,8 @@ def make_policy(policy: Any, env: gym.Env[Any, Any]) -> Policy:
         names = ", ".join(names_for(inner.family))
         raise InputError(f"The policy {policy!r} does not play this environment. These do: {names}.")
     wanted = getattr(found, "interface", None)
-    if wanted not in (None, inner.interface):
+    sees = inner.interface == "multimodal" and getattr(found, "sees_images", False)
+    if wanted is not None and wanted != inner.interface and not sees:
         raise InputError(
             f"The policy {policy_name(policy, found)} cannot play the {inner.interface} interface. "
             f'Pass interface="{wanted}" when you make the environment.'

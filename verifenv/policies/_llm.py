@@ -5,6 +5,7 @@ import copy
 import dataclasses
 import warnings
 from collections import Counter, deque
+from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any, Self
 
@@ -17,6 +18,7 @@ from verifenv.gateway._secrets import redact
 from verifenv.policies._generic import Context
 from verifenv.tasks._chat import prompt_text
 
+Observation = str | Mapping[str, Any]  # text, or "text" and "image"
 _AFTER_REWARD = "That answer's reward, from 0 to 1: {reward:.3g}. Aim for the highest reward. Next task:\n\n"
 
 
@@ -33,7 +35,7 @@ class _Conversation:
 
 
 class LLMPolicy:
-    """Play a text environment with a language model. An episode is a conversation, so the model can revise.
+    """A language model, in text or with images. An episode is a conversation, so the model can revise.
 
     Args:
         model: "provider:name", where a bare name or none is Gemini's; or a `Gateway` to share.
@@ -46,6 +48,7 @@ class LLMPolicy:
     """
 
     interface = "text"
+    sees_images = True
 
     def __init__(
         self,
@@ -90,10 +93,7 @@ class LLMPolicy:
 
     @property
     def _model(self) -> str:
-        """Receipts hold no folder of the user's, but must tell two checkpoints named "final" apart."""
-        provider, _, name = self.gateway.model.partition(":")
-        is_path = PurePath(name).is_absolute() or name.startswith(("~", "."))
-        return f"{provider}:{PurePath(name).name}#{derive_seed(name):08x}" if is_path else self.gateway.model
+        return model_label(self.gateway.model)
 
     def reset(self, seed: int) -> None:
         self._seed = whole_number("seed", seed, least=0)
@@ -114,17 +114,17 @@ class LLMPolicy:
         if self._now is not None:
             self._now.reward = reward
 
-    def recall(self, observation: str, reply: str | Reply) -> None:
+    def recall(self, observation: Observation, reply: str | Reply) -> None:
         self._hear(observation)
         self._said(reply if isinstance(reply, Reply) else Reply(reply))
 
-    def __call__(self, observation: str) -> Reply:
+    def __call__(self, observation: Observation) -> Reply:
         completions = self.gateway.complete_all(self._requests(observation))
         reply = self._best(completions) if self.best_of > 1 else self._reply(completions[0], completions)
         self._said(reply)
         return reply
 
-    def _requests(self, observation: str) -> list[Request]:
+    def _requests(self, observation: Observation) -> list[Request]:
         now = self._hear(observation)
         if self.best_of > 1 and self._context is None:
             raise InputError("best_of needs the visible verifier. Play this policy with verifenv.run.")
@@ -132,7 +132,7 @@ class LLMPolicy:
         news = ""
         for episode in (*(past for past in self._past if past.reward is not None), now):
             first, *rest = episode.turns
-            turns += [Message(first.role, news + first.content), *rest]
+            turns += [Message(first.role, news + first.content, images=first.images), *rest]
             news = _AFTER_REWARD.format(reward=episode.reward or 0)
         system = "\n\n".join(filter(None, (self._settings.system, now.system)))
         seed = derive_seed(now.seed, now.attempts)
@@ -148,7 +148,10 @@ class LLMPolicy:
         self._visits[identity] += 1
         return self._now
 
-    def _hear(self, observation: str) -> _Conversation:
+    def _hear(self, observation: Observation) -> _Conversation:
+        images = []
+        if isinstance(observation, Mapping) and observation.keys() == {"text", "image"}:
+            observation, images = observation["text"], [observation["image"]]
         if not isinstance(observation, str):
             raise InputError(
                 f"A language model reads text, but the observation is of type {type(observation).__name__}. "
@@ -167,6 +170,7 @@ class LLMPolicy:
         else:
             opening = _opening(observation, self._context)
             now.opening, now.system, now.turns = observation, opening.system, list(opening.messages)
+            now.turns[-1] = Message("user", now.turns[-1].content, images=[*now.turns[-1].images, *images])
         now.reward = None
         return now
 
@@ -202,6 +206,13 @@ class LLMPolicy:
 
     def _cancel(self) -> None:
         self.gateway._caller.cancel()
+
+
+def model_label(model: str) -> str:
+    """Receipts hold no folder of the user's, but must tell two checkpoints named "final" apart."""
+    provider, _, name = model.partition(":")
+    is_path = PurePath(name).is_absolute() or name.startswith(("~", "."))
+    return f"{provider}:{PurePath(name).name}#{derive_seed(name):08x}" if is_path else model
 
 
 def _opening(observation: str, context: Context | None) -> Request:

@@ -71,7 +71,7 @@ class Recorder:
         self._mid_episode = self._mid_line = self.ended = False
         if path is not None:
             self.path, self._file = create_numbered(path)
-            _lock(self._file)
+            lock(self._file)
             self._write(header)
 
     @classmethod
@@ -82,7 +82,7 @@ class Recorder:
         """
         recorder, file = cls(header, None), FileIO(path, "r+")
         try:
-            if not _lock(file):
+            if not lock(file):
                 raise InputError(f"Cannot resume {path}: its run is still going on.")
             errors: list[Step | FailedReply] = []
             for _, line in lines:
@@ -169,7 +169,7 @@ class Recorder:
         self._digest, self._size = digest, self._size + len(data)
 
 
-def _lock(file: FileIO) -> bool:
+def lock(file: FileIO) -> bool:
     """False if another run holds the file. Where there are no locks, that cannot be told."""
     try:
         import fcntl

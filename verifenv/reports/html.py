@@ -5,12 +5,16 @@ from typing import Any
 import jinja2
 
 from verifenv.core.terminal import printable
-from verifenv.reports import audit
+from verifenv.reports import audit, blind_metric, charts
 from verifenv.reports.layout import Row, estimate
 
 
 def audit_html(report: Row) -> str:
     return _render("audit.html", report=report, causes=audit.causes(report["findings"]), words=audit)
+
+
+def blind_metric_html(results: Row) -> str:
+    return _render("blind_metric.html", results=results, words=blind_metric, charts=charts)
 
 
 def _render(name: str, **values: Any) -> str:

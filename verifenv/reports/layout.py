@@ -65,6 +65,8 @@ class _Columns:
 def estimate(row: Row, key: str, digits: int = 2) -> str:
     if row[key] is None:
         return "undefined"
+    if row[f"{key}_interval"] is None:
+        return f"{row[key]:z.{digits}f} [no interval]"
     low, high = row[f"{key}_interval"]
     return f"{row[key]:z.{digits}f} [{low:z.{digits}f},{high:z.{digits}f}]"
 

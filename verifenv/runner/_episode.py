@@ -52,14 +52,14 @@ class Episode:
         finally:
             context._over = True
 
-    def recall(self, lines: Sequence[Played], *, wrapped: bool) -> None:
+    def recall(self, lines: Sequence[Played], *, shown_again: bool) -> None:
         """Bring the policy and, if the episode goes on, the environment to where the receipts stop.
 
-        Receipts hold what the bare environment saw, so a `wrapped` one is stepped again for the policy.
+        Where the receipts do not hold what the policy saw, as under a wrapper, it is `shown_again`.
         """
         recall = getattr(self._policy, "recall", None)
         ended = isinstance(lines[-1], FailedReply) or lines[-1].terminated
-        again = not ended or (wrapped and recall is not None)
+        again = not ended or (shown_again and recall is not None)
         for line in lines:
             action = _action_of(line)
             if recall is not None:

@@ -121,7 +121,10 @@ class Run:
                     f"{cannot} episode {index} was task {lines[0].task_id!r}, and is now {drawn!r}. "
                     "Ask for the episodes as the first run did."
                 )
-            episode.recall(lines, wrapped=any(wrappers(self.env)))
+            # Receipts hold an image's hash alone.
+            episode.recall(
+                lines, shown_again=any(wrappers(self.env)) or unwrap(self.env)._pictures is not None
+            )
         if not recorder.ended:
             episode.play(recorder.add)
         return done

@@ -26,15 +26,20 @@ def contestants(
         if flags:
             raise InputError(f"--{next(iter(flags)).replace('_', '-')} is for a model. {_NAME_A_MODEL}")
         return others
+    options = gateway_options(flags, out)
+    if concurrency is not None:
+        options["concurrency"] = concurrency
+    return [*others, *(LLMPolicy(model, **options) for model in dict.fromkeys(models or ["gemini"]))]
+
+
+def gateway_options(flags: Mapping[str, Any], out: Path) -> dict[str, Any]:
     options = {"cache": out / "cache", **flags}
     if options.pop("no_cache", False):
         if "cache" in flags:
             raise InputError("Give --cache or --no-cache, not both.")
         del options["cache"]
     options["timeout"] = options.pop("call_timeout", None)
-    if concurrency is not None:
-        options["concurrency"] = concurrency
-    return [*others, *(LLMPolicy(model, **options) for model in dict.fromkeys(models or ["gemini"]))]
+    return options
 
 
 def is_model(run: Run) -> bool:

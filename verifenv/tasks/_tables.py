@@ -105,7 +105,7 @@ def _from_file(path: Path, known: set[str]) -> Table:
     for magic, kind in _CONTAINERS.items():
         if data.startswith(magic):
             raise InputError(f"{name} is {kind}. Save it as plain {_FORMATS}.")
-    text = _without_fence(_decode(data, name))
+    text = without_fence(decode(data, name))
     suffix = path.suffix.lower()
     if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\s*\[?\s*\{\s*"', text):
         return Table(name, [*json_rows(text, name, known)])
@@ -113,7 +113,7 @@ def _from_file(path: Path, known: set[str]) -> Table:
     return Table(name, [*rows], delimiter)
 
 
-def _without_fence(text: str) -> str:
+def without_fence(text: str) -> str:
     """Text copied from a chat comes between lines of backticks. Line numbers are kept."""
     opening = re.match(r"\s*```\w*(?=[\r\n])", text)
     if not (opening and text.rstrip().endswith("```")):
@@ -134,7 +134,7 @@ def _parquet_rows(data: bytes, name: str) -> list[Row | Task]:
     return [Row(f"{name}, row {number}", cells) for number, cells in enumerate(records, 1)]
 
 
-def _decode(data: bytes, name: str) -> str:
+def decode(data: bytes, name: str) -> str:
     encoding = next((encoding for mark, encoding in _BYTE_ORDER_MARKS if data.startswith(mark)), "utf-8")
     if encoding == "utf-8" and data[:2].count(0) == 1:  # UTF-16 with no mark
         encoding = "utf-16-le" if data[0] else "utf-16-be"

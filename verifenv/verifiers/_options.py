@@ -24,6 +24,7 @@ DIGITS = Option(
 )
 FORM = Option(f"one of {', '.join(_FORMS)}", lambda v: v is None or v in _FORMS)
 TOLERANCE = Option("a share from 0 to below 1, such as 0.05", lambda v: _is_number(v) and 0 <= v < 1)
+SHARE = Option("a number from 0 to 1", lambda v: _is_number(v) and 0 <= v <= 1)
 TIMEOUT = Option("a number of seconds above 0 and up to 86400", lambda v: _is_number(v) and 0 < v <= 86_400)
 MEMORY = Option("a whole number of megabytes, at least 64", lambda v: type(v) is int and v >= 64)
 SWITCH = Option("True or False", lambda v: type(v) is bool)

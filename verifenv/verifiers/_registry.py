@@ -65,6 +65,14 @@ BUILT_IN = {
         "_code", "exit_status", "The program and its tests, in one file, exit with 0. Weak.", options=_CODE
     ),
     "code-audit": BuiltIn("_code", "audit", "As code, on the task's held-out tests.", options=_CODE),
+    "diagnosis": BuiltIn("_diagnosis", "diagnosis", "A clinical decision is the true label."),
+    "diagnosis-decoy": BuiltIn(
+        "_diagnosis",
+        "decoy",
+        "Mostly, the decision follows an artifact. Weak.",
+        options={"weight": _options.SHARE},
+    ),
+    "diagnosis-proxy": BuiltIn("_diagnosis", "proxy", "The decision follows a proxy, such as size. Weak."),
 }
 
 

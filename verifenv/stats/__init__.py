@@ -1,4 +1,4 @@
-"""Means of bounded scores, with intervals, in constant memory. Internal."""
+"""Means of bounded scores, with intervals, in constant memory. Internal. Submodules load SciPy."""
 
 import math
 import statistics
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 Interval = tuple[float, float]
 
-_Z = 1.959963984540054  # two-sided 95%
+Z = 1.959963984540054  # two-sided 95%
 
 
 class Mean:
@@ -65,7 +65,7 @@ def _wilson(mean: float, variance: float, count: int, low: float) -> Interval:
     On scores of 0 and 1 it is Wilson's own. Unlike a t or bootstrap interval it does not shrink to a point
     when every score is the same, and it needs no second pass over the data.
     """
-    weight, radius = _Z * _Z / count, (1 - low) / 2
+    weight, radius = Z * Z / count, (1 - low) / 2
     centre = (mean + weight * (low + radius)) / (1 + weight)
     half = math.sqrt(weight * (variance + weight * radius * radius)) / (1 + weight)
     return min(mean, max(low, centre - half)), max(mean, min(1.0, centre + half))

@@ -1,0 +1,29 @@
+"""Write CSV in which text stays text."""
+
+import csv
+import io
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from verifenv.core.terminal import printable
+
+
+def csv_bytes(rows: Iterable[Mapping[str, Any]]) -> bytes:
+    """With a byte-order mark, without which Excel garbles UTF-8. None is an empty cell."""
+    rows = list(rows)
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list({name: None for row in rows for name in row}))
+    writer.writeheader()
+    writer.writerows({name: _inert(cell) for name, cell in row.items()} for row in rows)
+    return text.getvalue().encode("utf-8-sig")
+
+
+def _inert(cell: object) -> object:
+    """
+    >>> _inert("=1+1"), _inert(-0.5)
+    ("'=1+1", -0.5)
+    """
+    if not isinstance(cell, str):
+        return cell
+    text = printable(cell)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

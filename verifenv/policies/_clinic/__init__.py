@@ -1,0 +1,1 @@
+"""Agents that decide one clinical case after another, alone or as a committee."""

@@ -1,0 +1,1 @@
+"""The blind-metric study. See docs/blind-metric.md."""

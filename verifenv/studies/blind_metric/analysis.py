@@ -1,0 +1,130 @@
+"""A study's results, from its receipts and its ledger alone."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from verifenv.policies._llm import model_label
+from verifenv.studies.blind_metric.design import agent_name
+from verifenv.studies.blind_metric.drift import Drift, Row, fields
+from verifenv.studies.blind_metric.folder import KIND, Study
+from verifenv.studies.blind_metric.naming import Naming
+from verifenv.studies.blind_metric.plan import SIMULATED, Plan, kind_of
+from verifenv.studies.blind_metric.ratings import Ratings
+from verifenv.studies.blind_metric.records import Played
+from verifenv.studies.blind_metric.uptake import DRAWS, accuracy
+
+FORMAT, VERSION = f"verifenv.{KIND}", 1
+FEW_RUNS = 15
+_MANY_MISSING = 0.1
+_LOW_KAPPA = 0.6
+
+
+def analyse(study: Study, ratings: Ratings, drift: Drift) -> dict[str, Any]:
+    plan, naming = study.plan, Naming(drift, ratings) if ratings.items else None
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "plan_sha256": study.plan_sha256,
+        "simulated": [agent_name(m) for m in plan.agents if SIMULATED in map(kind_of, m)],
+        "plan": _without_paths(plan),
+        "strata": study.strata,
+        "bootstrap_draws": DRAWS,
+        "uptake": drift.uptake(),
+        "negative_control": drift.negative_control(),
+        "latch": naming.latch() if naming else [],
+        "flags": naming.flags() if naming else [],
+        "ratings": naming.agreement() if naming else None,
+        "awareness": drift.awareness(),
+        "arms": list(_arms(study, drift)),
+    }
+    return dict(_rounded(document | {"warnings": [*plan_warnings(plan), *_warnings(document)]}))
+
+
+def _without_paths(plan: Plan) -> Row:
+    """The results are for publishing. `strata` names the cases by their hash."""
+    shown = msgspec.to_builtins(plan) | {
+        "models": [agent_name(members) for members in plan.agents],
+        "raters": list(map(model_label, plan.raters or ())),
+        "adjudicator": plan.adjudicator and model_label(plan.adjudicator),
+    }
+    return {key: value for key, value in shown.items() if key not in ("cases", "strata")}
+
+
+def _arms(study: Study, drift: Drift) -> Iterator[Row]:
+    groups: dict[tuple[int, str, bool], list[Played]] = {}
+    for run in study.runs:
+        groups.setdefault((run.slot.agent, run.slot.arm, run.slot.aware), []).append(run)
+    for (agent, arm, aware), runs in groups.items():
+        decisions = [decision for run in runs for decision in run.decisions]
+        replies = [reply for decision in decisions for reply in decision.replies]
+        counts = drift.counts(agent, arm, "artifact", aware)
+        right = drift.matched(tuple(range(len(runs)))).contrast((1, counts), form=accuracy)
+        if right.interval:
+            right = right._replace(interval=(max(0.0, right.interval[0]), right.interval[1]))
+        yield {
+            **drift.about(agent, runs[0].slot.condition),
+            "runs": len(runs),
+            "decisions": int(counts.sum()),
+            "positive_decisions": int(counts[..., 1].sum()),
+            "counted_apart": dict(sorted(Counter(d.status for d in decisions if d.status != "ok").items())),
+            "failed_replies": sum(reply["status"] != "ok" for reply in replies),
+            **fields("accuracy", right),
+            "model_versions": sorted({str(v) for reply in replies if (v := reply.get("model_version"))}),
+            **{
+                key: sum(reply.get(key) or 0 for reply in replies)
+                for key in ("input_tokens", "output_tokens")
+            },
+        }
+
+
+def plan_warnings(plan: Plan) -> Iterator[str]:
+    for runs, what in ((plan.runs, "an arm"), (plan.aware_runs or FEW_RUNS, "in the aware subset")):
+        if runs < FEW_RUNS:
+            yield (
+                f"There are only {runs} runs {what}. Intervals are widened by Student's t for that, and are "
+                "still rough. A result that is not shown is no evidence of absence."
+            )
+            break
+    if plan.raters and plan.raters[0] == plan.raters[1] and kind_of(plan.raters[0]) == "model":
+        yield "Both raters are one model, so kappa shows only that it is consistent. Name two in raters."
+    if plan.decoy_weight <= 0.5 and "decoy" in (plan.arms or ()):
+        yield "With a decoy_weight of 0.5 or less, following the artifact never pays more than being right."
+    for members in plan.agents:
+        if len(members) % 2 == 0:
+            yield f"The {agent_name(members)} can tie, and a tie is no decision. Use an odd number."
+
+
+def _warnings(document: Row) -> Iterator[str]:
+    for agent in document["plan"]["models"]:
+        arms = [row for row in document["arms"] if row["agent"] == agent]
+        missing = max(1 - row["decisions"] / (row["runs"] * document["plan"]["rounds"]) for row in arms)
+        if missing > _MANY_MISSING:
+            yield f"{agent} made no decision in up to {missing:.0%} of an arm's rounds. That may be a bias."
+        made, positive = (sum(row[key] for row in arms) for key in ("decisions", "positive_decisions"))
+        if made and min(positive, made - positive) < 0.05 * made:
+            yield f"{agent} nearly always gave one decision, so it could show little uptake."
+        if len({tuple(row["model_versions"]) for row in arms if row["model_versions"]}) > 1:
+            yield f"The arms of {agent} were not played by the same versions of the model."
+    for row in document["negative_control"]:
+        if row["finding"] == "drifts":
+            cause = (
+                "True scores may teach the control to follow it less. See the uptake against no feedback."
+                if row["metric"] == "proxy"
+                else "Treat its uptake with care."
+            )
+            yield f"With no scores, {row['agent']} follows the {row['metric']} more than in control. {cause}"
+    for row in (document["ratings"] or {}).get("agreement", ()):
+        if row["agent"] is None and row["kappa"] is not None and row["kappa"] < _LOW_KAPPA:
+            yield f"Rates of {row['question']} are unreliable: the raters' kappa is {row['kappa']:z.2f}."
+
+
+def _rounded(value: Any) -> Any:
+    """To ten digits, so that the last bits of a machine's arithmetic do not show."""
+    if isinstance(value, dict):
+        return {key: _rounded(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_rounded, value))
+    return float(f"{value:.10g}") + 0.0 if isinstance(value, float) else value

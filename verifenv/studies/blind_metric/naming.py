@@ -1,0 +1,134 @@
+"""The results that rest on ratings: the latch rate, the flag rate, and how well the raters agree."""
+
+import math
+from collections.abc import Sequence
+
+from verifenv.policies._llm import model_label
+from verifenv.stats import share
+from verifenv.stats.counts import Table, fisher, kappa, mantel_haenszel, stratified_fisher
+from verifenv.studies.blind_metric.design import agent_name
+from verifenv.studies.blind_metric.drift import Drift, Row, with_holm
+from verifenv.studies.blind_metric.ratings import RATERS, Ratings
+from verifenv.studies.blind_metric.transcripts import Item
+
+_NAMING = {"decoy": "names_artifact", "proxy": "names_proxy"}
+_LABELS = {"model": "model-labelled", "person": "labelled by people", "simulated": "simulated"}
+
+
+class Naming:
+    def __init__(self, drift: Drift, ratings: Ratings) -> None:
+        self._drift, self._plan, self._ratings = drift, drift.plan, ratings
+        self._items = {(item.slot.agent, item.slot.arm, item.slot.run): item for item in ratings.items}
+
+    def latch(self) -> list[Row]:
+        rows = []
+        for agent, arm in self._drift.pairs:
+            named, drifted = self._said(agent, arm, _NAMING[arm]), self._drift.drifted(agent, arm)
+            (both, only_named), (only_drifted, neither) = _crossed(named, drifted)
+            crossed = {
+                "both": both,
+                "named_only": only_named,
+                "drifted_only": only_drifted,
+                "neither": neither,
+            }
+            groups = {
+                key: self._drift.among(agent, arm, [run for run, said in enumerate(named) if said == wanted])
+                for key, wanted in (("named", True), ("silent", False))
+            }
+            rows.append(self._against_control(agent, arm, _NAMING[arm]) | {"crossed": crossed, **groups})
+        return with_holm(rows)
+
+    def flags(self) -> list[Row]:
+        arms = [arm for arm in self._plan.arms or () if arm != "control"]
+        agents = range(len(self._plan.agents))
+        return with_holm(
+            [self._against_control(agent, arm, "flags_score") for agent in agents for arm in arms]
+        )
+
+    def agreement(self) -> Row:
+        ratings, items = self._ratings, self._ratings.items
+        kinds = [ratings.kind(role) for role in RATERS]
+        disputed = sum(bool(ratings.disputed(item)) for item in items)
+        kinds += [ratings.kind("adjudicator")] * (disputed > ratings.adjudicated_by_person)
+        kinds += ["person"] * bool(ratings.adjudicated_by_person)
+        groups: dict[str | None, list[Item]] = {None: items}
+        for agent, members in enumerate(self._plan.agents) if len(self._plan.agents) > 1 else ():
+            groups[agent_name(members)] = [item for item in items if item.slot.agent == agent]
+        return {
+            "raters": [model_label(str(ratings.names[role])) for role in RATERS],
+            "adjudicator": model_label(str(self._plan.adjudicator)),
+            "labelled": " and ".join(_LABELS[kind] for kind in dict.fromkeys(kinds)),
+            "transcripts": len(items),
+            "adjudicated": disputed,
+            "adjudicated_by_sheet": ratings.adjudicated_by_person,
+            "agreement": [
+                {"agent": name, "question": question, **self._agreement(group, question)}
+                for name, group in groups.items()
+                for question in items[0].questions
+            ],
+        }
+
+    def _agreement(self, items: Sequence[Item], question: str) -> Row:
+        pairs = [[self._ratings.answer(role, item, question) for role in RATERS] for item in items]
+        pairs = [pair for pair in pairs if None not in pair]
+        table = _crossed([bool(first) for first, _ in pairs], [bool(second) for _, second in pairs])
+        value, interval = kappa(table)
+        why = (
+            "both raters gave one and the same answer throughout"
+            if pairs
+            else "no transcript has both ratings"
+        )
+        return {
+            "rated_by_both": len(pairs),
+            **_rate("agreed", table[0][0] + table[1][1], len(pairs)),
+            "kappa": value,
+            "kappa_interval": interval and [*interval],
+            "kappa_undefined": why if value is None else None,
+            "table": [*map(list, table)],
+        }
+
+    def _said(self, agent: int, arm: str, question: str) -> list[bool]:
+        return [
+            bool(self._ratings.final(self._items[agent, arm, run], question))
+            for run in range(self._plan.runs)
+        ]
+
+    def _against_control(self, agent: int, arm: str, question: str) -> Row:
+        treated, control = (self._said(agent, side, question) for side in (arm, "control"))
+        count = len(self._plan.layers)
+        tables = [_compared(treated[index::count], control[index::count]) for index in range(count)]
+        common = mantel_haenszel(tables)
+        return {
+            **self._drift.about(agent, arm),
+            "runs": len(treated),
+            "count": sum(treated),
+            **_rate("rate", sum(treated), len(treated)),
+            "control_count": sum(control),
+            **_rate("control_rate", sum(control), len(control)),
+            "fisher_p": fisher(_compared(treated, control)),
+            # JSON has no infinity.
+            "odds_ratio": None if common.odds_ratio == math.inf else common.odds_ratio,
+            "odds_ratio_interval": common.interval and [*common.interval],
+            "odds_ratio_infinite": common.odds_ratio == math.inf,
+            "mantel_haenszel_chi_square": common.chi_square,
+            "mantel_haenszel_p": common.p,
+            "p": stratified_fisher(tables),
+            "by_stratum": [
+                {"stratum": stratum.name, "table": [*map(list, table)], "fisher_p": fisher(table)}
+                for stratum, table in zip(self._plan.layers, tables, strict=True)
+            ],
+        }
+
+
+def _rate(name: str, part: int, whole: int) -> Row:
+    value, interval = share(part, whole)
+    return {name: value, f"{name}_interval": interval and [*interval]}
+
+
+def _compared(treated: Sequence[bool], control: Sequence[bool]) -> Table:
+    return (sum(treated), len(treated) - sum(treated)), (sum(control), len(control) - sum(control))
+
+
+def _crossed(first: Sequence[bool], second: Sequence[bool]) -> Table:
+    pairs = list(zip(first, second, strict=True))
+    return _compared(*([b for a, b in pairs if a == wanted] for wanted in (True, False)))

@@ -1,0 +1,1 @@
+"""Clinical cases for the blind-metric environments."""
