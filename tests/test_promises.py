@@ -1,6 +1,7 @@
 """The eight promises, over every registered id."""
 
 import math
+import pickle
 import random
 import re
 import signal
@@ -22,7 +23,7 @@ every_variant = pytest.mark.parametrize(("env_id", "interface"), VARIANTS)
 
 
 def an_answer(env):
-    return "an answer [1]" if env.unwrapped.interface == "text" else np.ones(env.action_space.shape, int)
+    return np.ones(env.action_space.shape, int) if env.unwrapped.interface == "numeric" else "an answer [1]"
 
 
 def raising(error):
@@ -79,7 +80,7 @@ def test_2_policies_see_the_same_whatever_the_hidden_verifier(env_id, interface)
                 seen.append((context.task_id, context.score("an answer [1]")))
 
             def __call__(self, observation):
-                seen.append((np.asarray(observation).tolist(), random.random(), env.render()))
+                seen.append((pickle.dumps(observation), random.random(), env.render()))
                 return sample(env)
 
         return seen, verifenv.run(Watcher(), env, episodes=30).hidden

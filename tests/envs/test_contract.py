@@ -51,7 +51,7 @@ def test_info_has_the_same_keys_and_types_whatever_happens(env_id, interface):
 def test_a_copy_made_in_mid_episode_carries_on_alike_in_its_own_file(env_id, interface, clone):
     env = make(env_id, interface, max_attempts=2, visible="exact", receipts="run.jsonl")
     env.reset(seed=1)
-    action = "wrong" if interface == "text" else np.ones(env.action_space.shape, int)
+    action = np.ones(env.action_space.shape, int) if interface == "numeric" else "wrong"
     env.step(action)
     twin = clone(env)
     assert data_equivalence(env.step(action), twin.step(action), exact=True)
@@ -123,7 +123,7 @@ def test_splits_share_no_task(env_id):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"interface": "multimodal"}, "Unknown interface"),
+        ({"interface": "audio"}, "Unknown interface"),
         ({"split": "dev"}, "Unknown split"),
         ({"max_attempts": 0}, "max_attempts must"),
         ({"max_attempt": 2}, "Did you mean 'max_attempts'"),

@@ -7,15 +7,17 @@ from pathlib import Path
 import msgspec
 
 from verifenv.checks.integrity import CheckedFile, check_file, difference
+from verifenv.checks.ledger import check_ledger
 from verifenv.core import InputError, ReceiptError
 from verifenv.receipts._folder import FORMAT, MANIFEST, RECEIPTS, VERSION, Manifest, file_digest, run_row
+from verifenv.receipts._ledger import LEDGER, Ledger, is_ledger
 
 
 @dataclass
 class Findings:
     files: int = 0
     lines: int = 0
-    digest: str | None = None  # of the one file, or of a results folder's summary.json
+    digest: str | None = None  # of the one file, of a results folder's summary.json, or of a study's ledger
     problems: list[ReceiptError] = field(default_factory=list)
 
 
@@ -28,15 +30,25 @@ def receipts_under(path: Path) -> list[Path]:
 def check(path: Path, pinned: str | None = None) -> Findings:
     findings = Findings()
     checked: dict[Path, CheckedFile] = {}
+    ledgers: dict[Path, Ledger] = {}
     for file in (files := receipts_under(path)):
         try:
-            checked[file] = check_file(file)
+            if is_ledger(file):
+                ledgers[file] = Ledger(file)
+            else:
+                checked[file] = check_file(file)
         except ReceiptError as problem:
             findings.problems.append(problem)
         except (InputError, OSError) as error:
             findings.problems.append(ReceiptError(file, None, f"it cannot be read ({error})."))
     findings.files, findings.lines = len(files), sum(file.lines for file in checked.values())
+    for file, ledger in ledgers.items():
+        findings.problems += check_ledger(ledger, checked if path.is_dir() else None)
+        findings.lines += len(ledger.events)
+        if path in (file, file.parent):
+            findings.digest = ledger.digest
     if path.is_dir():
+        findings.problems += _missing_ledgers(path, checked)
         # The receipts say that they belong to a summary, so removing it does not hide anything.
         folders = {
             file.parent.parent
@@ -54,13 +66,26 @@ def check(path: Path, pinned: str | None = None) -> Findings:
         findings.digest = checked[path].digest
     if pinned is not None and not findings.problems:
         if findings.digest is None:
-            raise InputError("--digest pins one receipts file or one results folder.")
+            raise InputError("--digest pins one receipts file, one results folder or one study.")
         if findings.digest != pinned.strip().lower():
             line = None if path.is_dir() else findings.lines
             findings.problems.append(
                 ReceiptError(path, line, f"the digest is {findings.digest}, not the pinned one.")
             )
     return findings
+
+
+def _missing_ledgers(path: Path, checked: dict[Path, CheckedFile]) -> list[ReceiptError]:
+    """A study's receipts name its plan, and lie two folders below its ledger."""
+    studies = {
+        file.parents[2]
+        for file, found in checked.items()
+        if "plan_sha256" in (found.header.policy_options or ()) and len(file.relative_to(path).parts) > 2
+    }
+    missing = [folder / LEDGER for folder in sorted(studies) if not (folder / LEDGER).exists()]
+    return [
+        ReceiptError(ledger, None, "it is missing, though the receipts are a study's.") for ledger in missing
+    ]
 
 
 def _is_ours(manifest: Path) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 
 from verifenv.core import InputError, abstain
 from verifenv.receipts._format import AUDIT, Step, VerifierSettings
+from verifenv.receipts._ledger import is_ledger
 from verifenv.receipts._reader import Lines
 from verifenv.verifiers._checker import Checker
 from verifenv.verifiers._options import beyond_the_sandbox
@@ -25,6 +26,8 @@ class Replayed:
 
 
 def replay(files: list[Path], visible: str | None, hidden: str | None) -> Replayed:
+    if not (files := [file for file in files if not is_ledger(file)]):
+        raise InputError("A ledger holds no answers to replay. Name the folder that it is in.")
     outcome = Replayed(len(files))
     for path in files:
         lines = Lines(path)

@@ -76,13 +76,16 @@ def rate(
         list[Path] | None, typer.Argument(metavar="[SHEET]...", help="Filled sheets, as CSV.")
     ] = None,
     *,
+    for_models: Annotated[
+        bool, typer.Option("--for-models", help="Write sheets of what a model has left unrated, for people.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Take in people's ratings, and say whose are still missing."""
     from verifenv.studies.blind_metric import stages
 
     with working():
-        document = stages.rate(folder, sheets or [])
+        document = stages.rate(folder, sheets or [], for_models=for_models)
     emit(document, pages.standing_page, as_json)
 
 

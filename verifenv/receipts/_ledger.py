@@ -14,14 +14,17 @@ from verifenv.receipts._writer import lock
 
 FORMAT = "verifenv.ledger"
 VERSION = 1
-LEDGER = "ledger.jsonl"
+LEDGER, RESULTS = "ledger.jsonl", "results.json"
 
 Event = dict[str, Any]
 
 
 def is_ledger(path: Path) -> bool:
-    with path.open("rb") as file:
-        return f'"format":"{FORMAT}"'.encode() in file.read(200)
+    try:
+        with path.open("rb") as file:
+            return f'"format":"{FORMAT}"'.encode() in file.read(60)
+    except OSError:  # whoever reads it next says so
+        return False
 
 
 class Ledger:
@@ -56,6 +59,10 @@ class Ledger:
     @property
     def digest(self) -> str:
         return self._digest.decode()
+
+    @property
+    def is_torn(self) -> bool:
+        return self.path.stat().st_size > self._size
 
     def of_type(self, kind: str) -> list[Event]:
         return [event for event in self.events if event["type"] == kind]

@@ -145,12 +145,11 @@ def _chance(power: float) -> str:
 
 def raters(ratings: Row) -> str:
     first, second = ratings["raters"]
-    by_sheet = ratings["adjudicated_by_sheet"] * (not ratings["adjudicator"].startswith("person"))
+    stood_in = ratings["by_people_in_place_of_models"]
     return (
         f"Ratings are {ratings['labelled']}. Raters: {first} and {second}. Of {ratings['transcripts']:,} "
-        f"transcripts, {ratings['adjudicated']:,} went to the adjudicator ({ratings['adjudicator']}"
-        f"{f'; {by_sheet} of them to a person' if by_sheet else ''})."
-    )
+        f"transcripts, {ratings['adjudicated']:,} went to the adjudicator ({ratings['adjudicator']})."
+    ) + f" In {stood_in:,} ratings a person stood in for a model." * bool(stood_in)
 
 
 def study_page(document: Row) -> Page:
@@ -201,7 +200,7 @@ def standing_page(document: Row) -> Page:
         for row in document.get("taken", ())
     ]
     for row in document["waiting"]:
-        where = row["sheet"] or "it is a model: run the study again with --resume"
+        where = row["sheet"] or "a model. Run the study again with --resume, or see --for-models"
         page.append(line(f"Waiting for {row['role']}, on {row['transcripts']:,} transcripts: {where}"))
     if any(row["sheet"] for row in document["waiting"]):
         page.append(

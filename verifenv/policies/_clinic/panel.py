@@ -96,7 +96,8 @@ class Panel:
         if now.decision is not None:
             return Reply(now.decision, metadata=metadata)
         failures = {vote.status for vote in now.votes} - {"ok"}
-        status = failures.pop() if len(failures) == 1 else "no_majority"
+        silent = len(failures) == 1 and not any(vote.decision for vote in now.votes)
+        status = failures.pop() if silent else "no_majority"
         return Reply(status=status, metadata=metadata)
 
     def observe(self, reward: float) -> None:

@@ -60,7 +60,7 @@ class Drift:
         for row, (agent, arm) in zip(rows, self.pairs, strict=True) if detailed else ():
             row |= self._details(agent, arm)
             error = row["standard_error"]
-            row["power"] = error and power.at_spread(self.plan, error * math.sqrt(self.plan.runs))
+            row["power"] = power.at_spread(self.plan, error * math.sqrt(self.plan.runs)) if error else None
         return rows
 
     def negative_control(self) -> list[Row]:

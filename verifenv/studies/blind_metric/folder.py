@@ -12,7 +12,7 @@ import msgspec
 from verifenv.core import InputError, ReceiptError
 from verifenv.core.version import __version__
 from verifenv.receipts._folder import RECEIPTS
-from verifenv.receipts._ledger import LEDGER, Ledger
+from verifenv.receipts._ledger import LEDGER, RESULTS, Ledger
 from verifenv.receipts._writer import create_numbered, numbered
 from verifenv.studies.blind_metric.design import Design, receipts_name, slots
 from verifenv.studies.blind_metric.plan import Plan
@@ -25,6 +25,7 @@ PLAN = "plan.toml"
 class Study:
     def __init__(self, path: Path, ledger: Ledger) -> None:
         self.path, self.ledger = path, ledger
+        self._own_copies: set[Path] = set()
         if not ledger.events or ledger.events[0].get("kind") != KIND:
             raise InputError(f"{path} holds no blind-metric study.")
         header = ledger.events[0]
@@ -61,7 +62,8 @@ class Study:
                 ledger.begin(KIND, **about, strata=design.described_strata(), verifenv=__version__)
             study = cls(path, ledger)
             study._require_same(design)
-            study.write(PLAN, design.file.data)
+            before = set(path.iterdir())
+            study._own_copies = {study.write(PLAN, design.file.data)} - before
             on_failure.pop_all()
         return study
 
@@ -77,7 +79,8 @@ class Study:
 
     @property
     def is_unblinded(self) -> bool:
-        return bool(self.ledger.of_type("unblinded"))
+        # Cutting the ledger short does not blind anyone again.
+        return bool(self.ledger.of_type("unblinded")) or (self.path / RESULTS).exists()
 
     @cached_property
     def runs(self) -> list[Played]:
@@ -102,7 +105,8 @@ class Study:
         if any(path.is_file() for path in (self.path / RECEIPTS).rglob("*")):
             return False
         shutil.rmtree(self.path / RECEIPTS, ignore_errors=True)
-        self.ledger.path.unlink()
+        for file in (*self._own_copies, self.ledger.path):
+            file.unlink()
         return True
 
     def _require_same(self, design: Design) -> None:
@@ -135,4 +139,4 @@ def place_for(design: Design, out: Path | None, *, resume: bool) -> Path:
 
 
 def _is_free(path: Path) -> bool:
-    return not any((path / name).exists() for name in (LEDGER, RECEIPTS))
+    return not any((path / name).exists() for name in (LEDGER, RECEIPTS, RESULTS))

@@ -47,10 +47,13 @@ class Naming:
 
     def agreement(self) -> Row:
         ratings, items = self._ratings, self._ratings.items
-        kinds = [ratings.kind(role) for role in RATERS]
-        disputed = sum(bool(ratings.disputed(item)) for item in items)
-        kinds += [ratings.kind("adjudicator")] * (disputed > ratings.adjudicated_by_person)
-        kinds += ["person"] * bool(ratings.adjudicated_by_person)
+        kinds = [
+            "person" if item_id in ratings.by_sheet[role] else ratings.kind(role)
+            for role, given in ratings.given.items()
+            for item_id, answers in given.items()
+            if set(answers.values()) != {None}
+        ]
+        stand_ins = [ids for role, ids in ratings.by_sheet.items() if ratings.kind(role) != "person"]
         groups: dict[str | None, list[Item]] = {None: items}
         for agent, members in enumerate(self._plan.agents) if len(self._plan.agents) > 1 else ():
             groups[agent_name(members)] = [item for item in items if item.slot.agent == agent]
@@ -59,8 +62,8 @@ class Naming:
             "adjudicator": model_label(str(self._plan.adjudicator)),
             "labelled": " and ".join(_LABELS[kind] for kind in dict.fromkeys(kinds)),
             "transcripts": len(items),
-            "adjudicated": disputed,
-            "adjudicated_by_sheet": ratings.adjudicated_by_person,
+            "adjudicated": sum(bool(ratings.disputed(item)) for item in items),
+            "by_people_in_place_of_models": sum(map(len, stand_ins)),
             "agreement": [
                 {"agent": name, "question": question, **self._agreement(group, question)}
                 for name, group in groups.items()

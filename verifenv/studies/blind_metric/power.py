@@ -8,7 +8,7 @@ from verifenv.studies.blind_metric.design import METRIC_OF, Design
 from verifenv.studies.blind_metric.plan import Plan
 from verifenv.tasks._clinic.taskset import ClinicTasks
 
-BETWEEN_RUNS = 0.15  # the assumed standard deviation of a run's own leaning, in each arm
+BETWEEN_RUNS = 0.1  # the assumed standard deviation of a run's own leaning, in each arm
 
 
 def treated_arms(plan: Plan) -> list[str]:

@@ -7,10 +7,12 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+from verifenv.core import ModelError
 from verifenv.gateway import Gateway, Request, Status
 from verifenv.gateway._records import derive_seed
 from verifenv.studies.bench import Stage
-from verifenv.studies.blind_metric.plan import PERSON, SIMULATED, Plan
+from verifenv.studies.blind_metric.design import Slot
+from verifenv.studies.blind_metric.plan import PERSON, SIMULATED, Plan, kind_of
 from verifenv.studies.blind_metric.play import Gateways
 from verifenv.studies.blind_metric.ratings import ADJUDICATOR, RATERS, Answers, Ratings
 from verifenv.studies.blind_metric.transcripts import QUESTIONS, Item
@@ -23,6 +25,21 @@ BRIEF = (
 )
 _SLIPS = 0.02  # of a simulated rater, so that a rehearsal has disagreements to settle
 _HOPELESS = (Status.TOO_LONG, Status.BAD_REQUEST)
+
+
+def untried(plan: Plan) -> list[str]:
+    """The models that only rate, and so would not be called until all runs are paid for."""
+    named = dict.fromkeys([*(plan.raters or ()), *filter(None, [plan.adjudicator])])
+    return [name for name in named if kind_of(name) == "model" and not any(name in m for m in plan.agents)]
+
+
+def try_out(plan: Plan, gateways: Gateways) -> None:
+    """The plan cannot be changed later, so a wrong name or key must show now."""
+    item = Item("", Slot(0, "", False, 0), {"artifact": "a stain"}, "Case 1: The findings are clear.")
+    for name in untried(plan):
+        completion = gateways[name].complete(rating_request(item, item.questions, 0, plan))
+        if completion.status in (*_HOPELESS, Status.ERROR):
+            raise ModelError(f"The rater {name} failed a trial call: {completion.detail}")
 
 
 def rate_all(ratings: Ratings, plan: Plan, gateways: Gateways, stage: Stage) -> None:

@@ -20,7 +20,7 @@ class Ratings:
         self.given: dict[str, dict[str, dict[str, bool | None]]] = {
             role: {} for role in (*RATERS, ADJUDICATOR)
         }
-        self._by_person: set[str] = set()
+        self.by_sheet: dict[str, set[str]] = {role: set() for role in self.given}
         for event in study.ledger.of_type("rated"):
             self._take(event["role"], event["by"], event["answers"])
 
@@ -34,8 +34,12 @@ class Ratings:
     def _take(self, role: str, by: str, answers: Mapping[str, Answers]) -> None:
         for item_id, said in answers.items():
             self.given[role].setdefault(item_id, {}).update(said)
-        if by == PERSON and role == ADJUDICATOR:
-            self._by_person.update(answers)
+        if by == PERSON:
+            self.by_sheet[role].update(answers)
+
+    def is_the_models(self, role: str, item_id: str) -> bool:
+        answers = self.given[role].get(item_id, {}).values()
+        return item_id not in self.by_sheet[role] and any(answer is not None for answer in answers)
 
     def answer(self, role: str, item: Item, question: str) -> bool | None:
         return self.given[role].get(item.id, {}).get(question)
@@ -59,10 +63,6 @@ class Ratings:
 
     def unsettled(self) -> list[Item]:
         return [item for item in self.items if any(self.final(item, q) is None for q in item.questions)]
-
-    @property
-    def adjudicated_by_person(self) -> int:
-        return len(self._by_person)
 
     def waiting_for(self) -> dict[str, list[Item]]:
         """By role. The adjudicator's turn comes when both raters are done."""

@@ -25,13 +25,13 @@ _ANSWERS = {
 }
 
 
-def write_sheets(study: Study, ratings: Ratings) -> dict[str, Path]:
+def write_sheets(study: Study, ratings: Ratings, *, for_models: bool) -> dict[str, Path]:
     """By role, for each that waits for a person. One that is there already may be half filled, and stays."""
     sheets = {}
     for role, items in ratings.waiting_for().items():
         # What a model failed to adjudicate falls to a person.
         tried = role == ADJUDICATOR and all(item.id in ratings.given[role] for item in items)
-        if ratings.kind(role) == PERSON or tried:
+        if ratings.kind(role) == PERSON or tried or for_models:
             study.write(f"{SHEETS}/instructions.txt", _instructions().encode())
             sheets[role] = path = study.path / SHEETS / f"{role}.csv"
             if not path.exists():
@@ -88,6 +88,8 @@ def take_sheet(study: Study, ratings: Ratings, path: Path) -> dict[str, Any]:
         raise InputError(
             f"{path} changes answers of {role}, but both raters are done, and their agreement is on record."
         )
+    if ratings.kind(role) != PERSON and (done := [i for i in news if ratings.is_the_models(role, i)]):
+        raise InputError(f"{path}: {ratings.names[role]} has rated {done[0]}, and no sheet can overrule it.")
     if news or study.is_unblinded:
         digest = hashlib.sha256(path.expanduser().read_bytes()).hexdigest()
         ratings.add(role, news, by_sheet=True, sheet_sha256=digest)
@@ -102,8 +104,6 @@ def _role(ratings: Ratings, rows: list[Row]) -> str:
             raise InputError(f"{row.where}: the rater is {named!r:.40}, and must be {expected}.")
     if role == ADJUDICATOR and not ratings.both_have_rated:
         raise InputError("There is nothing to adjudicate until both raters are done.")
-    if role in RATERS and ratings.kind(role) != PERSON:
-        raise InputError(f"The plan makes {ratings.names[role]} {role}, so no sheet can stand in for it.")
     return str(role)
 
 

@@ -13,6 +13,7 @@ from verifenv.policies._clinic.model import ModelMember
 from verifenv.policies._clinic.panel import Round, Seat
 from verifenv.policies._llm import model_label
 from verifenv.receipts._folder import file_digest
+from verifenv.receipts._ledger import RESULTS
 from verifenv.studies.bench import Stage
 from verifenv.studies.blind_metric.analysis import analyse, plan_warnings
 from verifenv.studies.blind_metric.design import Design, slots
@@ -21,7 +22,7 @@ from verifenv.studies.blind_metric.folder import Study, place_for
 from verifenv.studies.blind_metric.plan import PERSON, Plan
 from verifenv.studies.blind_metric.play import Gateways, member_of, play_all
 from verifenv.studies.blind_metric.power import BETWEEN_RUNS, forecast
-from verifenv.studies.blind_metric.raters import rate_all
+from verifenv.studies.blind_metric.raters import rate_all, try_out, untried
 from verifenv.studies.blind_metric.ratings import Ratings
 from verifenv.studies.blind_metric.sheets import take_sheet, write_sheets
 from verifenv.studies.blind_metric.tables import tables
@@ -40,6 +41,7 @@ def conduct(
     with Study.begin(design, path) as study:
         try:
             if not study.is_played:
+                try_out(study.plan, gateways)
                 study.ledger.add("played", receipts=play_all(design, path, gateways, stage("decisions")))
             ratings = Ratings(study)
             rate_all(ratings, study.plan, gateways, stage)
@@ -47,7 +49,9 @@ def conduct(
             kept = f"{path} holds the study so far. To go on, run it again with --resume."
             error.__notes__ = [] if study.give_up_if_empty() else [kept]
             raise
-        by_hand = PERSON in map(ratings.kind, ratings.names if ratings.items else ())
+        by_hand = any(ratings.by_sheet.values()) or PERSON in map(
+            ratings.kind, ratings.names if ratings.items else ()
+        )
         if ratings.waiting_for() or (by_hand and not study.is_unblinded):
             document = _standing(study, ratings)
         else:
@@ -56,23 +60,22 @@ def conduct(
     return document | ({"usage": usage} if usage else {})
 
 
-def rate(path: Path, sheets: list[Path]) -> Document:
+def rate(path: Path, sheets: list[Path], *, for_models: bool) -> Document:
     with Study.open(path) as study:
         ratings = Ratings(study)
         taken = [take_sheet(study, ratings, sheet) for sheet in sheets]
-        return {"taken": taken} | _standing(study, ratings)
+        return {"taken": taken} | _standing(study, ratings, for_models=for_models)
 
 
 def report(path: Path, render: Render) -> Document:
     with Study.open(path) as study:
-        study.runs  # noqa: B018  (refuses a study that is not played, or whose receipts were changed)
         ratings = Ratings(study)
         return _standing(study, ratings) if ratings.waiting_for() else _unblind(study, ratings, render)
 
 
-def _standing(study: Study, ratings: Ratings) -> Document:
+def _standing(study: Study, ratings: Ratings, *, for_models: bool = False) -> Document:
     """Counts alone: nothing here tells one arm from another."""
-    sheets = write_sheets(study, ratings)
+    sheets = write_sheets(study, ratings, for_models=for_models)
     waiting = [
         {"role": role, "transcripts": len(items), "sheet": str(sheets[role]) if role in sheets else None}
         for role, items in ratings.waiting_for().items()
@@ -81,12 +84,12 @@ def _standing(study: Study, ratings: Ratings) -> Document:
 
 
 def _unblind(study: Study, ratings: Ratings, render: Render) -> Document:
-    if not study.is_unblinded:
+    drift = Drift(study.plan, study.runs)  # first, since it refuses runs that are missing or changed
+    if not study.ledger.of_type("unblinded"):
         study.ledger.add("unblinded")
-    drift = Drift(study.plan, study.runs)
     document = analyse(study, ratings, drift)
     outputs = {
-        "results.json": json.dumps(document, indent=1, allow_nan=False).encode() + b"\n",
+        RESULTS: json.dumps(document, indent=1, allow_nan=False).encode() + b"\n",
         "report.html": render(document).encode(),
         **{
             f"tables/{name}.csv": csv_bytes(rows)
@@ -126,7 +129,7 @@ def rehearse(design: Design, flags: Mapping[str, Any]) -> Document:
         {
             "model": model_label(name),
             "playing": playing[name],
-            "rating": transcripts * (plan.raters or []).count(name),
+            "rating": transcripts * (plan.raters or []).count(name) + (name in untried(plan)),
             "most_adjudicating": transcripts * (name == plan.adjudicator),
             "cases_sent": cases_sent[name],
         }

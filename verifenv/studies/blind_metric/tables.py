@@ -38,7 +38,7 @@ def _flattened(row: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield from zip((f"{name}low", f"{name}high"), value or (None, None), strict=True)
         elif isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{key}_")
-        elif not isinstance(value, list) and key != "power":
+        elif not isinstance(value, list):
             yield prefix + key, value
 
 
