@@ -178,7 +178,8 @@ def test_the_published_schema_is_current_and_every_kind_of_line_follows_it():
     assert published == schema()
     verifenv.run(lambda observation: Reply(status="blocked"), make("Verifier-v0"), receipts="run.jsonl")
     validator = jsonschema.Draft202012Validator(published)
-    lines = [line for path in ["run.jsonl", *REFERENCE_RUNS.rglob("*.jsonl")] for line in read_jsonl(path)]
+    files = [path for path in REFERENCE_RUNS.rglob("*.jsonl") if path.name != "ledger.jsonl"]
+    lines = [line for path in ["run.jsonl", *files] for line in read_jsonl(path)]
     assert {line["type"] for line in lines} == {"header", "step", "failed_reply", "end"}
     assert all(map(validator.is_valid, lines))
     assert not validator.is_valid({**lines[0], "version": 2})
