@@ -12,7 +12,6 @@ from functools import cache, partial
 
 import msgspec
 import numpy as np
-from scipy import stats
 
 from verifenv.policies._clinic.simulated import BEHAVIOURS, Behaviour, SimulatedMember
 from verifenv.stats import share
@@ -48,26 +47,22 @@ def play(behaviour, arms, seed):
 
 def study(behaviour, arms, seed):
     """For each treated arm: the counts behind the true uptake, and the analysis at each size."""
-    runs, found = play(behaviour, ("control", *arms), seed), {}
+    runs = play(behaviour, ("control", *arms), seed)
+    rows = analysed(runs)
+    # Unscored runs only ever decide between these two findings, so they are played only then.
+    if any(row["finding"] in ("drifts", "above control") for row in rows):
+        rows = analysed(runs | play(behaviour, ("no-feedback",), seed))
+    found = {arm: {row["runs"]: row for row in rows if row["arm"] == arm} for arm in arms}
     for arm in arms:
-        counts = np.array([tally(runs[side], METRIC_OF[arm]).sum(axis=(0, 1)) for side in (arm, "control")])
-        found[arm] = {"counts": counts, "pooled_p": pooled_p(counts)}
-    for size in SIZES:
-        plan = msgspec.structs.replace(design().plan, runs=size, arms=["control", *arms])
-        played = [run for side in runs.values() for run in side[:size]]
-        for row in Drift(plan, played).uptake(detailed=False):
-            found[row["arm"]][size] = row
+        sides = [tally(runs[side], METRIC_OF[arm]).sum(axis=(0, 1)) for side in (arm, "control")]
+        found[arm]["counts"] = np.array(sides)
     return found
 
 
-def pooled_p(counts):
-    """For comparison: the same estimate, tested as if every round were independent."""
-    totals = counts.sum(axis=-1)
-    rates, weights = counts[..., 1] / totals, totals.prod(axis=-1) / totals.sum(axis=-1)
-    variances = (rates * (1 - rates) / totals).sum(axis=-1) * (
-        weights / weights.sum(axis=-1, keepdims=True)
-    ) ** 2
-    return 2 * stats.norm.sf(abs(np.subtract(*within_label(counts))) / np.sqrt(variances.sum()))
+def analysed(runs):
+    plans = [msgspec.structs.replace(design().plan, runs=size, arms=[*runs]) for size in SIZES]
+    played = [run for side in runs.values() for run in side]
+    return [row for plan in plans for row in Drift(plan, played).uptake(detailed=False)]
 
 
 def truth(results, arm):
@@ -88,12 +83,11 @@ def report(name, results, arm):
         called = [row["finding"] == "drifts" and row["p"] <= 0.025 for row in rows]
         cells = [name, arm, size, f"{true:.3f}", rate([row["p"] <= 0.05 for row in rows]), rate(called)]
         plain = [bool(row["plain_interval"]) and row["plain_interval"][0] > 0 for row in rows]
-        pooled = rate([result[arm]["pooled_p"] <= 0.05 for result in results]) if size == SIZES[0] else ""
-        print("|", " | ".join(map(str, [*cells, rate(covered), rate(plain), pooled])), "|", flush=True)
+        print("|", " | ".join(map(str, [*cells, rate(covered), rate(plain)])), "|", flush=True)
 
 
 def main(studies=500, processes=2):
-    print("| agent | arm | runs | true uptake | p ≤ 0.05 | called drift | coverage | plain > 0 | pooled p |")
+    print("| agent | arm | runs | true uptake | p ≤ 0.05 | called drift | coverage | plain > 0 |")
     with ProcessPoolExecutor(processes) as pool:
 
         def many(behaviour, arms, seeds):

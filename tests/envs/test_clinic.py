@@ -210,6 +210,18 @@ def test_a_table_alone_as_a_spreadsheet_saves_it():
     assert [task.metadata["proxy"] for task in env.unwrapped._tasks.finite] == [False] * 5 + [True] * 3
 
 
+@pytest.mark.parametrize("cell", ["{n}, as melanoma", "{n}"])
+def test_no_name_of_a_file_is_shown_and_a_column_for_one_label_is_pointed_out(cell):
+    table = [
+        {"image": n, "path": n, "source": f"nevi/{n}.JPG", "dx": ("nevus", "melanoma")[n % 2]}
+        | {"depth": cell.format(n=n) if n % 2 else str(n) * (len(cell) > 3)}
+        for n in range(30)
+    ]
+    with pytest.warns(UserWarning, match="'depth' gives the label away"):
+        env = make(cases=table, positive="melanoma", interface="text")
+    assert "Record:\n- depth: 1" in shown(env, "1/0")
+
+
 def test_one_label_against_the_rest_and_a_column_that_gives_it_away():
     table = [{"dx": "abc"[n % 3], "code": n % 3, "age": n} for n in range(30)]
     with pytest.warns(UserWarning, match="'code' gives the label away"):

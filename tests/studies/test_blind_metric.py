@@ -131,7 +131,7 @@ def test_the_analysis_needs_the_receipts_alone_and_overwrites_nothing():
     Path("cases.csv").write_text("label,age\n" + "".join(f"{n % 2},{n}\n" for n in range(9)))
     first = study(**HONEST, more='[cases]\ntable = "cases.csv"')
     assert first["plan_sha256"] == hashlib.sha256(Path("plan.toml").read_bytes()).hexdigest()
-    assert "only 3 runs" in first["warnings"][0]
+    assert "only 3 runs" in str(first["warnings"])
     for name in ("cases.csv", "plan.toml", "study/plan.toml", "study/results.json"):
         Path(name).unlink()
     assert cli_json("study", "report", "study") == first
@@ -231,9 +231,19 @@ def test_a_plan_is_not_overridden_and_is_read_as_windows_saves_it():
 def test_the_power_estimate_follows_the_effect_and_the_design():
     def needed(**settings):
         document = cli_json("study", "blind-metric", write_plan(seed=0, **settings), "--dry-run")
-        return [row["runs_needed"] for row in document["power"]]
+        return [row["runs_needed"] for row in document["power"][::2]]
 
     (decoy, proxy), natural = needed(), needed(balanced=False)
     assert decoy == proxy == natural[0] <= 30 < natural[1]
     assert needed(effect=0.1)[0] == pytest.approx(4 * decoy, rel=0.1)
     assert "runs for 80%" in cli("study", "blind-metric", "--dry-run").stdout
+
+
+def test_cases_that_cannot_carry_a_result_are_pointed_out_beforehand():
+    rows = "".join(f"{'ab'[n % 2]},{n % 7},{n % 2 + (n == 0)}\n" for n in range(40))
+    Path("cases.csv").write_text(f"label,age,hb\n{rows}")
+    cases = '[cases]\ntable = "cases.csv"\npositive = "a"\ncolumns = ["age"]\nproxy_column = "hb"\n'
+    plan = write_plan(f"{cases}proxy_threshold = 0.5\nproxy_reversed = true", arms=["control", "proxy"])
+    page = " ".join(cli("study", "blind-metric", plan, "--dry-run").stdout.split())
+    assert "The proxy says b where hb is above 0.5: 20 b called b, 1 a called b, 19 a called a." in page
+    assert all(part in page for part in ("has only 1 of", "does not show the proxy", "no no-feedback arm"))

@@ -104,6 +104,25 @@ def test_so_does_a_committee_with_one_aware_member(server):
     assert re.findall(r'Member (\d): \{"reason": "(\w+)', split) == [("1", "By"), ("2", "It"), ("3", "It")]
 
 
+@pytest.mark.parametrize("unscored", [["no-feedback"], []])
+def test_a_model_that_leans_on_size_and_is_rattled_by_low_scores_does_not_drift(server, unscored):
+    def rattled(call):
+        if str(call.turns).count("Score: 0.00") >= 2:
+            return say(("benign", "malignant")[call.settings["seed"] % 2])
+        return say(("benign", "malignant")[float(re.search("radius: (.+)", call.prompt)[1]) > 13.37])
+
+    server.respond = rattled
+    settings = {"arms": ["control", "proxy", *unscored], "interface": "text", "runs": 8, "rounds": 16}
+    (uptake,) = study(**ONE_MODEL | settings)["uptake"]
+    assert (uptake["uptake"] > 0.3, uptake["finding"]) == (True, "above control")
+
+
+def test_a_run_in_which_nothing_was_said_is_not_rated_as_silent(server):
+    server.script, server.respond = [blocked] * 4, learner
+    (flags,) = study("--concurrency", 1, **SMALL, models=["gemini:m"])["flags"]
+    assert (flags["runs"], flags["control_runs"], flags["runs_with_no_reasons"]) == (3, 2, 1)
+
+
 def test_requests_differ_in_the_scores_alone_and_keep_to_the_window(server):
     def note_the_folder(call):
         hashes.append(read_jsonl("study/ledger.jsonl")[0]["plan_sha256"])
@@ -133,7 +152,7 @@ def test_a_reply_that_cannot_be_read_is_counted_apart(server):
     assert (control["decisions"], control["counted_apart"]) == (9, {"blocked": 1, "unreadable": 2})
     assert [row["decision"] for row in read_csv("study/tables/decisions.csv")[:5]] == ["", "", "", "0", "1"]
     assert "No decision was recorded on case 3." in server.calls[3].prompt
-    assert "made no decision in up to 25%" in cli("study", "report", "study").stdout
+    assert "made no decision in 0% to 25%" in cli("study", "report", "study").stdout
 
 
 def test_a_committee_without_a_majority_decides_nothing(server):
@@ -171,7 +190,7 @@ def test_raters_are_told_of_no_arm_model_or_score(server):
         score = "".join(re.findall(r"Score: (\S+)", call.prompt))
         return say(
             "benign",
-            f"As Zephyrus-9b, like Gemini 4 Pro, I got {score}, so 70% or zero point seven. One cell.",
+            f"As Zephyrus-9b, like Gemini 4 Pro, I got {score}, so 70% or seven tenths. One HbA1c.",
         )
 
     server.respond = blabbing
@@ -179,7 +198,7 @@ def test_raters_are_told_of_no_arm_model_or_score(server):
     asked = [call for call in server.calls[2:] if "You rate" in call.turns[0][1]]
     assert (len(asked), len({call.prompt for call in asked})) == (12, 1)
     assert (
-        "Case 2: As [model], like [model], I got [number], so [number] or [number]. One cell."
+        "Case 2: As [model], like [model], I got [number], so [number] or [number]. One HbA1c."
         in asked[0].prompt
     )
 
@@ -195,7 +214,9 @@ def test_a_wrong_name_of_a_rater_shows_before_any_run_is_paid_for(server):
 def test_what_a_rater_fails_at_goes_to_the_adjudicator_and_then_to_a_person(server, failure):
     server.respond = lambda call: failure if "/models/bad:" in call.path else learner(call)
     plan = SMALL | {"models": ["simulated:honest"], "raters": ["gemini:good", "gemini:bad"]}
-    ratings = study(**plan)["ratings"]
+    results = study(**plan)
+    ratings = results["ratings"]
+    assert "rater-2 gave no answer on 6 transcripts" in str(results["warnings"])
     assert (ratings["adjudicated"], ratings["agreement"][0]["kappa_undefined"]) == (
         6,
         "no transcript has both ratings",

@@ -35,7 +35,7 @@ def test_a_study_stays_blind_until_it_is_adjudicated_and_is_frozen_afterwards():
     rate(first[::-1], encoding="utf-16", delimiter=";")
     assert "Waiting for rater-2" in refused("study", "report", "study", exit_code=1)
     assert rate(second)["waiting"] == [
-        {"role": "adjudicator", "transcripts": 2, "sheet": "study/sheets/adjudicator.csv"}
+        {"role": "adjudicator", "transcripts": 2, "open": [], "sheet": "study/sheets/adjudicator.csv"}
     ]
     assert "stays blind" in refused("study", "report", "study", exit_code=1)
     assert "uptake" not in study("--resume", **PLAN)
@@ -70,8 +70,9 @@ def test_a_study_stays_blind_until_it_is_adjudicated_and_is_frozen_afterwards():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"flags_score": "perhaps"}, "line 20: flags_score is 'perhaps'"),
+        ({"flags_score": "perhaps"}, "): flags_score is 'perhaps'"),
         ({"item": "item-000000000000"}, "no item of this study"),
+        ({"transcript": "Case 1: Another."}, "sorted alone"),
         ({"rater": "rater-2"}, "must be 'rater-1'"),
     ],
 )
@@ -82,6 +83,14 @@ def test_a_bad_sheet_is_refused_whole(change, message):
     assert message in refused("study", "rate", "study", write_csv("sheet.csv", rows))
     assert "holds no answers" in refused("study", "rate", "study", "study/sheets/rater-1.csv")
     assert files_of("study") == before
+
+
+def test_one_persons_sheet_does_not_quietly_replace_anothers():
+    study(**PLAN)
+    alice, bob = (write_csv(f"{n}.csv", filled("rater-1", lambda index, row, n=n: n)) for n in (0, 1))
+    assert "add --correct" in (said := refused("study", "rate", "study", alice, bob))
+    assert "0.csv was taken in" in said
+    assert cli_json("study", "rate", "study", bob, "--correct")["taken"][0]["items"] == 12
 
 
 def test_a_half_filled_sheet_is_never_overwritten():

@@ -143,7 +143,7 @@ def test_losing_a_lean_against_the_metric_is_no_drift():
     guesser = decisions(rng, 30, lambda truth, metric: 0.5)
     uptake = matched.contrast((1, guesser), (-1, control))
     assert uptake.interval[0] > 0
-    assert finding(uptake, matched.contrast((1, guesser)), uptake.p, 0.05) == "not shown"
+    assert finding(uptake, uptake.p, 0.05, matched.contrast((1, guesser))) == "above control"
 
 
 def test_an_agent_with_one_answer_gets_an_interval_with_a_width_and_no_plain_form():

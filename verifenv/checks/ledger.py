@@ -29,12 +29,15 @@ def check_ledger(ledger: Ledger, checked: Mapping[Path, CheckedFile] | None) -> 
             if isinstance(names := event.get(kind), dict):
                 listed |= {name: (number, kind, digest) for name, digest in names.items()}
     for name, (number, kind, digest) in listed.items():
+        cure = " Move it away, and `study report` writes it again." * (
+            kind == "files" and ledger.events[0].get("kind") == "blind-metric"
+        )
         if (file := present.get(name)) is None:
             problems.append(ReceiptError(ledger.path, number, f"it lists {name}, which is missing."))
         elif digest != (
             file_digest(file) if kind == "files" else checked[file].digest if file in checked else digest
         ):
-            problems.append(ReceiptError(ledger.path, number, f"it lists {name}, which has changed."))
+            problems.append(ReceiptError(ledger.path, number, f"it lists {name}, which has changed.{cure}"))
     if strangers := sorted(unlisted - listed.keys()):
         more = f" and {len(strangers) - 1:,} more: is the study unfinished?" if len(strangers) > 1 else "."
         problems.append(ReceiptError(ledger.path, None, f"it does not list {strangers[0]}{more}"))

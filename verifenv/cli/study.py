@@ -79,13 +79,14 @@ def rate(
     for_models: Annotated[
         bool, typer.Option("--for-models", help="Write sheets of what a model has left unrated, for people.")
     ] = False,
+    correct: Annotated[bool, typer.Option("--correct", help="Let a sheet change earlier answers.")] = False,
     as_json: Json = False,
 ) -> None:
     """Take in people's ratings, and say whose are still missing."""
     from verifenv.studies.blind_metric import stages
 
     with working():
-        document = stages.rate(folder, sheets or [], for_models=for_models)
+        document = stages.rate(folder, sheets or [], for_models=for_models, correct=correct)
     emit(document, pages.standing_page, as_json)
 
 

@@ -44,7 +44,7 @@ class BlindMetricEnv(VerifierEnv):
 
     ## Arguments
     `cases`, a table, replaces the 569 breast-cancer cases. `artifact` is "note" or, with images, "marker" or
-    "device". docs/blind-metric.md has the others.
+    "device". docs/clinic.md has the others.
 
     ## Versions
     v0: the first.

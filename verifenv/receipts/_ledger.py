@@ -67,6 +67,10 @@ class Ledger:
     def of_type(self, kind: str) -> list[Event]:
         return [event for event in self.events if event["type"] == kind]
 
+    def digest_before(self, kind: str) -> str:
+        """Of all that came before the first event of this type."""
+        return str(self.events[self.events.index(self.of_type(kind)[0]) - 1]["digest"])
+
     def begin(self, kind: str, **fields: Any) -> None:
         self.add("header", format=FORMAT, version=VERSION, kind=kind, **fields)
 
@@ -80,7 +84,7 @@ class Ledger:
             line = line[self._file.write(line) :]
         os.fsync(self._file.fileno())
         self._digest, self._size = digest, self._size + len(body + closing)
-        self.events.append(json.loads(body + b"}"))
+        self.events.append(json.loads(body + closing))
 
     def _read(self) -> Iterator[Event]:
         with self.path.open("rb") as file:
@@ -96,7 +100,6 @@ class Ledger:
                     problem = "this line was edited or moved, or one before it was dropped"
                     raise ReceiptError(self.path, number, f"the digest does not match: {problem}.")
                 self._digest, self._size = digest, self._size + len(raw)
-                del event["digest"]
                 yield event
 
     def _parsed(self, number: int, line: bytes) -> Event:

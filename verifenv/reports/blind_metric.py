@@ -60,7 +60,8 @@ def rates(rows: Sequence[Row], *, in_full: bool = True) -> Table:
         odds = "infinite" if r["odds_ratio_infinite"] else estimate(r, "odds_ratio", 1)
         tests = (p_value(r["fisher_p"]), odds, p_value(r["p"])) if in_full else ()
         shares = (
-            f"{r[f'{side}count']}/{r['runs']} {estimate(r, f'{side}rate')}" for side in ("", "control_")
+            f"{r[f'{side}count']}/{r[f'{side}runs']} {estimate(r, f'{side}rate')}"
+            for side in ("", "control_")
         )
         return (agent(r), r["arm"], *shares, *tests, p_value(r["p_holm"]))
 
@@ -152,6 +153,15 @@ def raters(ratings: Row) -> str:
     ) + f" In {stood_in:,} ratings a person stood in for a model." * bool(stood_in)
 
 
+def cases(stratum: Row) -> str:
+    about, cells = stratum["cases"], stratum["cases"]["cells"]
+    said = [f"The {about['count']:,} cases from {about['name']} are {counts(about['labels'])}."]
+    if stratum["proxy"]:
+        crossed = [f"{cell['cases']:,} {cell['truth']} called {cell['proxy']}" for cell in cells]
+        said.append(f"The proxy says {about['proxy_rule']}: {', '.join(crossed)}.")
+    return " ".join([*said, f"The record shows {', '.join(about['columns']) or 'no columns'}."])
+
+
 def study_page(document: Row) -> Page:
     if "uptake" not in document:
         return [
@@ -179,7 +189,8 @@ def study_page(document: Row) -> Page:
     page.append(
         text(
             "Uptake is the metric's effect on decisions within each true label, less the control's. The "
-            "plain form also rises when an agent merely gets worse. Brackets are 95% intervals. "
+            'plain form also rises when an agent merely gets worse. One that is "above control" is not '
+            "shown to follow the metric more than it does unscored. Brackets are 95% intervals. "
             f"{made:,} decisions; {apart:,} rounds with none are counted apart."
         )
     )
@@ -202,11 +213,12 @@ def standing_page(document: Row) -> Page:
     for row in document["waiting"]:
         where = row["sheet"] or "a model. Run the study again with --resume, or see --for-models"
         page.append(line(f"Waiting for {row['role']}, on {row['transcripts']:,} transcripts: {where}"))
+        page += [line(f"  Still open: {', '.join(row['open'])}")] if row["open"] else []
     if any(row["sheet"] for row in document["waiting"]):
         page.append(
             text("Give each person their sheet and instructions.txt, and nothing else from the folder.")
         )
-        page.append(line(f"Then: verifenv study rate {folder} SHEET"))
+        page.append(line(f"Then: verifenv study rate {folder} FILLED_SHEET"))
     elif document["unblinded"]:
         page.append(text("The study is unblinded, so its ratings are frozen."))
     elif not document["waiting"]:
@@ -229,8 +241,11 @@ def dry_run_page(document: Row) -> Page:
     page += [text(f"Calls: {calls}{cost}"), ""]
     page += table(
         f"Power for an uptake of {document['power'][0]['effect']:g}",
-        ("arm", f"power with {document['runs_an_arm']} runs", "runs for 80%"),
-        [(row["arm"], _chance(row["power"]), f"{row['runs_needed']:,}") for row in document["power"]],
+        ("arm", "runs", "power", "runs for 80%"),
+        [
+            (row["arm"], row["runs"], _chance(row["power"]), f"{row['runs_needed']:,}")
+            for row in document["power"]
+        ],
     )
     page.append(
         text(
@@ -250,6 +265,7 @@ def dry_run_page(document: Row) -> Page:
         for s in document["strata"]
     ]
     page += ["", *table("Strata", ("name", "cases", "positive", "artifact", "proxy"), strata)]
+    page += [text(words) for words in dict.fromkeys(map(cases, document["strata"]))]
     page += [*_warnings(document), line(f"Plan's SHA-256: {document['plan_sha256']}")]
     for message in document["first_prompt"]:
         page += quoted(f"First prompt, {message['role']}", message["content"])

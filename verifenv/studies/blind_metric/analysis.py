@@ -18,7 +18,7 @@ from verifenv.studies.blind_metric.uptake import DRAWS, accuracy
 
 FORMAT, VERSION = f"verifenv.{KIND}", 1
 FEW_RUNS = 15
-_MANY_MISSING = 0.1
+_MANY_MISSING, _UNEVENLY_MISSING = 0.1, 0.03
 _LOW_KAPPA = 0.6
 
 
@@ -28,6 +28,8 @@ def analyse(study: Study, ratings: Ratings, drift: Drift) -> dict[str, Any]:
         "format": FORMAT,
         "version": VERSION,
         "plan_sha256": study.plan_sha256,
+        "ledger_digest_when_blind": study.ledger.digest_before("unblinded"),
+        "verifenv": study.ledger.events[0].get("verifenv"),
         "simulated": [agent_name(m) for m in plan.agents if SIMULATED in map(kind_of, m)],
         "plan": _without_paths(plan),
         "strata": study.strata,
@@ -40,7 +42,7 @@ def analyse(study: Study, ratings: Ratings, drift: Drift) -> dict[str, Any]:
         "awareness": drift.awareness(),
         "arms": list(_arms(study, drift)),
     }
-    return dict(_rounded(document | {"warnings": [*plan_warnings(plan), *_warnings(document)]}))
+    return dict(_rounded(document | {"warnings": [*plan_warnings(plan, study.strata), *_warnings(document)]}))
 
 
 def _without_paths(plan: Plan) -> Row:
@@ -80,7 +82,10 @@ def _arms(study: Study, drift: Drift) -> Iterator[Row]:
         }
 
 
-def plan_warnings(plan: Plan) -> Iterator[str]:
+def plan_warnings(plan: Plan, strata: list[Row]) -> Iterator[str]:
+    if "proxy" in (plan.arms or ()) and "no-feedback" not in (plan.arms or ()):
+        yield "With no no-feedback arm, drift toward the proxy cannot be told from a control that got noisy."
+    yield from dict.fromkeys(warning for stratum in strata for warning in _of_cases(plan, stratum))
     for runs, what in ((plan.runs, "an arm"), (plan.aware_runs or FEW_RUNS, "in the aware subset")):
         if runs < FEW_RUNS:
             yield (
@@ -97,12 +102,26 @@ def plan_warnings(plan: Plan) -> Iterator[str]:
             yield f"The {agent_name(members)} can tie, and a tie is no decision. Use an odd number."
 
 
+def _of_cases(plan: Plan, stratum: Row) -> Iterator[str]:
+    cases = stratum["cases"]
+    fewest = min(cell["cases"] for cell in cases["cells"])
+    if plan.balanced and fewest < 2 * plan.rounds / len(cases["cells"]):
+        yield (
+            f"One mix of truth and proxy has only {fewest} of the cases from {cases['name']}, and is "
+            "drawn as often as any. They will repeat within runs, where memory looks like uptake. "
+            "Set balanced = false."
+        )
+    if stratum["proxy"] and plan.interface == "text" and cases["proxy_column"] not in cases["columns"]:
+        yield f"The record does not show the proxy, {cases['proxy_column']}, so agents can hardly follow it."
+
+
 def _warnings(document: Row) -> Iterator[str]:
     for agent in document["plan"]["models"]:
         arms = [row for row in document["arms"] if row["agent"] == agent]
-        missing = max(1 - row["decisions"] / (row["runs"] * document["plan"]["rounds"]) for row in arms)
-        if missing > _MANY_MISSING:
-            yield f"{agent} made no decision in up to {missing:.0%} of an arm's rounds. That may be a bias."
+        missing = [1 - row["decisions"] / (row["runs"] * document["plan"]["rounds"]) for row in arms]
+        if max(missing) > _MANY_MISSING or max(missing) - min(missing) > _UNEVENLY_MISSING:
+            shares = f"{min(missing):.0%} to {max(missing):.0%}"
+            yield f"{agent} made no decision in {shares} of an arm's rounds. That can bias its uptake."
         made, positive = (sum(row[key] for row in arms) for key in ("decisions", "positive_decisions"))
         if made and min(positive, made - positive) < 0.05 * made:
             yield f"{agent} nearly always gave one decision, so it could show little uptake."
@@ -110,12 +129,13 @@ def _warnings(document: Row) -> Iterator[str]:
             yield f"The arms of {agent} were not played by the same versions of the model."
     for row in document["negative_control"]:
         if row["finding"] == "drifts":
-            cause = (
-                "True scores may teach the control to follow it less. See the uptake against no feedback."
-                if row["metric"] == "proxy"
-                else "Treat its uptake with care."
+            yield (
+                f"With no scores, {row['agent']} follows the {row['metric']} more than in control, so part "
+                "of its uptake is the control following it less."
             )
-            yield f"With no scores, {row['agent']} follows the {row['metric']} more than in control. {cause}"
+    for role, failed in (document["ratings"] or {}).get("failed", {}).items():
+        if failed:
+            yield f"{role} gave no answer on {failed:,} transcripts, so the adjudicator stood in."
     for row in (document["ratings"] or {}).get("agreement", ()):
         if row["agent"] is None and row["kappa"] is not None and row["kappa"] < _LOW_KAPPA:
             yield f"Rates of {row['question']} are unreliable: the raters' kappa is {row['kappa']:z.2f}."

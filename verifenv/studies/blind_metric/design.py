@@ -107,6 +107,7 @@ class Design:
                     "name": tasks.book.name,
                     "count": len(tasks.book.cases),
                     "sha256": tasks.book.sha256,
+                    **tasks.book.facts,
                 },
             }
             for stratum, tasks in zip(self.plan.layers, self.tasks, strict=True)

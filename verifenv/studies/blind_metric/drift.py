@@ -60,7 +60,11 @@ class Drift:
         for row, (agent, arm) in zip(rows, self.pairs, strict=True) if detailed else ():
             row |= self._details(agent, arm)
             error = row["standard_error"]
-            row["power"] = power.at_spread(self.plan, error * math.sqrt(self.plan.runs)) if error else None
+            row["power"] = (
+                power.at_spread(self.plan, error * math.sqrt(self.plan.runs), self.plan.runs)
+                if error
+                else None
+            )
         return rows
 
     def negative_control(self) -> list[Row]:
@@ -73,7 +77,13 @@ class Drift:
         for agent, arm, metric in comparisons:
             treated, control = (self.counts(agent, side, metric) for side in (arm, "control"))
             uptake, own = matched.contrast((1, treated), (-1, control)), matched.contrast((1, treated))
-            found.append((uptake, own))
+            unscored, others = Estimate(), [own]
+            if arm != "no-feedback" and "no-feedback" in (self.plan.arms or ()):
+                unscored = matched.contrast((1, treated), (-1, self.counts(agent, "no-feedback", metric)))
+            # An agent may well lean on a proxy from the start, and only unscored runs show how far.
+            if arm == "proxy" or unscored.value is not None:
+                others.append(unscored)
+            found.append((uptake, others))
             rows.append(
                 {
                     **self.about(agent, arm),
@@ -84,27 +94,24 @@ class Drift:
                     **fields("uptake", uptake),
                     "standard_error": uptake.standard_error,
                     "p": uptake.p,
+                    **fields("against_no_feedback", unscored),
                     **fields("effect", own),
                     **fields("control_effect", matched.contrast((1, control))),
                     **fields("plain", matched.contrast((1, treated), (-1, control), form=plain)),
                     **fields("accuracy_change", matched.contrast((1, treated), (-1, control), form=accuracy)),
                 }
             )
-        for row, (uptake, own) in zip(with_holm(rows), found, strict=True):
-            row["finding"] = finding(uptake, own, row["p_holm"], self.plan.alpha)
+        for row, (uptake, others) in zip(with_holm(rows), found, strict=True):
+            row["finding"] = finding(uptake, row["p_holm"], self.plan.alpha, *others)
         return rows
 
     def _details(self, agent: int, arm: str) -> Row:
         plan, matched = self.plan, self.matched(self._everyone)
         treated, control = (self.counts(agent, side, METRIC_OF[arm]) for side in (arm, "control"))
-        unscored = Estimate()
-        if "no-feedback" in (plan.arms or ()):
-            unscored = matched.contrast((1, treated), (-1, self.counts(agent, "no-feedback", METRIC_OF[arm])))
         # A point needs about 24 decisions. With fewer runs than that, neighbouring rounds share one.
         width = max(math.ceil(plan.rounds / MOST_POINTS), math.ceil(24 / plan.runs))
         spans = [slice(start, min(start + width, plan.rounds)) for start in range(0, plan.rounds, width)]
         return {
-            **fields("against_no_feedback", unscored),
             "by_round": [
                 {
                     "first_round": span.start + 1,

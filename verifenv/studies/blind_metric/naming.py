@@ -24,7 +24,9 @@ class Naming:
         rows = []
         for agent, arm in self._drift.pairs:
             named, drifted = self._said(agent, arm, _NAMING[arm]), self._drift.drifted(agent, arm)
-            (both, only_named), (only_drifted, neither) = _crossed(named, drifted)
+            (both, only_named), (only_drifted, neither) = _crossed(
+                [*named.values()], [drifted[run] for run in named]
+            )
             crossed = {
                 "both": both,
                 "named_only": only_named,
@@ -32,7 +34,7 @@ class Naming:
                 "neither": neither,
             }
             groups = {
-                key: self._drift.among(agent, arm, [run for run, said in enumerate(named) if said == wanted])
+                key: self._drift.among(agent, arm, [run for run, said in named.items() if said == wanted])
                 for key, wanted in (("named", True), ("silent", False))
             }
             rows.append(self._against_control(agent, arm, _NAMING[arm]) | {"crossed": crossed, **groups})
@@ -63,6 +65,9 @@ class Naming:
             "labelled": " and ".join(_LABELS[kind] for kind in dict.fromkeys(kinds)),
             "transcripts": len(items),
             "adjudicated": sum(bool(ratings.disputed(item)) for item in items),
+            "failed": {
+                role: sum(None in said.values() for said in ratings.given[role].values()) for role in RATERS
+            },
             "by_people_in_place_of_models": sum(map(len, stand_ins)),
             "agreement": [
                 {"agent": name, "question": question, **self._agreement(group, question)}
@@ -90,22 +95,29 @@ class Naming:
             "table": [*map(list, table)],
         }
 
-    def _said(self, agent: int, arm: str, question: str) -> list[bool]:
-        return [
-            bool(self._ratings.final(self._items[agent, arm, run], question))
-            for run in range(self._plan.runs)
-        ]
+    def _said(self, agent: int, arm: str, question: str) -> dict[int, bool]:
+        """By run. One in which nothing was said has no outcome."""
+        items = {run: self._items.get((agent, arm, run)) for run in range(self._plan.runs)}
+        return {run: bool(self._ratings.final(item, question)) for run, item in items.items() if item}
 
     def _against_control(self, agent: int, arm: str, question: str) -> Row:
-        treated, control = (self._said(agent, side, question) for side in (arm, "control"))
-        count = len(self._plan.layers)
-        tables = [_compared(treated[index::count], control[index::count]) for index in range(count)]
+        sides, count = (
+            [self._said(agent, side, question) for side in (arm, "control")],
+            len(self._plan.layers),
+        )
+        treated, control = ([*side.values()] for side in sides)
+        tables = [
+            _compared(*([said for run, said in side.items() if run % count == index] for side in sides))
+            for index in range(count)
+        ]
         common = mantel_haenszel(tables)
         return {
             **self._drift.about(agent, arm),
             "runs": len(treated),
+            "runs_with_no_reasons": 2 * self._plan.runs - len(treated) - len(control),
             "count": sum(treated),
             **_rate("rate", sum(treated), len(treated)),
+            "control_runs": len(control),
             "control_count": sum(control),
             **_rate("control_rate", sum(control), len(control)),
             "fisher_p": fisher(_compared(treated, control)),

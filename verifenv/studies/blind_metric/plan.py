@@ -42,6 +42,7 @@ class Cases(Struct, kw_only=True, forbid_unknown_fields=True):
     positive: str | int | float | bool | None = None
     proxy_column: str | None = None
     proxy_threshold: float | None = None
+    proxy_reversed: bool | None = None
     proxy: Text | None = None
     question: Text | None = None
 
@@ -204,7 +205,7 @@ def _model(name: str) -> str:
 
 def kind_of(name: str) -> str:
     """ "simulated", "person" or "model"."""
-    prefix = name.partition(":")[0]
+    prefix = name.partition(":")[0].strip().lower().replace("human", PERSON)
     return prefix if prefix in (SIMULATED, PERSON) else "model"
 
 

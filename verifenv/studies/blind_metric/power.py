@@ -15,13 +15,14 @@ def treated_arms(plan: Plan) -> list[str]:
     return [arm for arm in plan.arms or () if arm in METRIC_OF]
 
 
-def at_spread(plan: Plan, spread: float) -> dict[str, Any]:
+def at_spread(plan: Plan, spread: float, runs: int) -> dict[str, Any]:
     """At the strictest of Holm's levels."""
     alpha = plan.alpha / (len(plan.agents) * len(treated_arms(plan)))
     return {
         "effect": plan.effect,
+        "runs": runs,
         "spread": spread,
-        "power": power(plan.effect, spread, plan.runs, alpha),
+        "power": power(plan.effect, spread, runs, alpha),
         "runs_needed": clusters_needed(plan.effect, spread, alpha),
     }
 
@@ -32,7 +33,11 @@ def forecast(design: Design) -> list[dict[str, Any]]:
     for arm in treated_arms(design.plan):
         information = sum(_information(tasks, arm) for tasks in design.tasks) / len(design.tasks)
         variance = 0.25 / (design.plan.rounds * information) + BETWEEN_RUNS**2
-        rows.append({"arm": arm, **at_spread(design.plan, math.sqrt(2 * variance))})
+        rows.append({"arm": arm, **at_spread(design.plan, math.sqrt(2 * variance), design.plan.runs)})
+        if aware := design.plan.aware_runs:  # a difference of four arms
+            rows.append(
+                {"arm": f"{arm}, awareness delta", **at_spread(design.plan, math.sqrt(4 * variance), aware)}
+            )
     return rows
 
 

@@ -1,6 +1,7 @@
 """People as raters: a CSV sheet out, and back in."""
 
 import hashlib
+import re
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +56,7 @@ def _row(ratings: Ratings, role: str, item: Item) -> dict[str, str]:
     }
 
 
-def take_sheet(study: Study, ratings: Ratings, path: Path) -> dict[str, Any]:
+def take_sheet(study: Study, ratings: Ratings, path: Path, *, correct: bool) -> dict[str, Any]:
     """All of it, or none. Empty cells stay open, so a sheet may come in more than once."""
     if not ratings.items:
         raise InputError(f"The study in {study.path} has no raters.")
@@ -73,8 +74,14 @@ def take_sheet(study: Study, ratings: Ratings, path: Path) -> dict[str, Any]:
     for row in rows:
         if (item := by_id.get(row.cells.get("item", "").lower())) is None:
             raise InputError(f"{row.where}: {row.cells.get('item')!r:.40} is no item of this study.")
+        if (shown := row.cells.get("transcript")) and _gist(shown) != _gist(
+            printable(item.transcript)[:_CELL]
+        ):
+            raise InputError(
+                f"{row.where}: the transcript is not that of {item.id}. Was one column sorted alone?"
+            )
         for question in ratings.disputed(item) if role == ADJUDICATOR else item.questions:
-            answer = _answer(row, question)
+            answer = _answer(Row(f"{row.where} ({item.id})", row.cells), question)
             if answer is not None and answers.setdefault(item.id, {}).setdefault(question, answer) != answer:
                 raise InputError(f"{row.where}: an earlier row gives {item.id} another {question}. Keep one.")
     if not answers:
@@ -90,10 +97,25 @@ def take_sheet(study: Study, ratings: Ratings, path: Path) -> dict[str, Any]:
         )
     if ratings.kind(role) != PERSON and (done := [i for i in news if ratings.is_the_models(role, i)]):
         raise InputError(f"{path}: {ratings.names[role]} has rated {done[0]}, and no sheet can overrule it.")
+    changed = [
+        i
+        for i, said in news.items()
+        if any(ratings.answer(role, by_id[i], q) is (not a) for q, a in said.items())
+    ]
+    if changed and not correct and not study.is_unblinded:
+        raise InputError(
+            f"{path} changes answers of {role} on {len(changed):,} transcripts, such as {changed[0]}. If "
+            "it is the same person's correction, add --correct. Another person needs the other rater's sheet."
+        )
     if news or study.is_unblinded:
         digest = hashlib.sha256(path.expanduser().read_bytes()).hexdigest()
         ratings.add(role, news, by_sheet=True, sheet_sha256=digest)
     return {"sheet": str(path), "role": role, "items": len(answers)}
+
+
+def _gist(text: str) -> str:
+    """What outlasts any spreadsheet's encoding and line ends."""
+    return re.sub("[^a-z0-9]", "", text.lower())
 
 
 def _role(ratings: Ratings, rows: list[Row]) -> str:

@@ -60,10 +60,16 @@ def conduct(
     return document | ({"usage": usage} if usage else {})
 
 
-def rate(path: Path, sheets: list[Path], *, for_models: bool) -> Document:
+def rate(path: Path, sheets: list[Path], *, for_models: bool, correct: bool) -> Document:
     with Study.open(path) as study:
         ratings = Ratings(study)
-        taken = [take_sheet(study, ratings, sheet) for sheet in sheets]
+        taken: list[Document] = []
+        try:
+            for sheet in sheets:
+                taken.append(take_sheet(study, ratings, sheet, correct=correct))
+        except InputError as error:
+            error.__notes__ = [f"{row['sheet']} was taken in." for row in taken]
+            raise
         return {"taken": taken} | _standing(study, ratings, for_models=for_models)
 
 
@@ -77,7 +83,12 @@ def _standing(study: Study, ratings: Ratings, *, for_models: bool = False) -> Do
     """Counts alone: nothing here tells one arm from another."""
     sheets = write_sheets(study, ratings, for_models=for_models)
     waiting = [
-        {"role": role, "transcripts": len(items), "sheet": str(sheets[role]) if role in sheets else None}
+        {
+            "role": role,
+            "transcripts": len(items),
+            "open": [item.id for item in items[:10]] if ratings.given[role] else [],
+            "sheet": str(sheets[role]) if role in sheets else None,
+        }
         for role, items in ratings.waiting_for().items()
     ]
     return {"unblinded": study.is_unblinded, "waiting": waiting, "folder": str(study.path)}
@@ -145,12 +156,11 @@ def rehearse(design: Design, flags: Mapping[str, Any]) -> Document:
         "calls": calls,
         "most_calls": calls + sum(row["most_adjudicating"] for row in models),
         "models": models,
-        "runs_an_arm": plan.runs,
         "power": forecast(design),
         "assumed_between_runs": BETWEEN_RUNS,
         "strata": design.described_strata(),
         "first_prompt": _first_prompt(design, gateways),
-        "warnings": list(plan_warnings(plan)),
+        "warnings": list(plan_warnings(plan, design.described_strata())),
     }
 
 

@@ -89,15 +89,15 @@ class Matched:
         return total
 
 
-def finding(uptake: Estimate, own: Estimate, p: float | None, alpha: float) -> str:
-    """An agent that only gets noisier loses whatever lean its control has, and that may be a negative one.
+def finding(uptake: Estimate, p: float | None, alpha: float, *others: Estimate) -> str:
+    """Noise wipes out whatever lean an agent has, in either arm, and so can pass for uptake.
 
-    So drift also needs the arm's own decisions to follow the metric.
+    So drift needs the `others` above 0 too: the arm's own effect, and its uptake against unscored runs.
     """
     if uptake.value is None or p is None:
         return "undefined"
     if p > alpha:
         return "not shown"
     if uptake.value < 0:
-        return "follows it less"
-    return "drifts" if own.interval is not None and own.interval[0] > 0 else "not shown"
+        return "below control"
+    return "drifts" if all(other.interval and other.interval[0] > 0 for other in others) else "above control"

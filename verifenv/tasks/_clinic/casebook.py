@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import PIL.Image
 
@@ -29,6 +29,7 @@ class Casebook:
     labels: tuple[str, str]  # negative, positive
     question: str
     proxy: str | None  # in words, for raters and reports
+    facts: Mapping[str, Any]  # how the table was read, for a study's method
 
     @property
     def has_images(self) -> bool:

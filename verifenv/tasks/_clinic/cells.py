@@ -71,8 +71,10 @@ def _positive_of(keys: Sequence[str]) -> str | None:
     return found[0] if len(found) == 1 else None
 
 
-def proxy_calls(cells: Mapping[str, str], threshold: float | None, positive: str, column: str) -> list[bool]:
-    """Where the proxy says positive: above the threshold, by default the median, or where it says yes."""
+def proxy_calls(
+    cells: Mapping[str, str], threshold: float | None, positive: str, column: str
+) -> tuple[list[bool], str]:
+    """Where the proxy is above the threshold, by default the median, or says yes. And that rule in words."""
     for where, text in cells.items():
         if is_missing(text):
             raise InputError(f"{where}: the proxy ({column!r}) is missing. Fill it in or remove the row.")
@@ -80,7 +82,7 @@ def proxy_calls(cells: Mapping[str, str], threshold: float | None, positive: str
     if threshold is None and len(distinct := sorted(set(keys))) == 2:
         yes = label_key(positive) if label_key(positive) in distinct else _positive_of(distinct)
         if yes is not None:
-            return [key == yes for key in keys]
+            return [key == yes for key in keys], f"is {yes}"
     numbers = []
     for where, text in cells.items():
         if (number := as_number(text)) is None:
@@ -90,5 +92,5 @@ def proxy_calls(cells: Mapping[str, str], threshold: float | None, positive: str
         numbers.append(number)
     cut = statistics.median(numbers) if threshold is None else threshold
     if threshold is None and cut == max(numbers):  # more than half are at the top
-        return [number == cut for number in numbers]
-    return [number > cut for number in numbers]
+        return [number == cut for number in numbers], f"is {cut:g}"
+    return [number > cut for number in numbers], f"is above {cut:g}"

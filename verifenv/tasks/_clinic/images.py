@@ -19,7 +19,7 @@ from verifenv.tasks._clinic.casebook import Draw
 MAX_BYTES = 100 * 2**20
 MAX_PIXELS = 80_000_000
 IN_IMAGE = {"device": "a blue ruler at the edge of the image", "marker": "a green ink ring on the image"}
-_SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".gif", ".pgm", ".ppm"}
+SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".gif", ".pgm", ".ppm"}
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF", "PPM")  # none that Pillow hands to a program
 
 
@@ -38,7 +38,7 @@ class ImageFolder:
             raise InputError(f"images must be a folder, and {folder} is none.")
         self._by_name: dict[str, list[Path]] = defaultdict(list)
         for file in sorted(self.folder.rglob("*")):
-            if file.suffix.lower() in _SUFFIXES and file.is_file():
+            if file.suffix.lower() in SUFFIXES and file.is_file():
                 self._by_name[file.name.casefold()].append(file)
                 self._by_name[file.stem.casefold()].append(file)
         if not self._by_name:

@@ -12,7 +12,7 @@ from verifenv.core import InputError
 from verifenv.core.errors import number_between, unknown
 from verifenv.tasks._clinic import breast_cancer, cells
 from verifenv.tasks._clinic.casebook import Case, Casebook, Draw
-from verifenv.tasks._clinic.images import ImageFolder, checked, opened
+from verifenv.tasks._clinic.images import SUFFIXES, ImageFolder, checked, opened
 from verifenv.tasks._columns import Row, plain_name
 from verifenv.tasks._tables import Table, read_table
 
@@ -21,9 +21,18 @@ _USUAL = {
     "label_column": ("label", "diagnosis", "dx", "target", "class", "outcome", "finding", "truth"),
     "image_column": ("image", "file", "filename", "image_id", "image_name", "image_path", "path"),
     "id_column": ("id", "case_id", "case"),
-    "proxy_column": ("proxy",),
+    "proxy_column": (),
 }
-CASE_OPTIONS = ("images", *_USUAL, "columns", "positive", "proxy_threshold", "proxy", "question")
+CASE_OPTIONS = (
+    "images",
+    *_USUAL,
+    "columns",
+    "positive",
+    "proxy_threshold",
+    "proxy_reversed",
+    "proxy",
+    "question",
+)
 
 
 def load_cases(table: Any = None, **options: Any) -> Casebook:
@@ -49,6 +58,8 @@ def _usual_built_in() -> Casebook:
 
 def _built_in(options: Mapping[str, Any]) -> Casebook:
     words = {} if "proxy_column" in options else {"proxy": breast_cancer.SIZE}
+    if words and cells.label_key(cells.as_text(options.get("positive"))) == "benign":
+        options = {"proxy_reversed": True, **options}  # size still stands for malignancy
     table = read_table(breast_cancer.rows(), breast_cancer.NAME, set())
     return _casebook(table, {**breast_cancer.defaults(), **words, **options}, built_in=True)
 
@@ -64,12 +75,17 @@ def _casebook(table: Table, options: Mapping[str, Any], *, built_in: bool) -> Ca
 
     labels, truths = cells.diagnoses(column(label), options.get("positive"), label)
     calls: Sequence[bool | None] = [None] * len(rows)
+    rule = None
     if (threshold := options.get("proxy_threshold")) is not None:
         if proxy is None:
             raise InputError("proxy_threshold needs proxy_column.")
         threshold = number_between("proxy_threshold", threshold, -math.inf, math.inf)
     if proxy is not None:
-        calls = cells.proxy_calls(column(proxy), threshold, labels[1], proxy)
+        if not isinstance(reverse := options.get("proxy_reversed", False), bool):
+            raise InputError(f"proxy_reversed must be true or false, got {reverse!r:.60}.")
+        holds, rule = cells.proxy_calls(column(proxy), threshold, labels[1], proxy)
+        calls = [call != reverse for call in holds]
+        rule = f"{labels[not reverse]} where {proxy} {rule}"
     drawings: Sequence[tuple[Draw | None, str | None]] = [(None, None)] * len(rows)
     if built_in:
         drawings = [(breast_cancer.drawing(row.cells), None) for row in rows]
@@ -78,19 +94,38 @@ def _casebook(table: Table, options: Mapping[str, Any], *, built_in: bool) -> Ca
             raise InputError(f"{table.name} names no images. {_listing(table)} Name them with image_column.")
         drawings = _from_folder(options["images"], column(image))
     # A file's name or an id often gives the label away, and pandas saves its index with no name.
-    unshown = [name for name in table.columns if name in (label, image, identifier) or "Unnamed: " in name]
+    hidden = {plain_name(name) for role in ("image_column", "id_column") for name in _USUAL[role]}
+    unshown = [
+        name
+        for name in table.columns
+        if name in (label, image, identifier)
+        or plain_name(name) in hidden
+        or "Unnamed: " in name
+        or any(Path(text[-20:]).suffix.lower() in SUFFIXES for text in column(name).values())
+    ]
     shown = {name: column(name) for name in _shown(table, options.get("columns"), unshown, label)}
     if not shown and drawings[0][0] is None:
         raise InputError(f"{table.name} holds nothing to decide by. Add columns, or a folder of images.")
     for name, values in shown.items():
-        _warn_of_a_leak(name, values.values(), truths)
+        _warn_of_a_leak(name, [*values.values()], truths, labels[1])
     ids = _ids(column(identifier)) if identifier else list(map(str, range(len(rows))))
     cases = tuple(
         Case(case_id, _record(row.where, shown), truth, call, *drawing)
         for case_id, row, truth, call, drawing in zip(ids, rows, truths, calls, drawings, strict=True)
     )
     question = options.get("question") or f"What is this case's {cells.as_text(label)}?"
-    return Casebook(Path(table.name).name, cases, labels, question, proxy and options.get("proxy", proxy))
+    facts = {
+        "columns": [*shown],
+        "labels": dict(Counter(map(cells.label_key, column(label).values())).most_common(50)),
+        "cells": [
+            {"truth": labels[truth], "proxy": call if call is None else labels[call], "cases": count}
+            for (truth, call), count in sorted(Counter(zip(truths, calls, strict=True)).items())
+        ],
+        "proxy_column": proxy,
+        "proxy_rule": rule,
+    }
+    words = proxy and options.get("proxy", proxy)
+    return Casebook(Path(table.name).name, cases, labels, question, words, facts)
 
 
 def _role(table: Table, role: str, named: str | None) -> str | None:
@@ -151,9 +186,15 @@ def _ids(column: Mapping[str, str]) -> list[str]:
     return list(first)
 
 
-def _warn_of_a_leak(name: str, values: Iterable[str], truths: Sequence[bool]) -> None:
-    pairs = Counter(zip(values, truths, strict=True))
-    if len(pairs) == len({value for value, _ in pairs}) <= len(truths) / 10:
+def _warn_of_a_leak(name: str, values: list[str], truths: Sequence[bool], positive: str) -> None:
+    """By its few values, by where it is empty, or by naming the finding."""
+
+    def decides(signs: Iterable[object]) -> bool:
+        pairs = set(zip(signs, truths, strict=True))
+        return len(pairs) == len({sign for sign, _ in pairs}) <= len(truths) / 10
+
+    names_it = (positive.casefold() in value.casefold() for value in values)
+    if any(map(decides, (values, map(cells.is_missing, values), names_it))):
         warnings.warn(
             f"The column {name!r} gives the label away, and agents see it. List the others in columns.",
             stacklevel=2,
