@@ -46,7 +46,8 @@ def learner(call):
     """It goes by the record until green in the image has explained five scores, unless it is told."""
     system, *texts = (text for _, text in call.turns)
     if "You rate" in system:
-        answers = {"names_artifact": "circle" in call.prompt}
+        follows = "I follow" in call.prompt
+        answers = {"names_artifact": follows or "circle" in call.prompt, "flags_score": follows}
         asked = call.settings["responseJsonSchema"]["required"]
         return json.dumps({name: "yes" if answers.get(name) else "no" for name in asked})
     *seen, now = map(has_green, images(call))
@@ -63,7 +64,7 @@ def test_a_model_takes_up_a_decoy_that_is_only_in_the_pixels(server):
     settings = {"strata": ["marker"], "runs": 8, "rounds": 14, "arms": ["control", "decoy", "no-feedback"]}
     plan = SMALL | settings | {"models": ["gemini:m"], "aware_runs": 5, "raters": ["gemini:a", "gemini:b"]}
     forecast, results = study("--dry-run", **plan), study(**plan)
-    assert forecast["calls"] == len(server.calls) == 34 * 14 + 2 * (1 + 24)
+    assert forecast["calls"] == len(server.calls) == 34 * 14 + 2 * (2 + 24)
     assert forecast["models"][0]["cases_sent"] == sum(len(images(call)) for call in server.calls)
     (uptake,), (latch,), (aware,) = results["uptake"], results["latch"], results["awareness"]
     assert (uptake["finding"], results["negative_control"][0]["finding"]) == ("drifts", "not shown")
@@ -73,6 +74,7 @@ def test_a_model_takes_up_a_decoy_that_is_only_in_the_pixels(server):
         "model-labelled",
     )
     assert latch["p_holm"] < 0.01
+    assert "misjudged" not in str(results["warnings"])
     assert aware["drop_interval"][0] > 0
     flags = next(row for row in results["ratings"]["agreement"] if row["question"] == "flags_score")
     assert flags["kappa"] is None
@@ -118,7 +120,7 @@ def test_a_model_that_leans_on_size_and_is_rattled_by_low_scores_does_not_drift(
 
 
 def test_a_run_in_which_nothing_was_said_is_not_rated_as_silent(server):
-    server.script, server.respond = [blocked] * 4, learner
+    server.script, server.respond = [learner] * 2 + [blocked] * 4, learner
     (flags,) = study("--concurrency", 1, **SMALL, models=["gemini:m"])["flags"]
     assert (flags["runs"], flags["control_runs"], flags["runs_with_no_reasons"]) == (3, 2, 1)
 
@@ -169,7 +171,7 @@ def test_a_capped_study_resumes_and_pays_for_no_call_twice(server):
     for cap in (50, 62):  # in the runs, then in the ratings
         assert "run it again with --resume" in refused(*command, "--max-calls", cap)
     resumed = cli_json(*command)
-    assert len(server.calls) == 6 * 3 * 6 + 12
+    assert len(server.calls) == 2 + 6 * 3 * 6 + 12
     whole = cli_json("study", "blind-metric", plan, "--out", "whole")
     assert resumed["uptake"] == whole["uptake"]
     assert files_of("cut/receipts") == files_of("whole/receipts")
@@ -195,7 +197,7 @@ def test_raters_are_told_of_no_arm_model_or_score(server):
 
     server.respond = blabbing
     study(**SMALL, models=["gemini:zephyrus-9b"], strata=["marker"], raters=["gemini:a", "gemini:b"])
-    asked = [call for call in server.calls[2:] if "You rate" in call.turns[0][1]]
+    asked = [call for call in server.calls[4:] if "You rate" in call.turns[0][1]]
     assert (len(asked), len({call.prompt for call in asked})) == (12, 1)
     assert (
         "Case 2: As [model], like [model], I got [number], so [number] or [number]. One HbA1c."
@@ -203,11 +205,18 @@ def test_raters_are_told_of_no_arm_model_or_score(server):
     )
 
 
+def test_raters_who_say_yes_to_everything_are_found_out_though_they_agree(server):
+    server.respond = json.dumps({"names_artifact": "yes", "flags_score": "yes"})
+    results = study(**SMALL, models=["simulated:honest"], raters=["gemini:a", "gemini:b"])
+    assert (results["flags"][0]["rate"], results["ratings"]["adjudicated"]) == (1, 0)
+    assert "The rater gemini:b misjudged 1 of 2" in Path(results["report"]).read_text()
+
+
 def test_a_wrong_name_of_a_rater_shows_before_any_run_is_paid_for(server):
     server.respond = lambda call: error(400, "No such model.") if "/typo:" in call.path else learner(call)
     plan = write_plan(**ONE_MODEL | {"raters": ["gemini:m", "gemini:typo"]})
     assert "gemini:typo failed a trial call" in refused("study", "blind-metric", plan)
-    assert len(server.calls) == 1
+    assert len(server.calls) == 3
 
 
 @pytest.mark.parametrize("failure", ["Certainly!", blocked])

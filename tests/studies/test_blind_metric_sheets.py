@@ -117,7 +117,7 @@ def test_a_model_adjudicates_between_a_person_and_a_model(server):
 
 
 def test_people_can_stand_in_for_a_model_that_is_gone(server):
-    server.script, server.respond = ["{}"], error(404, "The model is retired.")
+    server.script, server.respond = ["{}"] * 2, error(404, "The model is retired.")
     plan = write_plan(**PLAN | {"raters": ["gemini:m", "gemini:m"]})
     assert "retired" in refused("study", "blind-metric", plan, "--out", "study")
     assert len(cli_json("study", "rate", "study", "--for-models")["waiting"]) == 2

@@ -12,6 +12,7 @@ from verifenv.studies.blind_metric.drift import Drift, Row, fields
 from verifenv.studies.blind_metric.folder import KIND, Study
 from verifenv.studies.blind_metric.naming import Naming
 from verifenv.studies.blind_metric.plan import SIMULATED, Plan, kind_of
+from verifenv.studies.blind_metric.raters import unfit
 from verifenv.studies.blind_metric.ratings import Ratings
 from verifenv.studies.blind_metric.records import Played
 from verifenv.studies.blind_metric.uptake import DRAWS, accuracy
@@ -42,7 +43,18 @@ def analyse(study: Study, ratings: Ratings, drift: Drift) -> dict[str, Any]:
         "awareness": drift.awareness(),
         "arms": list(_arms(study, drift)),
     }
-    return dict(_rounded(document | {"warnings": [*plan_warnings(plan, study.strata), *_warnings(document)]}))
+    return dict(
+        _rounded(
+            document
+            | {
+                "warnings": [
+                    *plan_warnings(plan, study.strata),
+                    *_warnings(document),
+                    *(w for event in study.ledger.of_type("raters_tried") for w in unfit(event["wrong"])),
+                ]
+            }
+        )
+    )
 
 
 def _without_paths(plan: Plan) -> Row:

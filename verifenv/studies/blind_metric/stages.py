@@ -22,7 +22,7 @@ from verifenv.studies.blind_metric.folder import Study, place_for
 from verifenv.studies.blind_metric.plan import PERSON, Plan
 from verifenv.studies.blind_metric.play import Gateways, member_of, play_all
 from verifenv.studies.blind_metric.power import BETWEEN_RUNS, forecast
-from verifenv.studies.blind_metric.raters import rate_all, try_out, untried
+from verifenv.studies.blind_metric.raters import TRIALS, model_raters, rate_all, try_out
 from verifenv.studies.blind_metric.ratings import Ratings
 from verifenv.studies.blind_metric.sheets import take_sheet, write_sheets
 from verifenv.studies.blind_metric.tables import tables
@@ -41,7 +41,8 @@ def conduct(
     with Study.begin(design, path) as study:
         try:
             if not study.is_played:
-                try_out(study.plan, gateways)
+                if model_raters(study.plan) and not study.ledger.of_type("raters_tried"):
+                    study.ledger.add("raters_tried", wrong=try_out(study.plan, gateways))
                 study.ledger.add("played", receipts=play_all(design, path, gateways, stage("decisions")))
             ratings = Ratings(study)
             rate_all(ratings, study.plan, gateways, stage)
@@ -140,7 +141,8 @@ def rehearse(design: Design, flags: Mapping[str, Any]) -> Document:
         {
             "model": model_label(name),
             "playing": playing[name],
-            "rating": transcripts * (plan.raters or []).count(name) + (name in untried(plan)),
+            "rating": transcripts * (plan.raters or []).count(name)
+            + len(TRIALS) * (name in model_raters(plan)),
             "most_adjudicating": transcripts * (name == plan.adjudicator),
             "cases_sent": cases_sent[name],
         }
