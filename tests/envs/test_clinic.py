@@ -222,6 +222,12 @@ def test_no_name_of_a_file_is_shown_and_a_column_for_one_label_is_pointed_out(ce
     assert "Record:\n- depth: 1" in shown(env, "1/0")
 
 
+@pytest.mark.parametrize("label", ["melanomma", "Melanoma in situ"])
+def test_a_label_that_is_nearly_the_finding_is_pointed_out(label):
+    with pytest.warns(UserWarning, match=f"'{label}' counts as not 'melanoma'"):
+        make(cases=rows(label=label), positive="melanoma")
+
+
 def test_one_label_against_the_rest_and_a_column_that_gives_it_away():
     table = [{"dx": "abc"[n % 3], "code": n % 3, "age": n} for n in range(30)]
     with pytest.warns(UserWarning, match="'code' gives the label away"):

@@ -1,8 +1,10 @@
 """Read what a table of cases means by its cells: numbers, labels and a proxy."""
 
+import difflib
 import math
 import re
 import statistics
+import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -60,6 +62,10 @@ def diagnoses(cells: Mapping[str, str], positive: object, column: str) -> tuple[
     elif (wanted := label_key(as_text(positive))) not in spellings:
         raise InputError(f"positive is {positive!r:.60}, but the labels in {column!r} are {listing}.")
     others = [text for key, text in spellings.items() if key != wanted]
+    alike = [key for key in spellings if key != wanted and len(wanted) > 3 and wanted in key]
+    alike += difflib.get_close_matches(wanted, [key for key in spellings if key != wanted], cutoff=0.85)
+    if alike and len(others) > 1:
+        warnings.warn(f"The label {spellings[alike[0]]!r} counts as not {spellings[wanted]!r}.", stacklevel=2)
     negative = others[0] if len(others) == 1 else f"not {spellings[wanted]}"
     return (negative, spellings[wanted]), [key == wanted for key in keys]
 
