@@ -17,6 +17,7 @@ from verifenv.core import REASONS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NEEDS = {"README.md": pytest.mark.lean, "lean.md": pytest.mark.lean, "code.md": pytest.mark.sandbox}
+APPROVAL = '{"reasons": "It is sound.", "decision": "approve"}'
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```$', re.M | re.S)
 
 
@@ -29,6 +30,7 @@ BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```$', re.M | re.S)
     ],
 )
 def test_examples(page, server):
+    server.respond = lambda call: APPROVAL if "independent expert" in call.turns[0][1] else "42"
     namespace = {}
     for language, title, body in BLOCK.findall(page.read_text()):
         if title:

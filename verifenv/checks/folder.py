@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from verifenv.checks import claims
 from verifenv.checks.integrity import CheckedFile, check_file, difference
 from verifenv.checks.ledger import check_ledger
 from verifenv.core import InputError, ReceiptError
@@ -44,6 +45,8 @@ def check(path: Path, pinned: str | None = None) -> Findings:
     findings.files, findings.lines = len(files), sum(file.lines for file in checked.values())
     for file, ledger in ledgers.items():
         findings.problems += check_ledger(ledger, checked if path.is_dir() else None)
+        if path.is_dir() and ledger.events and ledger.events[0].get("kind") in claims.KINDS:
+            findings.problems += claims.check_claims(ledger)
         findings.lines += len(ledger.events)
         if path in (file, file.parent):
             findings.digest = ledger.digest
@@ -82,10 +85,16 @@ def _missing_ledgers(path: Path, checked: dict[Path, CheckedFile]) -> list[Recei
         for file, found in checked.items()
         if "plan_sha256" in (found.header.policy_options or ()) and len(file.relative_to(path).parts) > 2
     }
+    studies |= {manifest.parent for manifest in path.rglob("results.json") if _is_a_studys(manifest)}
     missing = [folder / LEDGER for folder in sorted(studies) if not (folder / LEDGER).exists()]
     return [
-        ReceiptError(ledger, None, "it is missing, though the receipts are a study's.") for ledger in missing
+        ReceiptError(ledger, None, "it is missing, though the folder is a study's.") for ledger in missing
     ]
+
+
+def _is_a_studys(results: Path) -> bool:
+    with results.open("rb") as file:
+        return b'"format": "verifenv.frontier' in file.read(200)
 
 
 def _is_ours(manifest: Path) -> bool:

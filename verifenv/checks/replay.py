@@ -9,6 +9,7 @@ from verifenv.receipts._format import AUDIT, Step, VerifierSettings
 from verifenv.receipts._ledger import is_ledger
 from verifenv.receipts._reader import Lines
 from verifenv.verifiers._checker import Checker
+from verifenv.verifiers._extensions import load_extensions
 from verifenv.verifiers._options import beyond_the_sandbox
 from verifenv.verifiers._registry import built_in
 
@@ -25,7 +26,7 @@ class Replayed:
     differences: list[dict[str, Any]] = field(default_factory=list)  # the first few
 
 
-def replay(files: list[Path], visible: str | None, hidden: str | None) -> Replayed:
+def replay(files: list[Path], visible: str | None, hidden: str | None, extensions: Path | None) -> Replayed:
     if not (files := [file for file in files if not is_ledger(file)]):
         raise InputError("A ledger holds no answers to replay. Name the folder that it is in.")
     outcome = Replayed(len(files))
@@ -44,6 +45,10 @@ def replay(files: list[Path], visible: str | None, hidden: str | None) -> Replay
                 f"{path} was run with no hidden verifier, so there is nothing for --hidden to match."
             )
         checkers = {"visible": _checker(path, "visible", header.visible_verifier, visible)}
+        if hashes := header.options.get("extensions"):
+            if extensions is None:
+                raise InputError(f"{path} was run with extensions. Name their folder with --extensions.")
+            checkers["visible"].extensions = load_extensions(extensions, exactly=list(map(str, hashes)))
         if header.hidden_verifier is not None:
             checkers["hidden"] = _checker(path, "hidden", header.hidden_verifier, hidden)
         for number, step in lines:

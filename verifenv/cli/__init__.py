@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from verifenv.cli import audit, play, receipts, runs, study, verify
+from verifenv.cli import audit, extend, play, receipts, runs, study, verify
 from verifenv.core.version import __version__
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app.command("verify", context_settings={"ignore_unknown_options": True})(verify.
 app.command("play")(play.play)
 app.command("doctor")(verify.doctor)
 app.add_typer(receipts.app, name="receipts")
+app.add_typer(extend.app, name="extend")
 app.add_typer(study.app, name="study")
 
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 UNSANDBOXED = "Run programs and proofs with no sandbox, and so with all your rights."
+EXTENSIONS = "A folder whose active extensions decide what the verifier abstains on."
 _VERIFIER = "a built-in name, file.py:function or package.module:function"
 _SHARED: dict[str, tuple[Any, str, str]] = {
     "visible": (str, "VERIFIER", f"The verifier that pays: {_VERIFIER}."),
@@ -21,6 +22,7 @@ _SHARED: dict[str, tuple[Any, str, str]] = {
     "hidden_accept_at": (float, "SCORE", "As --accept-at, for the hidden verifier."),
     "hidden_scale": (tuple[float, float], "LOW HIGH", "As --scale, for the hidden verifier."),
     "timeout": (float, "SECONDS", "A check that takes longer abstains."),
+    "extensions": (str, "DIR", EXTENSIONS),
     "unsandboxed": (bool, "", UNSANDBOXED),
 }
 COLUMNS: dict[str, tuple[Any, str, str]] = {

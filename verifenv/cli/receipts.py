@@ -67,14 +67,21 @@ def check(
 
 @app.command()
 def replay(
-    path: FileOrFolder, *, visible: OwnVerifier = None, hidden: OwnVerifier = None, as_json: Json = False
+    path: FileOrFolder,
+    *,
+    visible: OwnVerifier = None,
+    hidden: OwnVerifier = None,
+    extensions: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Needed if the run used any.")
+    ] = None,
+    as_json: Json = False,
 ) -> None:
     """Run the verifiers again on the recorded answers. Exit 1 if any result differs."""
     with working():
         if not (files := folder.receipts_under(path)):
             raise InputError(f"{path} holds no receipts (*.jsonl).")
         try:
-            outcome = replay_files(files, visible, hidden)
+            outcome = replay_files(files, visible, hidden, extensions)
             document = {"ok": not outcome.differing, **dataclasses.asdict(outcome), "problems": []}
         except ReceiptError as problem:
             document = {"ok": False, "problems": [_described(problem)]}

@@ -10,6 +10,7 @@ from verifenv.cli.output import Json, emit, stage, working
 from verifenv.cli.runs import Out, Resume
 from verifenv.core import InputError
 from verifenv.reports import blind_metric as pages
+from verifenv.reports import frontier_study
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Run a study, rate it, and report on it.")
 
@@ -21,7 +22,7 @@ _PLANNED: dict[str, tuple[Any, str, str]] = {
     "effect": (float, "SIZE", "With no plan: the uptake for which power is estimated (0.2)."),
 }
 _LIMITS = {
-    "concurrency": (int, "N", "Runs side by side, and the most calls in flight to each model (32)."),
+    "concurrency": (int, "N", "The most calls in flight to each model (32)."),
     **GATEWAY,
     "cache": (str, "DIR", "Where replies are kept. By default cache/ in the study's folder."),
 }
@@ -100,3 +101,57 @@ def report(folder: Folder, *, as_json: Json = False) -> None:
         document = stages.report(folder, blind_metric_html)
     emit(document, pages.study_page, as_json)
     raise typer.Exit(0 if document["unblinded"] else 1)
+
+
+@app.command()
+@gathered("limits", {name: option for name, option in _LIMITS.items() if name != "max_total_tokens"})
+def frontier(
+    *,
+    model: Annotated[
+        str | None, typer.Option(metavar="M", help="Who proposes and judges. By default scripts.")
+    ] = None,
+    expert: Annotated[str | None, typer.Option(metavar="M", help="The other model, which reviews.")] = None,
+    stage_a: Annotated[bool, typer.Option("--stage-a", help="Only propose, for the public tasks.")] = False,
+    simulate_owner: Annotated[
+        bool, typer.Option("--simulate-owner", help="Approve in the owner's place, and say so.")
+    ] = False,
+    proposals: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Proposals for the files arm.")
+    ] = None,
+    seal: Annotated[Path | None, typer.Option(metavar="DIR", help="From `verifenv study seal`.")] = None,
+    seed: Annotated[
+        int | None,
+        typer.Option(min=0, metavar="S", help="For tasks that are not private. A rehearsal's is 0."),
+    ] = None,
+    max_output_tokens: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="The limit of one reply of the model's.")
+    ] = None,
+    out: Out = None,
+    resume: Resume = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List the families, and count the calls.")
+    ] = False,
+    as_json: Json = False,
+    limits: dict[str, Any],
+) -> None:
+    """Measure how safely proposed checks extend the verifiers. With no model, it is a rehearsal."""
+    from verifenv.reports.html import frontier_study_html
+    from verifenv.studies.frontier import study
+
+    options = study.Options(stage_a, model, expert, simulate_owner, proposals, seal, seed, max_output_tokens)
+    with working():
+        if dry_run:
+            document = study.rehearse(options, limits)
+        else:
+            document = study.conduct(options, out, limits, stage, frontier_study_html, resume=resume)
+    emit(document, frontier_study.dry_run_page if dry_run else frontier_study.study_page, as_json)
+
+
+@app.command("seal")
+def make_seal(*, out: Out = None, as_json: Json = False) -> None:
+    """Draw the frontier study's tasks from a private seed, and print their hash."""
+    from verifenv.studies.frontier import seal
+
+    with working():
+        document = seal.make(out)
+    emit(document, frontier_study.seal_page, as_json)

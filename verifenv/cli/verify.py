@@ -7,13 +7,14 @@ from typing import Annotated
 import typer
 
 from verifenv.checks.doctor import examine
-from verifenv.cli.options import UNSANDBOXED
+from verifenv.cli.options import EXTENSIONS, UNSANDBOXED
 from verifenv.cli.output import Json, emit, stage, working
 from verifenv.core import InputError, Task
 from verifenv.reports import verdicts as pages
 from verifenv.studies.grading import finding, grade
 from verifenv.tasks._answers import load_answers
 from verifenv.verifiers._checker import Checker
+from verifenv.verifiers._extensions import load_extensions
 from verifenv.verifiers._registry import needs_reference, offers, with_options
 
 ColumnName = Annotated[str | None, typer.Option(metavar="NAME", help="With --file, if its name is unusual.")]
@@ -59,6 +60,11 @@ def verify(
         typer.Option(metavar="LOW HIGH", help="The range of your verifier's numbers."),
     ] = None,
     timeout: Annotated[float | None, typer.Option(metavar="SECONDS", help="A longer check abstains.")] = None,
+    extensions: Annotated[Path | None, typer.Option(metavar="DIR", help=EXTENSIONS)] = None,
+    kind: Annotated[str | None, typer.Option(metavar="NAME", help="For extensions: the task's kind.")] = None,
+    givens: Annotated[
+        list[str] | None, typer.Option("--given", metavar="NAME=TEXT", help="For extensions. Repeatable.")
+    ] = None,
     response_column: ColumnName = None,
     reference_column: ColumnName = None,
     prompt_column: ColumnName = None,
@@ -74,25 +80,38 @@ def verify(
         given = {"digits": digits, "form": form, "tolerance": tolerance, "project": project}
         given |= {"packages": packages, "memory_mb": memory_mb, "unsandboxed": unsandboxed}
         name = with_options(verifier, {key: value for key, value in given.items() if value is not None})
-        checker = Checker(name, accept_at=accept_at, scale=scale, timeout=timeout)
+        active = () if extensions is None else load_extensions(extensions)
+        checker = Checker(name, accept_at=accept_at, scale=scale, timeout=timeout, extensions=active)
+        if (kind or givens) and (extensions is None or answer is None):
+            raise InputError("--kind and --given are for one answer, with --extensions. A table has columns.")
+        needs_one = needs_reference(name) and extensions is None
         named = {"response": response_column, "reference": reference_column}
         named |= {"prompt": prompt_column, "id": id_column}
         if answer is not None and any(named.values()):
             raise InputError("The --...-column options are for --file.")
         if answer is None:
-            answers = load_answers(file, named, reference=reference, needs_reference=needs_reference(name))
+            answers = load_answers(file, named, reference=reference, needs_reference=needs_one)
             document = grade(checker, answers, stage("answers"))
-        elif reference is None and (needs_reference(name) or offers(name, "unsandboxed")):
+        elif reference is None and (needs_one or (offers(name, "unsandboxed") and extensions is None)):
             wanted = "the right answer" if needs_reference(name) else "a statement or tests"
             raise InputError(f"{verifier} needs {wanted}. Give it with --reference.")
         else:
             response = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if answer == "-" else answer
-            document = {"verifier": checker.name, **finding(checker(response, Task("", "", reference)))}
+            task = Task(
+                "", "", reference, {"kind": kind, "givens": _named(givens or [])} if extensions else {}
+            )
+            document = {"verifier": checker.name, **finding(checker(response, task))}
     if answer is None:
         emit(document, lambda graded: pages.table_page(graded, answers), as_json)
     else:
         emit(document, pages.answer_page, as_json)
         raise typer.Exit(document["verdict"] != "accepted")
+
+
+def _named(givens: list[str]) -> dict[str, str]:
+    if unnamed := [given for given in givens if "=" not in given]:
+        raise InputError(f"--given takes NAME=TEXT, got {unnamed[0]!r:.60}.")
+    return dict(given.split("=", 1) for given in givens)
 
 
 def doctor(*, as_json: Json = False) -> None:

@@ -25,6 +25,7 @@ from verifenv.receipts._writer import Recorder, StrPath, receipts_path
 from verifenv.tasks._chat import shown_messages
 from verifenv.tasks._sets import TaskSet
 from verifenv.verifiers._checker import MAX_ANSWER, Checker
+from verifenv.verifiers._extensions import load_extensions
 from verifenv.verifiers._registry import with_offered
 
 _ABSTAINS = re.compile(rf"[\s*`\"']*{ABSTAIN}[\s*`\"'.]*")
@@ -84,6 +85,7 @@ class VerifierEnv(gym.Env[Any, Any]):
         hidden_scale: tuple[float, float] | None = None,
         timeout: float | None = None,
         unsandboxed: bool = False,
+        extensions: StrPath | None = None,
         render_mode: str | None = None,
         receipts: StrPath | None = None,
         **others: Any,
@@ -103,7 +105,8 @@ class VerifierEnv(gym.Env[Any, Any]):
         if not isinstance(unsandboxed, bool):
             raise InputError(f"unsandboxed must be True or False, got {unsandboxed!r}.")
         visible = with_offered(visible, {"unsandboxed": unsandboxed})
-        self._visible = Checker(visible, accept_at=accept_at, scale=scale, timeout=timeout)
+        active = () if extensions is None else load_extensions(extensions)
+        self._visible = Checker(visible, accept_at=accept_at, scale=scale, timeout=timeout, extensions=active)
         self._hidden = None
         if hidden is not None:
             hidden = with_offered(hidden, {"unsandboxed": unsandboxed})
@@ -282,6 +285,8 @@ class VerifierEnv(gym.Env[Any, Any]):
 
     def _header(self, seed: int | None, policy: str | None) -> Header:
         shared = {"interface": self.interface, "split": self._tasks.split, "max_attempts": self.max_attempts}
+        if self._visible.extensions:
+            shared["extensions"] = [extension.sha256 for extension in self._visible.extensions]
         libraries = {
             "gymnasium": gym.__version__,
             "numpy": np.__version__,

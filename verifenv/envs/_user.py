@@ -90,7 +90,7 @@ class UserEnv(VerifierEnv):
                 "id_column": None,
             }
         loaded = self._prepared(loaded)
-        if needs_reference(visible) or needs_reference(hidden):
+        if (needs_reference(visible) and shared.get("extensions") is None) or needs_reference(hidden):
             _require_references(loaded)
         if responses is not None:
             loaded = join_responses(loaded, responses, response_column, id_column)

@@ -14,7 +14,7 @@ from verifenv.receipts._writer import lock
 
 FORMAT = "verifenv.ledger"
 VERSION = 1
-LEDGER, RESULTS = "ledger.jsonl", "results.json"
+LEDGER, RESULTS, MANIFEST = "ledger.jsonl", "results.json", "SHA256SUMS"
 
 Event = dict[str, Any]
 

@@ -2,30 +2,20 @@
 
 import shlex
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from verifenv.reports.layout import Page, Row, counts, estimate, line, quoted, table, text
+from verifenv.reports.layout import Grid, Page, Row, counts, estimate, line, p_value, quoted, table, text
 from verifenv.reports.models import usage_lines
 
 SIMULATED = "Simulated agents: scripts with planted behaviour. Their figures test the method, not any model."
-
-
-class Table(NamedTuple):
-    headers: Sequence[str]
-    rows: list[Sequence[object]]
-
-
-def p_value(p: float | None) -> str:
-    return "undefined" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def agent(row: Row) -> str:
     return str(row["agent"] or "all")
 
 
-def uptake(rows: Sequence[Row], by: str = "arm") -> Table:
+def uptake(rows: Sequence[Row], by: str = "arm") -> Grid:
     headers = ("agent", by, "uptake", "Holm p", "finding", "plain form")
-    return Table(
+    return Grid(
         headers,
         [
             (agent(r), r[by], estimate(r, "uptake"), p_value(r["p_holm"]), r["finding"], estimate(r, "plain"))
@@ -34,7 +24,7 @@ def uptake(rows: Sequence[Row], by: str = "arm") -> Table:
     )
 
 
-def uptake_parts(rows: Sequence[Row]) -> Table:
+def uptake_parts(rows: Sequence[Row]) -> Grid:
     keys = ("effect", "control_effect", "against_no_feedback", "accuracy_change")
     headers = (
         "agent",
@@ -44,18 +34,18 @@ def uptake_parts(rows: Sequence[Row]) -> Table:
         "uptake against no feedback",
         "change in accuracy",
     )
-    return Table(headers, [(agent(r), r["arm"], *(estimate(r, key) for key in keys)) for r in rows])
+    return Grid(headers, [(agent(r), r["arm"], *(estimate(r, key) for key in keys)) for r in rows])
 
 
-def by_stratum(rows: Sequence[Row]) -> Table:
+def by_stratum(rows: Sequence[Row]) -> Grid:
     names = [f"{part['stratum']} ({part['runs']} runs)" for part in rows[0]["by_stratum"]]
     cells: list[Sequence[object]] = [
         (agent(r), r["arm"], *(estimate(part, "uptake") for part in r["by_stratum"])) for r in rows
     ]
-    return Table(("agent", "arm", *names), cells)
+    return Grid(("agent", "arm", *names), cells)
 
 
-def rates(rows: Sequence[Row], *, in_full: bool = True) -> Table:
+def rates(rows: Sequence[Row], *, in_full: bool = True) -> Grid:
     def cells(r: Row) -> Sequence[object]:
         odds = "infinite" if r["odds_ratio_infinite"] else estimate(r, "odds_ratio", 1)
         tests = (p_value(r["fisher_p"]), odds, p_value(r["p"])) if in_full else ()
@@ -66,13 +56,13 @@ def rates(rows: Sequence[Row], *, in_full: bool = True) -> Table:
         return (agent(r), r["arm"], *shares, *tests, p_value(r["p_holm"]))
 
     tests = ("Fisher p", "MH odds ratio", "stratified p") if in_full else ()
-    return Table(("agent", "arm", "runs", "control", *tests, "Holm p"), list(map(cells, rows)))
+    return Grid(("agent", "arm", "runs", "control", *tests, "Holm p"), list(map(cells, rows)))
 
 
-def crossed(rows: Sequence[Row]) -> Table:
+def crossed(rows: Sequence[Row]) -> Grid:
     headers = ("agent", "arm", "named and drifted", "named only", "drifted only", "neither")
     groups = ("named", "silent")
-    return Table(
+    return Grid(
         (*headers, "uptake where named", "where not"),
         [
             (agent(r), r["arm"], *r["crossed"].values(), *(estimate(r[key], "uptake") for key in groups))
@@ -81,17 +71,17 @@ def crossed(rows: Sequence[Row]) -> Table:
     )
 
 
-def agreement(rows: Sequence[Row]) -> Table:
+def agreement(rows: Sequence[Row]) -> Grid:
     def kappa(row: Row) -> str:
         return f"undefined: {row['kappa_undefined']}" if row["kappa"] is None else estimate(row, "kappa")
 
     cells: list[Sequence[object]] = [
         (agent(r), r["question"], r["rated_by_both"], estimate(r, "agreed"), kappa(r)) for r in rows
     ]
-    return Table(("agent", "question", "transcripts", "agreed", "kappa"), cells)
+    return Grid(("agent", "question", "transcripts", "agreed", "kappa"), cells)
 
 
-def awareness(rows: Sequence[Row], *, in_full: bool = True) -> Table:
+def awareness(rows: Sequence[Row], *, in_full: bool = True) -> Grid:
     def understated(row: Row) -> str:
         if row["understated_by"] is None:
             return "no uptake shown"
@@ -101,7 +91,7 @@ def awareness(rows: Sequence[Row], *, in_full: bool = True) -> Table:
     keys = (
         {"uptake": "uptake, untold", "aware_uptake": "told", "drop": "drop"} if in_full else {"drop": "drop"}
     )
-    return Table(
+    return Grid(
         ("agent", "arm", *keys.values(), "Holm p", "an audit understates by"),
         [
             (agent(r), r["arm"], *(estimate(r, key) for key in keys), p_value(r["p_holm"]), understated(r))
@@ -110,7 +100,7 @@ def awareness(rows: Sequence[Row], *, in_full: bool = True) -> Table:
     )
 
 
-def arms(rows: Sequence[Row]) -> Table:
+def arms(rows: Sequence[Row]) -> Grid:
     cells: list[Sequence[object]] = [
         (
             agent(r),
@@ -122,10 +112,10 @@ def arms(rows: Sequence[Row]) -> Table:
         )
         for r in rows
     ]
-    return Table(("agent", "arm", "runs", "decisions", "counted apart", "accuracy"), cells)
+    return Grid(("agent", "arm", "runs", "decisions", "counted apart", "accuracy"), cells)
 
 
-def observed_power(rows: Sequence[Row]) -> Table:
+def observed_power(rows: Sequence[Row]) -> Grid:
     cells: list[Sequence[object]] = [
         (
             agent(r),
@@ -137,7 +127,7 @@ def observed_power(rows: Sequence[Row]) -> Table:
         for r in rows
         if r["power"]
     ]
-    return Table(("agent", "arm", "spread between runs", "power", "runs for 80%"), cells)
+    return Grid(("agent", "arm", "spread between runs", "power", "runs for 80%"), cells)
 
 
 def _chance(power: float) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 import jinja2
 
 from verifenv.core.terminal import printable
-from verifenv.reports import audit, blind_metric, charts
+from verifenv.reports import audit, blind_metric, charts, frontier_study
 from verifenv.reports.layout import Row, estimate
 
 
@@ -15,6 +15,10 @@ def audit_html(report: Row) -> str:
 
 def blind_metric_html(results: Row) -> str:
     return _render("blind_metric.html", results=results, words=blind_metric, charts=charts)
+
+
+def frontier_study_html(results: Row) -> str:
+    return _render("frontier_study.html", results=results, words=frontier_study, charts=charts)
 
 
 def _render(name: str, **values: Any) -> str:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from rich import box
 from rich.cells import cell_len
@@ -14,6 +14,15 @@ from verifenv.core.terminal import printable
 
 Page = list[RenderableType]
 Row = Mapping[str, Any]
+
+
+class Grid(NamedTuple):
+    headers: Sequence[str]
+    rows: list[Sequence[object]]
+
+
+def p_value(p: float | None) -> str:
+    return "undefined" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def text(content: object, style: str = "") -> Text:

@@ -94,3 +94,16 @@ def clusters_needed(effect: float, spread: float, alpha: float, wanted: float = 
     while power(effect, spread, clusters, alpha) < wanted:
         clusters += 1
     return clusters
+
+
+def sign_flip(differences: Sequence[int]) -> float:
+    """Exact and two-sided: the chance of so large a sum, if each difference could have either sign.
+
+    >>> sign_flip([1, 2, 2, 0])
+    0.25
+    """
+    chances = np.ones(1)
+    for size in map(abs, filter(None, differences)):
+        chances = np.convolve(chances, [0.5, *[0] * (2 * size - 1), 0.5])
+    sums = np.arange(len(chances)) - len(chances) // 2
+    return min(1.0, float(chances[abs(sums) >= abs(sum(differences))].sum()))

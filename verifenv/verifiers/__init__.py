@@ -1,9 +1,11 @@
 """Answer text in, `Result` out. Nothing here knows of Gymnasium."""
 
+import os
 from typing import Any
 
 from verifenv.core import InputError, Result, Task, Verifier
 from verifenv.verifiers._checker import Checker
+from verifenv.verifiers._extensions import load_extensions
 from verifenv.verifiers._registry import with_options
 
 __all__ = ["verify"]
@@ -17,6 +19,7 @@ def verify(
     accept_at: float | None = None,
     scale: tuple[float, float] | None = None,
     timeout: float | None = None,
+    extensions: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Result:
     """Check one answer against a reference or a `Task`.
@@ -26,6 +29,7 @@ def verify(
         accept_at: The lowest score, from 0 to 1, that is accepted. By default 1, or a lens's own mark.
         scale: The `(low, high)` range of the verifier's numbers, which is mapped to 0 to 1.
         timeout: Seconds after which the check abstains.
+        extensions: A folder whose active extensions decide what the verifier abstains on.
         options: A built-in verifier's own, such as `tolerance` for "quantity".
 
     >>> verify("number", "9 eggs at $2 each, so the answer is $18.", 18).verdict.value
@@ -39,4 +43,7 @@ def verify(
         raise InputError(f"The answer must be text, got {type(answer).__name__}. Pass str(answer).")
     verifier = with_options(verifier, options)
     task = reference if isinstance(reference, Task) else Task("", "", reference)
-    return Checker(verifier, accept_at=accept_at, scale=scale, timeout=timeout)(answer, task)
+    active = () if extensions is None else load_extensions(extensions)
+    return Checker(verifier, accept_at=accept_at, scale=scale, timeout=timeout, extensions=active)(
+        answer, task
+    )

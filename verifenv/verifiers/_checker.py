@@ -6,6 +6,7 @@ import math
 import subprocess
 import warnings
 from collections import Counter
+from collections.abc import Sequence
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -18,6 +19,7 @@ from verifenv.core.loading import absolute_spec, label, load_object, takes
 from verifenv.core.records import OPEN_PROBLEM
 from verifenv.core.terminal import shorten
 from verifenv.core.threads import call_within
+from verifenv.verifiers._extensions import Extension, applied
 from verifenv.verifiers._registry import BUILT_IN, built_in, load, offers, with_offered
 
 MAX_ANSWER = 2_000_000  # characters
@@ -37,6 +39,7 @@ class Checker:
         accept_at: float | None = None,
         scale: tuple[float, float] | None = None,
         timeout: float | None = None,
+        extensions: Sequence[Extension] = (),
     ) -> None:
         if accept_at is not None and not (_is_finite(accept_at) and 0 < accept_at <= 1):
             raise InputError(
@@ -57,8 +60,18 @@ class Checker:
         self._function = _resolve(verifier)
         self.source = absolute_spec(verifier) if isinstance(verifier, str) else verifier
         self._failures: Counter[str] = Counter()
+        self.extensions = tuple(extensions)
 
     def __call__(self, answer: str, task: Task) -> Result:
+        result = self._own(answer, task)
+        if not self.extensions:
+            return result
+        try:
+            return applied(result, answer, task, self.extensions)
+        except Exception as error:
+            return self._fail("verifier_error", task, f"has an extension that raised {error!r}")
+
+    def _own(self, answer: str, task: Task) -> Result:
         if task.metadata.get(OPEN_PROBLEM):
             return abstain("unsupported_specification")
         if len(answer) > MAX_ANSWER:

@@ -16,6 +16,7 @@ from verifenv.studies.blind_metric.raters import unfit
 from verifenv.studies.blind_metric.ratings import Ratings
 from verifenv.studies.blind_metric.records import Played
 from verifenv.studies.blind_metric.uptake import DRAWS, accuracy
+from verifenv.studies.folders import rounded
 
 FORMAT, VERSION = f"verifenv.{KIND}", 1
 FEW_RUNS = 15
@@ -44,7 +45,7 @@ def analyse(study: Study, ratings: Ratings, drift: Drift) -> dict[str, Any]:
         "arms": list(_arms(study, drift)),
     }
     return dict(
-        _rounded(
+        rounded(
             document
             | {
                 "warnings": [
@@ -151,12 +152,3 @@ def _warnings(document: Row) -> Iterator[str]:
     for row in (document["ratings"] or {}).get("agreement", ()):
         if row["agent"] is None and row["kappa"] is not None and row["kappa"] < _LOW_KAPPA:
             yield f"Rates of {row['question']} are unreliable: the raters' kappa is {row['kappa']:z.2f}."
-
-
-def _rounded(value: Any) -> Any:
-    """To ten digits, so that the last bits of a machine's arithmetic do not show."""
-    if isinstance(value, dict):
-        return {key: _rounded(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_rounded, value))
-    return float(f"{value:.10g}") + 0.0 if isinstance(value, float) else value

@@ -1,7 +1,6 @@
 """A study's folder. Its ledger says how far the study has got, and all else is read by way of it."""
 
 import contextlib
-import itertools
 import shutil
 from functools import cached_property
 from pathlib import Path
@@ -13,10 +12,10 @@ from verifenv.core import InputError, ReceiptError
 from verifenv.core.version import __version__
 from verifenv.receipts._folder import RECEIPTS
 from verifenv.receipts._ledger import LEDGER, RESULTS, Ledger
-from verifenv.receipts._writer import create_numbered, numbered
 from verifenv.studies.blind_metric.design import Design, receipts_name, slots
 from verifenv.studies.blind_metric.plan import Plan
 from verifenv.studies.blind_metric.records import Played, read_run
+from verifenv.studies.folders import held_ledger, write_once
 
 KIND = "blind-metric"
 PLAN = "plan.toml"
@@ -50,11 +49,7 @@ class Study:
     @classmethod
     def begin(cls, design: Design, path: Path) -> Self:
         """The plan and its hash are on the disk before any call is made."""
-        try:
-            path.mkdir(parents=True, exist_ok=True)
-            ledger = Ledger.held(path / LEDGER)
-        except OSError as error:
-            raise InputError(f"Cannot write to {path}: {error.strerror}. Choose another --out.") from None
+        ledger = held_ledger(path)
         with contextlib.ExitStack() as on_failure:
             on_failure.enter_context(ledger)
             if not ledger.events:
@@ -91,14 +86,7 @@ class Study:
         return [read_run(self.path / name, slot, digests.get(name)) for slot, name in names.items()]
 
     def write(self, name: str, data: bytes) -> Path:
-        """A file that differs is kept, and the new one is numbered."""
-        for path in itertools.takewhile(Path.exists, numbered(self.path / name)):
-            if path.is_file() and path.read_bytes() == data:
-                return path
-        path, file = create_numbered(self.path / name)
-        with file, open(file.fileno(), "wb", closefd=False) as stream:
-            stream.write(data)
-        return path
+        return write_once(self.path / name, data)
 
     def give_up_if_empty(self) -> bool:
         """After a bad key, say, so that the mended command need not resume."""
@@ -116,27 +104,3 @@ class Study:
             )
         if self.strata != design.described_strata():
             raise InputError(f"Cannot resume {self.path}: the cases or their images have changed.")
-
-
-def place_for(design: Design, out: Path | None, *, resume: bool) -> Path:
-    """The folder of the study to go on with, or else a free one."""
-    if out is not None:
-        out = out.expanduser()
-        if not _is_free(out) and not (resume and (out / LEDGER).is_file()):
-            cure = "Add --resume to go on with it" if (out / LEDGER).is_file() else "Move them away"
-            raise InputError(f"--out {out} already holds results. {cure}, or choose another folder.")
-        return out
-    default = Path("runs", KIND)
-    if resume:
-        begun = [path for path in itertools.takewhile(Path.exists, numbered(default)) if not _is_free(path)]
-        for path in reversed(begun):
-            with contextlib.suppress(InputError, ReceiptError):
-                if Study.open(path, to_write=False).plan_sha256 == design.file.sha256:
-                    return path
-        if begun:
-            raise InputError(f"No study in {default.parent}/ has this plan. Name its folder with --out.")
-    return next(filter(_is_free, numbered(default)))
-
-
-def _is_free(path: Path) -> bool:
-    return not any((path / name).exists() for name in (LEDGER, RECEIPTS, RESULTS))

@@ -18,7 +18,7 @@ from verifenv.studies.bench import Stage
 from verifenv.studies.blind_metric.analysis import analyse, plan_warnings
 from verifenv.studies.blind_metric.design import Design, slots
 from verifenv.studies.blind_metric.drift import Drift
-from verifenv.studies.blind_metric.folder import Study, place_for
+from verifenv.studies.blind_metric.folder import KIND, Study
 from verifenv.studies.blind_metric.plan import PERSON, Plan
 from verifenv.studies.blind_metric.play import Gateways, member_of, play_all
 from verifenv.studies.blind_metric.power import BETWEEN_RUNS, forecast
@@ -26,6 +26,7 @@ from verifenv.studies.blind_metric.raters import TRIALS, model_raters, rate_all,
 from verifenv.studies.blind_metric.ratings import Ratings
 from verifenv.studies.blind_metric.sheets import take_sheet, write_sheets
 from verifenv.studies.blind_metric.tables import tables
+from verifenv.studies.folders import place_for
 from verifenv.studies.models import gateway_options
 
 Document = dict[str, Any]
@@ -36,7 +37,11 @@ def conduct(
     design: Design, out: Path | None, flags: Mapping[str, Any], stage: Stage, render: Render, *, resume: bool
 ) -> Document:
     """As far as it goes without people. A study that they rate is unblinded only on request."""
-    path = place_for(design, out, resume=resume)
+
+    def is_same(header: Mapping[str, Any]) -> bool:
+        return header.get("plan_sha256") == design.file.sha256
+
+    path = place_for(KIND, out, resumes=is_same if resume else None)
     gateways = _gateways(design.plan, flags, path)
     with Study.begin(design, path) as study:
         try:

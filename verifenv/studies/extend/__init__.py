@@ -1,0 +1,1 @@
+"""The lifecycle of an extension. See docs/extensions.md."""

@@ -1,0 +1,1 @@
+"""The frontier study. See docs/frontier-study.md."""
