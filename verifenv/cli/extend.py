@@ -121,13 +121,17 @@ def review(
                 )
             events.append(gate.review_by_model(store, found, expert))
             found = store.proposals[found.sha256]
-        if found.awaits == "owner_review" and (approve is not None or sys.stdin.isatty()):
+        if found.awaits == "owner_review" and (approve is not None or _can_ask()):
             how = "prompt" if approve is None else "flag"
             approve = _ask_owner(found) if approve is None else approve
             events.append(gate.owner_review(store, found, owner or _user(), approve, how=how))
         document = _after(store, found, *events)
         document["ok"] = document["state"] == "awaits test"
     _conclude(document, as_json)
+
+
+def _can_ask() -> bool:
+    return sys.stdin.isatty()
 
 
 def _ask_owner(proposal: "Proposal") -> bool:

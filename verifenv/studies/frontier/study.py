@@ -52,6 +52,7 @@ class _Study:
         self.left_out = {} if trial.verdict == "accepted" else {"lean": trial.detail}
         self.families = [name for name, family in FAMILIES.items() if family.domain not in self.left_out]
         self.files = self._files()
+        self._sealed = options.seal and seal.read(options.seal)["sha256"]
         model, expert = (
             name and model_label(Gateway(name).model) for name in (options.model, options.expert)
         )
@@ -82,12 +83,11 @@ class _Study:
         return [draft for draft in drafts.values() if (draft.content or {}).get("kind") not in absent]
 
     def is_same(self, header: Mapping[str, Any]) -> bool:
-        sealed = self.options.seal and seal.read(self.options.seal)["sha256"]
         was_sealed = header.get("seal", {}).get("beforehand") and header["seal"]["sha256"]
         return (header.get("kind"), header.get("settings"), was_sealed or None) == (
             self.kind,
             self.settings,
-            sealed,
+            self._sealed,
         )
 
     def begin(self, ledger: Ledger) -> None:

@@ -37,7 +37,7 @@ class Scalar(NamedTuple):
     dimension: Dimension = UNITLESS
 
 
-Value: TypeAlias = "Scalar | list[Value]"
+Value: TypeAlias = Scalar | list["Value"]
 
 
 def bounded(node: Node) -> Node:
