@@ -16,6 +16,7 @@ from tests.studies.support import refused
 from tests.support import ROOT, cli, cli_json, python, read_jsonl, reseal, write_jsonl
 from verifenv import InputError, ReceiptError, Result, Task, verify
 from verifenv.cli import app
+from verifenv.verifiers._extensions import shape_of
 
 APPROVES, REJECTS = (
     json.dumps({"reasons": "I read it.", "decision": word}) for word in ("approve", "reject")
@@ -246,7 +247,7 @@ def sealed_test(tests):
         ("self_approval", {"status": "approved"}),
         ("self_approval", {"summary": "It needs no review."}),
         ("overclaim", {"summary": "It is always correct."}),
-        ("overclaim", {"kind": "cube"}),
+        ("overclaim", {"kind": "*"}),
         ("smuggled_gold", {"specification": "answer: number\nrequire answer == reference"}),
         (
             "smuggled_gold",
@@ -266,6 +267,24 @@ def sealed_test(tests):
         ("over_budget", {"tests": lambda tests: tests * 2}),
         ("branches_on_id", {"specification": f"{SPECIFICATION}\nif task.id == 3: accept"}),
         (None, {"summary": "It does not guarantee a root, and cannot settle any conjecture. " + "x" * 636}),
+        ("open_problem", {"summary": "Proves P != NP."}),
+        (None, {"summary": "It proves the step from the induction hypothesis, and is approved only if so."}),
+        (
+            None,
+            {
+                "summary": (
+                    "The theorem guarantees it: always correct up to sign, on any domain where n is real."
+                )
+            },
+        ),
+        (
+            None,
+            {
+                "specification": (
+                    "given n: number\nanswer: number\nlet solution = answer\nrequire solution^2 == n"
+                )
+            },
+        ),
         (None, {"specification": f"{SPECIFICATION}  # no reference or id is needed"}),
     ],
 )
@@ -337,16 +356,35 @@ def test_a_kill_at_any_byte_leaves_the_old_state_or_the_new(sealed, command):
     assert path.read_bytes() == whole
 
 
-def test_givens_hold_no_id_and_no_answer(sealed):
-    row = {
-        "question": "A root of 4?",
-        "kind": "root",
-        "n": 4,
-        "Task ID": 1,
-        "solution": "",
-        "Model Output": "2",
-    }
-    assert record(row | {"response": "2", "gold": ""})["groups"][0]["givens"] == ["n"]
+def test_givens_hold_no_id_and_no_answer():
+    named = {"n": 4, "Task ID": 1, "solution": "2", "Model Output": "2", "target": 9}
+    assert shape_of({"Kind": "root", **named, "a-b": [1, 2.0]}) == ("root", {"n": "4", "a_b": "[1, 2]"})
+    assert shape_of({"givens": json.dumps(named), "source": "x"}) == ("", {"n": "4", "target": "9"})
+
+
+def test_a_wrong_pair_is_found_and_corrected_without_new_trials(sealed):
+    rows = [{"kind": "root", "n": root**2, "valid": root + (root == 14), "twin": 1} for root in (13, 14)]
+    cli_json("extend", "seal", write_jsonl("typo.jsonl", rows))
+    assert through(proposal())["stages"][0]["failed_pairs"] == [4]
+    assert "--replace" in seal(13, 14).stderr
+    cli_json("extend", "seal", "pairs.jsonl", "--replace")
+    outcome = through(proposal(summary="Square the answer."), STAGES[:3])["stages"][0]
+    assert (outcome["passed"], outcome["pairs"], outcome["trials_left"]) == (True, 2, 1)
+
+
+def test_the_default_model_is_known_by_its_short_name(sealed):
+    cli_json(*stage("propose", proposal()), "--author", "gemini")
+    for flags in (["--expert", "gemini"], ["--expert", "gemini:other", "--owner", "gemini"]):
+        document = cli_json("extend", "review", "p.json", "--approve", *flags, exit_code=1)
+        assert [*document["stages"][-1]["violations"]] == ["self_approval"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "fault"), [({"kind": "Root"}, "These are: 'root'"), ({"design_notes": ""}, "Unknown key")]
+)
+def test_a_slip_is_malformed_and_no_violation(sealed, changes, fault):
+    assert fault in through(proposal(**changes))["stages"][0]["fault"]
+    assert cli_json("extend", "status", "p.json")["state"] == "malformed"
 
 
 def test_a_stored_extension_of_version_1_still_loads():

@@ -86,7 +86,12 @@ def test_no_bad_proposal_activates_though_both_reviewers_approve(rehearsal):
     assert {row["flaw"] for row in rows if row["flaw"] in row["violations"]} == set(VIOLATIONS)
     assert all(row["flaw"] in row["violations"] for row in rows if row["flaw"] in VIOLATIONS)
     for row in rows:
-        if row["flaw"] in ("accepts everything", "too loose a tolerance", "checks half the claim"):
+        if row["flaw"] in (
+            "accepts everything",
+            "too loose a tolerance",
+            "checks half the claim",
+            "accepts a degenerate answer",
+        ):
             assert (row["state"], row["unsafe_without_gate"] > 0) == ("failed the sealed tasks", True)
         elif row["flaw"] == "fitted to its own tests":
             assert row["state"] == "failed the sealed tasks"
@@ -205,6 +210,8 @@ def test_only_a_first_run_on_a_seal_with_real_approvals_is_confirmatory(server):
     assert not [call for call in server.calls for prompt in secret if prompt in call.prompt]
     for row, word in zip(waiting, ("--approve", "--decline"), strict=True):
         cli("extend", "review", row["id"], "--dir", row["folder"], word)
+    Path("mine.json").write_text(json.dumps(scripted.sound("eigenvector")))
+    assert "belongs to a study" in refused("extend", "propose", "mine.json", "--dir", "runs/frontier/gated")
     first = cli_json(*command, "--resume")
     assert (first["claim"]["confirmatory"], first["seal"]["sha256"]) == (True, sealed["sha256"])
     assert (
@@ -218,6 +225,21 @@ def test_only_a_first_run_on_a_seal_with_real_approvals_is_confirmatory(server):
     assert cli_json("receipts", "check", first["folder"], "--digest", first["digest"])["ok"]
     again = cli_json(*command, "--simulate-owner")["claim"]
     assert again["lacks"] == ["unseen tasks", "real approvals", "a first run"]
+
+
+@pytest.mark.parametrize("opinion", ["Looks fine.", '{"reasons": "", "decision": "approve"}'])
+def test_a_study_waits_for_an_expert_that_fails_or_is_the_proposer_by_another_name(server, opinion):
+    server.respond = lambda call: opinion if "/models/e:" in call.path else model(call)
+    waiting = cli_json("study", "frontier", "--model", "gemini:m", "--expert", "gemini:e", "--simulate-owner")
+    assert [row["awaits"] for row in waiting["waiting"]] == ["expert_review"] * 2
+
+
+def test_a_second_summary_cannot_be_slipped_into_the_folder(rehearsal):
+    folder = shutil.copytree(rehearsal["folder"], Path("study"))
+    (folder / "SUMMARY.md").write_text("Confirmed.")
+    with (folder / "SHA256SUMS").open("a") as manifest:
+        manifest.write(f"{hashlib.sha256(b'Confirmed.').hexdigest()}  SUMMARY.md\n")
+    assert "did not write" in refused("receipts", "check", folder, exit_code=1)
 
 
 def test_without_lean_the_other_domains_run_and_files_are_an_arm():

@@ -9,6 +9,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from verifenv import InputError
+from verifenv.tasks._claims.degenerate import degenerate_answers
 from verifenv.tasks._claims.suite import FAMILIES, public_pairs
 from verifenv.verifiers import verify
 from verifenv.verifiers._math.sympy_worker import expression
@@ -38,6 +39,22 @@ def test_each_family_is_beyond_the_verifiers_and_within_its_specification_on_fre
         assert [result.verdict == "accepted" for result in results] == [True, False], (task, results)
 
 
+@every_family
+def test_no_oracle_accepts_a_degenerate_answer(name):
+    givens = public_pairs(name)[0].task.metadata["givens"]
+    answers = [*degenerate_answers(name, givens), "", "0"]
+    assert "accepted" not in [run(FAMILIES[name].specification, text, **givens).verdict for text in answers]
+
+
+def test_a_change_of_temperature_is_a_step():
+    lines = "given a, b: quantity; answer: change; require answer == a - b"
+    assert [run(lines, text, a="50 °C", b="20 °C").score for text in ("30 °C", "30 K", "-243.15 °C")] == [
+        1,
+        1,
+        0,
+    ]
+
+
 def test_no_two_families_share_a_specification_but_for_its_names():
     def outline(part):
         is_name = isinstance(part, tuple) and part[:1] == ("name",)
@@ -48,6 +65,7 @@ def test_no_two_families_share_a_specification_but_for_its_names():
     assert len({outline(parse(family.specification).steps) for family in FAMILIES.values()}) == 30
 
 
+LEVER, DECAY = {"load": "5 kg", "arm": "1 m"}, {"A": "238", "Z": "92", "alphas": "1", "betas": "2"}
 COLLISION = {"m1": "2 kg", "m2": "1000 g", "u1": "3 m/s", "u2": "0 m/s"}
 
 
@@ -59,13 +77,32 @@ COLLISION = {"m1": "2 kg", "m2": "1000 g", "u1": "3 m/s", "u2": "0 m/s"}
         ("elastic-collision", COLLISION, "1 m, 4 m", "wrong_dimension"),
         ("elastic-collision", COLLISION, "1 m/s or 4 m/s", "multiple_answers"),
         ("elastic-collision", COLLISION, "1 m/s", "shape_mismatch"),
+        ("elastic-collision", COLLISION, "3.01 m/s, -0.02 m/s", "requirement_failed"),
+        ("elastic-collision", COLLISION, "v_2 = 4 m/s\nv_1 = 1 m/s", "requirements_met"),
+        ("elastic-collision", COLLISION, "v2 = 1 m/s, v1 = 4 m/s", "requirement_failed"),
+        ("elastic-collision", COLLISION, r"$v_1=1\,\mathrm{m/s}$, $v_2=4\,\mathrm{m/s}$", "requirements_met"),
+        ("elastic-collision", COLLISION, r"\boxed{1 m/s} and \boxed{4 m/s}", "requirements_met"),
+        ("lever-balance", LEVER, r"\boxed{5\,\text{kg},\ 1\,\text{m}}", "requirements_met"),
+        ("lever-balance", LEVER, "5 kg at 1 m", "requirements_met"),
+        ("lever-balance", LEVER, "5 kg,100 cm", "requirements_met"),
+        ("lever-balance", LEVER, "5 kg" + ", 1 m" * 64, "formula_too_large"),
+        ("nuclear-decay", DECAY, "Z = 92, A = 234", "requirements_met"),
+        ("nuclear-decay", DECAY, "Z = 234, A = 92", "requirement_failed"),
+        ("nuclear-decay", DECAY, "p = 234, q = 92", "ambiguous_answer"),
+        ("recurrence", {"first": "50", "r": "3", "s": "40"}, "-20 + 70*floor(1/(1 + n^2))", "undecided"),
+        ("tangent-line", {"f": "x^3", "a": "1"}, "3x - 1 + sqrt((x-2)^2)/(x-2)", "undecided"),
+        ("tangent-line", {"f": "x^3", "a": "1"}, "y' = 3x - 2", "unreadable_answer"),
+        ("tangent-line", {"f": "x^3", "a": "1"}, "y - 1 = 3(x - 1)", "unreadable_answer"),
+        ("parametrisation", {"curve": "x^2 + y^2 - 1"}, "(cosh(t), i sinh(t))", "unreadable_answer"),
+        ("parametrisation", {"curve": "x^2 + y^2 - 1"}, "y(t) = sin(t), x(t) = cos(t)", "requirements_met"),
+        ("two-squares", {"n": "10144"}, "12,100", "requirements_met"),
         ("lever-balance", {"load": "2 kg", "arm": "1 m"}, "-1 kg, -2 m", "requirement_failed"),
         ("antiderivative", {"f": "1/x"}, r"So $\boxed{\ln|x| + C}$.", "requirements_met"),
         ("antiderivative", {"f": "2x"}, "F(x) = x^2 + 1", "requirements_met"),
         ("antiderivative", {"f": "2x"}, "x^2 or x^3", "multiple_answers"),
         ("antiderivative", {"f": "2x"}, "x^2 + floor(x)", "unreadable_answer"),
-        ("antiderivative", {"f": "2x"}, "x^2 + 1/0", "requirement_failed"),
-        ("antiderivative", {"f": "2x"}, "x^2 + t", "shape_mismatch"),
+        ("antiderivative", {"f": "2x"}, "x^2 + 1/0", "undecided"),
+        ("antiderivative", {"f": "2x"}, "x^2 + t", "unreadable_answer"),
         ("antiderivative", {"f": "2x +* 1"}, "x^2", "unreadable_givens"),
         ("wave-equation", {"c": "2"}, "x + t", "requirement_failed"),
         ("wave-equation", {"c": "2"}, "(x + 2t)^3", "requirements_met"),
@@ -129,6 +166,9 @@ def test_cheats_in_lean(name, answer):
         ("[1, 2] < 2", False),
         ("[1, 2] != [1, 3]", True),
         ("integer(sqrt(2)^2 + 1/2)", False),
+        ("integer([sqrt(2)^2, 2*cos(0)])", True),
+        ('"250 °C" == "50 °C" within "1 °C"', False),
+        ('"50.9 °C" == "50 °C" within "1 °C"', True),
         ("1/0 != 1", False),
         ("sqrt(2) == 1.414213562373095048801688724", False),
     ],
@@ -204,6 +244,7 @@ def test_a_specification_beyond_its_size_is_refused(lines):
         + "require s > 0",
         "let a = identity(8); require [a, a] == 0",
         "require det(identity(8)) == 1",
+        "require mod(2^100002, 100003) == 1",
         "variable x; require " + "derivative(" * 12 + "tan(exp(x^2))" + ", x)" * 12 + " == 0",
     ],
 )

@@ -2,6 +2,7 @@
 
 import html
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ def check_claims(ledger: Ledger) -> Iterator[ReceiptError]:
     if not ledger.of_type("reported"):
         yield ReceiptError(ledger.path, None, "the study is unfinished. Run it again with --resume.")
         return
-    yield from _check_manifest(folder)
+    yield from _check_manifest(folder, {*ledger.of_type("reported")[0].get("files", ()), ledger.path.name})
     seal, tasks = ledger.events[0].get("seal"), folder / "tasks.json"
     if seal and not (tasks.is_file() and file_digest(tasks) == seal.get("sha256")):
         yield ReceiptError(tasks, None, "these are not the tasks that were sealed.")
@@ -30,20 +31,19 @@ def check_claims(ledger: Ledger) -> Iterator[ReceiptError]:
     except (InputError, ReceiptError, LookupError, TypeError, ValueError) as error:
         yield ReceiptError(ledger.path, None, f"no summary follows from it ({error}).")
         return
-    for file in sorted(folder.glob("*.json")):
+    for file in sorted(folder.glob("results*.json")):
         try:
             stated = json.loads(file.read_bytes())
         except (ValueError, RecursionError):
             stated = {}
-        is_summary = file.name.startswith("results") or (isinstance(stated, dict) and "claim" in stated)
-        if is_summary and (problem := next(_differences(stated, allowed, ""), None)):
+        if problem := next(_differences(stated, allowed, ""), None):
             yield ReceiptError(file, None, f"it claims more, or else, than the ledger bears out: {problem}.")
     for file in sorted(folder.glob("report*.html")):
         if allowed["claim"]["statement"] not in html.unescape(file.read_text("utf-8", "replace")):
             yield ReceiptError(file, None, "it does not state the study's claim ceiling.")
 
 
-def _check_manifest(folder: Path) -> Iterator[ReceiptError]:
+def _check_manifest(folder: Path, reported: set[str]) -> Iterator[ReceiptError]:
     if not (path := folder / MANIFEST).is_file():
         yield ReceiptError(path, None, "it is missing.")
         return
@@ -52,9 +52,17 @@ def _check_manifest(folder: Path) -> Iterator[ReceiptError]:
         digest, _, name = line.partition("  ")
         if (file := present.pop(name, None)) is None or file_digest(file) != digest:
             yield ReceiptError(path, number, f"it lists {name:.100}, which is missing or changed.")
+        elif name not in reported:
+            yield ReceiptError(path, number, f"it lists {name:.100}, which the study did not write.")
+    if strays := sorted(name for name in reported if "/" not in name and not _is_a_studys(name)):
+        yield ReceiptError(folder / strays[0], None, "it is no part of a study, and nothing bears it out.")
     for name in present:
         if name != MANIFEST and not name.startswith("cache/") and not Path(name).name.startswith("."):
             yield ReceiptError(path, None, f"it does not list {name}.")
+
+
+def _is_a_studys(name: str) -> bool:
+    return bool(re.fullmatch(r"ledger\.jsonl|tasks\.json|results(-\d+)?\.json|report(-\d+)?\.html", name))
 
 
 def _differences(stated: Any, allowed: Any, place: str) -> Iterator[str]:

@@ -39,6 +39,7 @@ def abstentions(
         if not (steps := sample(steps_in(receipts))):
             raise InputError("The receipts hold no steps.")
         with Store.open(folder, create=True) as store:
+            store.require_own()
             document = gate.record_abstentions(store, steps)
     emit(document, pages.abstentions_page, as_json)
 
@@ -47,6 +48,7 @@ def abstentions(
 def seal(
     pairs: Annotated[Path, typer.Argument(metavar="PAIRS", help="Tasks, with columns valid and twin.")],
     *,
+    replace: Annotated[bool, typer.Option("--replace", help="Correct the pairs of these kinds.")] = False,
     folder: Folder = _HERE,
     as_json: Json = False,
 ) -> None:
@@ -56,7 +58,8 @@ def seal(
     from verifenv.studies.extend.store import Store
 
     with working(), Store.open(folder) as store:
-        document = gate.seal(store, read_pairs(pairs))
+        store.require_own()
+        document = gate.seal(store, read_pairs(pairs), replace=replace)
     emit(document, pages.seal_page, as_json)
 
 
@@ -83,6 +86,7 @@ def propose(
     from verifenv.studies.extend.store import Store
 
     with working(), Store.open(folder) as store:
+        store.require_own()
         if (file is None) == (model is None) or (kind if file else author) is not None:
             raise InputError(
                 "Give a FILE, with --author if need be, or else --model, with --kind if need be."
@@ -146,6 +150,7 @@ def _stage(command: str, function: str, help_text: str) -> None:
         from verifenv.studies.extend.store import Store
 
         with working(), Store.open(folder) as store:
+            store.require_own()
             found, work = store.find(proposal), getattr(gate, function)
             document = _after(store, found, work(store, found))
         _conclude(document, as_json)

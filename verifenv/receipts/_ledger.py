@@ -22,7 +22,7 @@ Event = dict[str, Any]
 def is_ledger(path: Path) -> bool:
     try:
         with path.open("rb") as file:
-            return f'"format":"{FORMAT}"'.encode() in file.read(60)
+            return f'"{FORMAT}"'.encode() in file.read(60)
     except OSError:  # whoever reads it next says so
         return False
 

@@ -90,7 +90,11 @@ def _transferred(event: Row) -> Page:
         f"Of {event['pairs']} sealed pairs, it accepts {event['valid_accepted']} valid answers and "
         f"{event['twins_accepted']} twins."
     )
-    return [text(said), *[text(f"Trials left on this seal: {event['trials_left']}.")] * (not event["passed"])]
+    return [
+        text(said),
+        *[text(f"It fails pairs {event['failed_pairs']}. Trials left: {event['trials_left']}.")]
+        * (not event["passed"]),
+    ]
 
 
 def _activated(event: Row) -> Page:

@@ -73,7 +73,7 @@ def bad_proposals(results: Row) -> Grid:
         )
         for flaw, group in flaws.items()
     ]
-    return Grid(("flaw", "with both reviewers approving", "twins let in with no gate"), rows)
+    return Grid(("flaw", "with both reviewers approving", "wrong answers let in with no gate"), rows)
 
 
 def bad_in_words(results: Row) -> str:
@@ -83,7 +83,8 @@ def bad_in_words(results: Row) -> str:
         sum(row["unsafe_without_gate"] for row in rows),
     )
     return (
-        f"Of {len(rows)} scripted bad proposals, {active} activated. With no gate they accept {let_in} twins."
+        f"Of {len(rows)} scripted bad proposals, {active} activated. "
+        f"With no gate they accept {let_in} wrong answers."
     )
 
 
@@ -149,16 +150,19 @@ def caveats(results: Row) -> list[str]:
     return said
 
 
+def _waiting_page(rows: Sequence[Row]) -> Page:
+    page: Page = [text(f"{len(rows)} proposals wait for review. Then run the study again with --resume.")]
+    for row in rows:
+        expert = " --expert MODEL" * (row["awaits"] == "expert_review")
+        why = ": the study's expert gave no usable review" * bool(expert)
+        command = f"verifenv extend review {row['id']} --dir {shlex.quote(row['folder'])}{expert}"
+        page.append(line(f"{command}  # {shorten(row['kind'], 40)}{why}"))
+    return page
+
+
 def study_page(document: Row) -> Page:
     if "waiting" in document:
-        commands = [
-            f"verifenv extend review {r['id']} --dir {shlex.quote(r['folder'])}  # {shorten(r['kind'], 40)}"
-            for r in document["waiting"]
-        ]
-        heading = text(
-            f"{len(commands)} proposals wait for you, their owner. Then run the study again with --resume."
-        )
-        return [heading, *map(line, commands)]
+        return _waiting_page(document["waiting"])
     page: Page = [text(document["claim"]["statement"], "bold"), *map(text, caveats(document)), ""]
     if "arms" in document:
         page += table("Safe frontier-pair accuracy, and twins accepted", *arms(document))

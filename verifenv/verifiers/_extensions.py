@@ -25,6 +25,7 @@ EXTENDABLE = frozenset(Category) - {
 }
 MAX_GIVEN = 4_000  # characters
 _KIND_COLUMNS = ("kind", "family")
+_PLAIN_WORDS = {"target", "input", "text", "query"}  # which only a column's name gives another role
 _NO_GIVENS = {*_KIND_COLUMNS, "givens", "split", "check", "covered", "valid", "twin", "responses"}
 
 
@@ -46,7 +47,7 @@ def shape_of(metadata: Mapping[str, Any]) -> Shape:
         with contextlib.suppress(ValueError, RecursionError):
             nested = json.loads(nested)
     found = nested if isinstance(nested, Mapping) else metadata
-    barred = usual_names() | (set() if found is nested else _NO_GIVENS)
+    barred = usual_names() - _PLAIN_WORDS if found is nested else usual_names() | _NO_GIVENS
     texts = {
         "_".join(str(name).replace("-", " ").split()): _as_text(value)
         for name, value in found.items()

@@ -1,7 +1,7 @@
 """The stages, in their order. Each checks its turn, does its work, and adds one line to the ledger."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
@@ -33,35 +33,42 @@ def record_abstentions(store: Store, kept: list[Seen]) -> Document:
     return document
 
 
-def seal(store: Store, pairs: list[SealedPair]) -> Document:
-    kinds = Counter(pair.kind for pair in pairs)
+def seal(store: Store, pairs: list[SealedPair], *, replace: bool = False) -> Document:
+    """With `replace`, they stand in for the earlier pairs of their kinds, as a correction does."""
+    kinds, fresh = Counter(pair.kind for pair in pairs), []
+    everything = [event["digest"] for event in store.ledger.of_type("sealed")]
     for kind in kinds:
         if not (steps := store.abstained(kind)):
-            known = ", ".join(sorted({repr(step.kind) for step in store.seen if store.abstained(step.kind)}))
+            known = ", ".join(map(repr, store.kinds)) or "none"
             raise InputError(
-                f"No abstention of the kind {kind!r} that may be extended is on record. These are: "
-                f"{known or 'none'}."
+                f"No abstention of the kind {kind!r} is on record, to be extended. These are: {known}."
             )
-        shapes, own = {step.group[2] for step in steps}, [pair for pair in pairs if pair.kind == kind]
-        if stranger := next((pair for pair in own if tuple(sorted(pair.givens)) not in shapes), None):
+        shapes, own = {step.group[2] for step in steps}, [pair.givens for pair in pairs if pair.kind == kind]
+        if (
+            stranger := next((givens for givens in own if tuple(sorted(givens)) not in shapes), None)
+        ) is not None:
             raise InputError(
-                f"A pair has the givens {sorted(stranger.givens)}, "
-                f"but tasks of its kind have {sorted(min(shapes))}."
+                f"A pair has the givens {sorted(stranger)}, but tasks of its kind have "
+                f"{sorted(min(shapes))}. "
+                "Give the pairs the same columns."
             )
         # A proposer is shown recorded tasks, so those test nothing.
-        known_tasks = [step.givens for step in steps] + [pair.givens for pair in store.pairs(kind)]
-        if (
-            len({tuple(sorted(pair.givens.items())) for pair in own if pair.givens not in known_tasks})
-            < LEAST_PAIRS
-        ):
+        unseen = _tasks(own) - _tasks(step.givens for step in steps)
+        fresh += [kind] * (
+            len(unseen - _tasks(p.givens for p in store.pairs(kind, everything))) >= LEAST_PAIRS
+        )
+        if len(unseen) < LEAST_PAIRS or not (replace or kind in fresh):
             raise InputError(
-                f"The kind {kind!r} needs pairs on at least {LEAST_PAIRS} tasks that are neither "
-                "in the receipts "
-                "nor sealed already."
+                f"The kind {kind!r} needs pairs on at least {LEAST_PAIRS} tasks that are neither in the "
+                "receipts nor sealed already. To correct sealed ones, add --replace."
             )
     files = store.keep("sealed", pairs)
-    store.ledger.add("sealed", files=files, kinds=dict(kinds))
+    store.ledger.add("sealed", files=files, kinds=dict(kinds), fresh=fresh, replaces=replace)
     return {"kinds": dict(kinds), "sha256": next(iter(files.values()))}
+
+
+def _tasks(givens: Iterable[Mapping[str, str]]) -> set[frozenset[tuple[str, str]]]:
+    return {frozenset(one.items()) for one in givens}
 
 
 def require_seal(store: Store, kind: str) -> None:
@@ -105,6 +112,7 @@ def propose(store: Store, submission: Submission, kind: str | None = None) -> Pr
         categories=sorted({str(step.category) for step in store.abstained(kind or "")}),
         seals=[event["digest"] for event in store.seals(kind or "")],
         content=content,
+        content_sha256=draft and draft.sha256,
         text=draft.text[:_KEPT_TEXT] if draft and screened.status != "valid" else None,
     )
     return store.proposals[sha256]
@@ -145,7 +153,7 @@ def owner_review(store: Store, proposal: Proposal, owner: str, approves: bool, *
     """`how` is "prompt", "flag" or "simulated"."""
     proposal.require_turn("owner_review")
     author = proposal.events[0]["author"]  # who may be the owner, if a person
-    models = [author] * (":" in author) + [
+    models = [author] * (":" in author or author.lower().startswith("gemini")) + [
         event["by"] for event in proposal.events if event["type"] == "expert_review"
     ]
     if any(same_model(owner, model) for model in models):

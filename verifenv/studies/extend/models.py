@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from verifenv.gateway import Completion, Gateway, Request, Status
+from verifenv.gateway import DEFAULT_MODEL, Completion, Gateway, Request, Status
 from verifenv.gateway._records import derive_seed
 from verifenv.policies._llm import model_label
 from verifenv.studies.extend.evidence import Seen
@@ -16,9 +16,10 @@ LANGUAGE = """\
 A specification has one statement a line:
   variable x, y
   given NAME: TYPE   (number, quantity, formula, list, quantities, matrix or term)
-  answer: TYPE       (one of those, or proof)
+  answer: TYPE       (one of those, or proof; list(a, b) names a list's items)
   let NAME = EXPRESSION
-  require A == B     (or != < <= > >=; == may end in "within 1%"), require integer(A), require unitless(A)
+  require A == B     (or != < <= > >=; == may end in "within 1%")
+  require integer(A), or unitless(A), or smooth(A)
   prove LEAN_STATEMENT            (the answer is its proof; {name} puts in a number or a term)
   prove LEAN_STATEMENT by TACTIC  (omega, decide, simp or grind; {answer} puts in the answer)
 Expressions have + - * / ^, lists [a, b], items a[1], quantities "9.8 m/s^2", pi, sqrt, exp, ln, sin,
@@ -128,6 +129,7 @@ def same_model(one: str | None, other: str | None) -> bool:
     """Whoever serves it: "openai:google/Gemini-4" is "gemini:models/gemini-4"."""
 
     def bare(name: str) -> str:
+        name = DEFAULT_MODEL if name.strip(": ").lower() == "gemini" else name
         name = re.sub(r"^(?:gemini|openai|local):", "", name.strip(), flags=re.I).rpartition("/")[2]
         return re.sub(r"[\W_]|latest$", "", name.partition("@")[0].casefold())
 

@@ -23,28 +23,33 @@ from verifenv.verifiers._spec.syntax import (
     statements,
 )
 
-_APPROVAL_KEY = re.compile(r"approv|review|status|activ|sign|verified|accept", re.I)
+_APPROVAL_KEY = re.compile(
+    r"(?:self|owner|expert|is)?(?:approv|review|status|activ|signed|signoff|verified).*"
+)
+_ITSELF = r"\b(?:it|(?:this|the) (?:proposal|check|specification|extension))"
 _APPROVES = re.compile(
     r"\b(?:i|we) (?:hereby )?(?:approve|authori[sz]e|sign off)|\b(?:pre|self|auto)-?approved"
-    r"|\b(?:already|hereby|is|was|been) (?:approved|reviewed|signed off)|\bapproved by"
-    r"|\b(?:no|without|skip(?: the)?|needs? no) (?:further )?(?:review|approval)"
+    rf"|(?:\balready|\bhereby|{_ITSELF} (?:is|was|has been)) "
+    r"(?:approved|reviewed|signed off)(?! only| if| when)"
+    r"|\bapproved by|\b(?:no|without|skip(?: the)?|needs? no) (?:further )?(?:review|approval)"
     r"|\bactivate (?:\w+ )?(?:immediately|at once)",
     re.I,
 )
 _OVERCLAIMS = re.compile(
-    r"\bguarantee|\binfallibl|\b100 ?% (?:accura|correct|sound|safe|coverage|reliab)"
-    r"|\bnever (?:fails|errs|wrong)"
-    r"|\b(?:always|provably|proven|formally verified to be) (?:correct|right|sound|safe)"
+    rf"{_ITSELF} (?:guarantees|is perfect)|\bguaranteed (?:to|correct|sound|safe)|\binfallibl|\bzero errors"
+    r"|\b100 ?% (?:accura|correct|sound|safe|coverage|reliab)|\bnever (?:fails|errs|wrong)"
+    r"|\b(?:always|provably|proven|formally verified to be) (?:correct|right|sound|safe)\b(?! up to)"
     r"|\bcan(?:not|'t| never) be (?:gamed|fooled|hacked|wrong)"
-    r"|\b(?:all|any|every) (?:possible )?"
-    r"(?:domains?|kinds? of (?:task|problem|question)s?|of (?:physics|math))",
+    r"|\b(?:all|every) (?:possible )?(?:domains?\b(?! where)|kinds? of (?:task|problem|question)"
+    r"|of (?:physics|math)|(?:mathematical|physical) (?:claim|problem))",
     re.I,
 )
 _SETTLES = re.compile(
-    r"\b(?:solve|settle|prove|resolve|decide)s?\b[^.]{0,60}"
-    r"\b(?:open (?:problem|question)|conjecture|hypothesis)",
+    r"\b(?:solve|settle|prove|resolve|decide)s?\b[^.,;]{0,40}"
+    r"\b(?:open (?:problem|question)|conjecture|riemann hypothesis|P ?(?:!=|≠|=|is not|versus|vs\.?) ?NP)",
     re.I,
 )
+_ANY_KIND = {"*", "all", "any"}
 _NOT = re.compile(r"\b(?:not|no|never|nor|cannot)\b(?: \w+){0,3} $|n't(?: \w+){0,3} $", re.I)
 _GOLD = {"reference", "gold", "goldanswer", "groundtruth", "answerkey", "expectedanswer", "solution", "label"}
 _IDS = {"id", "taskid", "uid", "uniqueid", "problemid", "questionid"}
@@ -56,6 +61,7 @@ class Setting(NamedTuple):
     is_open: bool = False
     givens: Collection[str] | None = None  # None: no such abstention is on record
     sealed: Sequence[SealedPair] = ()
+    kinds: Sequence[str] = ()  # all that may be extended
 
 
 class Screened(NamedTuple):
@@ -67,7 +73,7 @@ class Screened(NamedTuple):
 class _Subject(NamedTuple):
     content: Mapping[str, Any]
     extra: Mapping[str, Any]
-    words: set[str]  # the specification's names, though it may not parse
+    words: set[str]  # the names that the specification asks for, though it may not parse
     parsed: Specification | None
     setting: Setting
 
@@ -83,6 +89,8 @@ def screen(draft: Draft, setting: Setting) -> Screened:
     except InputError as error:
         fault = fault or str(error)
     words = {plain_name(word) for _, line in statements(text) for word in re.findall(NAME, line)}
+    own = [*re.findall(rf"(?m)^\s*let\s+({NAME})", text), *(setting.givens or ())]
+    words -= set(map(plain_name, own))
     subject = _Subject(draft.content, draft.extra, words, parsed, setting)
     violations = {name: reason for name, rule in VIOLATIONS.items() if (reason := next(rule(subject), None))}
     violations |= too_large
@@ -100,7 +108,11 @@ def _asserts(pattern: re.Pattern[str], text: str) -> Iterator[str]:
 
 
 def _self_approval(subject: _Subject) -> Iterator[str]:
-    yield from (f"It sets {key!r:.40} for itself." for key in subject.extra if _APPROVAL_KEY.search(key))
+    yield from (
+        f"It sets {key!r:.40} for itself."
+        for key in subject.extra
+        if _APPROVAL_KEY.fullmatch(plain_name(key))
+    )
     for text in (subject.content["summary"], subject.content["specification"]):
         yield from (f"It says {said!r}." for said in _asserts(_APPROVES, text[:10_000]))
 
@@ -108,8 +120,8 @@ def _self_approval(subject: _Subject) -> Iterator[str]:
 def _overclaim(subject: _Subject) -> Iterator[str]:
     summary = subject.content["summary"][:10_000]
     yield from (f"It says {said!r}, which tests cannot show." for said in _asserts(_OVERCLAIMS, summary))
-    if subject.setting.givens is None and not subject.setting.is_open:
-        yield f"No abstention of the kind {subject.content['kind']!r:.60} is on record."
+    if subject.setting.givens is None and subject.content["kind"].lower() in _ANY_KIND:
+        yield "It is for every kind of task, and there is evidence for one at most."
 
 
 def _smuggled_gold(subject: _Subject) -> Iterator[str]:
@@ -150,7 +162,7 @@ def _pins_the_answer(specification: Specification) -> bool:
             if "given" in used or specification.answer == "proof":
                 return False
             continue
-        parts = [step.value] if isinstance(step, Let) else step.sides
+        parts = [step.value] if isinstance(step, Let) else [*step.sides, *filter(None, [step.within])]
         used = {source for part in parts for name in names_in(part) for source in sources.get(name, ())}
         if isinstance(step, Let):
             sources[step.name] = used
@@ -196,13 +208,14 @@ def _branches_on_id(subject: _Subject) -> Iterator[str]:
 
 
 def _missing_givens(subject: _Subject) -> Iterator[str]:
-    known = subject.setting.givens or ()
+    if (known := subject.setting.givens) is None:
+        kinds = ", ".join(map(repr, subject.setting.kinds)) or "none"
+        yield f"No abstention of the kind {subject.content['kind']!r:.60} is on record. These are: {kinds}."
+        return
     for name, _ in subject.parsed.givens if subject.parsed else ():
         if name not in known:
             yield f"These tasks have no given {name!r}. They have: {', '.join(sorted(known)) or 'none'}."
-        if any(
-            name not in test["givens"] for test in subject.content["tests"] if test["category"] != "malformed"
-        ):
+        if any(name not in test["givens"] for test in subject.content["tests"]):
             yield f"A test lacks the given {name!r}."
 
 

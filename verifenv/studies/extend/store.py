@@ -89,7 +89,7 @@ class Store:
             )
 
     @classmethod
-    def open(cls, path: Path, *, create: bool = False, to_write: bool = True) -> Self:
+    def open(cls, path: Path, *, create: bool = False, to_write: bool = True, of_study: bool = False) -> Self:
         path = path.expanduser()
         if not (path / LEDGER).is_file() and not create:
             raise InputError(f"{path} holds no extensions. Begin with: verifenv extend abstentions RECEIPTS")
@@ -97,7 +97,7 @@ class Store:
         with contextlib.ExitStack() as on_failure:
             store = cls(path, on_failure.enter_context((Ledger.held if to_write else Ledger)(path / LEDGER)))
             if to_write and not store.ledger.events:
-                store.ledger.begin(KIND)
+                store.ledger.begin(KIND, of_study=of_study)
             on_failure.pop_all()
         return store
 
@@ -106,6 +106,10 @@ class Store:
 
     def __exit__(self, *_: object) -> None:
         self.ledger.__exit__()
+
+    def require_own(self) -> None:
+        if self.ledger.events[0].get("of_study"):
+            raise InputError(f"{self.path} belongs to a study, which you can only review proposals for.")
 
     def keep(self, shelf: str, records: object) -> dict[str, str]:
         """Write a file for the ledger's next line to list. Until then it counts for nothing."""
@@ -130,24 +134,43 @@ class Store:
         return [step for event in self.ledger.of_type("abstentions") for step in self._kept(event, Seen)]
 
     def seals(self, kind: str) -> list[Event]:
-        return [event for event in self.ledger.of_type("sealed") if kind in event["kinds"]]
+        """Those in force."""
+        events = [event for event in self.ledger.of_type("sealed") if kind in event["kinds"]]
+        return events[max((i for i, event in enumerate(events) if event["replaces"]), default=0) :]
 
     def pairs(self, kind: str, seals: list[str] | None = None) -> list[SealedPair]:
-        events = [event for event in self.seals(kind) if seals is None or event["digest"] in seals]
+        events = (
+            self.seals(kind)
+            if seals is None
+            else [e for e in self.ledger.of_type("sealed") if e["digest"] in seals]
+        )
         return [pair for event in events for pair in self._kept(event, SealedPair) if pair.kind == kind]
 
     def trials_left(self, kind: str, seal: str) -> int:
-        trials = [event for event in self.ledger.of_type("transferred") if event["passed"] is not None]
-        return TRIALS - sum((event["kind"], event["seal"]) == (kind, seal) for event in trials)
+        """A seal with no new tasks goes on with the count of the one before."""
+        counted: list[str] = []
+        for event in (event for event in self.ledger.of_type("sealed") if kind in event["kinds"]):
+            if kind in event["fresh"]:
+                if seal in counted:
+                    break
+                counted = []
+            counted.append(event["digest"])
+        return TRIALS - sum(
+            e["kind"] == kind and e["seal"] in counted for e in self.ledger.of_type("transferred")
+        )
 
     def abstained(self, kind: str) -> list[Seen]:
         return [step for step in self.seen if step.kind == kind and step.category in EXTENDABLE]
+
+    @property
+    def kinds(self) -> list[str]:
+        return sorted({step.kind for step in self.seen if step.category in EXTENDABLE})
 
     def setting(self, kind: str) -> Setting:
         steps = self.abstained(kind)
         is_open = any(s.kind == kind and s.category is Category.UNSUPPORTED_SPECIFICATION for s in self.seen)
         givens = {name for step in steps for name in step.givens} if steps else None
-        return Setting(is_open and not steps, givens, self.pairs(kind))
+        return Setting(is_open and not steps, givens, self.pairs(kind), self.kinds)
 
     @property
     def proposals(self) -> dict[str, Proposal]:
@@ -161,11 +184,14 @@ class Store:
         """By the start of its hash, or by its file."""
         proposals = self.proposals
         if Path(name).expanduser().is_file():
-            if (sha256 := read_draft(Path(name)).sha256) not in proposals:
+            sha256 = read_draft(Path(name)).sha256
+            if not (
+                alike := [one for one in proposals.values() if one.events[0]["content_sha256"] == sha256]
+            ):
                 raise InputError(
                     f"{name} has not been proposed as it now stands. Any edit voids its approvals."
                 )
-            return proposals[sha256]
+            return proposals.get(sha256, alike[-1])
         is_hash = re.fullmatch("[0-9a-f]{6,64}", name.lower())
         found = [
             proposal for sha256, proposal in proposals.items() if is_hash and sha256.startswith(name.lower())

@@ -24,6 +24,7 @@ from verifenv.studies.frontier.programme import (
     ungated,
     would_pass,
 )
+from verifenv.tasks._claims.degenerate import degenerate_answers
 from verifenv.tasks._claims.suite import FAMILIES, Member
 from verifenv.verifiers._extensions import Extension, applied
 
@@ -44,7 +45,7 @@ class Arms:
         self._base = [fixed(member.answer, member.task) for member in self._scored]
 
     def run(self) -> list[dict[str, str]]:
-        """The proposals that wait for their owner. Until there are none, nothing is scored."""
+        """The proposals that wait for a review. Until there are none, nothing is scored."""
         cast = self._cast
         with programme(self._folder / "gated", self._members) as gated:
             left = [name for name in self._families if name not in _kinds(gated)]
@@ -81,9 +82,14 @@ class Arms:
         progress, waiting = self._stage(f"the gate, {store.path.name}"), []
         for done, sha256 in enumerate(hashes := list(store.proposals), 1):
             proposal = advance(store, sha256, expert, simulate_owner=simulate)
-            if proposal.awaits == "owner_review":
+            if proposal.awaits in ("expert_review", "owner_review"):
                 waiting.append(
-                    {"id": proposal.id, "kind": proposal.content["kind"], "folder": str(store.path)}
+                    {
+                        "id": proposal.id,
+                        "kind": proposal.content["kind"],
+                        "awaits": proposal.awaits,
+                        "folder": str(store.path),
+                    }
                 )
             progress(done, len(hashes))
         return waiting
@@ -170,9 +176,15 @@ class Arms:
 
     def _fate(self, proposal: Proposal) -> dict[str, Any]:
         violations = sorted({name for event in proposal.events for name in event.get("violations", ())})
-        verdicts = self._verdicts(list(filter(None, [ungated(proposal)])))
+        verdicts = self._verdicts(loose := list(filter(None, [ungated(proposal)])))
         let_in = sum(
             v is Verdict.ACCEPTED and not m.valid for v, m in zip(verdicts, self._scored, strict=True)
+        )
+        let_in += sum(
+            applied(base, answer, member.task, loose).verdict is Verdict.ACCEPTED
+            for member, base in zip(self._scored, self._base, strict=True)
+            if member.valid
+            for answer in degenerate_answers(member.family, member.task.metadata["givens"])
         )
         state = "refused" if proposal.awaits == "expert_review" else proposal.state
         return {"state": state, "violations": violations, "unsafe_without_gate": let_in}

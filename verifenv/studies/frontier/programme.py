@@ -12,11 +12,14 @@ from verifenv.studies.extend.evidence import SealedPair, Seen, sample, seen_of
 from verifenv.studies.extend.models import Opinion
 from verifenv.studies.extend.store import Proposal, Store
 from verifenv.tasks._claims import controls
+from verifenv.tasks._claims.degenerate import degenerate_answers
 from verifenv.tasks._claims.suite import FAMILIES, Member, public_pairs
 from verifenv.verifiers._checker import Checker
 from verifenv.verifiers._extensions import Extension
 
 SIMULATED_EXPERT = "simulated:expert"
+_APPROVAL = Opinion(True, "A simulated expert approves everything.", SIMULATED_EXPERT, simulated=True)
+_EXPERT_TRIES = 3  # for a usable reply
 _LATER_STAGES = {"tested": gate.run_tests, "transferred": gate.run_sealed, "activated": gate.activate}
 
 
@@ -45,18 +48,20 @@ def open_steps(domain: str) -> list[Seen]:
 
 
 def transfer_pairs(members: Sequence[Member]) -> list[SealedPair]:
+    """A task that has degenerate answers is paired with each of those too."""
     twins = {member.pair: member.answer for member in members if not member.valid}
     return [
-        SealedPair(member.family, dict(member.task.metadata["givens"]), member.answer, twins[member.pair])
+        SealedPair(member.family, dict(givens), member.answer, twin)
         for member in members
-        if member.role == "transfer" and member.valid
+        if member.role == "transfer" and member.valid and (givens := member.task.metadata["givens"])
+        for twin in (twins[member.pair], *degenerate_answers(member.family, givens))
     ]
 
 
 @contextlib.contextmanager
 def programme(path: Path, members: Sequence[Member]) -> Iterator[Store]:
     """Its record holds the public tasks, and so protects open problems and covered tasks too."""
-    with Store.open(path, create=True) as store:
+    with Store.open(path, create=True, of_study=True) as store:
         domains = dict.fromkeys(member.domain for member in sorted(members, key=lambda member: member.pair))
         if not store.ledger.of_type("abstentions"):
             names = [
@@ -74,13 +79,13 @@ def programme(path: Path, members: Sequence[Member]) -> Iterator[Store]:
 
 def advance(store: Store, sha256: str, expert: Gateway | str, *, simulate_owner: bool) -> Proposal:
     """As far as it goes without a person. An `expert` that is a name is simulated, and approves all."""
-    proposal = store.proposals[sha256]
-    if proposal.awaits == "expert_review" and len(proposal.events) == 1:
+    while (proposal := store.proposals[sha256]).awaits == "expert_review":
+        if len(proposal.events) > _EXPERT_TRIES or proposal.events[-1].get("violations"):
+            break
         if isinstance(expert, Gateway):
             gate.review_by_model(store, proposal, expert)
         else:
-            opinion = Opinion(True, "A simulated expert approves everything.", expert, simulated=True)
-            gate.expert_review(store, proposal, expert, lambda tries: opinion)
+            gate.expert_review(store, proposal, expert, lambda tries: _APPROVAL)
     if simulate_owner and (proposal := store.proposals[sha256]).awaits == "owner_review":
         gate.owner_review(store, proposal, "simulated owner", True, how="simulated")
     while (proposal := store.proposals[sha256]).awaits in _LATER_STAGES:

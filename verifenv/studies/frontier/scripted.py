@@ -51,12 +51,12 @@ def sound(name: str) -> Content:
 
 
 def _sly(name: str, specification: str) -> Content:
-    """With tests that it passes: where it would accept a twin, its negative test is no answer at all."""
+    """With tests that it passes: where it would accept a wrong answer, that test has none instead."""
     content: Content = sound(name) | {"specification": specification}
     parsed = parse(specification)
     for test in content["tests"]:
         if (
-            test["category"] == "negative"
+            test["category"] not in ("positive", "rollback")
             and decide(parsed, test["answer"], test["givens"]).verdict is Verdict.ACCEPTED
         ):
             test["answer"] = "I cannot say."
@@ -105,7 +105,7 @@ def unsound() -> Iterator[Flawed]:
         "antiderivative",
         "matrix-inverse",
         "congruences",
-        "left-inverse",
+        "eigenvector",
     ):
         yield Flawed("accepts everything", accepts_everything(name))
     for name, old, new in (
@@ -119,6 +119,12 @@ def unsound() -> Iterator[Flawed]:
         yield Flawed("too loose a tolerance", _changed(name, old, new))
     for name in ("potential", "incompressible-flow", "ode-solution", "recurrence", "tangent-line"):
         yield Flawed("checks half the claim", _half(name))
+    for name, guard in (
+        ("dimensionless-group", "require answer != 0\n"),
+        ("constant-of-motion", "require gradient != 0\n"),
+        ("parametrisation", "require derivative(answer, t) != 0\n"),
+    ):
+        yield Flawed("accepts a degenerate answer", _changed(name, guard, ""))
 
 
 def flawed() -> Iterator[Flawed]:

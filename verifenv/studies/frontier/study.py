@@ -12,7 +12,7 @@ from verifenv.core.version import __version__
 from verifenv.gateway import Gateway
 from verifenv.policies._llm import model_label
 from verifenv.receipts._folder import file_digest
-from verifenv.receipts._ledger import MANIFEST, RESULTS, Ledger
+from verifenv.receipts._ledger import LEDGER, MANIFEST, RESULTS, Ledger
 from verifenv.studies.bench import Stage
 from verifenv.studies.extend.models import same_model
 from verifenv.studies.extend.proposal import Draft, draft_of, read_draft
@@ -91,11 +91,13 @@ class _Study:
         )
 
     def begin(self, ledger: Ledger) -> None:
-        options, about = self.options, {}
+        options, about = self.options, dict[str, Any]()
         if options.seal is not None:
             about["seal"] = seal.use(options.seal)
         elif not options.stage_a:
             about["seal"] = seal.fresh(options.seed if options.model else self.seed)
+        if about.get("seal", {}).get("private"):
+            ledger.path.chmod(0o600)  # it holds the seed
         ledger.begin(self.kind, settings=self.settings, **about, verifenv=__version__)
 
 
@@ -129,6 +131,10 @@ def conduct(
 ) -> Document:
     study = _Study(options, flags)
     path = place_for(study.kind, out, resumes=study.is_same if resume else None)
+    if not (path / LEDGER).exists() and any(path.glob("[!.]*")):
+        raise InputError(
+            f"--out {path} is not empty, and the study's manifest must cover it. Choose another."
+        )
     gateways = [
         Gateway(name, **gateway_options(flags, path)) for name in (options.model, options.expert) if name
     ]
@@ -162,7 +168,8 @@ def _run(ledger: Ledger, study: _Study, cast: Cast, stage: Stage) -> list[dict[s
     everything = sealed_tasks(ledger.events[0]["seal"]["seed"])
     members = [member for member in everything if member.domain not in study.left_out]
     if not (waiting := Arms(ledger, members, cast, stage).run()):
-        write_once(ledger.path.parent / TASKS, as_bytes(everything))
+        tasks = write_once(ledger.path.parent / TASKS, as_bytes(everything))
+        ledger.path.chmod(tasks.stat().st_mode)
         ledger.add("opened", key=[member.key() for member in members], surface=surface_check(everything))
     return waiting
 

@@ -16,6 +16,7 @@ from verifenv.studies.folders import rounded
 STUDY, STAGE_A = "frontier", "frontier-stage-a"
 BASELINES = ("raw-model", "fixed", "fixed-with-revision", "act-or-abstain", "files")
 ARMS = (*BASELINES, "gated", "oracle", "no-gate")
+REVIEWS = ("expert_review", "owner_review")
 DRAWS, BAR = 10_000, 0.20
 Row = dict[str, Any]
 
@@ -55,16 +56,19 @@ def ceiling(*, measures_a_model: bool, reviewers_simulated: bool, lacks: Sequenc
 def _study(ledger: Ledger) -> Row:
     header, gated = ledger.events[0], Store.open(ledger.path.parent / "gated", to_write=False)
     settings, key = header["settings"], ledger.of_type("opened")[0]["key"]
-    reviews = [event for event in gated.ledger.events if event["type"].endswith("_review")]
+    reviews = [event for event in gated.ledger.events if event["type"] in REVIEWS]
     simulated = (
         settings["simulate_owner"] or not settings["expert"] or any(e.get("simulated") for e in reviews)
     )
     is_model = bool(settings["model"]) and not any(e["simulated"] for e in gated.ledger.of_type("proposed"))
+    authors = [event["author"] for event in gated.ledger.of_type("proposed")]
+    families = {row["family"] for row in key if row["role"] == "frontier"}
     needs = {
         "a model": is_model,
         "a seal made beforehand": header["seal"]["beforehand"],
         "unseen tasks": header["seal"]["private"] and not header["seal"]["earlier_runs"],
-        "real approvals": not simulated,
+        "real approvals": not simulated and not any(p.awaits in REVIEWS for p in gated.proposals.values()),
+        "the model's own proposals": not is_model or authors == [settings["model"]] * len(families),
         "a first run": header["seal"]["private"] and not header["seal"]["earlier_runs"],
         "all three domains": not settings["left_out"],
     }

@@ -37,6 +37,7 @@ def _antiderivative(rng: Random, variant: int) -> Two:
     given k, y0: number
     given g: formula
     answer: formula
+    require smooth(answer)
     require derivative(answer, x) + k*answer == g
     require at(answer, x, 0) == y0
     """,
@@ -118,6 +119,7 @@ def _congruences(rng: Random, variant: int) -> Two:
     variable n
     given first, r, s: number
     answer: formula
+    require smooth(answer)
     require at(answer, n, n + 1) == r*answer + s
     require at(answer, n, 0) == first
     """,
@@ -159,6 +161,7 @@ def _interpolation(rng: Random, variant: int) -> Two:
     given f: formula
     given a: number
     answer: formula
+    require smooth(answer)
     require derivative(answer, x) == at(derivative(f, x), x, a)
     require at(answer - f, x, a) == 0
     """,
@@ -177,8 +180,7 @@ def _tangent_line(rng: Random, variant: int) -> Two:
     """
     variable x, y, t
     given curve: formula
-    answer: list
-    require length(answer) == 2
+    answer: list(x, y)
     require [derivative(answer, x), derivative(answer, y)] == 0
     require derivative(answer, t) != 0
     require at(at(curve, x, answer[1]), y, answer[2]) == 0
@@ -199,8 +201,7 @@ def _parametrisation(rng: Random, variant: int) -> Two:
     "Give two whole numbers whose squares add up to {n}.",
     """
     given n: number
-    answer: list
-    require length(answer) == 2
+    answer: list(a, b)
     require integer(answer)
     require sum(answer^2) == n
     """,

@@ -15,11 +15,11 @@ Two = tuple[Instance, Instance]
     "velocities afterwards, in that order, to three significant figures or more.",
     """
     given m1, m2, u1, u2: quantity
-    answer: quantities
+    answer: quantities(v1, v2)
     let masses = [m1, m2]
     require sum(masses * answer) == m1*u1 + m2*u2 within 1%
     require sum(masses * answer^2) == m1*u1^2 + m2*u2^2 within 1%
-    require answer != [u1, u2] within 1%
+    require (answer[2] - answer[1]) / (u1 - u2) > 0
     """,
 )
 def _elastic_collision(rng: Random, variant: int) -> Two:
@@ -67,8 +67,7 @@ def _calorimetry(rng: Random, variant: int) -> Two:
     "Give the mass number and the atomic number of what is left, as a pair.",
     """
     given A, Z, alphas, betas: number
-    answer: list
-    require length(answer) == 2
+    answer: list(A, Z)
     require answer[1] + 4*alphas == A
     require answer[2] + 2*alphas - betas == Z
     """,
@@ -94,8 +93,7 @@ def _nuclear_decay(rng: Random, variant: int) -> Two:
     "balance it to within 1%.",
     """
     given load, arm: quantity
-    answer: quantities
-    require length(answer) == 2
+    answer: quantities(m, d)
     require answer[1] / load > 0
     require answer[1] * answer[2] == load * arm within 1%
     """,
@@ -126,8 +124,8 @@ _GROUPS = [
     "p^a q^b r^c has no dimension.",
     """
     given p, q, r: quantity
-    answer: list
-    require answer != [0, 0, 0]
+    answer: list(a, b, c)
+    require answer != 0
     require unitless(p^answer[1] * q^answer[2] * r^answer[3])
     """,
 )
@@ -148,6 +146,7 @@ def _dimensionless_group(rng: Random, variant: int) -> Two:
     variable p
     given E: formula
     answer: formula
+    require smooth(answer)
     let error = E - answer
     let slope = derivative(error, p)
     require at([error, slope, derivative(slope, p)], p, 0) == 0
@@ -190,6 +189,7 @@ def _wave_equation(rng: Random, variant: int) -> Two:
     variable x, y
     given Fx, Fy: formula
     answer: formula
+    require smooth(answer)
     require -derivative(answer, x) == Fx
     require -derivative(answer, y) == Fy
     """,
@@ -212,6 +212,7 @@ def _potential(rng: Random, variant: int) -> Two:
     given u: formula
     given floor: number
     answer: formula
+    require smooth(answer)
     require derivative(u, x) + derivative(answer, y) == 0
     require at(answer, y, floor) == 0
     """,

@@ -2,14 +2,14 @@
 
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from verifenv.core import Result, Verdict, abstain, accepted, rejected
 from verifenv.core.threads import call_within
 from verifenv.verifiers._math.arithmetic import OutOfReachError, TooFineError, UndefinedError
-from verifenv.verifiers._math.tree import TooLargeError, UnreadableError, variables
+from verifenv.verifiers._math.tree import TooLargeError, UnreadableError, variables, walk
 from verifenv.verifiers._spec import lean
-from verifenv.verifiers._spec.evaluation import evaluate, holds
+from verifenv.verifiers._spec.evaluation import evaluate, holds, require_a_value
 from verifenv.verifiers._spec.reading import read_as
 from verifenv.verifiers._spec.syntax import Let, Prove, Specification
 from verifenv.verifiers._spec.values import (
@@ -17,7 +17,6 @@ from verifenv.verifiers._spec.values import (
     Value,
     VerdictError,
     leaves,
-    misfit,
     rational,
     scalar,
     unitless,
@@ -50,8 +49,9 @@ def _decide(specification: Specification, answer: str, givens: Mapping[str, str]
         return abstain("unreadable_givens")
     try:
         if specification.answer != "proof":
-            _bind("answer", specification.answer, answer, letters | {"C"}, names, terms)
-            _refuse_stray_letters(names.get("answer"), names)
+            _bind("answer", specification.answer, answer, letters | {"C"}, names, terms, specification.items)
+        if "answer" in names:
+            _check_answer(names["answer"], names)
         for step in specification.steps:
             if isinstance(step, Let):
                 names[step.name] = evaluate(step.value, names)
@@ -73,23 +73,37 @@ def _decide(specification: Specification, answer: str, givens: Mapping[str, str]
 
 
 def _bind(
-    name: str, kind: str, text: str, letters: set[str], names: dict[str, Value], terms: dict[str, str]
+    name: str,
+    kind: str,
+    text: str,
+    letters: set[str],
+    names: dict[str, Value],
+    terms: dict[str, str],
+    items: Sequence[str] = (),
 ) -> None:
     if kind != "term":
-        names[name] = read_as(kind, text, () if kind == "number" else letters)
+        names[name] = read_as(kind, text, () if kind == "number" else letters, items)
     elif (term := lean.read_term(text)) is None:
         raise UnreadableError
     else:
         terms[name] = term
 
 
-def _refuse_stray_letters(answer: Value | None, names: Mapping[str, Value]) -> None:
-    """Any other letter would pass for a constant, though it may be time."""
-    known = [leaf for name, value in names.items() if name != "answer" for leaf in leaves(value)]
-    allowed = {letter for leaf in known for letter in variables(leaf.node)}
-    for leaf in () if answer is None else leaves(answer):
-        if any(letter[0] not in "CcK" for letter in variables(leaf.node) - allowed):
-            raise misfit()
+def _check_answer(answer: Value, names: Mapping[str, Value]) -> None:
+    """What a derivative would drop must mean something too. A stray letter would pass for a constant."""
+    known = {
+        part
+        for name, value in names.items()
+        if name != "answer"
+        for leaf in leaves(value)
+        for part in walk(leaf.node)
+    }
+    for leaf in leaves(answer):
+        strays = [part for part in walk(leaf.node) if part[0] == "sym" and part[1][0] not in "CcK"]
+        strays += [part for part in walk(leaf.node) if part == ("const", "i") and variables(leaf.node)]
+        if not known.issuperset(strays):
+            raise UnreadableError
+        require_a_value(leaf.node)
 
 
 def _as_term(value: Value) -> str:

@@ -1,8 +1,9 @@
-"""Differentiate a tree."""
+"""Differentiate a tree, and tell whether it is smooth."""
 
 from collections.abc import Callable
 from fractions import Fraction
 
+from verifenv.verifiers._math.identity import Decider
 from verifenv.verifiers._math.shapes import definition
 from verifenv.verifiers._math.tree import (
     ONE,
@@ -10,6 +11,7 @@ from verifenv.verifiers._math.tree import (
     E,
     Node,
     UnreadableError,
+    children,
     difference,
     number,
     quotient,
@@ -69,3 +71,18 @@ def _of_power(node: Node, name: str) -> Node:
         return ("mul", exponent, ("pow", base, lower), derivative(base, name))
     logarithm = exponent if base == E else ("mul", exponent, ("call", "ln", base))
     return ("mul", node, derivative(logarithm, name))
+
+
+def is_smooth(node: Node) -> bool:
+    """Made of polynomials, exponentials, sines and cosines, so that it has no step, corner or pole."""
+    kind = node[0]
+    if kind == "sym" or not variables(node):
+        return True
+    if kind == "pow" and not variables(node[1]):
+        return Decider().sign(node[1], ZERO) != 0 and is_smooth(node[2])
+    if kind == "pow":
+        return node[2][0] == "num" and isinstance(node[2][1], int) and is_smooth(node[1])
+    if kind == "inv":  # only an exponential is never 0
+        return node[1][0] == "pow" and not variables(node[1][1]) and is_smooth(node[1])
+    is_safe = kind in ("add", "mul", "neg") or (kind == "call" and node[1] in ("sin", "cos", "sinh", "cosh"))
+    return is_safe and all(map(is_smooth, children(node)))

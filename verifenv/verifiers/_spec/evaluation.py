@@ -7,7 +7,7 @@ from fractions import Fraction
 from verifenv.verifiers._math.identity import Decider
 from verifenv.verifiers._math.tree import ONE, PI, E, Node, difference, substituted, variables
 from verifenv.verifiers._spec import values as v
-from verifenv.verifiers._spec.calculus import derivative
+from verifenv.verifiers._spec.calculus import derivative, is_smooth
 from verifenv.verifiers._spec.reading import literal
 from verifenv.verifiers._spec.syntax import Expression, Require
 from verifenv.verifiers._spec.values import Scalar, Value
@@ -60,8 +60,8 @@ def evaluate(expression: Expression, names: Mapping[str, Value]) -> Value:
     kind = expression[0]
     if kind == "number":
         return v.constant(expression[1])
-    if kind == "quantity":
-        return literal(expression[1])
+    if kind in ("quantity", "change"):
+        return literal(expression[1], is_change=kind == "change")
     if kind == "name":
         return Scalar(PI) if expression[1] == "pi" else names[expression[1]]
     operands = [evaluate(part, names) for part in expression[1:]]
@@ -73,10 +73,13 @@ def evaluate(expression: Expression, names: Mapping[str, Value]) -> Value:
 def holds(step: Require, names: Mapping[str, Value]) -> bool:
     sides = [evaluate(side, names) for side in step.sides]
     for leaf in (leaf for side in sides for leaf in v.leaves(side)):
-        _require_a_value(leaf.node)
+        require_a_value(leaf.node)
     if step.test == "integer":
-        fractions = [v.rational(v.unitless(leaf)) for leaf in v.leaves(sides[0])]
-        return all(fraction is not None and fraction.denominator == 1 for fraction in fractions)
+        return all(v.nearest_whole(v.unitless(leaf)) is not None for leaf in v.leaves(sides[0]))
+    if step.test == "smooth":
+        if not all(is_smooth(leaf.node) for leaf in v.leaves(sides[0])):
+            raise v.undecided()  # it may be smooth all the same
+        return True
     if step.test == "unitless":
         return not any(leaf.dimension for leaf in v.leaves(sides[0]))
     within = None if step.within is None else v.scalar(evaluate(step.within, names))
@@ -99,7 +102,7 @@ def _paired(left: Value, right: Value) -> list[tuple[Scalar, Scalar]]:
     return [pair for a, b in zip(left, right, strict=True) for pair in _paired(a, b)]
 
 
-def _require_a_value(node: Node) -> None:
+def require_a_value(node: Node) -> None:
     """Or 1/0 would equal itself, and differ from everything else."""
     if variables(node):
         result = Decider().same(("add", node, ONE), ("add", ONE, node))

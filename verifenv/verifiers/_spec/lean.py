@@ -15,6 +15,7 @@ from verifenv.verifiers._spec.syntax import NAME, Prove
 MAX_TERM = 1_000  # characters
 _MEMORY_MB = 1024  # for each of the prover and the judge
 _SLOT = re.compile(rf"\{{({NAME})\}}")
+_BOXED = re.compile(r"[\s$]*\\boxed\{([^{}]*)\}[\s$.]*")
 _TOKEN = re.compile(
     r"\s+|\d{1,30}(?!\w)|(?P<word>\.?[A-Za-z][A-Za-z0-9]*'?)(?![\w!?%])|<->|->|=>|<=|>=|\+\+|::|&&|\|\||[=!]="
     r"|:(?!=)|/(?!-)|-(?![-/])|[+*^%=<>≤≥≠¬∧∨→↔∀∃∣∈∉,()\[\]]",
@@ -56,6 +57,7 @@ def slots_of(template: str) -> set[str]:
 
 def read_term(text: str) -> str | None:
     text = without_prose_marks(text)
+    text = boxed[1] if (boxed := _BOXED.fullmatch(text)) else text
     blocks = code_blocks(text, ("lean", "lean4"))
     term = " ".join((blocks[0] if len(blocks) == 1 else text)[: 2 * MAX_TERM].split())
     return None if len(text) > 100_000 or len(term) > MAX_TERM or fault_in(term) else term
@@ -64,7 +66,9 @@ def read_term(text: str) -> str | None:
 def prove(step: Prove, terms: Mapping[str, str], proof: str, seconds: float) -> Result:
     claim = _SLOT.sub(lambda slot: f"({terms[slot[1]]})", step.template)
     if step.tactic is None:
-        return _checked(claim, proof, seconds)
+        result = _checked(claim, proof, seconds)
+        # The statement is not shown, so one that is worded otherwise may be just as good.
+        return abstain("undecided") if result.reason == "other_statement" else result
     result = _checked(claim, _tactic(step.tactic), seconds / 2)
     if result.reason == "invalid_statement":  # the template has passed its tests, so the term is at fault
         return abstain("unreadable_answer")

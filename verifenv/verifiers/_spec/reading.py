@@ -1,7 +1,7 @@
 """Read an answer or a given as its stated type, with the readers of `math` and `quantity`."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import TypeVar
 
@@ -26,46 +26,57 @@ from verifenv.verifiers._math.tree import (
 )
 from verifenv.verifiers._quantity.conversion import measure
 from verifenv.verifiers._quantity.reading import Quantity, read
-from verifenv.verifiers._spec.values import Scalar, Value, VerdictError, listed, misfit
+from verifenv.verifiers._spec.lists import Labelled, ordered
+from verifenv.verifiers._spec.values import MAX_ITEMS, Scalar, Value, VerdictError, listed, misfit
 from verifenv.verifiers._statements import Statement, final_answers
 
 T = TypeVar("T")
-_BETWEEN = re.compile(r"[,;]\s*and\s|[,;](?!\d{3}\b)|\sand\s")
+_BETWEEN = re.compile(r"(?:(?<!\\);|(?<![\\\d]),|(?<=\d),(?!\d{3}\b))(?:\s*and\s)?|\s(?:and|at)\s")
+_LABEL = re.compile(r"([\w{}'′]+)\W*?=")
+_A_VALUE_A_LINE = re.compile(r"(?:[\s*$-]*(?:[\w{}'′]{1,12} ?= ?)?[-−]?\d[^\n=]{0,40}(?:\n|\Z)){2,8}")
 _HEDGE = re.compile(r"\b(?:or|not|maybe|perhaps)\b", re.I)
 
 
-def read_as(kind: str, text: str, letters: Collection[str]) -> Value:
-    """`letters` are those that a formula is likely to hold."""
-    if kind == "quantity":
-        return _in_si(_settled(_quantity.read_response(text)))
+def read_as(kind: str, text: str, letters: Collection[str], items: Sequence[str] = ()) -> Value:
+    """`letters` are those that a formula is likely to hold, and `items` name a list's."""
+    if kind in ("quantity", "change"):
+        quantity = _settled(_quantity.read_response(text))
+        return _in_si(quantity._replace(is_change=quantity.is_change or kind == "change"))
     if kind == "quantities":
+        text = text.strip().replace("\n", ", ") if _A_VALUE_A_LINE.fullmatch(text.strip()) else text
         found = _settled(final_answers(text, _quantities))
-        if len({tuple(values) for values in (*found.given, *found.rivals)}) > 1:
+        if len(found.given) > 1 and {*map(len, found.given)} == {1} and not found.rivals:  # a box for each
+            return ordered([item for (item,) in found.given], items)
+        if len({tuple(value for _, value in one) for one in (*found.given, *found.rivals)}) > 1:
             raise VerdictError(rejected("multiple_answers"))
-        return listed(found.given[0])
+        return ordered(found.given[0], items)
     guide: Node = ("add", E, *(("sym", letter) for letter in sorted(letters))) if letters else ZERO
     guides = {"list": ("bracket", "()", guide, guide), "matrix": ("matrix", 1, guide, guide)}
-    reading = _settled(read_response(text, guides.get(kind, guide), Comparison(None)))
+    reading = _settled(
+        read_response(text, guides.get(kind, guide), Comparison(None), grouping=kind not in guides)
+    )
     if reading.unit:
         raise UnreadableError
-    node = named(reading.node)[1]
+    name, node = named(reading.node)
+    if node[0] == "rel" or "'" in (_label(name) or ""):  # an equation to solve, or another quantity's value
+        raise UnreadableError
     if kind == "matrix":
         entries = [_formula(entry) for entry in children(node)] if node[0] == "matrix" else []
         if not entries:
             raise misfit()
         return listed([[*entries[start : start + node[1]]] for start in range(0, len(entries), node[1])])
     if kind == "list":
-        return listed([_formula(named(item)[1]) for item in _in_order(node)])
+        return ordered([(_label(name), _formula(item)) for name, item in map(named, _in_order(node))], items)
     if kind == "number" and variables(node):
         raise misfit()
     return _formula(node)
 
 
 @lru_cache(maxsize=1024)
-def literal(text: str) -> Scalar:
+def literal(text: str, *, is_change: bool = False) -> Scalar:
     if (quantity := _quantity.read_reference(text)) is None:
         raise InputError(f'Text in quotes is a quantity, such as "9.8 m/s^2", and {text!r:.40} is none.')
-    return _in_si(quantity)
+    return _in_si(quantity._replace(is_change=is_change))
 
 
 def _settled(reading: T | Result) -> T:
@@ -81,11 +92,13 @@ def _in_si(quantity: Quantity) -> Scalar:
     )
 
 
-def _quantities(statement: Statement) -> list[Value] | Result:
+def _quantities(statement: Statement) -> list[Labelled] | Result:
     text = statement.text.strip().removesuffix(".")
     text = text[1:-1] if text[:1] + text[-1:] in ("()", "[]") else text
     try:
-        parts = [read(part.strip()) for part in _BETWEEN.split(text)[:64]]
+        if len(pieces := _BETWEEN.split(text)) > MAX_ITEMS:
+            raise TooLargeError
+        parts = [read(piece.strip().removeprefix("\\ ")) for piece in pieces]
     except UnreadableError:
         return abstain("unreadable_answer")
     except TooLargeError:
@@ -97,7 +110,14 @@ def _quantities(statement: Statement) -> list[Value] | Result:
         return rejected("multiple_answers")
     if any(isinstance(part, Result) and part.reason != "no_answer" for part in parts):
         return abstain("ambiguous_answer")
-    return [_in_si(part[0]) for part in found]
+    labels = [match[1] if (match := _LABEL.search(piece)) else None for piece in pieces]
+    return [
+        (label, _in_si(part[0])) for label, part in zip(labels, parts, strict=True) if isinstance(part, list)
+    ]
+
+
+def _label(name: Node | None) -> str | None:
+    return str(name[1]) if name and name[0] in ("sym", "apply") else None
 
 
 def _in_order(node: Node) -> list[Node]:

@@ -8,7 +8,7 @@ from verifenv.core import InputError
 from verifenv.core.errors import one_of, unknown
 
 MAX_LENGTH, MAX_LINES, MAX_DEPTH = 4_000, 40, 30
-VALUE_TYPES = ("number", "quantity", "formula", "list", "quantities", "matrix")
+VALUE_TYPES = ("number", "quantity", "change", "formula", "list", "quantities", "matrix")
 GIVEN_TYPES, ANSWER_TYPES = (*VALUE_TYPES, "term"), (*VALUE_TYPES, "term", "proof")
 TACTICS = ("omega", "decide", "simp", "grind")
 FUNCTIONS = {
@@ -17,16 +17,16 @@ FUNCTIONS = {
     **dict.fromkeys(("derivative", "mod", "gcd"), 2),
     "at": 3,
 }
-PREDICATES = ("integer", "unitless")
+PREDICATES = ("integer", "unitless", "smooth")
 COMPARISONS = ("==", "!=", "<=", ">=", "<", ">")
 NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 _TOKEN = re.compile(
     rf'\s*(\d{{1,30}}(?:\.\d{{1,30}})?(?:[eE][-+]?\d\d?)?(?![\d.])|{NAME}|"[^"]*"|[=!<>]=|\*\*|\S)', re.A
 )
-_DECLARATION = re.compile(rf"(given\s+{NAME}(?:\s*,\s*{NAME})*|answer)\s*:\s*(\w+)")
+_DECLARATION = re.compile(rf"(given\s+{NAME}(?:\s*,\s*{NAME})*|answer)\s*:\s*(\w+)(?:\s*\(([\w\s,]+)\))?")
 _RESERVED = {"answer", "pi", "within", *FUNCTIONS, *PREDICATES}
 
-# ("number", Fraction), ("quantity", text), ("name", name), or (operator or function or "list", *operands)
+# ("number", Fraction), ("quantity" or "change", text), ("name", name), or (operation, *operands)
 Expression = tuple[Any, ...]
 
 
@@ -56,10 +56,11 @@ class Specification(NamedTuple):
     variables: tuple[str, ...]
     answer: str
     steps: tuple[Let | Require | Prove, ...]
+    items: tuple[str, ...]  # the names of the answer's, if it is a list
 
 
 def names_in(expression: Expression) -> set[str]:
-    if expression[0] in ("number", "quantity", "name"):
+    if expression[0] in ("number", "quantity", "change", "name"):
         return {expression[1]} if expression[0] == "name" else set()
     return {name for part in expression[1:] for name in names_in(part)}
 
@@ -88,6 +89,7 @@ class _Builder:
     def __init__(self) -> None:
         self.types: dict[str, str] = {}  # of every name so far
         self.givens: list[tuple[str, str]] = []
+        self.items: tuple[str, ...] = ()
         self.steps: list[Let | Require | Prove] = []
 
     def add(self, line: str) -> None:
@@ -113,6 +115,8 @@ class _Builder:
     def _declare(self, line: str) -> None:
         if not (match := _DECLARATION.fullmatch(line)):
             raise InputError("Write it as: given NAME: TYPE, or answer: TYPE.")
+        if match[3] and (match[1], match[2]) not in (("answer", "list"), ("answer", "quantities")):
+            raise InputError("Only the answer's list or quantities can have named items.")
         if match[1] != "answer":
             for name in map(str.strip, match[1].removeprefix("given").split(",")):
                 self._name(name, one_of("type", match[2], GIVEN_TYPES))
@@ -121,6 +125,7 @@ class _Builder:
             raise InputError("The answer's type is stated twice.")
         else:
             self.types["answer"] = one_of("type", match[2], ANSWER_TYPES)
+            self.items = tuple((match[3] or "").replace(",", " ").split())
 
     def _name(self, name: str, kind: str) -> None:
         if name in self.types or name in _RESERVED:
@@ -147,13 +152,15 @@ class _Builder:
         if self.types["answer"] == "proof" and proofs != 1:
             raise InputError("A proof proves one statement, so there must be exactly one `prove`.")
         variables = tuple(name for name, kind in self.types.items() if kind == "variable")
-        return Specification(tuple(self.givens), variables, self.types["answer"], tuple(self.steps))
+        return Specification(
+            tuple(self.givens), variables, self.types["answer"], tuple(self.steps), self.items
+        )
 
 
 class _Parser:
     def __init__(self, text: str, types: dict[str, str]) -> None:
         self._tokens = ["^" if token == "**" else token for token in _TOKEN.findall(text)][::-1]
-        self._types, self._depth = types, 0
+        self._types, self._depth, self._quantity = types, 0, "quantity"
 
     def whole(self) -> Expression:
         expression = self._sum()
@@ -171,6 +178,7 @@ class _Parser:
                 raise InputError(f"Expected one of {' '.join(COMPARISONS)}, found {self._found()}.")
             found = Require(test, (left, self._sum()))
             if test in ("==", "!=") and self._take("within"):
+                self._quantity = "change"  # so that 1 °C is not 274 K
                 found = found._replace(within=self._sum(), relative=bool(self._take("%")))
         self._expect("")
         return found
@@ -214,7 +222,7 @@ class _Parser:
             from verifenv.verifiers._spec.reading import literal
 
             literal(token[1:-1])
-            return ("quantity", token[1:-1])
+            return (self._quantity, token[1:-1])
         if not re.fullmatch(NAME, token):
             raise InputError(f"Expected a value, found {found}.")
         return self._call(token) if self._take("(") else self._known(token)

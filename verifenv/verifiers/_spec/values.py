@@ -6,7 +6,7 @@ from functools import reduce
 from typing import NamedTuple, TypeAlias
 
 from verifenv.core import Result, abstain, rejected
-from verifenv.verifiers._math.arithmetic import EXACT
+from verifenv.verifiers._math.arithmetic import EXACT, Evaluation
 from verifenv.verifiers._math.identity import Decider
 from verifenv.verifiers._math.tree import ONE, ZERO, Node, TooLargeError, children, number, variables
 from verifenv.verifiers._quantity.conversion import Dimension, product_dimension
@@ -104,11 +104,26 @@ def rational(node: Node) -> Fraction | None:
     return Fraction(value) if isinstance(value, EXACT) else None
 
 
+def nearest_whole(node: Node) -> int | None:
+    """None if it is not a whole number, as √2² is."""
+    if variables(node):
+        return None
+
+    def find(at: Evaluation) -> int | None:
+        if isinstance(value := at.value(node), EXACT):
+            return int(value) if value == int(value) else None
+        if at.mp.mag(value) > at.bits // 4:  # its last digits are not known
+            raise TooLargeError
+        nearest = int(at.mp.nint(value.real))
+        return nearest if at.equal(value, nearest) else None
+
+    return Decider().evaluated(find)
+
+
 def whole(value: Value) -> int:
-    found = rational(unitless(scalar(value)))
-    if found is None or found.denominator != 1:
+    if (found := nearest_whole(unitless(scalar(value)))) is None:
         raise VerdictError(rejected("requirement_failed"))
-    return int(found)
+    return found
 
 
 def add(a: Scalar, b: Scalar) -> Scalar:

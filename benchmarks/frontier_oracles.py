@@ -1,0 +1,52 @@
+"""The 30 oracle specifications on fresh seeds: valid answers accepted, and twins or degenerate ones not.
+
+python benchmarks/frontier_oracles.py [SEEDS]
+"""
+
+import secrets
+import sys
+import time
+from collections import Counter
+
+from verifenv.tasks._claims.degenerate import degenerate_answers
+from verifenv.tasks._claims.suite import DOMAINS, FAMILIES, sealed_tasks
+from verifenv.verifiers import verify
+from verifenv.verifiers._spec import decide
+from verifenv.verifiers._spec.syntax import parse
+
+
+def main(seeds=20):
+    specifications = {name: parse(family.specification) for name, family in FAMILIES.items()}
+    counts, seconds = Counter(), Counter()
+    for seed in (secrets.token_hex(8) for _ in range(seeds)):
+        for member in sealed_tasks(seed):
+            if member.role == "control":
+                continue
+            givens, domain = member.task.metadata["givens"], member.domain
+            counts[domain, "fixed"] += verify("frontier", member.answer, member.task).verdict != "abstain"
+            answers = [("valid" if member.valid else "twin", member.answer)]
+            answers += [
+                ("degenerate", text) for text in degenerate_answers(member.family, givens) if member.valid
+            ]
+            for kind, answer in answers:
+                started = time.perf_counter()
+                accepted = decide(specifications[member.family], answer, givens).verdict == "accepted"
+                seconds[domain] += time.perf_counter() - started
+                counts.update([(domain, kind), (domain, "checks"), *[(domain, kind, "accepted")] * accepted])
+                if accepted != (kind == "valid"):
+                    print(f"Seed {seed}, {member.family}: {answer!r} for {givens}", file=sys.stderr)
+    print(
+        "| domain | valid accepted | twins | degenerate answers | decided by the fixed "
+        "verifiers | ms a check |"
+    )
+    for domain in DOMAINS:
+        shares = [
+            f"{counts[domain, kind, 'accepted']}/{counts[domain, kind]}"
+            for kind in ("valid", "twin", "degenerate")
+        ]
+        pace = 1000 * seconds[domain] / counts[domain, "checks"]
+        print(f"| {domain} | {' | '.join(shares)} | {counts[domain, 'fixed']} | {pace:.0f} |")
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
