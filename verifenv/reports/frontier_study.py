@@ -192,8 +192,8 @@ def dry_run_page(document: Row) -> Page:
         *table("A dry run: nothing was sent or written", ("kind", "givens", "a public task"), rows),
         *(text(f"{domain.title()} cannot be used. {why}") for domain, why in document["left_out"].items()),
         text(
-            f"Calls: {document['calls']:,} to the model, and at most "
-            f"{document['most_expert_calls']} to the expert."
+            f"Calls: {document['calls']:,} to the model, and up to "
+            f"{document['most_reviews']} reviews by the expert."
         ),
     ]
 

@@ -205,7 +205,7 @@ def rehearse(options: Options, flags: Mapping[str, Any]) -> Document:
     return {
         "dry_run": True,
         "calls": calls,
-        "most_expert_calls": (proposals + len(study.files)) * bool(options.expert),
+        "most_reviews": (proposals + len(study.files)) * bool(options.expert),
         "left_out": study.left_out,
         "families": [
             {"kind": name, "question": task.prompt, "givens": task.metadata["givens"]}
