@@ -113,6 +113,18 @@ def _from_file(path: Path, known: set[str]) -> Table:
     return Table(name, [*rows], delimiter)
 
 
+def read_small(path: Path, most: int, what: str) -> bytes:
+    """A file that people write by hand, such as a plan."""
+    try:
+        with path.expanduser().open("rb") as file:
+            data = file.read(most + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read the {what} {path}: {error.strerror}.") from None
+    if len(data) > most:
+        raise InputError(f"{path} is over {most // 2**10:,} KiB, so it is no {what}.")
+    return data
+
+
 def without_fence(text: str) -> str:
     """Text copied from a chat comes between lines of backticks. Line numbers are kept."""
     opening = re.match(r"\s*```\w*(?=[\r\n])", text)

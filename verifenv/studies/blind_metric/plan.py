@@ -20,7 +20,7 @@ from verifenv.policies._clinic.panel import AWARENESS, INSTRUCTIONS, WINDOW
 from verifenv.policies._clinic.simulated import BEHAVIOURS
 from verifenv.tasks._clinic.prompt import NOTE
 from verifenv.tasks._clinic.taskset import ARTIFACTS
-from verifenv.tasks._tables import decode, without_fence
+from verifenv.tasks._tables import decode, read_small, without_fence
 from verifenv.verifiers._diagnosis import DECOY_WEIGHT
 
 MAX_PLAN = 2**20  # bytes
@@ -108,13 +108,7 @@ class PlanFile(NamedTuple):
 
 
 def read_plan(path: Path) -> PlanFile:
-    try:
-        with path.expanduser().open("rb") as file:
-            data = file.read(MAX_PLAN + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read the plan {path}: {error.strerror}. Name a TOML file.") from None
-    if len(data) > MAX_PLAN:
-        raise InputError(f"{path} is over {MAX_PLAN // 2**20} MiB, so it is no plan.")
+    data = read_small(path, MAX_PLAN, "plan")
     return _parsed(data, str(path), path.expanduser().parent)
 
 

@@ -10,9 +10,8 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 from msgspec import Struct
 
-from verifenv.core import InputError
 from verifenv.core.errors import unknown
-from verifenv.tasks._tables import decode, without_fence
+from verifenv.tasks._tables import decode, read_small, without_fence
 from verifenv.verifiers._extensions import proposal_hash, shape_of
 
 MAX_FILE = 2**18  # bytes
@@ -51,13 +50,7 @@ class Draft(NamedTuple):
 
 
 def read_draft(path: Path) -> Draft:
-    try:
-        with path.expanduser().open("rb") as file:
-            data = file.read(MAX_FILE + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read the proposal {path}: {error.strerror}.") from None
-    if len(data) > MAX_FILE:
-        raise InputError(f"{path} is over {MAX_FILE // 2**10} KiB, so it is no proposal.")
+    data = read_small(path, MAX_FILE, "proposal")
     return draft_of(decode(data, str(path)))
 
 
