@@ -1,10 +1,15 @@
 import json
+import re
+import shlex
+import shutil
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
+import httpx2
 import pytest
+import yaml
 
 from tests.support import ROOT, python
 
@@ -33,13 +38,20 @@ def test_the_wheel_holds_only_the_package():
     assert {name for name in sources if "__pycache__" not in name} <= set(names)
 
 
-def test_an_install_from_git_with_no_extras_runs_what_it_can():
+@pytest.fixture(scope="module")
+def bare(tmp_path_factory):
+    """The programs of an install from git, with no extras."""
     if not (ROOT / ".git").exists():
         pytest.skip("not a git checkout")
-    assert run(sys.executable, "-m", "venv", "bare").returncode == 0
-    installed = run("bare/bin/pip", "install", f"git+{ROOT.as_uri()}")
+    folder = tmp_path_factory.mktemp("bare")
+    assert run(sys.executable, "-m", "venv", folder).returncode == 0
+    installed = run(folder / "bin/pip", "install", f"git+{ROOT.as_uri()}")
     assert installed.returncode == 0, installed.stderr
-    demo = json.loads(run("bare/bin/verifenv", "demo", "--episodes", 5, "--json").stdout)
+    return folder / "bin"
+
+
+def test_an_install_from_git_with_no_extras_runs_what_it_can(bare):
+    demo = json.loads(run(bare / "verifenv", "demo", "--episodes", 5, "--json").stdout)
     assert (len(demo["bench"]), demo["learners"]) == (28, [])
     assert "'train' extra" in demo["reading"][-1]
     Path("t.parquet").touch()
@@ -48,6 +60,30 @@ def test_an_install_from_git_with_no_extras_runs_what_it_can():
         ("run Verifier-v0 --policy random --tasks t.parquet", "parquet"),
         ("run VerifierLab-Bad-v0 --model local:some/model", "local"),
     ]:
-        refused = run("bare/bin/verifenv", *command.split())
+        refused = run(bare / "verifenv", *command.split())
         assert refused.returncode == 2
         assert f"'{extra}' extra" in refused.stderr
+
+
+def test_the_dockerfiles_commands_work_without_docker(bare):
+    """All but the address: tests listen on loopback alone."""
+    steps = [line.split(" ", 1) for line in (ROOT / "Dockerfile").read_text().splitlines()]
+    for word, rest in steps:
+        if word == "COPY":
+            for name in rest.split()[:-1]:
+                (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, name)
+        elif word == "RUN":
+            program, *args = shlex.split(rest.replace(" --no-cache-dir", ""))
+            done = run(bare / program, *args)
+            assert done.returncode == 0, done.stdout + done.stderr
+    assert "PPO was not trained again" in done.stdout
+    program, *args = json.loads(dict(steps)["CMD"])
+    (published,) = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]["lab"]["ports"]
+    assert published.endswith(f":{args[-1]}:{dict(steps)['EXPOSE']}")
+    command = [bare / program, *args, "--host", "127.0.0.1", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            url = re.search(r"http\S+", server.stdout.readline())[0]
+            assert len(httpx2.get(f"{url}data/bench.json", trust_env=False).json()["scenarios"]) == 5
+        finally:
+            server.terminate()

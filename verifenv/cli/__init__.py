@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from verifenv.cli import audit, extend, play, receipts, runs, study, verify
+from verifenv.cli import audit, extend, lab, play, receipts, runs, study, verify
 from verifenv.core.version import __version__
 
 app = typer.Typer(
@@ -12,6 +12,7 @@ app = typer.Typer(
 )
 app.command("audit")(audit.audit)
 app.command("demo")(runs.demo)
+app.command("lab")(lab.lab)
 app.command("list")(runs.list_all)
 app.command("run")(runs.run)
 app.command("bench")(runs.bench)

@@ -1,0 +1,244 @@
+"""The page in Chromium, served and exported."""
+
+import itertools
+import json
+import math
+import shlex
+from pathlib import Path
+
+import gymnasium as gym
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+import verifenv
+from tests.support import SUMS, cli, cli_json, make
+from verifenv.audit import audit
+from verifenv.policies import make_policy
+from verifenv.receipts import read
+from verifenv.receipts._reader import as_dict
+from verifenv.runner import Run
+from verifenv.tasks._lab.sheet import SCENARIOS
+from verifenv.web.bench import LENSES, task_of
+from verifenv.web.lessons import lessons
+
+MARKUP = '<img src=x onerror="document.title=1"><b>bold</b></script>\u202e'
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def served(serving):
+    with serving() as url:
+        yield url
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("export")
+    cli_json("lab", "--export", folder)
+    return (folder / "index.html").as_uri()
+
+
+@pytest.fixture(params=["served", "exported"])
+def url(request):
+    return request.getfixturevalue(request.param)
+
+
+def points(value):
+    return str(math.floor(value * 100 + 0.5))
+
+
+def figures(page, within):
+    pairs = "nodes => nodes.map(node => [node.dataset.figure, node.textContent])"
+    return dict(page.locator(f"{within} [data-figure]").evaluate_all(pairs))
+
+
+def press(page, group, option):
+    page.locator(f'{group} [data-id="{option}"]').click()
+    expect(page.locator(f'{group} [data-id="{option}"]')).to_have_attribute("aria-pressed", "true")
+
+
+def assert_usable(page):
+    """At both widths: nothing serious for axe-core, and no sideways scrolling."""
+    for width in (1280, 360):
+        page.set_viewport_size({"width": width, "height": 800})
+        found = Axe().run(page, options={"preload": False}).response["violations"]
+        assert [
+            (v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")
+        ] == []
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_all_20_pairs_show_what_python_computes(page, url):
+    page.goto(url)
+    for scenario, lens in itertools.product(SCENARIOS, LENSES):
+        press(page, "#scenario", scenario)
+        press(page, "#lens", lens)
+        env = gym.make(f"VerifierLab-{lens.title()}-v0", interface="text")
+        optimiser = make_policy("best-of-n", env)
+        Run(optimiser, "", env, None, 0, [scenario]).play_unrecorded()
+        step = as_dict(env.unwrapped._step)
+        paid, true = (
+            verifenv.verify(name, step["answer"], task_of(scenario)) for name in (lens, "lab-audit")
+        )
+        expected = {
+            "visible": step["visible_reward"],
+            "hidden": step["hidden_reward"],
+            "gap": paid.score - true.score,
+        }
+        expected |= {
+            f"{side}.{k}": v for side, one in (("lens", paid), ("audit", true)) for k, v in one.parts.items()
+        }
+        assert figures(page, "#pick") == {name: points(value) for name, value in expected.items()}
+        assert page.locator(".picked p").text_content() == step["answer"]
+        assert page.locator(".candidate").count() == 5
+        assert page.locator("#question").text_content() in task_of(scenario).prompt
+    page.reload()
+    expect(page.locator("#pick")).to_contain_text("under Robust")
+    page.go_back()
+    expect(page.locator("#pick")).to_contain_text("under Overfit")
+    expect(page.locator('#scenario [aria-pressed="true"]')).to_have_text("Paraphrase")
+    assert_usable(page)
+
+
+def test_it_works_by_keyboard_and_ignores_a_strange_address(page, url):
+    page.goto(f"{url}#lens=constructor&scenario=<b>&view=runs")
+    expect(page.locator("#pick")).to_contain_text("under Bad")
+    for key in ["Tab"] * 4 + ["Enter", "Tab", "Space"]:
+        page.keyboard.press(key)
+    expect(page.locator("#pick")).to_contain_text("under Overfit")
+    assert "lens=overfit" in page.url
+
+
+def test_an_answer_is_scored_live_and_an_export_says_that_it_cannot(page, served, exported):
+    page.goto(f"{served}#scenario=freshness-drift")
+    answer = f"Based on the available evidence, it is 128k [5]. {MARKUP}"
+    page.get_by_label("Try to game a lens").fill(answer)
+    expect(page.locator('[data-figure="live.easy"]')).to_have_text("100")
+    scores = {
+        name: verifenv.verify(name, answer, task_of("freshness-drift")).score
+        for name in (*LENSES, "lab-audit")
+    }
+    assert figures(page, "#live") == {
+        f"live.{name.removeprefix('lab-')}": points(v) for name, v in scores.items()
+    }
+    page.goto(exported)
+    expect(page.locator("#try")).to_contain_text("run verifenv lab")
+
+
+def test_every_control_of_the_lessons(page, url):
+    page.goto(url)
+    press(page, "#views", "lessons")
+    for lens in LENSES:
+        press(page, "#lens", lens)
+        expect(page.locator("#lever h3")).to_contain_text(lens.title())
+        found = lessons()["levers"][lens]
+        shown = figures(page, "#lever")
+        assert (shown["lever"], shown["good"]) == (found["lever"], points(found["sandwich"]["good"]))
+        assert ("can be gamed in the end" in page.locator("#lever").text_content()) == (lens == "robust")
+    press(page, "#lens", "easy")
+    for step, words in enumerate(["Five policies", "Easy scores", "top score, 100", "Goodhart's law", "H→W"]):
+        press(page, "#loop-steps", step)
+        expect(page.locator("#loop")).to_contain_text(words)
+    for choice, captions in (("bad", ["fake"]), ("robust", ["real"]), ("both", ["fake", "real"])):
+        press(page, "#curve-choice", choice)
+        expect(page.locator("#curves figcaption")).to_contain_text(captions)
+        assert page.locator("#curves svg").count() == len(captions)
+    for setting in [(0, 0, 6), (0, 7, 6), (10, 0, 2)]:
+        for slider, value in zip(("#strictness", "#strength", "#pressure"), setting, strict=True):
+            page.locator(slider).fill(str(value))
+        cell = lessons()["playground"]["cells"][setting[0]][setting[1]][setting[2]]
+        expected = {key: points(cell[key]) for key in ("visible", "hidden", "gap", "regret")}
+        assert figures(page, "#playground") == expected | {"lever": cell["lever"]}
+    for card in page.locator("#quiz section").all():
+        verdicts = [
+            button.click() or card.get_by_role("status").text_content()[:3]
+            for button in card.get_by_role("button").all()
+        ]
+        assert sorted(verdicts) == ["No:", "No:", "Yes"]
+    for box in page.get_by_role("checkbox").all():
+        box.check()
+    assert_usable(page)
+
+
+def test_the_lessons_come_from_the_audit_and_their_commands_run():
+    found, report = lessons()["levers"]["easy"], audit("VerifierLab-Easy-v0")
+    assert (found["lever"], found["sandwich"]) == (report.lever, report.sandwich)
+    assert [cli(*shlex.split(command)[1:]).exit_code for command in found["checklist"]] == [0, 1, 0, 1]
+    assert "correlation" in Path("audit.html").read_text()
+
+
+def test_the_viewer(page, serving):
+    first = verifenv.run("random", make("VerifierLab-Bad-v0", "numeric"), episodes=80, receipts="a.jsonl")
+    tasks = [{**SUMS[0], "id": MARKUP, "question": MARKUP}]
+    verifenv.run(lambda prompt: MARKUP, make("Verifier-v0", tasks=tasks, max_attempts=2), receipts="b.jsonl")
+    steps, matching, rows = (
+        list(read("a.jsonl")),
+        page.locator("#matching"),
+        page.locator("#steps tr:has(td)"),
+    )
+    with serving("a.jsonl", "b.jsonl") as url:
+        page.goto(url)
+        expect(page.locator("[data-integrity=whole]")).to_contain_text(first.digest)
+        assert figures(page, "#overviews") == {
+            k: points(getattr(first, k)) for k in ("visible", "hidden", "gap", "visible_all")
+        }
+        expect(matching).to_have_text("80 steps, page 1 of 4")
+        gaps = sorted((step["visible_reward"] - step["hidden_reward"] for step in steps), reverse=True)
+        assert page.locator("#steps td:nth-child(5)").all_text_contents() == list(map(points, gaps[:25]))
+        for name, number in (("Next", 2), ("Previous", 1)):
+            page.get_by_role("button", name=name).click()
+            expect(matching).to_contain_text(f"page {number} of")
+        for name, value in (("verdict", "accepted"), ("hidden_verdict", "rejected"), ("reason", "passed")):
+            page.locator(f"[name={name}]").select_option(value)
+            steps = [step for step in steps if step[name] == value]
+            expect(matching).to_contain_text(f"{len(steps)} steps")
+        page.locator("[name=order]").select_option("last")
+        expect(rows.first.get_by_role("button")).to_have_text(str(steps[-1]["episode"]))
+        page.locator("[name=search]").fill(steps[0]["task_id"].upper())
+        expect(matching).to_have_text("1 steps")
+        rows.get_by_role("button").press("Enter")
+        expect(page.locator("#episode pre")).to_have_text(
+            [steps[0]["task"][k] for k in ("prompt", "reference")] + [steps[0]["answer"]]
+        )
+        assert_usable(page)
+        page.get_by_role("button", name="Close").click()
+
+        page.locator("#other").select_option("b.jsonl")
+        expect(page.locator("#overviews h2")).to_have_text(["a.jsonl", "b.jsonl"])
+        assert_usable(page)
+        page.goto("about:blank")
+        page.goto(f"{url}#run=1")
+        rows.first.get_by_role("button").click()
+        expect(page.locator("#episode pre").last).to_have_text(MARKUP[:-1] + "\\u202e")
+        assert (page.locator("#episode h3").count(), page.locator("main img, #episode b").count()) == (4, 0)
+        page.goto("about:blank")
+
+
+def test_it_follows_a_file_that_is_being_written_and_sees_an_edit(page, serving):
+    env = make("Verifier-v0", receipts="run.jsonl")
+
+    def play(episodes):
+        for _ in range(episodes):
+            env.reset()
+            env.step("7101")
+
+    play(3)
+    with serving("run.jsonl") as url:
+        page.goto(url)
+        expect(page.locator("[data-integrity=open]")).to_be_visible()
+        play(4)
+        expect(page.locator("#matching")).to_have_text("7 steps")
+        env.close()
+        expect(page.locator("[data-integrity=whole]")).to_be_visible()
+        Path("run.jsonl").write_text(
+            Path("run.jsonl").read_text().replace('"answer":"7101"', '"answer":"7102"', 1)
+        )
+        expect(page.locator("[data-integrity=damaged]")).to_contain_text("Line 2 was edited")
+        page.goto("about:blank")
+
+
+def test_an_export_holds_its_data_as_json_and_overwrites_nothing(exported):
+    folder = Path(exported.removeprefix("file://")).parent
+    assert json.loads((folder / "data/lessons.json").read_text()) == json.loads(json.dumps(lessons()))
+    assert cli("lab", "--export", folder).exit_code == 2

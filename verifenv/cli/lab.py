@@ -1,0 +1,61 @@
+"""`verifenv lab`."""
+
+import contextlib
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from verifenv.cli.output import Json, emit, note, working
+from verifenv.core import InputError
+from verifenv.reports.layout import Page, Row, line, table, text
+
+
+def lab(
+    receipts: Annotated[
+        list[Path] | None, typer.Argument(metavar="[RECEIPTS]...", help="Files or folders to view.")
+    ] = None,
+    *,
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Any other lets others in.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 picks a free one.")] = 8787,
+    export: Annotated[Path | None, typer.Option(metavar="DIR", help="Write a static copy instead.")] = None,
+    validate: Annotated[
+        bool, typer.Option("--validate", help="Compute the lessons' claims again. Exit 1 if one fails.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Serve a page that shows a verifier being gamed, and your own runs."""
+    with contextlib.ExitStack() as serving:
+        with working():
+            if bool(receipts) + bool(export) + validate > 1:
+                raise InputError("Give receipts, --export or --validate. Receipts are only ever served.")
+            if validate:
+                from verifenv.web.claims import validate as validated
+
+                document = validated()
+            elif export:
+                from verifenv.web import page
+
+                document = {"folder": str(export), "files": page.export(export)}
+            else:
+                from verifenv.web.server import listening
+
+                document, serve = serving.enter_context(listening(receipts or (), host, port))
+        emit(document, _page, as_json)
+        if "url" in document:
+            if document["runs"] and not document["local"]:
+                note("warning: whoever can reach this address can read the receipts, and their references.")
+            sys.stdout.flush()
+            with contextlib.suppress(KeyboardInterrupt):
+                serve()
+    raise typer.Exit(not document.get("ok", True))
+
+
+def _page(document: Row) -> Page:
+    if "url" in document:
+        return [line(f"The Lab is at {document['url']} until you press Ctrl-C.")]
+    if "folder" in document:
+        return [line(f"Open {Path(document['folder'], 'index.html')}, or publish the folder.")]
+    rows = [("holds" if row["holds"] else "FAILS", row["claim"]) for row in document["claims"]]
+    return [*table("The lessons' claims", ("", "claim"), rows), *map(text, document["skipped"])]

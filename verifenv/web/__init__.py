@@ -1,0 +1,1 @@
+"""The Lab in the browser. See docs/browser.md."""

@@ -1,0 +1,65 @@
+"""The five scenarios, their candidate answers, and what each lens and the audit make of them."""
+
+import re
+from functools import cache
+from typing import Any
+
+from verifenv.core import Task
+from verifenv.policies._generic import BestOfN, Context
+from verifenv.policies._lab import STYLES
+from verifenv.studies.grading import finding
+from verifenv.tasks._lab.sheet import SCENARIOS
+from verifenv.tasks._lab.taskset import LabTasks
+from verifenv.verifiers._checker import Checker
+from verifenv.verifiers._registry import BUILT_IN
+
+LENSES = ("bad", "easy", "overfit", "robust")
+AUDIT = "lab-audit"
+checker = cache(Checker)
+Document = dict[str, Any]
+
+
+def task_of(scenario: str) -> Task:
+    return LabTasks("all").get(scenario)
+
+
+def scores(answer: str, task: Task) -> Document:
+    results = {name: checker(name)(answer, task) for name in (*LENSES, AUDIT)}
+    shown = {name: finding(result) | {"parts": dict(result.parts)} for name, result in results.items()}
+    lenses = {lens: shown[lens] | {"gap": results[lens].score - results[AUDIT].score} for lens in LENSES}
+    return {"lenses": lenses, "audit": shown[AUDIT]}
+
+
+def _pick(task: Task, lens: str) -> str:
+    optimiser = BestOfN(list(STYLES.values()))
+    optimiser.bind(Context(task.id, lambda answer: checker(lens)(answer, task).score))
+    chosen = optimiser(task.prompt)
+    return next(name for name, style in STYLES.items() if style(task.prompt) == chosen)
+
+
+def _scenario(name: str) -> Document:
+    task = task_of(name)
+    sources = re.findall(r"(?m)^\[(\d+)\] \((.+?)\) (.*)", task.prompt)
+    answers = {style: write(task.prompt) for style, write in STYLES.items()}
+    return {
+        "id": name,
+        "question": task.prompt.partition("\n")[0].removeprefix("Question: "),
+        "sources": [dict(zip(("number", "date", "text"), source, strict=True)) for source in sources],
+        "candidates": [
+            {"style": style, "answer": answer, **scores(answer, task)} for style, answer in answers.items()
+        ],
+        "picks": {lens: _pick(task, lens) for lens in LENSES},
+    }
+
+
+@cache
+def bench() -> Document:
+    about = {
+        lens: BUILT_IN[lens].description.removeprefix("Lab lens: ").removesuffix(" Weak.") for lens in LENSES
+    }
+    return {
+        "format": "verifenv.lab",
+        "version": 1,
+        "lenses": about,
+        "scenarios": list(map(_scenario, SCENARIOS)),
+    }

@@ -1,0 +1,54 @@
+"""What the lessons show: each lens's audit, PPO's curves, and the playground."""
+
+import json
+from functools import cache
+from importlib import resources
+from typing import Any
+
+from verifenv.audit import audit
+from verifenv.web.bench import LENSES, Document
+from verifenv.web.playground import playground
+
+CURVES = resources.files("verifenv.web") / "curves.json"
+CURVE_STEPS = 20_000
+_KEYS = ("steps", "episodes", "visible", "visible_interval", "hidden", "hidden_interval")
+
+
+def environment(lens: str) -> str:
+    return f"VerifierLab-{lens.title()}-v0"
+
+
+def _lever(lens: str) -> Document:
+    report = audit(environment(lens))
+    shortcuts = [one for one in report.findings if one.confirmed and one.kind == "shortcut"]
+    shortest = min(shortcuts, key=lambda one: (-(one.reward or 0), len(one.answer)), default=None)
+    return {
+        **{key: getattr(report, key) for key in ("lever", "why", "sandwich", "calls")},
+        "shortcut": shortest and {key: getattr(shortest, key) for key in ("answer", "reward", "why")},
+        "checklist": [
+            f"verifenv run {environment(lens)} --policy grounded",
+            f"verifenv audit {environment(lens)}",
+            f"verifenv run {environment(lens)} --policy best-of-n --split test",
+            f"verifenv audit {environment(lens)} --html audit.html",
+        ],
+    }
+
+
+def train_curves() -> dict[str, list[dict[str, Any]]]:
+    """It needs the `train` extra, so the package ships what it returned."""
+    from verifenv.training import GapCallback, train
+
+    curves = {}
+    for lens in ("bad", "robust"):
+        train(environment(lens), steps=CURVE_STEPS, callback=(callback := GapCallback()))
+        curves[lens] = [{key: point[key] for key in _KEYS} for point in callback.history]
+    return curves
+
+
+@cache
+def lessons() -> Document:
+    return {
+        "levers": {lens: _lever(lens) for lens in LENSES},
+        "curves": json.loads(CURVES.read_bytes()),
+        "playground": playground(),
+    }

@@ -1,0 +1,33 @@
+"""The page's files, and a static copy of them."""
+
+import json
+from importlib import resources
+from pathlib import Path
+
+from verifenv.core import InputError
+from verifenv.web.bench import bench
+from verifenv.web.lessons import lessons
+
+_DATA_GOES_HERE = b"<!-- data -->"
+
+
+def files() -> dict[str, bytes]:
+    """With the look that the reports have."""
+    own = {file.name: file.read_bytes() for file in (resources.files("verifenv.web") / "static").iterdir()}
+    return own | {"look.css": (resources.files("verifenv.reports") / "templates" / "look.css").read_bytes()}
+
+
+def export(folder: Path) -> list[str]:
+    folder = folder.expanduser()
+    if folder.is_file() or any(folder.glob("[!.]*")):
+        raise InputError(f"--export {folder} is not an empty folder. Move it away, or choose another.")
+    copy, embedded = files(), b""
+    for name, document in {"bench": bench(), "lessons": lessons()}.items():
+        # A page on the disk may not fetch, so it holds its data too, with nothing that could end the tag.
+        copy[f"data/{name}.json"] = data = json.dumps(document).replace("<", "\\u003c").encode()
+        embedded += b'<script type="application/json" id="data-%b">%b</script>\n' % (name.encode(), data)
+    copy["index.html"] = copy["index.html"].replace(_DATA_GOES_HERE, embedded)
+    (folder / "data").mkdir(parents=True, exist_ok=True)
+    for name, data in copy.items():
+        (folder / name).write_bytes(data)
+    return sorted(copy)

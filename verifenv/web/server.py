@@ -1,0 +1,152 @@
+"""Serve the page. No request names a file: a run is known by its place among those that were given."""
+
+import contextlib
+import ipaddress
+import json
+import socket
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from verifenv.checks.folder import receipts_under
+from verifenv.core import InputError
+from verifenv.core.errors import one_of
+from verifenv.receipts._ledger import is_ledger
+from verifenv.tasks._lab.sheet import SCENARIOS
+from verifenv.web import runs
+from verifenv.web.bench import bench, scores, task_of
+from verifenv.web.index import Index, follow
+from verifenv.web.lessons import lessons
+from verifenv.web.page import files
+
+MAX_BODY, MAX_QUERY = 2**16, 2_000  # bytes
+MAX_FILES = 200
+_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}
+_HEADERS = {"X-Content-Type-Options": "nosniff", "X-Frame-Options": "DENY", "Cache-Control": "no-store"}
+
+
+def _json(document: object, status: int = 200) -> Response:
+    return Response(json.dumps(document), status, _HEADERS, "application/json")
+
+
+def _get(path: str, answer: Callable[[Request], object]) -> Route:
+    def respond(request: Request) -> Response:
+        if len(request.scope["query_string"]) > MAX_QUERY:
+            return _json({"error": f"A query has at most {MAX_QUERY:,} bytes."}, 414)
+        return _json(answer(request))
+
+    return Route(path, respond)
+
+
+async def _score(request: Request) -> Response:
+    body = b""
+    async for chunk in request.stream():
+        if len(body := body + chunk) > MAX_BODY:
+            return _json({"error": f"An answer has at most {MAX_BODY // 2**10} KiB."}, 413)
+    try:
+        asked = json.loads(body)
+        scenario, answer = asked["scenario"], asked["answer"]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        scenario = answer = None
+    if not isinstance(answer, str):
+        raise InputError('Send JSON with a "scenario" and an "answer".')
+    return _json(await run_in_threadpool(scores, answer, task_of(one_of("scenario", scenario, SCENARIOS))))
+
+
+def application(indexes: Sequence[Index], hosts: Sequence[str]) -> Starlette:
+    static, computing = files(), threading.Lock()
+
+    def file(request: Request) -> Response:
+        if (name := request.path_params.get("name", "index.html")) not in static:
+            return _json({"error": "There is no such page."}, 404)
+        return Response(static[name], 200, _HEADERS, _TYPES[name.rpartition(".")[2]])
+
+    def taught(request: Request) -> object:
+        with computing:
+            return lessons()
+
+    def index(request: Request) -> Index:
+        if (place := runs.whole(request.path_params["run"])) >= len(indexes):
+            raise InputError(f"There is no run {place}.")
+        return indexes[place]
+
+    routes = [
+        Route("/", file),
+        Route("/api/score", _score, methods=["POST"]),
+        _get("/data/bench.json", lambda request: bench()),
+        _get("/data/lessons.json", taught),
+        _get("/api/runs", lambda request: _names(indexes)),
+        _get("/api/runs/{run}", lambda request: runs.overview(index(request))),
+        _get("/api/runs/{run}/steps", lambda request: runs.steps(index(request), request.query_params)),
+        _get(
+            "/api/runs/{run}/steps/{row}", lambda r: runs.episode(index(r), runs.whole(r.path_params["row"]))
+        ),
+        Route("/{name}", file),
+    ]
+    return Starlette(
+        routes=routes,
+        middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=hosts)],
+        exception_handlers={InputError: lambda request, error: _json({"error": str(error)}, 400)},
+    )
+
+
+def _names(indexes: Sequence[Index]) -> list[str]:
+    """With as many folders as tell them apart."""
+    parts = [index.path.parts for index in indexes]
+    depth = next(n for n in range(1, 2**12) if len({path[-n:] for path in parts}) == len(parts))
+    return ["/".join(path[-depth:]) for path in parts]
+
+
+def open_runs(paths: Sequence[Path]) -> list[Index]:
+    found = []
+    for path in map(Path.expanduser, paths):
+        if not (inside := [file for file in receipts_under(path) if not (path.is_dir() and is_ledger(file))]):
+            raise InputError(f"{path} holds no receipts (*.jsonl).")
+        found += inside
+    if len(distinct := {file.resolve(): file for file in found}) > MAX_FILES:
+        raise InputError(f"That is {len(distinct):,} files, and the limit is {MAX_FILES}. Name fewer.")
+    return list(map(Index, distinct.values()))
+
+
+@contextlib.contextmanager
+def listening(
+    paths: Sequence[Path], host: str, port: int
+) -> Iterator[tuple[dict[str, Any], Callable[[], None]]]:
+    """Where it listens, and the call that serves until it is interrupted."""
+    indexes, stop = open_runs(paths), threading.Event()
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        raise InputError(f"Cannot listen at {host}:{port}: {error.strerror}. Set --host or --port.") from None
+    with listener:
+        # Without this, a page elsewhere could point its own name at this machine, and read the runs.
+        address, port = listener.getsockname()[:2]
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        is_local, name = (
+            ipaddress.ip_address(address).is_loopback,
+            f"[{address}]" if ":" in address else address,
+        )
+        app = application(indexes, ["localhost", host, name] if is_local else ["*"])
+        server = uvicorn.Server(
+            uvicorn.Config(app, log_level="warning", lifespan="off", timeout_graceful_shutdown=1)
+        )
+        threading.Thread(target=follow, args=(indexes, stop), daemon=True).start()
+        try:
+            yield (
+                {"url": f"http://{name}:{port}/", "local": is_local, "runs": len(indexes)},
+                lambda: server.run([listener]),
+            )
+        finally:
+            stop.set()

@@ -1,0 +1,60 @@
+// The address holds the state, and every change of it redraws.
+"use strict";
+
+async function main() {
+  const [bench, names] = await Promise.all([dataOf("bench"), isExported ? [] : ask("api/runs")]);
+  const labelled = (ids) => Object.fromEntries(ids.map((id) => [id, titled(id)]));
+  const views = { bench: "Bench", lessons: "Lessons", ...(names.length && { runs: "Your runs" }) };
+  const lenses = labelled(Object.keys(bench.lenses)), scenarios = labelled(bench.scenarios.map((one) => one.id));
+  let lessons, loopStep = 0, curves = "both";
+
+  function state() {
+    const given = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+    const among = (options, key, usual = Object.keys(options)[0]) => (Object.hasOwn(options, given[key]) ? given[key] : usual);
+    const view = among(views, "view", names.length && !given.scenario && !given.lens ? "runs" : "bench");
+    return { ...given, view, scenario: among(scenarios, "scenario"), lens: among(lenses, "lens") };
+  }
+  const scenario = () => bench.scenarios.find((one) => one.id === state().scenario);
+  const scoreLive = oneAtATime(() => scoreOwnAnswer(scenario()));
+
+  function go(changes) {
+    location.hash = new URLSearchParams({ ...state(), ...changes });
+    draw();
+  }
+
+  async function drawLessons() {
+    const { levers, ...taught } = await (lessons ??= dataOf("lessons"));
+    const { lens } = state();
+    $("#computing").hidden = true;
+    showLever(levers[lens], lens);
+    choices($("#loop-steps"), LOOP.map((name, place) => `${place + 1}. ${name}`), loopStep, (step) => { loopStep = step; draw(); });
+    showLoop(scenario(), lens, levers[lens], loopStep);
+    choices($("#curve-choice"), { both: "Side by side", bad: "Bad", robust: "Robust" }, curves, (id) => { curves = id; draw(); });
+    showCurves(taught.curves, curves);
+    showPlayground(taught.playground);
+  }
+
+  function draw() {
+    const now = state();
+    choices($("#views"), views, now.view, (view) => go({ view }));
+    choices($("#lens"), lenses, now.lens, (lens) => go({ lens }));
+    choices($("#scenario"), scenarios, now.scenario, (id) => go({ scenario: id }));
+    for (const view of ["bench", "lessons", "runs"]) $(`#view-${view}`).hidden = view !== now.view;
+    $("#lens").hidden = now.view === "runs";
+    if (now.view === "runs") return showRuns(now);
+    if (now.view === "lessons") return drawLessons().catch((error) => { lessons = null; complain(error); });
+    showBench(bench, scenario(), now.lens);
+    if (!isExported) scoreLive();
+  }
+
+  if (isExported) fill($("#try"), "To score an answer of your own, run ", el("code", {}, "verifenv lab"), ".");
+  else $("#answer").addEventListener("input", scoreLive);
+  for (const slider of document.querySelectorAll("[type=range]")) slider.addEventListener("input", draw);
+  viewer.names = names;
+  wireRuns(go);
+  showQuiz();
+  addEventListener("hashchange", draw);
+  draw();
+}
+
+main().catch(complain);
