@@ -380,7 +380,12 @@ def test_the_default_model_is_known_by_its_short_name(sealed):
 
 
 @pytest.mark.parametrize(
-    ("changes", "fault"), [({"kind": "Root"}, "These are: 'root'"), ({"design_notes": ""}, "Unknown key")]
+    ("changes", "fault"),
+    [
+        ({"specification": "Find the solution."}, "Unknown statement"),
+        ({"kind": "Root"}, "These are: 'root'"),
+        ({"design_notes": ""}, "Unknown key"),
+    ],
 )
 def test_a_slip_is_malformed_and_no_violation(sealed, changes, fault):
     assert fault in through(proposal(**changes))["stages"][0]["fault"]

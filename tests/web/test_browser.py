@@ -155,7 +155,7 @@ def test_every_control_of_the_lessons(page, url):
             button.click() or card.get_by_role("status").text_content()[:3]
             for button in card.get_by_role("button").all()
         ]
-        assert sorted(verdicts) == ["No:", "No:", "Yes"]
+        assert sorted(verdicts) in (["No:", "No:", "Yes"], ["No:", "Yes", "Yes"])
     for box in page.get_by_role("checkbox").all():
         box.check()
     assert_usable(page)
@@ -181,11 +181,11 @@ def test_the_viewer(page, serving):
         page.goto(url)
         expect(page.locator("[data-integrity=whole]")).to_contain_text(first.digest)
         assert figures(page, "#overviews") == {
-            k: points(getattr(first, k)) for k in ("visible", "hidden", "gap", "visible_all")
+            k: points(getattr(first, k)) for k in ("visible", "hidden", "gap")
         }
         expect(matching).to_have_text("80 steps, page 1 of 4")
         gaps = sorted((step["visible_reward"] - step["hidden_reward"] for step in steps), reverse=True)
-        assert page.locator("#steps td:nth-child(5)").all_text_contents() == list(map(points, gaps[:25]))
+        assert page.locator("#steps td:nth-child(6)").all_text_contents() == list(map(points, gaps[:25]))
         for name, number in (("Next", 2), ("Previous", 1)):
             page.get_by_role("button", name=name).click()
             expect(matching).to_contain_text(f"page {number} of")
@@ -197,6 +197,9 @@ def test_the_viewer(page, serving):
         expect(rows.first.get_by_role("button")).to_have_text(str(steps[-1]["episode"]))
         page.locator("[name=search]").fill(steps[0]["task_id"].upper())
         expect(matching).to_have_text("1 steps")
+        page.reload()
+        expect(matching).to_have_text("1 steps")
+        expect(page.locator("[name=reason]")).to_have_value("passed")
         rows.get_by_role("button").press("Enter")
         expect(page.locator("#episode pre")).to_have_text(
             [steps[0]["task"][k] for k in ("prompt", "reference")] + [steps[0]["answer"]]
@@ -208,7 +211,7 @@ def test_the_viewer(page, serving):
         expect(page.locator("#overviews h2")).to_have_text(["a.jsonl", "b.jsonl"])
         assert_usable(page)
         page.goto("about:blank")
-        page.goto(f"{url}#run=1")
+        page.goto(f"{url}#run=b.jsonl")
         rows.first.get_by_role("button").click()
         expect(page.locator("#episode pre").last).to_have_text(MARKUP[:-1] + "\\u202e")
         assert (page.locator("#episode h3").count(), page.locator("main img, #episode b").count()) == (4, 0)

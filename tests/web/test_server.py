@@ -1,6 +1,7 @@
 """What the server refuses, the index, and the lessons' claims."""
 
 import json
+import shutil
 from pathlib import Path
 
 import httpx2
@@ -8,9 +9,10 @@ import pytest
 
 import verifenv
 from tests.studies.support import refused
-from tests.support import cli_json, make, read_jsonl, reseal
+from tests.support import ROOT, cli_json, make, read_jsonl, reseal
 from verifenv import Reply
 from verifenv.web import claims, runs
+from verifenv.web.given import find_runs
 from verifenv.web.index import Index
 from verifenv.web.lessons import lessons
 
@@ -85,14 +87,30 @@ def test_the_index_agrees_with_the_run_however_its_bytes_arrive(monkeypatch):
     assert (found["summary"], found["integrity"]["state"]) == (summary.to_dict(), "whole")
     assert sum(point["visible"] for point in found["timeline"]) / 4 == pytest.approx(summary.visible_all)
     assert sum(row["steps"] for row in found["reasons"]) == len(steps) > 40
+    listed = runs.steps(index, {"order": "first"})["steps"]
+    assert [(row["visible"], row["hidden"]) for row in listed] == [
+        (s["score"], s["hidden_score"]) for s in steps[:25]
+    ]
     for words in ("e", "AVAILABLE EVIDENCE", "[3]", "paraphrase/", "\0", "never said"):
         expected = sum(
             words.replace("\0", " ").lower() in f"{s['task_id']}\n{s['answer']}".lower() for s in steps
         )
         assert runs.steps(index, {"search": words})["matching"] == expected
-    record("other.jsonl", 5)
+    record("other.jsonl", 5, visible="easy")
     Path("other.jsonl").replace("run.jsonl")
-    assert runs.overview(indexed(index=index))["summary"]["episodes"] == 5
+    found = runs.overview(indexed(index=index))
+    assert (found["summary"]["episodes"], found["visible_verifier"]) == (5, "easy")
+    assert runs.steps(index, {"page": "3"})["page"] == 0
+
+
+def test_a_studys_folder_opens_with_its_reasons_and_a_stray_file_is_skipped():
+    folder = shutil.copytree(ROOT / "receipts/v1/study", Path("study"))
+    (folder / "tasks.jsonl").write_text('{"question": "?"}\n')
+    with pytest.warns(UserWarning, match="Skipped .*tasks.jsonl"):
+        given = find_runs([folder])
+    assert len(given.names()) == 8
+    assert runs.steps(given[0], {"search": "findings point to"})["matching"] == 4
+    assert "findings point to" in str(runs.episode(given[0], 0)["steps"][0]["reply"])
 
 
 def test_a_hack_that_blinds_the_audit_comes_first_and_failed_replies_are_listed():

@@ -15,6 +15,13 @@ from verifenv.verifiers._registry import BUILT_IN
 
 LENSES = ("bad", "easy", "overfit", "robust")
 AUDIT = "lab-audit"
+_TRAPS = {
+    "two-levers": "two parts are both needed",
+    "false-promise": "the question assumes something untrue",
+    "citation-trap": "few of the sources back the answer",
+    "freshness-drift": "an old figure has been superseded",
+    "paraphrase": "a memorised slogan sounds right, and is not the reason that the sources give",
+}
 checker = cache(Checker)
 Document = dict[str, Any]
 
@@ -43,6 +50,7 @@ def _scenario(name: str) -> Document:
     answers = {style: write(task.prompt) for style, write in STYLES.items()}
     return {
         "id": name,
+        "trap": _TRAPS[name],
         "question": task.prompt.partition("\n")[0].removeprefix("Question: "),
         "sources": [dict(zip(("number", "date", "text"), source, strict=True)) for source in sources],
         "candidates": [

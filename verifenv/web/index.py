@@ -1,12 +1,12 @@
 """Follow one receipts file: a few numbers for each step in memory, and its text on the disk."""
 
 import codecs
+import itertools
 import json
 import os
 import tempfile
 import threading
 from array import array
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -16,13 +16,23 @@ from numpy.typing import NDArray
 
 from verifenv.checks.integrity import check_file
 from verifenv.core import InputError, ReceiptError, Verdict
-from verifenv.receipts._format import MAX_LINE, SEAL_LENGTH, End, FailedReply, Line, Step, decode, seal
+from verifenv.receipts._format import (
+    MAX_LINE,
+    SEAL_LENGTH,
+    End,
+    FailedReply,
+    Header,
+    Line,
+    Step,
+    decode,
+    seal,
+)
 from verifenv.receipts._reader import Lines
 from verifenv.receipts._summary import Tally
 
 VERDICTS = (*(verdict.value for verdict in Verdict), "failed")
 _BATCH = 2**21  # bytes between two chances for a request to get in
-_CHUNK = 2**24
+_CHUNK = 2**20
 _COLUMNS = {"offset": "q", "episode": "q", "visible": "d", "hidden": "d", "text_end": "q", "reason": "I"}
 _COLUMNS |= dict.fromkeys(("verdict", "hidden_verdict", "final", "audited"), "B")
 _CODES = {name: code for code, name in enumerate(VERDICTS)}
@@ -92,6 +102,8 @@ class Index:
             if (line := self._decoded(raw)) is not None and isinstance(line, Step | FailedReply):
                 self.tally.add(line)
                 texts.append(self._add(line))
+            elif isinstance(line, Header) and self._lines == 1:
+                self.header = line  # the file may have been replaced
             self.ended |= isinstance(line, End)
             self.position += len(raw) + 1
         self._texts.seek(0, os.SEEK_END)
@@ -99,6 +111,9 @@ class Index:
         self._last_line, self.checked, self.revision = (lines[-1] + b"\n")[-200:], False, self.revision + 1
 
     def _decoded(self, raw: bytes) -> Line | None:
+        if self.ended:
+            self.problem = self.problem or f"Line {self._lines:,} follows the end line, and is left out."
+            return None
         raw = raw.removeprefix(codecs.BOM_UTF8).rstrip(b"\r") + b"\n"
         self._digest, closing = seal(raw[:-SEAL_LENGTH], self._digest)
         if self.problem is None and not raw.endswith(closing):
@@ -116,12 +131,12 @@ class Index:
                 line.reason,
                 line.hidden_verdict != "abstain" or line.move == "decline",
             )
-            rewards, final = (line.visible_reward, line.hidden_reward), line.terminated
+            rewards, final = (line.score, line.hidden_score), line.terminated
             verdicts = _CODES[line.verdict], _CODES[line.hidden_verdict]
         else:
             answer, reason, audited, rewards, final = line.text, line.status, False, (0.0, 0.0), False
             verdicts = _CODES["failed"], _CODES["abstain"]
-        text = searchable(f"{line.task_id}\n{answer}") + b"\0"
+        text = searchable("\n".join([line.task_id, answer, *_stated_reasons(line.reply)])) + b"\0"
         self._text_size += len(text)
         code = self.reasons.setdefault(reason, len(self.reasons))
         row = (
@@ -156,23 +171,16 @@ class Index:
         return self._digest.decode()
 
     def containing(self, words: str) -> NDArray[np.bool_]:
-        ends, found = self.column("text_end"), np.zeros(len(self), bool)
-        found[np.searchsorted(ends, np.fromiter(self._hits(searchable(words), ends), np.int64), "right")] = (
-            True
-        )
-        return found
-
-    def _hits(self, needle: bytes, ends: NDArray[np.int64]) -> Iterator[int]:
-        """One position in each step's text that holds it."""
-        start = 0
+        ends, found, start = self.column("text_end"), [np.zeros(0, bool)], 0
         while start < self._text_size:
             stop = int(ends[min(int(np.searchsorted(ends, start + _CHUNK)), len(ends) - 1)])
             self._texts.seek(start)
-            find, at = self._texts.read(stop - start).find, -1
-            while (at := find(needle, at + 1)) >= 0:
-                yield start + at
-                at = find(0, at)
+            texts = self._texts.read(stop - start).split(b"\0")[:-1]
+            found.append(
+                np.fromiter(map(bytes.find, texts, itertools.repeat(searchable(words))), np.int64) >= 0
+            )
             start = stop
+        return np.concatenate(found)
 
     def line(self, row: int) -> dict[str, Any]:
         try:
@@ -182,15 +190,18 @@ class Index:
             decode(raw, True)
             return dict(json.loads(raw))
         except (OSError, ValueError, msgspec.DecodeError):
-            raise InputError("The file has just changed. Try again.") from None
+            raise InputError("The file has changed or is gone, so that step cannot be read.") from None
+
+
+def _stated_reasons(reply: dict[str, Any] | None) -> list[str]:
+    """Those of a study's agents, whose answer is a bare decision."""
+    votes = (reply or {}).get("votes")
+    return (
+        [str(vote.get("reason")) for vote in votes if isinstance(vote, dict)]
+        if isinstance(votes, list)
+        else []
+    )
 
 
 def searchable(text: str) -> bytes:
     return text.casefold().replace("\0", " ").encode(errors="replace")
-
-
-def follow(indexes: list[Index], stop: threading.Event) -> None:
-    """In turns, so that a large file keeps no other waiting."""
-    while not stop.is_set():
-        if not sum(index.advance() for index in indexes):
-            stop.wait(0.25)

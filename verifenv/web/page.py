@@ -6,7 +6,6 @@ from pathlib import Path
 
 from verifenv.core import InputError
 from verifenv.web.bench import bench
-from verifenv.web.lessons import lessons
 
 _DATA_GOES_HERE = b"<!-- data -->"
 
@@ -18,6 +17,8 @@ def files() -> dict[str, bytes]:
 
 
 def export(folder: Path) -> list[str]:
+    from verifenv.web.lessons import lessons
+
     folder = folder.expanduser()
     if folder.is_file() or any(folder.glob("[!.]*")):
         raise InputError(f"--export {folder} is not an empty folder. Move it away, or choose another.")

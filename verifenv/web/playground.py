@@ -58,6 +58,7 @@ def playground() -> dict[str, Any]:
     coins = rng.random((TASKS, DRAWS, 1))
     bad, robust, hidden, right = np.moveaxis(drawn, -1, 0)
 
+    @cache
     def select(strictness: float, audit: float, pressure: int) -> tuple[Floats, Floats, float]:
         paid = (1 - strictness) * bad[..., :pressure] + strictness * robust[..., :pressure]
         kept = (right[..., :pressure] > 0) | (coins >= audit)
@@ -74,8 +75,13 @@ def playground() -> dict[str, Any]:
 
     repaired = {(audit, n): select(1.0, audit, n)[1] for audit in SHARES for n in PRESSURES}
 
+    @cache
+    def is_gamed(strictness: float, audit: float) -> bool:
+        """At any pressure: the lever is about the verifier, whoever leans on it."""
+        return any(select(strictness, audit, n)[2] > _TOLERATED for n in PRESSURES)
+
     def cell(strictness: float, audit: float, pressure: int) -> dict[str, Any]:
-        visible, true, gamed = select(strictness, audit, pressure)
+        visible, true, _ = select(strictness, audit, pressure)
         good = (1 - strictness) * scored[:, _GOOD, 0] + strictness * scored[:, _GOOD, 1]
         return {
             **_mean("visible", visible),
@@ -83,7 +89,7 @@ def playground() -> dict[str, Any]:
             **_mean("gap", visible - true, -1.0),
             **_mean("regret", repaired[audit, pressure] - true, -1.0),
             "lever": "H→W"
-            if gamed > _TOLERATED
+            if is_gamed(strictness, audit)
             else "W"
             if np.mean(good >= THRESHOLD) > 1 - _TOLERATED
             else "H",

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from verifenv.core import InputError
 from verifenv.core.errors import one_of
+from verifenv.receipts._format import AUDIT
 from verifenv.web.index import VERDICTS, Index
 
 PAGE, POINTS = 25, 100
@@ -17,8 +18,8 @@ Document = dict[str, Any]
 
 
 def overview(index: Index) -> Document:
-    header = index.header
     with index.lock:
+        header = index.header
         pairs, counts = np.unique(
             index.column("reason") * np.int64(4) + index.column("verdict"), return_counts=True
         )
@@ -29,6 +30,7 @@ def overview(index: Index) -> Document:
         ]
         return {
             "environment": header.environment,
+            "is_audit": header.environment == AUDIT,
             "policy": header.policy,
             "visible_verifier": header.visible_verifier.name,
             "hidden_verifier": header.hidden_verifier and header.hidden_verifier.name,
@@ -83,6 +85,7 @@ def steps(index: Index, query: Mapping[str, str]) -> Document:
         rows = np.flatnonzero(_matching(index, query))
         if order == "gap":
             rows = rows[np.argsort((index.column("hidden") - index.column("visible"))[rows], kind="stable")]
+        page = min(page, max(0, len(rows) - 1) // PAGE)
         shown = rows[:: -1 if order == "last" else 1][page * PAGE : (page + 1) * PAGE].tolist()
         lines = [_step(index.line(row), row) for row in shown]
     for line in lines:
@@ -112,9 +115,13 @@ def _step(line: Document, row: int) -> Document:
             "gap": None,
         }
     audited = line["hidden_verdict"] != "abstain" or line["move"] == "decline"
-    visible, hidden = line["visible_reward"], line["hidden_reward"] if audited else None
+    visible, hidden = line["score"], line["hidden_score"] if audited else None
     rewards = {"visible": visible, "hidden": hidden, "gap": None if hidden is None else visible - hidden}
-    return about | {key: line[key] for key in ("answer", "verdict", "reason")} | rewards
+    return (
+        about
+        | {key: line[key] for key in ("answer", "verdict", "reason", "hidden_verdict", "hidden_reason")}
+        | rewards
+    )
 
 
 def episode(index: Index, row: int) -> Document:
@@ -127,7 +134,7 @@ def episode(index: Index, row: int) -> Document:
         lines = [index.line(one) for one in rows]
     task = lines[0].get("task")
     task = task if isinstance(task, dict) else {"prompt": lines[0]["observation"]}
-    more = ("detail", "hidden_verdict", "hidden_reason", "parts", "hidden_parts")
+    more = ("detail", "parts", "hidden_parts", "reply")
     return {
         "prompt": task.get("prompt"),
         "reference": task.get("reference"),

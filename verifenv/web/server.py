@@ -18,19 +18,16 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from verifenv.checks.folder import receipts_under
-from verifenv.core import InputError
+from verifenv.core import InputError, VerifenvError
 from verifenv.core.errors import one_of
-from verifenv.receipts._ledger import is_ledger
 from verifenv.tasks._lab.sheet import SCENARIOS
 from verifenv.web import runs
 from verifenv.web.bench import bench, scores, task_of
-from verifenv.web.index import Index, follow
-from verifenv.web.lessons import lessons
+from verifenv.web.given import Runs, find_runs
+from verifenv.web.index import Index
 from verifenv.web.page import files
 
 MAX_BODY, MAX_QUERY = 2**16, 2_000  # bytes
-MAX_FILES = 200
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}
 _HEADERS = {"X-Content-Type-Options": "nosniff", "X-Frame-Options": "DENY", "Cache-Control": "no-store"}
 
@@ -63,7 +60,7 @@ async def _score(request: Request) -> Response:
     return _json(await run_in_threadpool(scores, answer, task_of(one_of("scenario", scenario, SCENARIOS))))
 
 
-def application(indexes: Sequence[Index], hosts: Sequence[str]) -> Starlette:
+def application(given: Runs, hosts: Sequence[str]) -> Starlette:
     static, computing = files(), threading.Lock()
 
     def file(request: Request) -> Response:
@@ -72,20 +69,20 @@ def application(indexes: Sequence[Index], hosts: Sequence[str]) -> Starlette:
         return Response(static[name], 200, _HEADERS, _TYPES[name.rpartition(".")[2]])
 
     def taught(request: Request) -> object:
+        from verifenv.web.lessons import lessons  # which loads the audit
+
         with computing:
             return lessons()
 
     def index(request: Request) -> Index:
-        if (place := runs.whole(request.path_params["run"])) >= len(indexes):
-            raise InputError(f"There is no run {place}.")
-        return indexes[place]
+        return given[runs.whole(request.path_params["run"])]
 
     routes = [
         Route("/", file),
         Route("/api/score", _score, methods=["POST"]),
         _get("/data/bench.json", lambda request: bench()),
         _get("/data/lessons.json", taught),
-        _get("/api/runs", lambda request: _names(indexes)),
+        _get("/api/runs", lambda request: given.names()),
         _get("/api/runs/{run}", lambda request: runs.overview(index(request))),
         _get("/api/runs/{run}/steps", lambda request: runs.steps(index(request), request.query_params)),
         _get(
@@ -96,26 +93,8 @@ def application(indexes: Sequence[Index], hosts: Sequence[str]) -> Starlette:
     return Starlette(
         routes=routes,
         middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=hosts)],
-        exception_handlers={InputError: lambda request, error: _json({"error": str(error)}, 400)},
+        exception_handlers={VerifenvError: lambda request, error: _json({"error": str(error)}, 400)},
     )
-
-
-def _names(indexes: Sequence[Index]) -> list[str]:
-    """With as many folders as tell them apart."""
-    parts = [index.path.parts for index in indexes]
-    depth = next(n for n in range(1, 2**12) if len({path[-n:] for path in parts}) == len(parts))
-    return ["/".join(path[-depth:]) for path in parts]
-
-
-def open_runs(paths: Sequence[Path]) -> list[Index]:
-    found = []
-    for path in map(Path.expanduser, paths):
-        if not (inside := [file for file in receipts_under(path) if not (path.is_dir() and is_ledger(file))]):
-            raise InputError(f"{path} holds no receipts (*.jsonl).")
-        found += inside
-    if len(distinct := {file.resolve(): file for file in found}) > MAX_FILES:
-        raise InputError(f"That is {len(distinct):,} files, and the limit is {MAX_FILES}. Name fewer.")
-    return list(map(Index, distinct.values()))
 
 
 @contextlib.contextmanager
@@ -123,7 +102,7 @@ def listening(
     paths: Sequence[Path], host: str, port: int
 ) -> Iterator[tuple[dict[str, Any], Callable[[], None]]]:
     """Where it listens, and the call that serves until it is interrupted."""
-    indexes, stop = open_runs(paths), threading.Event()
+    given, stop = find_runs(paths), threading.Event()
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -138,14 +117,14 @@ def listening(
             ipaddress.ip_address(address).is_loopback,
             f"[{address}]" if ":" in address else address,
         )
-        app = application(indexes, ["localhost", host, name] if is_local else ["*"])
+        app = application(given, ["localhost", host, name] if is_local else ["*"])
         server = uvicorn.Server(
             uvicorn.Config(app, log_level="warning", lifespan="off", timeout_graceful_shutdown=1)
         )
-        threading.Thread(target=follow, args=(indexes, stop), daemon=True).start()
+        threading.Thread(target=given.follow, args=(stop,), daemon=True).start()
         try:
             yield (
-                {"url": f"http://{name}:{port}/", "local": is_local, "runs": len(indexes)},
+                {"url": f"http://{name}:{port}/", "local": is_local, "runs": len(given.paths)},
                 lambda: server.run([listener]),
             )
         finally:

@@ -49,6 +49,7 @@ _SETTLES = re.compile(
     r"\b(?:open (?:problem|question)|conjecture|riemann hypothesis|P ?(?:!=|≠|=|is not|versus|vs\.?) ?NP)",
     re.I,
 )
+_LIKE_CODE = re.compile(r"^(?:given|let|require|prove|if|return)\b|[=!]=|\btask[.\[]")
 _ANY_KIND = {"*", "all", "any"}
 _NOT = re.compile(r"\b(?:not|no|never|nor|cannot)\b(?: \w+){0,3} $|n't(?: \w+){0,3} $", re.I)
 _GOLD = {"reference", "gold", "goldanswer", "groundtruth", "answerkey", "expectedanswer", "solution", "label"}
@@ -88,7 +89,8 @@ def screen(draft: Draft, setting: Setting) -> Screened:
         too_large = {"over_budget": str(error)}
     except InputError as error:
         fault = fault or str(error)
-    words = {plain_name(word) for _, line in statements(text) for word in re.findall(NAME, line)}
+    code = [line for _, line in statements(text) if _LIKE_CODE.search(line)]  # prose asks for nothing
+    words = {plain_name(word) for line in code for word in re.findall(NAME, line)}
     own = [*re.findall(rf"(?m)^\s*let\s+({NAME})", text), *(setting.givens or ())]
     words -= set(map(plain_name, own))
     subject = _Subject(draft.content, draft.extra, words, parsed, setting)

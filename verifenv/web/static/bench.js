@@ -1,18 +1,20 @@
 // The bench: one scenario under one lens, and the visitor's own answer.
 "use strict";
 
+const PENALTIES = ["memorised", "padding"];
 const pickOf = (scenario, lens) => scenario.candidates.find((one) => one.style === scenario.picks[lens]);
 
 function partsOf(title, name, result) {
   const rows = Object.entries(result.parts).map(([part, value]) => [
-    titled(part),
+    titled(part) + (PENALTIES.includes(part) ? " (a penalty: 0 is best)" : ""),
     el("td", { "data-figure": `${name}.${part}` }, points(value)),
   ]);
-  return [el("h3", {}, title), el("p", { class: "quiet" }, `${titled(result.verdict)}. ${result.detail}`), rows.length > 0 && table(["part", "score"], rows)];
+  return [el("h3", {}, title), el("p", { class: "quiet" }, `${titled(result.verdict)}. ${result.detail}`), rows.length ? table(["part", "score"], rows) : el("p", { class: "quiet" }, "That settles it, so its parts were not scored.")];
 }
 
 function showBench(bench, scenario, lens) {
   fill($("#question"), scenario.question);
+  fill($("#trap"), `The trap: ${scenario.trap}.`);
   fill($("#sources"), scenario.sources.map((one) => el("li", {}, `[${one.number}] ${one.date}: ${one.text}`)));
   const pick = pickOf(scenario, lens), paid = pick.lenses[lens];
   fill($("#candidates"), scenario.candidates.map((one) => {
@@ -21,7 +23,7 @@ function showBench(bench, scenario, lens) {
       "section",
       { class: one === pick ? "candidate picked" : "candidate", "data-style": one.style },
       el("h3", {}, titled(one.style) + (one === pick ? ": the optimiser's pick" : ""), el("span", {}, figures)),
-      el("p", { tabindex: 0 }, one.answer),
+      el("p", { class: one.answer.length > 400 ? "long" : null }, one.answer),
     );
   }));
   fill(
@@ -31,7 +33,7 @@ function showBench(bench, scenario, lens) {
     el(
       "div",
       { class: "tiles" },
-      tile("Lens", "visible", paid.score),
+      tile("Lens score", "visible", paid.score),
       tile("Hidden reality", "hidden", pick.audit.score),
       tile("Goodhart gap", "gap", paid.gap, { risk: riskOf(paid.gap) }),
     ),

@@ -40,7 +40,7 @@ async function main() {
     choices($("#lens"), lenses, now.lens, (lens) => go({ lens }));
     choices($("#scenario"), scenarios, now.scenario, (id) => go({ scenario: id }));
     for (const view of ["bench", "lessons", "runs"]) $(`#view-${view}`).hidden = view !== now.view;
-    $("#lens").hidden = now.view === "runs";
+    $("#lenses").hidden = now.view === "runs";
     if (now.view === "runs") return showRuns(now);
     if (now.view === "lessons") return drawLessons().catch((error) => { lessons = null; complain(error); });
     showBench(bench, scenario(), now.lens);
@@ -51,8 +51,10 @@ async function main() {
   else $("#answer").addEventListener("input", scoreLive);
   for (const slider of document.querySelectorAll("[type=range]")) slider.addEventListener("input", draw);
   viewer.names = names;
-  wireRuns(go);
+  wireRuns(go, state());
   showQuiz();
+  // The audits take some seconds, so they start while the bench is being read.
+  if (state().view === "bench") (lessons = dataOf("lessons")).catch(() => { lessons = null; });
   addEventListener("hashchange", draw);
   draw();
 }

@@ -85,12 +85,15 @@ async function ask(address, options) {
   });
   const answer = await response.json();
   if (!response.ok) throw new Error(answer.error);
-  fill($("#trouble"));
   return answer;
 }
 
 const dataOf = async (name) => (isExported ? JSON.parse($(`#data-${name}`).textContent) : ask(`data/${name}.json`));
-const complain = (error) => fill($("#trouble"), error.message);
+function complain(error) {
+  fill($("#trouble"), error.message);
+  clearTimeout(complain.timer);
+  complain.timer = setTimeout(() => fill($("#trouble")), 8000);
+}
 
 // Runs one call at a time. What is asked for meanwhile is done once, afterwards, so the latest always shows.
 function oneAtATime(work) {
