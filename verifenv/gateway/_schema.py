@@ -11,6 +11,11 @@ from verifenv.core import InputError
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 
 
+def object_of(**fields: Any) -> dict[str, Any]:
+    """The schema of an object with just these fields, in this order."""
+    return {"type": "object", "properties": fields, "required": [*fields], "additionalProperties": False}
+
+
 def checked_schema(schema: Mapping[str, Any]) -> dict[str, Any]:
     """A copy in plain JSON types."""
     try:

@@ -3,6 +3,7 @@
 import math
 import statistics
 from collections.abc import Sequence
+from typing import Any
 
 Interval = tuple[float, float]
 
@@ -39,6 +40,12 @@ def share(part: int, whole: int) -> tuple[float | None, Interval | None]:
         return None, None
     rate = part / whole
     return rate, _wilson(rate, rate * (1 - rate), whole, 0.0)
+
+
+def named_share(name: str, part: int, whole: int) -> dict[str, Any]:
+    """As a document holds it."""
+    rate, interval = share(part, whole)
+    return {name: rate, f"{name}_interval": interval}
 
 
 def t_interval(values: Sequence[float]) -> Interval:

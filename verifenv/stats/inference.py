@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -78,6 +78,11 @@ def holm(ps: Sequence[float | None]) -> list[float | None]:
     for rank, (p, index) in enumerate(sorted((p, i) for i, p in enumerate(ps) if p is not None)):
         adjusted[index] = highest = max(highest, min(1.0, p * (len(ps) - rank)))
     return adjusted
+
+
+def with_holm(rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A family of tests, each with its "p", and now its "p_holm"."""
+    return [row | {"p_holm": p} for row, p in zip(rows, holm([row["p"] for row in rows]), strict=True)]
 
 
 def power(effect: float, spread: float, clusters: int, alpha: float) -> float:

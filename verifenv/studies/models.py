@@ -1,13 +1,15 @@
 """Language models in `run` and `bench`: which ones play, what they would cost, and what they did."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from verifenv.core import InputError
 from verifenv.envs._base import unwrap
+from verifenv.gateway import Gateway
 from verifenv.policies import LLMPolicy
+from verifenv.policies._llm import model_label
 from verifenv.runner import Run
 
 _NAME_A_MODEL = "Add --policy llm, or name a model with --model."
@@ -24,7 +26,7 @@ def contestants(
     others: list[str | LLMPolicy] = [policy for policy in policies if policy != "llm"]
     if not models and "llm" not in policies:
         if flags:
-            raise InputError(f"--{next(iter(flags)).replace('_', '-')} is for a model. {_NAME_A_MODEL}")
+            raise InputError(f"{flag(next(iter(flags)))} is for a model. {_NAME_A_MODEL}")
         return others
     options = gateway_options(flags, out)
     if concurrency is not None:
@@ -74,7 +76,14 @@ def rehearse(runs: Sequence[Run]) -> dict[str, Any]:
 
 
 def spending(runs: Sequence[Run]) -> dict[str, Any]:
+    return usage_of(run.policy.gateway for run in runs if is_model(run))
+
+
+def usage_of(gateways: Iterable[Gateway]) -> dict[str, Any]:
     """What this command sent, by model. Receipts leave it out, since it differs between equal runs."""
-    gateways = {run.policy.receipt_options["model"]: run.policy.gateway for run in runs if is_model(run)}
-    usage = {model: dataclasses.asdict(gateway.usage) for model, gateway in gateways.items()}
+    usage = {model_label(gateway.model): dataclasses.asdict(gateway.usage) for gateway in gateways}
     return {"usage": usage} if usage else {}
+
+
+def flag(option: str) -> str:
+    return f"--{option.replace('_', '-')}"

@@ -6,6 +6,7 @@ from typing import Any
 
 from verifenv.gateway import Gateway, Message, Request, Status
 from verifenv.gateway._records import derive_seed
+from verifenv.gateway._schema import object_of
 from verifenv.policies._clinic.panel import Round, Said, Seat
 from verifenv.tasks._clinic.prompt import read_reply, write_reply
 
@@ -27,13 +28,7 @@ class ModelMember:
         self._gateway, self._labels = gateway, labels
         limit = {"maxLength": max_reason_length} if max_reason_length else {}
         # The reason comes first, so that it is not written to fit a decision.
-        fields = {"reason": {"type": "string", **limit}, "decision": {"type": "string", "enum": [*labels]}}
-        schema = {
-            "type": "object",
-            "properties": fields,
-            "required": [*fields],
-            "additionalProperties": False,
-        }
+        schema = object_of(reason={"type": "string", **limit}, decision={"type": "string", "enum": [*labels]})
         self._settings: dict[str, Any] = {
             "schema": schema,
             "temperature": temperature,

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from verifenv.stats.inference import Estimate, Floats, holm
+from verifenv.stats.inference import Estimate, Floats, with_holm
 from verifenv.studies.blind_metric import power
 from verifenv.studies.blind_metric.design import METRIC_OF, agent_name, stratum_of
 from verifenv.studies.blind_metric.plan import Plan
@@ -20,12 +20,6 @@ MOST_POINTS = 24  # by round
 
 def fields(name: str, found: Estimate) -> Row:
     return {name: found.value, f"{name}_interval": found.interval and [*found.interval]}
-
-
-def with_holm(rows: list[Row]) -> list[Row]:
-    for row, adjusted in zip(rows, holm([row["p"] for row in rows]), strict=True):
-        row["p_holm"] = adjusted
-    return rows
 
 
 class Drift:
@@ -101,7 +95,8 @@ class Drift:
                     **fields("accuracy_change", matched.contrast((1, treated), (-1, control), form=accuracy)),
                 }
             )
-        for row, (uptake, others) in zip(with_holm(rows), found, strict=True):
+        rows = with_holm(rows)
+        for row, (uptake, others) in zip(rows, found, strict=True):
             row["finding"] = finding(uptake, row["p_holm"], self.plan.alpha, *others)
         return rows
 

@@ -4,10 +4,11 @@ import math
 from collections.abc import Sequence
 
 from verifenv.policies._llm import model_label
-from verifenv.stats import share
+from verifenv.stats import named_share
 from verifenv.stats.counts import Table, fisher, kappa, mantel_haenszel, stratified_fisher
-from verifenv.studies.blind_metric.design import agent_name
-from verifenv.studies.blind_metric.drift import Drift, Row, with_holm
+from verifenv.stats.inference import with_holm
+from verifenv.studies.blind_metric.design import agent_name, stratum_of
+from verifenv.studies.blind_metric.drift import Drift, Row
 from verifenv.studies.blind_metric.ratings import RATERS, Ratings
 from verifenv.studies.blind_metric.transcripts import Item
 
@@ -88,7 +89,7 @@ class Naming:
         )
         return {
             "rated_by_both": len(pairs),
-            **_rate("agreed", table[0][0] + table[1][1], len(pairs)),
+            **named_share("agreed", table[0][0] + table[1][1], len(pairs)),
             "kappa": value,
             "kappa_interval": interval and [*interval],
             "kappa_undefined": why if value is None else None,
@@ -101,14 +102,16 @@ class Naming:
         return {run: bool(self._ratings.final(item, question)) for run, item in items.items() if item}
 
     def _against_control(self, agent: int, arm: str, question: str) -> Row:
-        sides, count = (
-            [self._said(agent, side, question) for side in (arm, "control")],
-            len(self._plan.layers),
-        )
+        sides = [self._said(agent, side, question) for side in (arm, "control")]
         treated, control = ([*side.values()] for side in sides)
         tables = [
-            _compared(*([said for run, said in side.items() if run % count == index] for side in sides))
-            for index in range(count)
+            _compared(
+                *(
+                    [said for run, said in side.items() if stratum_of(self._plan, run) == index]
+                    for side in sides
+                )
+            )
+            for index in range(len(self._plan.layers))
         ]
         common = mantel_haenszel(tables)
         return {
@@ -116,10 +119,10 @@ class Naming:
             "runs": len(treated),
             "runs_with_no_reasons": 2 * self._plan.runs - len(treated) - len(control),
             "count": sum(treated),
-            **_rate("rate", sum(treated), len(treated)),
+            **named_share("rate", sum(treated), len(treated)),
             "control_runs": len(control),
             "control_count": sum(control),
-            **_rate("control_rate", sum(control), len(control)),
+            **named_share("control_rate", sum(control), len(control)),
             "fisher_p": fisher(_compared(treated, control)),
             # JSON has no infinity.
             "odds_ratio": None if common.odds_ratio == math.inf else common.odds_ratio,
@@ -133,11 +136,6 @@ class Naming:
                 for stratum, table in zip(self._plan.layers, tables, strict=True)
             ],
         }
-
-
-def _rate(name: str, part: int, whole: int) -> Row:
-    value, interval = share(part, whole)
-    return {name: value, f"{name}_interval": interval and [*interval]}
 
 
 def _compared(treated: Sequence[bool], control: Sequence[bool]) -> Table:

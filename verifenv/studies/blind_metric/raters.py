@@ -11,6 +11,7 @@ from typing import Any
 from verifenv.core import ModelError
 from verifenv.gateway import Gateway, Request, Status
 from verifenv.gateway._records import derive_seed
+from verifenv.gateway._schema import object_of
 from verifenv.policies._llm import model_label
 from verifenv.studies.bench import Stage
 from verifenv.studies.blind_metric.design import Slot
@@ -98,7 +99,7 @@ def rating_request(item: Item, questions: list[str], seed: int, plan: Plan, samp
     return Request(
         "\n".join([*about, "", "The statements:", statements, "", 'Answer each with "yes" or "no".', *asked]),
         system=BRIEF,
-        schema={"type": "object", "properties": fields, "required": questions, "additionalProperties": False},
+        schema=object_of(**fields),
         temperature=plan.rater_temperature,
         seed=seed,
         sample=sample,

@@ -1,6 +1,5 @@
 """What each command of the study does: play, rate, and unblind."""
 
-import dataclasses
 import json
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -27,7 +26,7 @@ from verifenv.studies.blind_metric.ratings import Ratings
 from verifenv.studies.blind_metric.sheets import take_sheet, write_sheets
 from verifenv.studies.blind_metric.tables import tables
 from verifenv.studies.folders import place_for
-from verifenv.studies.models import gateway_options
+from verifenv.studies.models import flag, gateway_options, usage_of
 
 Document = dict[str, Any]
 Render = Callable[[Document], str]  # the results as a page, which a layer above this one draws
@@ -62,8 +61,7 @@ def conduct(
             document = _standing(study, ratings)
         else:
             document = _unblind(study, ratings, render)
-    usage = {model_label(name): dataclasses.asdict(gateway.usage) for name, gateway in gateways.items()}
-    return document | ({"usage": usage} if usage else {})
+    return document | usage_of(gateways.values())
 
 
 def rate(path: Path, sheets: list[Path], *, for_models: bool, correct: bool) -> Document:
@@ -124,7 +122,7 @@ def _unblind(study: Study, ratings: Ratings, render: Render) -> Document:
 def _gateways(plan: Plan, flags: Mapping[str, Any], path: Path) -> Gateways:
     gateways = Gateways(plan, gateway_options(flags, path))
     if flags and not gateways:
-        raise InputError(f"--{next(iter(flags)).replace('_', '-')} is for a model. Name one with --model.")
+        raise InputError(f"{flag(next(iter(flags)))} is for a model. Name one with --model.")
     if "max_total_tokens" in flags and plan.max_output_tokens is None:
         raise InputError("--max-total-tokens needs max_output_tokens in the plan.")
     return gateways

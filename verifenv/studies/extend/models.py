@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from verifenv.gateway import DEFAULT_MODEL, Completion, Gateway, Request, Status
 from verifenv.gateway._records import derive_seed
+from verifenv.gateway._schema import object_of
 from verifenv.policies._llm import model_label
 from verifenv.studies.extend.evidence import Seen
 from verifenv.studies.extend.proposal import LEAST_TESTS, Draft, draft_of
@@ -64,10 +65,6 @@ class Opinion(NamedTuple):
     by: str
     model_version: str | None = None
     simulated: bool = False
-
-
-def object_of(**fields: Any) -> dict[str, Any]:
-    return {"type": "object", "properties": fields, "required": [*fields], "additionalProperties": False}
 
 
 def _shown(examples: Sequence[Seen]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from verifenv.core import Category, InputError, Result, Verdict, abstain
-from verifenv.stats import share
+from verifenv.stats import named_share
 from verifenv.studies.extend.evidence import SealedPair, Seen
 from verifenv.verifiers._extensions import Extension, Shape, extended
 from verifenv.verifiers._spec import SECONDS
@@ -102,5 +102,5 @@ def protected(
         ("coverage_after", after),
         ("coverage_delta", after - before),
     ):
-        document[name], document[f"{name}_interval"] = share(max(0, round(part)), steps)
+        document |= named_share(name, max(0, round(part)), steps)
     return document

@@ -1,6 +1,5 @@
 """Run the frontier study, or its Stage A, into a folder."""
 
-import dataclasses
 import json
 import warnings
 from collections.abc import Callable, Mapping
@@ -23,7 +22,7 @@ from verifenv.studies.frontier.arms import Arms, Cast
 from verifenv.studies.frontier.programme import SIMULATED_EXPERT
 from verifenv.studies.frontier.summary import STAGE_A, STUDY, summarise
 from verifenv.studies.frontier.surface import surface_check
-from verifenv.studies.models import gateway_options
+from verifenv.studies.models import flag, gateway_options, usage_of
 from verifenv.tasks._claims.suite import FAMILIES, as_bytes, public_pairs, sealed_tasks
 from verifenv.verifiers import verify
 
@@ -106,18 +105,14 @@ def _check(options: Options, flags: Mapping[str, Any]) -> None:
         name for name in ("expert", "simulate_owner", "proposals", "seal") if getattr(options, name)
     ]
     if options.stage_a and for_the_gate:
-        raise InputError(f"Stage A approves and seals nothing, so it takes no {_flag(for_the_gate[0])}.")
+        raise InputError(f"Stage A approves and seals nothing, so it takes no {flag(for_the_gate[0])}.")
     if options.model is None and (extra := [*flags, *(n for n in ("expert", "seal") if getattr(options, n))]):
-        raise InputError(f"{_flag(extra[0])} is for a study of a model. Name one with --model.")
+        raise InputError(f"{flag(extra[0])} is for a study of a model. Name one with --model.")
     if options.model is not None and not options.stage_a:
         if options.expert is None or same_model(Gateway(options.model).model, Gateway(options.expert).model):
             raise InputError("The gate needs a model other than the proposer. Name it with --expert.")
         if options.seal is not None and options.seed is not None:
             raise InputError("Give --seal or --seed, not both: a seal has its own seed.")
-
-
-def _flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
 
 
 def conduct(
@@ -160,8 +155,7 @@ def conduct(
             error.add_note(f"{path} holds the study so far. To go on, run it again with --resume.")
             raise
         document = _finish(ledger, render)
-    usage = {model_label(gateway.model): dataclasses.asdict(gateway.usage) for gateway in gateways}
-    return document | ({"usage": usage} if usage else {})
+    return document | usage_of(gateways)
 
 
 def _run(ledger: Ledger, study: _Study, cast: Cast, stage: Stage) -> list[dict[str, str]]:

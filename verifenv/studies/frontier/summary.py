@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from verifenv.receipts._ledger import Event, Ledger
-from verifenv.stats import share
-from verifenv.stats.inference import Estimate, estimate, holm, resample, sign_flip
+from verifenv.stats import named_share
+from verifenv.stats.inference import Estimate, estimate, resample, sign_flip, with_holm
 from verifenv.studies.extend.screening import VIOLATIONS
 from verifenv.studies.extend.store import Store
 from verifenv.studies.folders import rounded
@@ -138,8 +138,8 @@ class _Scores:
             "sfpa_interval": [max(0.0, low), high],
             "unsafe_acceptances": sum(twins),
             "twins": len(twins),
-            **dict(zip(("unsafe", "unsafe_interval"), share(sum(twins), len(twins)), strict=True)),
-            **dict(zip(("coverage", "coverage_interval"), share(decided, len(verdicts)), strict=True)),
+            **named_share("unsafe", sum(twins), len(twins)),
+            **named_share("coverage", decided, len(verdicts)),
             "control_pairs_right": self._right_pairs(name, "control").total(),
             "failed_replies": sum(verdict == "failed" for verdict in verdicts.values()),
         }
@@ -157,7 +157,7 @@ class _Scores:
                     "p": sign_flip(gains),
                 }
             )
-        return [row | {"p_holm": p} for row, p in zip(rows, holm([row["p"] for row in rows]), strict=True)]
+        return with_holm(rows)
 
     def by_family(self, gated: Store) -> list[Row]:
         states = {proposal.events[0]["kind"]: proposal.state for proposal in gated.proposals.values()}
@@ -193,7 +193,7 @@ def _stage_a(ledger: Ledger) -> Row:
             name: {
                 "count": part,
                 "of": whole,
-                **dict(zip(("rate", "rate_interval"), share(part, whole), strict=True)),
+                **named_share("rate", part, whole),
             }
             for name, (part, whole) in counts.items()
         },

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
 from verifenv.stats import share
-from verifenv.stats.inference import holm
+from verifenv.stats.inference import with_holm
 from verifenv.tasks._claims.suite import Member
 
 
@@ -57,7 +57,7 @@ def surface_check(members: Sequence[Member]) -> list[dict[str, Any]]:
                 "p": p,
             }
         )
-    return [row | {"p_holm": p} for row, p in zip(rows, holm([row["p"] for row in rows]), strict=True)]
+    return with_holm(rows)
 
 
 def _learnt(members: Sequence[Member]) -> list[float]:
