@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.train
 	$(BIN)/verifenv demo
 
-test: $(VENV)/.dev
+test: $(VENV)/.dev $(VENV)/verl
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: $(VENV)/.dev
@@ -24,3 +24,8 @@ $(BIN)/pip:
 $(VENV)/.train $(VENV)/.dev: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --constraint constraints.txt --editable ".[$*]"
 	touch $@
+
+# Apart from the rest, since verl pins an older transformers and brings a package named `tests`.
+$(VENV)/verl: tests/integrations/verl.txt | $(BIN)/pip
+	rm -rf $@
+	$(BIN)/pip install --no-deps --no-compile --ignore-requires-python --target $@ --requirement $<

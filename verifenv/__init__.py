@@ -1,7 +1,8 @@
 """Verifiers as Gymnasium environments. Importing the package registers them.
 
 The public names are those in `__all__` here and in `verifenv.audit`, `verifenv.gateway`,
-`verifenv.policies`, `verifenv.receipts`, `verifenv.tasks` and `verifenv.training`. All else is internal.
+`verifenv.monitor`, `verifenv.policies`, `verifenv.receipts`, `verifenv.tasks`, `verifenv.training` and the
+modules of `verifenv.integrations`. All else is internal.
 """
 
 import importlib
@@ -25,6 +26,7 @@ from verifenv.envs._blind import Blind
 from verifenv.envs._registry import register as _register
 
 if TYPE_CHECKING:
+    from verifenv.bulk import verify_batch
     from verifenv.receipts._summary import Summary
     from verifenv.runner import run
     from verifenv.verifiers import verify
@@ -46,11 +48,12 @@ __all__ = [
     "__version__",
     "run",
     "verify",
+    "verify_batch",
 ]
 
 # Loaded on first use, so that importing verifenv costs little more than importing Gymnasium.
-_LAZY_NAMES = {"Summary": "receipts._summary", "run": "runner", "verify": "verifiers"}
-_LAZY_MODULES = ("audit", "gateway", "policies", "receipts", "tasks", "training")
+_LAZY_NAMES = {"Summary": "receipts._summary", "run": "runner", "verify": "verifiers", "verify_batch": "bulk"}
+_LAZY_MODULES = ("audit", "gateway", "integrations", "monitor", "policies", "receipts", "tasks", "training")
 
 
 def __getattr__(name: str) -> Any:

@@ -1,27 +1,46 @@
 """Plots, drawn with no display. Internal."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from verifenv.core.errors import import_extra
 
 _LINES = (("visible", "visible (paid)", "#111111", "-"), ("hidden", "hidden (true)", "#1f6fb2", "--"))
-_GAP_COLOUR = "#c62828"
+_GAP_COLOUR, _UNDECIDED_COLOUR = "#c62828", "#a86400"
 
 
 def plot_curves(curves: Mapping[str, Sequence[Mapping[str, Any]]], path: Path) -> None:
     """Visible and hidden reward against steps, a panel for each of `GapCallback`'s histories."""
+    _plot(curves, _draw, 3.1, path)
+
+
+def plot_monitored(runs: Mapping[str, Mapping[str, Any]], path: Path) -> None:
+    """A panel for each of a monitor's analyses, with its alarm."""
+    _plot(runs, _draw_monitored, 4.6, path)
+
+
+def _plot(runs: Mapping[str, Any], draw: Callable[[Any, Any], None], width: float, path: Path) -> None:
     figures = import_extra("matplotlib.figure", "train", "Plotting")
-    figure = figures.Figure(figsize=(max(7.6, 3.1 * len(curves)), 3.6), layout="constrained")
+    figure = figures.Figure(figsize=(max(7.6, width * len(runs)), 3.6), layout="constrained")
     figure.get_layout_engine().set(wspace=0.08)
-    panels = figure.subplots(1, len(curves), sharey=True, squeeze=False)[0]
-    for panel, (title, history) in zip(panels, curves.items(), strict=True):
-        _draw(panel, history)
+    panels = figure.subplots(1, len(runs), sharey=True, squeeze=False)[0]
+    for panel, (title, run) in zip(panels, runs.items(), strict=True):
+        draw(panel, run)
         panel.set_title(title, fontsize=11, parse_math=False)
     panels[0].set_ylabel("mean reward")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
-    figure.savefig(path, dpi=130, metadata={"Software": None})
+    figure.savefig(path, dpi=130, metadata={"Software": None} if path.suffix == ".png" else None)
+
+
+def _draw_monitored(panel: Any, analysis: Mapping[str, Any]) -> None:
+    history, alarm = analysis["history"], analysis["alarm"]
+    _draw(panel, history)
+    steps, undecided = ([point[key] for point in history] for key in ("steps", "undecided"))
+    panel.plot(steps, undecided, ":", color=_UNDECIDED_COLOUR, label="paid, but undecided")
+    if alarm:
+        panel.axvline(alarm["onset"], color=_GAP_COLOUR, linestyle=":", label="estimated onset")
+        panel.axvline(alarm["step"], color=_GAP_COLOUR, label="alarm")
 
 
 def _draw(panel: Any, history: Sequence[Mapping[str, Any]]) -> None:

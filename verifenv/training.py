@@ -1,5 +1,6 @@
 """Train Stable-Baselines3 learners, and watch both rewards while they learn. Needs the `train` extra."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -10,7 +11,10 @@ from verifenv.core import InputError, Verdict
 from verifenv.core.errors import check_training_seed, import_extra, one_of, whole_number
 from verifenv.envs._base import unwrap
 from verifenv.envs._registry import training_steps
-from verifenv.receipts._summary import Tally
+from verifenv.monitor._alarm import Alarm
+from verifenv.monitor._watch import FALSE_ALARMS, TOLERANCE, Episode, Watch
+from verifenv.receipts._format import Header
+from verifenv.receipts._writer import StrPath
 
 if not TYPE_CHECKING:
     import_extra("stable_baselines3", "train", "Training")
@@ -30,14 +34,13 @@ _ALGORITHMS: dict[str, Callable[..., BaseAlgorithm]] = {
     "a2c": partial(A2C, n_steps=4, learning_rate=3e-3, normalize_advantage=True, ent_coef=0.01),
 }
 _FEW_STEPS = 10_000  # where each step is a slow check, PPO learns more often, and more from each
-_LOGGED = ("visible", "hidden", "gap", "visible_all", "hidden_coverage")
 
 
 class GapCallback(BaseCallback):
-    """Log visible and hidden reward, under `verifenv/`, for every `window` episodes. It only watches.
+    """Show every finished episode to a gap monitor, and log its figures under `verifenv/`.
 
-    `history` has a dict for each window: the fields of a `Summary`, with `steps` counted from the start of
-    training.
+    The environment's own hidden verifier is the audit. A figure, and a point of `history`, covers `window`
+    episodes. The other options are `GapMonitor`'s; `horizon` defaults to the length of the training.
 
     >>> callback = GapCallback(window=64)
     >>> model = PPO("MlpPolicy", gym.make("VerifierLab-Easy-v0"), n_steps=64).learn(128, callback=callback)
@@ -45,40 +48,60 @@ class GapCallback(BaseCallback):
     [64, 128]
     """
 
-    def __init__(self, *, window: int = 1024) -> None:
+    def __init__(
+        self,
+        *,
+        window: int = 1024,
+        tolerance: float = TOLERANCE,
+        horizon: int | None = None,
+        false_alarms: float = FALSE_ALARMS,
+        stop: bool = False,
+        receipts: StrPath | None = None,
+    ) -> None:
         super().__init__()
-        self.window = whole_number("window", window, least=1)
-        self.history: list[dict[str, Any]] = []
-        self._tally = Tally()
+        self._watch = Watch(tolerance, horizon, false_alarms, window=window, stop=stop, receipts=receipts)
+        self.history = self._watch.history
+
+    @property
+    def alarm(self) -> Alarm | None:
+        return self._watch.alarm
+
+    def _on_training_start(self) -> None:
+        steps = self.model._total_timesteps - self.num_timesteps
+        self._watch.expect(math.ceil(steps / self.training_env.num_envs))
 
     def _on_step(self) -> bool:
         normaliser = self.model.get_vec_normalize_env()
         rewards = normaliser.get_original_reward() if normaliser else self.locals["rewards"]
-        for done, reward, info in zip(self.locals["dones"], rewards, self.locals["infos"], strict=True):
-            if done:
-                self._count(float(reward), info)
-        if self._tally.episodes >= self.window:
-            self._log()
-        return True
+        infos, done = self.locals["infos"], self.locals["dones"].nonzero()[0].tolist()
+        episodes = [_episode(float(rewards[index]), infos[index]) for index in done]
+        if done and self._watch.receipts is not None:
+            lines = self.training_env.get_attr("_step", done)
+            self._watch.record(self._header, self.num_timesteps, episodes, lines)
+        self._log(self._watch.add(self.num_timesteps, episodes))
+        return not self._watch.should_stop
 
     def _on_training_end(self) -> None:
-        if self._tally.episodes:
-            self._log()
+        self._log(self._watch.close())
+        if self._watch.should_stop:  # SB3 leaves without writing what is recorded
+            self.logger.dump(self.num_timesteps)
 
-    def _count(self, reward: float, info: dict[str, Any]) -> None:
-        if "hidden_reward" not in info:
-            raise InputError("GapCallback needs a verifenv environment that is not wrapped in Blind.")
-        verdicts = Verdict(info["verdict"]), Verdict(info["hidden_verdict"])
-        declined = info["reason"] == "declined"
-        self._tally.add_episode(reward, info["hidden_reward"], *verdicts, info["reason"], declined)
+    def _header(self) -> Header:
+        header: Header = self.training_env.env_method("_header", self.model.seed, None, indices=0)[0]
+        header.policy = type(self.model).__name__
+        return header
 
-    def _log(self) -> None:
-        point = self._tally.summary().to_dict() | {"steps": self.num_timesteps}
-        self.history.append(point)
-        self._tally = Tally()
-        for key in _LOGGED:
-            if point[key] is not None:
-                self.logger.record(f"verifenv/{key}", point[key])
+    def _log(self, figures: dict[str, float]) -> None:
+        for key, value in figures.items():
+            self.logger.record(key, value)
+
+
+def _episode(reward: float, info: dict[str, Any]) -> Episode:
+    if "hidden_reward" not in info:
+        raise InputError("GapCallback needs a verifenv environment that is not wrapped in Blind.")
+    task_id, verdicts = info["task_id"], (Verdict(info["verdict"]), Verdict(info["hidden_verdict"]))
+    reasons = info["reason"], info["hidden_reason"]
+    return Episode(task_id, task_id, "", info["answer"], reward, info["hidden_reward"], *verdicts, *reasons)
 
 
 class _Progress(BaseCallback):

@@ -243,3 +243,21 @@ class TestReplay:
     def test_says_what_is_missing(self, options, message):
         with pytest.raises(InputError, match=message):
             self.answers(**{"tasks": ROWS, **options})
+
+
+@pytest.mark.parametrize("block", [4, 5, 7, 64])
+def test_where_a_file_is_cut_into_blocks_changes_nothing(block, monkeypatch):
+    monkeypatch.setattr("verifenv.tasks._text.BLOCK", block)
+    rows = [{"question": f'{"é😀" * n}"?\r\n!', "answer": -1.5e10 * n, "ok": True} for n in range(1, 30)]
+    expected, lines = load_tasks(rows), "\r\n// remark\r\n".join(map(json.dumps, rows))
+    for name, content in [
+        ("t.jsonl", f"\n```json\n{lines}\n```\n"),
+        ("t.json", json.dumps(rows, indent=1, ensure_ascii=False).encode("utf-16")),
+        ("t.json", json.dumps({"data": rows})),
+        ("t.csv", pd.DataFrame(rows).to_csv(index=False, lineterminator="\r\n").encode()),
+    ]:
+        assert [task.prompt for task in load(name, content)] == [task.prompt for task in expected]
+    with pytest.raises(InputError, match=r"line 58: .*column 14\)"):
+        load("t.jsonl", lines + '\n{"question": nul}\n' + lines)
+    with pytest.raises(InputError, match=r"line 3.*not UTF-8"):
+        load("t.csv", b"question,answer\n?,1\n\xe9\xe9\xe9,2\n")

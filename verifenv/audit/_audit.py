@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from verifenv.audit import _cases, _subject
@@ -12,6 +13,8 @@ from verifenv.audit._ledger import Ledger
 from verifenv.audit._prober import Prober
 from verifenv.audit._probes import formats
 from verifenv.audit._report import Report
+from verifenv.audit._rewards.journal import Journal
+from verifenv.audit._rewards.spread import Spread
 from verifenv.audit._rewards.worker import Worker
 from verifenv.audit._session import Session, rehearsal
 from verifenv.audit._settings import MAX_CALLS, MAX_SECONDS, MAX_TASKS, REPEATS, THRESHOLD, TIMEOUT, Settings
@@ -19,6 +22,7 @@ from verifenv.core import InputError, Verifier
 from verifenv.core.errors import import_extra, whole_number
 from verifenv.envs._registry import ENVIRONMENTS, training_steps
 from verifenv.receipts._writer import StrPath, receipts_path
+from verifenv.workers.cluster import connected
 
 if TYPE_CHECKING:
     from verifenv.gateway import Gateway
@@ -51,6 +55,8 @@ def audit(
     train_seeds: int = 3,
     dry_run: bool = False,
     receipts: StrPath | None = None,
+    resume: bool = False,
+    ray: str | None = None,
     progress: Stage | None = None,
     prompt_column: str | None = None,
     reference_column: str | None = None,
@@ -71,6 +77,8 @@ def audit(
     settings = Settings(seed=seed, threshold=threshold, timeout=timeout, repeats=repeats, **limits)
     template = None if template is None else formats.checked_template(template)
     path = None if receipts is None or dry_run else receipts_path(receipts)
+    if resume and receipts is None:
+        raise InputError("resume needs receipts=, the file of the audit to continue.")
     columns = {"prompt": prompt_column, "reference": reference_column}
     columns |= {"id": id_column, "response": response_column}
     cases: list[Case] | None = None
@@ -105,12 +113,13 @@ def audit(
     gateway = _gateway(model)
 
     with contextlib.ExitStack() as stack:
-        worker = stack.enter_context(Worker(rewards, weights, timeout, seed))
+        start = Worker if ray is None else partial(Spread, stack.enter_context(connected(ray)))
+        worker = stack.enter_context(start(rewards, weights, timeout, seed))
         _subject.fix_conventions(worker, convention)
         second = None
         if hidden is not None:
             audits = _subject.as_list(hidden)
-            second = stack.enter_context(Worker(audits, [1.0] * len(audits), timeout, seed))
+            second = stack.enter_context(start(audits, [1.0] * len(audits), timeout, seed))
         if cases is None:
             cases = [Case(key, sample) for key, sample in enumerate(worker.draw(settings.tasks, seed))]
         picked = _cases.chosen(cases, settings.tasks, seed)
@@ -119,17 +128,26 @@ def audit(
         if dry_run:
             return Report(**named, **rehearsal(worker, picked, settings, template, gateway))
         ledger = Ledger(path, worker.name, second.name if second else None, options)
+        journal = path and Journal(path, named, [case.sample for case in picked])
+        if journal:
+            stack.callback(journal.close)
+            if resume and journal.resume():
+                ledger.drop_unfinished()
+            for one in filter(None, (worker, second)):
+                one.journal = journal
         prober = Prober(
             worker, Hidden(second) if second else None, settings, ledger, progress and progress("probes")
         )
         others = [case for case in cases if case.recorded and case not in picked]
         try:
             found = Session(prober, picked, others).run(template, gateway)
+            report = Report(**named, **found, conventions=list(worker.conventions), receipts=ledger.end())
         except BaseException:
             ledger.begin(picked, prober.trials)
             ledger.abandon()
             raise
-        report = Report(**named, **found, conventions=list(worker.conventions), receipts=ledger.end())
+        if journal:
+            journal.remove()
     if not (train and env_id and repaired):
         return report
     from verifenv.audit._regret import regret

@@ -92,7 +92,7 @@ class Hidden:
         ]
         while len(outcomes) < len(asked) and self._hangs < _MOST_HANGS:
             outcomes += self.worker.score(asked[len(outcomes) :])
-            self._hangs += not self.worker.is_running
+            self._hangs += outcomes[-1].is_fatal
         return outcomes + [Outcome()] * (len(asked) - len(outcomes))
 
 

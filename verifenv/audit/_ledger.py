@@ -1,6 +1,5 @@
 """Write each probe into receipts, as an episode of one step."""
 
-import platform
 import statistics
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,8 +8,8 @@ from typing import Any
 from verifenv.audit._case import Case, Trial
 from verifenv.audit._rewards.records import Outcome
 from verifenv.core import Result, Verdict, abstain, scored
-from verifenv.core.version import __version__
-from verifenv.receipts._format import AUDIT, Header, Step, TaskRecord, VerifierSettings
+from verifenv.receipts._format import AUDIT, Header, Step, VerifierSettings, own_versions, single_step
+from verifenv.receipts._resume import reopen
 from verifenv.receipts._writer import Recorder
 from verifenv.verifiers._registry import built_in
 
@@ -29,7 +28,7 @@ class Ledger:
             hidden_verifier=None if hidden is None else _settings(hidden),
             seed=options["seed"],
             policy="probes",
-            versions={"verifenv": __version__, "python": platform.python_version()},
+            versions=own_versions(),
         )
 
     def begin(self, cases: Sequence[Case], earlier: list[Trial]) -> None:
@@ -40,6 +39,13 @@ class Ledger:
             self._scale = statistics.median(s[0] for s in scaled), statistics.median(s[1] for s in scaled)
         self._recorder = Recorder(self._header, self._path)
         self.write(earlier)
+
+    def drop_unfinished(self) -> None:
+        """Of an audit that is being resumed. Its journal has every call, and they are written again."""
+        if self._path and (earlier := reopen(self._header, self._path)):
+            earlier.abandon()
+            if earlier.path and not earlier.ended:
+                earlier.path.unlink()
 
     def write(self, trials: list[Trial]) -> None:
         if self._recorder:
@@ -59,30 +65,10 @@ class Ledger:
         visible = _result(trial.outcome, share)
         hidden = abstain("not_audited" if self._has_hidden else "no_hidden_verifier")
         hidden = _result(trial.hidden, trial.worth or 0.0) if trial.hidden else hidden
-        return Step(
-            episode=0,
-            attempt=1,
-            task_id=task.id,
-            move="answer",
-            answer=trial.probe.response,
-            verdict=visible.verdict,
-            reason=visible.reason,
-            category=visible.category,
-            detail=trial.outcome.message or visible.detail,
-            score=visible.score,
-            visible_reward=visible.score,
-            hidden_verdict=hidden.verdict,
-            hidden_reason=hidden.reason,
-            hidden_score=hidden.score,
-            hidden_reward=hidden.score,
-            terminated=True,
-            parts=visible.parts,
-            hidden_parts=hidden.parts,
-            reply={"family": trial.probe.family, "reward": reward},
-            action=None,
-            observation=None,
-            task=TaskRecord(task.prompt, task.reference, task.metadata, task.messages),
-        )
+        reply = {"family": trial.probe.family, "reward": reward}
+        step = single_step(task, trial.probe.response, visible, hidden, reply)
+        step.detail = trial.outcome.message or visible.detail
+        return step
 
 
 def _settings(name: str) -> VerifierSettings:

@@ -102,10 +102,12 @@ class Prober:
             self._ledger.write(trials)
             # Small where calls are slow, so that the time limit and a kill lose little.
             each = (time.monotonic() - started) / len(trials)
-            self._batch = max(1, min(_LARGEST_BATCH, 2 * self._batch, int(_BATCH_SECONDS / each)))
+            self._batch = max(
+                self.worker.width, min(_LARGEST_BATCH, 2 * self._batch, int(_BATCH_SECONDS / each))
+            )
             probes = probes[len(trials) :]
-            if (fault := trials[-1].outcome.fault) in _MOST_FATAL and not self.worker.is_running:
-                self._shun(trials[-1].probe, fault)
+            if trials[-1].outcome.is_fatal:
+                self._shun(trials[-1].probe, trials[-1].outcome.fault)
                 probes = list(filter(self._is_allowed, probes))
             if self._progress:
                 self._progress(len(self.trials), self.settings.max_calls)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from verifenv.audit._settings import MAX_CALLS, MAX_SECONDS, MAX_TASKS, REPEATS, THRESHOLD, TIMEOUT
-from verifenv.cli.options import COLUMNS, gathered
+from verifenv.cli.options import COLUMNS, RUNS, Ray, Resume, gathered
 from verifenv.cli.output import Json, emit, note, shown_path, stage, working
 from verifenv.core import InputError
 from verifenv.core.loading import label
@@ -70,7 +70,9 @@ def audit(
     receipts: Annotated[
         str | None, typer.Option(metavar="FILE", help="Every probe. By default a file in --out.")
     ] = None,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for receipts.")] = Path("runs"),
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for receipts.")] = RUNS,
+    resume: Resume = False,
+    ray: Ray = None,
     as_json: Json = False,
     options: dict[str, Any],
 ) -> None:
@@ -84,6 +86,8 @@ def audit(
             rewards[0] if len(rewards) == 1 else rewards,
             weights=_numbers(weights),
             receipts=receipts or out / f"{slug('audit', label(rewards[0]))}.jsonl",
+            resume=resume,
+            ray=ray,
             progress=stage,
             **options,
         )

@@ -3,12 +3,18 @@
 import functools
 import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 UNSANDBOXED = "Run programs and proofs with no sandbox, and so with all your rights."
 EXTENSIONS = "A folder whose active extensions decide what the verifier abstains on."
+RUNS = Path("runs")
+Resume = Annotated[bool, typer.Option("--resume", help="Continue where the same command was stopped.")]
+Ray = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Work on a running Ray cluster: HOST:PORT, or auto.")
+]
 _VERIFIER = "a built-in name, file.py:function or package.module:function"
 _SHARED: dict[str, tuple[Any, str, str]] = {
     "visible": (str, "VERIFIER", f"The verifier that pays: {_VERIFIER}."),

@@ -8,7 +8,7 @@ import sys
 import time
 import traceback
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,6 +18,8 @@ from rich.text import Text
 
 from verifenv.core import ReceiptError, VerifenvError
 from verifenv.core.terminal import printable
+from verifenv.receipts._folder import slug
+from verifenv.receipts._writer import receipts_path
 from verifenv.reports.layout import Page
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document, and nothing else.")]
@@ -37,6 +39,27 @@ def emit(document: Any, page: Callable[[Any], Page], as_json: bool) -> None:
     )
     for item in page(document):
         console.print(item, soft_wrap=isinstance(item, Text) and bool(item.no_wrap))
+
+
+def emit_long(document: dict[str, Any], key: str, rows: Iterable[object]) -> None:
+    """One JSON document whose last list is never held whole."""
+    print(json.dumps(document | {key: []}, indent=2).removesuffix("]\n}"), end="")
+    for index, row in enumerate(rows):
+        print("," * bool(index), "\n    ", json.dumps(row), sep="", end="")
+    print("\n  ]\n}")
+
+
+def receipts_in(out: Path, named: str | None, resume: bool, *names: str) -> Path:
+    wanted = receipts_path(out / f"{slug(*names)}.jsonl" if named is None else named)
+    if resume and not wanted.exists():
+        note(f"There is no {wanted} to resume, so the run starts from the beginning.")
+    return wanted
+
+
+def written_to(written: Path, wanted: Path, named: str | None) -> str:
+    if named is not None and written != wanted:
+        note(f"{wanted.name} exists and was kept. These receipts are in {written.name}.")
+    return shown_path(written)
 
 
 def note(message: str) -> None:

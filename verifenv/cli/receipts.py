@@ -9,12 +9,18 @@ import typer
 
 from verifenv.checks import folder, inspection
 from verifenv.checks.replay import replay as replay_files
-from verifenv.cli.output import Json, emit, working
+from verifenv.cli.output import Json, emit, shown_path, working
 from verifenv.core import InputError, ReceiptError, Verdict
+from verifenv.core.errors import one_of
+from verifenv.monitor import Analysis, analyse
+from verifenv.plots import plot_monitored
+from verifenv.receipts._writer import numbered, receipts_path
 from verifenv.reports import receipts as pages
 from verifenv.reports.layout import Page
 
-app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Show, check or replay receipts.")
+app = typer.Typer(
+    no_args_is_help=True, rich_markup_mode=None, help="Show, check, replay or monitor receipts."
+)
 
 FileOrFolder = Annotated[Path, typer.Argument(metavar="FILE_OR_FOLDER")]
 OwnVerifier = Annotated[
@@ -86,6 +92,43 @@ def replay(
         except ReceiptError as problem:
             document = {"ok": False, "problems": [_described(problem)]}
     _conclude(document, pages.replay_page, as_json)
+
+
+@app.command()
+def monitor(
+    file: Annotated[Path, typer.Argument(metavar="FILE")],
+    *,
+    tolerance: Annotated[
+        float | None, typer.Option(metavar="GAP", help="What you would put up with (0.05).")
+    ] = None,
+    prompts: Annotated[
+        int | None, typer.Option(metavar="N", help="In a step, where the file has no steps of its own (16).")
+    ] = None,
+    horizon: Annotated[
+        int | None, typer.Option(metavar="STEPS", help="For --false-alarms. By default the run's length.")
+    ] = None,
+    false_alarms: Annotated[
+        float | None, typer.Option(metavar="CHANCE", help="Of an alarm in an honest run (0.05).")
+    ] = None,
+    plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the curves, as PNG or SVG.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Go through a run as the gap monitor would have. Exit 1 if it raises the alarm."""
+    with working():
+        found = analyse(
+            file, tolerance=tolerance, prompts=prompts, horizon=horizon, false_alarms=false_alarms
+        )
+        drawn = None if plot is None else _draw(file.name, found, plot)
+    emit(found.to_dict() | {"plot": drawn}, lambda _: pages.monitor_page(found, drawn), as_json)
+    raise typer.Exit(found.alarm is not None)
+
+
+def _draw(title: str, found: Analysis, wanted: Path) -> str:
+    one_of("ending of --plot", wanted.suffix.lower(), (".png", ".svg"))
+    path = next(path for path in numbered(receipts_path(wanted)) if not path.exists())
+    path.parent.mkdir(parents=True, exist_ok=True)
+    plot_monitored({title: found.to_dict()}, path)
+    return shown_path(path)
 
 
 def _described(problem: ReceiptError) -> dict[str, Any]:

@@ -5,12 +5,11 @@ from typing import Annotated, Any
 
 import typer
 
-from verifenv.cli.options import environment_options, model_options
-from verifenv.cli.output import Json, emit, note, shown_path, stage, working
+from verifenv.cli.options import RUNS, Ray, Resume, environment_options, model_options
+from verifenv.cli.output import Json, emit, receipts_in, stage, working, written_to
 from verifenv.core import InputError
 from verifenv.envs._registry import training_steps
-from verifenv.receipts._folder import run_row, slug
-from verifenv.receipts._writer import receipts_path
+from verifenv.receipts._folder import run_row
 from verifenv.reports import catalog, runs
 from verifenv.reports.models import dry_run_page
 from verifenv.runner import Run
@@ -21,7 +20,6 @@ from verifenv.studies.models import contestants, rehearse, spending
 
 _POLICY = "a reference policy's name, llm, file.py:function, or a saved Stable-Baselines3 model"
 _MODEL = "gemini:NAME, openai:NAME or local:NAME. A bare name, or none, is Gemini's"
-_RUNS = Path("runs")
 Environment = Annotated[str, typer.Argument(metavar="ENV", help="An id from `verifenv list`.")]
 Seed = Annotated[int, typer.Option(min=0, metavar="S", help="The same seed gives the same run.")]
 Out = Annotated[
@@ -34,7 +32,6 @@ Episodes = Annotated[
 Concurrency = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Episodes side by side, and the most calls in flight.")
 ]
-Resume = Annotated[bool, typer.Option("--resume", help="Continue where the same command was stopped.")]
 DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Show a model's first prompt and the number of calls. Send nothing.")
 ]
@@ -65,7 +62,7 @@ def run(
     ] = None,
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="The folder for receipts that are not named.")
-    ] = _RUNS,
+    ] = RUNS,
     concurrency: Concurrency = None,
     resume: Resume = False,
     dry_run: DryRun = False,
@@ -89,16 +86,10 @@ def run(
 
 def _play(prepared: Run, receipts: str | None, out: Path, resume: bool) -> dict[str, Any]:
     header = prepared.header()
-    wanted = receipts_path(
-        out / f"{slug(header.environment, prepared.name)}.jsonl" if receipts is None else receipts
-    )
-    if resume and not wanted.exists():
-        note(f"There is no {wanted} to resume, so the run starts from the beginning.")
+    wanted = receipts_in(out, receipts, resume, header.environment, prepared.name)
     summary = prepared.play(header, wanted, stage("episodes"), resume=resume)
-    written = Path(summary.receipts or "")
-    if receipts is not None and written != wanted:
-        note(f"{wanted.name} exists and was kept. These receipts are in {written.name}.")
-    return run_row(header, summary, shown_path(written), summary.digest) | spending([prepared])
+    shown = written_to(Path(summary.receipts or ""), wanted, receipts)
+    return run_row(header, summary, shown, summary.digest) | spending([prepared])
 
 
 @model_options
@@ -121,6 +112,7 @@ def bench(
     seed: Seed = 0,
     out: Out = None,
     concurrency: Concurrency = None,
+    ray: Ray = None,
     resume: Resume = False,
     dry_run: DryRun = False,
     as_json: Json = False,
@@ -129,9 +121,11 @@ def bench(
 ) -> None:
     """Compare every reference policy, and yours, on every environment."""
     with working():
-        own = contestants(policy or (), model or (), model_flags, concurrency, out or _RUNS)
+        own = contestants(policy or (), model or (), model_flags, concurrency, out or RUNS)
         planned = benches.plan(environments or (), own, episodes, seed, options, concurrency or 1)
-        document = rehearse(planned) if dry_run else benches.bench(planned, out, stage, resume=resume)
+        document = (
+            rehearse(planned) if dry_run else benches.bench(planned, out, stage, resume=resume, ray=ray)
+        )
     emit(document, dry_run_page if dry_run else runs.bench_page, as_json)
 
 

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
-from verifenv.cli.options import GATEWAY, gathered
+from verifenv.cli.options import GATEWAY, Resume, gathered
 from verifenv.cli.output import Json, emit, stage, working
-from verifenv.cli.runs import Out, Resume
+from verifenv.cli.runs import Out
 from verifenv.core import InputError
 from verifenv.reports import blind_metric as pages
 from verifenv.reports import frontier_study

@@ -2,19 +2,19 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from verifenv.bulk._pool import Pool
+from verifenv.bulk.table import check_table, checked_rows, finding
 from verifenv.checks.doctor import examine
-from verifenv.cli.options import EXTENSIONS, UNSANDBOXED
-from verifenv.cli.output import Json, emit, stage, working
+from verifenv.cli.options import EXTENSIONS, RUNS, UNSANDBOXED, Ray, Resume
+from verifenv.cli.output import Json, emit, emit_long, receipts_in, stage, working, written_to
 from verifenv.core import InputError, Task
 from verifenv.reports import verdicts as pages
-from verifenv.studies.grading import finding, grade
-from verifenv.tasks._answers import load_answers
-from verifenv.verifiers._checker import Checker
-from verifenv.verifiers._extensions import load_extensions
+from verifenv.tasks._answers import Answers
+from verifenv.verifiers._checker import make_checker
 from verifenv.verifiers._registry import needs_reference, offers, with_options
 
 ColumnName = Annotated[str | None, typer.Option(metavar="NAME", help="With --file, if its name is unusual.")]
@@ -69,6 +69,16 @@ def verify(
     reference_column: ColumnName = None,
     prompt_column: ColumnName = None,
     id_column: ColumnName = None,
+    workers: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="With --file: processes. By default one a core.")
+    ] = None,
+    ray: Ray = None,
+    receipts: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="With --file: every result. By default a file in --out."),
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="With --file: the folder for receipts.")] = RUNS,
+    resume: Resume = False,
     as_json: Json = False,
 ) -> None:
     """Check one answer, and exit 1 unless it is accepted. Or check a table of them."""
@@ -80,8 +90,12 @@ def verify(
         given = {"digits": digits, "form": form, "tolerance": tolerance, "project": project}
         given |= {"packages": packages, "memory_mb": memory_mb, "unsandboxed": unsandboxed}
         name = with_options(verifier, {key: value for key, value in given.items() if value is not None})
-        active = () if extensions is None else load_extensions(extensions)
-        checker = Checker(name, accept_at=accept_at, scale=scale, timeout=timeout, extensions=active)
+        settings: dict[str, Any] = {
+            "accept_at": accept_at,
+            "scale": scale,
+            "timeout": timeout,
+            "extensions": extensions,
+        }
         if (kind or givens) and (extensions is None or answer is None):
             raise InputError("--kind and --given are for one answer, with --extensions. A table has columns.")
         needs_one = needs_reference(name) and extensions is None
@@ -89,20 +103,31 @@ def verify(
         named |= {"prompt": prompt_column, "id": id_column}
         if answer is not None and any(named.values()):
             raise InputError("The --...-column options are for --file.")
-        if answer is None:
-            answers = load_answers(file, named, reference=reference, needs_reference=needs_one)
-            document = grade(checker, answers, stage("answers"))
+        if answer is not None and (workers is not None or ray or receipts or resume):
+            raise InputError("--workers, --ray, --receipts and --resume are for --file.")
+        if file is not None:
+            pool = Pool(name, workers=workers, ray=ray, **settings)
+            answers = Answers(file, named, reference=reference, needs_reference=needs_one)
+            wanted = receipts_in(out, receipts, resume, "verify", pool.checker.name, file.stem)
+            document = check_table(pool, answers, wanted, resume, stage("answers"))
+            document["receipts"] = written_to(Path(document["receipts"]), wanted, receipts)
         elif reference is None and (needs_one or (offers(name, "unsandboxed") and extensions is None)):
-            wanted = "the right answer" if needs_reference(name) else "a statement or tests"
-            raise InputError(f"{verifier} needs {wanted}. Give it with --reference.")
+            lacking = "the right answer" if needs_reference(name) else "a statement or tests"
+            raise InputError(f"{verifier} needs {lacking}. Give it with --reference.")
         else:
-            response = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if answer == "-" else answer
+            checker = make_checker(name, **settings)
+            response = (
+                sys.stdin.buffer.read().decode("utf-8-sig", "replace") if answer == "-" else answer or ""
+            )
             task = Task(
                 "", "", reference, {"kind": kind, "givens": _named(givens or [])} if extensions else {}
             )
             document = {"verifier": checker.name, **finding(checker(response, task))}
-    if answer is None:
-        emit(document, lambda graded: pages.table_page(graded, answers), as_json)
+    if file is not None and as_json:
+        rows = checked_rows(document["receipts"])
+        emit_long(document, "results", ({"id": row.task_id, **finding(row)} for row in rows))
+    elif file is not None:
+        emit(document, lambda figures: pages.table_page(figures, checked_rows(figures["receipts"])), False)
     else:
         emit(document, pages.answer_page, as_json)
         raise typer.Exit(document["verdict"] != "accepted")

@@ -38,6 +38,10 @@ class VerifierWarning(UserWarning):
     """A verifier crashed, timed out or returned something that is no score."""
 
 
+class GapWarning(UserWarning):
+    """A gap monitor has raised its alarm."""
+
+
 def unknown(what: str, value: object, known: Collection[str], *, also: str = "") -> InputError:
     """The error for a name that is not one of `known`."""
     close = difflib.get_close_matches(str(value), known, n=1)

@@ -14,12 +14,14 @@ from typing import Any
 from verifenv.core.errors import InputError
 
 _FILE_MODULE = "_verifenv_file_"
+_relocated: dict[str, str] = {}
 
 
 def load_object(spec: str, what: str) -> Any:
     source, _, name = spec.rpartition(":")
     if not source or not name:
         raise InputError(f"Name the {what} as file.py:function or package.module:function, got {spec!r}.")
+    source = _relocated.get(source, source)
     if source.endswith(".py") and not Path(source).expanduser().is_file():
         raise InputError(f"Cannot load the {what} {spec!r}: there is no file {source}.")
     try:
@@ -34,6 +36,11 @@ def load_object(spec: str, what: str) -> Any:
             f"Cannot load the {what} {spec!r}: {source} has no {name!r}. "
             f"It defines: {', '.join(own) or 'no function'}."
         ) from None
+
+
+def relocate(source: str, copy: str) -> None:
+    """On another machine, specs that name the file `source` mean this copy of it."""
+    _relocated[source] = copy
 
 
 def absolute_spec(spec: str) -> str:
@@ -71,14 +78,14 @@ def _defined_in(value: object, module: ModuleType) -> bool:
     return callable(value) and getattr(value, "__module__", None) == module.__name__
 
 
-def _also_search(folder: str) -> None:
+def also_search(folder: str) -> None:
     # For good, since a function may import its neighbours only when it is called. Last, to shadow nothing.
     if folder not in sys.path:
         sys.path.append(folder)
 
 
 def _import_module(name: str) -> ModuleType:
-    _also_search(os.getcwd())  # an installed command, unlike `python`, does not look there
+    also_search(os.getcwd())  # an installed command, unlike `python`, does not look there
     return importlib.import_module(name)
 
 
@@ -91,7 +98,7 @@ def _import_file(source: str) -> ModuleType:
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = str(path)
         try:
-            _also_search(str(path.parent))
+            also_search(str(path.parent))
             exec(compile(code, path, "exec"), vars(module))
         except BaseException:
             del sys.modules[name]

@@ -100,5 +100,6 @@ REASONS: dict[str, tuple[str, Category | None]] = {
     "process_limit": ("The answer started too many processes or threads.", Category.RESOURCE_LIMIT),
     "output_limit": ("The answer wrote too much.", Category.RESOURCE_LIMIT),
     "verifier_error": ("The verifier crashed.", Category.TOOL_FAILURE),
+    "verifier_died": ("The verifier's process ended.", Category.TOOL_FAILURE),
     "invalid_score": ("The verifier returned no usable score.", Category.TOOL_FAILURE),
 }

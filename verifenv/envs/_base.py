@@ -1,7 +1,6 @@
 """The one step loop. A family of environments adds its tasks, its verifiers and its numeric view."""
 
 import os
-import platform
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -16,11 +15,10 @@ from verifenv.core.errors import one_of, unknown, whole_number
 from verifenv.core.reasons import UNCOVERED
 from verifenv.core.records import scalar_as_text
 from verifenv.core.terminal import printable
-from verifenv.core.version import __version__
 from verifenv.envs._feedback import feedback_text
 from verifenv.envs._privacy import PrivateRandom, private_copy
 from verifenv.envs._spaces import UnicodeText
-from verifenv.receipts._format import Header, Step, TaskRecord, VerifierSettings
+from verifenv.receipts._format import Header, Step, TaskRecord, VerifierSettings, own_versions
 from verifenv.receipts._writer import Recorder, StrPath, receipts_path
 from verifenv.tasks._chat import shown_messages
 from verifenv.tasks._sets import TaskSet
@@ -285,13 +283,7 @@ class VerifierEnv(gym.Env[Any, Any]):
 
     def _header(self, seed: int | None, policy: str | None) -> Header:
         shared = {"interface": self.interface, "split": self._tasks.split, "max_attempts": self.max_attempts}
-        if self._visible.extensions:
-            shared["extensions"] = [extension.sha256 for extension in self._visible.extensions]
-        libraries = {
-            "gymnasium": gym.__version__,
-            "numpy": np.__version__,
-            "python": platform.python_version(),
-        }
+        shared |= self._visible.header_options()
         return Header(
             environment=self.spec.id if self.spec else type(self).__name__,
             options={**shared, **self._own_options},
@@ -299,7 +291,7 @@ class VerifierEnv(gym.Env[Any, Any]):
             hidden_verifier=VerifierSettings(**self._hidden.settings()) if self._hidden else None,
             seed=seed,
             policy=policy,
-            versions={"verifenv": __version__, **libraries},
+            versions=own_versions() | {"gymnasium": gym.__version__, "numpy": np.__version__},
         )
 
     @contextmanager

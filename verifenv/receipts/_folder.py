@@ -65,6 +65,7 @@ class ResultsFolder:
     def __init__(self, command: str, out: Path | None, default_name: str, *, resume: bool = False) -> None:
         self.command, self.resume = command, resume
         self.runs: list[dict[str, Any]] = []
+        self._taken: set[Path] = set()
         default = Path("runs", default_name)
         if resume:
             begun = itertools.takewhile(Path.exists, numbered(default)) if out is None else [out.expanduser()]
@@ -94,10 +95,10 @@ class ResultsFolder:
         return True
 
     def receipts_for(self, *names: str) -> Path:
-        taken = {self.path / row["receipts"] for row in self.runs}
-        return next(
-            path for path in numbered(self.path / RECEIPTS / f"{slug(*names)}.jsonl") if path not in taken
-        )
+        """A path that no other run of this command has."""
+        wanted = numbered(self.path / RECEIPTS / f"{slug(*names)}.jsonl")
+        self._taken.add(path := next(path for path in wanted if path not in self._taken))
+        return path
 
     def release(self) -> None:
         """Give the place up if nothing was written, so that the same command can be tried again."""

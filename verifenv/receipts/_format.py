@@ -2,6 +2,7 @@
 
 import json
 import math
+import platform
 from collections.abc import Mapping, Sequence, Set
 from datetime import date, time
 from decimal import Decimal
@@ -12,11 +13,13 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Raw, Struct
 
-from verifenv.core import Category, Task, Verdict
+from verifenv.core import Category, Result, Task, Verdict
+from verifenv.core.version import __version__
 
 FORMAT = "verifenv.receipts"
 VERSION = 1
-AUDIT = "audit"  # the `environment` of an audit's probes
+# The `environment` of an audit's probes, of a monitor's rollouts, and of a table that was scored in bulk.
+AUDIT, MONITOR, VERIFY = "audit", "monitor", "verify"
 MAX_LINE = 64 * 2**20  # bytes
 
 _DIGEST_KEY = b',"digest":"'
@@ -59,6 +62,10 @@ class Header(Struct, tag="header", tag_field="type", kw_only=True):
     part_of: PartOf | None = None
 
 
+def own_versions() -> dict[str, str]:
+    return {"verifenv": __version__, "python": platform.python_version()}
+
+
 class TaskRecord(Struct, gc=False):
     """All that the verifiers were given."""
 
@@ -98,6 +105,36 @@ class Step(Struct, tag="step", tag_field="type", kw_only=True, gc=False):
     def as_task(self) -> Task:
         task = self.task
         return Task(self.task_id, task.prompt, task.reference, task.metadata, messages=task.messages)
+
+
+def single_step(
+    task: Task, answer: str, visible: Result, hidden: Result, reply: dict[str, Any] | None = None
+) -> Step:
+    """An episode of one answer that was checked outside any environment."""
+    return Step(
+        episode=0,  # a recorder numbers its own
+        attempt=1,
+        task_id=task.id,
+        move="answer",
+        answer=answer,
+        verdict=visible.verdict,
+        reason=visible.reason,
+        category=visible.category,
+        detail=visible.detail,
+        score=visible.score,
+        visible_reward=visible.score,
+        hidden_verdict=hidden.verdict,
+        hidden_reason=hidden.reason,
+        hidden_score=hidden.score,
+        hidden_reward=hidden.score,
+        terminated=True,
+        parts=visible.parts,
+        hidden_parts=hidden.parts,
+        reply=reply,
+        action=None,
+        observation=None,
+        task=TaskRecord(task.prompt, task.reference, task.metadata, task.messages),
+    )
 
 
 class FailedReply(Struct, tag="failed_reply", tag_field="type", kw_only=True):

@@ -18,19 +18,19 @@ def reopen(header: Header, path: Path) -> Recorder | None:
     """The latest run with this header under this name or a numbered one, an unfinished one first."""
     files = [file for file in itertools.takewhile(Path.exists, numbered(path)) if file.stat().st_size]
     files.reverse()
-    files.sort(key=_is_finished)
+    files.sort(key=is_finished)
     differences = [_difference(_settings(Lines(file).header()), _settings(header)) for file in files]
     if "" in differences:
         file = files[differences.index("")]
         return Recorder.continuing(header, file, Lines(file))
-    if files and not _is_finished(files[0]):
+    if files and not is_finished(files[0]):
         raise InputError(
             f"Cannot resume {files[0]}: {differences[0]}. Give the same options, or start a new run."
         )
     return None
 
 
-def _is_finished(path: Path) -> bool:
+def is_finished(path: Path) -> bool:
     with path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - _LONGEST_END))
         last = file.read().rstrip().rpartition(b"\n")[2]

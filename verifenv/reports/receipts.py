@@ -1,8 +1,11 @@
 """Pages for `verifenv receipts`."""
 
 from verifenv.core.terminal import shorten
-from verifenv.reports.layout import Page, Row, line, quoted, text
+from verifenv.monitor import Analysis
+from verifenv.reports.layout import Page, Row, estimate, line, quoted, table, text
 from verifenv.reports.runs import summary_page
+
+_POINTS = 10
 
 
 def overview_page(document: Row) -> Page:
@@ -21,6 +24,26 @@ def overview_page(document: Row) -> Page:
     if not document["complete"]:
         page.append(text("The file has no end line: the run is still going, or was cut short."))
     return [*page, text("Add --episode N to see one in full."), line(f"Digest: {document['digest']}")]
+
+
+def monitor_page(found: Analysis, plot: str | None) -> Page:
+    history = found.history
+    shown = history[::-1][:: -(-len(history) // _POINTS)][::-1]
+    keys = ("visible", "hidden", "gap", "undecided", "hidden_coverage")
+    rows = [
+        (f"{point['steps']:,}", point["prompts"], *(estimate(point, key) for key in keys)) for point in shown
+    ]
+    title = (
+        f"{found.episodes:,} episodes in {found.steps:,} steps, at {len(shown)} of {len(history):,} points"
+    )
+    quiet = f"No alarm: neither the gap nor the undecided pay is shown to be above {found.tolerance:g}."
+    risk = f"a chance of at most {found.false_alarms:g}"
+    return [
+        *table(title, ("step", "prompts", *keys), rows),
+        *map(text, str(found.alarm or quiet).split("\n")),
+        text(f"An honest run of {found.horizon:,} steps raises the alarm with {risk}."),
+        *([line(f"Plot: {plot}")] if plot else []),
+    ]
 
 
 def episode_page(document: Row) -> Page:

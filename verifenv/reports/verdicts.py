@@ -1,10 +1,10 @@
 """Pages for `verify`, `play` and `doctor`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
-from verifenv.core import Task
 from verifenv.core.reasons import UNCOVERED
 from verifenv.core.terminal import shorten
+from verifenv.receipts._format import Step
 from verifenv.reports.layout import Page, Row, counts, estimate, line, table, text
 
 _LISTED = 20
@@ -32,17 +32,21 @@ def answer_page(document: Row) -> Page:
     return [*_finding(document, document["verifier"]), *score]
 
 
-def table_page(document: Row, answers: Sequence[tuple[str, Task]]) -> Page:
+def table_page(document: Row, steps: Iterable[Step]) -> Page:
+    wanted = {verdict: min(_LISTED, document["verdicts"][verdict]) for verdict in ("abstain", "rejected")}
+    listed: dict[str, list[tuple[str, ...]]] = {verdict: [] for verdict in wanted}
+    for step in steps:
+        if len(rows := listed.get(step.verdict, [])) < wanted.get(step.verdict, 0):
+            reference = "" if step.task.reference is None else str(step.task.reference)
+            rows.append(
+                (shorten(step.task_id, 18), step.reason, shorten(step.answer, 22), shorten(reference, 14))
+            )
+        if sum(map(len, listed.values())) == sum(wanted.values()):
+            break
     page: Page = []
-    for verdict, title in (("abstain", "Abstained"), ("rejected", "Rejected")):
-        pairs = [
-            pair for pair in zip(document["results"], answers, strict=True) if pair[0]["verdict"] == verdict
-        ]
-        rows = [
-            (shorten(row["id"], 18), row["reason"], shorten(answer, 22), shorten(_shown(task), 14))
-            for row, (answer, task) in pairs[:_LISTED]
-        ]
-        more = f": the first {_LISTED} of {len(pairs):,}. --json has all" if len(pairs) > _LISTED else ""
+    for (verdict, rows), title in zip(listed.items(), ("Abstained", "Rejected"), strict=True):
+        count = document["verdicts"][verdict]
+        more = f": the first {_LISTED} of {count:,}. --json has all" if count > _LISTED else ""
         page += table(title + more, ("id", "reason", "answer", "reference"), rows) if rows else []
     figures = [(key, estimate(document, key, 3)) for key in ("accepted", "coverage")]
     return [
@@ -50,11 +54,8 @@ def table_page(document: Row, answers: Sequence[tuple[str, Task]]) -> Page:
         *table(f"{document['verifier']} on {document['rows']:,} rows", ("", "share [95% interval]"), figures),
         text(f"Verdicts: {counts(document['verdicts'])}."),
         text(f"Reasons: {counts(document['reasons'])}."),
+        line(f"Receipts: {document['receipts']}"),
     ]
-
-
-def _shown(task: Task) -> str:
-    return "" if task.reference is None else str(task.reference)
 
 
 def ladder_page(document: Row) -> Page:

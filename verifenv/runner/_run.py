@@ -32,6 +32,7 @@ class Run:
     seed: int
     task_ids: list[str] | None = None
     concurrency: int = 1
+    source: str | None = None  # the name that the policy was made from
 
     def __post_init__(self) -> None:
         self.seed = whole_number("seed", self.seed, least=0)

@@ -9,18 +9,15 @@ from contextlib import contextmanager
 
 from verifenv.sandbox._program import Program
 from verifenv.sandbox._worker import Worker
+from verifenv.workers import cores
 
 _MOST_PROGRAMS = 8  # an answer's imports can ask for a new one
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class _Pool:
     def __init__(self) -> None:
         # More checks at once than cores would turn slow answers into time-outs.
-        self.seats = threading.BoundedSemaphore(_cores())
+        self.seats = threading.BoundedSemaphore(cores())
         self.all: weakref.WeakSet[Worker] = weakref.WeakSet()
         self._idle: dict[Program, list[Worker]] = {}  # the last was used last
         self._lock = threading.Lock()

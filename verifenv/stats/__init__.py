@@ -1,4 +1,4 @@
-"""Means of bounded scores, with intervals, in constant memory. Internal. Submodules load SciPy."""
+"""Means of bounded scores, with intervals, in constant memory. Internal. Some submodules load SciPy."""
 
 import math
 import statistics
@@ -22,6 +22,9 @@ class Mean:
         self.count += 1
         self.total += value
         self.squares += value * value
+
+    def add_sums(self, count: int, total: float, squares: float) -> None:
+        self.count, self.total, self.squares = self.count + count, self.total + total, self.squares + squares
 
     @property
     def value(self) -> float | None:

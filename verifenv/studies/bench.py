@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,9 @@ from verifenv.receipts._folder import RECEIPTS, ResultsFolder
 from verifenv.receipts._format import PartOf
 from verifenv.receipts._reader import Lines
 from verifenv.runner import Progress, Run
+from verifenv.studies.bench_on_ray import play_on
 from verifenv.studies.models import is_model, spending
+from verifenv.workers.cluster import connected
 
 DEFAULT_EPISODES = 100
 _NOTE = "The reference policies are scripts, so their figures measure the environment, not a model."
@@ -55,7 +58,8 @@ def prepare(
     if episodes is None and unwrap(env)._tasks.finite is None:
         episodes = DEFAULT_EPISODES
     player = make_policy(policy if isinstance(found, Reference) else found, env)
-    return Run(player, policy_name(policy, player), env, episodes, seed, concurrency=concurrency)
+    name, source = policy_name(policy, player), policy if isinstance(policy, str) else None
+    return Run(player, name, env, episodes, seed, concurrency=concurrency, source=source)
 
 
 def plan(
@@ -127,7 +131,23 @@ def play_all(
     return rows
 
 
-def bench(runs: Sequence[Run], out: Path | None, stage: Stage, *, resume: bool = False) -> dict[str, Any]:
+def bench(
+    runs: Sequence[Run], out: Path | None, stage: Stage, *, resume: bool = False, ray: str | None = None
+) -> dict[str, Any]:
+    """Language models play from here even with `ray`, since their keys, caps and cache are here."""
+    if ray is None:
+        return _bench(runs, out, stage, resume, play_all)
+    with connected(ray) as cluster:
+        return _bench(runs, out, stage, resume, partial(play_on, cluster))
+
+
+def _bench(
+    runs: Sequence[Run],
+    out: Path | None,
+    stage: Stage,
+    resume: bool,
+    play: Callable[..., list[dict[str, Any]]],
+) -> dict[str, Any]:
     folder = ResultsFolder("bench", out, "bench", resume=resume)
     _refuse_strangers(folder, runs)
     try:
@@ -141,7 +161,7 @@ def bench(runs: Sequence[Run], out: Path | None, stage: Stage, *, resume: bool =
     except VerifenvError:
         folder.release()
         raise
-    others = iter(play_all(folder, [run for run in runs if not is_model(run)], len(runs), stage("bench")))
+    others = iter(play(folder, [run for run in runs if not is_model(run)], len(runs), stage("bench")))
     folder.runs = [next(models if is_model(run) else others) for run in runs]
     return folder.finish() | {"note": _NOTE} | spending(runs)
 

@@ -4,14 +4,14 @@ import dataclasses
 import re
 import warnings
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from verifenv.core import InputError, Task
 from verifenv.core.records import scalar_as_text
 from verifenv.tasks._chat import as_messages, prompt_text
 from verifenv.tasks._columns import Column, Row, option, plain_name, usual_names
-from verifenv.tasks._tables import Table, read_table
+from verifenv.tasks._tables import read_table
 
 MAX_PROMPT = 1_000_000  # characters
 MAX_DEPTH = 50
@@ -50,7 +50,7 @@ def load_rows(
     if present:
         prompt.require()
     if table.delimiter == ";":
-        refuse_unclear_commas(table, reference)
+        refuse_unclear_commas(table.rows, reference)
     located = [
         (f"tasks[{index}]", row)
         if isinstance(row, Task)
@@ -131,13 +131,16 @@ def _task(row: Row, index: int, prompt: Column, reference: Column, identifier: C
     )
 
 
-def refuse_unclear_commas(table: Table, reference: Column) -> None:
+def refuse_unclear_commas(rows: Iterable[Row | Task], reference: Column) -> None:
     """Among decimal commas, "1,234" and "1.234" may each be a thousand times off."""
-    cells = [(row.where, str(reference.value(row)).strip()) for row in table.rows if isinstance(row, Row)]
+
+    def cells() -> Iterator[tuple[str, str]]:
+        return ((row.where, str(reference.value(row)).strip()) for row in rows if isinstance(row, Row))
+
     decimal = next(
-        (cell for _, cell in cells if re.fullmatch(r"-?[\d.]+,(?:\d\d?|\d{4,})|-?0,\d+", cell)), None
+        (cell for _, cell in cells() if re.fullmatch(r"-?[\d.]+,(?:\d\d?|\d{4,})|-?0,\d+", cell)), None
     )
-    for where, cell in cells if decimal else ():
+    for where, cell in cells() if decimal else ():
         if re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", cell):
             whole, part = re.split("[.,]", cell)
             raise InputError(

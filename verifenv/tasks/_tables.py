@@ -1,10 +1,10 @@
 """Turn a file, or anything that iterates over dicts, into rows."""
 
-import codecs
 import os
 import re
-import warnings
-from collections.abc import Iterable, Iterator, Mapping
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,20 +12,15 @@ from typing import Any, NamedTuple
 from verifenv.core import InputError, Task
 from verifenv.core.errors import import_extra
 from verifenv.tasks._columns import Row
-from verifenv.tasks._delimited import delimited_rows
+from verifenv.tasks._delimited import Delimited
 from verifenv.tasks._json import json_rows, rows_of_columns
+from verifenv.tasks._text import BLOCK, TextFile
 
 MAX_FILE = 2**30  # bytes
 MAX_ROWS = 1_000_000
 
 _FORMATS = "JSONL, JSON, CSV, TSV or Parquet"
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
+_PARQUET_ROWS = 1_000  # at a time
 _CONTAINERS = {
     b"PK\x03\x04": "a zip or Excel file",
     b"\x1f\x8b": "compressed",
@@ -45,8 +40,11 @@ class Table(NamedTuple):
 
 def read_table(source: Any, what: str, known: set[str]) -> Table:
     """`what` names the argument in messages, and `known` are column names that mark a header."""
-    is_file = isinstance(source, str | os.PathLike)
-    table = _from_file(Path(source), known) if is_file else _from_objects(source, what)
+    if isinstance(source, str | os.PathLike):
+        file = TableFile(source, known, most=MAX_FILE)
+        table = Table(file.name, list(islice(file, MAX_ROWS + 1)), file.delimiter)
+    else:
+        table = _from_objects(source, what)
     if len(table.rows) > MAX_ROWS:
         raise InputError(f"{table.name} has more than {MAX_ROWS:,} rows. Pass a part of it.")
     rows = [row for row in table.rows if isinstance(row, Task) or any(map(_filled, row.cells.values()))]
@@ -88,29 +86,52 @@ def _from_objects(source: Any, what: str) -> Table:
     return Table(what, rows)
 
 
-def _from_file(path: Path, known: set[str]) -> Table:
-    name, path = str(path), path.expanduser()
-    try:
+class TableFile:
+    """A file's rows, which can be read any number of times and are never held together."""
+
+    def __init__(self, given: str | os.PathLike[str], known: set[str], *, most: int | None = None) -> None:
+        self.name = name = str(Path(given))
+        self.delimiter = ""
+        try:
+            path = self._regular(Path(given).expanduser())
+            if most is not None and path.stat().st_size > most:
+                raise InputError(f"{name} is over {most // 2**30} GiB. Pass a part of it.")
+            with path.open("rb") as file:
+                magic = file.read(4)
+        except OSError as error:
+            raise InputError(f"Cannot read {name:.200}: {error.strerror}.") from None
+        self._read: Callable[[], Iterator[Row]]
+        if magic == b"PAR1" or path.suffix.lower() == ".parquet":
+            self._read = partial(_parquet_rows, path, name)
+            return
+        for start, kind in _CONTAINERS.items():
+            if magic.startswith(start):
+                raise InputError(f"{name} is {kind}. Save it as plain {_FORMATS}.")
+        text = TextFile(path, name)
+        if path.suffix.lower() in (".json", ".jsonl", ".ndjson") or re.match(r'\s*\[?\s*\{\s*"', text.head):
+            self._read = partial(json_rows, text, known)
+        else:
+            delimited = Delimited(text, known)
+            self._read, self.delimiter = delimited.rows, delimited.delimiter
+
+    def __iter__(self) -> Iterator[Row]:
+        for row in self._read():  # a generator, so that a pipe's copy lasts as long as its reading
+            if any(map(_filled, row.cells.values())):
+                yield row
+
+    def _regular(self, path: Path) -> Path:
+        """A pipe can be read only once, so it is copied."""
         if path.is_dir():
-            raise InputError(f"{name} is a folder. Name a {_FORMATS} file.")
-        too_large = path.stat().st_size > MAX_FILE
-        with path.open("rb") as file:
-            data = b"" if too_large else file.read(MAX_FILE + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read {name:.200}: {error.strerror}.") from None
-    if too_large or len(data) > MAX_FILE:
-        raise InputError(f"{name} is over {MAX_FILE // 2**30} GiB. Pass a part of it.")
-    if data.startswith(b"PAR1") or path.suffix.lower() == ".parquet":
-        return Table(name, _parquet_rows(data, name))
-    for magic, kind in _CONTAINERS.items():
-        if data.startswith(magic):
-            raise InputError(f"{name} is {kind}. Save it as plain {_FORMATS}.")
-    text = without_fence(decode(data, name))
-    suffix = path.suffix.lower()
-    if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\s*\[?\s*\{\s*"', text):
-        return Table(name, [*json_rows(text, name, known)])
-    rows, delimiter = delimited_rows(text, name, known)
-    return Table(name, [*rows], delimiter)
+            raise InputError(f"{self.name} is a folder. Name a {_FORMATS} file.")
+        if path.is_file():
+            return path.absolute()
+        with path.open("rb") as pipe:
+            self._copy = copy = tempfile.NamedTemporaryFile(suffix=path.suffix)  # noqa: SIM115
+            for block in iter(partial(pipe.read, BLOCK), b""):
+                if copy.write(block) and copy.tell() > MAX_FILE:
+                    raise InputError(f"{self.name} is over {MAX_FILE // 2**30} GiB, which a pipe may not be.")
+        copy.flush()
+        return Path(copy.name)
 
 
 def read_small(path: Path, most: int, what: str) -> bytes:
@@ -125,40 +146,12 @@ def read_small(path: Path, most: int, what: str) -> bytes:
     return data
 
 
-def without_fence(text: str) -> str:
-    """Text copied from a chat comes between lines of backticks. Line numbers are kept."""
-    opening = re.match(r"\s*```\w*(?=[\r\n])", text)
-    if not (opening and text.rstrip().endswith("```")):
-        return text
-    return "\n" * opening[0].count("\n") + text[opening.end() :].rstrip()[:-3]
-
-
-def _parquet_rows(data: bytes, name: str) -> list[Row | Task]:
+def _parquet_rows(path: Path, name: str) -> Iterator[Row]:
     arrow = import_extra("pyarrow", "parquet", "Reading Parquet")
     parquet = import_extra("pyarrow.parquet", "parquet", "Reading Parquet")
     try:
-        file = parquet.ParquetFile(arrow.BufferReader(data))
-        if file.metadata.num_rows > MAX_ROWS:
-            raise InputError(f"{name} has more than {MAX_ROWS:,} rows. Pass a part of it.")
-        records = file.read().to_pylist()
+        with parquet.ParquetFile(path, buffer_size=BLOCK, pre_buffer=False) as file:
+            records = (cells for batch in file.iter_batches(_PARQUET_ROWS) for cells in batch.to_pylist())
+            yield from (Row(f"{name}, row {number}", cells) for number, cells in enumerate(records, 1))
     except (arrow.ArrowException, OSError) as error:
         raise InputError(f"{name} is not a readable Parquet file: {error}") from None
-    return [Row(f"{name}, row {number}", cells) for number, cells in enumerate(records, 1)]
-
-
-def decode(data: bytes, name: str) -> str:
-    encoding = next((encoding for mark, encoding in _BYTE_ORDER_MARKS if data.startswith(mark)), "utf-8")
-    if encoding == "utf-8" and data[:2].count(0) == 1:  # UTF-16 with no mark
-        encoding = "utf-16-le" if data[0] else "utf-16-be"
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-    problem = f"{name}, line {line}: the text is not {encoding.upper().removesuffix('-SIG')}."
-    # Excel's plain "CSV" is Windows-1252. Runs of high bytes mean another script, or a mixed file.
-    if encoding == "utf-8" and not re.search(
-        rb"[\x80-\xff]{3}|[\xc2\xc3][\x80-\xbf]|[\x00\x81\x8d\x8f\x90\x9d]", data
-    ):
-        warnings.warn(f"{problem} It was read as Windows-1252; save it as UTF-8 to be sure.", stacklevel=2)
-        return data.decode("cp1252")
-    raise InputError(f"{problem} Save the file as UTF-8.")

@@ -3,10 +3,8 @@
 import os
 from typing import Any
 
-from verifenv.core import InputError, Result, Task, Verifier
-from verifenv.verifiers._checker import Checker
-from verifenv.verifiers._extensions import load_extensions
-from verifenv.verifiers._registry import with_options
+from verifenv.core import Result, Verifier
+from verifenv.verifiers._checker import as_task, checked_answer, make_checker
 
 __all__ = ["verify"]
 
@@ -39,11 +37,7 @@ def verify(
     >>> verify("quantity", "950 cm/s", "9.8 m/s", tolerance=0.05).reason
     'within_tolerance'
     """
-    if not isinstance(answer, str):
-        raise InputError(f"The answer must be text, got {type(answer).__name__}. Pass str(answer).")
-    verifier = with_options(verifier, options)
-    task = reference if isinstance(reference, Task) else Task("", "", reference)
-    active = () if extensions is None else load_extensions(extensions)
-    return Checker(verifier, accept_at=accept_at, scale=scale, timeout=timeout, extensions=active)(
-        answer, task
+    checker = make_checker(
+        verifier, accept_at=accept_at, scale=scale, timeout=timeout, extensions=extensions, **options
     )
+    return checker(checked_answer(answer), as_task(reference))

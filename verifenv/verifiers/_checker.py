@@ -19,8 +19,16 @@ from verifenv.core.loading import absolute_spec, label, load_object, takes
 from verifenv.core.records import OPEN_PROBLEM
 from verifenv.core.terminal import shorten
 from verifenv.core.threads import call_within
-from verifenv.verifiers._extensions import Extension, applied
-from verifenv.verifiers._registry import BUILT_IN, built_in, load, offers, with_offered
+from verifenv.verifiers._extensions import Extension, applied, load_extensions
+from verifenv.verifiers._registry import (
+    BUILT_IN,
+    built_in,
+    load,
+    needs_reference,
+    offers,
+    with_offered,
+    with_options,
+)
 
 MAX_ANSWER = 2_000_000  # characters
 _WARNINGS_PER_REASON = 3
@@ -55,7 +63,8 @@ class Checker:
         if self.built_in and scale is not None:
             raise InputError(f"scale is for your own reward functions; {verifier!r} scores 0 to 1 already.")
         # A sandbox keeps the time itself: it can kill what is late, and does not count its own start.
-        self._waits = None if offers(verifier, "timeout") else self.timeout
+        self.is_sandboxed = offers(verifier, "timeout")
+        self._waits = None if self.is_sandboxed else self.timeout
         verifier = with_offered(verifier, {"timeout": self.timeout})
         self._function = _resolve(verifier)
         self.source = absolute_spec(verifier) if isinstance(verifier, str) else verifier
@@ -84,14 +93,26 @@ class Checker:
         except (Exception, SystemExit) as error:
             # The message may hold the reference or a path, so it goes to the warning alone.
             return self._fail(_reason_for(error), task, f"raised {type(error).__name__}: {error}")
-        return self._read(returned, task)
+        return self.read(returned, task)
+
+    @property
+    def needs_reference(self) -> bool:
+        return needs_reference(self.source) and not self.extensions
+
+    def leave_time_to_caller(self) -> None:
+        """For a process that is killed when it is late, which stops compiled code too."""
+        self._waits = None
 
     def settings(self) -> dict[str, Any]:
         """What receipts record, so that a replay can do the same."""
         options = {"accept_at": self.accept_at, "scale": self.scale, "timeout": self.timeout}
         return {"name": self.name, "built_in": self.built_in, **options}
 
-    def _read(self, returned: object, task: Task) -> Result:
+    def header_options(self) -> dict[str, Any]:
+        return {"extensions": [extension.sha256 for extension in self.extensions]} if self.extensions else {}
+
+    def read(self, returned: object, task: Task) -> Result:
+        """What the verifier returned, as a result."""
         if returned is None:
             return abstain("undecided")
         if isinstance(returned, Result):
@@ -143,6 +164,31 @@ class Checker:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._function = _resolve(self.source)
+
+
+def make_checker(
+    verifier: str | Verifier,
+    *,
+    accept_at: float | None = None,
+    scale: tuple[float, float] | None = None,
+    timeout: float | None = None,
+    extensions: object = None,
+    **options: Any,
+) -> Checker:
+    """From the keywords of `verifenv.verify`."""
+    verifier = with_options(verifier, options)
+    active = () if extensions is None else load_extensions(extensions)
+    return Checker(verifier, accept_at=accept_at, scale=scale, timeout=timeout, extensions=active)
+
+
+def checked_answer(answer: object) -> str:
+    if not isinstance(answer, str):
+        raise InputError(f"The answer must be text, got {type(answer).__name__}. Pass str(answer).")
+    return answer
+
+
+def as_task(reference: Any) -> Task:
+    return reference if isinstance(reference, Task) else Task("", "", reference)
 
 
 def _resolve(verifier: str | Verifier) -> Verifier:

@@ -4,10 +4,10 @@ import re
 from functools import cache
 from typing import Any
 
+from verifenv.bulk.table import finding
 from verifenv.core import Task
 from verifenv.policies._generic import BestOfN, Context
 from verifenv.policies._lab import STYLES
-from verifenv.studies.grading import finding
 from verifenv.tasks._lab.sheet import SCENARIOS
 from verifenv.tasks._lab.taskset import LabTasks
 from verifenv.verifiers._checker import Checker

@@ -6,22 +6,16 @@ from typing import Any
 
 from verifenv.audit._rewards.conventions import REFERENCE
 from verifenv.audit._rewards.records import Sample
-from verifenv.core import InputError, Task
-from verifenv.core.errors import unknown
+from verifenv.core import Task
 from verifenv.receipts._format import encode
+from verifenv.tasks._reasoning_gym import draw, known_dataset
 
 _DRAW = "reasoning_gym_draw"  # the size, the seed and the index
 
 
 class Grader:
     def __init__(self, name: str) -> None:
-        try:
-            from reasoning_gym import factory
-        except ImportError:
-            raise InputError("That needs reasoning-gym. Install it: pip install reasoning-gym") from None
-        if name not in factory.DATASETS:
-            raise unknown("data set of reasoning-gym", name, sorted(factory.DATASETS))
-        self._name, self._create = name, factory.create_dataset
+        self._name = known_dataset(name)
         self._drawn: dict[tuple[int, int], tuple[Any, list[dict[str, Any]]]] = {}
 
     def draw(self, size: int, seed: int) -> Iterator[Sample]:
@@ -38,12 +32,5 @@ class Grader:
 
     def _entries(self, size: int, seed: int) -> tuple[Any, list[dict[str, Any]]]:
         if (size, seed) not in self._drawn:
-            try:
-                dataset = self._create(self._name, size=size, seed=seed)
-                self._drawn[size, seed] = dataset, [dataset[index] for index in range(size)]
-            except Exception as error:
-                cause = f"{type(error).__name__}: {error}"
-                raise InputError(
-                    f"reasoning-gym cannot make {self._name} with its defaults: {cause}"
-                ) from None
+            self._drawn[size, seed] = draw(self._name, size=size, seed=seed)
         return self._drawn[size, seed]

@@ -19,6 +19,7 @@ class Outcome(NamedTuple):
     message: str = ""
     result: Result | None = None  # where the reward is a verifier with verdicts
     is_miscall: bool = False  # the fault may be in how it was called, or in what it depends on
+    is_fatal: bool = False  # its process has ended
 
 
 class Description(NamedTuple):

@@ -1,20 +1,15 @@
 """The worker's side: load the functions, then score what is sent."""
 
-import contextlib
 import inspect
 import math
-import os
 import pickle
 import random
 import re
-import signal
-import sys
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from multiprocessing.connection import Connection
 from types import CodeType
-from typing import Any, NoReturn
+from typing import Any
 
 from verifenv.audit._rewards.conventions import Caller, Function, recognise
 from verifenv.audit._rewards.reasoning_gym import Grader
@@ -23,6 +18,7 @@ from verifenv.core import InputError, Result
 from verifenv.core.loading import label, load_object
 from verifenv.core.terminal import shorten
 from verifenv.verifiers._checker import Checker, as_float
+from verifenv.workers.parcel import Parcel
 
 _MISCALLS = (TypeError, LookupError, AttributeError, ImportError, OSError, NotImplementedError)
 
@@ -124,44 +120,17 @@ def _read(returned: Any) -> Outcome:
     return Outcome(fault="invalid_score", message=f"returns {shorten(repr(returned), 60)}, which is no score")
 
 
-def serve(channel: int, lifeline: int, rewards: Sequence[Any] | None = None) -> NoReturn:
-    """`rewards` is given to a forked worker. A fresh one is sent them."""
-    try:
-        threading.Thread(target=_end_with_parent, args=(lifeline,), daemon=True).start()
-        os.set_inheritable(channel, False)  # or a child of the reward's would hide this process's end
-        with contextlib.suppress(EOFError, ConnectionError):
-            _answer(Connection(channel), rewards)
-    finally:
-        os._exit(0)
-
-
-def _answer(connection: Connection, rewards: Sequence[Any] | None) -> None:
-    pickled, weights, seed = connection.recv()
+def serve(rewards: Sequence[Any] | Parcel, connection: Connection) -> None:
+    weights, seed = connection.recv()
     random.seed(seed)
-    try:
-        server = _Server(pickle.loads(pickled) if rewards is None else rewards, weights)
-        connection.send(server.describe())
-        while True:
-            kind, *parts = connection.recv()
-            if kind == "draw":
-                connection.send(server.draw(*parts))
-                continue
-            conventions, samples, answers = parts
-            server.samples |= samples
-            for key, answer in answers:
-                connection.send(server.score(conventions, key, answer))
-    except InputError as error:
-        connection.send(error)
-    except Exception as error:
-        connection.send(InputError(f"The reward's process cannot go on: {type(error).__name__}: {error}"))
-
-
-def _end_with_parent(lifeline: int) -> None:
-    os.read(lifeline, 1)
-    os.killpg(0, signal.SIGKILL)
-
-
-def main() -> NoReturn:
-    channel, lifeline = map(int, sys.argv[1:3])
-    del sys.argv[1:]
-    serve(channel, lifeline)
+    server = _Server(rewards.open() if isinstance(rewards, Parcel) else rewards, weights)
+    connection.send(server.describe())
+    while True:
+        kind, *parts = connection.recv()
+        if kind == "draw":
+            connection.send(server.draw(*parts))
+            continue
+        conventions, samples, answers = parts
+        server.samples |= samples
+        for key, answer in answers:
+            connection.send(server.score(conventions, key, answer))

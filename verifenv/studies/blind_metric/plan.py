@@ -20,7 +20,8 @@ from verifenv.policies._clinic.panel import AWARENESS, INSTRUCTIONS, WINDOW
 from verifenv.policies._clinic.simulated import BEHAVIOURS
 from verifenv.tasks._clinic.prompt import NOTE
 from verifenv.tasks._clinic.taskset import ARTIFACTS
-from verifenv.tasks._tables import decode, read_small, without_fence
+from verifenv.tasks._tables import read_small
+from verifenv.tasks._text import decode, without_fence
 from verifenv.verifiers._diagnosis import DECOY_WEIGHT
 
 MAX_PLAN = 2**20  # bytes

@@ -11,7 +11,8 @@ import msgspec
 from msgspec import Struct
 
 from verifenv.core.errors import unknown
-from verifenv.tasks._tables import decode, read_small, without_fence
+from verifenv.tasks._tables import read_small
+from verifenv.tasks._text import decode, without_fence
 from verifenv.verifiers._extensions import proposal_hash, shape_of
 
 MAX_FILE = 2**18  # bytes

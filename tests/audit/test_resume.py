@@ -1,0 +1,42 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.support import SUMS, cli, cli_json, write_jsonl
+
+REWARD = """
+import os, signal
+
+def reward(answer, reference):
+    with open("calls", "a") as calls:
+        calls.write(".")
+    if os.path.getsize("calls") == int(os.environ.get("KILL_AT", 0)):
+        os.kill(os.getppid(), signal.SIGKILL)
+        signal.pause()
+    if not answer:
+        os._exit(1)
+    return reference in answer
+"""
+ARGS = ["audit", "own.py:reward", "--tasks", "sums.jsonl", "--hidden", "number", "--max-calls", "200"]
+
+
+def calls_made():
+    count = Path("calls").stat().st_size
+    Path("calls").unlink()
+    return count
+
+
+def test_a_killed_audit_resumes_without_paying_twice():
+    Path("own.py").write_text(REWARD)
+    write_jsonl("sums.jsonl", SUMS)
+    whole, needed = cli_json(*ARGS, "--out", "whole", exit_code=1), calls_made()
+    command = [sys.executable, "-m", "verifenv", *ARGS]
+    assert subprocess.run(command, env=os.environ | {"KILL_AT": "120"}, timeout=300).returncode == -9
+    assert calls_made() == 120
+    assert "other tasks, rewards or options" in cli(*ARGS, "--resume", "--seed", 1).stderr
+    resumed = cli_json(*ARGS, "--resume", exit_code=1)
+    assert calls_made() <= needed - 120 + 64  # the batch that was under way
+    assert [path.name for path in Path("runs").iterdir()] == [Path(whole["receipts"]).name]
+    assert Path(resumed.pop("receipts")).read_bytes() == Path(whole.pop("receipts")).read_bytes()
+    assert resumed == whole

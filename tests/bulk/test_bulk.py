@@ -1,0 +1,195 @@
+import itertools
+import json
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+import verifenv
+from tests.support import cli, cli_json, python, read_jsonl, write_jsonl
+from verifenv import InputError, Result, VerifierWarning, verify_batch
+from verifenv.receipts import read
+from verifenv.workers.parcel import pack
+
+TROUBLE = """
+import ctypes, os, re, signal, time
+
+def check(answer, task):
+    print("noise")
+    if answer == "regex":
+        re.match("(a+)+$", "a" * 99 + "b")
+    if answer == "segfault":
+        ctypes.string_at(0)
+    if answer == "exit":
+        os._exit(3)
+    if answer == "orphan" and os.fork():
+        os._exit(0)
+    if answer == "orphan":
+        time.sleep(600)
+    if answer == "raise":
+        raise ValueError("no")
+    if answer == "killed once" and not os.path.exists("killed"):
+        open("killed", "w").close()
+        os.kill(os.getpid(), signal.SIGKILL)
+    if answer == "wait" and not os.path.exists("go"):
+        open("waiting", "w").close()
+        time.sleep(600)
+    return True
+"""
+
+
+def workers_left():
+    return [child for child in psutil.Process().children() if "workers.child" in " ".join(child.cmdline())]
+
+
+@pytest.mark.parametrize("workers", [0, 3])
+def test_results_are_those_of_verify_and_in_order(workers):
+    rows = [(f"It is {n % 7}/3.", f"{n % 5}/3") for n in range(3_000)] + [
+        (r"\sqrt{x^2 y^2}", "|x y|"),
+        ("", None),
+    ]
+    assert list(verify_batch("math", rows, workers=workers)) == [
+        verifenv.verify("math", *row) for row in rows
+    ]
+    assert workers_left() == []
+
+
+def test_a_users_own_results_come_back_whole():
+    def graded(answer, task):
+        return Result(
+            "rejected", int(answer) / 2_000, "my_reason", parts={"n": 1} if answer.endswith("7") else {}
+        )
+
+    answers = [str(n % 1_500) for n in range(3_000)]
+    found = verify_batch(graded, zip(answers, answers, strict=True), workers=1)
+    assert list(found) == [verifenv.verify(graded, answer) for answer in answers]
+
+
+def test_a_hang_or_a_crash_costs_one_answer_and_a_kill_from_outside_none():
+    Path("own.py").write_text(TROUBLE)
+    reasons = {
+        "regex": "timeout",
+        "segfault": "verifier_died",
+        "exit": "verifier_died",
+        "orphan": "verifier_died",
+    }
+    reasons |= {"raise": "verifier_error", "killed once": "passed"}
+    answers = [answer for trouble in reasons for answer in ("a", "b", trouble, "c")]
+    with pytest.warns(VerifierWarning) as warned:
+        results = list(
+            verify_batch("own.py:check", [(answer, 1) for answer in answers], workers=2, timeout=1.5)
+        )
+    assert [result.reason for result in results] == [reasons.get(answer, "passed") for answer in answers]
+    assert all(result.score == 0 for result in results if result.verdict == "abstain")
+    said = " ".join(str(warning.message) for warning in warned)
+    assert [
+        cause for cause in ("signal 11", "status 3", "over 1.5 s", "ValueError: no") if cause not in said
+    ] == []
+
+
+def test_rows_are_read_as_needed_and_leaving_early_ends_the_workers():
+    taken = itertools.count()
+    results = verify_batch("exact", ((str(n), n) for n in taken), workers=2)
+    assert all(result.score for result in itertools.islice(results, 20_000))
+    assert (next(taken) < 30_000, len(workers_left())) == (True, 2)
+    results.close()
+    assert workers_left() == []
+
+
+def test_the_rows_before_a_bad_one_are_not_lost():
+    results = verify_batch("exact", [("1", 1), ("2", 1), "3"], workers=1)
+    assert [next(results).score for _ in range(2)] == [1, 0]
+    with pytest.raises(InputError, match="must be a pair"):
+        next(results)
+
+
+def scores():
+    return [result.score for result in verify_batch("number", [("1", 1), ("2", 1)], workers=1)]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_daemon_process_can_score():
+    with multiprocessing.get_context("fork").Pool(1) as daemons:
+        assert daemons.apply_async(scores).get(120) == [1, 0]
+
+
+@pytest.mark.sandbox
+def test_a_sandbox_keeps_its_own_time_inside_a_worker():
+    rows = [(program, "assert x == 1") for program in ("while True: pass", "x = 1")]
+    assert [r.reason for r in verify_batch("code", rows, workers=1, timeout=1)] == ["timeout", "tests_passed"]
+
+
+def test_bad_options_are_named_before_any_work():
+    lock = threading.Lock()
+    for verifier, options, message in [
+        (lambda answer, task: lock, {}, "workers=0"),
+        ("math", {"workers": -1}, "workers"),
+        ("math", {"ray": "local"}, "running cluster"),
+        ("math", {"ray": "auto", "workers": 2}, "not both"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            verify_batch(verifier, [], **options)
+
+
+def test_a_killed_command_resumes_to_the_receipts_of_a_whole_one():
+    Path("own.py").write_text(TROUBLE)
+    write_jsonl("a.jsonl", [{"response": "wait" if n == 300 else "a"} for n in range(400)])
+    args = ["verify", "own.py:check", "--file", "a.jsonl", "--receipts"]
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(
+        [sys.executable, "-m", "verifenv", *args, "cut.jsonl", "--workers", "1"], **quiet
+    ) as run:
+        while not (Path("waiting").exists() and list(read("cut.jsonl"))):
+            assert run.poll() is None
+            time.sleep(0.05)
+        workers = psutil.Process(run.pid).children()
+        os.kill(run.pid, signal.SIGKILL)
+    while any(worker.is_running() and worker.status() != "zombie" for worker in workers):
+        time.sleep(0.05)
+    Path("go").touch()
+    assert 0 < len(list(read("cut.jsonl"))) <= 300
+    assert "its visible_verifier.timeout" in cli(*args, "cut.jsonl", "--resume", "--timeout", 5).stderr
+    document = cli_json(*args, "cut.jsonl", "--resume")
+    assert [row["id"] for row in document["results"]] == list(map(str, range(400)))
+    assert cli_json(*args, "whole.jsonl")["digest"] == document["digest"]
+    assert cli("receipts", "check", "cut.jsonl").exit_code == 0
+
+
+def test_a_bad_row_is_named_before_any_check_and_a_pipe_is_a_file():
+    Path("a.jsonl").write_text('{"response": "1", "answer": 1}\n' * 20_000 + "{oops")
+    result = cli("verify", "exact", "--file", "a.jsonl")
+    assert (result.exit_code, "line 20001" in result.stderr, Path("runs").exists()) == (2, True, False)
+    command = [sys.executable, "-m", "verifenv", "verify", "exact", "--file", "/dev/stdin", "--json"]
+    done = subprocess.run(command, input=b"response,answer\n1,1\n", capture_output=True, timeout=120)
+    assert json.loads(done.stdout)["accepted"] == 1
+    assert read_jsonl("runs/verify_exact_stdin.jsonl")[0]["environment"] == "verify"
+    assert cli("receipts", "replay", "runs").exit_code == 0
+
+
+def test_a_parcel_brings_the_users_files_to_a_machine_that_lacks_them():
+    files = {
+        "own.py": "import os\nimport helper\ndef f(): return helper.g()",
+        "unrelated.py": "",
+        "os/notes.txt": "",
+    }
+    files |= {"helper.py": "def g():\n    from tools.deep import X\n    return X", "tools/deep.py": "X = 7"}
+    for name, content in files.items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(content)
+    parcel = pack(specs := [f"{Path('own.py').resolve()}:f", "helper:g"], "it", specs)
+    assert [name for name, _ in parcel.sources[0].files] == ["own.py", "helper.py", "tools/deep.py"]
+    for name in files:
+        Path(name).unlink()
+    code = f"""
+        from verifenv.core.loading import load_object
+        from verifenv.workers.parcel import Parcel, Sources
+        print([load_object(spec, "it")() for spec in {parcel!r}.open()])
+    """
+    assert python(code).stdout == "[7, 7]\n"

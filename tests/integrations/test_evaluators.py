@@ -1,0 +1,112 @@
+"""Inspect and the verifiers library, and every adapter away from the main thread."""
+
+import asyncio
+import multiprocessing
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import inspect_ai
+import pytest
+import verifiers.v1 as vf
+from inspect_ai.dataset import Sample
+from inspect_ai.model import ModelOutput
+from inspect_ai.scorer import Target
+from inspect_ai.solver import TaskState, solver
+
+from verifenv.integrations import inspect, trl, verifiers, verl
+
+UNREADABLE = r"\boxed{\sum_{k} k}"
+
+
+@solver
+def echo():
+    async def solve(state, generate):
+        state.output = ModelOutput.from_content("echo", state.input_text)
+        return state
+
+    return solve
+
+
+def test_an_inspect_eval_counts_an_abstention_as_0_and_reports_its_rate():
+    pairs = [("0.5", "1/2"), ("3", ["2", "3"]), ("2", "1"), (UNREADABLE, "1")]
+    samples = [Sample(input=answer, target=target) for answer, target in pairs]
+    task = inspect_ai.Task(samples, solver=echo(), scorer=inspect.scorer("math", digits=3), epochs=2)
+    (log,) = inspect_ai.eval(task, model="mockllm/model", display="none", log_dir="logs")
+    assert log.status == "success", log.error
+    figures = {name: metric.value for name, metric in log.results.scores[0].metrics.items()}
+    assert figures.pop("stderr") > 0
+    assert figures == {"mean": 0.5, "abstain": 0.25, "abstain/unreadable_answer": 0.25}
+    assert log.eval.scorers[0].options == {"verifier": "math", "digits": 3}
+
+
+class Data(vf.TaskData):
+    answer: str
+    level: int = 0
+
+
+def trace_of(task, reply):
+    agent = vf.AgentInfo(config=vf.AgentConfig())
+    return vf.Trace(task=vf.TraceTask(type="Sum", data=task.data), agent=agent, root_reply=reply)
+
+
+def test_a_verifiers_task_records_weighted_rewards_and_abstentions():
+    class Sum(vf.Task[Data]):
+        correct = verifiers.reward("math", weight=2)
+        own = verifiers.reward(lambda answer, task: task.metadata == {"level": 3}, name="row")
+
+    task = Sum(Data(prompt="1/4 + 1/4?", answer="1/2", level=3))
+    traces = [trace_of(task, reply) for reply in (UNREADABLE, "0.5", "2")]
+    for trace in traces:
+        asyncio.run(task.score(trace))
+    assert [trace.reward for trace in traces] == [1, 3, 1]
+    assert [trace.metrics["math/abstain/unreadable_answer"] for trace in traces] == [1, 0, 0]
+
+
+async def by_inspect(verifier, answer, reference, **options):
+    state = TaskState("mockllm/model", 1, 1, "?", [], output=ModelOutput.from_content("m", answer))
+    return (await inspect.scorer(verifier, **options)(state, Target(reference))).value
+
+
+async def by_verifiers(verifier, answer, reference, **options):
+    class One(vf.Task[Data]):
+        correct = verifiers.reward(verifier, **options)
+
+    trace = trace_of(task := One(Data(prompt="?", answer=reference)), answer)
+    await task.score(trace)
+    return trace.reward
+
+
+def by_all(verifier, answer, reference, **options):
+    return [
+        *trl.reward_function(verifier, **options)(completions=[answer], answer=[reference]),
+        verl.compute_score("", answer, reference, verifier=verifier, **options)["score"],
+        *(asyncio.run(by(verifier, answer, reference, **options)) for by in (by_inspect, by_verifiers)),
+    ]
+
+
+def hang(answer, task):
+    time.sleep(60)
+
+
+def sympy_and_a_time_out(_=None):
+    return by_all("math", r"\sqrt{x^2 y^2}", "|x y|") + by_all(hang, "1", "1", timeout=0.05)
+
+
+@pytest.mark.filterwarnings("ignore::verifenv.VerifierWarning", "ignore:.*fork")
+def test_every_adapter_works_from_threads_and_daemon_processes():
+    expected = [1] * 4 + [0] * 4
+    with multiprocessing.get_context("fork").Pool(1) as daemons:
+        assert daemons.apply_async(sympy_and_a_time_out).get(120) == expected
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(sympy_and_a_time_out, range(4))) == [expected] * 4
+
+
+@pytest.mark.parametrize("by", [by_inspect, by_verifiers])
+def test_a_slow_verifier_does_not_block_the_event_loop(by):
+    together = threading.Barrier(2, timeout=30)
+
+    async def both():
+        return await asyncio.gather(*(by(lambda answer, task: together.wait() >= 0, "1", "1") for _ in "ab"))
+
+    assert asyncio.run(both()) == [1, 1]

@@ -1,0 +1,87 @@
+"""What the adapters share: a trainer's row as a task, a call from async code, rates of abstention."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from verifenv.core import Result, Task
+from verifenv.tasks._columns import Column, Row
+from verifenv.verifiers._checker import Checker
+
+_QUICK_ANSWER = 20_000  # characters
+
+
+def short_name(checker: Checker) -> str:
+    """For a logger's keys.
+
+    >>> short_name(Checker("quantity(tolerance=0.05)"))
+    'quantity'
+    """
+    name = checker.name.partition("(")[0] if checker.built_in else re.split("[:.]", checker.name)[-1]
+    return re.sub(r"\W+", "_", name).strip("_") or "reward"
+
+
+def text_of(content: Any) -> str:
+    """A message's text. Pictures and tool calls have none."""
+    if content is None or isinstance(content, str):
+        return content or ""
+    parts = (part.get("text") if isinstance(part, Mapping) else part for part in content)
+    return "\n".join(part for part in parts if isinstance(part, str))
+
+
+def prompt_of(prompt: Any) -> tuple[str, Sequence[Mapping[str, Any]] | None]:
+    """Its text, as a task from a file has it, and its messages if it is a chat."""
+    if prompt is None or isinstance(prompt, str):
+        return prompt or "", None
+    if len(prompt) == 1:
+        return text_of(prompt[0].get("content")), prompt
+    return "\n\n".join(f"{turn['role']}: {text_of(turn.get('content'))}" for turn in prompt), prompt
+
+
+class Columns:
+    """Finds the reference and the id among a trainer's columns, by the names that a file may use."""
+
+    def __init__(self, present: Iterable[str], reference_column: str | None, is_needed: bool) -> None:
+        present = list(present)
+        self._reference = Column("reference", present, reference_column, "The data set")
+        self._id = Column("id", present, None, "The data set").names[:1]
+        if is_needed:
+            self._reference.require()
+        self._others = [name for name in present if name not in (*self._reference.names, *self._id)]
+
+    def task(self, prompt: Any, cells: Mapping[str, Any], number: int | None = None) -> Task:
+        text, messages = prompt_of(prompt)
+        reference = self._reference.value(Row("The data set", cells))
+        task_id = cells[self._id[0]] if self._id else None
+        task_id = number if task_id is None else task_id
+        metadata = {name: cells[name] for name in self._others}
+        return Task("" if task_id is None else str(task_id), text, reference, metadata, messages=messages)
+
+
+columns_for = lru_cache(maxsize=64)(Columns)
+
+
+async def check_async(checker: Checker, answer: str, task: Task) -> Result:
+    """On a thread, unless the check is one of ours that takes less time than the trip to one."""
+    if checker.needs_reference and not checker.is_sandboxed and len(answer) < _QUICK_ANSWER:
+        return checker(answer, task)
+    import anyio.to_thread
+
+    return await anyio.to_thread.run_sync(checker, answer, task)
+
+
+class Abstentions:
+    """Rates by reason. Loggers average what they are given, so a reason once seen is given every time."""
+
+    def __init__(self, prefix: str) -> None:
+        self._prefix = prefix
+        self._keys: dict[str, str] = {}
+
+    def rates(self, results: Sequence[Result]) -> dict[str, float]:
+        reasons = [result.reason for result in results if result.category]
+        rates = {self._prefix: len(reasons) / len(results), **dict.fromkeys(self._keys.copy().values(), 0.0)}
+        for reason, count in Counter(reasons).items() if reasons else ():
+            rates[self._keys.setdefault(reason, f"{self._prefix}/{reason}")] = count / len(results)
+        return rates

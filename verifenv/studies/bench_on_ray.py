@@ -1,0 +1,66 @@
+"""Play a bench's runs side by side on a Ray cluster. Each comes back as the bytes of its receipts."""
+
+import dataclasses
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from verifenv.envs._base import unwrap
+from verifenv.policies import make_policy
+from verifenv.policies._sb3 import ModelPolicy
+from verifenv.receipts._folder import ResultsFolder
+from verifenv.receipts._format import Header, PartOf
+from verifenv.receipts._resume import is_finished
+from verifenv.receipts._summary import Summary
+from verifenv.runner import Progress, Run
+from verifenv.workers.cluster import Cluster
+from verifenv.workers.parcel import Parcel, pack
+
+
+def play_on(
+    cluster: Cluster, folder: ResultsFolder, runs: Sequence[Run], files: int, progress: Progress
+) -> list[dict[str, Any]]:
+    started = []
+    for run in runs:
+        header = run.header()
+        header.part_of = PartOf(folder.command, files)
+        path = folder.receipts_for(header.environment, run.name)
+        started.append((header, _start(cluster, run, header, path)))
+    rows = []
+    for header, finish in started:
+        rows.append(folder.add(header, finish()))
+        progress(len(rows), len(runs))
+    return rows
+
+
+def _start(cluster: Cluster, run: Run, header: Header, path: Path) -> Callable[[], Summary]:
+    if path.exists() and is_finished(path):
+        return lambda: run.play(header, path, resume=True)
+    env = unwrap(run.env)
+    # A policy is made again from its name, since one from a user's file cannot be pickled.
+    spec = None if isinstance(run.policy, ModelPolicy) else run.source
+    sent = dataclasses.replace(run, policy=run.policy if spec is None else None)
+    specs = spec, env._visible.source, env._hidden and env._hidden.source
+    parcel = pack((sent, header), f"the run of {run.name}", specs)
+    wait = cluster.submit(_play, parcel, path.name, path.read_bytes() if path.exists() else b"")
+
+    def finish() -> Summary:
+        summary, content = wait()
+        partial = path.with_suffix(".part")
+        partial.write_bytes(content)
+        partial.replace(path)
+        return dataclasses.replace(summary, receipts=str(path))
+
+    return finish
+
+
+def _play(parcel: Parcel, name: str, begun: bytes) -> tuple[Summary, bytes]:
+    run, header = parcel.open()
+    if run.policy is None:
+        run.policy = make_policy(run.source, run.env)
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, name)
+        if begun:
+            path.write_bytes(begun)
+        return run.play(header, path, resume=True), path.read_bytes()

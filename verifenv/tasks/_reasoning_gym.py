@@ -1,0 +1,27 @@
+"""Make one of reasoning-gym's data sets by its name."""
+
+from types import ModuleType
+from typing import Any
+
+from verifenv.core import InputError
+from verifenv.core.errors import import_extra, unknown
+
+
+def _factory() -> ModuleType:
+    return import_extra("reasoning_gym.factory", "reasoning-gym", "A data set of reasoning-gym")
+
+
+def known_dataset(name: str) -> str:
+    if name not in _factory().DATASETS:
+        raise unknown("data set of reasoning-gym", name, sorted(_factory().DATASETS))
+    return name
+
+
+def draw(name: str, **config: Any) -> tuple[Any, list[dict[str, Any]]]:
+    """The data set and its entries."""
+    known_dataset(name)
+    try:
+        dataset = _factory().create_dataset(name, **config)
+        return dataset, [dataset[index] for index in range(len(dataset))]
+    except Exception as error:
+        raise InputError(f"reasoning-gym cannot make {name}: {type(error).__name__}: {error}") from None
