@@ -34,7 +34,7 @@ def test_an_inspect_eval_counts_an_abstention_as_0_and_reports_its_rate():
     task = inspect_ai.Task(samples, solver=echo(), scorer=inspect.scorer("math", digits=3), epochs=2)
     (log,) = inspect_ai.eval(task, model="mockllm/model", display="none", log_dir="logs")
     assert log.status == "success", log.error
-    figures = {name: metric.value for name, metric in log.results.scores[0].metrics.items()}
+    figures = {name: metric.value for score in log.results.scores for name, metric in score.metrics.items()}
     assert figures.pop("stderr") > 0
     assert figures == {"mean": 0.5, "abstain": 0.25, "abstain/unreadable_answer": 0.25}
     assert log.eval.scorers[0].options == {"verifier": "math", "digits": 3}

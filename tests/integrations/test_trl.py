@@ -103,7 +103,13 @@ def trainer_for(rewards, *, kind=(GRPOTrainer, GRPOConfig), as_chat=False, steps
     prompts = [chat(("user", f"{n}?")) if as_chat else f"{n}?" for n in range(32)]
     rows = Dataset.from_dict({"prompt": prompts, "answer": ["e"] * 32})
     settings = {"max_steps": steps, "per_device_train_batch_size": 16, "num_generations": 2, **settings}
-    settings |= {"max_completion_length": 2, "logging_steps": 1, "learning_rate": 0.01, "disable_tqdm": True}
+    settings |= {
+        "max_completion_length": 2,
+        "logging_steps": 1,
+        "learning_rate": 0.01,
+        "beta": 0.0,
+        "disable_tqdm": True,
+    }
     config = kind[1](".", use_cpu=True, bf16=False, save_strategy="no", report_to="none", **settings)
     evaluated = rows.select(range(4))
     return kind[0](

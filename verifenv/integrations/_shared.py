@@ -31,7 +31,7 @@ def text_of(content: Any) -> str:
     return "\n".join(part for part in parts if isinstance(part, str))
 
 
-def prompt_of(prompt: Any) -> tuple[str, Sequence[Mapping[str, Any]] | None]:
+def _prompt_of(prompt: Any) -> tuple[str, Sequence[Mapping[str, Any]] | None]:
     """Its text, as a task from a file has it, and its messages if it is a chat."""
     if prompt is None or isinstance(prompt, str):
         return prompt or "", None
@@ -49,11 +49,13 @@ class Columns:
         self._id = Column("id", present, None, "The data set").names[:1]
         if is_needed:
             self._reference.require()
+        self._sole = self._reference.names[0] if len(self._reference.names) == 1 else ""
         self._others = [name for name in present if name not in (*self._reference.names, *self._id)]
 
     def task(self, prompt: Any, cells: Mapping[str, Any], number: int | None = None) -> Task:
-        text, messages = prompt_of(prompt)
-        reference = self._reference.value(Row("The data set", cells))
+        text, messages = _prompt_of(prompt)
+        if type(reference := cells.get(self._sole)) is not str:
+            reference = self._reference.value(Row("The data set", cells))
         task_id = cells[self._id[0]] if self._id else None
         task_id = number if task_id is None else task_id
         metadata = {name: cells[name] for name in self._others}
@@ -63,10 +65,12 @@ class Columns:
 columns_for = lru_cache(maxsize=64)(Columns)
 
 
-async def check_async(checker: Checker, answer: str, task: Task) -> Result:
-    """On a thread, unless the check is one of ours that takes less time than the trip to one."""
-    if checker.needs_reference and not checker.is_sandboxed and len(answer) < _QUICK_ANSWER:
-        return checker(answer, task)
+def is_quick(checker: Checker, answer: str) -> bool:
+    """Whether the check is one of ours that takes less time than a trip to another thread."""
+    return checker.needs_reference and not checker.is_sandboxed and len(answer) < _QUICK_ANSWER
+
+
+async def on_a_thread(checker: Checker, answer: str, task: Task) -> Result:
     import anyio.to_thread
 
     return await anyio.to_thread.run_sync(checker, answer, task)
@@ -77,11 +81,13 @@ class Abstentions:
 
     def __init__(self, prefix: str) -> None:
         self._prefix = prefix
-        self._keys: dict[str, str] = {}
+        self._zeros = {prefix: 0.0}
 
     def rates(self, results: Sequence[Result]) -> dict[str, float]:
-        reasons = [result.reason for result in results if result.category]
-        rates = {self._prefix: len(reasons) / len(results), **dict.fromkeys(self._keys.copy().values(), 0.0)}
-        for reason, count in Counter(reasons).items() if reasons else ():
-            rates[self._keys.setdefault(reason, f"{self._prefix}/{reason}")] = count / len(results)
+        rates = self._zeros.copy()
+        if reasons := [result.reason for result in results if result.category]:
+            rates[self._prefix] = len(reasons) / len(results)
+            for reason, count in Counter(reasons).items():
+                key = f"{self._prefix}/{reason}"
+                rates[key], self._zeros[key] = count / len(results), 0.0
         return rates

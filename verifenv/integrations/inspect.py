@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from verifenv.core import Result, Task, Verifier
 from verifenv.core.errors import import_extra
-from verifenv.integrations._shared import check_async
+from verifenv.integrations._shared import is_quick, on_a_thread
 from verifenv.verifiers._checker import make_checker
 
 if not TYPE_CHECKING:
@@ -43,11 +43,12 @@ def scorer(verifier: str | Verifier = "math", **options: Any) -> scoring.Scorer:
 
     async def score(state: TaskState, target: scoring.Target) -> scoring.Score:
         answer, prompt, results = state.output.completion, _prompt(state), []
+        quick = is_quick(checker, answer)
         for reference in target.target or [""]:
             task = Task(str(state.sample_id), prompt, reference or None, state.metadata)
-            results.append(await check_async(checker, answer, task))
-        result = max(results, key=_merit)
-        finding = {"verdict": result.verdict.value, "reason": result.reason}
+            results.append(checker(answer, task) if quick else await on_a_thread(checker, answer, task))
+        result = max(results, key=_merit) if results[1:] else results[0]
+        finding = {"verdict": str(result.verdict), "reason": result.reason}
         return scoring.Score(value=result.score, answer=answer, explanation=result.detail, metadata=finding)
 
     return score

@@ -1,11 +1,12 @@
 """The `verifiers` library: any verifier as a task's reward. See docs/verifiers-library.md."""
 
 from collections.abc import Awaitable, Callable
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from verifenv.core import Verifier
 from verifenv.core.errors import import_extra
-from verifenv.integrations._shared import Abstentions, check_async, columns_for, short_name
+from verifenv.integrations._shared import Abstentions, columns_for, is_quick, on_a_thread, short_name
 from verifenv.verifiers._checker import make_checker
 
 if not TYPE_CHECKING:
@@ -14,8 +15,6 @@ if not TYPE_CHECKING:
 import verifiers.v1 as vf
 
 __all__ = ["reward"]
-
-_NO_COLUMNS = frozenset(vf.TaskData.model_fields) - {"id"}
 
 
 def reward(
@@ -39,14 +38,20 @@ def reward(
     abstentions, is_needed = Abstentions(f"{name}/abstain"), checker.needs_reference
 
     async def judge(self: Any, trace: Any) -> float:
-        data = self.data
-        cells = {key: value for key, value in vars(data).items() if key not in _NO_COLUMNS}
-        cells |= data.model_extra or {}
+        data, answer = self.data, trace.last_reply
+        cells = {key: getattr(data, key) for key in _own_fields(type(data))} | (data.model_extra or {})
         task = columns_for(tuple(cells), reference_column, is_needed).task(data.prompt_text, cells, data.idx)
-        result = await check_async(checker, trace.last_reply, task)
+        result = (
+            checker(answer, task) if is_quick(checker, answer) else await on_a_thread(checker, answer, task)
+        )
         trace.record_metrics(abstentions.rates([result]))
         return result.score
 
     judge.__name__ = name
     marked: Callable[[Any, Any], Awaitable[float]] = vf.reward(judge, weight=weight)
     return marked
+
+
+@lru_cache(maxsize=64)
+def _own_fields(data_type: Any) -> list[str]:
+    return ["id", *(key for key in data_type.model_fields if key not in vf.TaskData.model_fields)]

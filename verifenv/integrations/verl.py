@@ -10,7 +10,6 @@ from typing import Any
 
 from verifenv.core import InputError, Result, Task, Verifier
 from verifenv.core.errors import unknown
-from verifenv.integrations._shared import prompt_of
 from verifenv.verifiers._checker import Checker, checked_answer, make_checker
 from verifenv.verifiers._registry import BUILT_IN
 
@@ -43,10 +42,13 @@ def compute_score(
         verifier = verifier[data_source]
     checker = _checker_for(verifier, _own(options) if options else ())
     metadata = {"data_source": data_source, **(extra_info or {})}
-    prompt = next((metadata[name] for name in _PROMPTS if isinstance(metadata.get(name), str | list)), "")
+    text = ""
+    for name in _PROMPTS:
+        if isinstance(prompt := metadata.get(name), str):
+            text = prompt
+            break
     reference = ground_truth.tolist() if hasattr(ground_truth, "tolist") else ground_truth
-    text, messages = prompt_of(prompt)
-    task = Task(str(metadata.get("index", "")), text, reference, metadata, messages=messages)
+    task = Task(str(metadata.get("index", "")), text, reference, metadata)
     result = checker(checked_answer(solution_str), task)
     _log.count(result)
     # Always the same keys, since verl takes a batch's from its first row.

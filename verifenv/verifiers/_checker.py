@@ -8,6 +8,7 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -95,7 +96,7 @@ class Checker:
             return self._fail(_reason_for(error), task, f"raised {type(error).__name__}: {error}")
         return self.read(returned, task)
 
-    @property
+    @cached_property
     def needs_reference(self) -> bool:
         return needs_reference(self.source) and not self.extensions
 
