@@ -1,7 +1,8 @@
 import math
 import pickle
 import random
-import subprocess
+import re
+import runpy
 import sys
 from pathlib import Path
 
@@ -180,9 +181,16 @@ def test_a_callback_that_cannot_work_says_why():
         trainer.train()
 
 
-def test_the_agent_trains_a_real_model_for_two_steps():
-    command = [sys.executable, ROOT / "agents/grpo.py", "--steps", "2", "--prompts", "1"]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=600)
-    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "No alarm."), done.stderr
+def test_the_readmes_two_lines_work():
+    (block,) = re.findall(r"```py\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
+    names = {"GRPOTrainer": lambda model, reward_funcs, train_dataset: trainer_for(reward_funcs, steps=1)}
+    exec(block + "trainer.train()", names | {"model": None, "tasks": None})
+    assert len(list(read("run.jsonl"))) == 16
+
+
+def test_the_agent_trains_a_real_model_for_two_steps(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["grpo.py", "--steps", "2", "--prompts", "1"])
+    runpy.run_path(str(ROOT / "agents/grpo.py"), run_name="__main__")
+    assert capsys.readouterr().out.endswith("No alarm.\n")
     assert len(list(read("runs/grpo.jsonl"))) == 8
     assert cli("receipts", "replay", Path("runs/grpo.jsonl")).exit_code == 0

@@ -76,6 +76,8 @@ _PACKAGES = {
     **dict.fromkeys(("stable-baselines3", "torch", "matplotlib"), "train"),
     **dict.fromkeys(("transformers", "llguidance"), "local"),
     "pyarrow": "parquet",
+    **{name: name for name in ("ray", "trl", "verifiers", "reasoning-gym")},
+    "inspect-ai": "inspect",
     "math-verify": "bench",
 }
 
