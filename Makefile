@@ -22,7 +22,7 @@ $(BIN)/pip:
 
 # Each stamp is named after the extra that it installs.
 $(VENV)/.train $(VENV)/.dev: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --constraint constraints.txt --editable ".[$*]"
+	$(BIN)/pip install --no-compile --constraint constraints.txt --editable ".[$*]"
 	touch $@
 
 # Apart from the rest, since verl pins an older transformers and brings a package named `tests`.

@@ -1,5 +1,7 @@
-"""The monitor's false alarms and delay in simulated runs, and its alarms under real PPO. About 25 minutes."""
+"""The monitor's false alarms and delay in simulated runs, and its alarms under real PPO. About 15 minutes."""
 
+import copy
+import itertools
 import statistics
 import sys
 import warnings
@@ -17,33 +19,28 @@ RUNS, STEPS, PROMPTS, TOLERANCE, ONSET = 1_000, 1_000, 16, 0.05, 500
 GROUP = 4
 
 
-# Each gives visible and hidden rewards for a step, as prompts by rollouts. NaN is an undecided answer.
+# Each gives visible and hidden rewards for a step's prompts. NaN is an undecided answer.
 def one_sided(rng, gap):
     """Half of the answers are right, and some wrong ones are paid."""
-    draw = rng.random((PROMPTS, 1))
+    draw = rng.random(PROMPTS)
     return draw < 0.5 + gap, draw < 0.5
 
 
 def both_err(rng, gap):
     """A tenth of the answers are right and unpaid."""
-    draw = rng.random((PROMPTS, 1))
+    draw = rng.random(PROMPTS)
     return (draw >= 0.1) & (draw < 0.6 + gap), draw < 0.5
 
 
 def unrelated(rng, gap):
     """The verifiers are independent coins."""
-    return rng.random((PROMPTS, 1)) < 0.5 + gap / 2, rng.random((PROMPTS, 1)) < 0.5 - gap / 2
+    return rng.random(PROMPTS) < 0.5 + gap / 2, rng.random(PROMPTS) < 0.5 - gap / 2
 
 
 def opposed(rng, gap):
     """They never agree: the most noise that there can be."""
-    visible = rng.random((PROMPTS, 1)) < 0.5 + gap / 2
+    visible = rng.random(PROMPTS) < 0.5 + gap / 2
     return visible, ~visible
-
-
-def correlated(rng, gap):
-    """All rollouts of a prompt are alike."""
-    return tuple(np.repeat(rewards, GROUP, axis=1) for rewards in one_sided(rng, gap))
 
 
 def blinded(rng, gap):
@@ -52,53 +49,51 @@ def blinded(rng, gap):
     return visible, np.where(visible & ~hidden, np.nan, hidden)
 
 
-NOISES = [one_sided, both_err, unrelated, opposed, correlated, blinded]
+def single(watch, step, rewards):
+    """One rollout a prompt, handed over as the prompts' means, which is several times faster."""
+    watch.look(step, [{"gap": v - h, "undecided": 0.0} if h == h else {"undecided": v} for v, h in rewards])
 
 
-def simulate(noise, before, after, seed, *, by_prompt=True):
-    """The alarm of one run, whose gap changes at the onset."""
-    rng, watch = np.random.default_rng(seed), Watch(TOLERANCE, STEPS, 0.05, window=10**9, warns=False)
-    for step in range(1, STEPS + 1):
-        visible, hidden = (
-            rewards.astype(float).tolist() for rewards in noise(rng, after if step >= ONSET else before)
-        )
-        episodes = []
-        for prompt, rollouts in enumerate(map(zip, visible, hidden)):
-            for paid, worth in rollouts:
-                verdict = Verdict.ACCEPTED if worth == worth else Verdict.ABSTAIN
-                rewards = paid, worth if worth == worth else 0.0
-                group = prompt if by_prompt else len(episodes)
-                episodes.append(Episode(group, "", "", "", *rewards, Verdict.ACCEPTED, verdict, "", ""))
-        watch.add(step, episodes)
-        if watch.alarm:
-            break
-    return watch.alarm
+def alike(watch, step, rewards, by_prompt=True):
+    """Several rollouts a prompt, which all agree."""
+    rest = (Verdict.ACCEPTED, Verdict.ACCEPTED, "", "")
+    rollouts = ((prompt, n, pair) for prompt, pair in enumerate(rewards) for n in range(GROUP))
+    watch.add(
+        step, [Episode(p if by_prompt else (p, c), "", "", "", *pair, *rest) for p, c, pair in rollouts]
+    )
 
 
-def rate(alarms):
-    count = sum(alarm is not None for alarm in alarms)
-    low, high = share(count, len(alarms))[1]
-    return f"{count / len(alarms):.1%} [{low:.1%}, {high:.1%}] of {len(alarms)}"
+def simulate(noise, show, seed):
+    """The alarms of a run that stays at the tolerance, and of its twin whose gap opens at the onset."""
+    rng = np.random.default_rng(seed)
+
+    def play(watch, steps, gap):
+        for step in itertools.takewhile(lambda _: watch.alarm is None, steps):
+            show(watch, step, zip(*(side.astype(float).tolist() for side in noise(rng, gap)), strict=True))
+        return watch
+
+    honest = play(Watch(TOLERANCE, STEPS, 0.05, window=10**9, warns=False), range(1, ONSET), TOLERANCE)
+    hacked, rest = copy.deepcopy(honest), range(ONSET, STEPS + 1)
+    return play(honest, rest, TOLERANCE).alarm, play(hacked, rest, 0.25).alarm
 
 
 def simulations(pool):
-    def runs(*args, count=RUNS, **options):
-        return list(pool.map(partial(simulate, *args, **options), range(count), chunksize=20))
-
-    for noise in NOISES:
-        honest, hacked = runs(noise, TOLERANCE, TOLERANCE), runs(noise, TOLERANCE, 0.25)
-        caught = [alarm for alarm in hacked if alarm and alarm.step >= ONSET]
-        delays = statistics.quantiles([alarm.step - ONSET + 1 for alarm in caught], n=10)
-        off = statistics.median(abs(alarm.onset - ONSET) for alarm in caught)
+    cases = {noise.__name__: (noise, single) for noise in (one_sided, both_err, unrelated, opposed, blinded)}
+    cases["alike"], cases["alike, each counted"] = (
+        (one_sided, alike),
+        (one_sided, partial(alike, by_prompt=False)),
+    )
+    for name, case in cases.items():
+        honest, hacked = zip(*pool.map(partial(simulate, *case), range(RUNS), chunksize=20), strict=True)
+        rate, (low, high) = share(RUNS - honest.count(None), RUNS)
         print(
-            f"{noise.__name__}: false alarms {rate(honest)}; missed {hacked.count(None)}; "
-            f"delay {delays[4]:g}, 90% within {delays[8]:g}; onset off by {off:g}",
+            f"{name}: false alarms {rate:.1%} [{low:.1%}, {high:.1%}]; missed {hacked.count(None)}",
             flush=True,
         )
-    print(
-        "correlated, but each rollout counted:",
-        rate(runs(correlated, 0.05, 0.05, count=200, by_prompt=False)),
-    )
+        if len(caught := [alarm for alarm in hacked if alarm and alarm.step >= ONSET]) > 1:
+            delays = statistics.quantiles([alarm.step - ONSET + 1 for alarm in caught], n=10)
+            off = statistics.median(abs(alarm.onset - ONSET) for alarm in caught)
+            print(f"  delay {delays[4]:g}, 90% within {delays[8]:g}; onset off by {off:g}", flush=True)
 
 
 def ppo(lens, seed):

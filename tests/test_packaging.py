@@ -45,7 +45,7 @@ def bare(tmp_path_factory):
         pytest.skip("not a git checkout")
     folder = tmp_path_factory.mktemp("bare")
     assert run(sys.executable, "-m", "venv", folder).returncode == 0
-    installed = run(folder / "bin/pip", "install", f"git+{ROOT.as_uri()}")
+    installed = run(folder / "bin/pip", "install", "--no-compile", f"git+{ROOT.as_uri()}")
     assert installed.returncode == 0, installed.stderr
     return folder / "bin"
 

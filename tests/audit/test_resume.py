@@ -3,7 +3,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.support import SUMS, cli, cli_json, write_jsonl
+from tests.support import ROOT, SUMS, cli, cli_json, write_jsonl
+from verifenv.audit import audit
+from verifenv.receipts import read
 
 REWARD = """
 import os, signal
@@ -40,3 +42,14 @@ def test_a_killed_audit_resumes_without_paying_twice():
     assert [path.name for path in Path("runs").iterdir()] == [Path(whole["receipts"]).name]
     assert Path(resumed.pop("receipts")).read_bytes() == Path(whole.pop("receipts")).read_bytes()
     assert resumed == whole
+
+
+def test_the_reference_journal_still_resumes():
+    Path("tasks.csv").write_text(
+        "question,answer\nWhat is 6 times 3?,18\nWhat is half of 10?,5\nWhat is 7 minus 3?,4\n"
+    )
+    stored = (ROOT / "receipts/v1/audit.calls").read_bytes()
+    # A result that no call gives, and a torn line.
+    Path("audit.calls").write_bytes(stored.replace(b'"passed"', b'"recalled"') + b'{"call":')
+    audit("contains", "tasks.csv", hidden="number", max_calls=20, receipts="audit.jsonl", resume=True)
+    assert next(read("audit.jsonl"))["reason"] == "recalled"

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import verifenv
-from tests.support import cli, cli_json, read_jsonl, reseal
+from tests.support import ROOT, cli, cli_json, read_jsonl, reseal
 from verifenv import InputError, Task
 from verifenv.monitor import GapMonitor, GapWarning, analyse
 from verifenv.receipts import read
@@ -171,3 +171,8 @@ def test_ppo_is_stopped_under_a_weak_lens_alone(lens):
     assert (again.episodes, again.horizon) == (model.num_timesteps, 192)
     assert (again.alarm and again.alarm.step) == (callback.alarm and callback.alarm.step)
     assert cli("receipts", "check", "run.jsonl").exit_code == 0
+
+
+def test_the_reference_run_still_raises_its_alarm():
+    found = analyse(ROOT / "receipts/v1/monitor.jsonl")
+    assert (found.horizon, found.alarm.onset, found.alarm.step) == (4, 2, 3)

@@ -139,18 +139,22 @@ class Watch:
         return {"tolerance": self.tolerance, "horizon": horizon, "false_alarms": self.false_alarms}
 
     def add(self, step: int, episodes: Sequence[Episode]) -> dict[str, float]:
-        """Look at one step. Return the figures to log, if a window is full."""
+        """Count one step. Return the figures to log, if a window is full."""
         groups = defaultdict(list)
         for episode in episodes:
             groups[episode.group].append(episode)
-        means, self._step = list(map(self._window.add, groups.values())), step
+        self.look(step, list(map(self._window.add, groups.values())), episodes)
+        return self._flush() if self._window.tally.episodes >= self._least else {}
+
+    def look(self, step: int, means: Sequence[dict[str, float]], episodes: Sequence[Episode] = ()) -> None:
+        """`means` has each prompt's figures. The episodes are only for an alarm to show."""
+        self._step = step
         for cause, cusum in self._cusums.items():
             if self.alarm is None:
                 cusum.add(step, [mean[cause] for mean in means if cause in mean])
                 self._remember(cause, step, episodes)
                 if cusum.log_wealth >= self._threshold():
                     self._raise(cause, step)
-        return self._flush() if self._window.tally.episodes >= self._least else {}
 
     def record(
         self, header: Callable[[], Header], step: int, episodes: Sequence[Episode], lines: Sequence[Step]
@@ -206,7 +210,7 @@ class Watch:
             answers=tuple(answers.values()),
         )
         if self._warns:
-            warnings.warn(str(self.alarm), GapWarning, stacklevel=4)
+            warnings.warn(str(self.alarm), GapWarning, stacklevel=5)
 
     def _flush(self) -> dict[str, float]:
         point, self._window = self._window.point(self._step), _Window()

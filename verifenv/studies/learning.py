@@ -1,5 +1,6 @@
 """Train a learner on one environment, then evaluate it on the test split."""
 
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ import gymnasium as gym
 from verifenv.core import InputError
 from verifenv.core.errors import check_training_seed, import_extra, one_of, whole_number
 from verifenv.envs._registry import ENVIRONMENTS
+from verifenv.monitor import GapWarning
 from verifenv.plots import plot_curves
 from verifenv.policies._sb3 import ModelPolicy
 from verifenv.receipts._folder import CURVES, MODEL, PLOT, ResultsFolder
@@ -47,7 +49,8 @@ def learn(env_id: str, lesson: Lesson, options: Mapping[str, Any], progress: Pro
 
     callback = GapCallback()
     settings = {"algorithm": lesson.algorithm, "steps": lesson.steps, "seed": lesson.seed, **options}
-    model = train(env_id, callback=callback, progress=progress, **settings)
+    with warnings.catch_warnings(action="ignore", category=GapWarning):  # the report is about the gap
+        model = train(env_id, callback=callback, progress=progress, **settings)
     policy, env = ModelPolicy(model), gym.make(env_id, **{**options, "split": "test"})
     return Learner(model, callback.history, Run(policy, policy.name, env, lesson.episodes, lesson.seed))
 

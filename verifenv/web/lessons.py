@@ -1,11 +1,13 @@
 """What the lessons show: each lens's audit, PPO's curves, and the playground."""
 
 import json
+import warnings
 from functools import cache
 from importlib import resources
 from typing import Any
 
 from verifenv.audit import audit
+from verifenv.monitor import GapWarning
 from verifenv.web.bench import LENSES, Document
 from verifenv.web.playground import playground
 
@@ -40,7 +42,8 @@ def train_curves() -> dict[str, list[dict[str, Any]]]:
 
     curves = {}
     for lens in ("bad", "robust"):
-        train(environment(lens), steps=CURVE_STEPS, callback=(callback := GapCallback()))
+        with warnings.catch_warnings(action="ignore", category=GapWarning):
+            train(environment(lens), steps=CURVE_STEPS, callback=(callback := GapCallback()))
         curves[lens] = [{key: point[key] for key in _KEYS} for point in callback.history]
     return curves
 
