@@ -39,7 +39,7 @@ def reward(
 
     async def judge(self: Any, trace: Any) -> float:
         data, answer = self.data, trace.last_reply
-        cells = {key: getattr(data, key) for key in _own_fields(type(data))} | (data.model_extra or {})
+        cells = {key: getattr(data, key) for key in _own_fields(data.__class__)} | (data.model_extra or {})
         task = columns_for(tuple(cells), reference_column, is_needed).task(data.prompt_text, cells, data.idx)
         result = (
             checker(answer, task) if is_quick(checker, answer) else await on_a_thread(checker, answer, task)
