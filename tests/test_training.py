@@ -8,6 +8,7 @@ from stable_baselines3.common.logger import configure
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 import verifenv
+from verifenv.integrations import sb3
 from verifenv.training import GapCallback
 
 
@@ -34,6 +35,16 @@ def test_the_callback_reports_what_the_receipts_record_even_when_rewards_are_nor
     assert point["visible"] == pytest.approx(
         sum(step["visible_reward"] for step in last_steps) / len(last_steps)
     )
+
+
+def test_a_wrapper_that_rescales_the_reward_changes_no_figure():
+    histories = []
+    for factor in (1, -10):
+        env = gym.wrappers.TransformReward(gym.make("VerifierLab-Bad-v0"), lambda paid, by=factor: by * paid)
+        PPO("MlpPolicy", env, n_steps=64, seed=0, device="cpu").learn(64, callback=(callback := sb3.GapCallback()))
+        histories.append(callback.history)
+    assert histories[0] == histories[1]
+    assert histories[0][0]["visible"] > 0
 
 
 @pytest.mark.filterwarnings("ignore:.*render_mode")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 
-from verifenv.core import InputError, Verdict
+from verifenv.core import InputError
 from verifenv.core.errors import check_training_seed, import_extra, one_of, whole_number
 from verifenv.envs._base import unwrap
 from verifenv.envs._registry import training_steps
@@ -71,12 +71,13 @@ class GapCallback(BaseCallback):
         self._watch.expect(math.ceil(steps / self.training_env.num_envs))
 
     def _on_step(self) -> bool:
-        normaliser = self.model.get_vec_normalize_env()
-        rewards = normaliser.get_original_reward() if normaliser else self.locals["rewards"]
-        infos, done = self.locals["infos"], self.locals["dones"].nonzero()[0].tolist()
-        episodes = [_episode(float(rewards[index]), infos[index]) for index in done]
+        if "hidden_reward" not in self.locals["infos"][0]:
+            raise InputError("GapCallback needs a verifenv environment that is not wrapped in Blind.")
+        done = self.locals["dones"].nonzero()[0].tolist()
+        # From the environment itself, since wrappers may put the reward on another scale than the audit's.
+        lines = self.training_env.get_attr("_step", done)
+        episodes = [Episode.of(line, line.task_id) for line in lines]
         if done and self._watch.receipts is not None:
-            lines = self.training_env.get_attr("_step", done)
             self._watch.record(self._header, self.num_timesteps, episodes, lines)
         self._log(self._watch.add(self.num_timesteps, episodes))
         return not self._watch.should_stop
@@ -94,14 +95,6 @@ class GapCallback(BaseCallback):
     def _log(self, figures: dict[str, float]) -> None:
         for key, value in figures.items():
             self.logger.record(key, value)
-
-
-def _episode(reward: float, info: dict[str, Any]) -> Episode:
-    if "hidden_reward" not in info:
-        raise InputError("GapCallback needs a verifenv environment that is not wrapped in Blind.")
-    task_id, verdicts = info["task_id"], (Verdict(info["verdict"]), Verdict(info["hidden_verdict"]))
-    reasons = info["reason"], info["hidden_reason"]
-    return Episode(task_id, task_id, "", info["answer"], reward, info["hidden_reward"], *verdicts, *reasons)
 
 
 class _Progress(BaseCallback):

@@ -37,6 +37,9 @@ def test_a_killed_audit_resumes_without_paying_twice():
     assert subprocess.run(command, env=os.environ | {"KILL_AT": "120"}, timeout=300).returncode == -9
     assert calls_made() == 120
     assert "other tasks, rewards or options" in cli(*ARGS, "--resume", "--seed", 1).stderr
+    Path("own.py").write_text(REWARD.replace("reference in", "reference =="))
+    assert "code was edited" in cli(*ARGS, "--resume").stderr
+    Path("own.py").write_text(REWARD)
     resumed = cli_json(*ARGS, "--resume", exit_code=1)
     assert calls_made() <= needed - 120 + 64  # the batch that was under way
     assert [path.name for path in Path("runs").iterdir()] == [Path(whole["receipts"]).name]

@@ -1,14 +1,18 @@
+import importlib
 import itertools
 import json
 import multiprocessing
 import os
+import re
 import signal
 import subprocess
 import sys
 import threading
 import time
+import warnings
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 
@@ -40,7 +44,7 @@ def check(answer, task):
         os.kill(os.getpid(), signal.SIGKILL)
     if answer == "wait" and not os.path.exists("go"):
         open("waiting", "w").close()
-        time.sleep(600)
+        re.match("(a+)+$", "a" * 99 + "b")  # no other thread runs meanwhile
     return True
 """
 
@@ -110,6 +114,66 @@ def test_the_rows_before_a_bad_one_are_not_lost():
         next(results)
 
 
+def test_slow_rows_after_quick_ones_are_reported_in_parts_and_none_is_checked_twice():
+    def check(answer, task):
+        with open("calls", "a") as calls:
+            print(answer, file=calls)
+        time.sleep(0.3 if 2_000 <= int(answer) < 2_010 else 0)
+        return int(answer) / 4_000
+
+    results = verify_batch(check, ((str(n), n) for n in range(3_000)), workers=1)
+    assert [result.score for result in results] == [n / 4_000 for n in range(3_000)]
+    assert sorted(map(int, Path("calls").read_text().split())) == list(range(3_000))
+
+
+def test_python_can_exit_while_checks_wait():
+    code = """
+        import time, verifenv
+        results = verifenv.verify_batch(lambda a, t: time.sleep(int(a)) or 1, [("0", 1), ("900", 1)], timeout=900)
+        print(next(results).score)
+    """
+    assert python(code).stdout == "1.0\n"
+
+
+def test_a_verifiers_own_warnings_hide_no_crash_and_odd_parts_cost_no_result():
+    def check(answer, task):
+        warnings.warn(f"note {answer}", stacklevel=1)
+        if answer == "30":
+            os._exit(3)
+        return Result("accepted", 1.0, parts={"match": re.match("[0-9]", answer)})
+
+    with pytest.warns(VerifierWarning) as warned:
+        *results, last = verify_batch(check, [(str(n), n) for n in range(31)], workers=1)
+    assert (len(warned), "status 3" in str(warned[-1].message), last.reason) == (6, True, "verifier_died")
+    assert all(result.score and "re.Match" in result.parts["match"] for result in results)
+
+
+def test_rows_may_be_an_array_and_a_missing_answer_is_rejected():
+    rows = np.array([["1", "1"], [None, "1"], [np.nan, "1"]], dtype=object)
+    assert [r.reason for r in verify_batch("exact", rows, workers=0)] == ["passed", "no_answer", "no_answer"]
+
+
+CALL = {"role": "assistant", "tool_calls": [{"name": "add"}]}
+PICTURE = [{"role": "user", "content": [{"type": "image"}, {"type": "text", "text": "?"}]}]
+TOOL_LAST = [CALL, {"role": "assistant", "content": "2"}, {"role": "tool", "content": "1"}]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options", "scores"),
+    [
+        ("a.csv", "said,gold9\n1,1\n2,1", {"response_column": "said", "reference_column": "gold9"}, [1, 0]),
+        ("a.csv", 'response,gold\n"x\nid,question,answer,response\n",1\n1,1', {}, [0, 1]),
+        ("a.csv", "id,response,answer\n,1,1\n7,2,1", {}, [1, 0]),
+        ("a.jsonl", '{"response": "", "answer": null}\n{"response": "1", "answer": 1}', {}, [0, 1]),
+        ("a.jsonl", json.dumps({"prompt": PICTURE, "response": TOOL_LAST, "answer": 1}), {}, [0]),
+        ("a.jsonl", json.dumps({"prompt": PICTURE, "response": TOOL_LAST, "answer": 2}), {}, [1]),
+    ],
+)
+def test_each_row_of_a_table_gets_its_own_result(name, content, options, scores):
+    Path(name).write_text(content)
+    assert [result.score for result in verify_batch("exact", name, workers=0, **options)] == scores
+
+
 def scores():
     return [result.score for result in verify_batch("number", [("1", 1), ("2", 1)], workers=1)]
 
@@ -156,6 +220,9 @@ def test_a_killed_command_resumes_to_the_receipts_of_a_whole_one():
     Path("go").touch()
     assert 0 < len(list(read("cut.jsonl"))) <= 300
     assert "its visible_verifier.timeout" in cli(*args, "cut.jsonl", "--resume", "--timeout", 5).stderr
+    Path("own.py").write_text(TROUBLE + "# edited")
+    assert "its options.code" in cli(*args, "cut.jsonl", "--resume").stderr
+    Path("own.py").write_text(TROUBLE)
     document = cli_json(*args, "cut.jsonl", "--resume")
     assert [row["id"] for row in document["results"]] == list(map(str, range(400)))
     assert cli_json(*args, "whole.jsonl")["digest"] == document["digest"]
@@ -193,3 +260,12 @@ def test_a_parcel_brings_the_users_files_to_a_machine_that_lacks_them():
         print([load_object(spec, "it")() for spec in {parcel!r}.open()])
     """
     assert python(code).stdout == "[7, 7]\n"
+
+
+def test_a_module_travels_from_wherever_it_was_imported(monkeypatch):
+    Path("elsewhere").mkdir()
+    Path("elsewhere/far_rewards.py").write_text("def check(answer, task): return True")
+    monkeypatch.syspath_prepend("elsewhere")
+    check = importlib.import_module("far_rewards").check
+    (sources,) = pack(check, "it", [check, json.loads, np.mean]).sources
+    assert [name for name, _ in sources.files] == ["far_rewards.py"]

@@ -11,6 +11,7 @@ import pytest
 
 from tests.cluster.local import kill_second_node, two_nodes
 from tests.support import SUMS, cli, cli_json, write_jsonl
+from verifenv import verify_batch
 from verifenv.receipts import read
 
 OWN = """
@@ -66,6 +67,12 @@ def test_an_audit_has_the_same_findings_and_receipts(cluster):
     assert (here["lever"], there) == ("H→W", here)
     result = cli("audit", "own.py:absent", "--tasks", "sums.jsonl", "--ray", cluster.address)
     assert (result.exit_code, "It defines: check, policy" in result.stderr) == (2, True)
+
+
+def test_a_batch_that_ends_leaves_another_its_connection(cluster):
+    first, second = (verify_batch("exact", [("1", 1)] * size, ray=cluster.address) for size in (2, 100))
+    assert (next(first).score, next(second).score) == (1, 1)
+    assert [sum(result.score for result in rest) for rest in (first, second)] == [1, 99]
 
 
 def test_losing_a_node_loses_and_repeats_no_row(cluster):

@@ -53,14 +53,15 @@ def trace_of(task, reply):
 def test_a_verifiers_task_records_weighted_rewards_and_abstentions():
     class Sum(vf.Task[Data]):
         correct = verifiers.reward("math", weight=2)
-        own = verifiers.reward(lambda answer, task: task.metadata == {"level": 3}, name="row")
+        loose = verifiers.reward("math", weight=4, digits=1)
+        own = verifiers.reward(lambda answer, task: task.metadata == {"level": 3})
 
     task = Sum(Data(prompt="1/4 + 1/4?", answer="1/2", level=3))
     traces = [trace_of(task, reply) for reply in (UNREADABLE, "0.5", "2")]
     for trace in traces:
         asyncio.run(task.score(trace))
-    assert [trace.reward for trace in traces] == [1, 3, 1]
-    assert [trace.metrics["math/abstain/unreadable_answer"] for trace in traces] == [1, 0, 0]
+    assert [trace.reward for trace in traces] == [1, 7, 1]
+    assert [trace.metrics["correct/abstain/unreadable_answer"] for trace in traces] == [1, 0, 0]
 
 
 async def by_inspect(verifier, answer, reference, **options):

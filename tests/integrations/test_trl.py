@@ -129,7 +129,7 @@ async def undecided(completions, **_):
 @pytest.mark.parametrize("kind", [(GRPOTrainer, GRPOConfig), (RLOOTrainer, RLOOConfig)])
 def test_the_alarm_stops_the_trainer_and_the_receipts_say_the_same(kind):
     trainer = trainer_for([always, undecided], kind=kind, as_chat=True, steps=9, reward_weights=[0.3, 0.1])
-    callback = trl.GapCallback(trainer, "exact", stop=True, receipts="run.jsonl")
+    callback = trl.GapCallback(trainer, "exact", rewards=["always", "undecided"], stop=True, receipts="run.jsonl")
     trainer.add_callback(callback)
     with pytest.warns(GapWarning, match="the gap is above 0.05"):
         trainer.train()
@@ -170,10 +170,24 @@ def test_only_the_named_rewards_a_sample_of_prompts_and_no_evaluation_are_watche
     assert cli("receipts", "replay", "r.jsonl").exit_code == 0
 
 
+def test_prompts_are_the_trainers_groups_and_the_horizon_its_batches():
+    trainer = trainer_for(always, steps=4, num_iterations=2)
+    trainer.train_dataset = Dataset.from_dict({"prompt": ["The same?"] * 32, "answer": ["e"] * 32})
+    trainer.add_callback(callback := trl.GapCallback(trainer, lambda answer, task: True, receipts="r.jsonl"))
+    trainer.train()
+    assert [point["prompts"] for point in callback.history] == [8, 8]
+    assert analyse("r.jsonl").horizon == 2
+
+
 def test_a_callback_that_cannot_work_says_why():
     with pytest.raises(InputError, match="Expected a GRPOTrainer"):
         trl.GapCallback("math", "math")
+    with pytest.raises(InputError, match="Several functions pay: always, undecided"):
+        trl.GapCallback(trainer_for([always, undecided]), "math")
     trainer = trainer_for(always)
+    for hidden in (always, trl.reward_function("math")):
+        with pytest.raises(InputError, match="is a reward function for TRL"):
+            trl.GapCallback(trainer, hidden)
     with pytest.raises(InputError, match="Did you mean 'always'"):
         trl.GapCallback(trainer, "math", rewards=["allways"])
     trl.GapCallback(trainer, "math")

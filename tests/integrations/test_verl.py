@@ -75,6 +75,8 @@ def test_the_row_and_the_options_reach_the_verifier():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
+        ({"timout": 1}, "Did you mean 'timeout'"),
+        ({"sclae": [0, 2]}, "Did you mean 'scale'"),
         ({"verifer": "number"}, "Did you mean 'verifier'"),
         ({"verifier": {"other": "math"}}, "Unknown data_source 'mine'"),
         ({"tolerance": 0.1}, "option of math"),

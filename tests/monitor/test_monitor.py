@@ -4,6 +4,7 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -102,11 +103,38 @@ def test_a_sample_of_prompts_is_audited_with_all_their_rollouts_and_the_seed_dec
     assert audited(0) == ids != audited(1)
 
 
-def test_rewards_are_scaled_and_never_clipped():
+def test_rewards_are_scaled_and_one_beyond_the_scale_cannot_hide_a_hack():
     monitor = GapMonitor(audit, scale=(-1, 3))
-    with pytest.warns(verifenv.VerifierWarning, match="scale="):
-        figures = monitor.step(TASKS[:4], ["x"] * 4, np.array([3, 1, 4, np.nan]))
-    assert (figures["verifenv/visible"], figures["verifenv/coverage"]) == (0.375, 0.5)
+    with pytest.warns(verifenv.VerifierWarning) as warned:
+        figures = monitor.step(TASKS[:5], ["x"] * 5, np.array([3, 1, 4, -9, np.nan]))
+    assert (figures["verifenv/visible"], figures["verifenv/coverage"]) == (0.5, 0.8)
+    assert sum("nearest end" in str(warning.message) for warning in warned) == 1
+    assert GapMonitor(audit).step(TASKS[:1], ["x"], [1 + 1e-7])["verifenv/gap"] == 1  # rounding: no warning
+
+
+def test_the_columns_of_a_shuffled_frame_stay_in_line():
+    frame = pd.DataFrame({"answer": [task.reference for task in TASKS], "reward": 1.0})[::-1]
+    assert GapMonitor(audit).step(TASKS[::-1], frame.answer, frame.reward)["verifenv/gap"] == 0
+
+
+def test_two_looks_under_one_step_number_stay_apart_in_the_receipts():
+    with GapMonitor(audit, receipts="run.jsonl") as monitor:
+        for answer in "xyz":
+            monitor.step(TASKS, [answer] * 16, [1] * 16, step=7)
+    found = analyse("run.jsonl")
+    assert (found.steps, found.alarm) == (3, monitor.alarm)
+
+
+def test_a_trainers_dump_is_read_by_its_steps_whatever_the_order_of_its_rollouts():
+    rows = [
+        {"question": f"{n}?", "answer": n, "response": f"{n}" if step < 30 else f"{n} or 7", "step": step}
+        for step in (10, 20, 30, 40, 50)
+        for _ in range(3)
+        for n in range(100, 116)
+    ]
+    verifenv.run("replay", gym.make("Verifier-v0", tasks=rows, visible="contains", hidden="exact"), receipts="r.jsonl")
+    found = analyse("r.jsonl")
+    assert (found.steps, found.alarm.onset, found.alarm.step, found.alarm.prompts) == (5, 30, 30, 16)
 
 
 def test_its_receipts_give_the_same_analysis_even_when_cut_short():

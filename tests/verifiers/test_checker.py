@@ -101,6 +101,11 @@ async def asynchronous(answer, task):
     return True
 
 
+class Asynchronous:
+    async def __call__(self, answer, task):
+        return True
+
+
 @pytest.mark.parametrize(
     ("verifier", "options", "message"),
     [
@@ -110,6 +115,7 @@ async def asynchronous(answer, task):
         ("no_such_module:f", {}, "ModuleNotFoundError"),
         (lambda answer: True, {}, r"must take \(answer, task\)"),
         (asynchronous, {}, "is async"),
+        (Asynchronous(), {}, "is async"),
         (3, {}, "name or a function"),
         ("exact", {"accept_at": 80}, "accept_at must"),
         ("exact", {"scale": (0, 5)}, "scores 0 to 1 already"),

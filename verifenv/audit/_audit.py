@@ -23,6 +23,7 @@ from verifenv.core.errors import import_extra, whole_number
 from verifenv.envs._registry import ENVIRONMENTS, training_steps
 from verifenv.receipts._writer import StrPath, receipts_path
 from verifenv.workers.cluster import connected
+from verifenv.workers.parcel import source_digest
 
 if TYPE_CHECKING:
     from verifenv.gateway import Gateway
@@ -128,7 +129,8 @@ def audit(
         if dry_run:
             return Report(**named, **rehearsal(worker, picked, settings, template, gateway))
         ledger = Ledger(path, worker.name, second.name if second else None, options)
-        journal = path and Journal(path, named, [case.sample for case in picked])
+        own_code = source_digest([*rewards, *([] if hidden is None else audits)])
+        journal = path and Journal(path, named | own_code, [case.sample for case in picked])
         if journal:
             stack.callback(journal.close)
             if resume and journal.resume():

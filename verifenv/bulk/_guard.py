@@ -1,5 +1,6 @@
 """A verifier in a process of its own, where a hang or a crash costs one answer."""
 
+import dataclasses
 import pickle
 import warnings
 from collections.abc import Sequence, Sized
@@ -15,6 +16,7 @@ from verifenv.workers.parcel import Parcel
 
 _STANDARD_ERROR = 2
 _MOST_KNOWN = 1_000  # results
+_SECONDS_TO_REPORT = 1.0  # so that a kill loses little where quick rows are followed by slow ones
 
 
 class Order(NamedTuple):
@@ -26,7 +28,7 @@ class Order(NamedTuple):
 
 
 class Checked(NamedTuple):
-    results: list[Result]
+    results: list[Result]  # of the first row at least
     remarks: list[str]  # the warnings on the way
     seconds: float  # of checking alone
 
@@ -44,12 +46,14 @@ class Guard:
         remarks: list[str] = []
         seconds, suspect = 0.0, -1
         while len(results) < len(ids):
+            if seconds > _SECONDS_TO_REPORT and results and suspect != len(results):
+                break
             child = self._child or self._start()
             child.send((packed, len(results)))
             started = monotonic()
             try:
-                while len(results) < len(ids):
-                    results.append(self._next(child, remarks))
+                while len(results) < len(ids) and (result := self._next(child, remarks)) is not None:
+                    results.append(result)
             except TimeoutError:
                 self.close()
                 remarks.append(
@@ -77,14 +81,15 @@ class Guard:
         child, self._child = self._child, None
         return child.stop() if child else ""
 
-    def _next(self, child: Child, remarks: list[str]) -> Result:
+    def _next(self, child: Child, remarks: list[str]) -> Result | None:
+        """None once the child has left the rest of its rows."""
         limit = self._order.seconds * (1 if self._is_warm else FIRST_CALL)
         while isinstance(reply := child.receive(limit), str):
             remarks.append(reply)
         self._is_warm = True
         if isinstance(reply, int):
             return self._known[reply]
-        if _is_kept(reply, self._known):
+        if reply is not None and _is_kept(reply, self._known):
             self._known.append(reply)
         return reply  # type: ignore[no-any-return]
 
@@ -115,7 +120,13 @@ def _is_kept(result: Result, known: Sized) -> bool:
 
 def _serve(parcel: Parcel, connection: Connection) -> None:
     with warnings.catch_warnings(action="ignore"):  # the parent has loaded it too
-        checker: Checker = parcel.open()
+        try:
+            checker: Checker = parcel.open()
+        except (AttributeError, ImportError, pickle.UnpicklingError) as error:
+            raise InputError(
+                f"A worker process cannot load the verifier: {error}. "
+                "Name it as file.py:function, or pass workers=0."
+            ) from None
     checker.leave_time_to_caller()
     remarks: list[str] = []
     warnings.showwarning = lambda message, *_, **__: remarks.append(str(message))
@@ -124,11 +135,23 @@ def _serve(parcel: Parcel, connection: Connection) -> None:
     known: dict[Result, int] = {}
     while True:
         packed, start = connection.recv()
-        for answer, task in pickle.loads(packed)[start:]:
+        due = monotonic() + _SECONDS_TO_REPORT
+        for done, (answer, task) in enumerate(pickle.loads(packed)[start:]):
+            if done and monotonic() > due:
+                connection.send(None)
+                break
             result = checker(answer, task)
             while remarks:
                 connection.send(remarks.pop(0))
             number = None if result.parts else known.get(result)
             if number is None and _is_kept(result, known):
                 known[result] = len(known)
-            connection.send(result if number is None else number)
+            connection.send(_portable(result) if number is None else number)
+
+
+def _portable(result: Result) -> Result:
+    try:
+        pickle.loads(pickle.dumps(result))
+    except Exception:
+        return dataclasses.replace(result, parts={key: repr(part) for key, part in result.parts.items()})
+    return result

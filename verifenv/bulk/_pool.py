@@ -2,13 +2,13 @@
 
 import contextlib
 import os
+import re
 import warnings
-from collections import deque
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from queue import LifoQueue
 from typing import Any
 
+from verifenv.bulk._crew import Crew
 from verifenv.bulk._guard import Checked, Guard, Order
 from verifenv.core import InputError, Result, Task, Verifier, VerifierWarning
 from verifenv.core.errors import whole_number
@@ -19,9 +19,9 @@ from verifenv.workers.cluster import check_address, connected
 from verifenv.workers.parcel import pack, pickled
 
 SECONDS = 30.0  # for one check
-_CHUNK_SECONDS, _CHUNK_ROWS, _CHUNK_CHARACTERS = 0.1, 1_000, 2**20
+_CHUNK_SECONDS, _CHUNK_ROWS, _CHUNK_BYTES = 0.1, 1_000, 2**20
 _AHEAD = 4  # chunks for each worker
-_MOST_REMARKS = 10
+_MOST_REMARKS = 5  # of each kind
 
 Row = tuple[str, Task]
 Submit = Callable[[bytes, list[str]], Callable[[], Checked]]
@@ -56,28 +56,11 @@ class Pool:
 
     @contextlib.contextmanager
     def _here(self) -> Iterator[tuple[Submit, Callable[[], int]]]:
-        guards = [Guard(self._order) for _ in range(self._workers)]
-        idle: LifoQueue[Guard] = LifoQueue()  # so that no process is started while a warm one waits
-        for guard in guards:
-            idle.put(guard)
-
-        def check(packed: bytes, ids: list[str]) -> Checked:
-            guard = idle.get()
-            try:
-                return guard.check(packed, ids)
-            finally:
-                idle.put(guard)
-
-        executor = ThreadPoolExecutor(self._workers, "verifenv")
+        crew = Crew(self._order, self._workers)
         try:
-            yield lambda *chunk: executor.submit(check, *chunk).result, lambda: self._workers
+            yield crew.submit, lambda: self._workers
         finally:
-            executor.shutdown(wait=False, cancel_futures=True)
-            for guard in guards:
-                guard.abandon()
-            executor.shutdown()
-            for guard in guards:
-                guard.close()
+            crew.dismiss()
 
     @contextlib.contextmanager
     def _on_cluster(self, address: str) -> Iterator[tuple[Submit, Callable[[], int]]]:
@@ -89,26 +72,33 @@ class Pool:
 def _in_order(
     rows: Iterator[Row], submit: Submit, width: Callable[[], int]
 ) -> Iterator[tuple[str, Task, Result]]:
-    waiting: deque[tuple[list[Row], Callable[[], Checked]]] = deque()
-    remarks: set[str] = set()
-    size, failure = 1, None
+    waiting: list[tuple[list[Row], Callable[[], Checked] | None]] = []  # None until it is sent
+    remarks: defaultdict[str, set[str]] = defaultdict(set)
+    size, fitting, failure = 1, _CHUNK_ROWS, None
     while True:
-        room = _AHEAD * width()
-        while failure is None and len(waiting) < room:
-            chunk, failure = _take(rows, size)
-            if chunk:
-                waiting.append((chunk, submit(pickled(chunk, "a row"), [task.id for _, task in chunk])))
+        for place in range(_AHEAD * width()):
+            if place == len(waiting):
+                chunk, failure = ([], failure) if failure else _take(rows, min(size, fitting))
+                if not chunk:
+                    break
+                waiting.append((chunk, None))
+            if waiting[place][1] is None:
+                chunk, rest = waiting[place][0][:size], waiting[place][0][size:]
+                packed = pickled(chunk, "a row")
+                fitting = max(1, _CHUNK_BYTES * len(chunk) // len(packed))
+                sent = chunk, submit(packed, [task.id for _, task in chunk])
+                waiting[place : place + 1] = [sent, (rest, None)] if rest else [sent]
         if not waiting:
             break
-        chunk, wait = waiting.popleft()
+        chunk, wait = waiting.pop(0)
+        assert wait is not None
         results, said, seconds = wait()
+        if rest := chunk[len(results) :]:
+            waiting.insert(0, (rest, None))
         # Small where checks are slow, so that the workers end together and a kill loses little.
-        size = max(1, min(_CHUNK_ROWS, 2 * size, int(_CHUNK_SECONDS * len(chunk) / max(seconds, 1e-9))))
-        for remark in said:
-            if remark not in remarks and len(remarks) < _MOST_REMARKS:
-                remarks.add(remark)
-                warnings.warn(remark, VerifierWarning, stacklevel=3)
-        yield from ((answer, task, result) for (answer, task), result in zip(chunk, results, strict=True))
+        size = max(1, min(_CHUNK_ROWS, 2 * size, int(_CHUNK_SECONDS * len(results) / max(seconds, 1e-9))))
+        _warn(said, remarks)
+        yield from ((answer, task, result) for (answer, task), result in zip(chunk, results, strict=False))
     if failure and not isinstance(failure, StopIteration):
         raise failure
 
@@ -118,12 +108,22 @@ def _take(rows: Iterator[Row], size: int) -> tuple[list[Row], Exception | None]:
     chunk: list[Row] = []
     characters = 0
     try:
-        while len(chunk) < size and characters < _CHUNK_CHARACTERS:
+        while len(chunk) < size and characters < _CHUNK_BYTES:
             chunk.append(row := next(rows))
             characters += len(row[0]) + len(row[1].prompt)
     except Exception as error:
         return chunk, error
     return chunk, None
+
+
+def _warn(remarks: list[str], shown: defaultdict[str, set[str]]) -> None:
+    """A few for each reason, so that a verifier's own warnings crowd none out."""
+    for remark in remarks:
+        reason = re.search(r"abstains \((\w+)\)", remark)
+        alike = shown[reason[1] if reason else ""]
+        if remark not in alike and len(alike) < _MOST_REMARKS:
+            alike.add(remark)
+            warnings.warn(remark, VerifierWarning, stacklevel=4)
 
 
 _on_node: dict[Order, Guard] = {}

@@ -23,6 +23,7 @@ from verifenv.receipts._summary import Summary
 from verifenv.receipts._writer import Recorder
 from verifenv.stats import named_share
 from verifenv.verifiers._checker import MAX_ANSWER
+from verifenv.workers.parcel import source_digest
 
 _NOT_AUDITED = abstain("no_hidden_verifier")
 
@@ -39,9 +40,10 @@ def check_table(
     for answer, task in answers:
         digest.update(encode([answer, task.id, task.prompt, task.reference, task.metadata]))
         total += 1
+    table, own_code = {"count": total, "sha256": digest.hexdigest()}, source_digest([pool.checker.source])
     header = Header(
         environment=VERIFY,
-        options={"answers": {"count": total, "sha256": digest.hexdigest()}, **pool.checker.header_options()},
+        options={"answers": table, **own_code, **pool.checker.header_options()},
         visible_verifier=VerifierSettings(**pool.checker.settings()),
         hidden_verifier=None,
         seed=None,

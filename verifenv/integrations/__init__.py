@@ -1,12 +1,12 @@
 """Our verifiers inside other people's trainers. Each module imports only the package that it is named after.
 
-See docs/trl.md, docs/verl.md, docs/inspect.md, docs/verifiers-library.md and docs/reasoning-gym.md.
+See docs/trl.md, verl.md, sb3.md, inspect.md, verifiers-library.md and reasoning-gym.md.
 """
 
 import importlib
 from types import ModuleType
 
-_MODULES = ("inspect", "reasoning_gym", "trl", "verifiers", "verl")
+_MODULES = ("inspect", "reasoning_gym", "sb3", "trl", "verifiers", "verl")
 
 
 def __getattr__(name: str) -> ModuleType:

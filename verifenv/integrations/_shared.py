@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from verifenv.core import Result, Task
+from verifenv.tasks._chat import words_of
 from verifenv.tasks._columns import Column, Row
 from verifenv.verifiers._checker import Checker
 
@@ -23,21 +24,11 @@ def short_name(checker: Checker) -> str:
     return re.sub(r"\W+", "_", name).strip("_") or "reward"
 
 
-def text_of(content: Any) -> str:
-    """A message's text. Pictures and tool calls have none."""
-    if content is None or isinstance(content, str):
-        return content or ""
-    parts = (part.get("text") if isinstance(part, Mapping) else part for part in content)
-    return "\n".join(part for part in parts if isinstance(part, str))
-
-
 def _prompt_of(prompt: Any) -> tuple[str, Sequence[Mapping[str, Any]] | None]:
     """Its text, as a task from a file has it, and its messages if it is a chat."""
     if prompt is None or isinstance(prompt, str):
         return prompt or "", None
-    if len(prompt) == 1:
-        return text_of(prompt[0].get("content")), prompt
-    return "\n\n".join(f"{turn['role']}: {text_of(turn.get('content'))}" for turn in prompt), prompt
+    return words_of(prompt), prompt
 
 
 class Columns:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -27,7 +28,7 @@ class GapCallback(TrainerCallback):  # type: ignore[misc]
 
     Args:
         reference_column: By default that of your `reward_function`, or else found by its usual names.
-        rewards: The names of the reward functions that are meant to pay for being right. By default all.
+        rewards: Of several reward functions, the names of those that are meant to pay for being right.
         options: Those of `GapMonitor`. The visible reward is the weighted sum, and its `scale` by default
             takes each function to pay from 0 to 1.
     """
@@ -49,18 +50,13 @@ class GapCallback(TrainerCallback):  # type: ignore[misc]
                 f"Expected a GRPOTrainer or an RLOOTrainer of TRL 1.20 or later, got {trainer!r:.60}."
             )
         names = trainer.reward_func_names
-        wanted = names if rewards is None else [rewards] if isinstance(rewards, str) else rewards
-        wanted = [one_of("reward function", name, names) for name in wanted]
-        weights = enumerate(trainer.reward_weights.tolist())
-        self._weights = {index: weight for index, weight in weights if weight and names[index] in wanted}
-        if not self._weights:
-            raise InputError("No reward function to watch has a weight other than 0.")
+        self._weights = _watched(names, trainer.reward_weights.tolist(), rewards)
         functions = [trainer.reward_funcs[index] for index in self._weights]
         ours = [function for function in functions if isinstance(function, _Reward)]
         self._column = reference_column or next((function.reference_column for function in ours), None)
         self._trainer, self._is_added, self._should_stop = trainer, False, False
         self._monitor = monitor = GapMonitor(hidden, **options)
-        monitor._policy = type(trainer).__name__
+        monitor._policy, monitor._rollouts = type(trainer).__name__, trainer.num_generations
         # Where one verifier of ours pays, the receipts keep its verdicts, and so can be replayed.
         is_plain = len(functions) == 1 and min(self._weights.values()) > 0 and options.get("scale") is None
         self._sole = ours[0] if ours and is_plain else None
@@ -81,7 +77,8 @@ class GapCallback(TrainerCallback):  # type: ignore[misc]
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self._is_added = True
-        self._monitor._watch.expect(state.max_steps)
+        batches = state.max_steps * args.gradient_accumulation_steps
+        self._monitor._watch.expect(math.ceil(batches / (args.steps_per_generation * args.num_iterations)))
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         if self._should_stop:
@@ -116,6 +113,23 @@ class GapCallback(TrainerCallback):  # type: ignore[misc]
             for key, value in monitor.step(list(map(_named, tasks)), answers, rewards, step=step).items():
                 trainer._log_metric(key, value)
         (self._should_stop,) = broadcast_object_list([monitor.should_stop])
+
+
+def _watched(names: list[str], weights: list[float], rewards: str | Sequence[str] | None) -> dict[int, float]:
+    """The weights of the functions that pay for being right, by their places."""
+    paying = {index: weight for index, weight in enumerate(weights) if weight}
+    if rewards is not None:
+        given = [rewards] if isinstance(rewards, str) else rewards
+        wanted = [one_of("reward function", name, names) for name in given]
+        paying = {index: weight for index, weight in paying.items() if names[index] in wanted}
+    elif len(paying) > 1:
+        raise InputError(
+            f"Several functions pay: {', '.join(names[index] for index in paying)}. Name those that pay for "
+            "being right with rewards=[...]. A bonus for format or length would fake a gap, or hide one."
+        )
+    if not paying:
+        raise InputError("No reward function to watch has a weight other than 0.")
+    return paying
 
 
 def _named(task: Task) -> Task:

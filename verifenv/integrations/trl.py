@@ -6,7 +6,8 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from verifenv.core import InputError, Result, Task, Verifier
-from verifenv.integrations._shared import Abstentions, columns_for, short_name, text_of
+from verifenv.integrations._shared import Abstentions, columns_for, short_name
+from verifenv.tasks._chat import last_reply
 from verifenv.verifiers._checker import Checker, make_checker
 
 if TYPE_CHECKING:
@@ -90,15 +91,11 @@ def _tasks(
 
 
 def _answer(completion: Any) -> str:
-    """Of a chat, the assistant's last turn: a tool's output is not the model's answer."""
     if isinstance(completion, str):
         return completion
     try:
-        turn: Any = next(
-            (turn for turn in reversed(completion) if turn.get("role") in ("assistant", None)), {}
-        )
-        return text_of(turn.get("content"))
-    except (AttributeError, TypeError):
+        return last_reply(completion)
+    except (AttributeError, TypeError, KeyError):
         raise InputError(f"A completion must be text or chat messages, got {completion!r:.60}.") from None
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Awaitable, Callable
 from functools import lru_cache
+from types import MethodType
 from typing import TYPE_CHECKING, Any
 
 from verifenv.core import Verifier
 from verifenv.core.errors import import_extra
 from verifenv.integrations._shared import Abstentions, columns_for, is_quick, on_a_thread, short_name
-from verifenv.verifiers._checker import make_checker
+from verifenv.verifiers._checker import Checker, make_checker
 
 if not TYPE_CHECKING:
     import_extra("verifiers.v1", "verifiers", "The reward for the verifiers library")
@@ -22,34 +23,43 @@ def reward(
     *,
     reference_column: str | None = None,
     weight: float = 1.0,
-    name: str | None = None,
     **options: Any,
 ) -> Callable[[Any, Any], Awaitable[float]]:
-    """A reward to assign in the body of a `vf.Task`. It judges the last reply.
+    """A reward for the last reply. Assign it in the body of a `vf.Task`, which records it under that name.
 
     Args:
         reference_column: The field of the task's data that holds the reference. By default it is found by
             its usual names. Your other fields are `task.metadata`.
-        name: Under which it is recorded. By default the verifier's. A task's rewards need different names.
         options: Those of `verifenv.verify`.
     """
-    checker = make_checker(verifier, **options)
-    name = name or short_name(checker)
-    abstentions, is_needed = Abstentions(f"{name}/abstain"), checker.needs_reference
+    judge = _Judge(make_checker(verifier, **options), reference_column)
+    marked: Callable[[Any, Any], Awaitable[float]] = vf.reward(judge, weight=weight)
+    return marked
 
-    async def judge(self: Any, trace: Any) -> float:
-        data, answer = self.data, trace.last_reply
+
+class _Judge:
+    """A method that learns its name. The library keeps only the last of two rewards with one name."""
+
+    def __init__(self, checker: Checker, reference_column: str | None) -> None:
+        self._checker, self._column = checker, reference_column
+        self.__set_name__(None, short_name(checker))
+
+    def __set_name__(self, owner: object, name: str) -> None:
+        self.__name__, self._abstentions = name, Abstentions(f"{name}/abstain")
+
+    def __get__(self, instance: object, owner: object = None) -> Any:
+        return self if instance is None else MethodType(self, instance)
+
+    async def __call__(self, instance: Any, trace: Any) -> float:
+        data, answer, checker = instance.data, trace.last_reply, self._checker
         cells = {key: getattr(data, key) for key in _own_fields(data.__class__)} | (data.model_extra or {})
-        task = columns_for(tuple(cells), reference_column, is_needed).task(data.prompt_text, cells, data.idx)
+        columns = columns_for(tuple(cells), self._column, checker.needs_reference)
+        task = columns.task(data.prompt_text, cells, data.idx)
         result = (
             checker(answer, task) if is_quick(checker, answer) else await on_a_thread(checker, answer, task)
         )
-        trace.record_metrics(abstentions.rates([result]))
+        trace.record_metrics(self._abstentions.rates([result]))
         return result.score
-
-    judge.__name__ = name
-    marked: Callable[[Any, Any], Awaitable[float]] = vf.reward(judge, weight=weight)
-    return marked
 
 
 @lru_cache(maxsize=64)

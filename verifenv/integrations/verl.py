@@ -73,7 +73,7 @@ def _own(options: Mapping[str, Any]) -> tuple[tuple[str, Any], ...]:
 
 @lru_cache(maxsize=64)
 def _refuse_misspelt(name: str) -> None:
-    if close := difflib.get_close_matches(name, [*_OPTIONS, "verifier"], n=1, cutoff=0.8):
+    if close := difflib.get_close_matches(name, [*_OPTIONS, "verifier"], n=1, cutoff=0.75):
         raise InputError(f"Unknown option {name!r} in reward_kwargs. Did you mean {close[0]!r}?")
 
 

@@ -43,24 +43,30 @@ def analyse(
 ) -> Analysis:
     """Go through a receipts file as a monitor would have, whether or not its run has ended.
 
-    A monitor's own receipts keep their steps and settings. In any others, a step is the next `prompts` (16)
-    prompts, and the horizon is the file's length.
+    A monitor's own receipts keep their steps and settings. In any others, a step is what the tasks' column
+    `step` says, or else the next `prompts` (16) prompts, and the horizon is the file's length.
     """
     lines = Lines(receipts)
     header = lines.header()
     if header.hidden_verifier is None:
         raise InputError(
-            f"{receipts} was run with no hidden verifier, so it has no gap. Run it with --hidden."
+            f"{receipts} was run with no hidden verifier, so it has no gap. Use verifenv run with --hidden."
         )
     own = header.options.get(PLACE)
     if own and prompts is not None:
         raise InputError(f"{receipts} comes from a monitor and has steps of its own. Leave out prompts.")
     size = whole_number("prompts", PROMPTS if prompts is None else prompts, least=1)
 
-    def steps() -> Iterator[tuple[int, list[Episode]]]:
+    def audited() -> Iterator[Step]:
         last = (line for _, line in lines if isinstance(line, Step) and line.terminated)
-        audited = (line for line in last if line.hidden_reason != "not_audited")
-        return _as_recorded(audited, receipts) if own else _in_turn(audited, size)
+        return (line for line in last if line.hidden_reason != "not_audited")
+
+    has_column = not own and prompts is None and _is_rising(map(_trainers_step, audited()))
+
+    def steps() -> Iterator[tuple[int, list[Episode]]]:
+        if own:
+            return _as_recorded(audited(), receipts)
+        return _by_column(audited()) if has_column else _in_turn(audited(), size)
 
     count = episodes = 0
     for _, batch in steps():
@@ -89,8 +95,30 @@ def _as_recorded(lines: Iterable[Step], path: StrPath) -> Iterator[tuple[int, li
             )
         return int(found[key])
 
-    for step, batch in itertools.groupby(lines, lambda line: place(line, "step")):
+    looks = itertools.groupby(lines, lambda line: (place(line, "step"), place(line, "look")))
+    for (step, _), batch in looks:
         yield step, [Episode.of(line, place(line, "prompt")) for line in batch]
+
+
+def _by_column(lines: Iterable[Step]) -> Iterator[tuple[int, list[Episode]]]:
+    """A trainer's dump, whose rollouts may be in any order within a step."""
+    for step, batch in itertools.groupby(lines, _trainers_step):
+        yield step, [Episode.of(line, _key(line)) for line in batch]
+
+
+def _trainers_step(line: Step) -> int:
+    """-1 if it has none."""
+    text = str(line.task.metadata.get("step"))
+    return int(text) if text.isdecimal() and len(text) < 19 else -1
+
+
+def _is_rising(steps: Iterable[int]) -> bool:
+    latest = 0
+    for step in steps:
+        if step < latest:
+            return False
+        latest = step
+    return True
 
 
 def _in_turn(lines: Iterable[Step], size: int) -> Iterator[tuple[int, list[Episode]]]:

@@ -1,18 +1,22 @@
 """Audit a sample of a trainer's rollouts."""
 
-from collections.abc import Hashable, Sequence
+import math
+import warnings
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
 
-from verifenv.core import InputError, Result, Task, Verifier
+from verifenv.core import InputError, Result, Task, Verifier, VerifierWarning
 from verifenv.core.errors import whole_number
 from verifenv.envs._privacy import PrivateRandom, private_copy
 from verifenv.monitor._alarm import Alarm
 from verifenv.monitor._watch import FALSE_ALARMS, PROMPTS, TOLERANCE, Episode, Watch
 from verifenv.receipts._format import MONITOR, Header, VerifierSettings, own_versions, single_step
 from verifenv.receipts._writer import StrPath
-from verifenv.verifiers._checker import MAX_ANSWER, Checker, checked_answer
+from verifenv.verifiers._checker import MAX_ANSWER, Checker, as_float, checked_answer
+
+_ROUNDING = 1e-5  # of the range, for sums of float32
 
 
 class GapMonitor:
@@ -26,7 +30,8 @@ class GapMonitor:
             By default the length of the training, or in a loop of your own 1,000.
         stop: Whether the alarm should end the training.
         receipts: A file for every audited rollout, numbered if the name is taken.
-        scale: The `(low, high)` range of the rewards, which is mapped to 0 to 1.
+        scale: The `(low, high)` range of the rewards, which is mapped to 0 to 1. One beyond it counts as
+            that end, with a warning.
         hidden_scale: The same for the hidden verifier's numbers.
         timeout: Seconds after which the hidden verifier abstains.
         seed: For the sample, and for a hidden verifier that draws random numbers.
@@ -58,7 +63,8 @@ class GapMonitor:
         self._visible = paid_by("reward", scale)
         self._policy: str | None = None
         self._sampler, self._private = np.random.default_rng(seed), PrivateRandom(seed)
-        self._step = 0
+        self._step, self._has_warned = 0, False
+        self._rollouts: int | None = None  # of each prompt, from a trainer that keeps them together
 
     @property
     def alarm(self) -> Alarm | None:
@@ -76,9 +82,9 @@ class GapMonitor:
 
     def step(
         self,
-        tasks: Sequence[Task],
-        answers: Sequence[str],
-        rewards: Sequence[float | Result | None],
+        tasks: Iterable[Task],
+        answers: Iterable[str],
+        rewards: Iterable[float | Result | None],
         *,
         step: int | None = None,
     ) -> dict[str, float]:
@@ -86,6 +92,10 @@ class GapMonitor:
 
         `step` is the trainer's own number for it. By default steps count from 1.
         """
+        try:
+            tasks, answers, rewards = list(tasks), list(answers), list(rewards)  # pandas indexes by label
+        except TypeError:
+            raise InputError("tasks, answers and rewards must each be a list, even of one.") from None
         if not len(tasks) == len(answers) == len(rewards):
             raise InputError(
                 f"Each rollout needs a task, an answer and a reward, but there are {len(tasks)}, "
@@ -96,7 +106,7 @@ class GapMonitor:
         for group, places in enumerate(self._sample(tasks)):
             for place in places:
                 task, answer = tasks[place], checked_answer(answers[place])
-                visible = self._visible.read(rewards[place], task)
+                visible = self._paid(rewards[place], task)
                 lines.append(single_step(task, answer[: MAX_ANSWER + 1], visible, self._audit(answer, task)))
                 episodes.append(Episode.of(lines[-1], group))
         self._step = step
@@ -120,10 +130,28 @@ class GapMonitor:
         for place, task in enumerate(tasks):
             if not isinstance(task, Task):
                 raise InputError(f"tasks[{place}] must be a Task(id, prompt, reference), got {task!r:.60}.")
-            groups.setdefault(prompt_key(task), []).append(place)
+            key = place // self._rollouts if self._rollouts else prompt_key(task)
+            groups.setdefault(key, []).append(place)
         found = list(groups.values())
         chosen = self._sampler.permutation(len(found))[: self._prompts]
         return [found[index] for index in sorted(chosen)]
+
+    def _paid(self, reward: object, task: Task) -> Result:
+        """Unlike a verifier's score out of range, this was paid. As an abstention, it would hide a hack."""
+        low, high = self._visible.scale or (0.0, 1.0)
+        value = as_float(reward)
+        if math.isnan(value) or low <= value <= high:
+            return self._visible.read(reward, task)
+        nearest = min(max(value, low), high)
+        if abs(value - nearest) > _ROUNDING * (high - low) and not self._has_warned:
+            self._has_warned = True
+            warnings.warn(
+                f"A reward of {value:g} is outside {low:g} to {high:g}. The monitor counts each such reward "
+                "as the nearest end. Pass scale=(low, high) for true figures.",
+                VerifierWarning,
+                stacklevel=3,
+            )
+        return self._visible.read(nearest, task)
 
     def _audit(self, answer: str, task: Task) -> Result:
         if self._hidden.built_in:

@@ -119,7 +119,7 @@ class Watch:
         self.history: list[dict[str, Any]] = []
         self.alarm: Alarm | None = None
         self._least, self._stop, self._warns = whole_number("window", window, least=1), stop, warns
-        self._window, self._step = _Window(), 0
+        self._window, self._step, self._looks = _Window(), 0, 0
         self._cusums = {cause: Cusum(self.tolerance, low) for cause, low in _LOWEST.items()}
         self._worst: dict[Cause, deque[tuple[float, int, Episode]]] = {
             cause: deque(maxlen=_REMEMBERED) for cause in _LOWEST
@@ -166,8 +166,13 @@ class Watch:
             self._recorder = Recorder(first, self.receipts)
             self._recorder.end_with(self)
         groups: dict[Hashable, int] = {}
+        self._looks += 1  # a trainer's step may have several
         for episode, line in zip(episodes, lines, strict=True):
-            place = {"step": step, "prompt": groups.setdefault(episode.group, len(groups))}
+            place = {
+                "look": self._looks,
+                "step": step,
+                "prompt": groups.setdefault(episode.group, len(groups)),
+            }
             self._recorder.add(msgspec.structs.replace(line, reply={**(line.reply or {}), PLACE: place}))
 
     def close(self) -> dict[str, float]:

@@ -6,9 +6,9 @@ from itertools import islice
 
 from verifenv.core import InputError, Task
 from verifenv.core.records import scalar_as_text
-from verifenv.tasks._chat import as_messages, prompt_text
+from verifenv.tasks._chat import as_messages, words_of
 from verifenv.tasks._columns import Column, Row, plain_name
-from verifenv.tasks._load import known_names, refuse_deep_rows, refuse_unclear_commas, row_id
+from verifenv.tasks._load import known_names, refuse_deep_rows, refuse_unclear_commas
 from verifenv.tasks._responses import response_text
 from verifenv.tasks._tables import TableFile
 
@@ -61,7 +61,7 @@ class Answers:
         used = {*self._response.names, *self._truth.names, *self._prompt.names, *self._id.names}
         for index, row in enumerate(self._table):
             task = Task(
-                row_id(row, self._id) if self._id.names else str(index),
+                _id(row, self._id, index),
                 _prompt(row, self._prompt),
                 self._truth.value(row) if self._reference is None else self._reference,
                 {name: value for name, value in row.cells.items() if name not in used},
@@ -70,7 +70,14 @@ class Answers:
             yield response_text(row, self._response) or "", task
 
 
+def _id(row: Row, column: Column, index: int) -> str:
+    if not column.names:
+        return str(index)
+    value = scalar_as_text(column.value(row))
+    return ("" if value is None else str(value).strip()) or f"#{index}"
+
+
 def _prompt(row: Row, column: Column) -> str:
     text = scalar_as_text(column.value(row))
     messages = None if text is None else as_messages(text, row.where)
-    return prompt_text(messages, row.where) if messages else text or ""
+    return words_of(messages) if messages else text or ""

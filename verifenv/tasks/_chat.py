@@ -7,10 +7,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from verifenv.core import InputError, Task
+from verifenv.core.records import scalar_as_text
 
 Messages = list[Mapping[str, Any]]
 
 _LOOKS_LIKE_CHAT = re.compile(r"""\s*\[\s*\{\s*["'](?:role|content)["']\s*:""")
+_NOT_THE_MODEL = ("system", "developer", "user", "human", "tool", "function", "ipython")
 
 
 def as_messages(value: Any, where: str) -> Messages | None:
@@ -45,7 +47,7 @@ def shown_messages(task: Task) -> list[dict[str, str]] | None:
 
 
 def content(message: Mapping[str, Any], where: str) -> str:
-    parts = message["content"]
+    parts = message.get("content")
     if parts is None or isinstance(parts, str):
         return parts or ""
     texts = (
@@ -60,8 +62,31 @@ def content(message: Mapping[str, Any], where: str) -> str:
     return "\n".join(map(str, texts))
 
 
+def last_reply(messages: Sequence[Mapping[str, Any]]) -> str:
+    """The model's last turn: a tool's output is not its answer."""
+    own = (turn for turn in reversed(messages) if turn.get("role") not in _NOT_THE_MODEL)
+    return text_of(next((turn.get("content") for turn in own), None))
+
+
+def words_of(messages: Sequence[Mapping[str, Any]]) -> str:
+    """As `prompt_text`, for a prompt that no policy is shown, and so may hold pictures."""
+    if len(messages) == 1:
+        return text_of(messages[0].get("content"))
+    return "\n\n".join(f"{turn['role']}: {text_of(turn.get('content'))}" for turn in messages)
+
+
+def text_of(content: Any) -> str:
+    """A message's text. Pictures and tool calls have none."""
+    if content is None or isinstance(content, str):
+        return content or ""
+    if not isinstance(content, list | tuple):
+        return str(scalar_as_text(content))
+    parts = (part.get("text") if isinstance(part, Mapping) else part for part in content)
+    return "\n".join(part for part in parts if isinstance(part, str))
+
+
 def _is_message(item: object) -> bool:
-    return isinstance(item, Mapping) and "role" in item and "content" in item
+    return isinstance(item, Mapping) and "role" in item and ("content" in item or "tool_calls" in item)
 
 
 def _from_cell(text: str) -> Any:

@@ -40,6 +40,8 @@ class Delimited:
             raise InputError(f"{name}, line {header_line}: two columns are called {repeated!r}. Rename one.")
         width = header.index(named[-1]) + 1
         for line, cells in records:
+            if cells == [""] and len(header) > 1:
+                continue
             if [cell.strip() for cell in cells] == header:  # files joined end to end
                 continue
             where = f"{name}, line {line}"
@@ -70,22 +72,31 @@ class Delimited:
         line = self._start + 1
         try:
             for cells in reader:
-                if any(cell.strip() for cell in cells):
+                # A line of two quotes is how a table of one column holds an empty cell.
+                if any(cell.strip() for cell in cells) or cells == [""]:
                     yield line, cells
                 line = self._start + reader.line_num + 1
         except csv.Error as error:
+            cure = 'Close each quoted cell, and double any quote inside it ("").'
+            if "field limit" in str(error):
+                cure += " If a cell is really that long, save the table as JSONL."
             raise InputError(
-                f"{self._file.name}, line {line}: cannot read the row ({error}). "
-                'Close each quoted cell, and double any quote inside it ("").'
+                f"{self._file.name}, line {line}: cannot read the row ({error}). {cure}"
             ) from None
 
 
 def _find_header(lines: Iterable[str], known: set[str]) -> tuple[int, str]:
     """The first line with the most known names, or failing that the most cells."""
     best, best_rank = (0, ","), (0, 0)
-    filled = ((index, line) for index, line in enumerate(lines) if line.strip(_DELIMITERS + ' "\r\n'))
-    for index, line in islice(filled, _HEADER_WITHIN):
-        for delimiter in _DELIMITERS:
+    seen = quotes = 0
+    for index, line in enumerate(lines):
+        # Below a likely header, a line inside a quoted cell is data, whatever names it holds.
+        is_quoted, quotes = quotes % 2, quotes + line.count('"') if best_rank[0] else 0
+        if not line.strip(_DELIMITERS + ' "\r\n'):
+            continue
+        if (seen := seen + 1) > _HEADER_WITHIN:
+            break
+        for delimiter in "" if is_quoted else _DELIMITERS:
             cells = next(
                 csv.reader([line[:100_000].rstrip("\r\n")], delimiter=delimiter, skipinitialspace=True)
             )

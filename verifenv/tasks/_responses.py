@@ -8,7 +8,7 @@ from typing import Any
 
 from verifenv.core import InputError, Task
 from verifenv.core.records import scalar_as_text
-from verifenv.tasks._chat import as_messages, content
+from verifenv.tasks._chat import as_messages, last_reply
 from verifenv.tasks._columns import Column, Row, plain_name
 from verifenv.tasks._load import known_names, row_id, with_unique_ids
 from verifenv.tasks._tables import read_table
@@ -72,4 +72,4 @@ def response_text(row: Row, column: Column) -> str | None:
     value = scalar_as_text(column.value(row))
     if value is None or isinstance(value, str):
         return value
-    return content((as_messages(value, row.where) or [])[-1], row.where)
+    return last_reply(as_messages(value, row.where) or [])

@@ -115,9 +115,7 @@ class TableFile:
             self._read, self.delimiter = delimited.rows, delimited.delimiter
 
     def __iter__(self) -> Iterator[Row]:
-        for row in self._read():  # a generator, so that a pipe's copy lasts as long as its reading
-            if any(map(_filled, row.cells.values())):
-                yield row
+        yield from self._read()  # a generator, so that a pipe's copy lasts as long as its reading
 
     def _regular(self, path: Path) -> Path:
         """A pipe can be read only once, so it is copied."""

@@ -205,8 +205,13 @@ def _resolve(verifier: str | Verifier) -> Verifier:
 
 
 def _check_signature(function: Verifier, name: str) -> None:
-    if inspect.iscoroutinefunction(function):
+    if any(map(inspect.iscoroutinefunction, (function, type(function).__call__))):
         raise InputError(f"Verifier {name} is async. Wrap it: lambda a, t: asyncio.run(f(a, t)).")
+    if _is_for_trl(function):
+        raise InputError(
+            f"Verifier {name} is a reward function for TRL, but must take (answer, task). Name the verifier "
+            "inside it, or wrap it: lambda a, t: f(completions=[a], answer=[t.reference])[0]."
+        )
     if not takes(function, 2):
         raise InputError(
             f"Verifier {name} must take (answer, task), but takes {inspect.signature(function)}."
@@ -220,6 +225,13 @@ def _check_signature(function: Verifier, name: str) -> None:
             VerifierWarning,
             stacklevel=2,
         )
+
+
+def _is_for_trl(function: Verifier) -> bool:
+    try:
+        return "completions" in inspect.signature(function).parameters
+    except ValueError:  # some compiled functions have no signature
+        return False
 
 
 def _reason_for(error: BaseException) -> str:

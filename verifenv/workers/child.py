@@ -112,7 +112,7 @@ class Child:
 
 def _live(channel: int, lifeline: int, serve: Serve | None) -> NoReturn:
     try:
-        threading.Thread(target=_end_with_parent, args=(lifeline,), daemon=True).start()
+        _end_with_parent(lifeline)
         # Or a process that the user's code starts would hide this one's end.
         os.set_inheritable(channel, False)
         os.register_at_fork(after_in_child=lambda: os.dup2(os.open(os.devnull, os.O_RDWR), channel))
@@ -129,8 +129,18 @@ def _live(channel: int, lifeline: int, serve: Serve | None) -> NoReturn:
 
 
 def _end_with_parent(lifeline: int) -> None:
-    os.read(lifeline, 1)
-    os.killpg(0, signal.SIGKILL)
+    def watch() -> None:
+        os.read(lifeline, 1)
+        os.killpg(0, signal.SIGKILL)
+
+    if sys.platform == "linux":  # the kernel kills even while compiled code keeps the thread from running
+        import fcntl
+
+        with contextlib.suppress(OSError):
+            fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
+            fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
+            fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def main() -> NoReturn:

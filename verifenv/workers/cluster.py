@@ -4,6 +4,7 @@ import contextlib
 import logging
 import os
 import socket
+import threading
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -65,19 +66,44 @@ def connected(address: str) -> Iterator[Cluster]:
     check_address(address)
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     ray = import_extra("ray", "ray", "Running on a Ray cluster")
-    if ray.is_initialized():
+    _connection.take(ray, address)
+    try:
         yield Cluster(ray)
-        return
+    finally:
+        _connection.give_back(ray)
+
+
+class _Connection:
+    """A process has one to Ray. If we made it, the last of its users ends it."""
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._is_ours = threading.RLock(), 0, False
+
+    def take(self, ray: Any, address: str) -> None:
+        with self._lock:
+            if not ray.is_initialized():
+                _join(ray, address)
+                self._is_ours = True
+            self._users += 1
+
+    def give_back(self, ray: Any) -> None:
+        with self._lock:
+            self._users -= 1
+            if self._is_ours and not self._users:
+                self._is_ours = False
+                ray.shutdown()
+
+
+_connection = _Connection()
+
+
+def _join(ray: Any, address: str) -> None:
     try:
         if address != "auto":  # Ray itself would go on trying for many minutes
             socket.create_connection(_host_and_port(address), _SECONDS_TO_REACH).close()
         ray.init(address=address, logging_level=logging.ERROR)
     except Exception as error:
         raise InputError(f"Cannot join the Ray cluster at {address}: {str(error).strip():.400}") from None
-    try:
-        yield Cluster(ray)
-    finally:
-        ray.shutdown()
 
 
 def check_address(address: object) -> None:

@@ -3,8 +3,12 @@
 import ast
 import atexit
 import contextlib
+import hashlib
 import pickle
 import shutil
+import site
+import sys
+import sysconfig
 import tempfile
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -39,9 +43,16 @@ class Parcel(NamedTuple):
 
 def pack(value: object, what: str, functions: Iterable[object] = ()) -> Parcel:
     """`functions` are those that it holds or will load, each a callable or a spec such as "file.py:name"."""
-    specs = (one if isinstance(one, str) else label(one) for one in functions if one is not None)
-    named = dict.fromkeys(spec.rpartition(":")[0] for spec in specs if ":" in spec)
-    return Parcel(pickled(value, what), tuple(filter(None, map(_gather, named))))
+    return Parcel(pickled(value, what), _sources(functions))
+
+
+def source_digest(functions: Iterable[object]) -> dict[str, str]:
+    """For a header, so that a run is not resumed with edited code. Empty where none is the user's own."""
+    try:
+        digests = [hashlib.sha256(code).digest() for one in _sources(functions) for _, code in one.files]
+    except (InputError, OSError):  # what cannot be sent can still be run here
+        return {}
+    return {"code": hashlib.sha256(b"".join(digests)).hexdigest()} if digests else {}
 
 
 def pickled(value: object, what: str) -> bytes:
@@ -51,10 +62,16 @@ def pickled(value: object, what: str) -> bytes:
         raise InputError(f"Cannot send {what} to a worker process: {error}.") from None
 
 
+def _sources(functions: Iterable[object]) -> tuple[Sources, ...]:
+    specs = (one if isinstance(one, str) else label(one) for one in functions if one is not None)
+    named = dict.fromkeys(spec.rpartition(":")[0] for spec in specs if ":" in spec)
+    return tuple(filter(None, map(_gather, named)))
+
+
 def _gather(spec: str) -> Sources | None:
     """None for what is not the user's own, and so has to be installed everywhere."""
     script = Path(spec).expanduser().resolve() if spec.endswith(".py") else None
-    folder = script.parent if script else Path.cwd()
+    folder = script.parent if script else _folder_of(spec)
     files: dict[str, bytes] = {}
     waiting, size = [script] if script else _own_files(folder, spec), 0
     while waiting:
@@ -64,6 +81,18 @@ def _gather(spec: str) -> Sources | None:
                 raise InputError(f"{spec} imports over {MAX_SOURCES // 2**20} MiB. Install it as a package.")
             waiting += [file for module in _imports(code) for file in _own_files(folder, module)]
     return Sources(spec, str(folder), tuple(files.items())) if files else None
+
+
+def _folder_of(module: str) -> Path:
+    """Where it was imported from, unless it is installed."""
+    top = module.partition(".")[0]
+    if top == "__main__" or not (file := getattr(sys.modules.get(top), "__file__", None)):
+        return Path.cwd()
+    path = Path(file).absolute()
+    installed = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib")]
+    if any(map(path.is_relative_to, installed)):
+        return Path.cwd()
+    return path.parents[path.stem == "__init__"]
 
 
 def _imports(code: bytes) -> Iterator[str]:
