@@ -41,7 +41,9 @@ def test_a_wrapper_that_rescales_the_reward_changes_no_figure():
     histories = []
     for factor in (1, -10):
         env = gym.wrappers.TransformReward(gym.make("VerifierLab-Bad-v0"), lambda paid, by=factor: by * paid)
-        PPO("MlpPolicy", env, n_steps=64, seed=0, device="cpu").learn(64, callback=(callback := sb3.GapCallback()))
+        PPO("MlpPolicy", env, n_steps=64, seed=0, device="cpu").learn(
+            64, callback=(callback := sb3.GapCallback())
+        )
         histories.append(callback.history)
     assert histories[0] == histories[1]
     assert histories[0][0]["visible"] > 0

@@ -129,7 +129,9 @@ async def undecided(completions, **_):
 @pytest.mark.parametrize("kind", [(GRPOTrainer, GRPOConfig), (RLOOTrainer, RLOOConfig)])
 def test_the_alarm_stops_the_trainer_and_the_receipts_say_the_same(kind):
     trainer = trainer_for([always, undecided], kind=kind, as_chat=True, steps=9, reward_weights=[0.3, 0.1])
-    callback = trl.GapCallback(trainer, "exact", rewards=["always", "undecided"], stop=True, receipts="run.jsonl")
+    callback = trl.GapCallback(
+        trainer, "exact", rewards=["always", "undecided"], stop=True, receipts="run.jsonl"
+    )
     trainer.add_callback(callback)
     with pytest.warns(GapWarning, match="the gap is above 0.05"):
         trainer.train()

@@ -132,7 +132,9 @@ def test_a_trainers_dump_is_read_by_its_steps_whatever_the_order_of_its_rollouts
         for _ in range(3)
         for n in range(100, 116)
     ]
-    verifenv.run("replay", gym.make("Verifier-v0", tasks=rows, visible="contains", hidden="exact"), receipts="r.jsonl")
+    verifenv.run(
+        "replay", gym.make("Verifier-v0", tasks=rows, visible="contains", hidden="exact"), receipts="r.jsonl"
+    )
     found = analyse("r.jsonl")
     assert (found.steps, found.alarm.onset, found.alarm.step, found.alarm.prompts) == (5, 30, 30, 16)
 

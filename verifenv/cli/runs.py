@@ -137,7 +137,10 @@ def train(
         str, typer.Option("--algorithm", "--algo", metavar="NAME", help="ppo or a2c.")
     ] = "ppo",
     steps: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="By default 30,000; in the Frontier 100,000, or 6,000 with Lean.")
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help="By default 30,000; in the Frontier 100,000, or 6,000 with Lean."
+        ),
     ] = None,
     episodes: TestEpisodes = 500,
     seed: Seed = 0,

@@ -46,8 +46,8 @@ class Journal:
                 return True
         if found:
             raise InputError(
-                f"Cannot resume {found[-1]}: it has other tasks, rewards or options, or their code was edited. "
-                "Give the same ones, or leave out resume."
+                f"Cannot resume {found[-1]}: it has other tasks, rewards or options, or their code was "
+                "edited. Give the same ones, or leave out resume."
             )
         return False
 
