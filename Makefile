@@ -2,6 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
+# pip compiles nothing below, so without a cache each process would compile torch again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint
 
 demo: $(VENV)/.train

@@ -11,6 +11,8 @@ from tests.model_server import ModelServer
 from verifenv import verify
 from verifenv.verifiers._math import symbolic
 
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # torch's threads crawl while other tests hold the cores
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
 

@@ -129,7 +129,8 @@ def test_slow_rows_after_quick_ones_are_reported_in_parts_and_none_is_checked_tw
 def test_python_can_exit_while_checks_wait():
     code = """
         import time, verifenv
-        results = verifenv.verify_batch(lambda a, t: time.sleep(int(a)) or 1, [("0", 1), ("900", 1)], timeout=900)
+        rows = [("0", 1), ("900", 1)]
+        results = verifenv.verify_batch(lambda answer, task: time.sleep(int(answer)) or 1, rows, timeout=900)
         print(next(results).score)
     """
     assert python(code).stdout == "1.0\n"

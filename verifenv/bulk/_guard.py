@@ -7,7 +7,7 @@ from collections.abc import Sequence, Sized
 from functools import partial
 from multiprocessing.connection import Connection
 from time import monotonic
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from verifenv.core import InputError, Result, abstain
 from verifenv.verifiers._checker import Checker
@@ -153,5 +153,6 @@ def _portable(result: Result) -> Result:
     try:
         pickle.loads(pickle.dumps(result))
     except Exception:
-        return dataclasses.replace(result, parts={key: repr(part) for key, part in result.parts.items()})
+        parts: dict[str, Any] = {key: repr(part) for key, part in result.parts.items()}
+        return dataclasses.replace(result, parts=parts)
     return result

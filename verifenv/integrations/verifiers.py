@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from functools import lru_cache
+from inspect import signature
 from types import MethodType
 from typing import TYPE_CHECKING, Any
 
@@ -42,6 +43,7 @@ class _Judge:
 
     def __init__(self, checker: Checker, reference_column: str | None) -> None:
         self._checker, self._column = checker, reference_column
+        self.__signature__ = signature(self.__call__)  # the library reads it, and Python finds none here
         self.__set_name__(None, short_name(checker))
 
     def __set_name__(self, owner: object, name: str) -> None:
