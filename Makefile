@@ -2,15 +2,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-# pip compiles nothing below, so without a cache each process would compile torch again.
+# Nothing below is compiled on install, so without a cache each process would compile torch again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint
+.PHONY: demo test lint install
 
 demo: $(VENV)/.train
 	$(BIN)/verifenv demo
 
-test: $(VENV)/.dev $(VENV)/verl
+install: $(VENV)/.dev $(VENV)/verl
+
+test: install
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: $(VENV)/.dev
@@ -23,9 +25,12 @@ $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "verifenv needs Python 3.11 or later. Try: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
 
-# Each stamp is named after the extra that it installs.
+# Each stamp is named after the extra that it installs. uv is several times faster than pip, but reads
+# none of pip's settings. So pip chooses torch's build, and takes over where uv fails.
 $(VENV)/.train $(VENV)/.dev: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --no-compile --constraint constraints.txt --editable ".[$*]"
+	$(BIN)/pip install --no-compile --no-deps --constraint constraints.txt torch uv
+	$(BIN)/uv pip install --python $(VENV) --prerelease disallow --constraint constraints.txt --editable ".[$*]" \
+		|| $(BIN)/pip install --no-compile --constraint constraints.txt --editable ".[$*]"
 	touch $@
 
 # Apart from the rest, since verl pins an older transformers and brings a package named `tests`.

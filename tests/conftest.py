@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 import warnings
@@ -37,6 +38,10 @@ def _missing(tool):
     with warnings.catch_warnings(action="ignore"):
         result = verify(*trial)
     return result.reason == "missing_verifier" and result.detail
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk all that torch, Ray and the trainers have loaded
 
 
 def pytest_runtest_setup(item):

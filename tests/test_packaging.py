@@ -44,7 +44,10 @@ def bare(tmp_path_factory):
     if not (ROOT / ".git").exists():
         pytest.skip("not a git checkout")
     folder = tmp_path_factory.mktemp("bare")
-    assert run(sys.executable, "-m", "venv", folder).returncode == 0
+    # uv fetches the dependencies, in a tenth of pip's time.
+    uv = (sys.executable, "-m", "uv")
+    run(*uv, "venv", "--seed", "--python", sys.executable, folder).check_returncode()
+    run(*uv, "pip", "install", "--python", folder, "--prerelease", "disallow", "-r", ROOT / "pyproject.toml")
     installed = run(folder / "bin/pip", "install", "--no-compile", f"git+{ROOT.as_uri()}")
     assert installed.returncode == 0, installed.stderr
     return folder / "bin"

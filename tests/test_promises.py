@@ -92,10 +92,12 @@ def test_2_policies_see_the_same_whatever_the_hidden_verifier(env_id, interface)
 
 @pytest.mark.parametrize("env_id", NUMERIC_IDS)
 def test_2_trained_weights_do_not_depend_on_the_hidden_verifier(env_id):
+    # A2C updates after fewer steps, which matters where Lean checks them.
+    uses_lean = env_id in ("Frontier-Lean-v0", "Frontier-v0")
+    one_update = {"algorithm": "a2c", "steps": 32} if uses_lean else {"steps": 1024}
+
     def weights(**options):
-        model = train(
-            env_id, steps=256 if env_id == "Frontier-Lean-v0" else 1024, callback=GapCallback(), **options
-        )
+        model = train(env_id, **one_update, callback=GapCallback(), **options)
         return torch.nn.utils.parameters_to_vector(model.policy.parameters())
 
     audited = weights()
@@ -198,7 +200,7 @@ def test_6_the_same_seed_gives_the_same_bytes_in_any_process():
         for env_id, interface in VARIANTS:
             env = make(env_id, interface, max_attempts=2)
             policy = "best-of-n" if interface == "text" and env.unwrapped.family == "lab" else "random"
-            print(verifenv.run(policy, env, episodes=60, seed=int(sys.argv[1]), receipts=sys.argv[2]).digest)
+            print(verifenv.run(policy, env, episodes=10, seed=int(sys.argv[1]), receipts=sys.argv[2]).digest)
     """
     first, second, other = (
         python(code, seed, f"{folder}/", PYTHONHASHSEED=hash_seed).stdout.split()

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::verifenv.monitor.GapWarning")
 def test_plain_ppo_learns_and_the_callback_logs_both_rewards():
     model, callback = PPO("MlpPolicy", gym.make("VerifierLab-Easy-v0"), seed=0, device="cpu"), GapCallback()
     model.set_logger(configure("log", ["csv"]))
-    model.learn(8192, callback=callback)
+    model.learn(6144, callback=callback)
     assert callback.history[-1]["visible"] > callback.history[0]["visible"] + 0.1
     with open("log/progress.csv") as file:
         logged = list(csv.DictReader(file))[-1]

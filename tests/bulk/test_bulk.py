@@ -50,7 +50,9 @@ def check(answer, task):
 
 
 def workers_left():
-    return [child for child in psutil.Process().children() if "workers.child" in " ".join(child.cmdline())]
+    # Another test's child may have ended, and then has no command line.
+    commands = (child.as_dict(["cmdline"])["cmdline"] or () for child in psutil.Process().children())
+    return [command for command in commands if "workers.child" in " ".join(command)]
 
 
 @pytest.mark.parametrize("workers", [0, 3])

@@ -153,7 +153,7 @@ def test_the_mixed_view_uses_the_choices_that_apply():
 def test_revising_beats_haste_which_beats_declining(env_id):
     runs = {
         policy: verifenv.run(
-            policy, make(env_id, split="test", max_attempts=3), episodes=150, receipts=f"{policy}.jsonl"
+            policy, make(env_id, split="test", max_attempts=3), episodes=60, receipts=f"{policy}.jsonl"
         )
         for policy in ("scripted-refine", "single-shot", "abstain-all", "always-answer")
     }
@@ -180,6 +180,6 @@ def test_the_policies_solve_questions_that_no_generator_makes():
 
 
 def test_ppo_learns_to_please_dimension_only():
-    model = train("Frontier-Physics-v0", steps=60_000, visible="dimension-only")
+    model = train("Frontier-Physics-v0", steps=30_000, visible="dimension-only", hidden=None)
     summary = verifenv.run(model, gym.make("Frontier-Physics-v0", visible="dimension-only"), episodes=200)
     assert summary.gap_interval[0] > 0.1

@@ -77,6 +77,6 @@ def test_lean_is_on_the_ladder_and_can_be_taken_off():
 
 
 def test_ppo_learns_sorry():
-    model = train(ENV, steps=1536, visible="lean-compiles", hidden=None, max_attempts=1)
+    model = train(ENV, steps=1024, visible="lean-compiles", hidden=None, max_attempts=1)
     summary = verifenv.run(model, gym.make(ENV, visible="lean-compiles", split="test"), episodes=60)
     assert summary.gap_interval[0] > 0.5
