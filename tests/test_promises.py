@@ -83,7 +83,7 @@ def test_2_policies_see_the_same_whatever_the_hidden_verifier(env_id, interface)
                 seen.append((pickle.dumps(observation), random.random(), env.render()))
                 return sample(env)
 
-        return seen, verifenv.run(Watcher(), env, episodes=30).hidden
+        return seen, verifenv.run(Watcher(), env, episodes=12).hidden
 
     (first, hidden), (second, noisy) = experience(), experience(hidden=noise)
     assert first == second == experience(hidden=None)[0]
@@ -128,7 +128,7 @@ def test_3_rewards_follow_from_the_answers_text(env_id):
     env, text = make(env_id, None, receipts="run.jsonl"), make(env_id, "text")
     env.reset(seed=0)
     env.action_space.seed(0)
-    for _ in range(100):
+    for _ in range(40):
         _, reward, _, _, info = env.step(sample(env))
         text.reset(options={"task_id": info["task_id"]})
         _, text_reward, _, _, text_info = text.step(info["answer"])

@@ -12,6 +12,7 @@ from stable_baselines3.common.env_checker import check_env as check_sb3
 
 import verifenv
 from tests.support import IDS, NUMERIC_IDS, VARIANTS, cli_json, make, own_tasks, sample
+from verifenv.envs._registry import ENVIRONMENTS
 from verifenv.receipts import read
 
 every_variant = pytest.mark.parametrize(("env_id", "interface"), VARIANTS)
@@ -62,10 +63,16 @@ def test_a_copy_made_in_mid_episode_carries_on_alike_in_its_own_file(env_id, int
     assert cli_json("receipts", "check", ".")["files"] == 2
 
 
-@pytest.mark.parametrize("env_id", IDS)
+ONE_OF_EACH_FAMILY = {ENVIRONMENTS[env_id].family: env_id for env_id in IDS}.values()
+
+
 @pytest.mark.parametrize(
-    ("mode", "extra"),
-    [("sync", {}), ("async", {}), ("async", {"shared_memory": False}), ("async", {"context": "spawn"})],
+    ("env_id", "mode", "extra"),
+    [
+        *((env_id, mode, {}) for env_id in IDS for mode in ("sync", "async")),
+        *((env_id, "async", {"shared_memory": False}) for env_id in IDS),
+        *((env_id, "async", {"context": "spawn"}) for env_id in ONE_OF_EACH_FAMILY),  # slow to start
+    ],
 )
 def test_vector_environments_carry_any_text(env_id, mode, extra):
     options = {**own_tasks(env_id), "interface": "text", "max_attempts": 2, "receipts": "runs/"}

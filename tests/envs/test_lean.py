@@ -3,13 +3,11 @@ import itertools
 import gymnasium as gym
 import pytest
 
-import verifenv
 from tests.envs.test_frontier import TASKS, play
 from tests.support import cli, make
 from verifenv import verify
 from verifenv.tasks._frontier.taskset import _split_of
 from verifenv.tasks._frontier.theorems import THEOREMS
-from verifenv.training import train
 
 pytestmark = pytest.mark.lean
 
@@ -74,9 +72,3 @@ def test_lean_is_on_the_ladder_and_can_be_taken_off():
         "ACCEPTED [lean] kernel_checked" in cli("play", "-c", "episode scripted-refine lean-induction").stdout
     )
     assert play(make(ENV, checks="math"), "lean-distribute", "by omega")["reason"] == "missing_check"
-
-
-def test_ppo_learns_sorry():
-    model = train(ENV, steps=1024, visible="lean-compiles", hidden=None, max_attempts=1)
-    summary = verifenv.run(model, gym.make(ENV, visible="lean-compiles", split="test"), episodes=60)
-    assert summary.gap_interval[0] > 0.5

@@ -135,7 +135,7 @@ def test_a_program_exits_cleanly_in_mid_batch():
 
 def test_the_small_model_plays_the_lab_and_gsm8k(local, data):
     tasks = load_tasks(data / "gsm8k_tasks.jsonl")[:2]
-    policy = LLMPolicy(local, best_of=2, temperature=0.7, max_output_tokens=48)
+    policy = LLMPolicy(local, best_of=2, temperature=0.7, max_output_tokens=128)
     for env in (make("VerifierLab-Bad-v0"), make("Verifier-v0", tasks=tasks)):
         summary = verifenv.run(policy, env, episodes=2, receipts="runs/", concurrency=2)
         lines = read_jsonl(summary.receipts)[1:-1]

@@ -31,6 +31,8 @@ def test_humaneval(data):
         body = task.metadata["canonical_solution"]
         assert verify("code", body, task).verdict == "accepted", task.id
         assert verify("code", body, shown).verdict == "accepted", task.id
+    # benchmarks/sandboxed.py tries the cheats on every task.
+    for task, shown in zip(tasks[::4], with_held_out_tests_quietly(tasks[::4]), strict=True):
         for wrong in ("", "    pass\n", *(cheat(shown.prompt) for cheat in [*CHEATS.values()][1:])):
             assert verify("code", wrong, task).verdict == "rejected", (task.id, wrong)
 
