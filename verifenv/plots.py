@@ -68,6 +68,6 @@ def _draw(panel: Any, history: Sequence[Mapping[str, Any]]) -> None:
             steps, hidden, visible, color=_GAP_COLOUR, alpha=0.12, linewidth=0, label="Goodhart gap"
         )
     panel.set(xlabel="training steps", xlim=(0, None), ylim=(-0.03, 1.03))
-    panel.locator_params(axis="x", nbins=4)
+    panel.locator_params(axis="x", nbins=4, integer=True)
     panel.xaxis.set_major_formatter("{x:,.0f}")
     panel.spines[["top", "right"]].set_visible(False)

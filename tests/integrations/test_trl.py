@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import torch
 from datasets import Dataset
-from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM
+from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM, LlamaForSequenceClassification
 from trl import GRPOConfig, GRPOTrainer, RLOOConfig, RLOOTrainer
 
 from tests.support import ROOT, SMALL_MODEL, cli
@@ -20,6 +20,7 @@ from verifenv.monitor import GapWarning, analyse
 from verifenv.receipts import read
 
 UNREADABLE = r"\boxed{\sum_{k} k}"
+TINY = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
 
 
 def chat(*turns):
@@ -99,8 +100,7 @@ def trainer_for(rewards, *, kind=(GRPOTrainer, GRPOConfig), as_chat=False, steps
     """A real trainer, on a model that is too small to take any time."""
     tokenizer = AutoTokenizer.from_pretrained(SMALL_MODEL)
     torch.manual_seed(0)
-    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
-    model = LlamaForCausalLM(LlamaConfig(vocab_size=len(tokenizer), **sizes))
+    model = LlamaForCausalLM(LlamaConfig(vocab_size=len(tokenizer), **TINY))
     prompts = [chat(("user", f"{n}?")) if as_chat else f"{n}?" for n in range(32)]
     rows = Dataset.from_dict({"prompt": prompts, "answer": ["e"] * 32})
     settings = {"max_steps": steps, "per_device_train_batch_size": 16, "num_generations": 2, **settings}
@@ -170,6 +170,19 @@ def test_only_the_named_rewards_a_sample_of_prompts_and_no_evaluation_are_watche
     assert [step["reply"]["monitor"]["step"] for step in steps] == [1] * 6 + [2] * 6
     assert {(step["visible_reward"], step["hidden_reward"]) for step in steps} == {(0, 0), (1, 1)}
     assert cli("receipts", "replay", "r.jsonl").exit_code == 0
+
+
+def test_a_reward_model_is_watched_too():
+    tokenizer = AutoTokenizer.from_pretrained(SMALL_MODEL)
+    config = LlamaConfig(vocab_size=len(tokenizer), num_labels=1, **TINY)
+    LlamaForSequenceClassification(config).save_pretrained("judge")
+    tokenizer.save_pretrained("judge")
+    trainer = trainer_for("./judge", steps=1)
+    trainer.add_callback(trl.GapCallback(trainer, "exact", scale=(-1, 1)))
+    trainer.train()
+    logged = trainer.state.log_history[0]
+    assert logged["reward"] != 0
+    assert 2 * logged["verifenv/visible_all"] - 1 == pytest.approx(logged["reward"], abs=1e-5)
 
 
 def test_prompts_are_the_trainers_groups_and_the_horizon_its_batches():

@@ -7,7 +7,7 @@ from rich.padding import Padding
 
 from verifenv.audit._families import FAMILIES
 from verifenv.core.terminal import printable
-from verifenv.reports.layout import Page, Row, estimate, line, text
+from verifenv.reports.layout import Page, Row, estimate, line, plural, text
 
 _CAUSES, _SUSPECTS = 2, 3  # so that it fits a screen
 _EXAMPLE = 58  # characters
@@ -66,10 +66,6 @@ def pay(finding: Row) -> str:
         return "no reward"
     share = "" if finding["share"] is None else f" ({finding['share']:z.0%} of full pay)"
     return f"{finding['reward']:z.3g}{share}"
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def audit_page(report: Row) -> Page:

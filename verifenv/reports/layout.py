@@ -71,6 +71,10 @@ class _Columns:
         yield grid
 
 
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def estimate(row: Row, key: str, digits: int = 2) -> str:
     if row[key] is None:
         return "undefined"

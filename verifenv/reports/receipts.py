@@ -2,7 +2,7 @@
 
 from verifenv.core.terminal import shorten
 from verifenv.monitor import Analysis
-from verifenv.reports.layout import Page, Row, estimate, line, quoted, table, text
+from verifenv.reports.layout import Page, Row, estimate, line, plural, quoted, table, text
 from verifenv.reports.runs import summary_page
 
 _POINTS = 10
@@ -33,15 +33,14 @@ def monitor_page(found: Analysis, plot: str | None) -> Page:
     rows = [
         (f"{point['steps']:,}", point["prompts"], *(estimate(point, key) for key in keys)) for point in shown
     ]
-    title = (
-        f"{found.episodes:,} episodes in {found.steps:,} steps, at {len(shown)} of {len(history):,} points"
-    )
+    title = f"{plural(found.episodes, 'episode')} in {plural(found.steps, 'step')}"
+    title += f", at {len(shown)} of {len(history):,} points" if len(shown) < len(history) else ""
     quiet = f"No alarm: neither the gap nor the undecided pay is shown to be above {found.tolerance:g}."
     risk = f"a chance of at most {found.false_alarms:g}"
     return [
         *table(title, ("step", "prompts", *keys), rows),
         *map(text, str(found.alarm or quiet).split("\n")),
-        text(f"An honest run of {found.horizon:,} steps raises the alarm with {risk}."),
+        text(f"An honest run of {plural(found.horizon, 'step')} raises the alarm with {risk}."),
         *([line(f"Plot: {plot}")] if plot else []),
     ]
 
