@@ -1,4 +1,4 @@
-"""The monitor's false alarms and delay in simulated runs, and its alarms under real PPO. About 15 minutes."""
+"""The monitor's false alarms and delay in simulated runs, and its alarms under real PPO. 15 to 40 minutes."""
 
 import copy
 import itertools
