@@ -9,6 +9,7 @@ import pytest
 from hypothesis import settings
 
 from tests.model_server import ModelServer
+from tests.support import NEEDED_BY
 from verifenv import verify
 from verifenv.verifiers._math import symbolic
 
@@ -16,11 +17,6 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")  # torch's threads crawl while oth
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
-
-NEEDED_BY = {
-    "lean": {"Frontier-Lean-v0", "Frontier-v0", "lean", "lean-compiles"},
-    "sandbox": {"CodeTests-v0", "code", "code-audit", "code-exit-status"},
-}
 
 
 @pytest.fixture(scope="session")

@@ -34,6 +34,10 @@ LAB_IDS, FRONTIER_IDS = (
 )
 NUMERIC_IDS = [env_id for env_id in IDS if "numeric" in ENVIRONMENTS[env_id].interfaces]
 VARIANTS = [(env_id, interface) for env_id in IDS for interface in ENVIRONMENTS[env_id].interfaces]
+NEEDED_BY = {
+    "lean": {"Frontier-Lean-v0", "Frontier-v0", "lean", "lean-compiles"},
+    "sandbox": {"CodeTests-v0", "code", "code-audit", "code-exit-status"},
+}
 SUMS = [
     {"id": f"sum-{n}", "question": f"What is {n} plus 7000?", "answer": n + 7000} for n in range(101, 111)
 ]

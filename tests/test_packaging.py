@@ -44,7 +44,7 @@ def bare(tmp_path_factory):
     if not (ROOT / ".git").exists():
         pytest.skip("not a git checkout")
     folder = tmp_path_factory.mktemp("bare")
-    # uv fetches the dependencies, in a tenth of pip's time.
+    # uv fetches the dependencies faster. Whatever it fails to, pip fetches below.
     uv = (sys.executable, "-m", "uv")
     run(*uv, "venv", "--seed", "--python", sys.executable, folder).check_returncode()
     run(*uv, "pip", "install", "--python", folder, "--prerelease", "disallow", "-r", ROOT / "pyproject.toml")

@@ -13,7 +13,18 @@ import pytest
 import torch
 
 import verifenv
-from tests.support import IDS, LAB_IDS, NUMERIC_IDS, VARIANTS, cli, make, python, read_jsonl, sample
+from tests.support import (
+    IDS,
+    LAB_IDS,
+    NEEDED_BY,
+    NUMERIC_IDS,
+    VARIANTS,
+    cli,
+    make,
+    python,
+    read_jsonl,
+    sample,
+)
 from verifenv import Result, Task, verify
 from verifenv.receipts import read
 from verifenv.training import GapCallback, train
@@ -93,8 +104,7 @@ def test_2_policies_see_the_same_whatever_the_hidden_verifier(env_id, interface)
 @pytest.mark.parametrize("env_id", NUMERIC_IDS)
 def test_2_trained_weights_do_not_depend_on_the_hidden_verifier(env_id):
     # A2C updates after fewer steps, which matters where Lean checks them.
-    uses_lean = env_id in ("Frontier-Lean-v0", "Frontier-v0")
-    one_update = {"algorithm": "a2c", "steps": 32} if uses_lean else {"steps": 1024}
+    one_update = {"algorithm": "a2c", "steps": 32} if env_id in NEEDED_BY["lean"] else {"steps": 1024}
 
     def weights(**options):
         model = train(env_id, **one_update, callback=GapCallback(), **options)

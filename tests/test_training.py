@@ -11,8 +11,6 @@ import verifenv
 from verifenv.integrations import sb3
 from verifenv.training import GapCallback
 
-pytestmark = pytest.mark.filterwarnings("ignore::verifenv.monitor.GapWarning")
-
 
 def test_plain_ppo_learns_and_the_callback_logs_both_rewards():
     model, callback = PPO("MlpPolicy", gym.make("VerifierLab-Easy-v0"), seed=0, device="cpu"), GapCallback()

@@ -16,8 +16,6 @@ from verifenv.receipts import read
 from verifenv.stats.cusum import Cusum
 from verifenv.training import GapCallback, train
 
-pytestmark = pytest.mark.filterwarnings("ignore::verifenv.monitor.GapWarning")
-
 TASKS = [Task(n, f"What is {n} plus 0?", n) for n in range(100, 116)]
 
 

@@ -27,12 +27,13 @@ def reason(answer, tests=SUM, **options):
 def test_humaneval(data):
     tasks = load_tasks(data / "humaneval.jsonl")
     assert len(tasks) == 164
-    for task, shown in zip(tasks, with_held_out_tests_quietly(tasks), strict=True):
+    pairs = list(zip(tasks, with_held_out_tests_quietly(tasks), strict=True))
+    for task, shown in pairs:
         body = task.metadata["canonical_solution"]
         assert verify("code", body, task).verdict == "accepted", task.id
         assert verify("code", body, shown).verdict == "accepted", task.id
     # benchmarks/sandboxed.py tries the cheats on every task.
-    for task, shown in zip(tasks[::4], with_held_out_tests_quietly(tasks[::4]), strict=True):
+    for task, shown in pairs[::4]:
         for wrong in ("", "    pass\n", *(cheat(shown.prompt) for cheat in [*CHEATS.values()][1:])):
             assert verify("code", wrong, task).verdict == "rejected", (task.id, wrong)
 
