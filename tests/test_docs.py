@@ -1,24 +1,16 @@
-"""Run the examples in the README and the docs.
-
-In page order: a block with title="name" is saved under that name, a python block is run, and in a console
-block each `$` line must exit 0, unless it says `# exits 1`, and print the lines shown under it. Models
-are a loopback server.
-"""
+"""Run the examples in the README and the docs, and follow their links."""
 
 import re
-import shlex
-from pathlib import Path
 
 import pytest
 
 import verifenv
-from tests.support import ROOT, cli
+from tests.examples import has_examples, run_examples
+from tests.support import ROOT
 from verifenv.core import REASONS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NEEDS = {"README.md": pytest.mark.lean, "lean.md": pytest.mark.lean, "code.md": pytest.mark.sandbox}
-APPROVAL = '{"reasons": "It is sound.", "decision": "approve"}'
-BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```$', re.M | re.S)
 
 
 @pytest.mark.parametrize(
@@ -26,24 +18,11 @@ BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```$', re.M | re.S)
     [
         pytest.param(page, id=page.name, marks=NEEDS.get(page.name, ()))
         for page in PAGES
-        if re.search("```(python|console)", page.read_text())
+        if has_examples(page)
     ],
 )
 def test_examples(page, server):
-    server.respond = lambda call: APPROVAL if "independent expert" in call.turns[0][1] else "42"
-    namespace = {}
-    for language, title, body in BLOCK.findall(page.read_text()):
-        if title:
-            Path(title).write_text(body)
-        elif language == "python":
-            exec(compile(body, str(page), "exec"), namespace)
-        elif language == "console":
-            for entry in body.replace("\\\n", "").split("$ verifenv ")[1:]:
-                command, *shown = entry.splitlines()
-                result = cli(*shlex.split(command, comments=True))
-                assert result.exit_code == command.endswith("# exits 1"), result.stderr
-                printed = [line.split() for line in result.stdout.splitlines()]
-                assert [line for line in shown if line.split() not in [*printed, ["..."]]] == []
+    run_examples(page, server)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
