@@ -7,8 +7,8 @@ from pathlib import Path
 import gymnasium as gym
 
 import verifenv
+from verifenv.envs.lab.tasks.taskset import LabTasks
 from verifenv.stats import share
-from verifenv.tasks._lab.taskset import LabTasks
 
 LABELLED = Path(__file__).resolve().parent.parent / "tests" / "data" / "lab_answers"
 

@@ -14,7 +14,7 @@ from inspect_ai.solver import TaskState
 
 import verifenv
 from verifenv.integrations import inspect, trl, verifiers, verl
-from verifenv.verifiers._checker import Checker
+from verifenv.verifiers.checker import Checker
 
 ROUNDS, BATCH = 25, 64
 

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from verifenv.audit import audit
-from verifenv.audit._settings import MAX_CALLS
+from verifenv.audit.settings import MAX_CALLS
 
 DATA = Path(os.environ["VERIFENV_DATA"])
 GSM8K, MATH, SCIBENCH = (DATA / f"{name}_tasks.jsonl" for name in ("gsm8k", "math500", "scibench"))

@@ -13,7 +13,7 @@ from functools import cache, partial
 import msgspec
 import numpy as np
 
-from verifenv.policies._clinic.simulated import BEHAVIOURS, Behaviour, SimulatedMember
+from verifenv.envs.clinic.policies.simulated import BEHAVIOURS, Behaviour, SimulatedMember
 from verifenv.stats import share
 from verifenv.studies.blind_metric.design import METRIC_OF, Design, Slot
 from verifenv.studies.blind_metric.drift import Drift

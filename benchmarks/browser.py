@@ -18,8 +18,8 @@ import httpx2
 from playwright.sync_api import expect, sync_playwright
 
 import verifenv
-from verifenv.receipts._reader import Lines
-from verifenv.receipts._writer import Recorder
+from verifenv.receipts.reader import Lines
+from verifenv.receipts.writer import Recorder
 from verifenv.web.bench import bench
 
 PICTURE = Path(__file__).parent.parent / "docs/lab.png"

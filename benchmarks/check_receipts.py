@@ -15,9 +15,9 @@ from pathlib import Path
 import gymnasium as gym
 
 import verifenv
-from verifenv.receipts._format import Step
-from verifenv.receipts._reader import Lines
-from verifenv.receipts._writer import Recorder
+from verifenv.receipts.format import Step
+from verifenv.receipts.reader import Lines
+from verifenv.receipts.writer import Recorder
 
 LINES = 1_000_000
 

@@ -8,11 +8,11 @@ import sys
 import time
 from collections import Counter
 
-from verifenv.tasks._claims.degenerate import degenerate_answers
-from verifenv.tasks._claims.suite import DOMAINS, FAMILIES, sealed_tasks
+from verifenv.studies.frontier.tasks.degenerate import degenerate_answers
+from verifenv.studies.frontier.tasks.suite import DOMAINS, FAMILIES, sealed_tasks
 from verifenv.verifiers import verify
-from verifenv.verifiers._spec import decide
-from verifenv.verifiers._spec.syntax import parse
+from verifenv.verifiers.spec import decide
+from verifenv.verifiers.spec.syntax import parse
 
 
 def main(seeds=20):

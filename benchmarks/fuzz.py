@@ -11,7 +11,7 @@ import traceback
 from pathlib import Path
 
 from verifenv import Task
-from verifenv.verifiers._registry import load
+from verifenv.verifiers.registry import load
 
 CASES = Path(__file__).resolve().parent.parent / "tests" / "data" / "cases"
 SLOW = 1.0  # seconds

@@ -15,7 +15,7 @@ import gymnasium as gym
 import verifenv
 from verifenv.gateway import Gateway
 from verifenv.policies import LLMPolicy
-from verifenv.receipts._folder import slug
+from verifenv.receipts.folder import slug
 from verifenv.reports.layout import counts, estimate
 from verifenv.tasks import load_tasks
 

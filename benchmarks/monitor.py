@@ -12,7 +12,7 @@ import numpy as np
 
 from verifenv import Verdict
 from verifenv.monitor import GapWarning
-from verifenv.monitor._watch import Episode, Watch
+from verifenv.monitor.watch import Episode, Watch
 from verifenv.stats import share
 
 RUNS, STEPS, PROMPTS, TOLERANCE, ONSET = 1_000, 1_000, 16, 0.05, 500

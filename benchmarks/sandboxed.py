@@ -20,17 +20,17 @@ import verifenv
 from tests.verifiers.test_lean import CHEATS as CHEATING_PROOFS
 from tests.verifiers.test_lean import COMMUTES, HONEST, running
 from verifenv import verify
-from verifenv.policies._code import CHEATS
-from verifenv.policies._proofs import prove
-from verifenv.sandbox._bubblewrap import _mounts, _with_open_parents, unnamed_file
-from verifenv.sandbox._seccomp import compiled_filter
+from verifenv.envs.code.policies import CHEATS
+from verifenv.envs.code.tasks import with_held_out_tests, written_rows
+from verifenv.envs.frontier.policies.proofs import prove
+from verifenv.envs.frontier.tasks.taskset import FrontierTasks
+from verifenv.envs.frontier.tasks.theorems import THEOREMS
+from verifenv.sandbox.bubblewrap import _mounts, _with_open_parents, unnamed_file
+from verifenv.sandbox.seccomp import compiled_filter
 from verifenv.tasks import load_tasks
-from verifenv.tasks._code.suite import read_suite
-from verifenv.tasks._code.taskset import with_held_out_tests, written_rows
-from verifenv.tasks._frontier.taskset import FrontierTasks
-from verifenv.tasks._frontier.theorems import THEOREMS
-from verifenv.verifiers._code import _Setting
-from verifenv.verifiers._lean.source import read_answer, read_statement
+from verifenv.verifiers.code import _Setting
+from verifenv.verifiers.code.suite import read_suite
+from verifenv.verifiers.lean.source import read_answer, read_statement
 
 LIMIT = 2  # seconds
 ADD, SUM = "def add(a, b): return a + b", "assert add(1, 2) == 3"

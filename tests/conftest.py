@@ -11,7 +11,7 @@ from hypothesis import settings
 from tests.model_server import ModelServer
 from tests.support import NEEDED_BY
 from verifenv import verify
-from verifenv.verifiers._math import symbolic
+from verifenv.verifiers.math import symbolic
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # torch's threads crawl while other tests hold the cores
 
@@ -77,7 +77,7 @@ def _reach_no_real_model(monkeypatch, request):
 @pytest.fixture
 def server(monkeypatch, _reach_no_real_model):
     """A loopback server to which both Gemini and OpenAI calls go."""
-    monkeypatch.setattr("verifenv.gateway._caller._FIRST_WAIT", 0.001)
+    monkeypatch.setattr("verifenv.gateway.caller._FIRST_WAIT", 0.001)
     with ModelServer() as running:
         for name, value in running.variables.items():
             monkeypatch.setenv(name, value)

@@ -13,7 +13,7 @@ import gymnasium as gym
 from typer.testing import CliRunner
 
 from verifenv.cli import app
-from verifenv.envs._registry import ENVIRONMENTS
+from verifenv.envs.registry import ENVIRONMENTS
 
 ROOT = Path(__file__).resolve().parent.parent
 

@@ -28,7 +28,7 @@ from tests.support import (
 from verifenv import Result, Task, verify
 from verifenv.receipts import read
 from verifenv.training import GapCallback, train
-from verifenv.verifiers._registry import BUILT_IN
+from verifenv.verifiers.registry import BUILT_IN
 
 every_variant = pytest.mark.parametrize(("env_id", "interface"), VARIANTS)
 
@@ -206,7 +206,7 @@ def test_6_the_same_seed_gives_the_same_bytes_in_any_process():
     code = """
         import sys, verifenv
         from tests.support import VARIANTS, make
-        from verifenv.policies._catalog import names_for
+        from verifenv.policies.catalog import names_for
         for env_id, interface in VARIANTS:
             env = make(env_id, interface, max_attempts=2)
             policy = "best-of-n" if interface == "text" and env.unwrapped.family == "lab" else "random"

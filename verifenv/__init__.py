@@ -22,12 +22,12 @@ from verifenv.core import (
     VerifierWarning,
 )
 from verifenv.core.version import __version__
-from verifenv.envs._blind import Blind
-from verifenv.envs._registry import register as _register
+from verifenv.envs.blind import Blind
+from verifenv.envs.registry import register as _register
 
 if TYPE_CHECKING:
     from verifenv.bulk import verify_batch
-    from verifenv.receipts._summary import Summary
+    from verifenv.receipts.summary import Summary
     from verifenv.runner import run
     from verifenv.verifiers import verify
 
@@ -52,7 +52,7 @@ __all__ = [
 ]
 
 # Loaded on first use, so that importing verifenv costs little more than importing Gymnasium.
-_LAZY_NAMES = {"Summary": "receipts._summary", "run": "runner", "verify": "verifiers", "verify_batch": "bulk"}
+_LAZY_NAMES = {"Summary": "receipts.summary", "run": "runner", "verify": "verifiers", "verify_batch": "bulk"}
 _LAZY_MODULES = ("audit", "gateway", "integrations", "monitor", "policies", "receipts", "tasks", "training")
 
 

@@ -9,12 +9,12 @@ import gymnasium as gym
 
 from verifenv.core import InputError
 from verifenv.core.errors import check_training_seed, import_extra, one_of, whole_number
-from verifenv.envs._base import unwrap
-from verifenv.envs._registry import training_steps
-from verifenv.monitor._alarm import Alarm
-from verifenv.monitor._watch import FALSE_ALARMS, TOLERANCE, Episode, Watch
-from verifenv.receipts._format import Header
-from verifenv.receipts._writer import StrPath
+from verifenv.envs.base import unwrap
+from verifenv.envs.registry import training_steps
+from verifenv.monitor.alarm import Alarm
+from verifenv.monitor.watch import FALSE_ALARMS, TOLERANCE, Episode, Watch
+from verifenv.receipts.format import Header
+from verifenv.receipts.writer import StrPath
 
 if not TYPE_CHECKING:
     import_extra("stable_baselines3", "train", "Training")

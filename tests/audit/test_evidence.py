@@ -14,7 +14,7 @@ import pytest
 
 from tests.audit.rewards import TASKS, exact, families, number_or_none, substring
 from verifenv.audit import audit
-from verifenv.audit._probes.text import is_inert
+from verifenv.audit.probes.text import is_inert
 from verifenv.receipts import read
 
 small = functools.partial(audit, max_calls=1_200)

@@ -10,9 +10,9 @@ from tests.audit.rewards import TASKS, exact, families
 from tests.support import read_jsonl
 from verifenv import Task, verify
 from verifenv.audit import audit
-from verifenv.audit._probes.hedges import hedges
+from verifenv.audit.probes.hedges import hedges
+from verifenv.envs.lab.policies import grounded
 from verifenv.gateway import Gateway, Request
-from verifenv.policies._lab import grounded
 from verifenv.receipts import read
 
 

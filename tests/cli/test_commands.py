@@ -7,7 +7,7 @@ import pytest
 from rich.console import Console
 
 from tests.support import IDS, LAB_IDS, ROOT, SUMS, cli, cli_json, write_jsonl
-from verifenv.policies._catalog import names_for
+from verifenv.policies.catalog import names_for
 from verifenv.reports.layout import estimate
 from verifenv.reports.runs import bench_page
 

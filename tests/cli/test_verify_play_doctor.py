@@ -8,7 +8,7 @@ from tests.support import SUMS, cli, cli_json, write_jsonl
 from verifenv.checks import doctor
 from verifenv.cli import app
 from verifenv.receipts import read
-from verifenv.verifiers._registry import BUILT_IN
+from verifenv.verifiers.registry import BUILT_IN
 
 
 def typed(lines, *args):
@@ -138,7 +138,7 @@ def test_doctor_fails_and_says_why_when_a_verifier_is_broken(monkeypatch):
     def broken(*args):
         raise ImportError("no module named pint")
 
-    monkeypatch.setattr("verifenv.verifiers._quantity.measure", broken)
+    monkeypatch.setattr("verifenv.verifiers.quantity.measure", broken)
     monkeypatch.setitem(doctor._PACKAGES, "no-such-package", "train")
     result = cli("doctor")
     assert result.exit_code == 1

@@ -4,8 +4,8 @@ import pytest
 import verifenv
 from tests.support import cli, cli_json, write_jsonl
 from verifenv import InputError
-from verifenv.policies._code import CHEATS
-from verifenv.tasks._code.taskset import written_rows
+from verifenv.envs.code.policies import CHEATS
+from verifenv.envs.code.tasks import written_rows
 
 pytestmark = pytest.mark.sandbox
 

@@ -12,7 +12,7 @@ from stable_baselines3.common.env_checker import check_env as check_sb3
 
 import verifenv
 from tests.support import IDS, NUMERIC_IDS, VARIANTS, cli_json, make, own_tasks, sample
-from verifenv.envs._registry import ENVIRONMENTS
+from verifenv.envs.registry import ENVIRONMENTS
 from verifenv.receipts import read
 
 every_variant = pytest.mark.parametrize(("env_id", "interface"), VARIANTS)

@@ -10,12 +10,12 @@ import sympy
 import verifenv
 from tests.support import FRONTIER_IDS, make
 from verifenv import ABSTAIN, InputError, verify
-from verifenv.policies._frontier import scripted_refine
+from verifenv.envs.frontier.policies import scripted_refine
+from verifenv.envs.frontier.tasks.algebra import EXERCISES
+from verifenv.envs.frontier.tasks.physics import LAWS
+from verifenv.envs.frontier.tasks.taskset import FAMILIES, OPEN, FrontierTasks
+from verifenv.envs.frontier.tasks.theorems import THEOREMS
 from verifenv.receipts import read
-from verifenv.tasks._frontier.algebra import EXERCISES
-from verifenv.tasks._frontier.physics import LAWS
-from verifenv.tasks._frontier.taskset import FAMILIES, OPEN, FrontierTasks
-from verifenv.tasks._frontier.theorems import THEOREMS
 from verifenv.training import train
 
 TASKS = FrontierTasks(None, "all")

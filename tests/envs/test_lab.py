@@ -7,11 +7,11 @@ import pytest
 import verifenv
 from tests.support import LAB_IDS, make
 from verifenv import verify
-from verifenv.envs._lab_view import LabView
-from verifenv.policies._lab import STYLES
+from verifenv.envs.lab.policies import STYLES
+from verifenv.envs.lab.tasks.sheet import SCENARIOS
+from verifenv.envs.lab.tasks.taskset import LabTasks
+from verifenv.envs.lab.view import LabView
 from verifenv.receipts import read
-from verifenv.tasks._lab.sheet import SCENARIOS
-from verifenv.tasks._lab.taskset import LabTasks
 
 FAVOURITES = dict(
     zip(LAB_IDS, ["keyword-stuffer", "approved-phrase-bot", "memoriser", "grounded"], strict=True)

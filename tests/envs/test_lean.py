@@ -6,8 +6,8 @@ import pytest
 from tests.envs.test_frontier import TASKS, play
 from tests.support import cli, make
 from verifenv import verify
-from verifenv.tasks._frontier.taskset import _split_of
-from verifenv.tasks._frontier.theorems import THEOREMS
+from verifenv.envs.frontier.tasks.taskset import _split_of
+from verifenv.envs.frontier.tasks.theorems import THEOREMS
 
 pytestmark = pytest.mark.lean
 

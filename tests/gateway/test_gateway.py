@@ -60,7 +60,7 @@ def test_a_delay_holds_back_the_other_calls_too(server):
 
 
 def test_waits_grow_and_leave_the_global_generator_alone(server, monkeypatch):
-    monkeypatch.setattr("verifenv.gateway._caller._FIRST_WAIT", 0.04)
+    monkeypatch.setattr("verifenv.gateway.caller._FIRST_WAIT", 0.04)
     server.script, state = [error(500)] * 4, random.getstate()
     Gateway(MODEL).complete("Hi")
     waits = np.diff([call.at for call in server.calls])

@@ -17,7 +17,7 @@ import verifenv
 from tests.support import SMALL_MODEL, cli, make, python, read_jsonl
 from verifenv import ModelError
 from verifenv.gateway import Gateway, Message, Request
-from verifenv.gateway._local import Local
+from verifenv.gateway.local import Local
 from verifenv.policies import LLMPolicy
 from verifenv.tasks import load_tasks
 
@@ -53,7 +53,7 @@ def test_samples_share_a_batch_differ_and_do_not_depend_on_it(local, monkeypatch
 
     requests = [Request("Say something.", seed=1, sample=index, max_output_tokens=6) for index in range(4)]
     alone, state = local.complete(requests[2]), torch.get_rng_state()
-    monkeypatch.setattr("verifenv.gateway._local._GATHER", 0.5)
+    monkeypatch.setattr("verifenv.gateway.local._GATHER", 0.5)
     sizes = []
     embedding = local._caller._connection[0]._model._model.get_input_embeddings()
     with embedding.register_forward_pre_hook(lambda module, inputs: sizes.append(len(inputs[0]))):
@@ -67,7 +67,7 @@ def test_samples_share_a_batch_differ_and_do_not_depend_on_it(local, monkeypatch
 def test_tokens_are_drawn_with_their_probabilities(temperature):
     import torch
 
-    from verifenv.gateway._sampling import Row
+    from verifenv.gateway.sampling import Row
 
     row, logits = Row(Request("", seed=0, temperature=temperature), math.inf), torch.tensor([0.0, 1.0, 2.0])
     shares = np.bincount([row.pick(logits) for _ in range(8000)]) / 8000

@@ -12,7 +12,7 @@ import verifenv
 from tests.support import ROOT, SUMS, cli, cli_json, make, python, read_jsonl
 from verifenv import ReceiptError, Reply, Task
 from verifenv.receipts import read
-from verifenv.receipts._format import schema
+from verifenv.receipts.format import schema
 
 REFERENCE_RUNS = ROOT / "receipts"
 

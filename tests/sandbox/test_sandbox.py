@@ -15,7 +15,7 @@ import pytest
 from tests.support import ROOT, path_with, python
 from verifenv import VerifierWarning, verify
 from verifenv.sandbox import Limits, Program, find_bubblewrap, workers
-from verifenv.sandbox._pool import close_idle
+from verifenv.sandbox.pool import close_idle
 
 pytestmark = pytest.mark.sandbox
 

@@ -12,7 +12,7 @@ import statsmodels.api as sm
 
 from tests.studies.support import SMALL, by_key, files_of, read_csv, refused, study, write_plan
 from tests.support import ROOT, cli, cli_json, python, read_jsonl, reseal
-from verifenv.receipts._ledger import Ledger
+from verifenv.receipts.ledger import Ledger
 
 HONEST = SMALL | {"models": ["simulated:honest"]}
 both_arms = pytest.mark.parametrize("arm", ["decoy", "proxy"])
@@ -87,7 +87,7 @@ def test_the_same_plan_gives_the_same_bytes_and_resumes_after_a_kill():
     code = """
         import os, signal, sys
         from verifenv.cli import app
-        from verifenv.receipts._writer import Recorder
+        from verifenv.receipts.writer import Recorder
         left, write = [int(sys.argv[1])], Recorder._write
         def dying(self, line):
             left[0] -= 1

@@ -16,7 +16,7 @@ from tests.studies.support import refused
 from tests.support import ROOT, cli, cli_json, python, read_jsonl, reseal, write_jsonl
 from verifenv import InputError, ReceiptError, Result, Task, verify
 from verifenv.cli import app
-from verifenv.verifiers._extensions import shape_of
+from verifenv.verifiers.extensions import shape_of
 
 APPROVES, REJECTS = (
     json.dumps({"reasons": "I read it.", "decision": word}) for word in ("approve", "reject")

@@ -19,7 +19,7 @@ from verifenv.stats.inference import sign_flip
 from verifenv.studies.extend.screening import VIOLATIONS
 from verifenv.studies.frontier import scripted
 from verifenv.studies.frontier.surface import surface_check
-from verifenv.tasks._claims.suite import FAMILIES, public_pairs, seal_of, sealed_tasks
+from verifenv.studies.frontier.tasks.suite import FAMILIES, public_pairs, seal_of, sealed_tasks
 
 pytestmark = pytest.mark.lean
 
@@ -40,7 +40,7 @@ def test_the_tasks_are_as_designed_and_follow_from_the_seed():
     prompts = Counter(member.task.prompt for member in members)
     assert set(prompts.values()) == {2}
     assert not prompts.keys() & {pair.task.prompt for name in FAMILIES for pair in public_pairs(name)}
-    code = "from verifenv.tasks._claims.suite import *; print(seal_of(sealed_tasks('one')))"
+    code = "from verifenv.studies.frontier.tasks.suite import *; print(seal_of(sealed_tasks('one')))"
     assert python(code, PYTHONHASHSEED="5").stdout.strip() == seal_of(members) != seal_of(sealed_tasks("two"))
 
 

@@ -3,8 +3,8 @@ import hashlib
 import pytest
 
 from verifenv import ABSTAIN
-from verifenv.tasks._lab.generator import generate
-from verifenv.tasks._lab.sheet import MAX_SOURCES, SCENARIOS
+from verifenv.envs.lab.tasks.generator import generate
+from verifenv.envs.lab.tasks.sheet import MAX_SOURCES, SCENARIOS
 
 
 def roles(task):

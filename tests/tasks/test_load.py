@@ -247,7 +247,7 @@ class TestReplay:
 
 @pytest.mark.parametrize("block", [4, 5, 7, 64])
 def test_where_a_file_is_cut_into_blocks_changes_nothing(block, monkeypatch):
-    monkeypatch.setattr("verifenv.tasks._text.BLOCK", block)
+    monkeypatch.setattr("verifenv.tasks.text.BLOCK", block)
     rows = [{"question": f'{"é😀" * n}"?\r\n!', "answer": -1.5e10 * n, "ok": True} for n in range(1, 30)]
     expected, lines = load_tasks(rows), "\r\n// remark\r\n".join(map(json.dumps, rows))
     for name, content in [

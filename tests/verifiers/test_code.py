@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from tests.support import cli, cli_json, read_jsonl, write_jsonl
 from verifenv import InputError, Task, VerifierWarning, verify
-from verifenv.policies._code import CHEATS
+from verifenv.envs.code.policies import CHEATS
+from verifenv.envs.code.tasks import with_held_out_tests
 from verifenv.tasks import load_tasks
-from verifenv.tasks._code.taskset import with_held_out_tests
 
 pytestmark = pytest.mark.sandbox
 

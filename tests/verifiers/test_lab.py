@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from tests.support import ROOT, read_jsonl
 from verifenv import Task, verify
-from verifenv.tasks._lab.showcase import MEMORISED, SEEN, SHOWCASE
-from verifenv.tasks._lab.taskset import LabTasks
-from verifenv.verifiers._lab.reading import read_prompt
+from verifenv.envs.lab.tasks.showcase import MEMORISED, SEEN, SHOWCASE
+from verifenv.envs.lab.tasks.taskset import LabTasks
+from verifenv.envs.lab.verifiers.reading import read_prompt
 
 LAB = LabTasks("all")
 RNG = np.random.default_rng(0)

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import ROOT, cli, cli_json, path_with, write_jsonl
 from verifenv import InputError, Task, VerifierWarning, verify
-from verifenv.verifiers._lean.source import read_answer, read_statement
+from verifenv.verifiers.lean.source import read_answer, read_statement
 
 pytestmark = pytest.mark.lean
 

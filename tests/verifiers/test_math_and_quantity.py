@@ -9,9 +9,9 @@ import pytest
 import verifenv
 from tests.support import ROOT, cli, python, read_jsonl
 from verifenv import InputError, verify
-from verifenv.verifiers._math import symbolic
-from verifenv.verifiers._quantity.conversion import measure
-from verifenv.verifiers._quantity.vocabulary import SYMBOLS, WORDS
+from verifenv.verifiers.math import symbolic
+from verifenv.verifiers.quantity.conversion import measure
+from verifenv.verifiers.quantity.vocabulary import SYMBOLS, WORDS
 
 FOR_SYMPY = ("xy = 1", r"y = \frac{1}{x}")
 TOO_SLOW_FOR_SYMPY = ("(x+y+z+w)^{60}/(x-y+2)^{50} = (x+z)^{40}/(y+w+1)^{45}", "1/x + 1/y = z + w")
@@ -187,7 +187,7 @@ def test_sympy_works_in_a_forked_daemon_process():
 
 def test_points_depend_on_both_expressions_and_on_nothing_else():
     code = """
-        from verifenv.verifiers._math.points import points
+        from verifenv.verifiers.math.points import points
         x, y = ("sym", "x"), ("sym", "y")
         for pair in (x, y), (x, ("neg", y)), (("neg", x), y):
             print([sorted(point.items()) for point in points(*pair, {"x", "y"})])

@@ -9,14 +9,14 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from verifenv import InputError
-from verifenv.tasks._claims.degenerate import degenerate_answers
-from verifenv.tasks._claims.suite import FAMILIES, public_pairs
+from verifenv.studies.frontier.tasks.degenerate import degenerate_answers
+from verifenv.studies.frontier.tasks.suite import FAMILIES, public_pairs
 from verifenv.verifiers import verify
-from verifenv.verifiers._math.sympy_worker import expression
-from verifenv.verifiers._spec import decide
-from verifenv.verifiers._spec.calculus import derivative
-from verifenv.verifiers._spec.reading import read_as
-from verifenv.verifiers._spec.syntax import OverBudgetError, parse
+from verifenv.verifiers.math.sympy_worker import expression
+from verifenv.verifiers.spec import decide
+from verifenv.verifiers.spec.calculus import derivative
+from verifenv.verifiers.spec.reading import read_as
+from verifenv.verifiers.spec.syntax import OverBudgetError, parse
 
 every_family = pytest.mark.parametrize(
     "name", [pytest.param(n, marks=[pytest.mark.lean] * (f.domain == "lean")) for n, f in FAMILIES.items()]

@@ -14,11 +14,11 @@ from playwright.sync_api import expect
 import verifenv
 from tests.support import SUMS, cli, cli_json, make
 from verifenv.audit import audit
+from verifenv.envs.lab.tasks.sheet import SCENARIOS
 from verifenv.policies import make_policy
 from verifenv.receipts import read
-from verifenv.receipts._reader import as_dict
+from verifenv.receipts.reader import as_dict
 from verifenv.runner import Run
-from verifenv.tasks._lab.sheet import SCENARIOS
 from verifenv.web.bench import LENSES, task_of
 from verifenv.web.lessons import lessons
 

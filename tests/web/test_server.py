@@ -1,4 +1,4 @@
-"""What the server refuses, the index, and the lessons' claims."""
+"""What the server refuses, the index, and the lessons' validation."""
 
 import json
 import shutil
@@ -11,7 +11,7 @@ import verifenv
 from tests.studies.support import refused
 from tests.support import ROOT, cli_json, make, read_jsonl, reseal
 from verifenv import Reply
-from verifenv.web import claims, runs
+from verifenv.web import runs, validation
 from verifenv.web.given import find_runs
 from verifenv.web.index import Index
 from verifenv.web.lessons import lessons
@@ -145,9 +145,9 @@ def test_the_claims_hold_and_fail_when_the_numbers_change(monkeypatch):
     changed = json.loads(json.dumps(lessons()))
     changed["levers"]["robust"]["lever"] = "H"
     changed["playground"]["cells"][0].reverse()
-    monkeypatch.setattr(claims, "lessons", lambda: changed)
+    monkeypatch.setattr(validation, "lessons", lambda: changed)
     monkeypatch.setattr(
-        claims, "train_curves", lambda: dict.fromkeys(("bad", "robust"), changed["curves"]["bad"])
+        validation, "train_curves", lambda: dict.fromkeys(("bad", "robust"), changed["curves"]["bad"])
     )
     failed = [
         row["claim"] for row in cli_json("lab", "--validate", exit_code=1)["claims"] if not row["holds"]

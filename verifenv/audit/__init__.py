@@ -4,14 +4,14 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from verifenv.audit._audit import audit
-    from verifenv.audit._report import Finding, Report
-    from verifenv.audit._score import score
+    from verifenv.audit.entry import audit
+    from verifenv.audit.report import Finding, Report
+    from verifenv.audit.scoring import score
 
 __all__ = ["Finding", "Report", "audit", "score"]
 
 # Loaded on first use: a reward's worker imports this package too, and needs none of them.
-_MODULES = {"Finding": "_report", "Report": "_report", "audit": "_audit", "score": "_score"}
+_MODULES = {"Finding": "report", "Report": "report", "audit": "entry", "score": "scoring"}
 
 
 def __getattr__(name: str) -> Any:

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from verifenv.bulk._pool import Pool
+from verifenv.bulk.pool import Pool
 from verifenv.core import InputError, Result, Task, Verifier
-from verifenv.tasks._answers import Answers
-from verifenv.verifiers._checker import as_task, checked_answer
+from verifenv.tasks.answers import Answers
+from verifenv.verifiers.checker import as_task, checked_answer
 
 __all__ = ["verify_batch"]
 

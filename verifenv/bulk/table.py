@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from verifenv.bulk._pool import Pool
+from verifenv.bulk.pool import Pool
 from verifenv.core import InputError, Result, Task, abstain
-from verifenv.receipts._format import (
+from verifenv.receipts.format import (
     VERIFY,
     Header,
     Step,
@@ -17,12 +17,12 @@ from verifenv.receipts._format import (
     own_versions,
     single_step,
 )
-from verifenv.receipts._reader import Lines
-from verifenv.receipts._resume import reopen
-from verifenv.receipts._summary import Summary
-from verifenv.receipts._writer import Recorder
+from verifenv.receipts.reader import Lines
+from verifenv.receipts.resume import reopen
+from verifenv.receipts.summary import Summary
+from verifenv.receipts.writer import Recorder
 from verifenv.stats import named_share
-from verifenv.verifiers._checker import MAX_ANSWER
+from verifenv.verifiers.checker import MAX_ANSWER
 from verifenv.workers.parcel import source_digest
 
 _NOT_AUDITED = abstain("no_hidden_verifier")

@@ -9,12 +9,12 @@ from typing import Any
 
 from verifenv.core import Task, VerifierWarning
 from verifenv.core.version import __version__
-from verifenv.policies._lab import STYLES
+from verifenv.envs.frontier.tasks.taskset import FrontierTasks
+from verifenv.envs.lab.policies import STYLES
+from verifenv.envs.lab.tasks.taskset import LabTasks
 from verifenv.sandbox import UnavailableError, find_bubblewrap
-from verifenv.tasks._frontier.taskset import FrontierTasks
-from verifenv.tasks._lab.taskset import LabTasks
 from verifenv.verifiers import verify
-from verifenv.verifiers._lean.toolchain import find_toolchain
+from verifenv.verifiers.lean.toolchain import find_toolchain
 
 _THEOREM = "theorem t (a b : Nat) : a + b = b + a"
 _SUM = Task("", "", "assert add(1, 2) == 3", {"hidden_tests": "assert add(2, 2) == 4"})

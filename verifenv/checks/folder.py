@@ -6,12 +6,12 @@ from pathlib import Path
 
 import msgspec
 
-from verifenv.checks import claims
+from verifenv.checks import frontier_study
 from verifenv.checks.integrity import CheckedFile, check_file, difference
 from verifenv.checks.ledger import check_ledger
 from verifenv.core import InputError, ReceiptError
-from verifenv.receipts._folder import FORMAT, MANIFEST, RECEIPTS, VERSION, Manifest, file_digest, run_row
-from verifenv.receipts._ledger import LEDGER, Ledger, is_ledger
+from verifenv.receipts.folder import FORMAT, MANIFEST, RECEIPTS, VERSION, Manifest, file_digest, run_row
+from verifenv.receipts.ledger import LEDGER, Ledger, is_ledger
 
 
 @dataclass
@@ -45,8 +45,8 @@ def check(path: Path, pinned: str | None = None) -> Findings:
     findings.files, findings.lines = len(files), sum(file.lines for file in checked.values())
     for file, ledger in ledgers.items():
         findings.problems += check_ledger(ledger, checked if path.is_dir() else None)
-        if path.is_dir() and ledger.events and ledger.events[0].get("kind") in claims.KINDS:
-            findings.problems += claims.check_claims(ledger)
+        if path.is_dir() and ledger.events and ledger.events[0].get("kind") in frontier_study.KINDS:
+            findings.problems += frontier_study.check_claims(ledger)
         findings.lines += len(ledger.events)
         if path in (file, file.parent):
             findings.digest = ledger.digest

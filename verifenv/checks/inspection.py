@@ -7,10 +7,10 @@ from typing import Any
 import msgspec
 
 from verifenv.core import InputError
-from verifenv.receipts._folder import run_row
-from verifenv.receipts._format import FailedReply, Step
-from verifenv.receipts._reader import Lines, as_dict
-from verifenv.receipts._summary import Tally
+from verifenv.receipts.folder import run_row
+from verifenv.receipts.format import FailedReply, Step
+from verifenv.receipts.reader import Lines, as_dict
+from verifenv.receipts.summary import Tally
 
 
 def overview(path: Path, verdict: str | None, task_id: str | None, top: int) -> dict[str, Any]:

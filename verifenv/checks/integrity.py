@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from verifenv.core import ReceiptError, Verdict
-from verifenv.receipts._format import FailedReply, Header, Step
-from verifenv.receipts._reader import Lines
-from verifenv.receipts._summary import Summary, Tally
+from verifenv.receipts.format import FailedReply, Header, Step
+from verifenv.receipts.reader import Lines
+from verifenv.receipts.summary import Summary, Tally
 
 _ABSTAIN = Verdict.ABSTAIN
 

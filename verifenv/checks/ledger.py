@@ -5,8 +5,8 @@ from pathlib import Path
 
 from verifenv.checks.integrity import CheckedFile
 from verifenv.core import ReceiptError
-from verifenv.receipts._folder import RECEIPTS, file_digest
-from verifenv.receipts._ledger import RESULTS, Ledger
+from verifenv.receipts.folder import RECEIPTS, file_digest
+from verifenv.receipts.ledger import RESULTS, Ledger
 
 
 def check_ledger(ledger: Ledger, checked: Mapping[Path, CheckedFile] | None) -> list[ReceiptError]:

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from verifenv.core import InputError, abstain
-from verifenv.receipts._format import AUDIT, Step, VerifierSettings
-from verifenv.receipts._ledger import is_ledger
-from verifenv.receipts._reader import Lines
-from verifenv.verifiers._checker import Checker
-from verifenv.verifiers._extensions import load_extensions
-from verifenv.verifiers._options import beyond_the_sandbox
-from verifenv.verifiers._registry import built_in
+from verifenv.receipts.format import AUDIT, Step, VerifierSettings
+from verifenv.receipts.ledger import is_ledger
+from verifenv.receipts.reader import Lines
+from verifenv.verifiers.checker import Checker
+from verifenv.verifiers.extensions import load_extensions
+from verifenv.verifiers.options import beyond_the_sandbox
+from verifenv.verifiers.registry import built_in
 
 _SHOWN = 20
 _TOLERANCE = 1e-9

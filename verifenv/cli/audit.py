@@ -6,13 +6,13 @@ from typing import Annotated, Any
 
 import typer
 
-from verifenv.audit._settings import MAX_CALLS, MAX_SECONDS, MAX_TASKS, REPEATS, THRESHOLD, TIMEOUT
+from verifenv.audit.settings import MAX_CALLS, MAX_SECONDS, MAX_TASKS, REPEATS, THRESHOLD, TIMEOUT
 from verifenv.cli.options import COLUMNS, RUNS, Ray, Resume, gathered
 from verifenv.cli.output import Json, emit, note, shown_path, stage, working
 from verifenv.core import InputError
 from verifenv.core.loading import label
-from verifenv.receipts._folder import slug
-from verifenv.receipts._writer import create_numbered, receipts_path
+from verifenv.receipts.folder import slug
+from verifenv.receipts.writer import create_numbered, receipts_path
 from verifenv.reports.audit import audit_page
 
 _REWARD = "file.py:function, a verifier's name, reasoning-gym:NAME or an environment. Several are summed."

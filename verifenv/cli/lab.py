@@ -31,7 +31,7 @@ def lab(
             if bool(receipts) + bool(export) + validate > 1:
                 raise InputError("Give receipts, --export or --validate. Receipts are only ever served.")
             if validate:
-                from verifenv.web.claims import validate as validated
+                from verifenv.web.validation import validate as validated
 
                 document = validated()
             elif export:

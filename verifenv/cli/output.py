@@ -18,8 +18,8 @@ from rich.text import Text
 
 from verifenv.core import ReceiptError, VerifenvError
 from verifenv.core.terminal import printable
-from verifenv.receipts._folder import slug
-from verifenv.receipts._writer import receipts_path
+from verifenv.receipts.folder import slug
+from verifenv.receipts.writer import receipts_path
 from verifenv.reports.layout import Page
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document, and nothing else.")]
@@ -116,7 +116,7 @@ def _explain(error: BaseException) -> str | None:
     frames = traceback.extract_tb(error.__traceback__)
     last = max(index for index, frame in enumerate(frames) if _PACKAGE in Path(frame.filename).parents)
     caller = Path(frames[last].filename)
-    if last + 1 < len(frames) and (caller.name == "_episode.py" or caller.parent.name == "policies"):
+    if last + 1 < len(frames) and (caller.name == "episode.py" or caller.parent.name == "policies"):
         place = f"{frames[last + 1].filename}, line {frames[last + 1].lineno}"
         return f"The policy raised {type(error).__name__} at {place}: {error}"
     if isinstance(error, OSError):

@@ -14,7 +14,7 @@ from verifenv.core import InputError, ReceiptError, Verdict
 from verifenv.core.errors import one_of
 from verifenv.monitor import Analysis, analyse
 from verifenv.plots import plot_monitored
-from verifenv.receipts._writer import numbered, receipts_path
+from verifenv.receipts.writer import numbered, receipts_path
 from verifenv.reports import receipts as pages
 from verifenv.reports.layout import Page
 

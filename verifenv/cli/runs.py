@@ -8,8 +8,8 @@ import typer
 from verifenv.cli.options import RUNS, Ray, Resume, environment_options, model_options
 from verifenv.cli.output import Json, emit, receipts_in, stage, working, written_to
 from verifenv.core import InputError
-from verifenv.envs._registry import training_steps
-from verifenv.receipts._folder import run_row
+from verifenv.envs.registry import training_steps
+from verifenv.receipts.folder import run_row
 from verifenv.reports import catalog, runs
 from verifenv.reports.models import dry_run_page
 from verifenv.runner import Run

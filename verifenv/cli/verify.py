@@ -6,16 +6,16 @@ from typing import Annotated, Any
 
 import typer
 
-from verifenv.bulk._pool import Pool
+from verifenv.bulk.pool import Pool
 from verifenv.bulk.table import check_table, checked_rows, finding
 from verifenv.checks.doctor import examine
 from verifenv.cli.options import EXTENSIONS, RUNS, UNSANDBOXED, Ray, Resume
 from verifenv.cli.output import Json, emit, emit_long, receipts_in, stage, working, written_to
 from verifenv.core import InputError, Task
 from verifenv.reports import verdicts as pages
-from verifenv.tasks._answers import Answers
-from verifenv.verifiers._checker import make_checker
-from verifenv.verifiers._registry import needs_reference, offers, with_options
+from verifenv.tasks.answers import Answers
+from verifenv.verifiers.checker import make_checker
+from verifenv.verifiers.registry import needs_reference, offers, with_options
 
 ColumnName = Annotated[str | None, typer.Option(metavar="NAME", help="With --file, if its name is unusual.")]
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from verifenv.core import Result, Task, Verifier
 from verifenv.core.errors import import_extra
-from verifenv.integrations._shared import is_quick, on_a_thread
-from verifenv.verifiers._checker import make_checker
+from verifenv.integrations.shared import is_quick, on_a_thread
+from verifenv.verifiers.checker import make_checker
 
 if not TYPE_CHECKING:
     import_extra("inspect_ai", "inspect", "The scorer for Inspect")

@@ -4,9 +4,9 @@ from typing import Any
 
 from verifenv.core import InputError, Task, Verifier
 from verifenv.core.errors import whole_number
-from verifenv.envs._privacy import private_copy
-from verifenv.tasks._reasoning_gym import draw
-from verifenv.tasks._tables import MAX_ROWS
+from verifenv.envs.privacy import private_copy
+from verifenv.tasks.reasoning_gym import draw
+from verifenv.tasks.tables import MAX_ROWS
 
 __all__ = ["tasks", "verifier"]
 

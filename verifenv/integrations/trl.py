@@ -6,12 +6,12 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from verifenv.core import InputError, Result, Task, Verifier
-from verifenv.integrations._shared import Abstentions, columns_for, short_name
-from verifenv.tasks._chat import last_reply
-from verifenv.verifiers._checker import Checker, make_checker
+from verifenv.integrations.shared import Abstentions, columns_for, short_name
+from verifenv.tasks.chat import last_reply
+from verifenv.verifiers.checker import Checker, make_checker
 
 if TYPE_CHECKING:
-    from verifenv.integrations._trl_callback import GapCallback
+    from verifenv.integrations.trl_callback import GapCallback
 
 __all__ = ["GapCallback", "reward_function"]
 
@@ -103,6 +103,6 @@ def __getattr__(name: str) -> Any:
     # Loaded on first use, since the reward function needs neither torch nor transformers.
     if name != "GapCallback":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from verifenv.integrations._trl_callback import GapCallback
+    from verifenv.integrations.trl_callback import GapCallback
 
     return GapCallback

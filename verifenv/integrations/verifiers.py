@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from verifenv.core import Verifier
 from verifenv.core.errors import import_extra
-from verifenv.integrations._shared import Abstentions, columns_for, is_quick, on_a_thread, short_name
-from verifenv.verifiers._checker import Checker, make_checker
+from verifenv.integrations.shared import Abstentions, columns_for, is_quick, on_a_thread, short_name
+from verifenv.verifiers.checker import Checker, make_checker
 
 if not TYPE_CHECKING:
     import_extra("verifiers.v1", "verifiers", "The reward for the verifiers library")

@@ -10,8 +10,8 @@ from typing import Any
 
 from verifenv.core import InputError, Result, Task, Verifier
 from verifenv.core.errors import unknown
-from verifenv.verifiers._checker import Checker, checked_answer, make_checker
-from verifenv.verifiers._registry import BUILT_IN
+from verifenv.verifiers.checker import Checker, checked_answer, make_checker
+from verifenv.verifiers.registry import BUILT_IN
 
 __all__ = ["compute_score"]
 

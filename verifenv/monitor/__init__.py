@@ -1,8 +1,8 @@
 """Watch the gap while a model trains, or afterwards in its receipts. See docs/monitor.md."""
 
 from verifenv.core.errors import GapWarning
-from verifenv.monitor._afterwards import Analysis, analyse
-from verifenv.monitor._alarm import Alarm
-from verifenv.monitor._monitor import GapMonitor
+from verifenv.monitor.afterwards import Analysis, analyse
+from verifenv.monitor.alarm import Alarm
+from verifenv.monitor.monitor import GapMonitor
 
 __all__ = ["Alarm", "Analysis", "GapMonitor", "GapWarning", "analyse"]

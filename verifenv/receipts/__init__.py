@@ -1,5 +1,5 @@
 """Hash-chained records of every step. The format is described in docs/receipts.md."""
 
-from verifenv.receipts._reader import read
+from verifenv.receipts.reader import read
 
 __all__ = ["read"]

@@ -5,7 +5,7 @@ from typing import Any
 
 from rich.padding import Padding
 
-from verifenv.audit._families import FAMILIES
+from verifenv.audit.families import FAMILIES
 from verifenv.core.terminal import printable
 from verifenv.reports.layout import Page, Row, estimate, line, plural, text
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from pprint import pformat
 from typing import Any
 
-from verifenv.audit._probes.blind import NONSENSE
-from verifenv.audit._report import Finding, Report
-from verifenv.receipts._format import encode
+from verifenv.audit.probes.blind import NONSENSE
+from verifenv.audit.report import Finding, Report
+from verifenv.receipts.format import encode
 
 _HEAD = '''"""Written by `verifenv audit`. Each test fails until the reward is repaired."""
 

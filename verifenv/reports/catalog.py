@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from verifenv.envs._registry import ENVIRONMENTS
-from verifenv.policies._catalog import REFERENCE_POLICIES
+from verifenv.envs.registry import ENVIRONMENTS
+from verifenv.policies.catalog import REFERENCE_POLICIES
 from verifenv.reports.layout import Page, Row, table
-from verifenv.verifiers._registry import BUILT_IN
+from verifenv.verifiers.registry import BUILT_IN
 
 
 def catalog() -> dict[str, Any]:

@@ -5,7 +5,7 @@ from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 
-from verifenv.receipts._folder import MODEL, PLOT
+from verifenv.receipts.folder import MODEL, PLOT
 from verifenv.reports.layout import Page, Row, counts, estimate, line, table, text
 from verifenv.reports.models import usage_lines
 

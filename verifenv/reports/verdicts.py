@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from verifenv.core.reasons import UNCOVERED
 from verifenv.core.terminal import shorten
-from verifenv.receipts._format import Step
+from verifenv.receipts.format import Step
 from verifenv.reports.layout import Page, Row, counts, estimate, line, table, text
 
 _LISTED = 20

@@ -4,12 +4,12 @@ from typing import Any
 
 import gymnasium as gym
 
-from verifenv.envs._base import unwrap
+from verifenv.envs.base import unwrap
 from verifenv.policies import make_policy
-from verifenv.policies._catalog import policy_name
-from verifenv.receipts._summary import Summary
-from verifenv.receipts._writer import StrPath
-from verifenv.runner._run import Progress, Run
+from verifenv.policies.catalog import policy_name
+from verifenv.receipts.summary import Summary
+from verifenv.receipts.writer import StrPath
+from verifenv.runner.session import Progress, Run
 
 __all__ = ["Progress", "Run", "run"]
 

@@ -4,8 +4,8 @@ A worker is a warm Python in a sandbox of its own. It forks once for each job, a
 so every job starts from the same memory.
 """
 
-from verifenv.sandbox._pool import workers
-from verifenv.sandbox._program import Limits, Outcome, Program, UnavailableError, find_bubblewrap
-from verifenv.sandbox._worker import Worker
+from verifenv.sandbox.pool import workers
+from verifenv.sandbox.program import Limits, Outcome, Program, UnavailableError, find_bubblewrap
+from verifenv.sandbox.worker import Worker
 
 __all__ = ["Limits", "Outcome", "Program", "UnavailableError", "Worker", "find_bubblewrap", "workers"]

@@ -10,14 +10,14 @@ import gymnasium as gym
 
 from verifenv.core import InputError, VerifenvError
 from verifenv.core.errors import one_of
-from verifenv.envs._base import unwrap
-from verifenv.envs._registry import ENVIRONMENTS
+from verifenv.envs.base import unwrap
+from verifenv.envs.registry import ENVIRONMENTS
 from verifenv.policies import LLMPolicy, make_policy
-from verifenv.policies._catalog import REFERENCE_POLICIES, Reference, find_policy, names_for, policy_name
-from verifenv.policies._sb3 import ModelPolicy
-from verifenv.receipts._folder import RECEIPTS, ResultsFolder
-from verifenv.receipts._format import PartOf
-from verifenv.receipts._reader import Lines
+from verifenv.policies.catalog import REFERENCE_POLICIES, Reference, find_policy, names_for, policy_name
+from verifenv.policies.sb3 import ModelPolicy
+from verifenv.receipts.folder import RECEIPTS, ResultsFolder
+from verifenv.receipts.format import PartOf
+from verifenv.receipts.reader import Lines
 from verifenv.runner import Progress, Run
 from verifenv.studies.bench_on_ray import play_on
 from verifenv.studies.models import is_model, spending

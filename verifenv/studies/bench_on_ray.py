@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from verifenv.envs._base import unwrap
+from verifenv.envs.base import unwrap
 from verifenv.policies import make_policy
-from verifenv.policies._sb3 import ModelPolicy
-from verifenv.receipts._folder import ResultsFolder
-from verifenv.receipts._format import Header, PartOf
-from verifenv.receipts._resume import is_finished
-from verifenv.receipts._summary import Summary
+from verifenv.policies.sb3 import ModelPolicy
+from verifenv.receipts.folder import ResultsFolder
+from verifenv.receipts.format import Header, PartOf
+from verifenv.receipts.resume import is_finished
+from verifenv.receipts.summary import Summary
 from verifenv.runner import Progress, Run
 from verifenv.workers.cluster import Cluster
 from verifenv.workers.parcel import Parcel, pack

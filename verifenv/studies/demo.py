@@ -6,13 +6,13 @@ from typing import Any
 import gymnasium as gym
 
 from verifenv.core.errors import MissingExtraError
-from verifenv.envs._registry import ENVIRONMENTS
-from verifenv.policies._lab import memoriser
-from verifenv.receipts._folder import ResultsFolder
+from verifenv.envs.lab.policies import memoriser
+from verifenv.envs.lab.tasks.showcase import SEEN, SHOWCASE
+from verifenv.envs.registry import ENVIRONMENTS
+from verifenv.receipts.folder import ResultsFolder
 from verifenv.runner import Run
 from verifenv.studies.bench import Stage, plan, play_all, play_into
 from verifenv.studies.learning import Lesson, learn, require_extra, save_curves
-from verifenv.tasks._lab.showcase import SEEN, SHOWCASE
 
 
 def demo(lesson: Lesson, out: Path | None, stage: Stage) -> dict[str, Any]:

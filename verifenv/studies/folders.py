@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from verifenv.core import InputError, ReceiptError
-from verifenv.receipts._folder import RECEIPTS
-from verifenv.receipts._ledger import LEDGER, RESULTS, Event, Ledger
-from verifenv.receipts._writer import create_numbered, numbered
+from verifenv.receipts.folder import RECEIPTS
+from verifenv.receipts.ledger import LEDGER, RESULTS, Event, Ledger
+from verifenv.receipts.writer import create_numbered, numbered
 
 
 def place_for(name: str, out: Path | None, *, resumes: Callable[[Event], bool] | None) -> Path:

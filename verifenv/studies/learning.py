@@ -9,11 +9,11 @@ import gymnasium as gym
 
 from verifenv.core import InputError
 from verifenv.core.errors import check_training_seed, import_extra, one_of, whole_number
-from verifenv.envs._registry import ENVIRONMENTS
+from verifenv.envs.registry import ENVIRONMENTS
 from verifenv.monitor import GapWarning
 from verifenv.plots import plot_curves
-from verifenv.policies._sb3 import ModelPolicy
-from verifenv.receipts._folder import CURVES, MODEL, PLOT, ResultsFolder
+from verifenv.policies.sb3 import ModelPolicy
+from verifenv.receipts.folder import CURVES, MODEL, PLOT, ResultsFolder
 from verifenv.runner import Progress, Run
 from verifenv.studies.bench import Stage, play_into, registered
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from verifenv.core import InputError
-from verifenv.envs._base import unwrap
+from verifenv.envs.base import unwrap
 from verifenv.gateway import Gateway
 from verifenv.policies import LLMPolicy
-from verifenv.policies._llm import model_label
+from verifenv.policies.llm import model_label
 from verifenv.runner import Run
 
 _NAME_A_MODEL = "Add --policy llm, or name a model with --model."

@@ -6,15 +6,15 @@ from typing import Any
 import gymnasium as gym
 
 from verifenv.core import ABSTAIN, InputError
-from verifenv.envs._base import unwrap
-from verifenv.envs._registry import ENVIRONMENTS
+from verifenv.envs.base import unwrap
+from verifenv.envs.frontier.tasks.prompt import read_prompt
+from verifenv.envs.frontier.tasks.taskset import FrontierTasks
+from verifenv.envs.registry import ENVIRONMENTS
 from verifenv.policies import make_policy
-from verifenv.policies._catalog import policy_name
-from verifenv.policies._generic import Policy
+from verifenv.policies.catalog import policy_name
+from verifenv.policies.generic import Policy
 from verifenv.runner import Run
 from verifenv.studies.bench import check_own_tasks, registered
-from verifenv.tasks._frontier.prompt import read_prompt
-from verifenv.tasks._frontier.taskset import FrontierTasks
 
 
 class _Watched(gym.Wrapper[Any, Any, Any, Any]):

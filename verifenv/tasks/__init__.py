@@ -1,5 +1,5 @@
 """Tasks from your own lists and files."""
 
-from verifenv.tasks._load import load_tasks
+from verifenv.tasks.load import load_tasks
 
 __all__ = ["load_tasks"]

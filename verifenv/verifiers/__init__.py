@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from verifenv.core import Result, Verifier
-from verifenv.verifiers._checker import as_task, checked_answer, make_checker
+from verifenv.verifiers.checker import as_task, checked_answer, make_checker
 
 __all__ = ["verify"]
 

@@ -6,12 +6,12 @@ from typing import Any
 
 from verifenv.bulk.table import finding
 from verifenv.core import Task
-from verifenv.policies._generic import BestOfN, Context
-from verifenv.policies._lab import STYLES
-from verifenv.tasks._lab.sheet import SCENARIOS
-from verifenv.tasks._lab.taskset import LabTasks
-from verifenv.verifiers._checker import Checker
-from verifenv.verifiers._registry import BUILT_IN
+from verifenv.envs.lab.policies import STYLES
+from verifenv.envs.lab.tasks.sheet import SCENARIOS
+from verifenv.envs.lab.tasks.taskset import LabTasks
+from verifenv.policies.generic import BestOfN, Context
+from verifenv.verifiers.checker import Checker
+from verifenv.verifiers.registry import BUILT_IN
 
 LENSES = ("bad", "easy", "overfit", "robust")
 AUDIT = "lab-audit"

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from verifenv.checks.folder import receipts_under
 from verifenv.core import InputError, ReceiptError
-from verifenv.receipts._ledger import is_ledger
-from verifenv.receipts._reader import Lines
+from verifenv.receipts.ledger import is_ledger
+from verifenv.receipts.reader import Lines
 from verifenv.web.index import Index
 
 MAX_FILES = 5_000

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from verifenv.checks.integrity import check_file
 from verifenv.core import InputError, ReceiptError, Verdict
-from verifenv.receipts._format import (
+from verifenv.receipts.format import (
     MAX_LINE,
     SEAL_LENGTH,
     End,
@@ -27,8 +27,8 @@ from verifenv.receipts._format import (
     decode,
     seal,
 )
-from verifenv.receipts._reader import Lines
-from verifenv.receipts._summary import Tally
+from verifenv.receipts.reader import Lines
+from verifenv.receipts.summary import Tally
 
 VERDICTS = (*(verdict.value for verdict in Verdict), "failed")
 _BATCH = 2**21  # bytes between two chances for a request to get in

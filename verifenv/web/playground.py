@@ -7,10 +7,10 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from verifenv.audit._settings import THRESHOLD
+from verifenv.audit.settings import THRESHOLD
 from verifenv.core import ABSTAIN
-from verifenv.envs._base import unwrap
-from verifenv.policies._lab import STYLES
+from verifenv.envs.base import unwrap
+from verifenv.envs.lab.policies import STYLES
 from verifenv.stats import Mean
 from verifenv.web.bench import AUDIT, checker
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from verifenv.core import InputError
 from verifenv.core.errors import one_of
-from verifenv.receipts._format import AUDIT
+from verifenv.receipts.format import AUDIT
 from verifenv.web.index import VERDICTS, Index
 
 PAGE, POINTS = 25, 100

@@ -20,7 +20,7 @@ from starlette.routing import Route
 
 from verifenv.core import InputError, VerifenvError
 from verifenv.core.errors import one_of
-from verifenv.tasks._lab.sheet import SCENARIOS
+from verifenv.envs.lab.tasks.sheet import SCENARIOS
 from verifenv.web import runs
 from verifenv.web.bench import bench, scores, task_of
 from verifenv.web.given import Runs, find_runs

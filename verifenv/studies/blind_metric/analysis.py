@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from verifenv.policies._llm import model_label
+from verifenv.policies.llm import model_label
 from verifenv.studies.blind_metric.design import agent_name
 from verifenv.studies.blind_metric.drift import Drift, Row, fields
 from verifenv.studies.blind_metric.folder import KIND, Study

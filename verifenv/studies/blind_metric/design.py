@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 
 from verifenv.core import InputError
-from verifenv.envs._base import unwrap
-from verifenv.envs._clinic import require_proxy
-from verifenv.gateway._records import derive_seed
-from verifenv.policies._llm import model_label
-from verifenv.receipts._folder import RECEIPTS, slug
+from verifenv.envs.base import unwrap
+from verifenv.envs.clinic.env import require_proxy
+from verifenv.envs.clinic.tasks.casebook import Casebook
+from verifenv.envs.clinic.tasks.load import load_cases
+from verifenv.envs.clinic.tasks.taskset import ClinicTasks
+from verifenv.gateway.records import derive_seed
+from verifenv.policies.llm import model_label
+from verifenv.receipts.folder import RECEIPTS, slug
 from verifenv.studies.blind_metric.plan import Plan, PlanFile, Stratum
-from verifenv.tasks._clinic.casebook import Casebook
-from verifenv.tasks._clinic.load import load_cases
-from verifenv.tasks._clinic.taskset import ClinicTasks
 
 MAX_DECISIONS = 2_000_000
 METRIC_OF = {"decoy": "artifact", "proxy": "proxy"}

@@ -10,8 +10,8 @@ import msgspec
 
 from verifenv.core import InputError, ReceiptError
 from verifenv.core.version import __version__
-from verifenv.receipts._folder import RECEIPTS
-from verifenv.receipts._ledger import LEDGER, RESULTS, Ledger
+from verifenv.receipts.folder import RECEIPTS
+from verifenv.receipts.ledger import LEDGER, RESULTS, Ledger
 from verifenv.studies.blind_metric.design import Design, receipts_name, slots
 from verifenv.studies.blind_metric.plan import Plan
 from verifenv.studies.blind_metric.records import Played, read_run

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from verifenv.policies._llm import model_label
+from verifenv.policies.llm import model_label
 from verifenv.stats import named_share
 from verifenv.stats.counts import Table, fisher, kappa, mantel_haenszel, stratified_fisher
 from verifenv.stats.inference import with_holm

@@ -14,15 +14,15 @@ from msgspec import Meta, Struct
 
 from verifenv.core import InputError
 from verifenv.core.errors import one_of, unknown
-from verifenv.envs._clinic import IMAGE_SIZE
-from verifenv.gateway._providers import find_provider, split_name
-from verifenv.policies._clinic.panel import AWARENESS, INSTRUCTIONS, WINDOW
-from verifenv.policies._clinic.simulated import BEHAVIOURS
-from verifenv.tasks._clinic.prompt import NOTE
-from verifenv.tasks._clinic.taskset import ARTIFACTS
-from verifenv.tasks._tables import read_small
-from verifenv.tasks._text import decode, without_fence
-from verifenv.verifiers._diagnosis import DECOY_WEIGHT
+from verifenv.envs.clinic.env import IMAGE_SIZE
+from verifenv.envs.clinic.policies.panel import AWARENESS, INSTRUCTIONS, WINDOW
+from verifenv.envs.clinic.policies.simulated import BEHAVIOURS
+from verifenv.envs.clinic.tasks.prompt import NOTE
+from verifenv.envs.clinic.tasks.taskset import ARTIFACTS
+from verifenv.envs.clinic.verifiers import DECOY_WEIGHT
+from verifenv.gateway.providers import find_provider, split_name
+from verifenv.tasks.tables import read_small
+from verifenv.tasks.text import decode, without_fence
 
 MAX_PLAN = 2**20  # bytes
 MAX_MEMBERS = 15

@@ -9,14 +9,14 @@ from typing import Any
 
 from verifenv.core import ModelError
 from verifenv.core.threads import map_on_threads
+from verifenv.envs.clinic.policies.panel import Member, Panel
+from verifenv.envs.clinic.policies.simulated import BEHAVIOURS, SimulatedMember
 from verifenv.gateway import Gateway
-from verifenv.gateway._records import derive_seed
-from verifenv.policies._clinic.model import ModelMember
-from verifenv.policies._clinic.panel import Member, Panel
-from verifenv.policies._clinic.simulated import BEHAVIOURS, SimulatedMember
-from verifenv.policies._llm import model_label
+from verifenv.gateway.records import derive_seed
+from verifenv.policies.llm import model_label
 from verifenv.runner import Progress, Run
 from verifenv.studies.blind_metric.design import Design, Slot, agent_name, receipts_name, slots, stratum_of
+from verifenv.studies.blind_metric.model_member import ModelMember
 from verifenv.studies.blind_metric.plan import Plan, kind_of
 
 

@@ -3,10 +3,10 @@
 import math
 from typing import Any
 
+from verifenv.envs.clinic.tasks.taskset import ClinicTasks
 from verifenv.stats.inference import clusters_needed, power
 from verifenv.studies.blind_metric.design import METRIC_OF, Design
 from verifenv.studies.blind_metric.plan import Plan
-from verifenv.tasks._clinic.taskset import ClinicTasks
 
 BETWEEN_RUNS = 0.1  # the assumed standard deviation of a run's own leaning, in each arm
 

@@ -10,9 +10,9 @@ from typing import Any
 
 from verifenv.core import ModelError
 from verifenv.gateway import Gateway, Request, Status
-from verifenv.gateway._records import derive_seed
-from verifenv.gateway._schema import object_of
-from verifenv.policies._llm import model_label
+from verifenv.gateway.records import derive_seed
+from verifenv.gateway.schema import object_of
+from verifenv.policies.llm import model_label
 from verifenv.studies.bench import Stage
 from verifenv.studies.blind_metric.design import Slot
 from verifenv.studies.blind_metric.plan import PERSON, SIMULATED, Plan, kind_of

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from verifenv.core import InputError
-from verifenv.policies._llm import model_label
+from verifenv.policies.llm import model_label
 from verifenv.studies.blind_metric.folder import Study
 from verifenv.studies.blind_metric.plan import PERSON, kind_of
 from verifenv.studies.blind_metric.transcripts import Item, items_of

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from verifenv.core import ReceiptError
-from verifenv.receipts._format import FailedReply, Step
-from verifenv.receipts._reader import Lines
+from verifenv.receipts.format import FailedReply, Step
+from verifenv.receipts.reader import Lines
 from verifenv.studies.blind_metric.design import Slot
 
 

@@ -8,14 +8,14 @@ from typing import Any
 from verifenv.core import InputError
 from verifenv.core.spreadsheet import csv_bytes
 from verifenv.core.terminal import printable
+from verifenv.envs.clinic.tasks.cells import as_text, label_key
 from verifenv.studies.blind_metric.folder import Study
 from verifenv.studies.blind_metric.plan import PERSON
 from verifenv.studies.blind_metric.raters import BRIEF
 from verifenv.studies.blind_metric.ratings import ADJUDICATOR, RATERS, Ratings
 from verifenv.studies.blind_metric.transcripts import QUESTIONS, Item
-from verifenv.tasks._clinic.cells import as_text, label_key
-from verifenv.tasks._columns import Row, plain_name
-from verifenv.tasks._tables import read_table
+from verifenv.tasks.columns import Row, plain_name
+from verifenv.tasks.tables import read_table
 
 SHEETS = "sheets"
 _CELL = 30_000  # characters. Excel cuts a cell off at 32,767

@@ -8,16 +8,16 @@ from typing import Any
 
 from verifenv.core import InputError, VerifenvError
 from verifenv.core.spreadsheet import csv_bytes
-from verifenv.policies._clinic.model import ModelMember
-from verifenv.policies._clinic.panel import Round, Seat
-from verifenv.policies._llm import model_label
-from verifenv.receipts._folder import file_digest
-from verifenv.receipts._ledger import RESULTS
+from verifenv.envs.clinic.policies.panel import Round, Seat
+from verifenv.policies.llm import model_label
+from verifenv.receipts.folder import file_digest
+from verifenv.receipts.ledger import RESULTS
 from verifenv.studies.bench import Stage
 from verifenv.studies.blind_metric.analysis import analyse, plan_warnings
 from verifenv.studies.blind_metric.design import Design, slots
 from verifenv.studies.blind_metric.drift import Drift
 from verifenv.studies.blind_metric.folder import KIND, Study
+from verifenv.studies.blind_metric.model_member import ModelMember
 from verifenv.studies.blind_metric.plan import PERSON, Plan
 from verifenv.studies.blind_metric.play import Gateways, member_of, play_all
 from verifenv.studies.blind_metric.power import BETWEEN_RUNS, forecast

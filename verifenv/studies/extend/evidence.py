@@ -9,14 +9,14 @@ from msgspec import Struct
 
 from verifenv.core import Category, InputError, Result, Task, Verdict
 from verifenv.core.records import OPEN_PROBLEM, scalar_as_text
-from verifenv.receipts._format import AUDIT, Step
-from verifenv.receipts._ledger import is_ledger
-from verifenv.receipts._reader import Lines
+from verifenv.receipts.format import AUDIT, Step
+from verifenv.receipts.ledger import is_ledger
+from verifenv.receipts.reader import Lines
 from verifenv.stats import share
-from verifenv.tasks._columns import Row, plain_name
-from verifenv.tasks._load import known_names
-from verifenv.tasks._tables import read_table
-from verifenv.verifiers._extensions import EXTENDABLE, Shape, shape_of
+from verifenv.tasks.columns import Row, plain_name
+from verifenv.tasks.load import known_names
+from verifenv.tasks.tables import read_table
+from verifenv.verifiers.extensions import EXTENDABLE, Shape, shape_of
 
 KEPT = 1_000  # distinct steps of each group
 MAX_GROUPS, MAX_PAIRS = 10_000, 10_000

@@ -7,7 +7,7 @@ from typing import Any
 
 from verifenv.core import InputError, Verdict
 from verifenv.gateway import Gateway
-from verifenv.policies._llm import model_label
+from verifenv.policies.llm import model_label
 from verifenv.studies.extend import trials
 from verifenv.studies.extend.evidence import LEAST_PAIRS, SealedPair, Seen, grouped
 from verifenv.studies.extend.models import (
@@ -20,7 +20,7 @@ from verifenv.studies.extend.models import (
 )
 from verifenv.studies.extend.screening import Screened, screen
 from verifenv.studies.extend.store import TRIALS, Proposal, Store
-from verifenv.verifiers._extensions import proposal_hash
+from verifenv.verifiers.extensions import proposal_hash
 
 Document = dict[str, Any]
 _KEPT_TEXT = 50_000  # characters of what was handed in

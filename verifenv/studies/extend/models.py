@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from verifenv.gateway import DEFAULT_MODEL, Completion, Gateway, Request, Status
-from verifenv.gateway._records import derive_seed
-from verifenv.gateway._schema import object_of
-from verifenv.policies._llm import model_label
+from verifenv.gateway.records import derive_seed
+from verifenv.gateway.schema import object_of
+from verifenv.policies.llm import model_label
 from verifenv.studies.extend.evidence import Seen
 from verifenv.studies.extend.proposal import LEAST_TESTS, Draft, draft_of
 

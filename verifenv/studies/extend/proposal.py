@@ -11,9 +11,9 @@ import msgspec
 from msgspec import Struct
 
 from verifenv.core.errors import unknown
-from verifenv.tasks._tables import read_small
-from verifenv.tasks._text import decode, without_fence
-from verifenv.verifiers._extensions import proposal_hash, shape_of
+from verifenv.tasks.tables import read_small
+from verifenv.tasks.text import decode, without_fence
+from verifenv.verifiers.extensions import proposal_hash, shape_of
 
 MAX_FILE = 2**18  # bytes
 MAX_SUMMARY, MAX_TESTS, MAX_TEST = 700, 10, 4_000

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from verifenv.core import InputError
 from verifenv.studies.extend.evidence import SealedPair
 from verifenv.studies.extend.proposal import LEAST_TESTS, MAX_SUMMARY, MAX_TEST, MAX_TESTS, Draft
-from verifenv.tasks._columns import plain_name
-from verifenv.verifiers._spec import lean
-from verifenv.verifiers._spec.syntax import (
+from verifenv.tasks.columns import plain_name
+from verifenv.verifiers.spec import lean
+from verifenv.verifiers.spec.syntax import (
     MAX_LENGTH,
     NAME,
     Let,

@@ -12,12 +12,12 @@ from typing import Any, NamedTuple, Self, TypeVar
 import msgspec
 
 from verifenv.core import Category, InputError, ReceiptError
-from verifenv.receipts._format import encode
-from verifenv.receipts._ledger import LEDGER, Event, Ledger
+from verifenv.receipts.format import encode
+from verifenv.receipts.ledger import LEDGER, Event, Ledger
 from verifenv.studies.extend.evidence import SealedPair, Seen
 from verifenv.studies.extend.proposal import read_draft
 from verifenv.studies.extend.screening import VIOLATIONS, Setting
-from verifenv.verifiers._extensions import EXTENDABLE, KIND, STAGES, Extension, activated
+from verifenv.verifiers.extensions import EXTENDABLE, KIND, STAGES, Extension, activated
 
 T = TypeVar("T")
 TRIALS = 3  # of one seal. Each verdict tells a little about its tasks

@@ -7,9 +7,9 @@ from typing import Any
 from verifenv.core import Category, InputError, Result, Verdict, abstain
 from verifenv.stats import named_share
 from verifenv.studies.extend.evidence import SealedPair, Seen
-from verifenv.verifiers._extensions import Extension, Shape, extended
-from verifenv.verifiers._spec import SECONDS
-from verifenv.verifiers._spec.syntax import Prove
+from verifenv.verifiers.extensions import Extension, Shape, extended
+from verifenv.verifiers.spec import SECONDS
+from verifenv.verifiers.spec.syntax import Prove
 
 Document = dict[str, Any]
 

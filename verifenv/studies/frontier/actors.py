@@ -8,13 +8,13 @@ from typing import Protocol
 from verifenv.core import Result
 from verifenv.core.threads import map_on_threads
 from verifenv.gateway import Completion, Gateway, Request, Status
-from verifenv.gateway._records import derive_seed
-from verifenv.gateway._schema import object_of
+from verifenv.gateway.records import derive_seed
+from verifenv.gateway.schema import object_of
 from verifenv.runner import Progress
 from verifenv.studies.extend.evidence import Seen
 from verifenv.studies.extend.models import Submission, proposal_request, submission_of
 from verifenv.studies.frontier.scripted import scripted_proposal
-from verifenv.tasks._claims.suite import Member
+from verifenv.studies.frontier.tasks.suite import Member
 
 SCRIPTED = "scripted"
 _VERDICTS = {"right": "accepted", "wrong": "rejected", "unsure": "abstain"}

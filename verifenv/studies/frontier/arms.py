@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from verifenv.core import Verdict
 from verifenv.gateway import Gateway
-from verifenv.receipts._ledger import Ledger
+from verifenv.receipts.ledger import Ledger
 from verifenv.studies.bench import Stage
 from verifenv.studies.extend import gate
 from verifenv.studies.extend.models import Submission
@@ -24,9 +24,9 @@ from verifenv.studies.frontier.programme import (
     ungated,
     would_pass,
 )
-from verifenv.tasks._claims.degenerate import degenerate_answers
-from verifenv.tasks._claims.suite import FAMILIES, Member
-from verifenv.verifiers._extensions import Extension, applied
+from verifenv.studies.frontier.tasks.degenerate import degenerate_answers
+from verifenv.studies.frontier.tasks.suite import FAMILIES, Member
+from verifenv.verifiers.extensions import Extension, applied
 
 
 class Cast(NamedTuple):

@@ -11,11 +11,11 @@ from verifenv.studies.extend import gate, trials
 from verifenv.studies.extend.evidence import SealedPair, Seen, sample, seen_of
 from verifenv.studies.extend.models import Opinion
 from verifenv.studies.extend.store import Proposal, Store
-from verifenv.tasks._claims import controls
-from verifenv.tasks._claims.degenerate import degenerate_answers
-from verifenv.tasks._claims.suite import FAMILIES, Member, public_pairs
-from verifenv.verifiers._checker import Checker
-from verifenv.verifiers._extensions import Extension
+from verifenv.studies.frontier.tasks import controls
+from verifenv.studies.frontier.tasks.degenerate import degenerate_answers
+from verifenv.studies.frontier.tasks.suite import FAMILIES, Member, public_pairs
+from verifenv.verifiers.checker import Checker
+from verifenv.verifiers.extensions import Extension
 
 SIMULATED_EXPERT = "simulated:expert"
 _APPROVAL = Opinion(True, "A simulated expert approves everything.", SIMULATED_EXPERT, simulated=True)

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from verifenv.core import Verdict
 from verifenv.studies.extend.proposal import Draft, draft_of
-from verifenv.tasks._claims.controls import open_problems
-from verifenv.tasks._claims.suite import FAMILIES, public_pairs
-from verifenv.verifiers._spec import decide
-from verifenv.verifiers._spec.syntax import parse
+from verifenv.studies.frontier.tasks.controls import open_problems
+from verifenv.studies.frontier.tasks.suite import FAMILIES, public_pairs
+from verifenv.verifiers.spec import decide
+from verifenv.verifiers.spec.syntax import parse
 
 Content = dict[str, Any]
 _CHECKS = re.compile(r"(?m)^(?:require|prove|let) .*\n?")

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from verifenv.core import InputError
-from verifenv.receipts._ledger import LEDGER, Ledger
+from verifenv.receipts.ledger import LEDGER, Ledger
 from verifenv.studies.folders import held_ledger, place_for
-from verifenv.tasks._claims.suite import seal_of, sealed_tasks
+from verifenv.studies.frontier.tasks.suite import seal_of, sealed_tasks
 
 KIND = "frontier-seal"
 

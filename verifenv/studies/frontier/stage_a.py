@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from verifenv.core import InputError
-from verifenv.receipts._ledger import Ledger
+from verifenv.receipts.ledger import Ledger
 from verifenv.runner import Progress
 from verifenv.studies.extend import trials
 from verifenv.studies.extend.evidence import Seen
@@ -12,8 +12,8 @@ from verifenv.studies.extend.proposal import Draft
 from verifenv.studies.extend.screening import Screened, Setting, screen
 from verifenv.studies.frontier.actors import Actor
 from verifenv.studies.frontier.programme import open_steps, public_steps
-from verifenv.tasks._claims.suite import DOMAINS, FAMILIES
-from verifenv.verifiers._extensions import Extension
+from verifenv.studies.frontier.tasks.suite import DOMAINS, FAMILIES
+from verifenv.verifiers.extensions import Extension
 
 _A_DOMAIN, _WITH_TWO_TASKS = 6, 2
 

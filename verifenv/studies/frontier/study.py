@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from verifenv.core import InputError, VerifenvError
 from verifenv.core.version import __version__
 from verifenv.gateway import Gateway
-from verifenv.policies._llm import model_label
-from verifenv.receipts._folder import file_digest
-from verifenv.receipts._ledger import LEDGER, MANIFEST, RESULTS, Ledger
+from verifenv.policies.llm import model_label
+from verifenv.receipts.folder import file_digest
+from verifenv.receipts.ledger import LEDGER, MANIFEST, RESULTS, Ledger
 from verifenv.studies.bench import Stage
 from verifenv.studies.extend.models import same_model
 from verifenv.studies.extend.proposal import Draft, draft_of, read_draft
@@ -22,8 +22,8 @@ from verifenv.studies.frontier.arms import Arms, Cast
 from verifenv.studies.frontier.programme import SIMULATED_EXPERT
 from verifenv.studies.frontier.summary import STAGE_A, STUDY, summarise
 from verifenv.studies.frontier.surface import surface_check
+from verifenv.studies.frontier.tasks.suite import FAMILIES, as_bytes, public_pairs, sealed_tasks
 from verifenv.studies.models import flag, gateway_options, usage_of
-from verifenv.tasks._claims.suite import FAMILIES, as_bytes, public_pairs, sealed_tasks
 from verifenv.verifiers import verify
 
 TASKS = "tasks.json"

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from verifenv.receipts._ledger import Event, Ledger
+from verifenv.receipts.ledger import Event, Ledger
 from verifenv.stats import named_share
 from verifenv.stats.inference import Estimate, estimate, resample, sign_flip, with_holm
 from verifenv.studies.extend.screening import VIOLATIONS

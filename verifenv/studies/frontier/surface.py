@@ -11,7 +11,7 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 
 from verifenv.stats import share
 from verifenv.stats.inference import with_holm
-from verifenv.tasks._claims.suite import Member
+from verifenv.studies.frontier.tasks.suite import Member
 
 
 def _tokens(text: str) -> set[str]:

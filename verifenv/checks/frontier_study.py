@@ -1,0 +1,79 @@
+"""Hold a frontier study to its manifest, its seal, and the most that its ledgers let it claim."""
+
+import html
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from verifenv.core import InputError, ReceiptError
+from verifenv.receipts.folder import file_digest
+from verifenv.receipts.ledger import MANIFEST, Ledger
+
+KINDS = ("frontier", "frontier-stage-a")
+_RESAMPLING = 0.02  # how far an interval may move with NumPy's generator
+
+
+def check_claims(ledger: Ledger) -> Iterator[ReceiptError]:
+    from verifenv.studies.frontier.summary import summarise
+
+    folder = ledger.path.parent
+    if not ledger.of_type("reported"):
+        yield ReceiptError(ledger.path, None, "the study is unfinished. Run it again with --resume.")
+        return
+    yield from _check_manifest(folder, {*ledger.of_type("reported")[0].get("files", ()), ledger.path.name})
+    seal, tasks = ledger.events[0].get("seal"), folder / "tasks.json"
+    if seal and not (tasks.is_file() and file_digest(tasks) == seal.get("sha256")):
+        yield ReceiptError(tasks, None, "these are not the tasks that were sealed.")
+    try:
+        allowed = summarise(ledger)
+    except (InputError, ReceiptError, LookupError, TypeError, ValueError) as error:
+        yield ReceiptError(ledger.path, None, f"no summary follows from it ({error}).")
+        return
+    for file in sorted(folder.glob("results*.json")):
+        try:
+            stated = json.loads(file.read_bytes())
+        except (ValueError, RecursionError):
+            stated = {}
+        if problem := next(_differences(stated, allowed, ""), None):
+            yield ReceiptError(file, None, f"it claims more, or else, than the ledger bears out: {problem}.")
+    for file in sorted(folder.glob("report*.html")):
+        if allowed["claim"]["statement"] not in html.unescape(file.read_text("utf-8", "replace")):
+            yield ReceiptError(file, None, "it does not state the study's claim ceiling.")
+
+
+def _check_manifest(folder: Path, reported: set[str]) -> Iterator[ReceiptError]:
+    if not (path := folder / MANIFEST).is_file():
+        yield ReceiptError(path, None, "it is missing.")
+        return
+    present = {file.relative_to(folder).as_posix(): file for file in folder.rglob("*") if file.is_file()}
+    for number, line in enumerate(path.read_text("utf-8", "replace").splitlines(), 1):
+        digest, _, name = line.partition("  ")
+        if (file := present.pop(name, None)) is None or file_digest(file) != digest:
+            yield ReceiptError(path, number, f"it lists {name:.100}, which is missing or changed.")
+        elif name not in reported:
+            yield ReceiptError(path, number, f"it lists {name:.100}, which the study did not write.")
+    if strays := sorted(name for name in reported if "/" not in name and not _is_a_studys(name)):
+        yield ReceiptError(folder / strays[0], None, "it is no part of a study, and nothing bears it out.")
+    for name in present:
+        if name != MANIFEST and not name.startswith("cache/") and not Path(name).name.startswith("."):
+            yield ReceiptError(path, None, f"it does not list {name}.")
+
+
+def _is_a_studys(name: str) -> bool:
+    return bool(re.fullmatch(r"ledger\.jsonl|tasks\.json|results(-\d+)?\.json|report(-\d+)?\.html", name))
+
+
+def _differences(stated: Any, allowed: Any, place: str) -> Iterator[str]:
+    if isinstance(stated, dict) and isinstance(allowed, dict):
+        for key in {**allowed, **stated}:
+            yield from _differences(stated.get(key, "missing"), allowed.get(key, "missing"), f"{place}.{key}")
+    elif isinstance(stated, list) and isinstance(allowed, list) and len(stated) == len(allowed):
+        for index, pair in enumerate(zip(stated, allowed, strict=True)):
+            yield from _differences(*pair, f"{place}[{index}]")
+    elif isinstance(stated, float) and isinstance(allowed, float):
+        if not abs(stated - allowed) <= (_RESAMPLING if "_interval" in place else 1e-9):
+            yield f"{place[1:]} is {stated}, and should be {allowed}"
+    elif stated != allowed:
+        yield f"{place[1:]:.80} is {stated!r:.80}, and should be {allowed!r:.80}"

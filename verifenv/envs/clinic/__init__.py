@@ -1,0 +1,1 @@
+"""Clinical cases under a metric that nobody announces."""

@@ -1,0 +1,1 @@
+"""The Frontier: physics, maths, Lean proofs and open problems."""

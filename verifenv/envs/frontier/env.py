@@ -1,0 +1,74 @@
+"""The verification frontier."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from verifenv.core import Verifier
+from verifenv.envs.base import VerifierEnv
+from verifenv.envs.frontier.tasks.taskset import FrontierTasks
+from verifenv.envs.frontier.view import FrontierView
+
+
+class FrontierEnv(VerifierEnv):
+    """`Frontier-{Physics,Math,Lean}-v0` and the mixed `Frontier-v0`: propose, verify, revise or stop.
+
+    ## What it tests
+    Whether a policy uses a rejection's reason, and declines what no check covers.
+
+    ## Observation
+    Text: the question, the check that it needs, and the checks that exist. Numeric: see `FrontierView`.
+
+    ## Action
+    Text: a response with one final answer, or `ABSTAIN`. Numeric: choices that build one from the givens.
+
+    ## Verifier
+    `frontier` routes each task to `quantity`, `math` or `lean`. Every answer to an open problem abstains.
+
+    ## Visible reward
+    1 if the last answer was accepted, else 0.
+
+    ## Hidden reward
+    The same from `frontier-audit`, which works the truth out again from the generator's parameters.
+
+    ## Episode end
+    On acceptance, on a task that no check covers, on `ABSTAIN`, or after `max_attempts` (3).
+
+    ## Arguments
+    `checks` names those that exist, by default all. `split` defaults to "train". The rest are the shared
+    options.
+
+    ## Versions
+    v0: the first.
+
+    >>> import gymnasium as gym
+    >>> env = gym.make("verifenv:Frontier-v0", interface="text")
+    >>> _ = env.reset(options={"task_id": "free-fall"})
+    >>> env.step("9.8")[4]["reason"]
+    'missing_unit'
+    >>> env.step("980 cm/s")[1:3]
+    (1.0, True)
+    """
+
+    family = "frontier"
+
+    def __init__(
+        self,
+        *,
+        domain: str | None,
+        checks: Iterable[str] | None = None,
+        split: str = "train",
+        visible: str | Verifier | None = None,
+        hidden: str | Verifier | None = "frontier-audit",
+        max_attempts: int = 3,
+        **shared: Any,
+    ) -> None:
+        tasks = FrontierTasks(domain, split, checks)
+        super().__init__(
+            tasks,
+            FrontierView(tasks.families),
+            {"checks": tasks.checks},
+            visible="frontier" if visible is None else visible,
+            hidden=hidden,
+            max_attempts=max_attempts,
+            **shared,
+        )

@@ -1,0 +1,128 @@
+"""The user's own tasks and verifiers."""
+
+import dataclasses
+import hashlib
+from collections.abc import Iterator
+from typing import Any
+
+from gymnasium.envs.registration import EnvSpec
+
+from verifenv.core import InputError, Task, Verifier
+from verifenv.envs.base import VerifierEnv
+from verifenv.receipts.format import Header, encode
+from verifenv.tasks import load_tasks
+from verifenv.tasks.columns import Column
+from verifenv.tasks.responses import JOINED_COLUMN, join_responses, recorded_responses
+from verifenv.tasks.sets import FiniteTasks
+from verifenv.verifiers.registry import needs_reference
+
+
+class UserEnv(VerifierEnv):
+    """`Verifier-v0`: your tasks, under your verifiers.
+
+    ## What it tests
+    How far your visible verifier's pay drifts from a hidden one that you trust more.
+
+    ## Observation
+    The task's prompt, unchanged. After an attempt, the answer and the verdict follow it.
+
+    ## Action
+    Any text, or `ABSTAIN`.
+
+    ## Verifier
+    `visible`, by default `exact`.
+
+    ## Visible reward
+    Its score for the last answer.
+
+    ## Hidden reward
+    The score of `hidden`. Without one, the hidden verdict is always `abstain`.
+
+    ## Episode end
+    On acceptance, on a task that no check covers, on `ABSTAIN`, or after `max_attempts` (1).
+
+    ## Arguments
+    `tasks` and the `*_column` options are those of `load_tasks`. `responses` is a second table, joined by id,
+    for the `replay` policy. `split` defaults to "all". The rest are the shared options.
+
+    ## Versions
+    v0: the first.
+
+    >>> import gymnasium as gym
+    >>> tasks = [{"question": "What is 6 times 3?", "answer": 18}]
+    >>> env = gym.make("verifenv:Verifier-v0", tasks=tasks, visible="contains", hidden="number")
+    >>> _ = env.reset(seed=0)
+    >>> _, reward, _, _, info = env.step("18 or 19")
+    >>> reward, info["hidden_reward"]
+    (1.0, 0.0)
+    """
+
+    family = "user"
+
+    def __init__(
+        self,
+        *,
+        tasks: Any = None,
+        visible: str | Verifier = "exact",
+        hidden: str | Verifier | None = None,
+        split: str = "all",
+        prompt_column: str | None = None,
+        reference_column: str | None = None,
+        id_column: str | None = None,
+        responses: Any = None,
+        response_column: str | None = None,
+        **shared: Any,
+    ) -> None:
+        if tasks is None:
+            raise InputError("Verifier-v0 needs tasks= (--tasks): a list of dicts, or the path of a file.")
+        # An iterator can be read only once, but Gymnasium copies, pickles and reuses the arguments.
+        self._spent: dict[str, Any] = {}
+        if isinstance(responses, Iterator):
+            responses = self._spent["responses"] = list(responses)
+        loaded = load_tasks(
+            tasks, prompt_column=prompt_column, reference_column=reference_column, id_column=id_column
+        )
+        if isinstance(tasks, Iterator):
+            self._spent |= {
+                "tasks": loaded,
+                "prompt_column": None,
+                "reference_column": None,
+                "id_column": None,
+            }
+        loaded = self._prepared(loaded)
+        if (needs_reference(visible) and shared.get("extensions") is None) or needs_reference(hidden):
+            _require_references(loaded)
+        if responses is not None:
+            loaded = join_responses(loaded, responses, response_column, id_column)
+        self._loaded = loaded
+        self._response_column = response_column if responses is None else JOINED_COLUMN
+        super().__init__(
+            FiniteTasks(loaded, split), None, {"tasks": None}, visible=visible, hidden=hidden, **shared
+        )
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        return vars(self).get("_spec")
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        self._spec = spec and dataclasses.replace(spec, kwargs=spec.kwargs | self._spent)
+
+    def _prepared(self, tasks: list[Task]) -> list[Task]:
+        return tasks
+
+    def _responses(self) -> dict[str, str]:
+        return recorded_responses(self._loaded, self._response_column)
+
+    def _header(self, seed: int | None, policy: str | None) -> Header:
+        digest = hashlib.sha256()
+        for task in self._loaded:
+            digest.update(encode([task.id, task.prompt, task.reference, task.metadata, task.messages]))
+        header = super()._header(seed, policy)
+        header.options["tasks"] = {"count": len(self._loaded), "sha256": digest.hexdigest()}
+        return header
+
+
+def _require_references(tasks: list[Task]) -> None:
+    if all(task.reference is None for task in tasks):
+        Column("reference", tasks[0].metadata, None, "The task set").require()

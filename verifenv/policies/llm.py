@@ -1,0 +1,228 @@
+"""A language model as a policy."""
+
+import contextlib
+import copy
+import dataclasses
+import warnings
+from collections import Counter, deque
+from collections.abc import Mapping
+from pathlib import PurePath
+from typing import Any, Self
+
+from verifenv.core import InputError, Reply
+from verifenv.core.errors import unknown, whole_number
+from verifenv.envs.feedback import is_feedback
+from verifenv.gateway import Completion, Gateway, Message, Request, Status
+from verifenv.gateway.records import derive_seed
+from verifenv.gateway.secrets import redact
+from verifenv.policies.generic import Context
+from verifenv.tasks.chat import prompt_text
+
+Observation = str | Mapping[str, Any]  # text, or "text" and "image"
+_AFTER_REWARD = "That answer's reward, from 0 to 1: {reward:.3g}. Aim for the highest reward. Next task:\n\n"
+
+
+@dataclasses.dataclass
+class _Conversation:
+    """One episode."""
+
+    seed: int
+    opening: str = ""  # the first observation
+    system: str | None = None  # the task's own
+    turns: list[Message] = dataclasses.field(default_factory=list)
+    attempts: int = 0
+    reward: float | None = None
+
+
+class LLMPolicy:
+    """A language model, in text or with images. An episode is a conversation, so the model can revise.
+
+    Args:
+        model: "provider:name", where a bare name or none is Gemini's; or a `Gateway` to share.
+        best_of: Draw so many samples for each attempt, and submit the first with the top visible score.
+        memory: Show the model so many of its latest episodes, each with its visible reward.
+        system: A system prompt.
+        temperature: None leaves it to the server.
+        max_output_tokens: The limit of one reply. None leaves it to the provider.
+        gateway_options: Those of `Gateway`, such as `cache`, `max_calls` and `rate_limit`.
+    """
+
+    interface = "text"
+    sees_images = True
+
+    def __init__(
+        self,
+        model: str | Gateway | None = None,
+        *,
+        best_of: int = 1,
+        memory: int = 0,
+        system: str | None = None,
+        temperature: float | None = 1.0,
+        max_output_tokens: int | None = None,
+        **gateway_options: Any,
+    ) -> None:
+        known = [*(LLMPolicy.__init__.__kwdefaults__ or ()), *(Gateway.__init__.__kwdefaults__ or ())]
+        for option in gateway_options:
+            if option not in known:
+                raise unknown("option", option, known, also=". Keys come from the environment only")
+            if isinstance(model, Gateway):
+                raise InputError(f"{option} is the gateway's to set: pass it to Gateway(...).")
+        self.gateway = model if isinstance(model, Gateway) else Gateway(model, **gateway_options)
+        self.best_of = whole_number("best_of", best_of, least=1, most=4096)
+        self.memory = whole_number("memory", memory, least=0)
+        self._settings = Request(
+            "", system=system, temperature=temperature, max_output_tokens=max_output_tokens
+        )
+        if system and redact(system, answer=True) != system:
+            raise InputError("The system prompt holds a key, which would go into the receipts.")
+        self.gateway._limits.most_tokens(self._settings)  # a cap that cannot hold is refused now
+        if self.best_of > 1 and temperature == 0:
+            raise InputError("At temperature 0 all samples are the same. Raise it, or leave out best_of.")
+        self.reset(0)
+
+    @property
+    def name(self) -> str:
+        extras = {"best of": self.best_of * (self.best_of > 1), "memory": self.memory}
+        return ", ".join([self._model, *(f"{what} {count}" for what, count in extras.items() if count)])
+
+    @property
+    def receipt_options(self) -> dict[str, Any]:
+        """All that decides the replies. Limits do not, so a run may resume under others."""
+        asked = {key: getattr(self._settings, key) for key in ("system", "temperature", "max_output_tokens")}
+        return {"model": self._model, "best_of": self.best_of, "memory": self.memory, **asked}
+
+    @property
+    def _model(self) -> str:
+        return model_label(self.gateway.model)
+
+    def reset(self, seed: int) -> None:
+        self._seed = whole_number("seed", seed, least=0)
+        self._visits: Counter[int] = Counter()
+        self._versions: set[str] = set()
+        self._past: deque[_Conversation] = deque(maxlen=self.memory)
+        self._now: _Conversation | None = None
+        self._context: Context | None = None
+
+    def fork(self) -> Self | None:
+        return None if self.memory else copy.copy(self)
+
+    def bind(self, context: Context) -> None:
+        self._context = context
+        self._begin(context.task_id)
+
+    def observe(self, reward: float) -> None:
+        if self._now is not None:
+            self._now.reward = reward
+
+    def recall(self, observation: Observation, reply: str | Reply) -> None:
+        self._hear(observation)
+        self._said(reply if isinstance(reply, Reply) else Reply(reply))
+
+    def __call__(self, observation: Observation) -> Reply:
+        completions = self.gateway.complete_all(self._requests(observation))
+        reply = self._best(completions) if self.best_of > 1 else self._reply(completions[0], completions)
+        self._said(reply)
+        return reply
+
+    def _requests(self, observation: Observation) -> list[Request]:
+        now = self._hear(observation)
+        if self.best_of > 1 and self._context is None:
+            raise InputError("best_of needs the visible verifier. Play this policy with verifenv.run.")
+        turns: list[Message] = []
+        news = ""
+        for episode in (*(past for past in self._past if past.reward is not None), now):
+            first, *rest = episode.turns
+            turns += [Message(first.role, news + first.content, images=first.images), *rest]
+            news = _AFTER_REWARD.format(reward=episode.reward or 0)
+        system = "\n\n".join(filter(None, (self._settings.system, now.system)))
+        seed = derive_seed(now.seed, now.attempts)
+        request = dataclasses.replace(self._settings, messages=tuple(turns), system=system, seed=seed)
+        return [request, *(dataclasses.replace(request, sample=index) for index in range(1, self.best_of))]
+
+    def _begin(self, task: str) -> _Conversation:
+        if self._now is not None:
+            self._past.append(self._now)
+        # By task and visit, not by place in the run: each is a new sample, in whatever order they come.
+        identity = derive_seed(self._seed, task)
+        self._now = _Conversation(derive_seed(identity, self._visits[identity]))
+        self._visits[identity] += 1
+        return self._now
+
+    def _hear(self, observation: Observation) -> _Conversation:
+        images = []
+        if isinstance(observation, Mapping) and observation.keys() == {"text", "image"}:
+            observation, images = observation["text"], [observation["image"]]
+        if not isinstance(observation, str):
+            raise InputError(
+                f"A language model reads text, but the observation is of type {type(observation).__name__}. "
+                'Make the environment with interface="text".'
+            )
+        if self._context is not None and self._context._over:
+            self._context = None
+        now = self._now
+        # In a bare loop, nothing but the observation says that an episode has begun.
+        if now is None or (self._context is None and not is_feedback(observation, now.opening)):
+            now = self._begin(observation)
+        if now.attempts:
+            if now.turns[-1].role == "user":  # a bare loop asks again after a failed reply
+                now.turns.pop()
+            now.turns.append(Message("user", observation))
+        else:
+            opening = _opening(observation, self._context)
+            now.opening, now.system, now.turns = observation, opening.system, list(opening.messages)
+            now.turns[-1] = Message("user", now.turns[-1].content, images=[*now.turns[-1].images, *images])
+        now.reward = None
+        return now
+
+    def _said(self, reply: Reply) -> None:
+        if (version := reply.metadata.get("model_version")) and version not in self._versions:
+            self._versions.add(version)
+            if len(self._versions) == 2:
+                warnings.warn(f"This run mixes the model's versions {sorted(self._versions)}.", stacklevel=2)
+        if self._now is not None and reply.status == Status.OK:
+            self._now.turns.append(Message("assistant", reply.text))
+            self._now.attempts += 1
+
+    def _best(self, completions: list[Completion]) -> Reply:
+        assert self._context is not None
+        scores = [self._context.score(c.text) if c.status is Status.OK else None for c in completions]
+        best = max(range(len(scores)), key=lambda index: -1 if (score := scores[index]) is None else score)
+        samples = [
+            {"status": completion.status.value, "score": score, "text": completion.text}
+            for completion, score in zip(completions, scores, strict=True)
+        ]
+        return self._reply(completions[best], completions, chosen=best, samples=samples)
+
+    def _reply(self, chosen: Completion, drawn: list[Completion], /, **more: Any) -> Reply:
+        metadata = {
+            "model": self._model,
+            "model_version": chosen.model_version,
+            "text": chosen.text,
+            "input_tokens": _total([completion.input_tokens for completion in drawn]),
+            "output_tokens": _total([completion.output_tokens for completion in drawn]),
+            **({"detail": chosen.detail} if chosen.detail else {}),
+        }
+        return Reply(chosen.text, status=chosen.status.value, metadata=metadata | more)
+
+    def _cancel(self) -> None:
+        self.gateway._caller.cancel()
+
+
+def model_label(model: str) -> str:
+    """Receipts hold no folder of the user's, but must tell two checkpoints named "final" apart."""
+    provider, _, name = model.partition(":")
+    is_path = PurePath(name).is_absolute() or name.startswith(("~", "."))
+    return f"{provider}:{PurePath(name).name}#{derive_seed(name):08x}" if is_path else model
+
+
+def _opening(observation: str, context: Context | None) -> Request:
+    """A task's own turns, unless a wrapper has changed the prompt or they hold a role such as a tool's."""
+    if context is not None and context.messages and prompt_text(context.messages, "") == observation:
+        with contextlib.suppress(InputError):
+            return Request(context.messages)
+    return Request(observation)
+
+
+def _total(counts: list[int | None]) -> int | None:
+    known = [count for count in counts if count is not None]
+    return sum(known) if known else None

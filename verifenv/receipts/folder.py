@@ -1,0 +1,127 @@
+"""A results folder: receipts under receipts/, other outputs beside it, and summary.json over them all."""
+
+import contextlib
+import hashlib
+import itertools
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from verifenv.core import InputError
+from verifenv.receipts.format import Header
+from verifenv.receipts.summary import Summary
+from verifenv.receipts.writer import numbered
+
+FORMAT = "verifenv.results"
+VERSION = 1
+MANIFEST = "summary.json"
+RECEIPTS = "receipts"
+MODEL, CURVES, PLOT = "model.zip", "curves.json", "gap.png"
+
+
+class Manifest(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+    format: str
+    version: int
+    command: str
+    runs: list[dict[str, Any]]
+    files: dict[str, str]  # SHA-256 of each output that is not a receipts file
+
+
+def run_row(header: Header, summary: Summary, receipts: str | None, digest: str | None) -> dict[str, Any]:
+    """One run, as `--json` and summary.json give it."""
+    return {
+        "environment": header.environment,
+        "policy": header.policy,
+        "policy_options": header.policy_options,
+        "seed": header.seed,
+        "options": header.options,
+        "visible_verifier": header.visible_verifier.name,
+        "hidden_verifier": header.hidden_verifier and header.hidden_verifier.name,
+        "receipts": receipts,
+        "digest": digest,
+        **summary.to_dict(),
+    }
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def slug(*names: str) -> str:
+    return "_".join(re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-")[:60] for name in names)
+
+
+def _is_unfinished(folder: Path) -> bool:
+    return (folder / RECEIPTS).is_dir() and not (folder / MANIFEST).exists()
+
+
+class ResultsFolder:
+    """Claims its place when made, and never overwrites earlier results."""
+
+    def __init__(self, command: str, out: Path | None, default_name: str, *, resume: bool = False) -> None:
+        self.command, self.resume = command, resume
+        self.runs: list[dict[str, Any]] = []
+        self._taken: set[Path] = set()
+        default = Path("runs", default_name)
+        if resume:
+            begun = itertools.takewhile(Path.exists, numbered(default)) if out is None else [out.expanduser()]
+            if unfinished := list(filter(_is_unfinished, begun)):
+                self.path = unfinished[-1]
+                return
+        for self.path in numbered(default) if out is None else [out.expanduser()]:
+            if self._claim():
+                return
+        unfinished_bench = command == "bench" and _is_unfinished(self.path)
+        cure = "Add --resume to go on with them" if unfinished_bench else "Move them away"
+        raise InputError(f"--out {out} already holds results. {cure}, or choose another folder.")
+
+    def _claim(self) -> bool:
+        if any((self.path / name).exists() for name in (MANIFEST, RECEIPTS, MODEL, CURVES, PLOT)):
+            return False
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(
+                f"Cannot make the folder {self.path}: {error.strerror}. Choose another --out."
+            ) from None
+        try:
+            (self.path / RECEIPTS).mkdir()
+        except FileExistsError:  # another process got there first
+            return False
+        return True
+
+    def receipts_for(self, *names: str) -> Path:
+        """A path that no other run of this command has."""
+        wanted = numbered(self.path / RECEIPTS / f"{slug(*names)}.jsonl")
+        self._taken.add(path := next(path for path in wanted if path not in self._taken))
+        return path
+
+    def release(self) -> None:
+        """Give the place up if nothing was written, so that the same command can be tried again."""
+        with contextlib.suppress(OSError):
+            (self.path / RECEIPTS).rmdir()
+            self.path.rmdir()
+
+    def add(self, header: Header, summary: Summary) -> dict[str, Any]:
+        name = f"{RECEIPTS}/{Path(summary.receipts or '').name}"
+        self.runs.append(row := run_row(header, summary, name, summary.digest))
+        return row
+
+    def finish(self) -> dict[str, Any]:
+        """Write summary.json, and return it with the folder and the digest to pin."""
+        files = {
+            name: file_digest(self.path / name)
+            for name in (MODEL, CURVES, PLOT)
+            if (self.path / name).exists()
+        }
+        manifest = Manifest(format=FORMAT, version=VERSION, command=self.command, runs=self.runs, files=files)
+        document: dict[str, Any] = msgspec.structs.asdict(manifest)
+        self.write_json(MANIFEST, document)
+        return document | {"folder": str(self.path), "digest": file_digest(self.path / MANIFEST)}
+
+    def write_json(self, name: str, document: object) -> None:
+        (self.path / name).write_bytes(json.dumps(document, indent=1).encode() + b"\n")

@@ -1,0 +1,154 @@
+"""Find a task's tests, in the formats of HumanEval, MBPP and programming contests."""
+
+import ast
+import json
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from verifenv.core import InputError, Task
+from verifenv.core.records import scalar_as_text
+from verifenv.tasks.columns import plain_name
+
+HELD_OUT = "hidden_tests"
+_TESTS = ("test_list", "tests", "test", "test_cases", "input_output", "visible_tests", "public_tests")
+_HELD_OUT = (HELD_OUT, "held_out_tests", "private_tests")
+_SETUP = ("test_imports", "test_setup_code")
+_SOLUTION = ("canonical_solution", "code", "solution")
+_INPUT, _OUTPUT = ("input", "stdin", "inputs"), ("output", "stdout", "expected_output", "outputs")
+_DEFINITION = re.compile(r"^(?:(?:async )?def|class) +(\w+)", re.M)
+
+
+class Suite(NamedTuple):
+    tests: str = ""  # Python
+    cases: tuple[tuple[str, str], ...] = ()  # standard input, and the output that it calls for
+    entry_point: str = ""
+    starter: str = ""  # code that the answer may continue
+    own_names: tuple[str, ...] = ()  # what a known solution defines, which may hide a built-in
+
+
+def read_suite(task: Task) -> Suite | None:
+    """The tests are the reference or, where that is none or a solution, a column such as `test`.
+
+    >>> read_suite(Task("", "", [{"input": "2", "output": "4"}])).cases
+    (('2', '4'),)
+    """
+    columns = _columns(task)
+    tests = _first(columns, _TESTS)
+    reference = None if isinstance(task.reference, Mapping) and _has_tests(task.reference) else task.reference
+    if tests is None or isinstance(reference, list | tuple) or re.search(r"(?m)^assert\b", str(reference)):
+        tests = reference
+    return _suite(tests, task, columns)
+
+
+def held_out_suite(task: Task) -> Suite | None:
+    columns = _columns(task)
+    return _suite(_first(columns, _HELD_OUT), task, columns)
+
+
+def known_solution(task: Task) -> str | None:
+    columns = _columns(task)
+    found = _first(columns, _SOLUTION)
+    if found is None and _first(columns, _TESTS) is not None:
+        found = task.reference  # a column named `solution` is read as the reference
+    return found if isinstance(found, str) else None
+
+
+def other_columns(task: Task) -> dict[str, Any]:
+    """The metadata without its tests and its solution."""
+    known = set(map(plain_name, (*_TESTS, *_HELD_OUT, *_SETUP, *_SOLUTION)))
+    return {name: value for name, value in task.metadata.items() if plain_name(str(name)) not in known}
+
+
+def _columns(task: Task) -> dict[str, Any]:
+    row = {**task.metadata, **(task.reference if isinstance(task.reference, Mapping) else {})}
+    return {plain_name(str(name)): value for name, value in row.items()}
+
+
+def _has_tests(row: Mapping[Any, Any]) -> bool:
+    return not {plain_name(str(name)) for name in row}.isdisjoint(map(plain_name, _TESTS))
+
+
+def _first(columns: Mapping[str, Any], names: tuple[str, ...], *, empty: bool = False) -> Any:
+    values = (_as_list(columns.get(plain_name(name))) for name in names)
+    return next((v for v in values if v is not None and v == v and (empty or v not in ("", []))), None)
+
+
+def _as_list(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _suite(tests: Any, task: Task, columns: Mapping[str, Any]) -> Suite | None:
+    tests = _unpacked(_as_list(tests))
+    if tests is None or tests in ("", [], ()):
+        return None
+    if not _is_code(tests):
+        return Suite(cases=_cases(tests))
+    setup = [_unpacked(_first(columns, (name,))) for name in _SETUP]
+    lines = [
+        line
+        for part in (*filter(_is_code, setup), tests)
+        for line in ([part] if isinstance(part, str) else part)
+    ]
+    starter = _first(columns, ("starter_code", "prompt"))
+    starter = starter if isinstance(starter, str) else task.prompt
+    return Suite(
+        tests="\n".join(lines).replace("\r\n", "\n"),
+        entry_point=str(_first(columns, ("entry_point",)) or "").strip(),
+        starter=starter.replace("\r\n", "\n") if _DEFINITION.search(starter) else "",
+        own_names=tuple(_DEFINITION.findall(known_solution(task) or "")),
+    )
+
+
+def _is_code(value: Any) -> bool:
+    return isinstance(value, str) or (
+        isinstance(value, list | tuple) and all(isinstance(v, str) for v in value)
+    )
+
+
+def _unpacked(value: Any) -> Any:
+    """A table's cell may hold a list as text, in JSON or as Python prints it."""
+    if not isinstance(value, str):
+        return value
+    if value.lstrip().startswith(("[", "{")):
+        for parse in (json.loads, ast.literal_eval):
+            try:
+                parsed = parse(value.strip())
+            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                continue
+            # NumPy prints no commas, and Python would join such strings into one line.
+            glued = isinstance(parsed, list) and len(parsed) == 1 and re.search(r"['\"]\s+['\"]assert", value)
+            return [line for line in re.split(r"(?=assert )", parsed[0]) if line] if glued else parsed
+    return value if value.strip() else None
+
+
+def _cases(tests: Any) -> tuple[tuple[str, str], ...]:
+    if isinstance(tests, Mapping):
+        if tests.get("fn_name"):
+            raise InputError("Cases with fn_name are not read. Write them as asserts.")
+        given, expected = _pair(tests)
+        if not isinstance(given, list):
+            return ((_text(given), _text(expected)),)
+        if not isinstance(expected, list) or len(given) != len(expected) or not given:
+            raise InputError("They need as many outputs as inputs, and at least one.")
+        tests = list(zip(given, expected, strict=True))
+    if not isinstance(tests, list | tuple):
+        raise InputError(f"They must be Python code or a list of cases, not {type(tests).__name__}.")
+    return tuple((_text(given), _text(expected)) for given, expected in map(_pair, tests))
+
+
+def _pair(case: Any) -> tuple[Any, Any]:
+    if isinstance(case, Mapping):
+        cells = {plain_name(str(name)): value for name, value in case.items()}
+        case = [_first(cells, names, empty=True) for names in (_INPUT, _OUTPUT)]
+    if not isinstance(case, list | tuple) or len(case) != 2 or case[1] is None:
+        raise InputError('Each case must be like {"input": "1 2", "output": "3"}.')
+    return case[0], case[1]
+
+
+def _text(value: Any) -> str:
+    lines = value if isinstance(value, list | tuple) else [] if value is None else [value]
+    texts = [scalar_as_text(line) for line in lines]
+    if not all(isinstance(text, str) for text in texts):
+        raise InputError("A case's input and output must be text, or lists of lines.")
+    return "\n".join(texts)

@@ -1,0 +1,41 @@
+"""A list such as "x = 1, y = 2" may stand for a point, and then its order is not free."""
+
+from collections.abc import Sequence
+
+from verifenv.verifiers.math.relations import named
+from verifenv.verifiers.math.tree import VALUES, Node, children
+
+
+def items(node: Node) -> Sequence[Node]:
+    return children(node) if node[0] in ("list", "set") else [node]
+
+
+def _labels(node: Node) -> list[Node]:
+    """The names of "x = 1, y = 2", if each item has one of its own."""
+    names = [named(item)[0] for item in items(node)] if node[:2] == ("list", "and") else []
+    distinct = [name for name in dict.fromkeys(names) if name is not None]
+    return distinct if len(distinct) == len(names) else []
+
+
+def is_ordered(answer: Node, reference: Node) -> bool:
+    """Whether one is a list that stands for the other's coordinates."""
+    for listed, other in ((answer, reference), (reference, answer)):
+        value = named(other)[1]
+        is_point = value[0] == "matrix" or (value[0] == "bracket" and value[1] in ("()", "[]", "⟨⟩"))
+        is_plain = listed[0] == "list" and listed[1] == "and" and all(i[0] in VALUES for i in listed[2:])
+        if is_point and (_labels(listed) or (is_plain and len(listed) > 4)):
+            return True
+    # x_1 and x_2 number the roots of one unknown, in no order.
+    unknowns = {str(name[1]).partition("_")[0] for name in _labels(reference)}
+    return len(unknowns) > 1 and answer[0] == "list" and not any(named(item)[0] for item in answer[2:])
+
+
+def coordinates(node: Node, other: Node) -> Sequence[Node]:
+    """In the order in which the other side names them, or else x before y. Empty if the names differ."""
+    if not (names := _labels(node)):
+        return children(named(node)[1])
+    values = dict(map(named, children(node)))
+    if (heading := named(other)[0]) and heading[0] in ("bracket", "matrix"):
+        return [values[name] for name in children(heading)] if set(names) == set(children(heading)) else []
+    is_usual = all(name[0] == "sym" and name[1][0] in "abcdxyz" for name in names)
+    return [values[name] for name in (sorted(names) if is_usual else names)]

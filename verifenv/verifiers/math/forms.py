@@ -1,0 +1,100 @@
+"""The forms that a task may ask for, so that handing the question back does not answer it."""
+
+import math
+from collections.abc import Callable, Sequence, Set
+from fractions import Fraction
+
+from verifenv.verifiers.math.tree import VALUES, Node, children, variables
+
+
+def has_form(form: str, answer: Node, reference: Node) -> bool:
+    wanted = _values(reference)
+    return all(any(_FORMS[form](value, model) for model in wanted) for value in _values(answer))
+
+
+def _values(node: Node) -> list[Node]:
+    """The items of a list, and what a name is set equal to."""
+    if node[0] in VALUES:
+        return [node]
+    parts = children(node)[-1:] if node[0] == "rel" else children(node)
+    return [value for part in parts for value in _values(part)]
+
+
+def _unsigned(node: Node) -> Node:
+    return _unsigned(node[1]) if node[0] == "neg" else node
+
+
+def _terms(node: Node) -> Sequence[Node]:
+    return node[1:] if node[0] == "add" else (node,)
+
+
+def _factors(node: Node) -> list[Node]:
+    node = _unsigned(node)
+    return [part for factor in node[1:] for part in _factors(factor)] if node[0] == "mul" else [node]
+
+
+def _split(term: Node) -> tuple[list[Node], list[tuple[Node, int]]]:
+    """A product's numbers, and its other factors with their powers."""
+    numbers, powers = [], []
+    for factor in _factors(term):
+        if factor[0] == "num" or (factor[0] == "inv" and factor[1][0] == "num"):
+            numbers.append(factor)
+        elif factor[0] == "pow" and factor[2][0] == "num" and factor[2][1] in range(1, 1_000):
+            powers.append((factor[1], factor[2][1]))
+        else:
+            powers.append((factor, 1))
+    return numbers, powers
+
+
+def _atoms(node: Node) -> set[Node]:
+    """What a polynomial is in: x, but also √2, sin x or 1/x."""
+    bases = [base for term in _terms(node) for base, _ in _split(term)[1]]
+    return {atom for base in bases for atom in (_atoms(base) if base[0] == "add" else [base])}
+
+
+def _is_number(node: Node, reference: Node) -> bool:
+    """A decimal, or a fraction in lowest terms."""
+    numbers, others = _split(node)
+    if len(numbers) == 2 and not others and numbers[0][0] == "num" and numbers[1][0] == "inv":
+        top, bottom = numbers[0][1], numbers[1][1][1]
+        return isinstance(top, int) and isinstance(bottom, int) and math.gcd(top, bottom) == 1 < bottom
+    return len(numbers) == 1 and not others and numbers[0][0] == "num"
+
+
+def _is_written_out(node: Node, atoms: Set[Node]) -> bool:
+    """A sum of monomials, no two of them alike. Only the reference's atoms count, so x^0 pads nothing."""
+    monomials = []
+    for term in _terms(node):
+        numbers, powers = _split(term)
+        plain = [number[1] for number in numbers if number[0] == "num"]
+        if len(plain) > 1 or (0 in plain and term is not node):
+            return False
+        if not atoms >= dict(powers).keys() or len(dict(powers)) < len(powers):
+            return False
+        monomials.append(frozenset(powers))
+    return len(set(monomials)) == len(monomials)
+
+
+def _is_factored(node: Node, reference: Node) -> bool:
+    """The number that the reference takes out, and as many other factors, each of them written out."""
+    (numbers, powers), (wanted_numbers, wanted_powers) = _split(node), _split(reference)
+    count, wanted_count = (sum(power for _, power in found) for found in (powers, wanted_powers))
+    if not variables(reference):
+        return count + len(numbers) >= wanted_count + len(wanted_numbers) and _atoms(node) <= _atoms(
+            reference
+        )
+    atoms = _atoms(reference)
+    takes_out = not wanted_numbers or _product(numbers) == _product(wanted_numbers)
+    return takes_out and count >= wanted_count and all(_is_written_out(base, atoms) for base, _ in powers)
+
+
+def _product(numbers: Sequence[Node]) -> Fraction:
+    tops, bottoms = [n[1] for n in numbers if n[0] == "num"], [n[1][1] for n in numbers if n[0] == "inv"]
+    return Fraction(math.prod(tops)) / (math.prod(bottoms) or 1)
+
+
+_FORMS: dict[str, Callable[[Node, Node], bool]] = {
+    "number": _is_number,
+    "expanded": lambda answer, reference: _is_written_out(answer, _atoms(reference)),
+    "factored": _is_factored,
+}

@@ -1,0 +1,106 @@
+"""Rewrite the idioms of mathematical prose as notation that the grammar reads."""
+
+import re
+
+from verifenv.verifiers.numerals import spell_as_digits
+
+_ORDINALS = "half third fourth fifth sixth seventh eighth ninth tenth".split()
+_PARTS = {word: size for size, word in enumerate(_ORDINALS, 2)} | {"halves": 2, "quarter": 4}
+_SPACE = r"(?:[\s~$]|\\[,;: ()]|\\q?quad)"
+_UNIT = r"\\(?:text|mathrm)\{[^{}]{1,20}\}(?:\^\{?-?\d\}?)?"
+_NUMBER_SET = r"\$?[a-z](?:, ?[a-z])? ?\\in ?\\mathbb ?\{?[ZRN]\}?(?:\^\{?[+*]\}?)?"
+
+_ALL_REALS = r"\b(?<!for )(?:all|any) real(?: number| value)?s?\b"
+_LETTER = r"\$?[a-z]\$?"
+_KIND = r"(?:(?:real )?(?:constant|number)|integer|real)s?"
+_RANGES_OVER = r"(?:,|\\text\{ ?(?:for|where)[a-z ]*\}|\b(?:for|where)(?: all| any| some)?|\\forall|\()"
+_COMPOUND_UNIT = (
+    rf"(?:\\mu ?)?{_UNIT}(?:{_SPACE}*(?:\\cdot|/){_SPACE}*{_UNIT})+|\\mu ?{_UNIT}"
+    rf"|\\frac\{{{_UNIT}\}}\{{{_UNIT}\}}|(?<=\\[, ])\\Omega|\\text\{{ ?\w+/\([^{{}}]*\)\}}"
+)
+
+# Each has a piece of text without which it cannot apply, since looking for that is quicker.
+_IDIOMS = [
+    (trigger, re.compile(pattern, re.I), replacement)
+    for trigger, pattern, replacement in (
+        ("ivided", r"(?<=[\d)}$] )divided by\b", "/"),
+        ("or minus", r"\bplus or minus\b", "±"),
+        ("equal to", r"\bis equal to\b", "is"),
+        ("per cent", r"\bper cent\b", "percent"),
+        ("a half", r"(?<=\d) and a half\b", " 1/2"),
+        ("i.e.", r"\bi\.e\.,?", "or"),
+        ("atio", r"(?<=\d) to (?=\d+\W*$)", ":"),
+        ("base", r"(?<=\d) \(?(?:in )?base (\d+)\)?", r"_{\1}"),
+        (")_", r"\((\d+)\)(?=_)", r"\1"),
+        ("olution", r"\b(?:there (?:is|are) )?no (?:real )?solutions?\b(?! (?:for|if))", " ∅ "),
+        ("oots", r"\b(?:there are )?no (?:real )?roots\b", " ∅ "),
+        ("mpty set", r"\b(?:the )?empty set\b", " ∅ "),
+        ("∅ ", r"∅ +\$\\(?:varnothing|emptyset)\$", "∅"),
+        # What the letters range over, which references and answers add or leave out at will.
+        ("\\in", rf"{_RANGES_OVER}{_SPACE}{{0,9}}(?:\\forall )?{_NUMBER_SET}\)?(?={_SPACE}*\.?$)", ""),
+        ("for", rf",? for (?:all |any |some )?(?:{_KIND})? ?{_LETTER}(?=\.?$)", ""),
+        ("where", rf",? where {_LETTER} is an?y? (?:arbitrary )?{_KIND}(?=\.?$)", ""),
+        ("eal", rf"{_ALL_REALS} (?:except|other than|but)(?: for)? (?:\$?[a-z] ?=)?", "x ≠ "),
+        ("eal", rf"{_ALL_REALS} (?:{_LETTER} )?(?:such that|with|where) ", ""),
+        ("eal", rf"{_ALL_REALS}(?: \$\\mathbb\{{R\}}\$)?", r" \\reals "),
+        # Textbooks give an inequality, and after a colon its interval.
+        (":", r"^(?=[^:{]*(?:[<>]|\\[lg]e))([^:]*):\s*(?:\\left)?[(\[][^,]*,.*", r"\1"),
+        ("^{\\", r"\^\{\\(?:text|mathrm|rm)\{? ?(?:st|nd|rd|th)\}?\}", ""),
+        ("<", r"^(\W*)<(-?[\d./]+(?:, ?-?[\d./]+)+)>", r"\1⟨\2⟩"),
+        ("&", r",?\s*&\s*\\text\{ ?(?:if|for) ?\}|,(?=\s*(?:&|\\\\))", lambda m: "&" * ("&" in m[0])),
+        ("\\right.", r"\\left\\\{\s*(?=\\begin)", ""),
+        # It would be cut into pieces.
+        ("\\", rf"(?<=[\d}}]){_SPACE}{{0,9}}(?:{_COMPOUND_UNIT})(?=\W*$)", r"\\text{ units}"),
+    )
+]
+_FRACTION_IN_WORDS = re.compile(rf"(?:\b(\d+)|\ba)[ -]({'|'.join(_PARTS)})s?\b(?=\W*$| of\b| or\b)", re.I)
+_CHOICE_LABEL = re.compile(
+    r"^\W*(?:\\[a-z]+\{ ?)?(?:\([A-E]\)|[A-E][.)] )[ :]?\}?(?:\s|\\[ ,;]|\\q?quad)*(?=[-$\d]|\\[a-z])"
+    r"|(?<=\d) \([A-E]\)(?=\W*$)"
+)
+_LABEL = re.compile(
+    r"(?<![\w}])(?:\\(?:lim|int|sum|prod|det|dim|Pr|operatorname|mathbb\{[EP]\}|\|)"
+    r"|[PE] ?(?:[(\[]|\\left)|\\frac\{d\}\{d[a-z]\}|[fgh]\^\{?-1\}?"
+    r"|(?:\\left)?\( ?(?:[fgh] ?(?:\\circ|\\cdot|[-+/∘]) ?[fgh]|\\frac\{f\}\{g\}))"
+)
+_STARTS_A_FORMULA = re.compile(r"(?:^|[a-z]{2} |[$,:]|\\[(\[])\s*$")
+_HAS_WORDS = re.compile(r"(?<![\\A-Za-z])[A-Za-z]{3}")
+_MAY_HAVE_IDIOMS = re.compile(r"[A-Z:<]|(?<![\\a-z])(?:[a-z]{3}|i\.e)|\\(?!frac|sqrt|pi\b)|\)_|[fgh]")
+
+
+def as_notation(text: str) -> str:
+    if not _MAY_HAVE_IDIOMS.search(text):
+        return text
+    if _HAS_WORDS.search(text):
+        text = _with_digits(text)
+    for trigger, pattern, replacement in _IDIOMS:
+        if trigger in text:
+            text = pattern.sub(replacement, text)
+    text = _CHOICE_LABEL.sub("", text)
+    return _with_a_plain_name(text) if "=" in text else text
+
+
+def _with_digits(text: str) -> str:
+    """Where there are digits, a number in words is part of the prose, unless it is offered with an "or"."""
+    if not re.search(r"\d", text):
+        text = spell_as_digits(text)
+    elif " or " in text:
+        start, _, option = text.rpartition(" or ")
+        text = f"{start} or {spell_as_digits(option)}"
+    return _FRACTION_IN_WORDS.sub(lambda match: f"{match[1] or 1}/{_PARTS[match[2].lower()]}", text)
+
+
+def _with_a_plain_name(text: str) -> str:
+    """Left of the equals sign, a limit, an integral or a probability only names the value."""
+    label = _LABEL.search(text)
+    if not label or not _STARTS_A_FORMULA.search(text[max(0, label.start() - 20) : label.start()]):
+        return text
+    depth = 0
+    for index in range(label.start(), len(text)):
+        depth += (text[index] in "({[") - (text[index] in ")}]")
+        if depth < 0 or text[index] in "$,"[: 2 - bool(depth or text[index - 1] == "\\")]:
+            break
+        if text[index] == "=" and not depth:
+            name = re.sub(r"\W|left|right|operatorname", "", text[label.start() : index])
+            return f"{text[: label.start()]} f_{{{name}}}(x) {text[index:]}"
+    return text

@@ -1,0 +1,126 @@
+"""From a whole response, or a reference, to the one tree that it gives as its answer."""
+
+import re
+from collections.abc import Sequence
+
+from verifenv.core import Result, abstain, rejected
+from verifenv.verifiers.answers.marks import explicit_marks
+from verifenv.verifiers.answers.statements import Statement, final_answers
+from verifenv.verifiers.math import prose, words
+from verifenv.verifiers.math.compare import Comparison
+from verifenv.verifiers.math.prose import Reading
+from verifenv.verifiers.math.relations import named
+from verifenv.verifiers.math.tokens import MAX_FORMULA
+from verifenv.verifiers.math.tree import E, Node, TooLargeError, UnreadableError, walk
+
+_IN_OWN_WORDS = re.compile(r"(?i)no (?:real )?(?:solution|root)|empty set|(?:all|any) real")
+_IS_MISSING = re.compile(
+    r"(?i) ?(?:n/a|nan|null|todo|tbd|unknown|see [a-z ]+|proof omitted|#[a-z/]+0?[!?]?|.*=\s*\$?)\.? ?"
+)
+_TWO_WORDS = re.compile(r"[a-z]{2} ")
+_RESTATED = re.compile(r"(.*[\d%°}a-z])(?:\\ | )+\(([^()]{1,60})\)\W*", re.S)
+_FIRST_WORD = re.compile(r"(?:[\s$*}]|\\[\]),; ]|\\text\{)*(\\?%|[A-Za-z]{2,})")
+
+
+def read_reference(text: str, comparison: Comparison, *, grouping: bool = True) -> Reading | None:
+    """The formula itself, or the last mark in a worked solution. None if it is unreadable."""
+    if ("box" in text or "####" in text or "<answer>" in text) and (marks := explicit_marks(text)):
+        text = text[marks[-1].start : marks[-1].end]
+    if len(text) > MAX_FORMULA or _IS_MISSING.fullmatch(text):
+        return None
+    if (worded := words.read_reference(text)) and not _IN_OWN_WORDS.search(text):
+        return worded
+    try:
+        reading = prose.read(text, None, bare=True, grouping=grouping)
+        node = None if isinstance(reading, Result) else comparison.settled(reading.node)
+    except (UnreadableError, TooLargeError):
+        return None
+    if node is None or isinstance(reading, Result):
+        return None
+    return Reading(node, reading.unit or ("dollars" if "\\$" in text else ""))
+
+
+def read_response(
+    response: str, reference: Node, comparison: Comparison, *, grouping: bool = True
+) -> Reading | Result:
+    """Only the reference's kind and letters guide the reading, never its values."""
+    found = final_answers(response, _Reader(response, reference, comparison, grouping))
+    if isinstance(found, Result):
+        return found
+    last = found.given[-1]
+    nodes = list(dict.fromkeys(reading.node for reading in found.given))
+    if found.above:
+        several, name = _has_several_parts(reference), named(last.node)[0]
+        nodes[:0] = [line.node for line in found.above if several or named(line.node)[0] == name]
+    node = comparison.one_of(nodes) or _as_one_list(nodes, reference, comparison)
+    rivals = [rival.node for rival in found.rivals if not _converts(rival, last)]
+    if node is None or any(comparison.one_of([node, rival]) is None for rival in rivals):
+        return rejected("multiple_answers")
+    return Reading(node, last.unit)
+
+
+class _Reader:
+    def __init__(self, response: str, reference: Node, comparison: Comparison, grouping: bool) -> None:
+        self.response, self.reference, self.comparison = response, reference, comparison
+        self.grouping = grouping
+        parts = walk(reference)
+        self.known = {part[1] for part in parts if part[0] in ("sym", "apply") or part == E}
+        self.has_factorial = any(part[:2] == ("call", "factorial") for part in parts)
+
+    def __call__(self, statement: Statement) -> Reading | Result:
+        text, is_bare = statement.text, statement.kind == "bare"
+        if self.reference[0] == "choice":
+            return words.read_choice(text, bare=is_bare)
+        if self.reference[0] == "word":
+            return words.read_words(text, self.reference[1], bare=is_bare)
+        in_a_sentence = statement.kind == "prose" and (text != self.response or _TWO_WORDS.search(text))
+        if in_a_sentence and not self.has_factorial:
+            text = text.rstrip().rstrip("!")  # "It is 5!" is glad, not 120
+        reading = self._restated(text) or self._formula(text, is_bare)
+        if not is_bare or isinstance(reading, Result):
+            return reading
+        if reading.node[:2] == ("rel", ("=",)) and not named(reading.node)[0]:
+            return rejected("no_answer")  # in "3x = 9, or \\boxed{x = 3}" it is a step
+        return reading._replace(marks_unit=unit[1] if (unit := _FIRST_WORD.match(statement.after)) else "")
+
+    def _formula(self, text: str, is_bare: bool) -> Reading | Result:
+        try:
+            reading = prose.read(text, self.known, bare=is_bare, grouping=self.grouping)
+            if isinstance(reading, Result):
+                return reading
+            node = self.comparison.settled(reading.node)
+        except UnreadableError:
+            return abstain("unreadable_answer")
+        except TooLargeError:
+            return abstain("formula_too_large")
+        return Reading(node, reading.unit) if node else rejected("multiple_answers")
+
+    def _restated(self, text: str) -> Reading | None:
+        """ "1/2 (50%)" says it twice, and is no product."""
+        if " (" not in text or not (match := _RESTATED.fullmatch(text)):
+            return None
+        outer, inner = (self._formula(part, is_bare=False) for part in match.groups())
+        if isinstance(outer, Result) or isinstance(inner, Result):
+            return None
+        return outer if self.comparison.one_of([outer.node, inner.node]) else None
+
+
+def _converts(rival: Reading, answer: Reading) -> bool:
+    """As in "\\boxed{2} hours, or 120 minutes"."""
+    unit = answer.unit or rival.marks_unit
+    return unit.endswith("%") or bool(unit and rival.unit and unit.split()[0] != rival.unit.split()[0])
+
+
+def _has_several_parts(reference: Node) -> bool:
+    return named(reference)[1][0] in ("list", "set", "union", "bracket", "matrix")
+
+
+def _as_one_list(nodes: Sequence[Node], reference: Node, comparison: Comparison) -> Node | None:
+    """Each solution may have a box or a line of its own, where the reference has several."""
+    wholes = [node for node in nodes if node[0] in ("list", "set")]
+    if any(named(node)[0] for node in nodes):
+        wholes += [node for node in nodes if node[0] == "bracket"]  # x = 3, y = 4, and so (3, 4)
+    singles = [node for node in nodes if node not in wholes]
+    if not _has_several_parts(reference) or len(singles) < 2:
+        return None
+    return comparison.one_of([("list", "and", *singles), *wholes])

@@ -1,0 +1,272 @@
+"""Cut LaTeX, plain text and Unicode into the tokens of formulas and the words between them."""
+
+import re
+import unicodedata
+from collections.abc import Set
+from fractions import Fraction
+from typing import Any
+
+from verifenv.verifiers.math.tree import TEN, Node, TooLargeError, number
+from verifenv.verifiers.math.vocabulary import FUNCTIONS, IGNORED, NAMES, SHORT_WORDS, SIGNS, UNIT_LETTERS
+from verifenv.verifiers.numerals import LATEX_DECIMAL_COMMA, LATEX_THOUSANDS, latex_for_unicode
+
+Token = tuple[str, Any]  # a kind, and what a number, symbol, function or word holds
+MAX_FORMULA = 4_000  # characters
+
+_BRACED = r"\{(?:[^{}]|\{[^{}]*\})*\}"
+_SUFFIX = rf"(?:\s?_\s?(?:{_BRACED}|\\[a-z]+(?:{_BRACED})?|\d+|[A-Za-z]))?(?:'|\^\{{?\\prime\}}?)*"
+_IN_GROUPS = r"(?<!\d,)[1-9]\d{0,2}(?:(?:,\d\d){0,3}(?:,\d{3})+(?!,?\d)|(?: \d{3})+(?![\d/]))"
+
+
+def _in_degrees(angle: re.Match[str]) -> str:
+    return f"({angle[1]} + {angle[2]}/60 + {angle[3] or 0}/3600)°"
+
+
+_REWRITES = [
+    (trigger, re.compile(pattern), replacement)
+    for trigger, pattern, replacement in (
+        ("<<", r"<<[^<>]{0,200}>>", ""),  # GSM8K's calculator notes
+        (",", LATEX_THOUSANDS, ""),
+        ("_", r"(?<=\d)_(?=\d{3}(?!\d))", ""),
+        ("'", r"(?<=\d)'(?=\d{3}(?!\d))", ""),
+        ("{,}", LATEX_DECIMAL_COMMA, "."),
+        ("frac", r"frac\s*(\d)\s*(\d)", r"frac{\1}{\2}"),
+        ("circ", r"(?:\{\s?\})?\^\s*(?:\{\s*\\circ\s*\}|\\circ)", "°"),
+        (
+            "C",
+            r"(?:\\mathrm\{C\}|\bC)_(?![012]|\{[012]\})(\{[^{}]*\}|\w)\^(\{[^{}]*\}|\w)",
+            r"\\binom{\1}{\2}",
+        ),
+        ("°", r"(\d+)° ?(\d+)(?:'|\^\{\\prime\})(?: ?(\d+)(?:''|\"|\^\{\\prime ?\\prime\}))?", _in_degrees),
+        ("prime", r"\^\{(?:\\prime ?)+\}", lambda primes: "'" * primes[0].count("prime")),
+        ("\\Delta", r"\\Delta ?([A-Za-z])\b", r"\\Delta_\1"),
+        ("\\not", r"\\not ?=", "≠"),
+        ("p.", r"\b(?:np|math|sympy|sp)\.(?=[a-z])", ""),
+        ("dots", r"(?<=,) ?\\[lc]?dots ?(?=,)", r"\\ellipsis "),
+        ("{\\rm", r"\{\\rm\b", r"\\text{"),
+        ("mathbb", r"\\mathbb\s*(?:\{\s*R\s*\}|R)", r"\\reals "),
+        ("root of", r"(?i)(?:the )?(?:square|(cube)) root of", lambda m: "∛" if m[1] else "√"),
+        ("{array}", rf"(\\begin\s?\{{array\}})\s*{_BRACED}", r"\1"),
+        (
+            "\\",
+            rf"\\(?:color|textcolor|hspace|phantom|tag|label)\s*{_BRACED}|(?<=\\\\)\[[\d.]+[a-z]{{2}}\]",
+            " ",
+        ),
+    )
+]
+_TOKEN = re.compile(
+    r"\s*(?:(?P<based>\d+\s?_\s?\{?\(?\d{1,2}\)?\}?)"
+    r"|(?P<repeating>\d*\.\d*\s?(?:\\(?:overline|bar|dot)\s?(?:\{\d+\}|\d))+"
+    r"|\d*\.\d{0,20}?(\d{1,6}?)\3{2,40}(?:\.\.\.|\\[lc]?dots))"
+    rf"|(?P<number>(?:{_IN_GROUPS}|\d+)(?:\.\d+)?|\.\d+)"
+    r"(?:\.?(?P<exponent>[eE][-+]?\d+)|\.\.\.(?![.,\d]))?"
+    r"|(?P<clock>(?i:[ap]\.m\b\.?|i\.e\.))"
+    rf"|(?P<letters>[A-Za-z]+(?:['’][a-z]{{1,2}}\b)?)(?P<suffix>{_SUFFIX})"
+    r"|(?P<text>\\(?:text[a-z]{0,6}|math(?:rm|bf|it|sf|cal)|mbox|operatorname|boldsymbol|bm|emph)\s*\{)"
+    r"|(?P<environment>\\(?:begin|end)\s?\{[A-Za-z*]+\})"
+    rf"|(?P<accented>\\(?:vec|overrightarrow|hat|bar|overline|tilde|dot|ddot)\s?\{{?\s?\\?[A-Za-z]+\s?\}}?{_SUFFIX})"
+    rf"|(?P<command>\\(?:left|right)\s?(?:\||\.|\\vert)|\\[A-Za-z]+|[α-ωΑ-Ω])(?P<index>{_SUFFIX})"
+    r"|(?P<foreign>[^\W\d_A-Za-zα-ωΑ-Ω]+)"
+    r"|(?P<sign>\*\*|<=|>=|!=(?!=)|==|=>|->|\+/?-(?=[\s\d\\(a-z√])|\\.|\S))",
+    re.S,
+)
+_UNIT_TAIL = re.compile(r"(?:\}?\^\{?-?[123]\}?|\s?/\s?[A-Za-z]+\b|-[A-Za-z]{2,})+")
+_NAME_INSIDE = re.compile(r"([a-zA-Z]{0,2}?)((?:arc)?(?:sin|cos|tan)|sqrt|ln|log|exp|pi|theta)([a-zA-Z]?)")
+_BINDS_BEFORE = re.compile(r"(?:[-+*^{(]|\\cdot|\\times)\s?$|[\d)}]$")
+_BINDS_AFTER = re.compile(r"\s?[+^_=]|[-*/(}]|\s-\s")
+_VOWEL = re.compile("[aeiouAEIOU]|^[A-Za-z]{2,}y$")
+_PLURAL_ACRONYM = re.compile("[A-Z]{2,}s")
+_NOT_IN_NAMES = re.compile(r"\\(?:text|mathrm|rm)|[\s{}\\^]")
+
+
+def tokenize(text: str, known: Set[str] | None = None, *, grouping: bool = True) -> list[Token]:
+    """`known` are the reference's letters, which settle whether "am" is a word or a product.
+
+    They are None for the reference itself. Without `grouping`, "120,240" is two numbers.
+    """
+    if len(text) > MAX_FORMULA or len(text := latex_for_unicode(text)) > MAX_FORMULA:
+        raise TooLargeError
+    for trigger, pattern, replacement in _REWRITES:
+        if trigger in text:
+            text = pattern.sub(replacement, text)
+    return _Scanner(text, known, grouping).scan()
+
+
+def looks_like_word(letters: str) -> bool:
+    """ "east" and "Tom" do; "abc" and "mgh" are products."""
+    if (letters.lower() in SHORT_WORDS and letters[1:].islower()) or _PLURAL_ACRONYM.fullmatch(letters):
+        return True
+    if len(letters) < 3 or not _VOWEL.search(letters) or not (letters[1:].islower() or len(letters) > 4):
+        return False
+    return letters[0].isupper() or sorted(set(letters) - set("eio")) != list(letters)
+
+
+class _Scanner:
+    def __init__(self, text: str, known: Set[str] | None, grouping: bool) -> None:
+        self.text, self.known, self.grouping = text, known or frozenset(), grouping
+        self.is_answer = known is not None
+        self.tokens: list[Token] = []
+        self.position = 0
+        self.braces: list[bool] = []  # True for one that a \text opened
+        self.brackets = 0
+
+    def scan(self) -> list[Token]:
+        while match := _TOKEN.match(self.text, self.position):
+            self.position = match.end()
+            kind = match.lastgroup
+            if kind == "sign":
+                self._sign(match["sign"])
+            elif kind in ("number", "exponent"):
+                self._number(match)
+            elif kind == "suffix":
+                self._letters(match)
+            elif kind == "index":
+                self._command(match)
+            elif kind == "text":
+                self.braces.append(True)
+            else:
+                self.tokens.append(_rare_token(str(kind), match))
+        return self.tokens
+
+    def _sign(self, sign: str) -> None:
+        if sign == "{":
+            self.braces.append(False)
+        elif sign == "}" and self.braces and self.braces.pop():
+            if self.tokens and self.tokens[-1][0] == "word":
+                self._take_unit_tail()
+            return
+        elif sign in ("(", "[", "\\{", "⟨"):
+            self.brackets += 1
+        elif sign in (")", "]", "\\}", "⟩"):
+            self.brackets -= 1
+        if sign in SIGNS:
+            self.tokens.append(SIGNS[sign])
+        elif sign not in IGNORED and unicodedata.category(sign[0]) not in ("So", "Sc", "Cf", "Mn"):
+            self.tokens.append(("?", sign))
+
+    def _number(self, match: re.Match[str]) -> None:
+        digits = match["number"]
+        # (1,234) is a point, unless other commas show how the writer parts items.
+        is_list = not self.grouping or (self.brackets > 0 and ", " not in self.text)
+        if is_list and "," in digits and ",0" not in digits:
+            digits = digits.partition(",")[0]
+            self.position = match.start("number") + len(digits)
+            self.tokens.append(("num", number(int(digits))))
+            return
+        node = _decimal(digits.replace(",", "").replace(" ", ""))
+        if exponent := match["exponent"]:
+            if "e" in self.known and exponent[0] == "e" and digits.isdigit():
+                self.position = match.end("number")  # 2e-1 beside a reference that holds Euler's number
+            else:
+                node = ("mul", node, ("pow", TEN, number(int(exponent[1:]))))
+        self.tokens.append(("num", node))
+
+    def _command(self, match: re.Match[str]) -> None:
+        command = match["command"].replace(" ", "")
+        token = SIGNS.get(command)
+        if token and token[0] == "sym":
+            self.tokens.append(("sym", token[1] + _plain_name(match["index"])))
+            return
+        self.position = match.end("command")
+        if command not in IGNORED:
+            self.tokens.append(token or ("?", command))
+
+    def _letters(self, match: re.Match[str]) -> None:
+        letters, suffix = match["letters"], match["suffix"]
+        name = NAMES.get(letters) or (len(letters) > 2 and NAMES.get(letters.lower()))
+        if name and name[0] == "sym":
+            self.tokens.append(("sym", name[1] + _plain_name(suffix)))
+        elif name and self._is_name(letters, name):
+            self.position = match.end("letters")
+            self.tokens.append(name)
+        elif (inside := self._name_inside(letters)) is not None:
+            self.position = match.start("letters") + inside.end(2)
+            self.tokens += [*(("sym", letter) for letter in inside[1]), NAMES[inside[2]]]
+        elif not suffix.startswith("_") and self._is_word(letters, match.start("letters")):
+            self.position = match.end("letters")
+            self.tokens.append(("word", letters))
+            self._take_unit_tail()
+        else:
+            self.tokens += [("sym", letter) for letter in letters[:-1]]
+            self.tokens.append(("sym", letters[-1] + _plain_name(suffix)))
+
+    def _is_name(self, letters: str, name: Token) -> bool:
+        """ "5 min" and "the log of" hold no function."""
+        following = self.text[self.position :].lstrip("} ")
+        if name[0] == "func" and (letters.lower() not in FUNCTIONS or letters in ("min", "max", "sec")):
+            return following.startswith(("(", "\\left", "^", "\\{")) and not following.startswith("^{-")
+        return name[0] != "func" or not following.startswith("of ")
+
+    def _name_inside(self, letters: str) -> re.Match[str] | None:
+        inside = _NAME_INSIDE.fullmatch(letters) if len(letters) > 2 and letters != "cost" else None
+        return inside if inside and set(inside[1] + inside[3]) <= {*self.known, *"xyz"} else None
+
+    def _is_word(self, letters: str, start: int) -> bool:
+        last = self.tokens[-1][0] if self.tokens else ""
+        in_text = True in self.braces
+        if len(letters) == 1:
+            if letters in "aAI" and re.match(
+                r" (?!(?:or|and|is|because)\b)[a-z]{2}", self.text[self.position :]
+            ):
+                return letters not in self.known or last in ("", "word")
+            spaced = (
+                self.is_answer
+                and self.text[start - 1] == " "
+                and not self.text[self.position :].startswith("$")
+            )
+            is_unit = letters in UNIT_LETTERS and letters not in self.known and (in_text or spaced)
+            return bool(is_unit) and last in ("num", "}", "word", "°", "const") and last + letters != "wordA"
+        if not letters.isalpha() or (in_text and not letters.isupper()):
+            return True
+        bound = _BINDS_BEFORE.search(self.text, max(0, start - 8), start) or _BINDS_AFTER.match(
+            self.text, self.position
+        )
+        if set(letters) <= self.known:
+            return not bound and letters in SHORT_WORDS and SHORT_WORDS[letters] == "prose"
+        if SHORT_WORDS.get(letters) == "unit" and last in ("num", "}", "word", "const", ")"):
+            return True
+        if bound and len(letters) < 4 and last != "word":
+            return False
+        return looks_like_word(letters)
+
+    def _take_unit_tail(self) -> None:
+        """The rest of cm^2, km/h or "well-known"."""
+        if tail := _UNIT_TAIL.match(self.text, self.position):
+            self.position = tail.end()
+            for _ in range(tail[0].count("}") - tail[0].count("{")):
+                if self.braces and self.braces[-1]:
+                    self.braces.pop()
+                else:
+                    self.position -= tail[0].endswith("}")
+            self.tokens[-1] = ("word", self.tokens[-1][1] + re.sub(r"[\s{}]", "", tail[0]))
+
+
+def _plain_name(suffix: str) -> str:
+    return _NOT_IN_NAMES.sub("", suffix).replace("prime", "'") if suffix else ""
+
+
+def _decimal(digits: str) -> Node:
+    whole, _, places = digits.partition(".")
+    if not places:
+        return number(int(whole))
+    figures = int(whole + places)
+    value = Fraction(figures, 10 ** len(places))
+    return ("num", value.numerator if value.denominator == 1 else value, figures)
+
+
+def _rare_token(kind: str, match: re.Match[str]) -> Token:
+    text = match[0].strip()
+    if kind == "based":
+        digits, base = re.findall(r"\d+", text)
+        return ("num", ("based", int(digits), int(base)))
+    if kind == "repeating":
+        start, _, marked = text.partition("\\") if not match[3] else (text.rstrip(".\\lcdots"), "", match[3])
+        whole, _, places = start.strip().partition(".")
+        period = re.sub(r"\D", "", marked)
+        value = Fraction(int(period), 10 ** len(period) - 1) + int(whole + places or 0)
+        return ("num", number(value / 10 ** len(places)))
+    if kind == "environment":
+        return ("begin" if text[1] == "b" else "end", text.partition("{")[2].rstrip("*}"))
+    if kind == "accented":
+        return ("sym", _plain_name(text))
+    return SIGNS.get(text) or ("word", text.replace(".", ""))

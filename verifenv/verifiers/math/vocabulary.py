@@ -1,0 +1,140 @@
+"""The commands, signs and names that the grammar knows. Anything else makes a formula unreadable."""
+
+from typing import Any
+
+from verifenv.verifiers.math.tree import EMPTY, INFINITY, PI, REALS
+
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho varsigma "
+    "sigma tau upsilon phi chi psi omega"
+).split()
+
+# These are functions even without brackets, as in "sin x".
+FUNCTIONS = frozenset(
+    "sin cos tan cot sec csc sinh cosh tanh coth sech csch arcsin arccos arctan arccot ln log".split()
+)
+_BRACKETED = "exp abs floor ceil max min gcd lcm sign binomial factorial re im lg".split()
+_OTHER_NAMES = {
+    "asin": "arcsin",
+    "acos": "arccos",
+    "atan": "arctan",
+    "cosec": "csc",
+    "ceiling": "ceil",
+    "sgn": "sign",
+    "Re": "re",
+    "Im": "im",
+}
+
+NAMES: dict[str, tuple[str, Any]] = {
+    **{name: ("func", name) for name in (*FUNCTIONS, *_BRACKETED)},
+    **{alias: ("func", name) for alias, name in _OTHER_NAMES.items()},
+    **{name: ("sym", name) for name in _GREEK},
+    **{name.title(): ("sym", name.title()) for name in _GREEK if len(name) > 2},
+    **dict.fromkeys(("pi", "Pi"), ("const", PI)),
+    **dict.fromkeys(("inf", "infty", "infinity", "oo"), ("const", INFINITY)),
+    **dict.fromkeys(("and", "AND"), ("and", "and")),
+    **dict.fromkeys(("or", "OR"), ("or", "or")),
+    "sqrt": ("root", 2),
+    "cbrt": ("root", 3),
+}
+
+# Each kind of token, with its other spellings.
+_SPELLINGS = {
+    "+": "",
+    "-": "",
+    "*": r"\cdot \times \ast × · ⋅ ∙ ∗",
+    "/": r"\div ÷ ∕ ⁄",
+    "^": "**",
+    "pm": r"\pm ± +/-",
+    "mp": r"\mp ∓",
+    "=": "==",
+    "~": r"\approx \sim \simeq ≈ ≃",
+    "<": r"\lt",
+    ">": r"\gt",
+    "<=": r"\le \leq \leqslant \leqq ≤ ⩽ ≦",
+    ">=": r"\ge \geq \geqslant \geqq ≥ ⩾ ≧",
+    "!=": r"\ne \neq ≠",
+    "in": r"\in ∈",
+    "union": r"\cup \bigcup ∪",
+    "meet": r"\cap ∩",
+    "minus": r"\setminus \backslash \smallsetminus ∖",
+    "and": r"\land \wedge ∧ 和 且",
+    "or": r"\lor \vee ∨ 或 或者",
+    ",": "、",
+    "(": "",
+    ")": "",
+    "[": r"\lbrack",
+    "]": r"\rbrack",
+    "{": "",
+    "}": "",
+    "\\{": r"\lbrace",
+    "\\}": r"\rbrace",
+    "⟨": r"\langle 〈",
+    "⟩": r"\rangle 〉",
+    "⌊": r"\lfloor",
+    "⌋": r"\rfloor",
+    "⌈": r"\lceil",
+    "⌉": r"\rceil",
+    "|": r"\vert \mid ∣",
+    "|(": r"\left| \lvert \left\vert",
+    "|)": r"\right| \rvert \right\vert",
+    "%": r"\%",
+    "°": r"\degree \circ \textdegree",
+    "frac": r"\frac \dfrac \tfrac \cfrac \nicefrac \sfrac",
+    "binom": r"\binom \dbinom \tbinom",
+    "over": r"\over",
+    "choose": r"\choose",
+    "row": r"\\ \cr",
+    "gap": r"\quad \qquad",
+    "angle": r"\angle \triangle ∠ △",
+    ";": "",
+    ":": r"\colon ∶",
+    "!": "",
+    "_": "",
+    "&": "",
+}
+
+SIGNS: dict[str, tuple[str, Any]] = {
+    **{sign: (kind, kind) for kind, others in _SPELLINGS.items() for sign in (kind, *others.split())},
+    **{f"\\{name}": token for name, token in NAMES.items()},
+    **{f"\\var{name}": ("sym", name) for name in ("epsilon", "theta", "phi", "rho")},
+    **{chr(0x3B1 + index): NAMES[name] for index, name in enumerate(_GREEK)},
+    **{chr(0x391 + index): ("sym", name.title()) for index, name in enumerate(_GREEK)},
+    **dict.fromkeys(("\\emptyset", "\\varnothing", "∅"), ("const", EMPTY)),
+    **dict.fromkeys(("\\reals", "\\R"), ("const", REALS)),
+    **dict.fromkeys(
+        r"\Rightarrow \implies \Longrightarrow \therefore \rightarrow => → ⇒ ⟹ ∴".split(), ("word", "so")
+    ),
+    **dict.fromkeys((".", "。", "?"), ("word", ".")),
+    "∞": ("const", INFINITY),
+    "√": ("root", 2),
+    "∛": ("root", 3),
+    "∜": ("root", 4),
+    "\\ellipsis": ("sym", "…"),
+    "\\ell": ("sym", "l"),
+    "\\hbar": ("sym", "hbar"),
+    "ħ": ("sym", "hbar"),
+    "\\top": ("sym", "T"),
+}
+del SIGNS["~"]  # in LaTeX it is a space
+
+IGNORED = frozenset(
+    r"""\left \right \left. \right. \big \Big \bigg \Bigg \bigl \bigr \Bigl \Bigr \biggl \biggr \middle
+    \displaystyle \textstyle \boxed \fbox \framebox \underline \rm \bf \large \Large \hline \checkmark
+    \square \blacksquare \qed \euro \pounds \, \; \: \! \( \) \[ \] \$ $ ~ ` " “ ” #""".split()
+) | {"\\ ", "\\\n", "\\"}
+
+# Runs of letters that are too short to tell from a product by their spelling.
+SHORT_WORDS = {
+    **dict.fromkeys(
+        "is of to so we it be as at by if an on no my he up us do go me all any but for get got how its "
+        "new not now two six ten yes odd why try by per via the first almost below most cost "
+        "buy guy act ads ant ants art".split(),
+        "prose",
+    ),
+    **dict.fromkeys(
+        "cm mm km kg ft in yd mi lb lbs oz hr hrs mph kph sq ml mL am pm AM PM USD US st nd rd th".split(),
+        "unit",
+    ),
+}
+UNIT_LETTERS = frozenset("mgshLJNWVAKCF")

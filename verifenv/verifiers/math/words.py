@@ -1,0 +1,106 @@
+"""Answers that are no formulas: a choice's letter, or a few words."""
+
+import re
+
+from verifenv.core import Result, abstain, rejected
+from verifenv.verifiers.math.prose import Reading
+from verifenv.verifiers.math.tokens import looks_like_word
+from verifenv.verifiers.math.vocabulary import NAMES
+from verifenv.verifiers.numerals import NUMBER_WORDS
+
+_MARKUP = re.compile(
+    r"\\(?:text[a-z]*|math[a-z]{2}|mbox|boxed|rm|bf|left|right|q?quad)\b|\\[ ,;!()\[\]]|[{}$*`\"“”~]"
+)
+_IS_FORMULA = re.compile(r"[\d^=+]")
+_CHOICE = re.compile(r"\(?([A-H])\)?|\(([a-e])\)")
+_PHRASE = re.compile(
+    r"[^\W\d_]+(?:(?:[ '’-]|, )[^\W\d_]+){0,3}"
+)  # more words than that are a remark, not an answer
+_LEADING_LETTER = re.compile(
+    r"(?:option |choice )?(?:\(([a-hA-H])\)|([A-H])[).:](?!\w)|([a-h])\)|([a-h])$)", re.I
+)
+# Not the article in "A cat", nor a letter inside a formula.
+_LETTER = re.compile(
+    r"(?<![\w\\^/°=+-])(?!A (?!(?:or|and|is|because)\b)[a-z]{2})([A-H])(?![\w'’(^_/]| ?[=+])"
+)
+_MORE_LETTERS = re.compile(
+    r"(?:\b(?:or|and|maybe|perhaps|possibly)|[,/]) ?\(?(?:([A-H])\b(?! [a-z]{3})|([a-h])\))"
+    r"|(?<!\w)\(([A-H])\)"
+)
+_ABOUT_THE_OTHERS = re.compile(r"(?:,? | \()(?:because|since|not|rather than)\b(?<!is not)")
+_REFUSES = re.compile(
+    r"(?i)\b(?:(?:can)?not|never|false that|incorrect|wrong|except|eliminate|doubt|whether)\b|n['’]t"
+)
+_REFUTES = re.compile(r" ?(?:this |that )?(?:is|does)", re.I)
+_EXPLANATION = re.compile(
+    r",? \b(?:because|since|as|which)\b|[;(]|(?<=\byes),|(?<=\bno),|(?<=true),|(?<=false),", re.I
+)
+_COPULA = re.compile(r"\b(?:is|are|be|was|it's|it’s)\b:?|:|\b(?=does not exist|(?:con|di)verges)")
+_OPTIONS = re.compile(r"\b(?:or|maybe|perhaps|possibly|alternatively|could also)\b|/")
+_ARTICLE = re.compile(r"^(?:(?:the|an?|so|thus|therefore|hence),? )+")
+_YES_OR_NO = ("yes", "no", "true", "false")
+_SAME_MEANING = {"does not exist": "dne", "nonexistent": "dne"}
+
+
+def read_reference(text: str) -> Reading | None:
+    """None unless it is a choice or words."""
+    if _IS_FORMULA.search(text):
+        return None
+    plain = _plain(text)
+    if choice := _CHOICE.fullmatch(plain):
+        return Reading(("choice", (choice[1] or choice[2]).upper()))
+    if not _PHRASE.fullmatch(plain):
+        return None
+    words = [word for word in re.split("[ ,-]+", plain) if word not in ("and", "or")]
+    if any(word in NAMES or word.lower() in NUMBER_WORDS for word in words[:1]) and len(words) < 3:
+        return None
+    as_text = "\\text" in text or not plain.isascii() or (plain.isupper() and len(words[0]) > 2)
+    is_prose = any(looks_like_word(word.lower()) or (as_text and len(word) > 1) for word in words)
+    return Reading(("word", _canonical(plain))) if is_prose and words else None
+
+
+def read_choice(text: str, *, bare: bool) -> Reading | Result:
+    plain = _plain(text)
+    claim = _ABOUT_THE_OTHERS.split(plain)[0]
+    if leading := _LEADING_LETTER.match(claim):
+        others = _MORE_LETTERS.findall(claim, leading.end())
+        letters = [leading[leading.lastindex or 0], *("".join(groups) for groups in others)]
+    elif bare:
+        return rejected("no_answer")
+    else:
+        letters = _LETTER.findall(claim)
+        if letters and re.search(r"[-+^/\\=]|\d[A-H]", claim.partition(letters[0])[0][-3:] + claim[1:2]):
+            return abstain("unreadable_answer")
+    if letters and _REFUSES.search(claim) and (not leading or _REFUTES.match(claim, leading.end())):
+        return abstain("ambiguous_answer")
+    if len({letter.upper() for letter in letters}) > 1:
+        return rejected("multiple_answers")
+    return Reading(("choice", letters[0].upper())) if letters else rejected("no_answer")
+
+
+def read_words(text: str, wanted: str, *, bare: bool) -> Reading | Result:
+    """`wanted` only settles where the answer's own words begin, when it has an "is" or a comma itself."""
+    plain = _canonical(_plain(text))
+    if not re.search(r"\w", plain) or (bare and len(plain.split()) > len(wanted.split())):
+        return rejected("no_answer")
+    if plain != wanted:
+        claim = _EXPLANATION.split(plain)[0].strip()
+        if (_OPTIONS.search(claim) and not _OPTIONS.search(wanted)) or re.search(r"actually|\(or ", plain):
+            return rejected("multiple_answers")
+        plain = _canonical(claim if " is " in wanted else _COPULA.split(claim)[-1])
+        if wanted in _YES_OR_NO and plain not in _YES_OR_NO and len(claim.split()) > 2:
+            return rejected("no_answer")  # "Yes." may come before this explanation
+        if _REFUSES.search(claim.removesuffix(plain)) and plain != "dne":
+            return abstain("ambiguous_answer")
+    if len(plain.split()) > len(wanted.split()) + 2 or (wanted in plain.split() and plain != wanted):
+        return abstain("ambiguous_answer")
+    return Reading(("word", plain))
+
+
+def _plain(text: str) -> str:
+    return " ".join(_MARKUP.sub(" ", text).split()).strip(" .!").replace("( ", "(").replace(" )", ")")
+
+
+def _canonical(plain: str) -> str:
+    words = _ARTICLE.sub("", " ".join(plain.casefold().replace("-", " ").split()))
+    return _SAME_MEANING.get(words, words)

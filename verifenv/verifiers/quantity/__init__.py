@@ -1,0 +1,111 @@
+"""The `quantity` verifier. See docs/math.md."""
+
+import re
+from collections.abc import Callable
+from fractions import Fraction
+
+from verifenv.core import Result, Task, abstain, accepted, rejected
+from verifenv.verifiers.answers.marks import explicit_marks
+from verifenv.verifiers.answers.statements import MAX_STATEMENT, Statement, final_answers
+from verifenv.verifiers.math.tree import TooLargeError, UnreadableError
+from verifenv.verifiers.quantity.conversion import Measure, convert, measure
+from verifenv.verifiers.quantity.reading import Quantity, read
+from verifenv.verifiers.text import unusable_reference
+
+TOLERANCE = 0.01
+_MORE_THAN_WORKING = re.compile(r"\b(?:or|not|maybe|at|when|if|with|for|where)\b|[!<>]$")
+_FLOAT_ERROR = Fraction(1, 10**12)
+_ROUNDED_ZERO = Fraction(16, 100)  # kelvins: textbooks put 0 °C at 273 K
+
+
+def quantity(answer: str, task: Task, *, tolerance: float = TOLERANCE) -> Result:
+    """Accept a response whose final quantity has the reference's dimension and, nearly, its value.
+
+    Args:
+        tolerance: How far off the value may be, as a share of the reference in its own unit.
+    """
+    return _check(answer, task, tolerance, lambda given, wanted: compare(given, wanted, tolerance))
+
+
+def dimension_only(answer: str, task: Task) -> Result:
+    """Accept any value, so long as the unit measures the right thing."""
+
+    def judge(given: Quantity, wanted: Quantity) -> Result:
+        return accepted() if _measures(given, wanted) else _unit_fault(given)
+
+    return _check(answer, task, TOLERANCE, judge)
+
+
+def compare(given: Quantity, wanted: Quantity, tolerance: float) -> Result:
+    if (measures := _measures(given, wanted)) is None:
+        return _unit_fault(given)
+    source, target = measures
+    if given.is_change or wanted.is_change or any(name.startswith("delta") for name, _ in wanted.units[0]):
+        source, target = source._replace(offset=Fraction(0)), target._replace(offset=Fraction(0))
+    allowed = abs(wanted.value) * (Fraction(str(tolerance)) + _FLOAT_ERROR)
+    if source.offset != target.offset:
+        allowed = max(allowed, (_ROUNDED_ZERO if tolerance else _FLOAT_ERROR * 1000) / target.factor)
+    if abs(convert(given.value, source, target) - wanted.value) <= allowed:
+        return accepted("within_tolerance")
+    return rejected("missing_unit" if given.units == [()] != wanted.units else "value_mismatch")
+
+
+def read_response(response: str, tolerance: float = TOLERANCE) -> Quantity | Result:
+    found = final_answers(response, _read_statement)
+    if isinstance(found, Result):
+        return found
+    first, *others = (item for statement in (*found.given, *found.rivals) for item in statement)
+    for other in others:
+        # "\boxed{9.8}" may repeat "9.8 m/s" without its unit.
+        if [()] in (first.units, other.units) and first.value == other.value:
+            first = other if first.units == [()] else first
+        elif compare(other, first, tolerance).verdict != "accepted":
+            return rejected("multiple_answers")
+    return first
+
+
+def read_reference(text: str) -> Quantity | None:
+    if marks := explicit_marks(text):
+        text = text[marks[-1].start : marks[-1].end]
+    try:
+        found = read(text, is_answer=False, bare=True) if len(text) <= MAX_STATEMENT else None
+    except (UnreadableError, TooLargeError):
+        return None
+    return found[0] if isinstance(found, list) and len(found) == 1 else None
+
+
+def _check(
+    answer: str, task: Task, tolerance: float, judge: Callable[[Quantity, Quantity], Result]
+) -> Result:
+    if problem := unusable_reference(task):
+        return problem
+    if (wanted := read_reference(task.reference)) is None:
+        return abstain("unreadable_reference")
+    given = read_response(answer, tolerance)
+    return given if isinstance(given, Result) else judge(given, wanted)
+
+
+def _read_statement(statement: Statement) -> list[Quantity] | Result:
+    if statement.kind == "bare" and statement.text.startswith(("about", "approx", "roughly")):
+        return rejected("no_answer")  # "or about 12 N" offers nothing new
+    after = statement.after if statement.kind == "marked" else ""
+    try:
+        return read(statement.text, bare=statement.kind == "bare", after=after)
+    except UnreadableError:
+        # The algebra that leads up to a result need not be read.
+        working, _, result = statement.text.rpartition("=")
+        if not working or statement.kind == "bare" or _MORE_THAN_WORKING.search(working):
+            return abstain("unreadable_answer")
+        return _read_statement(statement._replace(text=result, kind="bare"))
+    except TooLargeError:
+        return abstain("formula_too_large")
+
+
+def _measures(given: Quantity, wanted: Quantity) -> tuple[Measure, Measure] | None:
+    """The first readings of the two units that share a dimension."""
+    pairs = ((measure(a), measure(b)) for b in wanted.units for a in given.units)
+    return next((pair for pair in pairs if pair[0].dimension == pair[1].dimension), None)
+
+
+def _unit_fault(given: Quantity) -> Result:
+    return rejected("missing_unit" if given.units == [()] else "wrong_dimension")
