@@ -135,6 +135,7 @@ class Task:
     metadata: Mapping[str, Any] = field(default_factory=dict, hash=False)
     _: KW_ONLY
     messages: Sequence[Mapping[str, Any]] | None = field(default=None, hash=False)
+    row: Mapping[str, Any] | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.prompt, str):
