@@ -15,6 +15,8 @@ import verifenv
 from tests.support import write_jsonl
 from verifenv import InputError, Task
 from verifenv.tasks import load_tasks
+from verifenv.tasks.answers import Answers
+from verifenv.tasks.responses import join_responses
 
 ROWS = [
     {"id": "a", "question": 'Café, "two"; lines\nand more?', "answer": "007", "level": "easy"},
@@ -101,6 +103,19 @@ def test_objects(source):
 )
 def test_numeric_and_empty_references(value, reference):
     assert load_tasks([{"prompt": "?", "target": value}])[0].reference == reference
+
+
+@pytest.mark.parametrize(("stored", "kept"), [(18, 18), ({"target": ["Paris"]},) * 2, (" ", None)])
+def test_a_task_keeps_its_row_with_the_reference_as_stored(stored, kept):
+    row = {"id": 7, "Question": "?", "gold": stored, "level": 2}
+    expected = {**row, "reference": kept}
+    tasks = load_tasks([row, row])
+    joined = join_responses(tasks, [{"id": 7, "response": "a"}], None, None)
+    assert [task.row for task in (*tasks, *joined)] == [expected] * 4
+
+    path = write_jsonl("answers.jsonl", [{**row, "response": "a"}])
+    ((_, task),) = Answers(path, {}, reference=None, needs_reference=True)
+    assert task.row == expected
 
 
 def test_chat_prompts_keep_their_messages():

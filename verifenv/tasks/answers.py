@@ -8,7 +8,7 @@ from verifenv.core import InputError, Task
 from verifenv.core.records import scalar_as_text
 from verifenv.tasks.chat import as_messages, words_of
 from verifenv.tasks.columns import Column, Row, plain_name
-from verifenv.tasks.load import known_names, refuse_deep_rows, refuse_unclear_commas
+from verifenv.tasks.load import known_names, none_if_blank, refuse_deep_rows, refuse_unclear_commas
 from verifenv.tasks.responses import response_text
 from verifenv.tasks.tables import TableFile
 
@@ -60,11 +60,15 @@ class Answers:
     def __iter__(self) -> Iterator[tuple[str, Task]]:
         used = {*self._response.names, *self._truth.names, *self._prompt.names, *self._id.names}
         for index, row in enumerate(self._table):
+            reference = self._truth.value(row) if self._reference is None else self._reference
+            cells = {name: value for name, value in row.cells.items() if name not in self._response.names}
+            cells["reference"] = none_if_blank(reference)
             task = Task(
                 _id(row, self._id, index),
                 _prompt(row, self._prompt),
-                self._truth.value(row) if self._reference is None else self._reference,
+                reference,
                 {name: value for name, value in row.cells.items() if name not in used},
+                row=cells,
             )
             refuse_deep_rows(row.where, task)
             yield response_text(row, self._response) or "", task

@@ -120,15 +120,23 @@ def _task(row: Row, index: int, prompt: Column, reference: Column, identifier: C
         raise InputError(
             f"{row.where}: the prompt ({prompt.names[0]!r}) is empty. Fill it in or remove the row."
         )
-    truth = reference.value(row)
+    truth = none_if_blank(reference.value(row))
     used = {*prompt.names, *reference.names, *identifier.names}
     return Task(
         row_id(row, identifier) if identifier.names else str(index),
         text,
-        None if isinstance(truth, str) and not truth.strip() else truth,
+        truth,
         {name: value for name, value in row.cells.items() if name not in used},
         messages=messages,
+        row={**row.cells, "reference": truth},
     )
+
+
+def none_if_blank(cell: Any) -> Any:
+    """Return None for a cell that holds only white space, and any other cell as it is."""
+    if isinstance(cell, str) and not cell.strip():
+        return None
+    return cell
 
 
 def refuse_unclear_commas(rows: Iterable[Row | Task], reference: Column) -> None:
