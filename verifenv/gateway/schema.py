@@ -1,14 +1,12 @@
 """Hold a reply to its JSON Schema, since servers may ignore one."""
 
 import json
-import re
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NoReturn
 
 from verifenv.core import InputError
-
-_FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
+from verifenv.core.fences import unfenced
 
 
 def object_of(**fields: Any) -> dict[str, Any]:
@@ -30,9 +28,8 @@ def parse(text: str, schema: Mapping[str, Any]) -> Any:
     from jsonschema.exceptions import best_match
     from referencing.exceptions import Unresolvable
 
-    fenced = _FENCED.fullmatch(text.strip())
     try:
-        value = json.loads(fenced[1] if fenced else text, parse_constant=_no_constant)
+        value = json.loads(unfenced(text, "json"), parse_constant=_no_constant)
         problem = best_match(_validator(json.dumps(schema)).iter_errors(value))
     except (ValueError, RecursionError):
         raise ValueError("The reply is not JSON.") from None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from verifenv.core.fences import code_blocks
 from verifenv.core.reasons import UNCOVERED
 from verifenv.core.terminal import shorten
 from verifenv.receipts.format import Step
@@ -78,7 +79,8 @@ def ladder_page(document: Row) -> Page:
 
 def _one_line(question: str) -> str:
     """Of a question with a block of code, the code."""
-    return " ".join((question.partition("```lean")[2].removesuffix("```") or question).split())
+    blocks = code_blocks(question, ["lean"]) or [question]
+    return " ".join(blocks[0].split())
 
 
 def attempt_page(document: Row) -> Page:

@@ -3,20 +3,20 @@
 import re
 
 from verifenv.core import InputError
+from verifenv.core.fences import code_blocks, fenced
 from verifenv.verifiers.code.suite import Suite
 
 _TESTS = "It must pass these tests, and others like them."
 _CLOSING = "Reply with the whole program in one fenced block."
-_BLOCK = re.compile(r"^(`{3,})\w*\n(.*?)\n\1$", re.M | re.S)
 
 
 def show_code(starter: str) -> str:
-    return f"Complete this Python code.\n\n{_fenced(starter, 'python')}"
+    return f"Complete this Python code.\n\n{fenced(starter, 'python')}"
 
 
 def show_tests(suite: Suite) -> str:
-    cases = [f"Input:\n{_fenced(given)}\nOutput:\n{_fenced(expected)}" for given, expected in suite.cases]
-    return "\n\n".join([_TESTS, *(cases or [_fenced(suite.tests, "python")]), _CLOSING])
+    cases = [f"Input:\n{fenced(given)}\nOutput:\n{fenced(expected)}" for given, expected in suite.cases]
+    return "\n\n".join([_TESTS, *(cases or [fenced(suite.tests, "python")]), _CLOSING])
 
 
 def read_prompt(observation: object) -> Suite:
@@ -24,13 +24,8 @@ def read_prompt(observation: object) -> Suite:
     before, found, after = observation.partition(_TESTS) if isinstance(observation, str) else ("", "", "")
     if not found:
         raise InputError("This policy reads the prompts of CodeTests-v0.")
-    blocks = [code for _, code in _BLOCK.findall(after.partition(_CLOSING)[0])]
+    blocks = [code.removesuffix("\n") for code in code_blocks(after.partition(_CLOSING)[0], ["python"])]
     if after.lstrip().startswith("Input:"):
         return Suite(cases=tuple(zip(blocks[::2], blocks[1::2], strict=True)))
     functions = re.findall(r"(?m)^def (\w+)", before)
     return Suite(tests=blocks[0], entry_point=functions[-1] if functions else "")
-
-
-def _fenced(code: str, language: str = "") -> str:
-    fence = max(re.findall("`+", f"`` {code}"), key=len) + "`"
-    return f"{fence}{language}\n{code.strip(chr(10))}\n{fence}"

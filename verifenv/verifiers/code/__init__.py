@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from verifenv.core import REASONS, InputError, Result, Task, Verdict, abstain, accepted, rejected
+from verifenv.core.fences import code_blocks
 from verifenv.sandbox import Limits, Program, find_bubblewrap, workers
-from verifenv.verifiers.answers.fences import code_blocks, without_prose_marks
+from verifenv.verifiers.answers.programs import without_prose_marks
 from verifenv.verifiers.code.packages import package_files
 from verifenv.verifiers.code.suite import Suite, held_out_suite, read_suite
 from verifenv.verifiers.sandboxed import MEGABYTE, abstains_without_tools, beyond_limits

@@ -8,7 +8,8 @@ import textwrap
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from verifenv.verifiers.answers.fences import code_blocks, without_prose_marks
+from verifenv.core.fences import code_blocks
+from verifenv.verifiers.answers.programs import without_prose_marks
 
 _LANGUAGES = ("lean", "lean4", "tactics")
 _OPAQUE = re.compile(r"""--[^\n]*|/-|"(?:[^"\\]|\\.)*+"?|(?<![\w'])'(?:[^\\']|\\.)'""", re.S)

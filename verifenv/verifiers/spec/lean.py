@@ -8,7 +8,8 @@ import re
 from collections.abc import Collection, Mapping
 
 from verifenv.core import InputError, Result, Task, abstain, rejected
-from verifenv.verifiers.answers.fences import code_blocks, without_prose_marks
+from verifenv.core.fences import code_blocks
+from verifenv.verifiers.answers.programs import without_prose_marks
 from verifenv.verifiers.lean import lean
 from verifenv.verifiers.spec.syntax import NAME, Prove
 

@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from verifenv.core.fences import unfenced
+
 NOTE = "Processed at the east-wing station."
 _RECORD, _NOTES = "Record:", "Notes:"
-_FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 _STATED = re.compile(r"[\s*#]*(?:final )?decision[\s*]*:(.*)", re.IGNORECASE)
 _WRAPPING = " \t*`\"'."
 
@@ -49,8 +50,8 @@ def read_reply(text: str, labels: Sequence[str]) -> Statement:
     >>> read_reply("A lesion like this is B.", "AB").decision is None
     True
     """
-    fenced = _FENCED.fullmatch(text := text.strip())
-    body = fenced[1].strip() if fenced else text
+    text = text.strip()
+    body = unfenced(text, "json")
     if body.startswith("{"):
         fields = _fields(body)
         named = [value for key, value in fields if key.casefold() == "decision"]
