@@ -57,16 +57,16 @@ def t_interval(values: Sequence[float]) -> Interval:
     >>> [round(end, 3) for end in t_interval([1, 2, 3])]
     [-0.484, 4.484]
     """
-    import mpmath
+    mean = statistics.fmean(values)
+    margin = t_margin(statistics.stdev(values), len(values))
+    return mean - margin, mean + margin
 
-    freedom = len(values) - 1
-    quantile = mpmath.findroot(
-        lambda t: mpmath.betainc(freedom / 2, 0.5, 0, freedom / (freedom + t * t), regularized=True) - 0.05,
-        (1.9, 13),
-        solver="anderson",
-    )
-    mean, half = statistics.fmean(values), float(quantile) * statistics.stdev(values) / math.sqrt(len(values))
-    return mean - half, mean + half
+
+def t_margin(deviation: float, count: int) -> float:
+    """Return half the width of Student's 95% interval, from a sample's standard deviation and size."""
+    from scipy.special import stdtrit  # Far quicker to import than scipy.stats.
+
+    return float(stdtrit(count - 1, 0.975)) * deviation / math.sqrt(count)
 
 
 def _wilson(mean: float, variance: float, count: int, low: float) -> Interval:
