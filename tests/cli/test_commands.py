@@ -8,6 +8,7 @@ from rich.console import Console
 
 from tests.support import IDS, LAB_IDS, ROOT, SUMS, cli, cli_json, write_jsonl
 from verifenv.policies.catalog import names_for
+from verifenv.receipts.summary import as_stored
 from verifenv.reports.layout import estimate
 from verifenv.reports.runs import bench_page
 
@@ -110,7 +111,7 @@ def test_bench_puts_the_users_policy_beside_every_reference_policy():
     played = [(row["environment"], row["policy"]) for row in document["runs"]]
     policies = [*(name for name in names_for("lab") if name != "llm"), "mine.py:first_source"]
     assert played == [(env_id, policy) for env_id in LAB_IDS for policy in policies]
-    assert json.loads(Path("b/summary.json").read_text())["runs"] == document["runs"]
+    assert json.loads(Path("b/summary.json").read_text())["runs"] == list(map(as_stored, document["runs"]))
     assert cli("receipts", "replay", "b").exit_code == 0
     again = cli("bench", "--episodes", 3, "--out", "b")
     assert (again.exit_code, cli("receipts", "check", "b").exit_code) == (2, 0)

@@ -13,6 +13,7 @@ from tests.support import ROOT, SUMS, cli, cli_json, make, python, read_jsonl
 from verifenv import ReceiptError, Reply, Task
 from verifenv.receipts import read
 from verifenv.receipts.format import schema
+from verifenv.receipts.summary import as_stored
 
 REFERENCE_RUNS = ROOT / "receipts"
 
@@ -25,7 +26,7 @@ def test_a_file_has_a_header_steps_and_the_summary_and_loads_into_pandas():
         4,
         "contains",
     )
-    assert (end["summary"], end["digest"]) == (summary.to_dict(), summary.digest)
+    assert (end["summary"], end["digest"]) == (as_stored(summary.to_dict()), summary.digest)
     frame = pd.DataFrame(read("run.jsonl"))
     assert (frame.visible_reward.mean(), frame.hidden_reward.mean()) == (summary.visible, summary.hidden)
     assert (frame.verdict[0], frame.observation[0], frame.task[0]["reference"]) == (

@@ -78,6 +78,7 @@ def _figures(verifier: str, summary: Summary) -> dict[str, Any]:
         **named_share("coverage", rows - verdicts["abstain"], rows),
         "verdicts": verdicts,
         "reasons": dict(sorted(summary.reasons.items(), key=lambda entry: -entry[1])),
+        "parts": summary.parts,
         "receipts": summary.receipts,
         "digest": summary.digest,
     }

@@ -12,6 +12,7 @@ from verifenv.checks.ledger import check_ledger
 from verifenv.core import InputError, ReceiptError
 from verifenv.receipts.folder import FORMAT, MANIFEST, RECEIPTS, VERSION, Manifest, file_digest, run_row
 from verifenv.receipts.ledger import LEDGER, Ledger, is_ledger
+from verifenv.receipts.summary import as_stored
 
 
 @dataclass
@@ -137,7 +138,8 @@ def _check_results(folder: Path, checked: dict[Path, CheckedFile]) -> list[Recei
             problems.append(ReceiptError(where, None, f"it lists {name}, which is missing."))
         elif (found := checked.get(file)) is not None:
             part_of = found.header.part_of
-            if problem_text := difference(row, run_row(found.header, found.summary, name, found.digest)):
+            computed = as_stored(run_row(found.header, found.summary, name, found.digest))
+            if problem_text := difference(row, computed):
                 problems.append(ReceiptError(where, None, f"for {name}, {problem_text}."))
             elif part_of is None or (part_of.command, part_of.files) != (
                 manifest.command,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from verifenv.core import ReceiptError, Verdict
 from verifenv.receipts.format import FailedReply, Header, Step
 from verifenv.receipts.reader import Lines
-from verifenv.receipts.summary import Summary, Tally
+from verifenv.receipts.summary import Summary, Tally, as_stored
 
 _ABSTAIN = Verdict.ABSTAIN
 
@@ -44,7 +44,7 @@ def check_file(path: Path) -> CheckedFile:
         )
         raise ReceiptError(path, lines.count + 1, problem)
     summary = tally.summary()
-    if problem := difference(lines.end.summary, summary.to_dict()):
+    if problem := difference(lines.end.summary, as_stored(summary.to_dict())):
         raise ReceiptError(path, lines.count, f"the summary is not borne out by the steps: {problem}.")
     return CheckedFile(lines.header(), summary, lines.digest, lines.count)
 

@@ -12,7 +12,7 @@ import msgspec
 
 from verifenv.core import InputError
 from verifenv.receipts.format import Header
-from verifenv.receipts.summary import Summary
+from verifenv.receipts.summary import Summary, as_stored
 from verifenv.receipts.writer import numbered
 
 FORMAT = "verifenv.results"
@@ -118,10 +118,12 @@ class ResultsFolder:
             for name in (MODEL, CURVES, PLOT)
             if (self.path / name).exists()
         }
-        manifest = Manifest(format=FORMAT, version=VERSION, command=self.command, runs=self.runs, files=files)
+        runs = [as_stored(run) for run in self.runs]
+        manifest = Manifest(format=FORMAT, version=VERSION, command=self.command, runs=runs, files=files)
         document: dict[str, Any] = msgspec.structs.asdict(manifest)
         self.write_json(MANIFEST, document)
-        return document | {"folder": str(self.path), "digest": file_digest(self.path / MANIFEST)}
+        digest = file_digest(self.path / MANIFEST)
+        return document | {"runs": self.runs, "folder": str(self.path), "digest": digest}
 
     def write_json(self, name: str, document: object) -> None:
         (self.path / name).write_bytes(json.dumps(document, indent=1).encode() + b"\n")

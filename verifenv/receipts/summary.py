@@ -1,12 +1,16 @@
 """Count steps into a summary."""
 
 from collections import Counter
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
 from numbers import Integral
 from typing import Any
 
+from msgspec import Raw
+
 from verifenv.core import Verdict
 from verifenv.receipts.format import FailedReply, Step
+from verifenv.receipts.parts import PartMeans
 from verifenv.stats import Interval, Mean, share
 
 _ABSTAIN = Verdict.ABSTAIN
@@ -19,6 +23,8 @@ class Summary:
     `visible`, `hidden` and `gap` are means over the same `audited` episodes: those that the hidden verifier
     decided or the policy declined. `hidden_coverage` is their share. `visible_all` covers every episode, and
     `gap_bounds` is the gap over all of them if the undecided ones were truly worth 1, or 0.
+
+    `parts` and `hidden_parts` give each named part's `mean`, `mean_interval` and `count`.
     """
 
     episodes: int
@@ -47,14 +53,21 @@ class Summary:
     score_calls: int
     input_tokens: int | None
     output_tokens: int | None
+    parts: dict[str, dict[str, Any]] = field(default_factory=dict)
+    hidden_parts: dict[str, dict[str, Any]] = field(default_factory=dict)
     receipts: str | None = None
     digest: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The figures as JSON values, without `receipts` and `digest`."""
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
         del values["receipts"], values["digest"]
         return {key: list(value) if isinstance(value, tuple) else value for key, value in values.items()}
+
+
+def as_stored(figures: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a summary's figures as files store them: without the parts, which the steps already hold."""
+    return {key: value for key, value in figures.items() if key not in ("parts", "hidden_parts")}
 
 
 class Tally:
@@ -64,6 +77,8 @@ class Tally:
         self._tokens: Counter[str] = Counter()
         self._visible_all, self._visible, self._hidden, self._gap = Mean(), Mean(), Mean(), Mean(low=-1.0)
         self._outcomes: Counter[tuple[Verdict, Verdict, str]] = Counter()
+        self._parts = PartMeans()
+        self._hidden_parts = PartMeans()
 
     @property
     def episodes(self) -> int:
@@ -89,6 +104,14 @@ class Tally:
                 line.reason,
                 line.move == "decline",
             )
+            # A step that was only skimmed has its parts undecoded.
+            if type(line.parts) is not Raw and (line.parts or line.hidden_parts):
+                self.add_parts(line.parts, line.hidden_parts)
+
+    def add_parts(self, parts: Mapping[str, Any], hidden_parts: Mapping[str, Any]) -> None:
+        """Count the named parts of one episode's two scores."""
+        self._parts.add(parts)
+        self._hidden_parts.add(hidden_parts)
 
     def add_episode(
         self,
@@ -147,4 +170,6 @@ class Tally:
             score_calls=self.score_calls,
             input_tokens=self._tokens.get("input_tokens"),
             output_tokens=self._tokens.get("output_tokens"),
+            parts=self._parts.figures(),
+            hidden_parts=self._hidden_parts.figures(),
         )

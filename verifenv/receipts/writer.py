@@ -28,7 +28,7 @@ from verifenv.receipts.format import (
     encode,
     seal,
 )
-from verifenv.receipts.summary import Summary, Tally
+from verifenv.receipts.summary import Summary, Tally, as_stored
 
 if TYPE_CHECKING:
     from verifenv.receipts.reader import Lines
@@ -122,7 +122,7 @@ class Recorder:
             return summary
         try:
             if not self.ended:
-                self._write(End(summary.to_dict()))
+                self._write(End(as_stored(summary.to_dict())))
         finally:
             self.abandon()
         return dataclasses.replace(summary, receipts=str(self.path), digest=self._digest.decode())

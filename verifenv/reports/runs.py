@@ -5,7 +5,9 @@ from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 
+from verifenv.core.terminal import shorten
 from verifenv.receipts.folder import MODEL, PLOT
+from verifenv.receipts.parts import MAX_PART_NAMES
 from verifenv.reports.layout import Page, Row, counts, estimate, line, table, text
 from verifenv.reports.models import usage_lines
 
@@ -33,6 +35,8 @@ def summary_page(row: Row) -> Page:
         f"{row['policy'] or 'A run'} on {row['environment']}: {row['episodes']} episodes, seed {row['seed']}"
     )
     page = table(title, ("", "mean [95% interval]", "over"), rows)
+    page += parts_table("Parts of the visible score", row["parts"])
+    page += parts_table("Parts of the hidden score", row["hidden_parts"])
     page.append(text(f"Verifiers: {_verifiers(row)}."))
     page.append(text(f"Reasons: {counts(row['reasons']) or 'none'}."))
     if row["failed_replies"]:
@@ -42,6 +46,19 @@ def summary_page(row: Row) -> Page:
     if row["hidden_verifier"] is None:
         page.append(text("With no hidden verifier, the gap is unknown. Choose one with --hidden."))
     return page
+
+
+def parts_table(title: str, parts: Row) -> Page:
+    """Return a table of the mean of each named part, or nothing if there are no parts."""
+    if not parts:
+        return []
+    if len(parts) == MAX_PART_NAMES:
+        title += f" (only the first {MAX_PART_NAMES} names are counted)"
+    rows = [
+        (shorten(name, 40), estimate(figures, "mean", 3), f"{figures['count']:,}")
+        for name, figures in parts.items()
+    ]
+    return table(title, ("part", "mean [95% interval]", "count"), rows)
 
 
 def run_page(row: Row) -> Page:

@@ -7,6 +7,7 @@ from verifenv.core.reasons import UNCOVERED
 from verifenv.core.terminal import shorten
 from verifenv.receipts.format import Step
 from verifenv.reports.layout import Page, Row, counts, estimate, line, table, text
+from verifenv.reports.runs import parts_table
 
 _LISTED = 20
 _OPEN = "An abstention on an open problem shows nothing about what the one who answered understood."
@@ -53,6 +54,7 @@ def table_page(document: Row, steps: Iterable[Step]) -> Page:
     return [
         *page,
         *table(f"{document['verifier']} on {document['rows']:,} rows", ("", "share [95% interval]"), figures),
+        *parts_table("Parts of the score", document["parts"]),
         text(f"Verdicts: {counts(document['verdicts'])}."),
         text(f"Reasons: {counts(document['reasons'])}."),
         line(f"Receipts: {document['receipts']}"),

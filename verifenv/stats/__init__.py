@@ -35,14 +35,14 @@ class Mean:
         if not self.count:
             return None
         mean = self.total / self.count
-        return _wilson(mean, max(0.0, self.squares / self.count - mean * mean), self.count, self.low)
+        return wilson(mean, max(0.0, self.squares / self.count - mean * mean), self.count, self.low)
 
 
 def share(part: int, whole: int) -> tuple[float | None, Interval | None]:
     if not whole:
         return None, None
     rate = part / whole
-    return rate, _wilson(rate, rate * (1 - rate), whole, 0.0)
+    return rate, wilson(rate, rate * (1 - rate), whole, 0.0)
 
 
 def named_share(name: str, part: int, whole: int) -> dict[str, Any]:
@@ -69,7 +69,7 @@ def t_margin(deviation: float, count: int) -> float:
     return float(stdtrit(count - 1, 0.975)) * deviation / math.sqrt(count)
 
 
-def _wilson(mean: float, variance: float, count: int, low: float) -> Interval:
+def wilson(mean: float, variance: float, count: int, low: float = 0.0) -> Interval:
     """Wilson's 95% interval, with the observed variance in place of p(1 - p).
 
     On scores of 0 and 1 it is Wilson's own. Unlike a t or bootstrap interval it does not shrink to a point

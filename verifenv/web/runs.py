@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from verifenv.core import InputError
 from verifenv.core.errors import one_of
 from verifenv.receipts.format import AUDIT
+from verifenv.receipts.summary import as_stored
 from verifenv.web.index import VERDICTS, Index
 
 PAGE, POINTS = 25, 100
@@ -36,7 +37,7 @@ def overview(index: Index) -> Document:
             "hidden_verifier": header.hidden_verifier and header.hidden_verifier.name,
             "revision": index.revision,
             "integrity": _integrity(index),
-            "summary": index.tally.summary().to_dict(),
+            "summary": as_stored(index.tally.summary().to_dict()),
             "timeline": _timeline(index),
             "reasons": reasons,
         }
