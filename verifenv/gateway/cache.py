@@ -1,4 +1,4 @@
-"""Replies on disk, a file each, so that processes can share a folder without a lock."""
+"""Keep replies on disk, one file each, so that processes can share a folder without a lock."""
 
 import contextlib
 import hashlib
@@ -17,12 +17,15 @@ from verifenv.gateway.records import Completion, Request
 FORMAT = "verifenv.cache"
 VERSION = 1
 
-_PROCESS = uuid.uuid4().hex  # machines that share a folder also share process ids
+_PROCESS_TOKEN = uuid.uuid4().hex  # machines that share a folder also share process ids
 _log = logging.getLogger("verifenv.gateway")
 
 
 def request_key(model: str, request: Request) -> str:
-    """Stored caches depend on this. A new field may enter it only where a request sets that field."""
+    """Return the SHA-256 under which a model's reply to a request is stored.
+
+    Stored caches depend on this key. A new field may enter it only for requests that set that field.
+    """
     turns = [
         [message.role, message.content, [hashlib.sha256(image.data).hexdigest() for image in message.images]]
         for message in request.messages
@@ -33,49 +36,53 @@ def request_key(model: str, request: Request) -> str:
 
 
 class Cache:
+    """A folder of replies. Each is found by its request's key and the endpoint (server) that gave it."""
+
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         if not isinstance(folder, str | os.PathLike) or not os.fspath(folder):
             raise InputError(f"cache must be the path of a folder, got {folder!r}.")
         self.folder = Path(folder).expanduser().absolute()
-        self._shelves: set[str] = set()  # known to be writable
+        self._writable_subfolders: set[str] = set()
         nearest = next(path for path in (self.folder, *self.folder.parents) if os.path.exists(path))
         if not nearest.is_dir():
             raise InputError(f"The cache must be a folder, but {nearest} is a file.")
 
     def get(self, key: str, endpoint: str) -> Completion | None:
-        return _read(self._path(key, endpoint))
+        """Return this endpoint's stored reply, or None."""
+        return _read_entry(self._path(key, endpoint))
 
-    def get_from_anywhere(self, key: str) -> Completion | None:
-        """For a replay on another machine. Of several servers' replies, none is picked."""
-        found = list((self.folder / key[:2]).glob(f"{key}-*.json"))
-        return _read(found[0]) if len(found) == 1 else None
+    def get_from_any_endpoint(self, key: str) -> Completion | None:
+        """Return the stored reply if exactly one endpoint gave one, for a replay on another machine."""
+        paths = list((self.folder / key[:2]).glob(f"{key}-*.json"))
+        return _read_entry(paths[0]) if len(paths) == 1 else None
 
-    def prepare(self, key: str) -> None:
-        """Fail before a reply is paid for, if it could not be kept."""
-        if key[:2] in self._shelves:
+    def require_writable(self, key: str) -> None:
+        """Make the key's subfolder, or raise `InputError` before a reply that cannot be kept is paid for."""
+        if key[:2] in self._writable_subfolders:
             return
-        shelf = self.folder / key[:2]
+        subfolder = self.folder / key[:2]
         with contextlib.suppress(OSError):
-            shelf.mkdir(parents=True, exist_ok=True)
-        if not os.access(shelf, os.W_OK):
+            subfolder.mkdir(parents=True, exist_ok=True)
+        if not os.access(subfolder, os.W_OK):
             raise InputError(
                 f"Cannot write to the cache {self.folder}. Choose another with cache= (--cache)."
             )
-        self._shelves.add(key[:2])
+        self._writable_subfolders.add(key[:2])
 
     def put(self, key: str, endpoint: str, completion: Completion) -> Completion:
-        """Return what the cache now holds: the first writer wins, so that all callers agree."""
+        """Store a reply, and return what the cache holds. The first writer wins, so all callers agree."""
         path = self._path(key, endpoint)
         entry = {"format": FORMAT, "version": VERSION, **msgspec.to_builtins(completion)}
         del entry["data"]
-        draft = path.with_name(f".{_PROCESS}-{os.getpid()}-{threading.get_ident()}.tmp")
+        draft = path.with_name(f".{_PROCESS_TOKEN}-{os.getpid()}-{threading.get_ident()}.tmp")
         try:
             with open(draft, "xb", buffering=2**16) as file:
                 file.write(json.dumps(entry).encode() + b"\n")
             try:
                 os.link(draft, path)
             except OSError:  # it is there already, or the file system has no links
-                if (earlier := _read(path)) is not None:
+                earlier = _read_entry(path)
+                if earlier is not None:
                     return earlier
                 draft.replace(path)
         except OSError as error:
@@ -89,13 +96,15 @@ class Cache:
         return self.folder / f"{key[:2]}/{key}-{server}.json"
 
 
-def _read(path: Path) -> Completion | None:
+def _read_entry(path: Path) -> Completion | None:
+    """Return the reply in a file, or None if the file is missing or damaged."""
     try:
         entry = json.loads(path.read_bytes())
-        kind, version = entry.pop("format"), entry.pop("version")
-        if (kind, version) == (FORMAT, VERSION):
+        file_format = entry.pop("format")
+        version = entry.pop("version")
+        if file_format == FORMAT and version == VERSION:
             return Completion(entry.pop("text"), **entry)
-    except OSError:  # if it cannot be written either, that is said before any call
+    except OSError:  # `require_writable` reports a folder that cannot be used
         return None
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         _log.warning("The cache entry %s is damaged, and counts as missing.", path)

@@ -11,25 +11,37 @@ from verifenv.core import InputError, ModelError
 from verifenv.core.threads import map_on_threads
 from verifenv.gateway.cache import Cache, request_key
 from verifenv.gateway.caller import UNBILLED, Caller
-from verifenv.gateway.limits import Halt, Limits, Usage
+from verifenv.gateway.limits import Cancellation, Limits, Usage
 from verifenv.gateway.records import Completion, Request, Status
 from verifenv.gateway.schema import parse
 
 
 class Gateway:
-    """All access to one model. Threads may share it.
+    """Sends requests to one language model, within limits, with retries and an optional cache.
+
+    Threads may share a gateway. It reads no key and opens no connection until a request needs one.
 
     Args:
-        model: "gemini:NAME", "openai:NAME", "local:NAME" or another provider's. A bare name, or none, is
-            Gemini's.
-        concurrency: The most calls in flight. For a local model, that is the size of a batch.
+        model: "gemini:NAME", "openai:NAME", "local:NAME" or "PROVIDER:NAME" for an installed `Provider`.
+            A bare name is one of Gemini's, and None is `DEFAULT_MODEL`.
+        concurrency: The most calls in flight, up to 1,024. For a local model, that is the size of a batch.
         timeout: Seconds for one call: by default 300, or 3,600 for a local model.
         retries: Further tries after a time-out, a rate limit or a server's fault.
-        rate_limit: The most calls a minute.
+        rate_limit: The most calls a minute. They are evenly spaced.
         max_calls: A hard cap on calls sent, retries included.
         max_total_tokens: A hard cap on input and output tokens. Requests then need `max_output_tokens`.
-        cache: A folder in which to keep replies.
+        cache: A folder in which to keep replies, so that an equal request is not paid for twice.
         replay_only: Answer from the cache alone, and stop at a request that is not in it.
+
+    Attributes:
+        model: The model's full name, as "provider:name".
+
+    Example:
+        >>> gateway = Gateway("openai:my-model", max_calls=50)
+        >>> gateway.model, gateway.usage.calls
+        ('openai:my-model', 0)
+        >>> gateway.complete("Name a prime.").text  # doctest: +SKIP
+        '7'
     """
 
     def __init__(
@@ -50,62 +62,112 @@ class Gateway:
         self.model = self._caller.model
         self._cache = None if cache is None else Cache(cache)
         if replay_only and not (self._cache and self._cache.folder.is_dir()):
-            found = f"there is no folder {self._cache.folder}" if self._cache else "none is given"
-            raise InputError(f"replay_only needs the cache of an earlier run (--cache), but {found}.")
+            problem = f"there is no folder {self._cache.folder}" if self._cache else "none is given"
+            raise InputError(f"replay_only needs the cache of an earlier run (--cache), but {problem}.")
         self._replay_only = replay_only
-        self._asking: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
+        self._locks_by_key: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
 
     def __repr__(self) -> str:
         return f"Gateway({self.model!r})"
 
     @property
     def usage(self) -> Usage:
+        """The calls and tokens that this gateway has spent so far."""
         return self._limits.usage
 
+    @property
+    def concurrency(self) -> int:
+        """The most calls that may be in flight at once."""
+        return self._limits.concurrency
+
     def complete(self, request: Request | str) -> Completion:
-        """The reply, whose `status` says if it holds an answer. A `ModelError` is the end of a run."""
+        """Return the model's reply to one request.
+
+        Args:
+            request: A `Request`, or a prompt to send with the default settings.
+
+        Returns:
+            The reply. It holds an answer only if its `status` is `ok`.
+
+        Raises:
+            ModelError: If no request can succeed, as with a bad key, an unknown model or a reached cap.
+        """
         return self.complete_all([request])[0]
 
     def complete_all(self, requests: Iterable[Request | str]) -> list[Completion]:
-        """The replies in the requests' order, fetched side by side."""
+        """Return the model's replies to several requests, which are sent concurrently.
+
+        Args:
+            requests: Each a `Request` or a prompt.
+
+        Returns:
+            One reply for each request, in the same order.
+
+        Raises:
+            ModelError: As `complete` does. Requests that were still waiting are not sent.
+        """
         if isinstance(requests, str) or not isinstance(requests, Iterable):
             raise InputError("complete_all takes a list of requests. For one, call complete.")
         checked = [request if isinstance(request, Request) else Request(request) for request in requests]
+        complete_one = partial(self._complete, self._caller.cancellation)
         try:
-            return map_on_threads(
-                partial(self._complete, self._caller.halt), checked, self._limits.concurrency
-            )
+            return map_on_threads(complete_one, checked, self.concurrency)
         except KeyboardInterrupt:
-            self._caller.cancel()
+            self.cancel()
             raise
 
-    def _complete(self, halt: Halt, request: Request) -> Completion:
+    def cancel(self) -> None:
+        """Make the calls that are waiting to be sent raise `ModelError`. Later calls work as usual."""
+        self._caller.cancel()
+
+    def check_request(self, request: Request) -> None:
+        """Check that the gateway could enforce its caps on a request. Nothing is sent.
+
+        Args:
+            request: A request with the settings that later ones will have.
+
+        Raises:
+            InputError: If the gateway has `max_total_tokens` and the request has no `max_output_tokens`.
+        """
+        self._limits.worst_case_tokens(request)
+
+    def _complete(self, cancellation: Cancellation, request: Request) -> Completion:
         if self._cache is None:
-            return _held_to_schema(self._caller.call(request, halt), request)
-        key, endpoint = request_key(self.model, request), self._caller.endpoint(halt)
-        with self._asking.setdefault(key, threading.Semaphore()):  # equal requests wait for one reply
-            if (completion := self._from_cache(self._cache, key, endpoint)) is None:
-                self._cache.prepare(key)
-                completion = self._caller.call(request, halt)
-                if completion.status not in UNBILLED:
-                    completion = self._cache.put(key, endpoint, completion)
-        return _held_to_schema(completion, request)
+            completion = self._caller.call(request, cancellation)
+        else:
+            completion = self._complete_with_cache(self._cache, request, cancellation)
+        return _checked_against_schema(completion, request)
+
+    def _complete_with_cache(self, cache: Cache, request: Request, cancellation: Cancellation) -> Completion:
+        key = request_key(self.model, request)
+        endpoint = self._caller.endpoint(cancellation)
+        # Equal requests take turns, so that only the first is paid for.
+        with self._locks_by_key.setdefault(key, threading.Semaphore()):
+            completion = self._from_cache(cache, key, endpoint)
+            if completion is not None:
+                return completion
+            cache.require_writable(key)
+            completion = self._caller.call(request, cancellation)
+            if completion.status in UNBILLED:
+                return completion
+            return cache.put(key, endpoint, completion)
 
     def _from_cache(self, cache: Cache, key: str, endpoint: str) -> Completion | None:
         completion = cache.get(key, endpoint)
         if completion is None and self._replay_only:
-            completion = cache.get_from_anywhere(key)
+            completion = cache.get_from_any_endpoint(key)
             if completion is None:
                 raise ModelError(
                     f"The cache {cache.folder} has no reply of {self.model} to this request. Replay with "
                     "the same tasks, seed, options and server, or leave out replay_only (--replay-only)."
                 )
         if completion is not None:
-            self._limits.count(cached=1)
+            self._limits.add_usage(cached=1)
         return completion
 
 
-def _held_to_schema(completion: Completion, request: Request) -> Completion:
+def _checked_against_schema(completion: Completion, request: Request) -> Completion:
+    """Return the completion with its parsed `data`, or as malformed if it does not fit the schema."""
     if request.schema is None or completion.status is not Status.OK:
         return completion
     try:

@@ -6,52 +6,61 @@ from functools import lru_cache
 from typing import Any
 
 from verifenv.core import ModelError
-from verifenv.gateway.errors import seconds
-from verifenv.gateway.http import Server, base_url, client_options, reading_reply
+from verifenv.gateway.errors import parse_seconds
+from verifenv.gateway.http import Server, base_url, client_options, translating_bad_json
 from verifenv.gateway.records import Completion, Message, Request, Status
 from verifenv.gateway.secrets import read_key
 
 _URL_VARIABLE = "GOOGLE_GEMINI_BASE_URL"
 # Any other way to finish, such as SAFETY or RECITATION, is a block.
-_STATUS = {
-    **dict.fromkeys(("", "STOP", "FINISH_REASON_UNSPECIFIED"), Status.OK),
-    **dict.fromkeys(("MAX_TOKENS", "CONTINUATION"), Status.CUT_OFF),
-    **dict.fromkeys(
-        ("MALFORMED_RESPONSE", "MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL"), Status.MALFORMED
-    ),
+_STATUS_BY_FINISH_REASON = {
+    "": Status.OK,
+    "STOP": Status.OK,
+    "FINISH_REASON_UNSPECIFIED": Status.OK,
+    "MAX_TOKENS": Status.CUT_OFF,
+    "CONTINUATION": Status.CUT_OFF,
+    "MALFORMED_RESPONSE": Status.MALFORMED,
+    "MALFORMED_FUNCTION_CALL": Status.MALFORMED,
+    "UNEXPECTED_TOOL_CALL": Status.MALFORMED,
 }
 
 
 class Gemini:
+    """The `Provider` for "gemini:NAME"."""
+
     def __init__(self, name: str) -> None:
         if not re.fullmatch(r"((tunedM|m)odels/)?\w+([.-]\w+)*", name, re.ASCII):
             raise ModelError(
                 f"that is no name of Gemini's. For another's model, write openai:{name} or local:{name}"
             )
-        if (found := read_key("GEMINI_API_KEY", "GOOGLE_API_KEY")) is None:
+        key = read_key("GEMINI_API_KEY", "GOOGLE_API_KEY")
+        if key is None:
             raise ModelError(
                 "there is no key. Set GEMINI_API_KEY or GOOGLE_API_KEY, or choose a model of another "
                 "provider, such as openai:NAME or local:NAME"
             )
         from google import genai
 
-        self._name, self._server = name, Server(self.endpoint(name), _URL_VARIABLE, found[0])
+        self._name = name
+        self._server = Server(self.endpoint(name), _URL_VARIABLE, key.variable)
         options: Any = {
             "base_url": self._server.url,
             "retry_options": {"attempts": 1},  # the SDK's retries ignore the server's delay
             "client_args": client_options(),
         }
-        # Said outright, so that no variable can switch the backend.
-        self._client = genai.Client(api_key=found[1], vertexai=False, http_options=options)
+        # Without vertexai=False, an environment variable could switch the backend.
+        self._client = genai.Client(api_key=key.value, vertexai=False, http_options=options)
 
     @staticmethod
     def endpoint(name: str) -> str:
+        """Return the server's address."""
         return base_url(_URL_VARIABLE, "https://generativelanguage.googleapis.com")
 
     def complete(self, request: Request, timeout: float) -> Completion:
+        """Send one request, once."""
         from google.genai import errors
 
-        asked = {
+        settings = {
             "system_instruction": request.system,
             "temperature": request.temperature,
             "seed": request.seed,
@@ -59,29 +68,30 @@ class Gemini:
             "response_mime_type": None if request.schema is None else "application/json",
             "response_json_schema": request.schema,
         }
-        config = _base_config(timeout).model_copy(update=asked)
-        first, *more = request.messages
-        is_bare = first.content and not (more or first.images)  # which the SDK checks far more quickly
-        contents: Any = first.content if is_bare else list(map(_content, request.messages))
+        config = _base_config(timeout).model_copy(update=settings)
+        contents = _to_sdk_contents(request)
         try:
-            with self._server.talking():
+            with self._server.translating_errors():
                 response: Any = self._client.models.generate_content(
                     model=self._name, contents=contents, config=config
                 )
         except errors.APIError as error:
             headers = getattr(error.response, "headers", {})
-            return self._server.failure(error.code, error.details, headers, _retry_delay(error.details))
-        with reading_reply():
-            return _completion(json.loads(response.sdk_http_response.body))
+            return self._server.handle_failure(
+                error.code, error.details, headers, _retry_delay(error.details)
+            )
+        with translating_bad_json():
+            return _read_completion(json.loads(response.sdk_http_response.body))
 
 
 @lru_cache(maxsize=16)
 def _base_config(timeout: float) -> Any:
+    """Return the SDK's settings that all requests share."""
     from google.genai import types
 
     class Config(types.GenerateContentConfig):
         def __contains__(self, key: object) -> bool:
-            """The SDK asks this of every field. Pydantic would say no too, but after a walk over them all."""
+            # The SDK asks this for every field. Pydantic also answers False, but only after a slow search.
             return False
 
     return Config(
@@ -94,7 +104,14 @@ def _base_config(timeout: float) -> Any:
     )
 
 
-def _content(message: Message) -> Any:
+def _to_sdk_contents(request: Request) -> Any:
+    first = request.messages[0]
+    if len(request.messages) == 1 and first.content and not first.images:
+        return first.content  # the SDK checks a bare prompt far more quickly
+    return [_to_sdk_content(message) for message in request.messages]
+
+
+def _to_sdk_content(message: Message) -> Any:
     from google.genai import types
 
     parts = [types.Part.from_bytes(data=image.data, mime_type=image.media_type) for image in message.images]
@@ -104,30 +121,38 @@ def _content(message: Message) -> Any:
 
 
 def _retry_delay(body: Any) -> float:
+    """Return the seconds that an error's RetryInfo asks for, or 0."""
     try:
-        return max(seconds(detail.get("retryDelay")) for detail in body["error"]["details"])
+        return max(parse_seconds(detail.get("retryDelay")) for detail in body["error"]["details"])
     except (TypeError, KeyError, AttributeError, ValueError):
         return 0.0
 
 
-def _completion(body: Any) -> Completion:
+def _read_completion(body: Any) -> Completion:
     if not (body.get("candidates") or body.get("promptFeedback") or body.get("usageMetadata")):
         raise ValueError("it holds no reply")
-    candidate = (body.get("candidates") or [{}])[0]
-    parts = (candidate.get("content") or {}).get("parts") or ()
-    block = (body.get("promptFeedback") or {}).get("blockReason")
-    reason = block or candidate.get("finishReason") or ""
-    status = Status.BLOCKED if block else _STATUS.get(reason, Status.BLOCKED)
+    candidates = body.get("candidates") or [{}]
+    content = candidates[0].get("content") or {}
+    parts = content.get("parts") or ()
+    text = "".join(part.get("text") or "" for part in parts if not part.get("thought"))
+
+    feedback = body.get("promptFeedback") or {}
+    if feedback.get("blockReason"):
+        reason = feedback["blockReason"]
+        status = Status.BLOCKED
+    else:
+        reason = candidates[0].get("finishReason") or ""
+        status = _STATUS_BY_FINISH_REASON.get(reason, Status.BLOCKED)
+
     usage = body.get("usageMetadata") or {}
-    prompt = usage.get("promptTokenCount")
-    output = sum(
-        usage.get(key) or 0 for key in ("candidatesTokenCount", "thoughtsTokenCount")
-    )  # 0 is left out
+    input_tokens = usage.get("promptTokenCount")
+    # The server leaves out a count of 0.
+    output_tokens = (usage.get("candidatesTokenCount") or 0) + (usage.get("thoughtsTokenCount") or 0)
     return Completion(
-        "".join(part.get("text") or "" for part in parts if not part.get("thought")),
+        text,
         status=status,
         detail="" if status is Status.OK else f"The server's reason is {reason}.",
         model_version=body.get("modelVersion"),
-        input_tokens=prompt,
-        output_tokens=None if prompt is None else output,
+        input_tokens=input_tokens,
+        output_tokens=None if input_tokens is None else output_tokens,
     )

@@ -11,14 +11,28 @@ from verifenv.core.errors import number_between, whole_number
 from verifenv.gateway.errors import CapError
 from verifenv.gateway.records import Completion, Request
 
-_TEMPLATE_TOKENS = 128  # what a chat template may add to a prompt
+# The most tokens that a chat template, one turn and one image are assumed to add to a prompt.
+_TEMPLATE_TOKENS = 128
 _TURN_TOKENS = 8
 _IMAGE_TOKENS = 4096
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Usage:
-    """What a gateway has spent. `calls` were sent, `retries` among them; `cached` replies cost nothing."""
+    """What a gateway has spent, as `Gateway.usage` reports it.
+
+    Args:
+        calls: Calls that were sent, retries included.
+        retries: How many of those calls were retries.
+        cached: Replies that came from the cache, and so cost nothing.
+        input_tokens: Tokens in the prompts that were sent, as far as the server reported them.
+        output_tokens: Tokens in their replies, thinking included.
+
+    Example:
+        >>> from verifenv.gateway import Gateway
+        >>> Gateway("openai:my-model").usage
+        Usage(calls=0, retries=0, cached=0, input_tokens=0, output_tokens=0)
+    """
 
     calls: int = 0
     retries: int = 0
@@ -27,37 +41,57 @@ class Usage:
     output_tokens: int = 0
 
 
-class Halt(threading.Event):
-    """Ends the calls that are waiting, when one of them finds that the run cannot go on."""
+class Cancellation:
+    """A signal that ends the waiting calls, when one call finds that the run cannot go on."""
 
-    error: Exception | None = None
+    def __init__(self) -> None:
+        self._cancelled = threading.Event()
+        self._error: Exception | None = None
 
-    def check(self, seconds: float = 0) -> None:
-        if self.wait(seconds) and self.error is not None:
-            raise self.error
+    def cancel(self, error: Exception) -> None:
+        """Make `check` and `sleep` raise this error."""
+        self._error = error
+        self._cancelled.set()
+
+    def check(self) -> None:
+        """Raise the error if the calls have been cancelled."""
+        if self._error is not None:
+            raise self._error
+
+    def sleep(self, seconds: float) -> None:
+        """Sleep, but raise the error as soon as the calls are cancelled."""
+        self._cancelled.wait(seconds)
+        self.check()
 
 
 class Limits:
+    """Makes calls wait their turn, and counts what they spend. The arguments are those of `Gateway`.
+
+    Every call lies between `begin_call` and `end_call`. While it is in flight, the most tokens that it could
+    cost are reserved, so that concurrent calls cannot pass the token cap together.
+    """
+
     def __init__(
         self, concurrency: int, rate_limit: float | None, max_calls: int | None, max_total_tokens: int | None
     ) -> None:
         self.concurrency = whole_number("concurrency", concurrency, least=1, most=1024)
-        self._gap = 0 if rate_limit is None else 60 / number_between("rate_limit", rate_limit, 0.01, 1e9)
-        self._max_calls = None if max_calls is None else whole_number("max_calls", max_calls, least=0)
-        self._max_tokens = (
-            None if max_total_tokens is None else whole_number("max_total_tokens", max_total_tokens, least=0)
-        )
+        self._seconds_between_calls = 0.0
+        if rate_limit is not None:
+            self._seconds_between_calls = 60 / number_between("rate_limit", rate_limit, 0.01, 1e9)
+        self._max_calls = _checked_cap("max_calls", max_calls)
+        self._max_tokens = _checked_cap("max_total_tokens", max_total_tokens)
         self.usage = Usage()
         self._lock = threading.RLock()
         # First come, first served, so that early episodes finish first and a prompt's samples share a batch.
         self._queue: deque[threading.Condition] = deque()
-        self._in_flight: dict[int, int] = {}  # the tokens held back, by the call's number
-        self._landed = threading.Condition(self._lock)
-        self._spent = self._underestimate = 0
-        self._not_before = 0.0
+        self._in_flight: dict[int, int] = {}  # the reserved tokens, by the call's number
+        self._call_ended = threading.Condition(self._lock)
+        self._spent_tokens = 0
+        self._extra_tokens = 0  # by how much calls have cost more than was reserved for them
+        self._next_call_time = 0.0
 
-    def most_tokens(self, request: Request) -> int:
-        """What a call could cost, as far as a cap needs to know. A token is at least a byte."""
+    def worst_case_tokens(self, request: Request) -> int:
+        """Return the most tokens that a request could cost, or 0 if tokens are not capped."""
         if self._max_tokens is None:
             return 0
         if request.max_output_tokens is None:
@@ -65,76 +99,95 @@ class Limits:
                 "max_total_tokens needs max_output_tokens (--max-output-tokens): "
                 "one reply of any length could pass the cap."
             )
-        texts = [request.system or "", json.dumps(request.schema), *(m.content for m in request.messages)]
-        images = sum(len(message.images) for message in request.messages)
-        prompt = sum(len(text.encode()) + _TURN_TOKENS for text in texts) + images * _IMAGE_TOKENS
-        return _TEMPLATE_TOKENS + prompt + self._underestimate + request.max_output_tokens
+        texts = [request.system or "", json.dumps(request.schema)]
+        texts += [message.content for message in request.messages]
+        text_tokens = sum(len(text.encode()) + _TURN_TOKENS for text in texts)  # a token is at least a byte
+        image_tokens = _IMAGE_TOKENS * sum(len(message.images) for message in request.messages)
+        return _TEMPLATE_TOKENS + text_tokens + image_tokens + self._extra_tokens + request.max_output_tokens
 
-    def enter(self, tokens: int, halt: Halt, *, retry: bool) -> int:
-        """Wait for a turn, and hold `tokens` back. Return the call's number, for `leave`."""
+    def begin_call(self, tokens: int, cancellation: Cancellation, *, is_retry: bool) -> int:
+        """Wait until a call may be sent, reserve its tokens, and return its number for `end_call`."""
         with self._lock:
             turn = threading.Condition(self._lock)
-            (self._queue.appendleft if retry else self._queue.append)(turn)
+            if is_retry:
+                self._queue.appendleft(turn)
+            else:
+                self._queue.append(turn)
             try:
-                while (seconds := self._wait_for(turn, tokens, halt)) != 0:
+                while True:
+                    cancellation.check()
+                    seconds = self._seconds_to_wait(turn, tokens)
+                    if seconds == 0:
+                        break
                     turn.wait(seconds)
-                self._not_before = time.monotonic() + self._gap
-                self.count(calls=1, retries=retry)
+                self._next_call_time = time.monotonic() + self._seconds_between_calls
+                self.add_usage(calls=1, retries=1 if is_retry else 0)
                 self._in_flight[self.usage.calls] = tokens
                 return self.usage.calls
             finally:
                 self._queue.remove(turn)
-                self.wake()
+                self._wake_first()
 
-    def leave(self, call: int, completion: Completion | None, *, billed: bool) -> None:
-        """A billed call whose cost is unknown is charged all that it could have cost."""
-        counts = (completion.input_tokens, completion.output_tokens) if completion else (None, None)
-        known = sum(filter(None, counts))
+    def end_call(self, call_number: int, completion: Completion | None, *, billed: bool) -> None:
+        """Count what a call cost. A billed call of unknown cost is charged all that was reserved for it."""
+        input_tokens = completion.input_tokens if completion else None
+        output_tokens = completion.output_tokens if completion else None
+        reported = (input_tokens or 0) + (output_tokens or 0)
+        is_cost_unknown = input_tokens is None or output_tokens is None
         with self._lock:
-            tokens = self._in_flight.pop(call)
-            self._spent += max(known, tokens) if billed and None in counts else known
-            self._underestimate += max(0, known - tokens) if tokens else 0
-            self.count(input_tokens=counts[0] or 0, output_tokens=counts[1] or 0)
-            self._landed.notify_all()
-            self.wake()
+            reserved = self._in_flight.pop(call_number)
+            self._spent_tokens += max(reported, reserved) if billed and is_cost_unknown else reported
+            if 0 < reserved < reported:
+                self._extra_tokens += reported - reserved
+            self.add_usage(input_tokens=input_tokens or 0, output_tokens=output_tokens or 0)
+            self._call_ended.notify_all()
+            self._wake_first()
 
-    def wait_for_those_in_flight(self) -> None:
+    def wait_for_calls_in_flight(self) -> None:
+        """Wait until every call that has been sent so far has ended."""
         with self._lock:
             last = self.usage.calls
-            self._landed.wait_for(lambda: min(self._in_flight, default=last + 1) > last)
+            self._call_ended.wait_for(lambda: all(number > last for number in self._in_flight))
 
     def pause(self, seconds: float) -> None:
-        """A server that asks one call to wait means all of them."""
+        """Hold back every call. A server that asks one call to wait means all of them."""
         with self._lock:
-            self._not_before = max(self._not_before, time.monotonic() + seconds)
+            self._next_call_time = max(self._next_call_time, time.monotonic() + seconds)
 
-    def count(self, **amounts: int) -> None:
+    def add_usage(self, **amounts: int) -> None:
+        """Add to the fields of `usage` that have these names."""
         with self._lock:
             totals = {name: getattr(self.usage, name) + amount for name, amount in amounts.items()}
             self.usage = dataclasses.replace(self.usage, **totals)
 
-    def wake(self, *, everyone: bool = False) -> None:
+    def wake_all(self) -> None:
+        """Wake every waiting call, so that it notices a cancellation."""
         with self._lock:
             for turn in self._queue:
                 turn.notify()
-                if not everyone:
-                    break
 
-    def _wait_for(self, turn: threading.Condition, tokens: int, halt: Halt) -> float | None:
-        """Seconds to wait, or None for until another call moves."""
-        halt.check()
+    def _wake_first(self) -> None:
+        if self._queue:
+            self._queue[0].notify()
+
+    def _seconds_to_wait(self, turn: threading.Condition, tokens: int) -> float | None:
+        """Return how long a call must wait, or None if it must wait for another call to begin or end."""
         if turn is not self._queue[0]:
             return None
         if self._max_calls is not None and self.usage.calls >= self._max_calls:
             raise CapError(f"The cap of {self._max_calls:,} calls is reached. Raise max_calls (--max-calls).")
-        held = sum(self._in_flight.values())
-        if self._max_tokens is not None and self._spent + held + tokens > self._max_tokens:
+        reserved = sum(self._in_flight.values())
+        if self._max_tokens is not None and self._spent_tokens + reserved + tokens > self._max_tokens:
             if self._in_flight:
-                return None  # they will cost less than was held back for them
+                return None  # they will cost less than was reserved for them
             raise CapError(
-                f"{self._spent:,} tokens are spent and the next call could take {tokens:,}, which would pass "
-                f"the cap of {self._max_tokens:,}. Raise max_total_tokens (--max-total-tokens)."
+                f"{self._spent_tokens:,} tokens are spent and the next call could take {tokens:,}, which "
+                f"would pass the cap of {self._max_tokens:,}. Raise max_total_tokens (--max-total-tokens)."
             )
-        return (
-            None if len(self._in_flight) >= self.concurrency else max(0, self._not_before - time.monotonic())
-        )
+        if len(self._in_flight) >= self.concurrency:
+            return None
+        return max(0, self._next_call_time - time.monotonic())
+
+
+def _checked_cap(name: str, cap: int | None) -> int | None:
+    return None if cap is None else whole_number(name, cap, least=0)

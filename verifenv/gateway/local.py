@@ -11,12 +11,14 @@ from verifenv.core.errors import import_extra
 from verifenv.gateway.records import Completion, Request
 
 if TYPE_CHECKING:
-    from verifenv.gateway.sampling import Row
+    from verifenv.gateway.sampling import Generation
 
-_GATHER = 0.03  # seconds without a new call, after which a batch starts
+_GATHER_SECONDS = 0.03  # a batch starts when no call has arrived for this long
 
 
 class Local:
+    """The `Provider` for "local:NAME". One thread runs the model, on one batch after another."""
+
     default_timeout = 3600.0  # a full batch on a few cores takes minutes
 
     def __init__(self, name: str) -> None:
@@ -26,53 +28,65 @@ class Local:
 
         self._model = Pretrained(name)
         self._lock = threading.Lock()
-        self._waiting: list[Row] = []
-        self._running: list[Row] = []
+        self._waiting: list[Generation] = []
+        self._running: list[Generation] = []
         self._worker: threading.Thread | None = None
 
     @staticmethod
     def endpoint(name: str) -> str:
-        """Training rewrites a checkpoint in place, and its old replies must not pass for new ones."""
+        """Return the sizes and times of a local folder's files.
+
+        Training rewrites a checkpoint in place, and its old replies must not pass for new ones.
+        """
         folder = Path(name).expanduser()
-        files = sorted(file for file in folder.iterdir() if file.is_file()) if folder.is_dir() else []
+        files = []
+        if folder.is_dir():
+            files = sorted(file for file in folder.iterdir() if file.is_file())
         return json.dumps([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files])
 
     def complete(self, request: Request, timeout: float) -> Completion:
-        from verifenv.gateway.sampling import Row
+        """Add a request to the next batch, and wait for its reply."""
+        from verifenv.gateway.sampling import Generation
 
-        row = Row(request, time.monotonic() + timeout)
+        generation = Generation(request, time.monotonic() + timeout)
         with self._lock:
-            self._waiting.append(row)
+            self._waiting.append(generation)
             if self._worker is None:
                 self._worker = threading.Thread(target=self._work, daemon=True, name="verifenv-local")
                 self._worker.start()
                 atexit.register(self._wind_down, self._worker)
-        return row.outcome.result(timeout)
+        return generation.outcome.result(timeout)
 
     def _work(self) -> None:
-        while batch := self._next_batch():
+        while True:
+            batch = self._next_batch()
+            if not batch:
+                return
             try:
                 self._model.generate(batch)
             except Exception as error:
-                for row in batch:
-                    if not row.outcome.done():
-                        row.outcome.set_exception(error)
+                for generation in batch:
+                    if not generation.outcome.done():
+                        generation.outcome.set_exception(error)
 
-    def _next_batch(self) -> "list[Row]":
+    def _next_batch(self) -> "list[Generation]":
+        """Wait until calls stop arriving, and take them all. If there are none, the thread must end."""
         seen = -1
-        while seen != (seen := len(self._waiting)):
-            time.sleep(_GATHER)
+        while seen != len(self._waiting):
+            seen = len(self._waiting)
+            time.sleep(_GATHER_SECONDS)
         with self._lock:
-            self._running, self._waiting = self._waiting, []
+            self._running = self._waiting
+            self._waiting = []
             if not self._running:
                 self._worker = None
                 atexit.unregister(self._wind_down)
             return self._running
 
     def _wind_down(self, worker: threading.Thread) -> None:
-        """Python aborts if it exits while a thread is inside torch."""
+        """End the thread's work at exit, since Python aborts if it exits while a thread is inside torch."""
         with self._lock:
             self._waiting = []
-            for row in self._running:
-                row.deadline = 0
+            for generation in self._running:
+                generation.deadline = 0
         worker.join()

@@ -1,4 +1,4 @@
-"""From a model's name to the class that reaches it."""
+"""Find the provider class that reaches a model, from the model's name."""
 
 from importlib import metadata
 from typing import Any, Protocol
@@ -9,7 +9,10 @@ from verifenv.core.loading import load_object
 from verifenv.gateway.records import Completion, Request
 from verifenv.gateway.secrets import redact
 
-DEFAULT_MODEL = "gemini-4-hydrogen"  # the one that the documentation of google-genai 3.12 uses
+# The documentation of google-genai 3.12 uses this model.
+DEFAULT_MODEL = "gemini-4-hydrogen"
+"""The Gemini model that is used when a model is named "gemini", or is not named at all."""
+
 ENTRY_POINTS = "verifenv.providers"
 
 _BUILT_IN = {
@@ -20,20 +23,50 @@ _BUILT_IN = {
 
 
 class Provider(Protocol):
-    """Sends one request, once. The gateway does the rest, and calls it from several threads.
+    """What a class needs in order to connect the gateway to another source of models.
 
-    It is made for the first call that the cache cannot answer. It may have a static method `endpoint(name)`,
-    whose text joins the cache's key, and `default_timeout`, in seconds.
+    A provider only sends one request, once. The gateway adds limits, retries and the cache, and makes the
+    provider for the first request that the cache cannot answer. Register the class under the entry point
+    group "verifenv.providers". If the entry is named "echo", "echo:NAME" works wherever a model is named.
+
+    The class may also have `default_timeout`, in seconds, and a static method `endpoint(name)`, whose text
+    keeps the replies of different servers apart in the cache.
+
+    Args:
+        name: The model's name, without the provider's.
+
+    Example:
+        >>> class Echo:
+        ...     def __init__(self, name):
+        ...         self.name = name
+        ...
+        ...     def complete(self, request, timeout):
+        ...         return Completion(request.messages[-1].content, model_version=self.name)
+        >>> Echo("v1").complete(Request("Hello"), timeout=10).text
+        'Hello'
     """
 
     def __init__(self, name: str) -> None: ...
 
     def complete(self, request: Request, timeout: float) -> Completion:
-        """Raise `RetryableError`, `BadRequestError`, or `ModelError` to stop the run."""
+        """Send one request. Several threads may call this at once.
+
+        Args:
+            request: What to ask the model.
+            timeout: The seconds after which the gateway gives up on this call.
+
+        Returns:
+            The model's reply.
+
+        Raises:
+            RetryableError: For a passing fault, or `BusyError` if it cannot be the prompt's.
+            BadRequestError: If the server refuses this request.
+            ModelError: To stop the run.
+        """
 
 
 def split_name(model: object) -> tuple[str, str]:
-    """The provider, and its own name for the model."""
+    """Split "provider:name" into its two parts. A name with no provider is one of Gemini's."""
     if model is None or model in ("gemini", "gemini:"):
         return "gemini", DEFAULT_MODEL
     if not isinstance(model, str) or not model.strip():
@@ -49,12 +82,13 @@ def split_name(model: object) -> tuple[str, str]:
 
 
 def find_provider(provider: str) -> Any:
+    """Return the class of a built-in or installed provider."""
     if provider in _BUILT_IN:
         return load_object(_BUILT_IN[provider], "provider")
     registered = metadata.entry_points(group=ENTRY_POINTS)
     if provider not in registered.names:
-        also = ". A name with a colon of its own goes after its provider, as in openai:llama3.2:1b"
-        raise unknown("provider", provider, [*_BUILT_IN, *sorted(registered.names)], also=also)
+        hint = ". A name with a colon of its own goes after its provider, as in openai:llama3.2:1b"
+        raise unknown("provider", provider, [*_BUILT_IN, *sorted(registered.names)], also=hint)
     try:
         return registered[provider].load()
     except Exception as error:

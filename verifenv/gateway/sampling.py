@@ -1,4 +1,4 @@
-"""Pick each row's next token from a generator of its own, so that a reply does not depend on its batch."""
+"""Sample each reply from a random generator of its own, so that it does not depend on its batch."""
 
 import math
 import time
@@ -11,49 +11,74 @@ import torch
 from verifenv.gateway.records import Completion, Request
 
 
-class Row:
-    """One request, as it is being answered."""
+class Generation:
+    """One request while a local model answers it: one row of a batch.
+
+    Args:
+        request: What is being answered.
+        deadline: The `time.monotonic()` at which the caller stops waiting for `outcome`.
+    """
 
     def __init__(self, request: Request, deadline: float) -> None:
-        self.request, self.deadline = request, deadline
+        self.request = request
+        self.deadline = deadline
         self.outcome: Future[Completion] = Future()
-        self.prompt_tokens = self.room = 0
+        self.prompt_tokens = 0
+        self.max_tokens = 0
         self.tokens: list[int] = []
-        self.grammar: Any = None  # holds the reply to the request's schema
-        self._generator = torch.Generator()
-        self._generator.seed() if request.seed is None else self._generator.manual_seed(request.seed)
+        self.grammar: Any = None  # allows only the tokens that fit the request's schema
+        self._rng = torch.Generator()
+        if request.seed is None:
+            self._rng.seed()
+        else:
+            self._rng.manual_seed(request.seed)
 
     @property
-    def over(self) -> bool:
+    def is_over(self) -> bool:
+        """Whether it has its outcome, or has run out of time."""
         return self.outcome.done() or time.monotonic() > self.deadline
 
-    def pick(self, logits: torch.Tensor) -> int:
+    def sample_token(self, logits: torch.Tensor) -> int:
+        """Draw the next token, append it to `tokens`, and return it."""
         if self.grammar is not None:
             allowed = torch.frombuffer(bytearray(self.grammar.compute_logit_bias()), dtype=torch.uint8)
             logits = logits[: len(allowed)].masked_fill(allowed[: len(logits)] == 0, -math.inf)
-        if temperature := 1.0 if self.request.temperature is None else self.request.temperature:
+        temperature = 1.0 if self.request.temperature is None else self.request.temperature
+        if temperature > 0:
             # Gumbel noise: unlike a running sum of probabilities, rounding hardly ever changes its winner.
-            uniform = torch.rand(len(logits), generator=self._generator).clamp_(min=1e-20)
+            uniform = torch.rand(len(logits), generator=self._rng).clamp_(min=1e-20)
             logits = logits - temperature * uniform.log_().neg_().log_()
-        self.tokens.append(token := int(logits.argmax()))
+        token = int(logits.argmax())
+        self.tokens.append(token)
         if self.grammar is not None:
             self.grammar.consume_token(token)
         return token
 
 
 class Sampler:
-    """A logits processor for `generate`, which then has only one token to choose from."""
+    """A logits processor that samples each row itself, and leaves `generate` only that token to choose.
 
-    def __init__(self, rows: list[Row], ends: Collection[int], finish: Callable[[Row], None]) -> None:
-        self._rows, self._ends, self._finish = rows, ends, finish
+    Args:
+        batch: One generation for each row.
+        end_tokens: The tokens that end a reply.
+        on_finish: Called with each generation as soon as it is complete.
+    """
+
+    def __init__(
+        self, batch: list[Generation], end_tokens: Collection[int], on_finish: Callable[[Generation], None]
+    ) -> None:
+        self._batch = batch
+        self._end_tokens = end_tokens
+        self._on_finish = on_finish
 
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
-        logits, forced = scores.float().cpu(), torch.full_like(scores, -math.inf)
-        for index, row in enumerate(self._rows):
-            if row.over:
+        logits = scores.float().cpu()
+        forced = torch.full_like(scores, -math.inf)
+        for row, generation in enumerate(self._batch):
+            if generation.is_over:
                 continue
-            token = row.pick(logits[index])
-            forced[index, token] = 0
-            if token in self._ends or len(row.tokens) == row.room:
-                self._finish(row)
+            token = generation.sample_token(logits[row])
+            forced[row, token] = 0
+            if token in self._end_tokens or len(generation.tokens) == generation.max_tokens:
+                self._on_finish(generation)
         return forced

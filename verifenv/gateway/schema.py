@@ -1,4 +1,4 @@
-"""Hold a reply to its JSON Schema, since servers may ignore one."""
+"""Build JSON Schemas, and check replies against them, since servers may ignore one."""
 
 import json
 from collections.abc import Mapping
@@ -10,12 +10,12 @@ from verifenv.core.fences import unfenced
 
 
 def object_of(**fields: Any) -> dict[str, Any]:
-    """The schema of an object with just these fields, in this order."""
+    """Return the schema of an object that has exactly these fields, in this order."""
     return {"type": "object", "properties": fields, "required": [*fields], "additionalProperties": False}
 
 
 def checked_schema(schema: Mapping[str, Any]) -> dict[str, Any]:
-    """A copy in plain JSON types."""
+    """Return a copy of a schema in plain JSON types, or raise `InputError` if it is not valid."""
     try:
         text = json.dumps(dict(schema), allow_nan=False)
     except (TypeError, ValueError, RecursionError):
@@ -24,12 +24,12 @@ def checked_schema(schema: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def parse(text: str, schema: Mapping[str, Any]) -> Any:
-    """The reply's value. A `ValueError` says why there is none."""
+    """Return the JSON value of a reply, or raise a `ValueError` that says why it does not fit the schema."""
     from jsonschema.exceptions import best_match
     from referencing.exceptions import Unresolvable
 
     try:
-        value = json.loads(unfenced(text, "json"), parse_constant=_no_constant)
+        value = json.loads(unfenced(text, "json"), parse_constant=_refuse_constant)
         problem = best_match(_validator(json.dumps(schema)).iter_errors(value))
     except (ValueError, RecursionError):
         raise ValueError("The reply is not JSON.") from None
@@ -40,7 +40,7 @@ def parse(text: str, schema: Mapping[str, Any]) -> Any:
     return value
 
 
-def _no_constant(name: str) -> NoReturn:
+def _refuse_constant(name: str) -> NoReturn:
     raise ValueError(f"{name} is not JSON")
 
 
@@ -50,10 +50,10 @@ def _validator(text: str) -> Any:
     import referencing
 
     schema = json.loads(text)
-    named = isinstance(schema.get("$schema"), str)
-    kind = jsonschema.validators.validator_for(schema if named else {})
+    names_its_draft = isinstance(schema.get("$schema"), str)
+    validator_class = jsonschema.validators.validator_for(schema if names_its_draft else {})
     try:
-        kind.check_schema(schema)
+        validator_class.check_schema(schema)
     except jsonschema.SchemaError as error:
         raise InputError(f"schema is no valid JSON Schema at {error.json_path}: {error.message}.") from None
-    return kind(schema, registry=referencing.Registry())  # an empty registry never fetches a $ref
+    return validator_class(schema, registry=referencing.Registry())  # an empty registry never fetches a $ref

@@ -1,4 +1,4 @@
-"""Spare a model that reads images in tiles, as SmolVLM does, the work that a run of cases would repeat."""
+"""Save repeated work for a vision model that reads images in tiles, as SmolVLM does."""
 
 import hashlib
 from collections.abc import Sequence
@@ -8,45 +8,61 @@ import PIL.Image
 import torch
 import transformers
 
-_KEPT = 1024  # tiles, of about 150 kB each for SmolVLM
+_MAX_CACHED_TILES = 1024  # about 150 kB each for SmolVLM
 
 
-class Tiles:
-    def __init__(self, model: Any, size: dict[str, int]) -> None:
-        self._model, self._size = model, size
-        self._features: dict[bytes, torch.Tensor] = {}
+class TileReader:
+    """Turns tiles into the model's features, and remembers those that it used most recently.
+
+    Args:
+        model: A model of the Idefics3 architecture.
+        tile_size: The length of a tile's edge, in pixels.
+    """
+
+    def __init__(self, model: Any, tile_size: int) -> None:
+        self._model = model
+        self._tile_size = tile_size
+        self._features: dict[bytes, torch.Tensor] = {}  # the most recently used comes last
 
     @classmethod
-    def of(cls, model: Any, processor: Any) -> "Tiles | None":
-        images = getattr(processor, "image_processor", None)
-        if model.config.model_type != "idefics3" or images is None:
+    def for_model(cls, model: Any, processor: Any) -> "TileReader | None":
+        """Return a reader, or None if the model does not read tiles."""
+        image_processor = getattr(processor, "image_processor", None)
+        if model.config.model_type != "idefics3" or image_processor is None:
             return None
-        return cls(model, {"longest_edge": images.max_image_size["longest_edge"]})
+        return cls(model, image_processor.max_image_size["longest_edge"])
 
-    def options(self, images: Sequence[PIL.Image.Image]) -> dict[str, Any]:
-        """By default an image that fits one tile is blown up into 17, which adds nothing but time."""
-        fits = all(max(image.size) <= self._size["longest_edge"] for image in images)
-        return {"size": self._size} if images and fits else {}
+    def processor_options(self, images: Sequence[PIL.Image.Image]) -> dict[str, Any]:
+        """Return options that keep each image as one tile, or none if an image is too large for that.
 
-    def encoded(self, inputs: Any) -> dict[str, Any]:
-        """The inputs with features in place of pixels. A conversation's earlier images are not read again."""
+        By default the processor enlarges a small image into 17 tiles, which adds nothing but time.
+        """
+        if images and all(max(image.size) <= self._tile_size for image in images):
+            return {"size": {"longest_edge": self._tile_size}}
+        return {}
+
+    def with_features(self, inputs: Any) -> dict[str, Any]:
+        """Return the inputs with features in place of pixels, so that no tile is read twice."""
         inputs = dict(inputs)
-        pixels, masks = inputs.pop("pixel_values"), inputs.pop("pixel_attention_mask")
-        features = [
-            # Blank tiles pad the batch.
-            torch.cat([self._read(tile, mask) for tile, mask in zip(*row, strict=True) if tile.any()])
-            for row in zip(pixels, masks, strict=True)
-        ]
+        pixels = inputs.pop("pixel_values")
+        masks = inputs.pop("pixel_attention_mask")
+        features = []
+        for row_tiles, row_masks in zip(pixels, masks, strict=True):
+            tiles = zip(row_tiles, row_masks, strict=True)
+            # Blank tiles only pad the batch.
+            features.append(torch.cat([self._read_tile(tile, mask) for tile, mask in tiles if tile.any()]))
         output = transformers.modeling_outputs.BaseModelOutputWithPooling(pooler_output=features)
         return {**inputs, "mm_encoder_outputs": {"image": output}}
 
-    def _read(self, tile: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+    def _read_tile(self, tile: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
         key = hashlib.sha256(tile.float().cpu().numpy().tobytes() + mask.cpu().numpy().tobytes()).digest()
-        if (features := self._features.pop(key, None)) is None:
+        features = self._features.pop(key, None)
+        if features is None:
             with torch.inference_mode():
-                read = self._model.get_image_features(tile[None, None], mask[None, None], return_dict=True)
-            features = read.pooler_output[0]
+                output = self._model.get_image_features(tile[None, None], mask[None, None], return_dict=True)
+            features = output.pooler_output[0]
         self._features[key] = features
-        if len(self._features) > _KEPT:
-            del self._features[next(iter(self._features))]
+        if len(self._features) > _MAX_CACHED_TILES:
+            oldest = next(iter(self._features))
+            del self._features[oldest]
         return features

@@ -75,7 +75,7 @@ class LLMPolicy:
         )
         if system and redact(system, answer=True) != system:
             raise InputError("The system prompt holds a key, which would go into the receipts.")
-        self.gateway._limits.most_tokens(self._settings)  # a cap that cannot hold is refused now
+        self.gateway.check_request(self._settings)  # a cap that cannot hold is refused now
         if self.best_of > 1 and temperature == 0:
             raise InputError("At temperature 0 all samples are the same. Raise it, or leave out best_of.")
         self.reset(0)
@@ -205,7 +205,7 @@ class LLMPolicy:
         return Reply(chosen.text, status=chosen.status.value, metadata=metadata | more)
 
     def _cancel(self) -> None:
-        self.gateway._caller.cancel()
+        self.gateway.cancel()
 
 
 def model_label(model: str) -> str:

@@ -29,7 +29,7 @@ class Gateways(dict[str, Gateway]):
 
     @property
     def concurrency(self) -> int:
-        return max((gateway._limits.concurrency for gateway in self.values()), default=1)
+        return max((gateway.concurrency for gateway in self.values()), default=1)
 
     def side_by_side(self, work: Callable[[Any, Callable[..., None]], Any], items: list[Any]) -> list[Any]:
         """`work` gets an item, and a function to call between steps: it raises once other work has failed."""
@@ -54,7 +54,7 @@ class Gateways(dict[str, Gateway]):
         except KeyboardInterrupt as interrupt:
             failures.append(interrupt)
             for gateway in self.values():
-                gateway._caller.cancel()
+                gateway.cancel()
             raise
         except Exception:
             raise failures[0] from None

@@ -109,4 +109,4 @@ class Model:
             progress(len(done), len(requests))
             return completion
 
-        return map_on_threads(complete, requests, self._gateway._limits.concurrency)
+        return map_on_threads(complete, requests, self._gateway.concurrency)
