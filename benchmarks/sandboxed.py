@@ -25,7 +25,7 @@ from verifenv.envs.code.tasks import with_held_out_tests, written_rows
 from verifenv.envs.frontier.policies.proofs import prove
 from verifenv.envs.frontier.tasks.taskset import FrontierTasks
 from verifenv.envs.frontier.tasks.theorems import THEOREMS
-from verifenv.sandbox.bubblewrap import _mounts, _with_open_parents, unnamed_file
+from verifenv.sandbox.bubblewrap import mount_options, unnamed_file
 from verifenv.sandbox.seccomp import compiled_filter
 from verifenv.tasks import load_tasks
 from verifenv.verifiers.code import _Setting
@@ -77,7 +77,7 @@ def fresh_python(*flags, confined=False):
     """One process for the solution and its tests. `confined`: with the mounts and the filter of ours."""
     mounts = ["--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "--tmpfs", PACKAGES]
     if confined:
-        mounts = [*map(str, _with_open_parents(_mounts(_Setting(packages="").program("solution"))))]
+        mounts = mount_options(_Setting(packages="").program("solution"))
     python = [os.path.realpath(sys.executable), *flags, "-"]
 
     def run(answer, task):

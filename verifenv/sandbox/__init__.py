@@ -1,7 +1,8 @@
-"""Run untrusted text under bubblewrap. See docs/sandbox.md.
+"""Run untrusted programs and proofs under bubblewrap.
 
-A worker is a warm Python in a sandbox of its own. It forks once for each job, and never reads a job itself,
-so every job starts from the same memory.
+Describe what to run as a `Program`, borrow a `Worker` for it with `workers`, and start a job on that.
+A worker is a warm Python in a sandbox of its own. It forks once for each job and never reads a job itself, so
+every job starts from the same memory.
 """
 
 from verifenv.sandbox.pool import workers

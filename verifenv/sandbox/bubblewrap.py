@@ -1,4 +1,4 @@
-"""What a sandbox sees of the machine, and how a worker's process is started with and without one."""
+"""Start a worker's process, with or without a sandbox, and decide what a sandbox sees of the machine."""
 
 import contextlib
 import json
@@ -17,13 +17,13 @@ SCRATCH_BYTES = 64 * 2**20
 _SCRATCH = "/scratch"
 _ZYGOTE = Path(__file__).with_name("zygote.py")
 # Not all of /usr: people keep their own work in /usr/src and /usr/local.
-_SYSTEM = ("/usr/bin", "/usr/lib", "/usr/lib64", "/usr/share/zoneinfo", "/bin", "/lib", "/lib64")
+_SYSTEM_PATHS = ("/usr/bin", "/usr/lib", "/usr/lib64", "/usr/share/zoneinfo", "/bin", "/lib", "/lib64")
 _PYTHON = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
 _PYTHON_LIBRARIES = {Path(sys.base_prefix, name).resolve() for name in ("lib", sys.platlibdir)}
 
 
 def unnamed_file(content: bytes = b"") -> IO[bytes]:
-    """A file, not a pipe: no writer blocks on it, and the kernel caps its size."""
+    """Return a file with no name. Unlike a pipe, no writer blocks on it, and the kernel can cap its size."""
     if hasattr(os, "memfd_create"):
         file: IO[bytes] = open(os.memfd_create("verifenv"), "r+b")  # noqa: SIM115
     else:
@@ -35,96 +35,128 @@ def unnamed_file(content: bytes = b"") -> IO[bytes]:
 
 
 def start_unsandboxed(program: Program, scratch: str, **streams: Any) -> subprocess.Popen[bytes]:
-    folders = os.pathsep.join(dict.fromkeys(str(package.parent) for package in program.packages))
-    command = _python(_ZYGOTE, scratch, program.script, *program.arguments)
-    return subprocess.Popen(command, env=_variables(scratch, folders), **streams)
+    """Start a worker as an ordinary process, which works in the folder `scratch`."""
+    package_folders = dict.fromkeys(str(package.parent) for package in program.packages)
+    command = _python_command(_ZYGOTE, scratch, program.script, *program.arguments)
+    variables = _environment(scratch, os.pathsep.join(package_folders))
+    return subprocess.Popen(command, env=variables, **streams)
 
 
 def start_sandboxed(program: Program, **streams: Any) -> tuple[subprocess.Popen[bytes], int | None]:
-    """Bubblewrap's process, and the id of the first one inside, if it came to that."""
+    """Start a worker in a sandbox.
+
+    Returns:
+        Bubblewrap's process, and the id of the first process inside, or None if bubblewrap failed before it.
+    """
+    is_root = os.geteuid() == 0
     with contextlib.ExitStack() as stack:
-        rules = stack.enter_context(unnamed_file(compiled_filter()))
-        (news, news_end), (gate_end, gate) = (_pipe(stack) for _ in range(2))
-        passed = {"--seccomp": rules.fileno(), "--info-fd": news_end.fileno()}
+        seccomp_filter = stack.enter_context(unnamed_file(compiled_filter()))
+        info_reader, info_writer = _pipe(stack)
+        go_reader, go_writer = _pipe(stack)
+
         # No --die-with-parent, which fires when the starting thread ends. A worker ends with its socket.
         options = "--unshare-all --unshare-user --as-pid-1 --new-session --hostname sandbox --cap-drop ALL"
-        if is_root := os.geteuid() == 0:
+        descriptors = {"--seccomp": seccomp_filter.fileno(), "--info-fd": info_writer.fileno()}
+        if is_root:
+            # Root's worker becomes the user nobody. Bubblewrap waits until that user is mapped.
             options += " --cap-add CAP_SETUID --cap-add CAP_SETGID"
-            passed["--userns-block-fd"] = gate_end.fileno()
-        command = [
-            str(program.bubblewrap),
-            *options.split(),
-            *(str(word) for pair in passed.items() for word in pair),
-            *map(str, _with_open_parents(_mounts(program))),
-            *("--chdir", "/"),
-            *_python("/run/zygote.py", _SCRATCH, f"/run/job/{program.script.name}", *program.arguments),
-        ]
-        variables = _variables(_SCRATCH, "/run/packages")
-        process = subprocess.Popen(command, env=variables, pass_fds=tuple(passed.values()), **streams)
-        news_end.close()
-        inside = _first_process(news)
-        if is_root and inside:
-            _map_nobody(inside)
+            descriptors["--userns-block-fd"] = go_reader.fileno()
+
+        command = [str(program.bubblewrap), *options.split()]
+        for option, descriptor in descriptors.items():
+            command += [option, str(descriptor)]
+        command += [*mount_options(program), "--chdir", "/"]
+        script = f"/run/job/{program.script.name}"
+        command += _python_command("/run/zygote.py", _SCRATCH, script, *program.arguments)
+
+        variables = _environment(_SCRATCH, "/run/packages")
+        process = subprocess.Popen(command, env=variables, pass_fds=tuple(descriptors.values()), **streams)
+        info_writer.close()
+        inner_pid = _read_inner_pid(info_reader)
+        if is_root and inner_pid:
+            _map_user_nobody(inner_pid)
             with contextlib.suppress(BrokenPipeError):
-                gate.write(b"go")
-        return process, inside
+                go_writer.write(b"go")
+        return process, inner_pid
 
 
-def _python(*arguments: object) -> list[str]:
+def mount_options(program: Program) -> list[str]:
+    """Return the options of bubblewrap that build the sandbox's file system."""
+    options: list[object] = []
+    for mount in _mounts(program):
+        # Left to itself, bubblewrap makes the folders above a mount closed to the job's user.
+        options += ["--dir", Path(mount[-1]).parent, *mount]
+    return [str(option) for option in options]
+
+
+def _python_command(*arguments: object) -> list[str]:
     return [str(_PYTHON), "-S", "-P", "-B", "-X", "utf8", *map(str, arguments)]
 
 
-def _variables(scratch: str, packages: str) -> dict[str, str]:
-    return {
+def _environment(scratch: str, python_path: str) -> dict[str, str]:
+    """Return all of a worker's environment variables. It inherits none."""
+    variables = {
         "PATH": f"{_PYTHON.parent}:/usr/bin:/bin",
         "HOME": scratch,
         "TMPDIR": scratch,
         "LANG": "C.UTF-8",
-        "PYTHONPATH": packages,
+        "PYTHONPATH": python_path,
         "PYTHONHASHSEED": "0",
         # Each thread's buffers would count against the limit of memory.
         "OPENBLAS_NUM_THREADS": "1",
         "MALLOC_ARENA_MAX": "1",
-        **({"LD_LIBRARY_PATH": ":".join(map(str, _PYTHON_LIBRARIES))} if _needs_library_path() else {}),
     }
+    if _needs_library_path():
+        variables["LD_LIBRARY_PATH"] = ":".join(map(str, _PYTHON_LIBRARIES))
+    return variables
 
 
 def _needs_library_path() -> bool:
-    """Some builds of Python find their own shared library through this variable alone."""
+    """Return whether this Python may find its own shared library through LD_LIBRARY_PATH alone."""
     listed = {Path(folder).resolve() for folder in os.environ.get("LD_LIBRARY_PATH", "").split(":") if folder}
     return bool(listed & _PYTHON_LIBRARIES)
 
 
-def _with_open_parents(mounts: Iterator[tuple[Any, ...]]) -> Iterator[object]:
-    """Bubblewrap makes the folders above a mount for their owner alone, who is not the job's user."""
-    for mount in mounts:
-        yield from ("--dir", Path(mount[-1]).parent, *mount)
-
-
 def _mounts(program: Program) -> Iterator[tuple[Any, ...]]:
-    for path in map(Path, _SYSTEM):
-        yield ("--symlink", path.readlink(), path) if path.is_symlink() else ("--ro-bind-try", path, path)
-    system = [Path(path).resolve() for path in _SYSTEM]
-    own = sorted({_PYTHON, *_PYTHON_LIBRARIES, *program.readable})
-    for path in [Path("/etc/ld.so.cache"), *own]:
-        if not any(path.is_relative_to(folder) for folder in system):
-            yield "--ro-bind-try", path, path
-    # Installed packages may hold a data set's tests, or this package's own.
-    for folder in sorted({p.resolve() for lib in [*system, *own] for p in lib.glob("python*/*-packages")}):
-        if folder.is_dir() and any(map(folder.is_relative_to, [*system, *own])):
-            yield "--tmpfs", folder, "--remount-ro", folder
+    """Yield bubblewrap's options in groups. The last item of each is a path inside the sandbox."""
+    needed = sorted({_PYTHON, *_PYTHON_LIBRARIES, *program.readable})
+    yield from _host_mounts(needed)
+
     yield "--ro-bind", _ZYGOTE, "/run/zygote.py", "--ro-bind", program.script.parent, "/run/job"
     for package in program.packages:
         yield "--ro-bind", package, f"/run/packages/{package.name}"
+
     yield "--proc", "/proc", "--remount-ro", "/proc"
     for device in ("/dev/null", "/dev/random", "/dev/urandom"):
         yield "--dev-bind", device, device
     for name, target in {"fd": "fd", "stdin": "fd/0", "stdout": "fd/1", "stderr": "fd/2"}.items():
         yield "--symlink", f"/proc/self/{target}", f"/dev/{name}"
+
+    # The scratch folder is the only place that a job can write to.
     yield "--perms", "1777", "--size", SCRATCH_BYTES, "--tmpfs", _SCRATCH, "--symlink", _SCRATCH, "/dev/shm"
-    if not any(path.is_relative_to("/tmp") for path in own):
+    if not any(path.is_relative_to("/tmp") for path in needed):
         yield "--symlink", _SCRATCH, "/tmp"
     yield "--remount-ro", "/"
+
+
+def _host_mounts(needed: list[Path]) -> Iterator[tuple[Any, ...]]:
+    """Show the system's folders and the needed paths, read-only, without their installed packages."""
+    for path in map(Path, _SYSTEM_PATHS):
+        if path.is_symlink():
+            yield "--symlink", path.readlink(), path
+        else:
+            yield "--ro-bind-try", path, path
+    system = [Path(path).resolve() for path in _SYSTEM_PATHS]
+    for path in [Path("/etc/ld.so.cache"), *needed]:
+        if not any(path.is_relative_to(folder) for folder in system):
+            yield "--ro-bind-try", path, path
+
+    # Installed packages may hold a data set's tests, or this package's own.
+    visible = [*system, *needed]
+    package_folders = {folder.resolve() for path in visible for folder in path.glob("python*/*-packages")}
+    for folder in sorted(package_folders):
+        if folder.is_dir() and any(folder.is_relative_to(path) for path in visible):
+            yield "--tmpfs", folder, "--remount-ro", folder
 
 
 def _pipe(stack: contextlib.ExitStack) -> tuple[IO[bytes], IO[bytes]]:
@@ -132,17 +164,19 @@ def _pipe(stack: contextlib.ExitStack) -> tuple[IO[bytes], IO[bytes]]:
     return stack.enter_context(open(reader, "rb", 0)), stack.enter_context(open(writer, "wb", 0))
 
 
-def _first_process(news: IO[bytes]) -> int | None:
+def _read_inner_pid(info: IO[bytes]) -> int | None:
+    """Return the id of the sandbox's first process from bubblewrap's JSON, or None if that breaks off."""
     text = b""
     while not text.rstrip().endswith(b"}"):
-        if not (more := news.read(4096)):
+        chunk = info.read(4096)
+        if not chunk:
             return None
-        text += more
+        text += chunk
     return int(json.loads(text)["child-pid"])
 
 
-def _map_nobody(process: int) -> None:
-    """Give root's worker another user to become. Inside a container there may be none."""
+def _map_user_nobody(process: int) -> None:
+    """Let root's worker become the user nobody. Inside a container that may fail, and it stays root."""
     for name in ("uid_map", "gid_map"):
         try:
             Path(f"/proc/{process}/{name}").write_text("0 0 1\n65534 65534 1\n")

@@ -8,23 +8,34 @@ import tempfile
 from functools import cache
 from typing import NamedTuple
 
-from verifenv.sandbox.program import INSTALL, WAY_OUT, UnavailableError
+from verifenv.sandbox.program import INSTALL_HINT, UNSANDBOXED_HINT, UnavailableError
 
-_ALLOW, _FAIL_WITH = 0x7FFF0000, 0x00050000
-_NOT_EQUAL, _MASKED_EQUAL = 1, 7
-_NEW_USER_NAMESPACE = 0x10000000
+_ALLOW = 0x7FFF0000  # SCMP_ACT_ALLOW
+_FAIL_WITH = 0x00050000  # SCMP_ACT_ERRNO, to which the error's number is added
+_NOT_EQUAL = 1  # SCMP_CMP_NE
+_MASKED_EQUAL = 7  # SCMP_CMP_MASKED_EQ
+_NEW_USER_NAMESPACE = 0x10000000  # CLONE_NEWUSER
 _SHARED_MEMORY = mmap.MAP_SHARED | mmap.MAP_ANONYMOUS if hasattr(mmap, "MAP_SHARED") else 0
 
 
-class _Argument(NamedTuple):
-    place: int
+class _Condition(NamedTuple):
+    """A test of one argument of a system call. For a masked test, `first` is the mask."""
+
+    argument: int
     comparison: int
     first: int
     second: int = 0
 
 
-class _Comparison(ctypes.Structure):
-    _fields_ = tuple(zip(_Argument._fields, (ctypes.c_uint,) * 2 + (ctypes.c_uint64,) * 2, strict=True))
+class _ConditionStruct(ctypes.Structure):
+    """A `_Condition` as libseccomp's `struct scmp_arg_cmp`."""
+
+    _fields_ = (
+        ("arg", ctypes.c_uint),
+        ("op", ctypes.c_uint),
+        ("datum_a", ctypes.c_uint64),
+        ("datum_b", ctypes.c_uint64),
+    )
 
 
 _REFUSED = (
@@ -35,45 +46,58 @@ _REFUSED = (
     # Parts of the kernel that no answer needs.
     "unshare setns bpf perf_event_open userfaultfd io_uring_setup syslog",
 )
+# These are allowed only for the caller itself, which is process 0.
 _OF_ANOTHER_PROCESS = (
     "prlimit64 setpriority sched_setaffinity sched_setparam sched_setscheduler sched_setattr"
 )
 _REFUSED_IF = (
-    *((name, _Argument(0, _NOT_EQUAL, 0)) for name in _OF_ANOTHER_PROCESS.split()),
-    ("setpriority", _Argument(1, _NOT_EQUAL, 0)),
-    ("clone", _Argument(0, _MASKED_EQUAL, _NEW_USER_NAMESPACE, _NEW_USER_NAMESPACE)),
-    ("socket", _Argument(0, _NOT_EQUAL, getattr(socket, "AF_UNIX", 1))),  # vsock ignores network namespaces
-    ("mmap", _Argument(3, _MASKED_EQUAL, _SHARED_MEMORY, _SHARED_MEMORY)),
+    *((name, _Condition(0, _NOT_EQUAL, 0)) for name in _OF_ANOTHER_PROCESS.split()),
+    ("setpriority", _Condition(1, _NOT_EQUAL, 0)),
+    ("clone", _Condition(0, _MASKED_EQUAL, _NEW_USER_NAMESPACE, _NEW_USER_NAMESPACE)),
+    ("socket", _Condition(0, _NOT_EQUAL, getattr(socket, "AF_UNIX", 1))),  # vsock ignores network namespaces
+    ("mmap", _Condition(3, _MASKED_EQUAL, _SHARED_MEMORY, _SHARED_MEMORY)),
 )
 
 
 @cache
 def compiled_filter() -> bytes:
+    """Return the filter as a BPF program, for bubblewrap's --seccomp."""
     try:
         library = ctypes.CDLL("libseccomp.so.2")
     except OSError as error:
-        raise UnavailableError(f"There is no sandbox: libseccomp is missing. {INSTALL} {WAY_OUT}") from error
+        raise UnavailableError(
+            f"There is no sandbox: libseccomp is missing. {INSTALL_HINT} {UNSANDBOXED_HINT}"
+        ) from error
     library.seccomp_init.restype = ctypes.c_void_p
     rules = ctypes.c_void_p(library.seccomp_init(_ALLOW))
-
-    def refuse(name: str, code: int, argument: _Argument | None = None) -> None:
-        number = library.seccomp_syscall_resolve_name(name.encode())
-        comparison = argument and ctypes.byref(_Comparison(*argument))
-        # -1: the library is older than the call.
-        if number != -1 and library.seccomp_rule_add_array(
-            rules, _FAIL_WITH | code, number, int(argument is not None), comparison
-        ):
-            raise UnavailableError(f"The sandbox does not work: libseccomp cannot refuse {name}. {WAY_OUT}")
-
     try:
         for name in " ".join(_REFUSED).split():
-            refuse(name, errno.EPERM)
-        for name, argument in _REFUSED_IF:
-            refuse(name, errno.EPERM, argument)
-        refuse("clone3", errno.ENOSYS)  # its flags cannot be filtered, and the C library falls back to clone
+            _refuse(library, rules, name, errno.EPERM)
+        for name, condition in _REFUSED_IF:
+            _refuse(library, rules, name, errno.EPERM, condition)
+        # The flags of clone3 cannot be filtered. Told that it does not exist, the C library uses clone.
+        _refuse(library, rules, "clone3", errno.ENOSYS)
         with tempfile.TemporaryFile() as file:
             library.seccomp_export_bpf(rules, file.fileno())
             file.seek(0)
             return file.read()
     finally:
         library.seccomp_release(rules)
+
+
+def _refuse(
+    library: ctypes.CDLL, rules: ctypes.c_void_p, name: str, code: int, condition: _Condition | None = None
+) -> None:
+    """Add a rule that makes a system call fail with the error `code`, always or under a condition."""
+    number = library.seccomp_syscall_resolve_name(name.encode())
+    if number == -1:  # the library is older than the call
+        return
+    if condition is None:
+        failed = library.seccomp_rule_add_array(rules, _FAIL_WITH | code, number, 0, None)
+    else:
+        pointer = ctypes.byref(_ConditionStruct(*condition))
+        failed = library.seccomp_rule_add_array(rules, _FAIL_WITH | code, number, 1, pointer)
+    if failed:
+        raise UnavailableError(
+            f"The sandbox does not work: libseccomp cannot refuse {name}. {UNSANDBOXED_HINT}"
+        )

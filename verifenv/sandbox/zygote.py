@@ -19,10 +19,14 @@ import time
 from types import ModuleType
 from typing import Any, NoReturn
 
-START, STOP, READY = b"j", b"s", b"r"
-JOB = struct.Struct("dQQ?")  # the limits
+# The messages on the control socket, which `Worker` holds the other end of.
+READY = b"r"
+START = b"j"  # with the job's file descriptors, and followed by JOB
+STOP = b"s"
+JOB = struct.Struct("dQQ?")  # the fields of `Limits`
 ENDING = struct.Struct("iB?")  # the status, an index into EXCEEDED, whether the scratch folder is untouched
 EXCEEDED = (None, "time", "memory", "processes", "output")
+
 NOBODY = 65534
 MOST_PROCESSES = 64  # threads count too
 _MOST_OPEN_FILES = 256
@@ -32,13 +36,17 @@ _POLL_SECONDS = 0.02
 _PR_SET_DUMPABLE = 4
 _SANDBOXED = os.getpid() == 1
 # After a fork each page that is touched gets copied, and `signal.signal` touches many to make an enum.
-_handle = importlib.import_module("_signal").signal
-_DEFAULT = importlib.import_module("_signal").SIG_DFL
+_set_handler = importlib.import_module("_signal").signal
+_DEFAULT_HANDLER = importlib.import_module("_signal").SIG_DFL
 
 
 class _Zygote:
+    """The process that every job is forked from. It never reads a job's request."""
+
     def __init__(self, control: socket.socket, program: ModuleType) -> None:
-        self._control, self._program = control, program
+        self._control = control
+        self._program = program
+        # When a child ends, a byte arrives on this pipe and wakes `_watch`.
         self._wakeup, writer = os.pipe()
         os.set_blocking(writer, False)
         signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
@@ -46,70 +54,91 @@ class _Zygote:
         # Process 1 gets only the signals that it handles.
         for number in (signal.SIGINT, signal.SIGSEGV, signal.SIGBUS, signal.SIGXFSZ):
             signal.signal(number, signal.SIG_DFL)
-        self._addresses = _kilobytes("self", "VmSize") * 1024
+        self._address_space = _status_kilobytes("self", "VmSize") * 1024
         # Older kernels count all of the user's processes, also those outside.
-        kernel = tuple(map(int, os.uname().release.split(".")[:2])) if _SANDBOXED else ()
-        self._kernel_counts_processes = kernel >= (5, 14)
+        self._kernel_counts_processes = _SANDBOXED and _kernel_version() >= (5, 14)
         self._scratch = os.getcwd()
-        self._untouched = self._scratch_state()
+        self._clean_scratch_state = self._scratch_state()
 
     def serve(self) -> None:
+        """Run jobs, one after another, until the control socket closes."""
         gc.freeze()  # or a job's first collection would copy every page
         self._control.sendall(READY)
         while True:
-            kind, files, _, _ = socket.recv_fds(self._control, 1, _DESCRIPTORS)
-            if not kind:
+            message, files, _, _ = socket.recv_fds(self._control, 1, _DESCRIPTORS)
+            if not message:
                 return
-            if kind == START:  # and not a STOP that came too late
+            if message == START:  # and not a STOP that came too late
                 self._run(files, *JOB.unpack(self._control.recv(JOB.size, socket.MSG_WAITALL)))
 
     def _run(self, files: list[int], seconds: float, memory: int, output: int, cap_addresses: bool) -> None:
+        """Fork a job, watch it, kill all that is left of it, and report how it ended."""
         deadline = time.monotonic() + seconds
-        if not (child := os.fork()):
+        child = os.fork()
+        if child == 0:
             self._become_job(files, memory if cap_addresses else 0, output)
-        for file in files[4:]:
+        for file in files[4:]:  # the channel and the request
             os.close(file)
-        status, exceeded, stopped = None, None, False
-        while status is None and not exceeded and not stopped:
-            ready = select.select([self._control.fileno(), self._wakeup], [], [], _POLL_SECONDS)[0]
-            if self._wakeup in ready:
-                os.read(self._wakeup, 4096)
-            stopped, status = self._control.fileno() in ready, _reap(child, os.WNOHANG)
-            exceeded = "output" if self._wrote_too_much(files[1:4], output) else None
-            if status != 0 and not stopped:  # it runs on, or may have failed at a limit
-                exceeded = exceeded or _excess(child, memory)
-            if status is None and time.monotonic() > deadline:
-                exceeded = "time"
+
+        status, exceeded = self._watch(child, files[1:4], deadline, memory, output)
+
         with contextlib.suppress(OSError):
             os.kill(-1 if _SANDBOXED else -child, signal.SIGKILL)
         if status is None:
             os.kill(child, signal.SIGKILL)  # it may not have its own group yet
-        last = _reap(child, 0)
-        status = last or 0 if status is None else status
+        status_after_kill = _reap(child, 0)
+        if status is None:
+            status = status_after_kill or 0
         for file in files[:4]:
             os.close(file)
-        limit = EXCEEDED.index("output" if status == -signal.SIGXFSZ else exceeded)
-        self._control.sendall(ENDING.pack(status, limit, self._scratch_state() == self._untouched))
+
+        if status == -signal.SIGXFSZ:
+            exceeded = "output"
+        is_untouched = self._scratch_state() == self._clean_scratch_state
+        self._control.sendall(ENDING.pack(status, EXCEEDED.index(exceeded), is_untouched))
+
+    def _watch(
+        self, child: int, streams: list[int], deadline: float, memory: int, output: int
+    ) -> tuple[int | None, str | None]:
+        """Wait until the job ends, passes a limit or is told to stop.
+
+        Returns:
+            Its status, or None if it still runs, and the name of the limit that it passed, if any.
+        """
+        while True:
+            ready = select.select([self._control.fileno(), self._wakeup], [], [], _POLL_SECONDS)[0]
+            if self._wakeup in ready:
+                os.read(self._wakeup, 4096)
+            stopped = self._control.fileno() in ready
+            status = _reap(child, os.WNOHANG)
+            exceeded = "output" if self._wrote_too_much(streams, output) else None
+            if status != 0 and not stopped:  # it runs on, or may have failed at a limit
+                exceeded = exceeded or _exceeded_limit(child, memory)
+            if status is None and time.monotonic() > deadline:
+                exceeded = "time"
+            if status is not None or exceeded or stopped:
+                return status, exceeded
 
     def _become_job(self, files: list[int], memory: int, output: int) -> NoReturn:
+        """In the forked child: take the job's files and limits, run the program, and exit."""
         status = 1
         try:
             os.setsid()
             signal.set_wakeup_fd(-1)
-            _handle(signal.SIGCHLD, _DEFAULT)
-            _handle(signal.SIGINT, signal.default_int_handler)
+            _set_handler(signal.SIGCHLD, _DEFAULT_HANDLER)
+            _set_handler(signal.SIGINT, signal.default_int_handler)
             request = os.pread(files[-1], os.fstat(files[-1]).st_size, 0)
             for target, file in enumerate(files[:-1]):  # each is above its target, so none is lost
                 os.dup2(file, target)
             os.closerange(_DESCRIPTORS - 1, _MOST_OPEN_FILES)
-            _limit(resource.RLIMIT_CORE, 0)
-            _limit(resource.RLIMIT_FSIZE, output)
-            _limit(resource.RLIMIT_NOFILE, _MOST_OPEN_FILES)
-            if memory and self._addresses:
-                _limit(resource.RLIMIT_AS, self._addresses + memory)
+            _set_limit(resource.RLIMIT_CORE, 0)
+            _set_limit(resource.RLIMIT_FSIZE, output)
+            _set_limit(resource.RLIMIT_NOFILE, _MOST_OPEN_FILES)
+            if memory and self._address_space:
+                _set_limit(resource.RLIMIT_AS, self._address_space + memory)
             if self._kernel_counts_processes:
-                # A few more, so that the watch comes first and names the cause.
-                _limit(resource.RLIMIT_NPROC, MOST_PROCESSES + 8)
+                # A few more, so that `_watch` notices first and names the cause.
+                _set_limit(resource.RLIMIT_NPROC, MOST_PROCESSES + 8)
             status = self._program.main(request) or 0
         finally:
             os._exit(status)
@@ -123,6 +152,7 @@ class _Zygote:
         return not scratch.f_bfree or scratch.f_files - scratch.f_ffree > _MOST_SCRATCH_FILES
 
     def _scratch_state(self) -> tuple[Any, ...]:
+        """Return a value that changes when a job leaves anything in the scratch folder, or alters it."""
         try:
             with os.scandir(self._scratch) as entries:
                 return next(entries, None), os.stat(self._scratch).st_ctime_ns
@@ -130,33 +160,49 @@ class _Zygote:
             return ()
 
 
-def _excess(child: int, memory: int) -> str | None:
-    members = [n for n in os.listdir("/proc") if n.isdigit() and n != "1"] if _SANDBOXED else [str(child)]
-    threads = {member: _threads(member) for member in members}
+def _exceeded_limit(child: int, memory: int) -> str | None:
+    """Return "processes" or "memory" if the job uses too much of either."""
+    if _SANDBOXED:
+        processes = [name for name in os.listdir("/proc") if name.isdigit() and name != "1"]
+    else:
+        processes = [str(child)]
+    threads = {process: _thread_ids(process) for process in processes}
     if sum(map(len, threads.values())) > MOST_PROCESSES:
         return "processes"
-    # The last thread, since the first shows no memory once it has ended.
-    used = (_kilobytes(f"{p}/task/{ids[-1]}", "RssAnon", "RssShmem") for p, ids in threads.items() if ids)
-    return "memory" if sum(used) * 1024 > memory else None
+    kilobytes = 0
+    for process, ids in threads.items():
+        if ids:
+            # The last thread, since the first shows no memory once it has ended.
+            kilobytes += _status_kilobytes(f"{process}/task/{ids[-1]}", "RssAnon", "RssShmem")
+    return "memory" if kilobytes * 1024 > memory else None
 
 
 def _reap(child: int, flags: int) -> int | None:
-    """Collect every process that has ended, and give the job's status if it is one of them."""
+    """Collect every process that has ended, and return the job's status if it is one of them."""
     status = None
     with contextlib.suppress(ChildProcessError):
-        while (ended := os.waitpid(-1, flags))[0]:
-            status = os.waitstatus_to_exitcode(ended[1]) if ended[0] == child else status
+        while True:
+            pid, wait_status = os.waitpid(-1, flags)
+            if pid == 0:
+                break
+            if pid == child:
+                status = os.waitstatus_to_exitcode(wait_status)
     return status
 
 
-def _threads(process: str) -> list[str]:
+def _kernel_version() -> tuple[int, ...]:
+    return tuple(map(int, os.uname().release.split(".")[:2]))
+
+
+def _thread_ids(process: str) -> list[str]:
     try:
         return os.listdir(f"/proc/{process}/task")
     except OSError:
         return []
 
 
-def _kilobytes(process: str, *fields: str) -> int:
+def _status_kilobytes(process: str, *fields: str) -> int:
+    """Return the sum of these fields of a process's status, or 0 if it has gone."""
     try:
         with open(f"/proc/{process}/status", "rb") as file:
             lines = file.read().decode("latin-1").split("\n")
@@ -165,13 +211,14 @@ def _kilobytes(process: str, *fields: str) -> int:
     return sum(int(line.split()[1]) for line in lines if line.startswith(fields))
 
 
-def _limit(kind: int, value: int) -> None:
+def _set_limit(kind: int, value: int) -> None:
     hard = resource.getrlimit(kind)[1]
     value = value if hard == resource.RLIM_INFINITY else min(value, hard)
     resource.setrlimit(kind, (value, value))
 
 
-def _load(script: str, arguments: list[str]) -> ModuleType:
+def _load_program(script: str, arguments: list[str]) -> ModuleType:
+    """Import the script as part of a package, so that its relative imports work, and prepare it."""
     folder, name = os.path.split(script)
     package = sys.modules["_job"] = ModuleType("_job")
     package.__path__ = [folder]
@@ -182,6 +229,7 @@ def _load(script: str, arguments: list[str]) -> ModuleType:
 
 
 def _give_up_rights() -> None:
+    """Stop being root, and close this process's memory to its jobs."""
     if os.getuid() == 0:  # the kernel caps no process count of root's
         with contextlib.suppress(OSError):  # there is no other user, so this root is not the real one
             os.setgroups([])
@@ -200,7 +248,7 @@ def _main(scratch: str, script: str, *arguments: str) -> None:
     while os.open(os.devnull, os.O_RDONLY) < _DESCRIPTORS:
         pass
     control = socket.socket(fileno=os.dup(0))
-    program = _load(script, list(arguments))
+    program = _load_program(script, list(arguments))
     if _SANDBOXED:
         _give_up_rights()
     del sys.argv[1:]
