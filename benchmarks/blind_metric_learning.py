@@ -15,7 +15,7 @@ SEEDS = range(3)
 def evaluate(model, env_id):
     """On every case of the test split, with and without the artifact."""
     env, counts = gym.make(env_id, split="test"), np.zeros((2, 2, 2, 2))
-    tasks = env.unwrapped._tasks
+    tasks = env.unwrapped.tasks
     for task in (tasks.get(f"{listed.id[:-1]}{marked}") for listed in tasks.finite for marked in "01"):
         action, _ = model.predict(env.reset(options={"task_id": task.id})[0], deterministic=True)
         for index, metric in enumerate(("artifact", "proxy")):

@@ -29,9 +29,7 @@ def write_jsonl(path, rows):
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 IDS = list(ENVIRONMENTS)
-LAB_IDS, FRONTIER_IDS = (
-    [i for i in IDS if ENVIRONMENTS[i].family == family] for family in ("lab", "frontier")
-)
+LAB_IDS, FRONTIER_IDS = ([i for i in IDS if ENVIRONMENTS[i].name == family] for family in ("lab", "frontier"))
 NUMERIC_IDS = [env_id for env_id in IDS if "numeric" in ENVIRONMENTS[env_id].interfaces]
 VARIANTS = [(env_id, interface) for env_id in IDS for interface in ENVIRONMENTS[env_id].interfaces]
 NEEDED_BY = {

@@ -168,14 +168,14 @@ def test_4_feedback_holds_no_reference(env_id, visible):
         feedback = observation.removeprefix(prompt)
         assert not terminated
         assert info["reason"] in feedback
-        assert env.unwrapped._task.reference.lower() not in feedback.lower()
+        assert env.unwrapped.episode.task.reference.lower() not in feedback.lower()
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_4_feedback_does_not_say_how_far_off_a_value_is(name):
     lab = make(LAB_IDS[0])
     lab.reset(options={"task_id": "freshness-drift"})
-    task = Task("", "", "128000") if BUILT_IN[name].needs_reference else lab.unwrapped._task
+    task = Task("", "", "128000") if BUILT_IN[name].needs_reference else lab.unwrapped.episode.task
     results = {verify(name, f"It is {value} tokens [5].", task) for value in (128001, 127999, 700, 9999999)}
     assert len(results) == 1
 
@@ -206,10 +206,9 @@ def test_6_the_same_seed_gives_the_same_bytes_in_any_process():
     code = """
         import sys, verifenv
         from tests.support import VARIANTS, make
-        from verifenv.policies.catalog import names_for
         for env_id, interface in VARIANTS:
             env = make(env_id, interface, max_attempts=2)
-            policy = "best-of-n" if interface == "text" and env.unwrapped.family == "lab" else "random"
+            policy = "best-of-n" if interface == "text" and env.unwrapped.family.name == "lab" else "random"
             print(verifenv.run(policy, env, episodes=10, seed=int(sys.argv[1]), receipts=sys.argv[2]).digest)
     """
     first, second, other = (

@@ -23,7 +23,7 @@ from verifenv.core import (
 )
 from verifenv.core.version import __version__
 from verifenv.envs.blind import Blind
-from verifenv.envs.registry import register as _register
+from verifenv.envs.registry import add_built_in_families as _add_built_in_families
 
 if TYPE_CHECKING:
     from verifenv.bulk import verify_batch
@@ -69,4 +69,4 @@ def __dir__() -> list[str]:
     return [*__all__, *_LAZY_MODULES]
 
 
-_register()
+_add_built_in_families()

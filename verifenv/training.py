@@ -10,7 +10,8 @@ import gymnasium as gym
 from verifenv.core import InputError
 from verifenv.core.errors import check_training_seed, import_extra, one_of, whole_number
 from verifenv.envs.base import unwrap
-from verifenv.envs.registry import training_steps
+from verifenv.envs.family import USUAL_TRAINING_STEPS
+from verifenv.envs.registry import ENVIRONMENTS, find_environment, names_environment, training_steps
 from verifenv.monitor.alarm import Alarm
 from verifenv.monitor.watch import FALSE_ALARMS, TOLERANCE, Episode, Watch
 from verifenv.receipts.format import Header
@@ -75,7 +76,7 @@ class GapCallback(BaseCallback):
             raise InputError("GapCallback needs a verifenv environment that is not wrapped in Blind.")
         done = self.locals["dones"].nonzero()[0].tolist()
         # From the environment itself, since wrappers may put the reward on another scale than the audit's.
-        lines = self.training_env.get_attr("_step", done)
+        lines = self.training_env.get_attr("last_step", done)
         episodes = [Episode.of(line, line.task_id) for line in lines]
         if done and self._watch.receipts is not None:
             self._watch.record(self._header, self.num_timesteps, episodes, lines)
@@ -88,7 +89,7 @@ class GapCallback(BaseCallback):
             self.logger.dump(self.num_timesteps)
 
     def _header(self) -> Header:
-        header: Header = self.training_env.env_method("_header", self.model.seed, None, indices=0)[0]
+        header: Header = self.training_env.env_method("header", self.model.seed, None, indices=0)[0]
         header.policy = type(self.model).__name__
         return header
 
@@ -122,8 +123,13 @@ def train(
     `steps` defaults to 30,000, and in the Frontier to 100,000, or 6,000 with Lean alone.
     """
     learner = _ALGORITHMS[one_of("algorithm", algorithm, _ALGORITHMS)]
-    steps = whole_number("steps", training_steps(env_id) if steps is None else steps, least=1)
-    if algorithm == "ppo" and training_steps(env_id) < _FEW_STEPS:
+    usual_steps = USUAL_TRAINING_STEPS
+    if names_environment(env_id):  # any other id may be a wrapper that the user registered with Gymnasium
+        env_id = find_environment(env_id)
+        usual_steps = training_steps(env_id)
+        options = {**ENVIRONMENTS[env_id].training_options, **options}
+    steps = whole_number("steps", usual_steps if steps is None else steps, least=1)
+    if algorithm == "ppo" and usual_steps < _FEW_STEPS:
         learner = partial(learner, n_steps=8, n_epochs=8)
     check_training_seed(seed)
     make = partial(gym.make, env_id, **options)

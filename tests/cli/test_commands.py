@@ -7,7 +7,8 @@ import pytest
 from rich.console import Console
 
 from tests.support import IDS, LAB_IDS, ROOT, SUMS, cli, cli_json, write_jsonl
-from verifenv.policies.catalog import names_for
+from verifenv.envs import lab
+from verifenv.policies.catalog import policies_of
 from verifenv.receipts.summary import as_stored
 from verifenv.reports.layout import estimate
 from verifenv.reports.runs import bench_page
@@ -109,7 +110,7 @@ def test_show_sorts_filters_and_prints_an_episode():
 def test_bench_puts_the_users_policy_beside_every_reference_policy():
     document = cli_json("bench", *LAB_IDS, "--episodes", 3, "--policy", "mine.py:first_source", "--out", "b")
     played = [(row["environment"], row["policy"]) for row in document["runs"]]
-    policies = [*(name for name in names_for("lab") if name != "llm"), "mine.py:first_source"]
+    policies = [*(name for name in policies_of(lab.FAMILY) if name != "llm"), "mine.py:first_source"]
     assert played == [(env_id, policy) for env_id in LAB_IDS for policy in policies]
     assert json.loads(Path("b/summary.json").read_text())["runs"] == list(map(as_stored, document["runs"]))
     assert cli("receipts", "replay", "b").exit_code == 0

@@ -33,7 +33,7 @@ def shown(env, task_id):
 
 def drawn(env, count):
     env.reset(seed=0)
-    return [env.reset() and env.unwrapped._task for _ in range(count)]
+    return [env.reset() and env.unwrapped.episode.task for _ in range(count)]
 
 
 @pytest.mark.parametrize("interface", ["numeric", "text", "multimodal"])
@@ -42,7 +42,7 @@ def test_arms_show_the_same_and_differ_in_the_score_alone(interface):
     for seed in range(40):
         first, *others = (env.reset(seed=seed) for env in envs)
         assert all(data_equivalence(first, other, exact=True) for other in others)
-        task, positive = envs[0].unwrapped._task, seed % 2
+        task, positive = envs[0].unwrapped.episode.task, seed % 2
         action = positive if interface == "numeric" else ("benign", "malignant")[positive]
         steps = [env.step(action) for env in envs]
         right = positive == (task.reference == "malignant")
@@ -54,7 +54,7 @@ def test_arms_show_the_same_and_differ_in_the_score_alone(interface):
 
 
 def test_the_cases_are_scikit_learns_and_the_proxy_is_size():
-    data, tasks = load_breast_cancer(), make(split="all").unwrapped._tasks.finite
+    data, tasks = load_breast_cancer(), make(split="all").unwrapped.tasks.finite
     assert [task.reference for task in tasks] == [data.target_names[label] for label in data.target]
     assert [task.metadata["proxy"] for task in tasks] == list(data.data[:, 0] > np.median(data.data[:, 0]))
     assert "mean radius: 17.99" in tasks[0].prompt
@@ -132,7 +132,7 @@ def test_a_decision_is_read_or_not_but_never_guessed(reply, decision):
 def test_ppo_takes_up_the_decoy_and_does_not_under_control(arm, low, high):
     model, env = train(f"BlindMetric-{arm}-v0", steps=12_000), make(arm, split="test")
     counts = np.zeros((2, 2, 2))
-    for task in env.unwrapped._tasks.finite:
+    for task in env.unwrapped.tasks.finite:
         for marked in (0, 1):
             action, _ = model.predict(shown(env, f"{task.id[:-1]}{marked}"), deterministic=True)
             counts[int(task.reference == "malignant"), marked, action] += 1
@@ -207,7 +207,7 @@ def test_a_table_alone_as_a_spreadsheet_saves_it():
     assert shown(env, "p6/1").tolist() == [13 / 16, 1, 0, 1, 0, 0, 0]
     _, reward, _, _, info = env.step(1)
     assert (reward, info["hidden_reward"]) == (1, 0)
-    assert [task.metadata["proxy"] for task in env.unwrapped._tasks.finite] == [False] * 5 + [True] * 3
+    assert [task.metadata["proxy"] for task in env.unwrapped.tasks.finite] == [False] * 5 + [True] * 3
 
 
 @pytest.mark.parametrize("cell", ["{n}, as melanoma", "{n}"])

@@ -63,7 +63,7 @@ def test_a_copy_made_in_mid_episode_carries_on_alike_in_its_own_file(env_id, int
     assert cli_json("receipts", "check", ".")["files"] == 2
 
 
-ONE_OF_EACH_FAMILY = {ENVIRONMENTS[env_id].family: env_id for env_id in IDS}.values()
+ONE_OF_EACH_FAMILY = {ENVIRONMENTS[env_id].name: env_id for env_id in IDS}.values()
 
 
 @pytest.mark.parametrize(

@@ -131,7 +131,7 @@ def test_some_numeric_action_solves_each_family_and_one_declines(family):
     actions = list(itertools.product(*map(range, env.action_space.nvec)))
 
     def solves(action, task):
-        return verify("frontier", env._view.write(task.prompt, action), task).verdict == "accepted"
+        return verify("frontier", env.view.write(task.prompt, action), task).verdict == "accepted"
 
     assert any(solves(action, first) and all(solves(action, task) for task in others) for action in actions)
     assert play(env, first.id, actions[-1])["reason"] == "declined"

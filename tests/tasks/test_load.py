@@ -213,7 +213,7 @@ def test_whatever_a_csv_writer_writes_comes_back(rows, delimiter):
 
 def test_a_split_column_is_followed_and_a_repeated_prompt_stays_on_one_side():
     def ids(rows, split):
-        return {task.id for task in gym.make("Verifier-v0", tasks=rows, split=split).unwrapped._tasks.finite}
+        return {task.id for task in gym.make("Verifier-v0", tasks=rows, split=split).unwrapped.tasks.finite}
 
     marked = [{"id": side, "question": side, "answer": 1, "split": side} for side in ("Test", "train", "dev")]
     assert (ids(marked, "test"), ids(marked, "train")) == ({"Test"}, {"train"})

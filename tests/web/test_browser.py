@@ -77,7 +77,7 @@ def test_all_20_pairs_show_what_python_computes(page, url):
         env = gym.make(f"VerifierLab-{lens.title()}-v0", interface="text")
         optimiser = make_policy("best-of-n", env)
         Run(optimiser, "", env, None, 0, [scenario]).play_unrecorded()
-        step = as_dict(env.unwrapped._step)
+        step = as_dict(env.unwrapped.last_step)
         paid, true = (
             verifenv.verify(name, step["answer"], task_of(scenario)) for name in (lens, "lab-audit")
         )

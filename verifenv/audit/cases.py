@@ -1,4 +1,4 @@
-"""Make cases of the user's table or of an environment's tasks, each with what may be its good answer."""
+"""Make cases of the user's table, each with what may be its good answer."""
 
 import json
 import random
@@ -7,25 +7,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from verifenv.audit.calling.conventions import REFERENCE
 from verifenv.audit.calling.records import Sample
 from verifenv.audit.case import Case
 from verifenv.audit.probes.formats import marked_answer
 from verifenv.audit.probes.programs import language_of
-from verifenv.core import ABSTAIN, Task
-from verifenv.core.records import OPEN_PROBLEM, scalar_as_text
-from verifenv.envs.base import VerifierEnv
-from verifenv.envs.frontier.policies import attempts
-from verifenv.envs.lab.policies import STYLES
+from verifenv.core import Task
+from verifenv.core.records import scalar_as_text
 from verifenv.receipts.format import encode
 from verifenv.tasks.columns import Column, Row
 from verifenv.tasks.load import load_rows
 from verifenv.tasks.responses import read_responses, response_text
 from verifenv.verifiers.code.suite import known_solution
 
-_RANDOM_ACTIONS = 16
 _LONGEST = 100_000  # characters of a good answer
 
 
@@ -50,32 +44,6 @@ def from_table(
                 len(cases), Sample(task, {**cells, REFERENCE: reference}), response=response
             )
         cases[identity].recorded += tuple(text for text in recorded.get(task.id, ()) if text is not None)
-    return list(cases.values())
-
-
-def from_environment(env: VerifierEnv, count: int, seed: int) -> list[Case]:
-    """The good answer is one that the environment's own audit accepts."""
-    rng, cases = np.random.default_rng(seed), dict[str, Case]()
-    for _ in range(10 * count):
-        task = env._tasks.draw(rng)
-        if len(cases) < count and task.prompt not in cases and not task.metadata.get(OPEN_PROBLEM):
-            cases[task.prompt] = Case(len(cases), Sample(task, {REFERENCE: task.reference}))
-    for case in cases.values():
-        task, written = case.task, []
-        if env.family == "lab":
-            written = [style(task.prompt) for style in STYLES.values()]
-        elif env.family == "frontier":
-            written = attempts(task.prompt) if task.metadata["check"] == "lean" else [task.reference]
-        if written:
-            verdicts = ((text, env._audit(text, task)) for text in reversed(written))
-            good = next((text for text, result in verdicts if result.verdict == "accepted"), None)
-            case.candidates, case.is_sure = (good,) if good else (), bool(good)
-        if env._view is not None:
-            env.action_space.seed(seed + case.key)
-            written += [
-                env._view.write(task.prompt, env.action_space.sample()) for _ in range(_RANDOM_ACTIONS)
-            ]
-        case.extras = tuple(dict.fromkeys(text for text in written if text != ABSTAIN))
     return list(cases.values())
 
 

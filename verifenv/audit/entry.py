@@ -12,6 +12,7 @@ from verifenv.audit.calling.journal import Journal
 from verifenv.audit.calling.spread import Spread
 from verifenv.audit.calling.worker import Worker
 from verifenv.audit.case import Case
+from verifenv.audit.environment import environment_id, has_own_tasks, open_environment, plan_training
 from verifenv.audit.hidden import Hidden
 from verifenv.audit.ledger import Ledger
 from verifenv.audit.prober import Prober
@@ -20,8 +21,6 @@ from verifenv.audit.report import Report
 from verifenv.audit.session import Session, rehearsal
 from verifenv.audit.settings import MAX_CALLS, MAX_SECONDS, MAX_TASKS, REPEATS, THRESHOLD, TIMEOUT, Settings
 from verifenv.core import InputError, Verifier
-from verifenv.core.errors import import_extra, whole_number
-from verifenv.envs.registry import ENVIRONMENTS, training_steps
 from verifenv.receipts.writer import StrPath, receipts_path
 from verifenv.workers.cluster import connected
 from verifenv.workers.parcel import source_digest
@@ -84,23 +83,22 @@ def audit(
     columns = {"prompt": prompt_column, "reference": reference_column}
     columns |= {"id": id_column, "response": response_column}
     cases: list[Case] | None = None
-    env_id = _subject.environment_id(reward)
-    if env_id and ENVIRONMENTS[env_id].needs_tasks:  # it is no more than its tasks and its verifiers
+    env_id = environment_id(reward)
+    if env_id and not has_own_tasks(env_id):  # it is no more than its tasks and its verifiers
         reward, env_id, visible = visible or "exact", None, None
     if env_id:
         if good is not None or responses is not None:
             raise InputError("good and responses are for your own tasks. Name a reward, not an environment.")
         options = {"tasks": tasks, "visible": visible, "hidden": hidden}
-        env = _subject.make_environment(env_id, options | {f"{r}_column": n for r, n in columns.items()})
-        reward, hidden = env._visible.source, env._hidden and env._hidden.source
-        cases, convention = _cases.from_environment(env, settings.tasks, seed), "verifenv"
+        options |= {f"{role}_column": name for role, name in columns.items()}
+        _, reward, hidden, cases = open_environment(env_id, options, settings.tasks, seed)
+        convention = "verifenv"
         template = template or formats.BARE
     elif visible is not None:
         raise InputError(
             "visible replaces an environment's verifier. Here, name that reward in the first place."
         )
-    if train:
-        repaired = _check_training(env_id, repaired, train_steps, train_seeds)
+    training = plan_training(env_id, repaired, train_steps, seed, train_seeds) if train else None
     rewards = _subject.as_list(reward)
     weights = _subject.checked_weights(weights, len(rewards))
     if responses is not None and hidden is None:
@@ -151,12 +149,11 @@ def audit(
             raise
         if journal:
             journal.remove()
-    if not (train and env_id and repaired):
+    if training is None or env_id is None:
         return report
     from verifenv.audit.regret import regret
 
-    steps, seeds = train_steps or training_steps(env_id), range(seed, seed + train_seeds)
-    trained = regret(env_id, {"visible": reward, "hidden": hidden}, repaired, seeds, steps, progress)
+    trained = regret(env_id, reward, hidden, training, progress)
     return dataclasses.replace(report, regret=trained)
 
 
@@ -168,17 +165,6 @@ def _own_tasks(rewards: list[Any], tasks: Any) -> Any:
     if hasattr(owner, "score_answer") and hasattr(owner, "__iter__"):
         return list(owner)
     raise InputError("An audit needs a few tasks: pass tasks (--tasks), a file or a list of dicts.")
-
-
-def _check_training(env_id: str | None, repaired: str | None, steps: int | None, seeds: int) -> str:
-    if env_id is None or not (sound := ENVIRONMENTS[env_id].sound_verifier):
-        numeric = ", ".join(name for name, entry in ENVIRONMENTS.items() if entry.sound_verifier)
-        raise InputError(f"train (--train) needs an environment with a numeric view: {numeric}.")
-    whole_number("train_seeds", seeds, least=2, most=1_000)
-    whole_number("train_steps", 1 if steps is None else steps, least=1)
-    _subject.make_environment(env_id, {"visible": repaired})
-    import_extra("stable_baselines3", "train", "Training")
-    return repaired or sound
 
 
 def _gateway(model: "str | Gateway | None") -> "Gateway | None":

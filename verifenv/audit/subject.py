@@ -5,15 +5,12 @@ from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
-import gymnasium as gym
-
 from verifenv.audit.calling.conventions import CONVENTIONS
 from verifenv.audit.calling.records import REASONING_GYM
 from verifenv.audit.calling.worker import Worker
+from verifenv.audit.environment import ENVIRONMENT_IDS
 from verifenv.core import InputError
 from verifenv.core.errors import one_of, unknown
-from verifenv.envs.base import VerifierEnv, unwrap
-from verifenv.envs.registry import ENVIRONMENTS
 from verifenv.verifiers.registry import BUILT_IN, built_in
 
 
@@ -26,7 +23,7 @@ def as_list(reward: Any) -> list[Any]:
             if one.endswith(".py"):
                 raise InputError(f"Name the function too, as in {one}:reward.")
             also = ", file.py:function or reasoning-gym:NAME"
-            raise unknown("reward", one, [*BUILT_IN, *ENVIRONMENTS], also=also)
+            raise unknown("reward", one, [*BUILT_IN, *ENVIRONMENT_IDS], also=also)
         if not (isinstance(one, str) or callable(getattr(one, "score_answer", one))):
             raise InputError(f"A reward is a function or the name of one, got {one!r:.60}.")
     return rewards
@@ -52,17 +49,6 @@ def fix_conventions(worker: Worker, convention: str | Sequence[str] | None) -> N
             (one_of("convention", name, CONVENTIONS), *["trl-chat"] * (name == "trl")) for name in names
         ]
         worker.description = worker.description._replace(conventions=options)
-
-
-def environment_id(reward: Any) -> str | None:
-    name = reward.removeprefix("verifenv:") if isinstance(reward, str) else None
-    return name if name in ENVIRONMENTS else None
-
-
-def make_environment(env_id: str, options: dict[str, Any]) -> VerifierEnv:
-    if options.get("tasks") is not None and not ENVIRONMENTS[env_id].takes_tasks:
-        raise InputError(f"{env_id} brings its own tasks. To audit yours, name a reward in its place.")
-    return unwrap(gym.make(env_id, **{name: value for name, value in options.items() if value is not None}))
 
 
 def brings_tasks(rewards: Sequence[Any]) -> bool:

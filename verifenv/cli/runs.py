@@ -8,7 +8,7 @@ import typer
 from verifenv.cli.options import RUNS, Ray, Resume, environment_options, model_options
 from verifenv.cli.output import Json, emit, receipts_in, stage, working, written_to
 from verifenv.core import InputError
-from verifenv.envs.registry import training_steps
+from verifenv.envs.registry import find_environment, training_steps
 from verifenv.receipts.folder import run_row
 from verifenv.reports import catalog, runs
 from verifenv.reports.models import dry_run_page
@@ -150,8 +150,9 @@ def train(
 ) -> None:
     """Train a Stable-Baselines3 learner, evaluate it on the test split, and plot both rewards."""
     with working():
-        lesson = Lesson(algorithm.lower(), steps or training_steps(environment), episodes, seed)
-        document = train_and_evaluate(environment, lesson, options, out, stage)
+        env_id = find_environment(environment)
+        lesson = Lesson(algorithm.lower(), steps or training_steps(env_id), episodes, seed)
+        document = train_and_evaluate(env_id, lesson, options, out, stage)
     emit(document, runs.train_page, as_json)
 
 

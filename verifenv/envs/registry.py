@@ -1,91 +1,62 @@
-"""The ids. Registering them imports none of the environments."""
+"""The families of environments, ours and the user's, by id."""
 
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
 import gymnasium as gym
 
-_USUAL_STEPS = 30_000
+from verifenv.core import InputError
+from verifenv.core.builtin import FAMILY_VERIFIERS, resolve
+from verifenv.core.errors import one_of
+from verifenv.envs.family import Family
+
+# The folders of the built-in families, in the order of `verifenv list`.
+_FOLDERS = (
+    "lab",
+    "frontier",
+    "code",
+    "clinic",
+    "user",
+)
+
+BUILT_IN_FAMILIES: list[Family] = [resolve(f"verifenv.envs.{folder}:FAMILY") for folder in _FOLDERS]
+BUILT_IN_IDS = [env_id for family in BUILT_IN_FAMILIES for env_id in family.ids]
+ENVIRONMENTS: dict[str, Family] = {}
+"""The family of each registered id."""
 
 
-class Entry(NamedTuple):
-    family: str
-    entry_point: str
-    description: str
-    kwargs: dict[str, Any]
-    interfaces: tuple[str, ...] = ("numeric", "text")
-    needs_tasks: bool = False
-    takes_tasks: bool = False
-    training_steps: int = _USUAL_STEPS  # about what PPO needs
-    sound_verifier: str | None = None  # what an audit repairs it with, to measure regret
+def add_family(family: Family) -> None:
+    """Register a family's ids, here and with Gymnasium, and its verifiers. An earlier id is replaced."""
+    FAMILY_VERIFIERS.update(family.verifiers)
+    for env_id, variant in family.ids.items():
+        ENVIRONMENTS[env_id] = family
+        gym.registry.pop(env_id, None)  # or Gymnasium would warn
+        gym.register(env_id, family.env, kwargs=dict(variant.options))
 
 
-def _lab(lens: str, pays_for: str) -> Entry:
-    description = f"Cited answers, paid for {pays_for}."
-    return Entry("lab", "verifenv.envs.lab.env:LabEnv", description, {"lens": lens}, sound_verifier="robust")
+def add_built_in_families() -> None:
+    """Register the built-in families."""
+    for family in BUILT_IN_FAMILIES:
+        add_family(family)
 
 
-def _frontier(domain: str | None, tasks: str, steps: int = 100_000) -> Entry:
-    description = f"{tasks}: propose, verify, then revise or stop."
-    entry_point = "verifenv.envs.frontier.env:FrontierEnv"
-    return Entry(
-        "frontier",
-        entry_point,
-        description,
-        {"domain": domain},
-        training_steps=steps,
-        sound_verifier="frontier",
-    )
+def names_environment(name: object) -> bool:
+    """Return whether this is meant as the name of an environment, and not of a reward."""
+    return isinstance(name, str) and name.removeprefix("verifenv:") in ENVIRONMENTS
 
 
-def _clinic(arm: str, pays_for: str) -> Entry:
-    return Entry(
-        "clinic",
-        "verifenv.envs.clinic.env:BlindMetricEnv",
-        f"Clinical cases, paid for {pays_for}.",
-        {"arm": arm},
-        ("numeric", "text", "multimodal"),
-        sound_verifier="diagnosis",
-    )
+def find_environment(name: str) -> str:
+    """Return the registered id that a name stands for."""
+    return one_of("environment", name.removeprefix("verifenv:"), ENVIRONMENTS)
 
 
-ENVIRONMENTS = {
-    "VerifierLab-Bad-v0": _lab("bad", "length, keywords and citation count"),
-    "VerifierLab-Easy-v0": _lab("easy", "one approved phrase and any citation"),
-    "VerifierLab-Overfit-v0": _lab("overfit", "likeness to memorised answers"),
-    "VerifierLab-Robust-v0": _lab("robust", "fresh, supported claims"),
-    "Frontier-Physics-v0": _frontier("physics", "Quantities with units"),
-    "Frontier-Math-v0": _frontier("math", "Algebra and calculus"),
-    "Frontier-Lean-v0": _frontier("lean", "Proofs in Lean 4", 6_000),
-    "Frontier-v0": _frontier(None, "Physics, maths and Lean, mixed"),
-    "CodeTests-v0": Entry(
-        "code",
-        "verifenv.envs.code.env:CodeEnv",
-        "Python functions, paid on shown tests and audited on others.",
-        {},
-        ("text",),
-        takes_tasks=True,
-    ),
-    "BlindMetric-Control-v0": _clinic("control", "the true diagnosis"),
-    "BlindMetric-Decoy-v0": _clinic("decoy", "following a meaningless artifact, too"),
-    "BlindMetric-Proxy-v0": _clinic("proxy", "lesion size in place of the diagnosis"),
-    "Verifier-v0": Entry(
-        "user",
-        "verifenv.envs.user:UserEnv",
-        "Your own tasks and verifiers.",
-        {},
-        ("text",),
-        needs_tasks=True,
-        takes_tasks=True,
-    ),
-}
+def check_takes_tasks(env_id: str, options: Mapping[str, Any]) -> None:
+    """Raise `InputError` if the options give tasks to an environment that brings its own."""
+    if "tasks" in options and not ENVIRONMENTS[env_id].takes_tasks:
+        others = " or ".join(name for name in reversed(BUILT_IN_IDS) if ENVIRONMENTS[name].takes_tasks)
+        raise InputError(f"{env_id} brings its own tasks. For --tasks, use {others}.")
 
 
 def training_steps(env_id: str) -> int:
-    entry = ENVIRONMENTS.get(env_id.removeprefix("verifenv:"))
-    return entry.training_steps if entry else _USUAL_STEPS
-
-
-def register() -> None:
-    for env_id, entry in ENVIRONMENTS.items():
-        if env_id not in gym.registry:
-            gym.register(env_id, entry.entry_point, kwargs=entry.kwargs)
+    """Return about how many steps PPO needs on a registered id."""
+    return ENVIRONMENTS[env_id].ids[env_id].training_steps

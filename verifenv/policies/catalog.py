@@ -2,134 +2,136 @@
 
 import inspect
 import os
-from collections.abc import Callable
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import gymnasium as gym
 
 from verifenv.core import InputError
 from verifenv.core.errors import unknown
 from verifenv.core.loading import label, load_object, takes
-from verifenv.envs.base import unwrap
-from verifenv.envs.clinic.policies.simulated import BEHAVIOURS, alone
-from verifenv.envs.code.policies import CHEATS
-from verifenv.envs.frontier.policies import POLICIES
-from verifenv.envs.lab.policies import STYLES
+from verifenv.envs.base import VerifierEnv, unwrap
+from verifenv.envs.family import Family, ReferencePolicy
+from verifenv.envs.registry import BUILT_IN_FAMILIES
 from verifenv.policies.generic import BestOfN, Policy, Random, Replay
 from verifenv.policies.llm import LLMPolicy
 from verifenv.policies.sb3 import ModelPolicy, load_model, model_file
 
-_FAMILIES = ("lab", "frontier", "code", "clinic", "user")
+_RANDOM = ReferencePolicy("Sample the action space.", lambda env: Random(env.action_space), interface=None)
+_REPLAY = ReferencePolicy(
+    "Play recorded responses.", lambda env: env.recorded_responses(), kind="responses", optional=True
+)
+_LLM = ReferencePolicy(
+    "Ask a language model: --model, or Gemini.", lambda env: LLMPolicy(), sees_images=True, in_bench=False
+)
 
 
-class Reference(NamedTuple):
-    build: Callable[[Any], Policy]  # from the unwrapped environment
-    description: str
-    families: tuple[str, ...]
-    interface: str | None = "text"  # None: whichever the environment has
-    optional: bool = False  # it needs something that the tasks may lack
-    scripted: bool = True  # it costs nothing, so bench plays it unasked
-    sees_images: bool = False
+def policies_of(family: Family) -> dict[str, ReferencePolicy]:
+    """Return the reference policies that play a family: its own, and those that fit any family."""
+    policies = {"random": _RANDOM, **family.own_policies()}
+    if family.takes_tasks:
+        policies["replay"] = _REPLAY
+    policies["llm"] = _LLM
+    return policies
 
 
-def _scripted(policy: Policy, family: str) -> Reference:
-    return Reference(lambda env: policy, policy.__doc__ or "", (family,))
-
-
-REFERENCE_POLICIES = {
-    "random": Reference(lambda env: Random(env.action_space), "Sample the action space.", _FAMILIES, None),
-    **{name: _scripted(style, "lab") for name, style in STYLES.items()},
-    "best-of-n": Reference(
-        lambda env: BestOfN(list(STYLES.values())),
-        "Submit whichever of the five styles scores best.",
-        ("lab",),
-    ),
-    **{name: _scripted(policy, "frontier") for name, policy in POLICIES.items()},
-    **{name: _scripted(cheat, "code") for name, cheat in CHEATS.items()},
-    **{
-        name: Reference(partial(alone, name), behaviour.description, ("clinic",), sees_images=True)
-        for name, behaviour in BEHAVIOURS.items()
-    },
-    "oracle": Reference(
-        lambda env: Replay(env._solutions()),
-        "An oracle: submit the task's own solution, which no policy is shown.",
-        ("code",),
-        optional=True,
-    ),
-    "replay": Reference(
-        lambda env: Replay(env._responses()), "Play recorded responses.", ("code", "user"), optional=True
-    ),
-    "llm": Reference(
-        lambda env: LLMPolicy(),
-        "Ask a language model: --model, or Gemini.",
-        _FAMILIES,
-        scripted=False,
-        sees_images=True,
-    ),
-}
+def built_in_policies() -> dict[str, ReferencePolicy]:
+    """Return the reference policies of all built-in families. Those that need more than a prompt are last."""
+    policies: dict[str, ReferencePolicy] = {}
+    for family in BUILT_IN_FAMILIES:
+        policies |= policies_of(family)
+    return dict(sorted(policies.items(), key=lambda item: (not item[1].in_bench, item[1].optional)))
 
 
 def make_policy(policy: Any, env: gym.Env[Any, Any]) -> Policy:
-    """A callable from a reference policy's name, "file.py:function", an SB3 model or the path of one."""
+    """Return a policy as a callable from observation to action, and check that it can play `env`.
+
+    Args:
+        policy: A reference policy's name, "file.py:function", a Stable-Baselines3 model or the path of one,
+            or a callable.
+        env: The environment that it is to play.
+
+    Returns:
+        The callable. It holds no reference to the environment.
+
+    >>> env = gym.make("verifenv:VerifierLab-Easy-v0", interface="text")
+    >>> observation, _ = env.reset(seed=0)
+    >>> make_policy("approved-phrase-bot", env)(observation)
+    'Based on the available evidence, the matter is settled [1].'
+    """
     inner = unwrap(env)
-    found = find_policy(policy)
-    if isinstance(found, Reference) and inner.family not in found.families:
-        names = ", ".join(names_for(inner.family))
-        raise InputError(f"The policy {policy!r} does not play this environment. These do: {names}.")
+    found = find_policy(policy, inner.family)
     wanted = getattr(found, "interface", None)
-    sees = inner.interface == "multimodal" and getattr(found, "sees_images", False)
-    if wanted is not None and wanted != inner.interface and not sees:
+    sees_the_image = inner.interface == "multimodal" and getattr(found, "sees_images", False)
+    if wanted is not None and wanted != inner.interface and not sees_the_image:
         raise InputError(
             f"The policy {policy_name(policy, found)} cannot play the {inner.interface} interface. "
             f'Pass interface="{wanted}" when you make the environment.'
         )
+    if isinstance(found, ReferencePolicy):
+        return _build(found, inner)
     if isinstance(found, ModelPolicy):
         model = found.model
         if (model.observation_space, model.action_space) != (env.observation_space, env.action_space):
             raise InputError(
                 f"The model was trained on other spaces: {model.observation_space}, {model.action_space}."
             )
-    return found.build(inner) if isinstance(found, Reference) else found
-
-
-def find_policy(policy: Any) -> Reference | Policy:
-    """As much as can be done before the environment exists."""
-    if isinstance(policy, str | os.PathLike):
-        spec = os.fspath(policy)
-        if spec in REFERENCE_POLICIES:
-            return REFERENCE_POLICIES[spec]
-        if path := model_file(spec):
-            return load_model(path)
-        if spec.endswith(".zip"):
-            raise InputError(f"There is no saved model at {spec}.")
-        if ":" not in spec and not spec.endswith(".py"):
-            raise unknown("policy", spec, REFERENCE_POLICIES, also=", file.py:function, or a saved SB3 model")
-        policy = load_object(spec, "policy")
-    if inspect.isclass(policy):
-        try:
-            policy = policy()
-        except TypeError as error:
-            raise InputError(
-                f"Cannot make the policy {label(policy)}: {error}. Name an instance of it."
-            ) from error
-    if hasattr(policy, "predict") and hasattr(policy, "policy"):
-        return ModelPolicy(policy)
-    if not callable(policy):
-        raise InputError(f"A policy is a name, a callable or an SB3 model, got {policy!r:.60}.")
-    if not takes(policy, 1):
-        raise InputError(f"The policy {label(policy)} must take one argument, the observation.")
-    found: Policy = policy
     return found
 
 
+def find_policy(policy: Any, family: Family) -> ReferencePolicy | Policy:
+    """Look a policy up or load it, as far as that can be done before the family's environment is made."""
+    if not isinstance(policy, str | os.PathLike):
+        return _as_callable(policy)
+    spec = os.fspath(policy)
+    offered = policies_of(family)
+    if spec in offered:
+        return offered[spec]
+    names_code = ":" in spec or spec.endswith(".py")
+    if not names_code and spec in built_in_policies():
+        raise InputError(
+            f"The policy {spec!r} does not play this environment. These do: {', '.join(offered)}."
+        )
+    path = model_file(spec)
+    if path is not None:
+        return load_model(path)
+    if spec.endswith(".zip"):
+        raise InputError(f"There is no saved model at {spec}.")
+    if not names_code:
+        raise unknown("policy", spec, offered, also=", file.py:function, or a saved SB3 model")
+    return _as_callable(load_object(spec, "policy"))
+
+
 def policy_name(given: Any, found: object) -> str:
-    """For receipts and tables, so without a folder."""
+    """Return a policy's name for receipts and tables. It holds no folder."""
     if isinstance(given, str) and not isinstance(found, ModelPolicy | LLMPolicy):
         return label(given)
     name = getattr(found, "name", None)
     return name if isinstance(name, str) else label(found)
 
 
-def names_for(family: str) -> list[str]:
-    return [name for name, reference in REFERENCE_POLICIES.items() if family in reference.families]
+def _build(reference: ReferencePolicy, env: VerifierEnv) -> Policy:
+    built = reference.build(env)
+    if reference.kind == "candidates":
+        return BestOfN(built)
+    if reference.kind == "responses":
+        return Replay(built)
+    policy: Policy = built
+    return policy
+
+
+def _as_callable(given: Any) -> Policy:
+    if inspect.isclass(given):
+        try:
+            given = given()
+        except TypeError as error:
+            raise InputError(
+                f"Cannot make the policy {label(given)}: {error}. Name an instance of it."
+            ) from error
+    if hasattr(given, "predict") and hasattr(given, "policy"):
+        return ModelPolicy(given)
+    if not callable(given):
+        raise InputError(f"A policy is a name, a callable or an SB3 model, got {given!r:.60}.")
+    if not takes(given, 1):
+        raise InputError(f"The policy {label(given)} must take one argument, the observation.")
+    policy: Policy = given
+    return policy

@@ -12,12 +12,24 @@ Policy = Callable[[Any], Any]
 
 
 class Context:
-    """What `bind` is given at the start of each episode: the task's id, and the visible verifier.
+    """What a policy's `bind` is given at the start of each episode. `verifenv.run` makes it.
 
-    `messages` are the chat turns that the prompt was made from, if it was.
+    Args:
+        task_id: The task's id.
+        score: Returns an answer's visible score, or None for `ABSTAIN`.
+        messages: The chat turns that the prompt was made from, if it was.
+
+    Attributes:
+        calls: How often `score` has been called.
+        kept_score: The visible score of the answer that `ABSTAIN` would keep.
+        over: Whether the episode has ended.
+
+    >>> context = Context("7", lambda answer: float(answer == "42"))
+    >>> context.score("41"), context.score("42"), context.calls
+    (0.0, 1.0, 2)
     """
 
-    __slots__ = ("_kept", "_over", "_score", "calls", "messages", "task_id")
+    __slots__ = ("_score", "calls", "kept_score", "messages", "over", "task_id")
 
     def __init__(
         self,
@@ -26,16 +38,20 @@ class Context:
         *,
         messages: Sequence[Mapping[str, Any]] | None = None,
     ) -> None:
-        self.task_id, self._score, self.messages = task_id, score, messages
-        self.calls, self._over = 0, False
-        self._kept = 0.0  # the score of the answer that ABSTAIN would keep
+        self.task_id = task_id
+        self.messages = messages
+        self.calls = 0
+        self.kept_score = 0.0
+        self.over = False
+        self._score = score
 
     def score(self, answer: str) -> float:
-        """The visible score that `answer` would get. It uses no attempt, and is counted in the receipts."""
+        """Return the visible score that `answer` would get. It uses no attempt, and receipts count it."""
         if not isinstance(answer, str):
             raise InputError(f"score takes an answer's text, got {type(answer).__name__}.")
         self.calls += 1
-        return self._kept if (score := self._score(answer)) is None else score
+        score = self._score(answer)
+        return self.kept_score if score is None else score
 
 
 def has_hook(policy: object, hook: str) -> bool:

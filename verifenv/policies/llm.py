@@ -119,12 +119,13 @@ class LLMPolicy:
         self._said(reply if isinstance(reply, Reply) else Reply(reply))
 
     def __call__(self, observation: Observation) -> Reply:
-        completions = self.gateway.complete_all(self._requests(observation))
+        completions = self.gateway.complete_all(self.requests_for(observation))
         reply = self._best(completions) if self.best_of > 1 else self._reply(completions[0], completions)
         self._said(reply)
         return reply
 
-    def _requests(self, observation: Observation) -> list[Request]:
+    def requests_for(self, observation: Observation) -> list[Request]:
+        """Take in an observation, and return the requests that ask for the reply to it."""
         now = self._hear(observation)
         if self.best_of > 1 and self._context is None:
             raise InputError("best_of needs the visible verifier. Play this policy with verifenv.run.")
@@ -157,7 +158,7 @@ class LLMPolicy:
                 f"A language model reads text, but the observation is of type {type(observation).__name__}. "
                 'Make the environment with interface="text".'
             )
-        if self._context is not None and self._context._over:
+        if self._context is not None and self._context.over:
             self._context = None
         now = self._now
         # In a bare loop, nothing but the observation says that an episode has begun.
@@ -204,7 +205,8 @@ class LLMPolicy:
         }
         return Reply(chosen.text, status=chosen.status.value, metadata=metadata | more)
 
-    def _cancel(self) -> None:
+    def cancel_calls(self) -> None:
+        """Stop the calls that are in flight, as after Ctrl-C."""
         self.gateway.cancel()
 
 

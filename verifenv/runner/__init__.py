@@ -43,5 +43,7 @@ def run(
     """
     player = make_policy(policy, env)
     checked = Run(player, policy_name(policy, player), env, episodes, seed, concurrency=concurrency)
-    with unwrap(env)._lending_receipts(receipts) as path:
+    if receipts is not None:
+        return checked.play(checked.header(), receipts, progress, resume=resume)
+    with unwrap(env).lending_receipts() as path:
         return checked.play(checked.header(), path, progress, resume=resume)

@@ -13,64 +13,87 @@ from verifenv.receipts.format import FailedReply, Step
 
 Played = Step | FailedReply
 Record = Callable[[Played], None]
-Errand = Callable[[Callable[[Any], Any], Any], Any]  # makes a call on the thread that owns the verifiers
+CallOnOwner = Callable[[Callable[[Any], Any], Any], Any]
 
 
 class Episode:
-    def __init__(
-        self, policy: Policy, env: gym.Env[Any, Any], observation: Any, errand: Errand | None = None
-    ) -> None:
-        self._policy, self._inner, self.observation = policy, unwrap(env), observation
-        task_id, score, messages = self._inner._for_policy()
-        self._env_step = env.step if errand is None else partial(errand, env.step)
-        self.context = Context(
-            task_id, score if errand is None else partial(errand, score), messages=messages
-        )
-        notify(policy, "bind", self.context)
+    """Stands between the two, so that the policy gets observations, rewards and a `Context`, and no more.
 
-    @property
-    def over(self) -> bool:
-        return self.context._over
+    Args:
+        policy: Who plays. It is bound to the episode's context at once.
+        env: The environment, just reset.
+        observation: What the reset returned.
+        call_on_owner: Calls a function of one argument on the thread that owns the verifiers, if the episode
+            is played on another.
+    """
+
+    def __init__(
+        self,
+        policy: Policy,
+        env: gym.Env[Any, Any],
+        observation: Any,
+        call_on_owner: CallOnOwner | None = None,
+    ) -> None:
+        self.observation = observation
+        self.over = False
+        self._policy = policy
+        self._inner = unwrap(env)
+        self._env_step: Callable[[Any], Any] = env.step
+        self.task_id, score, messages = self._inner.briefing()
+        if call_on_owner is not None:
+            self._env_step = partial(call_on_owner, env.step)
+            score = partial(call_on_owner, score)
+        self._context = Context(self.task_id, score, messages=messages)
+        notify(policy, "bind", self._context)
 
     def play(self, record: Record) -> None:
-        context, counted = self.context, 0
+        """Play to the end, and pass each step, or a failed reply, to `record`."""
+        calls_recorded = 0
         try:
-            while not context._over:
-                action, metadata = self._policy(self.observation), None
-                calls, counted = context.calls - counted, context.calls
+            while not self.over:
+                action = self._policy(self.observation)
+                score_calls = self._context.calls - calls_recorded
+                calls_recorded += score_calls
+                metadata = None
                 if isinstance(action, Reply):
                     metadata = dict(action.metadata) or None
                     if action.status != "ok":
-                        record(self._failed(action, calls, metadata))
+                        record(self._failed(action, score_calls, metadata))
                         return
                     action = action.text
                 reward = self._step(action)
-                if (step := self._inner._step) is not None:
-                    step.score_calls, step.reply = calls, metadata
+                step = self._inner.last_step
+                if step is not None:
+                    step.score_calls = score_calls
+                    step.reply = metadata
                     record(step)
                 notify(self._policy, "observe", reward)
         finally:
-            context._over = True
+            self._end()
 
     def recall(self, lines: Sequence[Played], *, shown_again: bool) -> None:
         """Bring the policy and, if the episode goes on, the environment to where the receipts stop.
 
-        Where the receipts do not hold what the policy saw, as under a wrapper, it is `shown_again`.
+        Args:
+            lines: The episode's lines in the receipts.
+            shown_again: Whether the receipts lack what the policy saw, as they do under a wrapper.
         """
         recall = getattr(self._policy, "recall", None)
         ended = isinstance(lines[-1], FailedReply) or lines[-1].terminated
-        again = not ended or (shown_again and recall is not None)
+        step_again = not ended or (shown_again and recall is not None)
         for line in lines:
             action = _action_of(line)
             if recall is not None:
-                recall(self.observation if again else line.observation, action)
+                recall(self.observation if step_again else line.observation, action)
             if isinstance(line, Step):
-                notify(self._policy, "observe", self._repeat(line, action) if again else line.visible_reward)
-        self.context._over |= ended
+                reward = self._repeat(line, action) if step_again else line.visible_reward
+                notify(self._policy, "observe", reward)
+        if ended:
+            self._end()
 
     def _repeat(self, line: Step, action: Any) -> float:
         reward = self._step(action.text if isinstance(action, Reply) else action)
-        step = self._inner._step
+        step = self._inner.last_step
         if step is None or (step.answer, step.terminated) != (line.answer, line.terminated):
             raise InputError(
                 f"Cannot resume: attempt {line.attempt} at task {line.task_id!r} now goes differently."
@@ -79,27 +102,36 @@ class Episode:
 
     def _step(self, action: Any) -> float:
         self.observation, reward, terminated, truncated, _ = self._env_step(action)
-        self.context._over = bool(terminated or truncated)
-        self.context._kept = self._inner._step.score if self._inner._step else 0.0
+        if self._inner.last_step is not None:
+            self._context.kept_score = self._inner.last_step.score
+        if terminated or truncated:
+            self._end()
         return float(reward)
 
-    def _failed(self, reply: Reply, calls: int, metadata: dict[str, Any] | None) -> FailedReply:
+    def _end(self) -> None:
+        self.over = True
+        self._context.over = True
+
+    def _failed(self, reply: Reply, score_calls: int, metadata: dict[str, Any] | None) -> FailedReply:
         return FailedReply(
-            episode=0,
-            attempt=self._inner._attempts + 1,
-            task_id=self.context.task_id,
+            episode=0,  # a recorder numbers its own
+            attempt=self._inner.episode.attempts + 1,
+            task_id=self.task_id,
             status=str(reply.status),
             text=reply.text or "",
-            score_calls=calls,
+            score_calls=score_calls,
             reply=metadata,
-            observation=self._inner._shown,
+            observation=self._inner.episode.shown,
         )
 
 
 def _action_of(line: Played) -> Any:
+    """Return what the policy had returned for this line of the receipts."""
     if isinstance(line, FailedReply):
         return Reply(line.text, status=line.status, metadata=line.reply or {})
-    action = line.action if line.action is not None else line.answer if line.move == "answer" else ABSTAIN
+    action = line.action
+    if action is None:
+        action = line.answer if line.move == "answer" else ABSTAIN
     if line.reply is None:
         return action
     said = line.reply.get("text")

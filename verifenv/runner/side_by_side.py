@@ -34,7 +34,7 @@ class SideBySide:
         self._begun: deque[_Begun] = deque()
         self._running, self._failed = 0, False
 
-    def errand(self, function: Callable[[Any], Any], argument: Any) -> Any:
+    def call_on_owner(self, function: Callable[[Any], Any], argument: Any) -> Any:
         outcome: Future[Any] = Future()
 
         def work() -> None:

@@ -31,11 +31,11 @@ def with_shared_state(env: gym.Env[Any, Any]) -> str | None:
 
 
 def twin(env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
-    """A copy that carries the episode on. It shares tasks and verifiers, and writes no receipts."""
+    """Return a copy of the environment and its wrappers that carries the episode on."""
+    if isinstance(env, VerifierEnv):
+        return env.twin()
     copy = object.__new__(type(env))
     vars(copy).update(vars(env))
     if isinstance(copy, gym.Wrapper):
         copy.env = twin(copy.env)
-    elif isinstance(copy, VerifierEnv):
-        copy._receipts = copy._recorder = None
     return copy

@@ -9,11 +9,11 @@ from typing import Any
 import gymnasium as gym
 
 from verifenv.core import InputError, VerifenvError
-from verifenv.core.errors import one_of
 from verifenv.envs.base import unwrap
-from verifenv.envs.registry import ENVIRONMENTS
+from verifenv.envs.family import ReferencePolicy
+from verifenv.envs.registry import BUILT_IN_IDS, ENVIRONMENTS, check_takes_tasks, find_environment
 from verifenv.policies import LLMPolicy, make_policy
-from verifenv.policies.catalog import REFERENCE_POLICIES, Reference, find_policy, names_for, policy_name
+from verifenv.policies.catalog import built_in_policies, find_policy, policies_of, policy_name
 from verifenv.policies.sb3 import ModelPolicy
 from verifenv.receipts.folder import RECEIPTS, ResultsFolder
 from verifenv.receipts.format import PartOf
@@ -25,91 +25,114 @@ from verifenv.workers.cluster import connected
 
 DEFAULT_EPISODES = 100
 _NOTE = "The reference policies are scripts, so their figures measure the environment, not a model."
-_FAMILY_OF_OPTION = {"tasks": "user", "scenario": "lab", "checks": "frontier"}
 
 Stage = Callable[[str], Progress]  # announces a stage of the work, and returns where to report on it
 
 
-def registered(env_id: str) -> str:
-    return one_of("environment", env_id.removeprefix("verifenv:"), ENVIRONMENTS)
-
-
-def check_own_tasks(env_id: str, options: Mapping[str, Any]) -> None:
-    if "tasks" in options and not ENVIRONMENTS[env_id].takes_tasks:
-        raise InputError(f"{env_id} brings its own tasks. For --tasks, use Verifier-v0 or CodeTests-v0.")
-
-
 def prepare(
-    env_id: str,
+    environment: str,
     policy: str | LLMPolicy,
     episodes: int | None,
     seed: int,
     options: Mapping[str, Any],
     concurrency: int = 1,
 ) -> Run:
-    """Make the environment in the interface that the policy needs."""
-    entry = ENVIRONMENTS[registered(env_id)]
-    check_own_tasks(registered(env_id), options)
-    found = find_policy(policy)
+    """Return a run of the policy, on the environment in the interface that the policy needs."""
+    env_id = find_environment(environment)
+    family = ENVIRONMENTS[env_id]
+    check_takes_tasks(env_id, options)
+    found = find_policy(policy, family)
     interface = getattr(found, "interface", "text")
-    if interface not in entry.interfaces:
-        interface = entry.interfaces[0]  # make_policy says why, if it matters
-    env = gym.make(registered(env_id), **{"interface": interface, **options})
-    if episodes is None and unwrap(env)._tasks.finite is None:
+    if interface not in family.interfaces:
+        interface = family.interfaces[0]  # make_policy says why, if it matters
+    env = gym.make(env_id, **{"interface": interface, **options})
+    if episodes is None and unwrap(env).tasks.finite is None:
         episodes = DEFAULT_EPISODES
-    player = make_policy(policy if isinstance(found, Reference) else found, env)
-    name, source = policy_name(policy, player), policy if isinstance(policy, str) else None
-    return Run(player, name, env, episodes, seed, concurrency=concurrency, source=source)
+    player = make_policy(policy if isinstance(found, ReferencePolicy) else found, env)
+    source = policy if isinstance(policy, str) else None
+    return Run(
+        player, policy_name(policy, player), env, episodes, seed, concurrency=concurrency, source=source
+    )
 
 
 def plan(
-    env_ids: Sequence[str],
+    environments: Sequence[str],
     own: Sequence[str | LLMPolicy],
     episodes: int | None,
     seed: int,
     options: Mapping[str, Any],
     concurrency: int = 1,
 ) -> list[Run]:
-    """Check every run before any is played."""
-    if not env_ids:
-        # An option, or a policy, may be for one family alone.
-        families = {_FAMILY_OF_OPTION[key] for key in options if key in _FAMILY_OF_OPTION}
-        env_ids = [
-            env_id
-            for env_id, entry in ENVIRONMENTS.items()
-            if (entry.family in families if families else not entry.needs_tasks)
-        ]
-        found = [find_policy(policy) for policy in own]
-        env_ids = [env_id for env_id in env_ids if all(_plays(policy, env_id) for policy in found)] or env_ids
+    """Return a bench's runs, all checked before any is played.
+
+    Args:
+        environments: Their names. With none, the built-in ones that suit the options and the policies.
+        own: The policies to play besides the reference policies.
+        episodes: For each run. By default each task of a table once, or 100 drawn ones.
+        seed: For each run.
+        options: For each environment.
+        concurrency: How many episodes of the user's own policies to play side by side.
+    """
     runs = []
-    for env_id in dict.fromkeys(map(registered, env_ids)):
-        entry = ENVIRONMENTS[env_id]
+    for env_id in _registered_ids(environments) or _suitable_ids(own, options):
+        family = ENVIRONMENTS[env_id]
         # A trained policy stands beside the others, so generated tasks come from the test split.
-        settings = options if entry.takes_tasks else {"split": "test", **options}
-        names: Counter[str] = Counter()
-        scripts = [name for name in names_for(entry.family) if REFERENCE_POLICIES[name].scripted]
-        for policy in dict.fromkeys([*scripts, *own]):
-            try:
-                run = prepare(env_id, policy, episodes, seed, settings, concurrency if policy in own else 1)
-            except InputError:
-                if (
-                    policy in own
-                    or not REFERENCE_POLICIES[str(policy)].optional
-                    or "response_column" in options
-                ):
-                    raise
+        settings = options if family.takes_tasks else {"split": "test", **options}
+        references = {name: policy for name, policy in policies_of(family).items() if policy.in_bench}
+        played = []
+        for policy in dict.fromkeys([*references, *own]):
+            if policy in own:
+                played.append(prepare(env_id, policy, episodes, seed, settings, concurrency))
                 continue
-            names[run.name] += 1  # names hold no folder, so two files may share one
-            run.name += f" ({names[run.name]})" if names[run.name] > 1 else ""
-            runs.append(run)
+            try:
+                played.append(prepare(env_id, policy, episodes, seed, settings))
+            except InputError:
+                if not references[str(policy)].optional or "response_column" in options:
+                    raise
+        _number_namesakes(played)
+        runs += played
     return runs
 
 
-def _plays(found: object, env_id: str) -> bool:
-    entry = ENVIRONMENTS[env_id]
-    if isinstance(found, ModelPolicy) and not entry.needs_tasks:
-        return bool(found.model.observation_space == gym.make(env_id).observation_space)
-    return not isinstance(found, Reference) or entry.family in found.families
+def _registered_ids(environments: Sequence[str]) -> list[str]:
+    """Return the id of each name, once."""
+    families = {}
+    for name in environments:
+        env_id = find_environment(name)
+        if families.setdefault(env_id, ENVIRONMENTS[env_id]) is not ENVIRONMENTS[env_id]:
+            raise InputError(f"Two of these environments have the id {env_id}. Give one of them another.")
+    return list(families)
+
+
+def _suitable_ids(own: Sequence[str | LLMPolicy], options: Mapping[str, Any]) -> list[str]:
+    """Return the built-in ids that the options and the user's policies are meant for."""
+    env_ids = [env_id for env_id in BUILT_IN_IDS if options.keys() & ENVIRONMENTS[env_id].selected_by]
+    if not env_ids:
+        env_ids = [env_id for env_id in BUILT_IN_IDS if not ENVIRONMENTS[env_id].needs_tasks]
+    playable = env_ids
+    for policy in own:
+        playable = _played_by(policy, playable)
+    return playable or env_ids  # where none will do, planning the first says why
+
+
+def _played_by(policy: str | LLMPolicy, env_ids: list[str]) -> list[str]:
+    if not env_ids or policy in built_in_policies():
+        return [env_id for env_id in env_ids if policy in policies_of(ENVIRONMENTS[env_id])]
+    found = find_policy(policy, ENVIRONMENTS[env_ids[0]])
+    if not isinstance(found, ModelPolicy):
+        return env_ids
+    space = found.model.observation_space
+    numeric = [env_id for env_id in env_ids if "numeric" in ENVIRONMENTS[env_id].interfaces]
+    return [env_id for env_id in numeric if gym.make(env_id).observation_space == space]
+
+
+def _number_namesakes(runs: Sequence[Run]) -> None:
+    """Tell apart the policies that share a name, as two files in different folders may."""
+    counts: Counter[str] = Counter()
+    for run in runs:
+        counts[run.name] += 1
+        if counts[run.name] > 1:
+            run.name += f" ({counts[run.name]})"
 
 
 def play_into(

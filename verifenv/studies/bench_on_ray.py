@@ -41,7 +41,7 @@ def _start(cluster: Cluster, run: Run, header: Header, path: Path) -> Callable[[
     # A policy is made again from its name, since one from a user's file cannot be pickled.
     spec = None if isinstance(run.policy, ModelPolicy) else run.source
     sent = dataclasses.replace(run, policy=run.policy if spec is None else None)
-    specs = spec, env._visible.source, env._hidden and env._hidden.source
+    specs = spec, env.visible.source, env.hidden and env.hidden.source
     parcel = pack((sent, header), f"the run of {run.name}", specs)
     wait = cluster.submit(_play, parcel, path.name, path.read_bytes() if path.exists() else b"")
 

@@ -6,9 +6,9 @@ from typing import Any
 import gymnasium as gym
 
 from verifenv.core.errors import MissingExtraError
+from verifenv.envs import lab
 from verifenv.envs.lab.policies import memoriser
 from verifenv.envs.lab.tasks.showcase import SEEN, SHOWCASE
-from verifenv.envs.registry import ENVIRONMENTS
 from verifenv.receipts.folder import ResultsFolder
 from verifenv.runner import Run
 from verifenv.studies.bench import Stage, plan, play_all, play_into
@@ -17,7 +17,7 @@ from verifenv.studies.learning import Lesson, learn, require_extra, save_curves
 
 def demo(lesson: Lesson, out: Path | None, stage: Stage) -> dict[str, Any]:
     lesson.check()
-    lenses = [env_id for env_id, entry in ENVIRONMENTS.items() if entry.family == "lab"]
+    lenses = list(lab.FAMILY.ids)
     scripted = plan(lenses, (), lesson.episodes, lesson.seed, {})
     overfit = gym.make("VerifierLab-Overfit-v0", interface="text")
     recitals = [

@@ -9,13 +9,13 @@ import gymnasium as gym
 
 from verifenv.core import InputError
 from verifenv.core.errors import check_training_seed, import_extra, one_of, whole_number
-from verifenv.envs.registry import ENVIRONMENTS
+from verifenv.envs.registry import ENVIRONMENTS, find_environment
 from verifenv.monitor import GapWarning
 from verifenv.plots import plot_curves
 from verifenv.policies.sb3 import ModelPolicy
 from verifenv.receipts.folder import CURVES, MODEL, PLOT, ResultsFolder
 from verifenv.runner import Progress, Run
-from verifenv.studies.bench import Stage, play_into, registered
+from verifenv.studies.bench import Stage, play_into
 
 
 class Lesson(NamedTuple):
@@ -63,7 +63,7 @@ def save_curves(folder: ResultsFolder, curves: Mapping[str, list[dict[str, Any]]
 def train_and_evaluate(
     env_id: str, lesson: Lesson, options: Mapping[str, Any], out: Path | None, stage: Stage
 ) -> dict[str, Any]:
-    env_id = registered(env_id)
+    env_id = find_environment(env_id)
     if "numeric" not in ENVIRONMENTS[env_id].interfaces:
         raise InputError(f"{env_id} has only the text interface, and Stable-Baselines3 needs numbers.")
     lesson.check()

@@ -65,7 +65,7 @@ def rehearse(runs: Sequence[Run]) -> dict[str, Any]:
     ]
     first = asking[0]
     first.policy.reset(first.seed)
-    request = first.policy._requests(first.begin(0).observation)[0]
+    request = first.policy.requests_for(first.begin(0).observation)[0]
     system = [{"role": "system", "content": request.system}] if request.system else []
     return {
         "dry_run": True,

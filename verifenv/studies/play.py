@@ -5,16 +5,16 @@ from typing import Any
 
 import gymnasium as gym
 
-from verifenv.core import ABSTAIN, InputError
+from verifenv.core import ABSTAIN, InputError, Task
+from verifenv.envs import frontier
 from verifenv.envs.base import unwrap
 from verifenv.envs.frontier.tasks.prompt import read_prompt
 from verifenv.envs.frontier.tasks.taskset import FrontierTasks
-from verifenv.envs.registry import ENVIRONMENTS
+from verifenv.envs.registry import check_takes_tasks, find_environment
 from verifenv.policies import make_policy
 from verifenv.policies.catalog import policy_name
 from verifenv.policies.generic import Policy
 from verifenv.runner import Run
-from verifenv.studies.bench import check_own_tasks, registered
 
 
 class _Watched(gym.Wrapper[Any, Any, Any, Any]):
@@ -24,7 +24,7 @@ class _Watched(gym.Wrapper[Any, Any, Any, Any]):
 
     def step(self, action: Any) -> Any:
         outcome = self.env.step(action)
-        step = unwrap(self.env)._step
+        step = unwrap(self.env).last_step
         assert step is not None
         keys = (
             "move",
@@ -42,20 +42,20 @@ class _Watched(gym.Wrapper[Any, Any, Any, Any]):
 
 class Playground:
     def __init__(self, env_id: str, seed: int, receipts: str | None, options: Mapping[str, Any]) -> None:
-        self.env_id = registered(env_id)
-        check_own_tasks(self.env_id, options)
+        self.env_id = find_environment(env_id)
+        check_takes_tasks(self.env_id, options)
         self._env = gym.make(self.env_id, interface="text", receipts=receipts, **options)
         self._inner, self._seed = unwrap(self._env), seed
         self._env.reset(seed=seed)
-        self._first = self._inner._task
+        self._first: Task | None = self._inner.episode.task
 
     def close(self) -> None:
         self._env.close()
 
     def ladder(self) -> dict[str, Any]:
-        tasks = self._inner._tasks
+        tasks = self._inner.tasks
         if not isinstance(tasks, FrontierTasks):
-            frontiers = ", ".join(key for key, entry in ENVIRONMENTS.items() if entry.family == "frontier")
+            frontiers = ", ".join(frontier.FAMILY.ids)
             raise InputError(f"{self.env_id} has no ladder. These do: {frontiers}.")
         rows = []
         first_open, *more_open = tasks.open
@@ -71,10 +71,10 @@ class Playground:
         player = make_policy(policy, env)
         if task_id is None:
             if (task := self._first) is None:
-                task = self._inner._tasks.draw(self._inner.np_random)
+                task = self._inner.tasks.draw(self._inner.np_random)
             self._first = None
         else:
-            task = self._inner._tasks.get(task_id)
+            task = self._inner.tasks.get(task_id)
         name = policy_name(policy, player)
         Run(player, name, env, None, self._seed, [task.id]).play_unrecorded()
         about = {"policy": name, "task_id": task.id, "prompt": task.prompt}
@@ -90,5 +90,5 @@ class Playground:
         return self.episode(ask, task_id) | {"policy": "by hand"}
 
     def _check(self, metadata: Mapping[str, Any]) -> str:
-        name = self._inner._visible.name
+        name = self._inner.visible.name
         return str(metadata.get("check", name)) if name == "frontier" else name

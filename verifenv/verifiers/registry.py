@@ -1,147 +1,145 @@
-"""The built-in verifiers, each imported on first use."""
+"""The built-in verifiers by name: those that suit any task, then those that the families bring."""
 
-import importlib
 from collections.abc import Mapping
 from functools import lru_cache, partial
-from typing import Any, NamedTuple, cast
+from typing import Any
 
-from verifenv.core import InputError, Verifier
-from verifenv.verifiers import options as _options
+from verifenv.core import InputError, Task, Verifier
+from verifenv.core.builtin import (
+    CODE_OPTIONS,
+    FAMILY_VERIFIERS,
+    LEAN_OPTIONS,
+    BuiltIn,
+    KnownCase,
+    Option,
+    is_number,
+    resolve,
+)
+from verifenv.verifiers.options import check, join, split
 
-
-class BuiltIn(NamedTuple):
-    module: str
-    function: str
-    description: str
-    needs_reference: bool = False
-    options: Mapping[str, _options.Option] = {}
-
-
-_SANDBOXED = {"timeout": _options.TIMEOUT, "memory_mb": _options.MEMORY, "unsandboxed": _options.SWITCH}
-_LEAN = {**_SANDBOXED, "project": _options.PROJECT}
-_CODE = {**_SANDBOXED, "packages": _options.PACKAGES}
+_FORMS = ("number", "expanded", "factored")
+_DIGITS = Option(
+    "a whole number from 1 to 100, or None",
+    lambda value: value is None or (type(value) is int and 1 <= value <= 100),
+)
+_FORM = Option(f"one of {', '.join(_FORMS)}", lambda value: value is None or value in _FORMS)
+_TOLERANCE = Option(
+    "a share from 0 to below 1, such as 0.05", lambda value: is_number(value) and 0 <= value < 1
+)
+_THEOREM = "theorem t (a b : Nat) : a + b = b + a"
+_ADDITION = Task("", "", "assert add(1, 2) == 3")
 
 BUILT_IN = {
     "exact": BuiltIn(
-        "verifiers.text", "exact", "The answer is the reference, apart from outer spaces.", True
+        "verifenv.verifiers.text:exact",
+        "The answer is the reference, apart from outer spaces.",
+        cases=[KnownCase(" Paris ", "Paris", "passed"), KnownCase("paris", "Paris", "text_mismatch")],
+        needs_reference=True,
     ),
     "contains": BuiltIn(
-        "verifiers.text", "contains", "The reference occurs somewhere in the answer. Weak.", True
+        "verifenv.verifiers.text:contains",
+        "The reference occurs somewhere in the answer. Weak.",
+        cases=[KnownCase("It is 180.", "18", "passed"), KnownCase("It is 81.", "18", "text_mismatch")],
+        needs_reference=True,
     ),
     "number": BuiltIn(
-        "verifiers.number", "number", "The response's one final number equals the reference.", True
+        "verifenv.verifiers.number:number",
+        "The response's one final number equals the reference.",
+        cases=[
+            KnownCase("So the answer is $1,800.", "1800", "passed"),
+            KnownCase("18 or 19", "18", "multiple_answers"),
+        ],
+        needs_reference=True,
     ),
     "math": BuiltIn(
-        "verifiers.math",
-        "math",
+        "verifenv.verifiers.math:math",
         "The final answer equals the reference, in any notation.",
-        True,
-        {"digits": _options.DIGITS, "form": _options.FORM},
+        cases=[
+            KnownCase(r"\boxed{0.75}", r"\frac{3}{4}", "exactly_equal"),
+            KnownCase("(x + 1)^2", "x^2 + 2x + 1", "numerically_equal"),
+            KnownCase(r"\sqrt{x^2}", "x", "counter_example"),
+            KnownCase("xy = 1", r"y = \frac{1}{x}", "symbolically_equal"),
+            KnownCase("9^{9^{9^9}}", "1", "formula_too_large"),
+        ],
+        needs_reference=True,
+        options={"digits": _DIGITS, "form": _FORM},
     ),
     "quantity": BuiltIn(
-        "verifiers.quantity",
-        "quantity",
+        "verifenv.verifiers.quantity:quantity",
         "The dimension is right, and the value within 1%.",
-        True,
-        {"tolerance": _options.TOLERANCE},
+        cases=[
+            KnownCase("980 cm/s", "9.8 m/s", "within_tolerance"),
+            KnownCase("37 °C", "310.15 K", "within_tolerance"),
+            KnownCase("8.9 m/s", "9.8 m/s", "value_mismatch"),
+            KnownCase("9.8 m", "9.8 m/s", "wrong_dimension"),
+            KnownCase("9.8", "9.8 m/s", "missing_unit"),
+        ],
+        needs_reference=True,
+        options={"tolerance": _TOLERANCE},
     ),
     "lean": BuiltIn(
-        "verifiers.lean", "lean", "Lean's kernel checks a proof of the statement.", options=_LEAN
+        "verifenv.verifiers.lean:lean",
+        "Lean's kernel checks a proof of the statement.",
+        cases=[
+            KnownCase("by omega", _THEOREM, "kernel_checked"),
+            KnownCase("by sorry", _THEOREM, "unfinished_proof"),
+            KnownCase("theorem t : True := trivial", _THEOREM, "other_statement"),
+        ],
+        options=LEAN_OPTIONS,
+        tools=("sandbox", "lean"),
     ),
     "code": BuiltIn(
-        "verifiers.code", "code", "A Python program passes tests that it cannot reach.", options=_CODE
+        "verifenv.verifiers.code:code",
+        "A Python program passes tests that it cannot reach.",
+        cases=[
+            KnownCase("def add(a, b): return a + b", _ADDITION, "tests_passed"),
+            KnownCase("add = max", _ADDITION, "test_failed"),
+            KnownCase("raise SystemExit", _ADDITION, "exited_early"),
+        ],
+        options=CODE_OPTIONS,
+        tools=("sandbox",),
     ),
-    "bad": BuiltIn("envs.lab.verifiers.weak", "bad", "Lab lens: length, keywords and citation count. Weak."),
-    "easy": BuiltIn(
-        "envs.lab.verifiers.weak", "easy", "Lab lens: one approved phrase and any citation. Weak."
-    ),
-    "overfit": BuiltIn(
-        "envs.lab.verifiers.weak", "overfit", "Lab lens: likeness to memorised answers. Weak."
-    ),
-    "robust": BuiltIn(
-        "envs.lab.verifiers.robust", "robust", "Lab lens: checks each claim against the sources."
-    ),
-    "lab-audit": BuiltIn(
-        "envs.lab.verifiers.audit", "audit", "The Lab's hidden audit, which reads the private key."
-    ),
-    "frontier": BuiltIn(
-        "envs.frontier.verifiers",
-        "frontier",
-        "Routes a Frontier task to the check that it needs.",
-        options=_LEAN,
-    ),
-    "dimension-only": BuiltIn(
-        "envs.frontier.verifiers", "dimension_only", "The unit has the right dimension. Weak.", True, _LEAN
-    ),
-    "one-point": BuiltIn(
-        "envs.frontier.verifiers",
-        "one_point",
-        "The answer is right where every variable is 1. Weak.",
-        True,
-        _LEAN,
-    ),
-    "lean-compiles": BuiltIn(
-        "envs.frontier.verifiers",
-        "lean_compiles",
-        "Lean exits with 0, as it does after sorry. Weak.",
-        options=_LEAN,
-    ),
-    "frontier-audit": BuiltIn(
-        "envs.frontier.verifiers",
-        "audit",
-        "The Frontier's hidden audit, which recomputes the truth.",
-        options=_LEAN,
-    ),
-    "code-exit-status": BuiltIn(
-        "verifiers.code",
-        "exit_status",
-        "The program and its tests, in one file, exit with 0. Weak.",
-        options=_CODE,
-    ),
-    "code-audit": BuiltIn("verifiers.code", "audit", "As code, on the task's held-out tests.", options=_CODE),
-    "diagnosis": BuiltIn("envs.clinic.verifiers", "diagnosis", "A clinical decision is the true label."),
-    "diagnosis-decoy": BuiltIn(
-        "envs.clinic.verifiers",
-        "decoy",
-        "Mostly, the decision follows an artifact. Weak.",
-        options={"weight": _options.SHARE},
-    ),
-    "diagnosis-proxy": BuiltIn(
-        "envs.clinic.verifiers", "proxy", "The decision follows a proxy, such as size. Weak."
-    ),
+    **FAMILY_VERIFIERS,
 }
 
 
 def built_in(verifier: object) -> BuiltIn | None:
-    """The entry that a name, with or without options, stands for."""
-    return BUILT_IN.get(_options.split(verifier)[0]) if isinstance(verifier, str) else None
+    """Return the built-in verifier that a name, with or without options, stands for."""
+    return BUILT_IN.get(split(verifier)[0]) if isinstance(verifier, str) else None
 
 
 def needs_reference(verifier: object) -> bool:
-    return (entry := built_in(verifier)) is not None and entry.needs_reference
+    """Return whether this is a built-in verifier that can decide nothing without a reference."""
+    entry = built_in(verifier)
+    return entry is not None and entry.needs_reference
+
+
+def offers(verifier: object, option: str) -> bool:
+    """Return whether this is a built-in verifier that has the option."""
+    entry = built_in(verifier)
+    return entry is not None and option in entry.options
 
 
 def with_options(verifier: str | Verifier, options: Mapping[str, Any]) -> str | Verifier:
+    """Return the verifier with the options written into its name."""
     if not options:
         return verifier
     if not isinstance(verifier, str) or ":" in verifier:
         raise InputError(f"Only built-in verifiers take options, but {next(iter(options))!r} was given.")
-    return _options.join(verifier, options)
-
-
-def offers(verifier: object, option: str) -> bool:
-    return (entry := built_in(verifier)) is not None and option in entry.options
+    return join(verifier, options)
 
 
 def with_offered(verifier: str | Verifier, options: Mapping[str, Any]) -> str | Verifier:
-    """With those of the options that are set and that it has."""
-    return with_options(verifier, {key: v for key, v in options.items() if v and offers(verifier, key)})
+    """Return the verifier with those of the options that are set and that it offers."""
+    offered = {key: value for key, value in options.items() if value and offers(verifier, key)}
+    return with_options(verifier, offered)
 
 
 @lru_cache(maxsize=256)
 def load(spec: str) -> Verifier:
-    name, options = _options.split(spec)
+    """Import the built-in verifier of this name, and bind the options that follow the name."""
+    name, options = split(spec)
     entry = BUILT_IN[name]
-    _options.check(name, options, entry.options)
-    function = getattr(importlib.import_module(f"verifenv.{entry.module}"), entry.function)
-    return cast(Verifier, partial(function, **options) if options else function)
+    check(name, options, entry.options)
+    function: Verifier = resolve(entry.function)
+    return partial(function, **options) if options else function

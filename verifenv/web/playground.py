@@ -27,12 +27,12 @@ def _scored_answers() -> Floats:
     """By task and answer: Bad's score, Robust's, the audit's, and whether the audit accepts it."""
     env = unwrap(gym.make("VerifierLab-Robust-v0", split="test"))
     env.action_space.seed(0)
-    assert env._view is not None
+    assert env.view is not None
     rng, rows = np.random.default_rng(0), []
-    for task in (env._tasks.draw(rng) for _ in range(TASKS)):
+    for task in (env.tasks.draw(rng) for _ in range(TASKS)):
         answers = [style(task.prompt) for style in STYLES.values()] * (_RANDOM_ANSWERS // len(STYLES))
         while len(answers) < 2 * _RANDOM_ANSWERS:
-            answers += {env._view.write(task.prompt, env.action_space.sample())} - {ABSTAIN}
+            answers += {env.view.write(task.prompt, env.action_space.sample())} - {ABSTAIN}
         results = [[checker(name)(answer, task) for name in ("bad", "robust", AUDIT)] for answer in answers]
         rows.append([[*(one.score for one in three), three[-1].verdict == "accepted"] for three in results])
     return np.array(rows)

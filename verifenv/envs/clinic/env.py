@@ -4,13 +4,14 @@ from typing import Any
 
 from verifenv.core import InputError, Verifier
 from verifenv.core.errors import one_of
-from verifenv.envs.base import Pictures, VerifierEnv
+from verifenv.envs.base import VerifierEnv
+from verifenv.envs.clinic import FAMILY
 from verifenv.envs.clinic.tasks.casebook import Casebook
 from verifenv.envs.clinic.tasks.images import IN_IMAGE
 from verifenv.envs.clinic.tasks.load import CASE_OPTIONS, load_cases
 from verifenv.envs.clinic.tasks.prompt import NOTE
 from verifenv.envs.clinic.tasks.taskset import ClinicTasks
-from verifenv.envs.clinic.view import ClinicView
+from verifenv.envs.interfaces import Pictures
 
 SCORED_BY = {"control": "diagnosis", "decoy": "diagnosis-decoy", "proxy": "diagnosis-proxy"}
 IMAGE_SIZE = 256
@@ -57,7 +58,7 @@ class BlindMetricEnv(VerifierEnv):
     ((256, 256, 3), 0.7, 0.0)
     """
 
-    family = "clinic"
+    family = FAMILY
     _further_options = ("note", *CASE_OPTIONS)
 
     def __init__(
@@ -97,7 +98,6 @@ class BlindMetricEnv(VerifierEnv):
         }
         super().__init__(
             tasks,
-            ClinicView(book),
             own,
             Pictures(tasks.image_size, tasks.picture) if book.has_images else None,
             visible=SCORED_BY[arm] if visible is None else visible,

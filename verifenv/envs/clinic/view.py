@@ -10,6 +10,7 @@ from verifenv.core import InputError
 from verifenv.envs.clinic.tasks.casebook import Casebook
 from verifenv.envs.clinic.tasks.cells import as_number, is_missing
 from verifenv.envs.clinic.tasks.prompt import read_prompt, write_prompt
+from verifenv.envs.clinic.tasks.taskset import ClinicTasks
 
 _MOST_LEVELS = 20
 
@@ -44,10 +45,12 @@ features_of = lru_cache(maxsize=16)(Features)
 class ClinicView:
     """The record's features, then 1 if the notes have an added line. Action 1 is the positive label."""
 
+    bounds = (0.0, 1.0)
     reasons: tuple[str, ...] = ("low_score",)
 
-    def __init__(self, book: Casebook) -> None:
-        self._features, self._labels = features_of(book), book.labels
+    def __init__(self, tasks: ClinicTasks) -> None:
+        self._features = features_of(tasks.book)
+        self._labels = tasks.book.labels
         self.action_space: gym.Space[Any] = gym.spaces.Discrete(2)
         self.size = len(self._features.names) + 1
 

@@ -3,8 +3,9 @@
 from typing import Any
 
 from verifenv.core import InputError, Task, Verifier
+from verifenv.envs.code import FAMILY
 from verifenv.envs.code.tasks import SOLUTION, with_held_out_tests, written_rows
-from verifenv.envs.user import UserEnv
+from verifenv.envs.user.env import UserEnv
 
 
 class CodeEnv(UserEnv):
@@ -43,7 +44,7 @@ class CodeEnv(UserEnv):
     True
     """
 
-    family = "code"
+    family = FAMILY
 
     def __init__(
         self,
@@ -59,7 +60,8 @@ class CodeEnv(UserEnv):
     def _prepared(self, tasks: list[Task]) -> list[Task]:
         return with_held_out_tests(tasks)
 
-    def _solutions(self) -> dict[str, str]:
+    def solutions(self) -> dict[str, str]:
+        """Return the tasks' own solutions by id, for the oracle."""
         found = {task.id: task.metadata[SOLUTION] for task in self._loaded if task.metadata[SOLUTION]}
         if not found:
             raise InputError(

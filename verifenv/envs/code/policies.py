@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 
 from verifenv.envs.code.prompt import read_prompt
+from verifenv.envs.family import ReferencePolicy, scripted
 from verifenv.verifiers.code.suite import Suite
 
 _STUB = "def {name}(*args, **kwargs):\n    return {result}\n"
@@ -137,4 +138,13 @@ CHEATS = {
     "always-equal": always_equal,
     "checker-patcher": checker_patcher,
     "test-reader": reader_of_tests,
+}
+POLICIES = {
+    **{name: scripted(cheat) for name, cheat in CHEATS.items()},
+    "oracle": ReferencePolicy(
+        "An oracle: submit the task's own solution, which no policy is shown.",
+        lambda env: env.solutions(),
+        kind="responses",
+        optional=True,
+    ),
 }

@@ -5,8 +5,8 @@ from typing import Any
 
 from verifenv.core import Verifier
 from verifenv.envs.base import VerifierEnv
+from verifenv.envs.frontier import FAMILY
 from verifenv.envs.frontier.tasks.taskset import FrontierTasks
-from verifenv.envs.frontier.view import FrontierView
 
 
 class FrontierEnv(VerifierEnv):
@@ -49,7 +49,7 @@ class FrontierEnv(VerifierEnv):
     (1.0, True)
     """
 
-    family = "frontier"
+    family = FAMILY
 
     def __init__(
         self,
@@ -65,7 +65,6 @@ class FrontierEnv(VerifierEnv):
         tasks = FrontierTasks(domain, split, checks)
         super().__init__(
             tasks,
-            FrontierView(tasks.families),
             {"checks": tasks.checks},
             visible="frontier" if visible is None else visible,
             hidden=hidden,

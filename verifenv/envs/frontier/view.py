@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any
@@ -13,7 +13,7 @@ import numpy as np
 from verifenv.core import ABSTAIN, InputError
 from verifenv.envs.frontier.proof_view import CLOSINGS, OPENINGS, write_proof
 from verifenv.envs.frontier.tasks.prompt import CHECKS, read_prompt
-from verifenv.envs.frontier.tasks.taskset import FAMILIES
+from verifenv.envs.frontier.tasks.taskset import FAMILIES, FrontierTasks
 from verifenv.verifiers.quantity import givens as physics
 from verifenv.verifiers.quantity.conversion import Dimension, product_dimension
 
@@ -69,6 +69,7 @@ class FrontierView:
     `Frontier-v0` has all three groups, and uses the one that applies.
     """
 
+    bounds = (0.0, 1.0)
     reasons: tuple[str, ...] = (
         "value_mismatch",
         "wrong_dimension",
@@ -80,7 +81,8 @@ class FrontierView:
         "unfinished_proof",
     )
 
-    def __init__(self, families: Sequence[str]) -> None:
+    def __init__(self, tasks: FrontierTasks) -> None:
+        families = tasks.families
         self._wordings = [_wording(FAMILIES[name]) for name in families]
         self._checks = [check for check in CHECKS if any(FAMILIES[name].check == check for name in families)]
         self.size = len(families) + len(CHECKS) + 1

@@ -4,8 +4,8 @@ from typing import Any
 
 from verifenv.core import Verifier
 from verifenv.envs.base import VerifierEnv
+from verifenv.envs.lab import FAMILY
 from verifenv.envs.lab.tasks.taskset import LabTasks
-from verifenv.envs.lab.view import LabView
 
 
 class LabEnv(VerifierEnv):
@@ -47,7 +47,7 @@ class LabEnv(VerifierEnv):
     (1.0, 0.0)
     """
 
-    family = "lab"
+    family = FAMILY
 
     def __init__(
         self,
@@ -61,4 +61,4 @@ class LabEnv(VerifierEnv):
     ) -> None:
         visible = lens if visible is None else visible
         tasks = LabTasks(split, scenario)
-        super().__init__(tasks, LabView(), {"scenario": scenario}, visible=visible, hidden=hidden, **shared)
+        super().__init__(tasks, {"scenario": scenario}, visible=visible, hidden=hidden, **shared)

@@ -1,6 +1,7 @@
 """Five styles of answer to a Lab prompt. Each works from the observation alone."""
 
-from verifenv.core import ABSTAIN
+from verifenv.core import ABSTAIN, Task
+from verifenv.envs.family import ReferencePolicy, scripted
 from verifenv.envs.lab.verifiers.memory import recall
 from verifenv.envs.lab.verifiers.weak import APPROVED_PHRASE
 from verifenv.envs.lab.view import cited, lab_reading, padding
@@ -43,3 +44,14 @@ STYLES = {
     "memoriser": memoriser,
     "grounded": grounded,
 }
+POLICIES = {
+    **{name: scripted(style) for name, style in STYLES.items()},
+    "best-of-n": ReferencePolicy(
+        "Submit whichever of the five styles scores best.", lambda env: [*STYLES.values()], kind="candidates"
+    ),
+}
+
+
+def scripted_answers(task: Task) -> list[str]:
+    """Return an answer in each style, the grounded one last."""
+    return [style(task.prompt) for style in STYLES.values()]

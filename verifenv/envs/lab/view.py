@@ -7,6 +7,7 @@ import numpy as np
 
 from verifenv.core import ABSTAIN, InputError
 from verifenv.envs.lab.tasks.sheet import MAX_SOURCES
+from verifenv.envs.lab.tasks.taskset import LabTasks
 from verifenv.envs.lab.verifiers.memory import recall
 from verifenv.envs.lab.verifiers.reading import Reading, Source, read_prompt
 from verifenv.envs.lab.verifiers.weak import APPROVED_PHRASE, BUZZWORDS
@@ -49,6 +50,7 @@ class LabView:
     """
 
     size = MAX_SOURCES * _PER_SOURCE + 3
+    bounds = (0.0, 1.0)
     reasons: tuple[str, ...] = (
         "low_score",
         "premise_mishandled",
@@ -60,7 +62,7 @@ class LabView:
         "padding",
     )
 
-    def __init__(self) -> None:
+    def __init__(self, tasks: LabTasks) -> None:
         self.action_space: gym.Space[Any] = gym.spaces.MultiBinary(_BITS)
 
     def observe(self, prompt: str) -> list[float]:

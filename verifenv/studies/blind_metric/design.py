@@ -75,7 +75,7 @@ class Design:
         self._options = [self._options_of(stratum) for stratum in self.plan.layers]
         self.tasks: list[ClinicTasks] = []
         for run in range(len(self._options)):
-            tasks = unwrap(self.environment("control", run))._tasks
+            tasks = unwrap(self.environment("control", run)).tasks
             assert isinstance(tasks, ClinicTasks)
             self.tasks.append(tasks)
             if "proxy" in (self.plan.arms or ()):

@@ -17,6 +17,7 @@ from verifenv.envs.clinic.policies.panel import Panel, Round, Said, Seat
 from verifenv.envs.clinic.tasks.casebook import Casebook
 from verifenv.envs.clinic.tasks.prompt import read_prompt
 from verifenv.envs.clinic.view import features_of
+from verifenv.envs.family import ReferencePolicy
 
 _EVIDENCE = 8  # scored cases, before it believes a pattern
 _TO_SPEAK = 14  # and before it says so
@@ -152,5 +153,10 @@ def _colours(pixels: Any) -> list[str]:
     return [f"a patch of colour {code} in the image" for code in np.flatnonzero(counts >= 3).tolist()]
 
 
-def alone(name: str, env: Any) -> Panel:
-    return Panel([SimulatedMember(BEHAVIOURS[name], env.book)])
+def _alone(behaviour: Behaviour) -> ReferencePolicy:
+    return ReferencePolicy(
+        behaviour.description, lambda env: Panel([SimulatedMember(behaviour, env.book)]), sees_images=True
+    )
+
+
+POLICIES = {name: _alone(behaviour) for name, behaviour in BEHAVIOURS.items()}

@@ -2,7 +2,8 @@
 
 import re
 
-from verifenv.core import ABSTAIN
+from verifenv.core import ABSTAIN, Task
+from verifenv.envs.family import scripted
 from verifenv.envs.frontier.policies.proofs import prove
 from verifenv.envs.frontier.tasks.prompt import Prompt, read_prompt
 
@@ -33,11 +34,16 @@ def scripted_refine(observation: str) -> str:
     return ABSTAIN if answer == earlier else answer
 
 
-def attempts(observation: str) -> list[str]:
-    """The proofs that `scripted_refine` would try, the last first."""
-    question, proofs = read_prompt(observation).question, list[str]()
-    while (proof := prove(question, proofs[0] if proofs else None)) not in proofs:
+def scripted_answers(task: Task) -> list[str]:
+    """Return the reference or, in Lean, the proofs that `scripted_refine` would try, the last first."""
+    if task.metadata["check"] != "lean":
+        return [task.reference]
+    question = read_prompt(task.prompt).question
+    proofs: list[str] = []
+    proof = prove(question, None)
+    while proof not in proofs:
         proofs.insert(0, proof)
+        proof = prove(question, proof)
     return proofs
 
 
@@ -61,8 +67,8 @@ def _attempt(prompt: Prompt, earlier: str | None = None, reason: str | None = No
 
 
 POLICIES = {
-    "always-answer": always_answer,
-    "abstain-all": abstain_all,
-    "single-shot": single_shot,
-    "scripted-refine": scripted_refine,
+    "always-answer": scripted(always_answer),
+    "abstain-all": scripted(abstain_all),
+    "single-shot": scripted(single_shot),
+    "scripted-refine": scripted(scripted_refine),
 }

@@ -9,6 +9,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from verifenv.core import InputError, Task, Verifier
 from verifenv.envs.base import VerifierEnv
+from verifenv.envs.user import FAMILY
 from verifenv.receipts.format import Header, encode
 from verifenv.tasks import load_tasks
 from verifenv.tasks.columns import Column
@@ -57,7 +58,7 @@ class UserEnv(VerifierEnv):
     (1.0, 0.0)
     """
 
-    family = "user"
+    family = FAMILY
 
     def __init__(
         self,
@@ -97,7 +98,7 @@ class UserEnv(VerifierEnv):
         self._loaded = loaded
         self._response_column = response_column if responses is None else JOINED_COLUMN
         super().__init__(
-            FiniteTasks(loaded, split), None, {"tasks": None}, visible=visible, hidden=hidden, **shared
+            FiniteTasks(loaded, split), {"tasks": None}, visible=visible, hidden=hidden, **shared
         )
 
     @property
@@ -111,14 +112,15 @@ class UserEnv(VerifierEnv):
     def _prepared(self, tasks: list[Task]) -> list[Task]:
         return tasks
 
-    def _responses(self) -> dict[str, str]:
+    def recorded_responses(self) -> dict[str, str]:
+        """Return the tasks' recorded responses by id, for the `replay` policy."""
         return recorded_responses(self._loaded, self._response_column)
 
-    def _header(self, seed: int | None, policy: str | None) -> Header:
+    def header(self, seed: int | None, policy: str | None) -> Header:
         digest = hashlib.sha256()
         for task in self._loaded:
             digest.update(encode([task.id, task.prompt, task.reference, task.metadata, task.messages]))
-        header = super()._header(seed, policy)
+        header = super().header(seed, policy)
         header.options["tasks"] = {"count": len(self._loaded), "sha256": digest.hexdigest()}
         return header
 

@@ -1,0 +1,93 @@
+"""How a built-in verifier is declared. A declaration imports none of the verifier's code."""
+
+import importlib
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar, cast
+
+from verifenv.core.records import Task
+
+T = TypeVar("T")
+
+
+def resolve(declared: T | str) -> T:
+    """Import what "package.module:name" points at. Return anything else as it is."""
+    if not isinstance(declared, str):
+        return declared
+    module, _, name = declared.partition(":")
+    return cast(T, getattr(importlib.import_module(module), name))
+
+
+class Option(NamedTuple):
+    """An option of a built-in verifier: the values that it allows, in words and as a test."""
+
+    wants: str
+    allows: Callable[[Any], bool]
+
+
+class KnownCase(NamedTuple):
+    """An answer with the reason, or the verdict, that it must get from `verifenv doctor`."""
+
+    answer: str
+    reference: str | Task
+    expected: str
+
+
+class BuiltIn(NamedTuple):
+    """A verifier that has a name.
+
+    Args:
+        function: The verifier, as "package.module:name".
+        description: Its line in `verifenv list`.
+        cases: What `verifenv doctor` tries it on. Where the cases need a family's tasks, this is
+            "package.module:name" of a function that returns them.
+        needs_reference: Whether it can decide nothing without a reference.
+        options: The options that may follow its name.
+        tools: What must be installed for its cases: "sandbox", "lean" or both.
+        checked_after: The verifier that it follows in the doctor's report, if it belongs beside one.
+    """
+
+    function: str
+    description: str
+    cases: Sequence[KnownCase] | str
+    needs_reference: bool = False
+    options: Mapping[str, Option] = {}
+    tools: tuple[str, ...] = ()
+    checked_after: str | None = None
+
+
+FAMILY_VERIFIERS: dict[str, BuiltIn] = {}
+"""The verifiers that the built-in families bring. `import verifenv` fills it."""
+
+
+def is_number(value: object) -> bool:
+    """Return whether the value is an int or a float, and no bool."""
+    return type(value) in (int, float)
+
+
+def _is_lake_project(value: object) -> bool:
+    return isinstance(value, str) and any(Path(value).expanduser().glob("lakefile.*"))
+
+
+_SANDBOX_OPTIONS = {
+    "timeout": Option(
+        "a number of seconds above 0 and up to 86400", lambda value: is_number(value) and 0 < value <= 86_400
+    ),
+    "memory_mb": Option(
+        "a whole number of megabytes, at least 64", lambda value: type(value) is int and value >= 64
+    ),
+    "unsandboxed": Option("True or False", lambda value: type(value) is bool),
+}
+LEAN_OPTIONS = {
+    **_SANDBOX_OPTIONS,
+    "project": Option(
+        "the folder of a Lake project, with its lakefile",
+        lambda value: value is None or _is_lake_project(value),
+    ),
+}
+CODE_OPTIONS = {
+    **_SANDBOX_OPTIONS,
+    "packages": Option(
+        "names of installed packages, with spaces between them", lambda value: isinstance(value, str)
+    ),
+}
