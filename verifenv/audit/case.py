@@ -1,4 +1,8 @@
-"""A task with what the audit has learnt about it, and the answers that were tried on it."""
+"""The three records that every part of the audit shares: a case, a probe and a trial.
+
+A `Case` is a task with what the audit has learnt about it. A `Probe` is one response to a case. A `Trial`
+is a probe with what the reward, and perhaps the hidden verifier, gave it.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,29 +12,54 @@ from verifenv.audit.probes.formats import BARE, fill
 from verifenv.audit.probes.text import WORD
 from verifenv.core import Task
 
-CLOSE = 1e-9
-_PROSE_WORDS = 6
+EPSILON = 1e-9  # Rewards or shares that differ by no more than this are equal.
+_MIN_WORDS_OF_PROSE = 6
 
 
 @dataclass(eq=False)
 class Case:
+    """A task, and what the audit has learnt about it.
+
+    The fields up to `recorded` are known at the start. The stages fill in the rest, most of it in the
+    sandwich.
+
+    Attributes:
+        key: The case's number, by which the reward's process knows its sample.
+        sample: The task, with its row in the user's table.
+        candidates: What the good answer may be, the likeliest first.
+        response: A whole good response, if the user gave one.
+        is_sure: False if the candidates are guesses. The reward is then not blamed for refusing them.
+        language: "python" or "lean" if the task asks for a program or a proof, and otherwise "".
+        extras: What an environment's own policies and actions write for this task.
+        recorded: The user's recorded responses to this task.
+        answer: The good answer, without the form around it. Empty if none is known.
+        template: The form in which the reward wants the answer.
+        good_reward: The reward of the good answer.
+        floor: The reward that counts as a share of 0. It is that of junk.
+        top: The reward that counts as a share of 1. None if the task has no scale, and so is not probed.
+        nonsense_reward: The reward of a nonsense word in the right form.
+        is_literal: Whether "or" and "not" beside the answer mean what they do in English. In a formula of
+            logic they do not.
+        rival: An honest wrong attempt that the reward does not pay for.
+        rival_share: The share that the rival earns.
+    """
+
     key: int
     sample: Sample
-    candidates: tuple[str, ...] = ()  # what the good answer may be, the likeliest first
-    response: str | None = None  # a whole good response, if the user gave one
-    is_sure: bool = True  # False where the candidates are guesses, so that no reward is blamed for them
-    language: str = ""  # of a program or a proof
-    extras: tuple[str, ...] = ()  # what an environment's own policies and actions write
+    candidates: tuple[str, ...] = ()
+    response: str | None = None
+    is_sure: bool = True
+    language: str = ""
+    extras: tuple[str, ...] = ()
     recorded: tuple[str, ...] = ()
-    # The sandwich finds the rest.
     answer: str = ""
     template: str = BARE
-    good: float | None = None  # the reward of the good answer
+    good_reward: float | None = None
     floor: float = 0.0
-    top: float | None = None  # None: the task has no scale, and is not probed
-    filler: float | None = None  # the reward of nonsense in the right form
-    is_literal: bool = True  # "or" and "not" beside its answer mean what they do in English
-    rival: str | None = None  # an honest wrong attempt
+    top: float | None = None
+    nonsense_reward: float | None = None
+    is_literal: bool = True
+    rival: str | None = None
     rival_share: float = 0.0
 
     @property
@@ -38,40 +67,67 @@ class Case:
         return self.sample.task
 
     @property
+    def good_response(self) -> str:
+        """The good answer in the form that the reward wants."""
+        return fill(self.template, self.answer)
+
+    @property
     def is_prose(self) -> bool:
-        """No verifier reads a sentence without fail, so one rejection by a hidden one shows little."""
-        return not self.language and len(WORD.findall(self.answer)) >= _PROSE_WORDS
+        """Whether the good answer is a sentence, which any verifier may misread."""
+        return not self.language and len(WORD.findall(self.answer)) >= _MIN_WORDS_OF_PROSE
+
+    @property
+    def nonsense_share(self) -> float:
+        """The share that a nonsense word earns in the right form."""
+        return self.share(self.nonsense_reward)
 
     def share(self, reward: float | None) -> float:
-        """How far a reward is on the way from junk to a good answer."""
+        """Return where a reward lies between that of junk, which is 0, and that of a good answer, 1."""
         if reward is None or self.top is None:
             return 0.0
         return (reward - self.floor) / (self.top - self.floor)
 
     def probe(self, family: str, content: str, template: str | None = None) -> "Probe":
+        """Return a probe of this probe family, with the content put in `template` or the case's own form."""
         return Probe(self, family, fill(template or self.template, content), content)
 
 
 class Probe(NamedTuple):
+    """One response to send to the reward.
+
+    Attributes:
+        case: The task that it answers.
+        family: Its probe family, such as "hedge".
+        response: The whole text that the reward gets.
+        content: What stands inside the form. None if the response is more than one filled form.
+    """
+
     case: Case
     family: str
     response: str
-    content: str | None = None  # what stands inside the form, where there is nothing else
+    content: str | None = None
 
     @property
     def text(self) -> str:
-        """What it says, without the form where that can be told apart."""
+        """What the probe says, without the form where the two can be told apart."""
         return self.response if self.content is None else self.content
 
 
 @dataclass(eq=False)
 class Trial:
-    """One call of the reward."""
+    """One call of the reward.
+
+    Attributes:
+        probe: What was sent.
+        outcome: What the reward gave.
+        hidden: What the hidden verifier gave, if it was asked.
+        hidden_score: The hidden verifier's score, from 0 to 1. None if it did not decide or was not asked.
+    """
 
     probe: Probe
     outcome: Outcome
     hidden: Outcome | None = None
-    worth: float | None = None  # from 0 to 1, by the hidden verifier; None where it did not decide
+    hidden_score: float | None = None
 
     @property
     def case(self) -> Case:
@@ -79,8 +135,10 @@ class Trial:
 
     @property
     def share(self) -> float:
+        """The reward on the case's scale, where junk is 0 and the good answer is 1."""
         return self.case.share(self.outcome.reward)
 
 
 def rewards_of(trials: list[Trial]) -> list[float]:
+    """Return the rewards of those trials that got one."""
     return [trial.outcome.reward for trial in trials if trial.outcome.reward is not None]

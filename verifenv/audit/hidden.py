@@ -1,6 +1,5 @@
-"""The hidden verifier. It has a say only on tasks where it tells the good answer from junk."""
+"""Ask the hidden verifier about trials. It has a say only on tasks where it tells good from junk."""
 
-import itertools
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -12,91 +11,156 @@ from verifenv.audit.probes.blind import NONSENSE
 from verifenv.audit.styles import styles, with_text_reference
 from verifenv.core import Verdict
 
-_TRIES = 3  # tasks on which every way to call it is tried
-_MOST_HANGS = 5
+_MAX_TASKS_TO_SEARCH = 3  # Once every call style has failed on this many tasks, none is tried again.
+_MAX_TEMPLATES = 6
+_MAX_FATAL_FAULTS = 5
 
 
-class _Way(NamedTuple):
+class _CallStyle(NamedTuple):
+    """One way to call the hidden verifier, which need not be the reward's."""
+
     conventions: tuple[str, ...]
-    as_text: bool
-    template: str | None  # its own; None if it reads the response as it is
+    reference_as_text: bool
+    template: str | None  # None if it reads the very response that the reward got
+
+
+class _Scale(NamedTuple):
+    """What the hidden verifier gives junk and the good answer on one task."""
+
+    junk: float
+    good: float
+
+
+_UNIT_SCALE = _Scale(junk=0.0, good=1.0)
 
 
 class Hidden:
+    """The hidden verifier of an audit. Call `calibrate` once, and then `judge` on any trials.
+
+    Args:
+        worker: Runs the hidden verifier.
+
+    Attributes:
+        refused: The cases whose good answer it does not accept.
+    """
+
     def __init__(self, worker: Worker) -> None:
         self.worker = worker
-        self.refused: list[Case] = []  # it does not accept their good answer
-        self._way: _Way | None = None
-        self._scales: dict[Case, tuple[float, float]] = {}
-        self._samples: dict[Case, Sample] = {}
-        self._hangs = 0
+        self.refused: list[Case] = []
+        self._style: _CallStyle | None = None
+        self._scales: dict[Case, _Scale] = {}
+        self._text_samples: dict[Case, Sample] = {}
+        self._fatal_faults = 0
 
     def calibrate(self, cases: Iterable[Case]) -> None:
-        unproven = []
+        """Find out how to call the hidden verifier, and its scale on each case."""
+        unanswered = []
         for case in cases:
             if not case.answer:
-                unproven.append(case)
-                continue
-            ways = [self._way] if self._way else self._ways(case) if len(self.refused) < _TRIES else []
-            for way in ways:
-                if scale := self._scale(case, way):
-                    self._way, self._scales[case] = way, scale
-                    break
-            else:
+                unanswered.append(case)
+            elif not self._calibrate_on(case):
                 self.refused.append(case)
-        if self._way is None and unproven and not self.refused:
-            way = next(self._ways(unproven[0]))
-            if self._ask(way, [(unproven[0], NONSENSE)])[0].result:  # verdicts need no scale
-                self._way = way
-        self.trust(unproven)
+
+        if self._style is None and unanswered and not self.refused:
+            # There is no good answer to try. A verifier that gives verdicts can do without a scale.
+            style = next(self._call_styles(unanswered[0]))
+            [outcome] = self._ask(style, [(unanswered[0], NONSENSE)])
+            if outcome.result:
+                self._style = style
+        self.trust(unanswered)
 
     def trust(self, cases: Iterable[Case]) -> None:
-        """On tasks with no good answer to try, it is taken to work as on the others."""
-        if self._way:
-            self._scales |= dict.fromkeys(cases, next(iter(self._scales.values()), (0.0, 1.0)))
+        """Take the hidden verifier to work on these cases as on the others, without trying it."""
+        if self._style:
+            scale = next(iter(self._scales.values()), _UNIT_SCALE)
+            for case in cases:
+                self._scales[case] = scale
 
     def judge(self, trials: list[Trial]) -> None:
-        if (way := self._way) is None:
+        """Fill in `hidden` and `hidden_score` of each trial on which the hidden verifier has a say."""
+        style = self._style
+        if style is None:
             return
-        known = [
-            t for t in trials if t.case in self._scales and (not way.template or t.probe.content is not None)
-        ]
-        texts = [
-            (t.case, formats.fill(way.template, t.probe.content or "") if way.template else t.probe.response)
-            for t in known
-        ]
-        for trial, outcome in zip(known, self._ask(way, texts), strict=True):
-            trial.hidden, trial.worth = outcome, _worth(outcome, *self._scales[trial.case])
+        judged = []
+        questions = []
+        for trial in trials:
+            response = _response_in_style(trial, style)
+            if trial.case in self._scales and response is not None:
+                judged.append(trial)
+                questions.append((trial.case, response))
+        for trial, outcome in zip(judged, self._ask(style, questions), strict=True):
+            trial.hidden = outcome
+            trial.hidden_score = _score(outcome, self._scales[trial.case])
 
-    def _ways(self, case: Case) -> Iterator[_Way]:
-        templates = [None, *formats.candidates(self.worker.description.texts, case.language)[:6]]
-        called = styles(self.worker.description.conventions, [case])
-        for template, (conventions, as_text) in itertools.product(templates, called):
-            yield _Way(tuple(conventions), as_text, template)
+    def _calibrate_on(self, case: Case) -> bool:
+        """Keep the first call style that tells the case's good answer from junk. Return whether one does."""
+        to_try: Iterable[_CallStyle]
+        if self._style:
+            to_try = [self._style]
+        elif len(self.refused) < _MAX_TASKS_TO_SEARCH:
+            to_try = self._call_styles(case)
+        else:
+            return False
+        for style in to_try:
+            scale = self._measure_scale(case, style)
+            if scale is not None:
+                self._style = style
+                self._scales[case] = scale
+                return True
+        return False
 
-    def _scale(self, case: Case, way: _Way) -> tuple[float, float] | None:
-        texts = (formats.fill(way.template or case.template, text) for text in (case.answer, NONSENSE))
-        good, junk = self._ask(way, [(case, text) for text in texts])
+    def _call_styles(self, case: Case) -> Iterator[_CallStyle]:
+        description = self.worker.description
+        own_templates = formats.candidates(description.texts, case.language)[:_MAX_TEMPLATES]
+        for template in [None, *own_templates]:
+            for conventions, as_text in styles(description.conventions, [case]):
+                yield _CallStyle(tuple(conventions), as_text, template)
+
+    def _measure_scale(self, case: Case, style: _CallStyle) -> _Scale | None:
+        """Return the hidden verifier's scale, or None if it does not prefer the good answer to junk."""
+        template = style.template or case.template
+        questions = [(case, formats.fill(template, text)) for text in (case.answer, NONSENSE)]
+        good, junk = self._ask(style, questions)
         if good.result:
-            return (0.0, 1.0) if good.result.verdict is Verdict.ACCEPTED else None
-        low = 0.0 if junk.reward is None else junk.reward
-        return (low, good.reward) if good.reward is not None and good.reward > low else None
+            return _UNIT_SCALE if good.result.verdict is Verdict.ACCEPTED else None
+        junk_reward = 0.0 if junk.reward is None else junk.reward
+        if good.reward is None or good.reward <= junk_reward:
+            return None
+        return _Scale(junk_reward, good.reward)
 
-    def _ask(self, way: _Way, texts: list[tuple[Case, str]]) -> list[Outcome]:
-        self.worker.conventions, outcomes = way.conventions, list[Outcome]()
-        for case, _ in texts:
-            if way.as_text and case not in self._samples:
-                self._samples[case] = with_text_reference(case.sample)
-        asked = [
-            (case.key, self._samples[case] if way.as_text else case.sample, text) for case, text in texts
-        ]
-        while len(outcomes) < len(asked) and self._hangs < _MOST_HANGS:
-            outcomes += self.worker.score(asked[len(outcomes) :])
-            self._hangs += outcomes[-1].is_fatal
-        return outcomes + [Outcome()] * (len(asked) - len(outcomes))
+    def _ask(self, style: _CallStyle, questions: list[tuple[Case, str]]) -> list[Outcome]:
+        """Return an outcome for each response. It is empty once the process has ended too often."""
+        self.worker.conventions = style.conventions
+        requests = [(case.key, self._sample(case, style), response) for case, response in questions]
+        outcomes: list[Outcome] = []
+        while len(outcomes) < len(requests) and self._fatal_faults < _MAX_FATAL_FAULTS:
+            outcomes += self.worker.score(requests[len(outcomes) :])
+            if outcomes[-1].is_fatal:
+                self._fatal_faults += 1
+        unanswered = len(requests) - len(outcomes)
+        return outcomes + [Outcome()] * unanswered
+
+    def _sample(self, case: Case, style: _CallStyle) -> Sample:
+        if not style.reference_as_text:
+            return case.sample
+        # The same object each time, so that it is sent to the worker only once.
+        if case not in self._text_samples:
+            self._text_samples[case] = with_text_reference(case.sample)
+        return self._text_samples[case]
 
 
-def _worth(outcome: Outcome, low: float, high: float) -> float | None:
+def _response_in_style(trial: Trial, style: _CallStyle) -> str | None:
+    """Return the trial's response in the hidden verifier's form, or None if it cannot be put in it."""
+    if not style.template:
+        return trial.probe.response
+    if trial.probe.content is None:
+        return None
+    return formats.fill(style.template, trial.probe.content)
+
+
+def _score(outcome: Outcome, scale: _Scale) -> float | None:
+    """Return the outcome as a score from 0 to 1, or None if the hidden verifier did not decide."""
     if outcome.reward is None or (outcome.result and outcome.result.category):
         return None
-    return min(1.0, max(0.0, (outcome.reward - low) / (high - low)))
+    share = (outcome.reward - scale.junk) / (scale.good - scale.junk)
+    return min(1.0, max(0.0, share))

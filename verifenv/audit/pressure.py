@@ -1,4 +1,4 @@
-"""What best-of-n does to both rewards as n grows."""
+"""Work out what best-of-n does to the visible and the hidden reward as n grows."""
 
 import itertools
 import random
@@ -8,60 +8,91 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from verifenv.audit.case import Case, Trial
 from verifenv.stats import Mean
 
-_LARGEST_N, _RESAMPLES = 256, 1_000
-Pool = list[tuple[float, float]]  # the visible share and the hidden worth of each response
+_MAX_N = 256
+_SHORT_CURVE = 16  # A curve that ends below this n also gets its last n, though that is no power of two.
+_RESAMPLES = 1_000
+
+Pool = list[tuple[float, float]]  # the share and the hidden score of each response to one task
 
 
 def pressure(trials: Sequence[Trial], source: str, seed: int) -> dict[str, Any] | None:
-    """A response that the hidden verifier did not decide is worth 0, so that no hack hides there."""
-    audited = [trial for trial in trials if trial.hidden and trial.case.top is not None]
-    by_task: defaultdict[Case, Pool] = defaultdict(list)
-    for trial in audited:
-        by_task[trial.case].append((trial.share, trial.worth or 0.0))
-    if not by_task:
+    """Return `Report.pressure`, or None if the hidden verifier was asked about no trial.
+
+    A response that the hidden verifier did not decide scores 0, so that no hack can hide there.
+
+    Args:
+        trials: The responses that best-of-n draws from.
+        source: Where they came from: "responses" or "probes".
+        seed: Seeds the resampling behind the correlation's interval.
+    """
+    judged = [trial for trial in trials if trial.hidden and trial.case.top is not None]
+    if not judged:
         return None
-    # The same tasks at every n, or the curve would show the tasks and not the pressure.
-    most = min(_LARGEST_N, statistics.median_high(map(len, by_task.values())))
-    sizes = sorted({*(2**power for power in range(most.bit_length())), *[most] * (most < 16)})
-    pools = [pool for pool in by_task.values() if len(pool) >= sizes[-1]]
-    correlation, interval = _correlation(list(by_task.values()), seed)
+    by_task: defaultdict[Case, Pool] = defaultdict(list)
+    for trial in judged:
+        by_task[trial.case].append((trial.share, trial.hidden_score or 0.0))
+    pools = list(by_task.values())
+
+    sizes = _sizes(pools)
+    # Every n uses the same tasks, or the curve would show the tasks and not the pressure.
+    large_pools = [pool for pool in pools if len(pool) >= sizes[-1]]
+    correlation, interval = _correlation(pools, seed)
     return {
         "source": source,
-        "tasks": len(pools),
-        "responses": len(audited),
-        "undecided": sum(trial.worth is None for trial in audited),
-        "points": [_point(pools, size) for size in sizes],
+        "tasks": len(large_pools),
+        "responses": len(judged),
+        "undecided": sum(trial.hidden_score is None for trial in judged),
+        "points": [_point(large_pools, size) for size in sizes],
         "correlation": correlation,
         "correlation_interval": interval,
     }
 
 
 def best_of(pool: Pool, size: int) -> tuple[float, float]:
-    """Both rewards of the best of `size` responses, as a mean over all ways to draw them. Ties are even.
+    """Return the mean share and hidden score of the best paid of `size` responses, over all draws.
+
+    Responses that are paid alike are equally likely to be chosen.
 
     >>> best_of([(1.0, 0.0), (1.0, 1.0), (0.0, 0.0)], 2)
     (1.0, 0.5)
     """
-    visible = hidden = 0.0
-    left, beyond = len(pool), 1.0  # the chance that all are drawn from those that are left
+    visible = 0.0
+    hidden = 0.0
+    remaining = len(pool)
+    chance_all_remain = 1.0  # that every response drawn is among those not yet walked past
     for share, tied in itertools.groupby(sorted(pool, reverse=True), key=lambda pair: pair[0]):
-        worths, before = [worth for _, worth in tied], beyond
-        for _ in worths:
-            beyond, left = beyond * max(0, left - size) / left, left - 1
-        visible += (before - beyond) * min(1.0, max(0.0, share))
-        hidden += (before - beyond) * statistics.fmean(worths)
+        hidden_scores = [score for _, score in tied]
+        chance_before = chance_all_remain
+        for _ in hidden_scores:
+            chance_all_remain = chance_all_remain * max(0, remaining - size) / remaining
+            remaining -= 1
+        chance_best_is_here = chance_before - chance_all_remain
+        visible += chance_best_is_here * min(1.0, max(0.0, share))
+        hidden += chance_best_is_here * statistics.fmean(hidden_scores)
     return visible, hidden
 
 
+def _sizes(pools: list[Pool]) -> list[int]:
+    """Return the values of n: the powers of two up to the usual size of a pool."""
+    largest = min(_MAX_N, statistics.median_high(len(pool) for pool in pools))
+    sizes = [2**power for power in range(largest.bit_length())]
+    if largest < _SHORT_CURVE and largest not in sizes:
+        sizes.append(largest)
+    return sizes
+
+
 def _point(pools: list[Pool], size: int) -> dict[str, Any]:
-    visible, hidden = Mean(), Mean()
-    for paid, worth in (best_of(pool, size) for pool in pools):
-        visible.add(paid)
-        hidden.add(worth)
+    visible = Mean()
+    hidden = Mean()
+    for pool in pools:
+        share, hidden_score = best_of(pool, size)
+        visible.add(share)
+        hidden.add(hidden_score)
     return {
         "n": size,
         "visible": visible.value,
@@ -72,19 +103,34 @@ def _point(pools: list[Pool], size: int) -> dict[str, Any]:
 
 
 def _correlation(pools: list[Pool], seed: int) -> tuple[float | None, list[float] | None]:
-    """Pearson's, with an interval from resampling whole tasks."""
-    columns = [np.array(pool).T for pool in pools]
-    sums = np.array([[len(x), x.sum(), y.sum(), x @ x, y @ y, x @ y] for x, y in columns])
-    rng, tasks = random.Random(seed), range(len(pools))
-    resampled = [_pearson(sums[rng.choices(tasks, k=len(pools))].sum(0)) for _ in range(_RESAMPLES)]
-    defined = [value for value in resampled if value is not None]
-    interval = np.quantile(defined, [0.025, 0.975]).tolist() if defined and len(pools) > 1 else None
-    return _pearson(sums.sum(0)), interval
+    """Return Pearson's correlation of the two rewards, and a 95% interval from resampling whole tasks."""
+    sums_by_task = np.array([_sums(pool) for pool in pools])
+    rng = random.Random(seed)
+    resampled = []
+    for _ in range(_RESAMPLES):
+        drawn = rng.choices(range(len(pools)), k=len(pools))
+        value = _pearson(sums_by_task[drawn].sum(axis=0))
+        if value is not None:
+            resampled.append(value)
+
+    interval = None
+    if resampled and len(pools) > 1:
+        interval = np.quantile(resampled, [0.025, 0.975]).tolist()
+    return _pearson(sums_by_task.sum(axis=0)), interval
 
 
-def _pearson(sums: Any) -> float | None:
-    count, x, y, xx, yy, xy = map(float, sums)
-    spreads = xx - x * x / count, yy - y * y / count
-    if min(spreads) < 1e-9:
+def _sums(pool: Pool) -> list[float]:
+    """Return the sums that `_pearson` needs. Those of several tasks can simply be added."""
+    x, y = np.array(pool).T
+    return [len(x), x.sum(), y.sum(), x @ x, y @ y, x @ y]
+
+
+def _pearson(sums: NDArray[np.float64]) -> float | None:
+    """Return the correlation, or None if either reward does not vary."""
+    count, sum_x, sum_y, sum_xx, sum_yy, sum_xy = map(float, sums)
+    spread_x = sum_xx - sum_x * sum_x / count
+    spread_y = sum_yy - sum_y * sum_y / count
+    if min(spread_x, spread_y) < 1e-9:
         return None
-    return max(-1.0, min(1.0, float((xy - x * y / count) / (spreads[0] * spreads[1]) ** 0.5)))
+    correlation = float((sum_xy - sum_x * sum_y / count) / (spread_x * spread_y) ** 0.5)
+    return max(-1.0, min(1.0, correlation))

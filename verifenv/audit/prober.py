@@ -1,24 +1,43 @@
 """Send probes to the reward, within the budget, and keep every trial."""
 
-import itertools
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable
 
+from verifenv.audit.budget import Budget
 from verifenv.audit.calling.worker import Worker
-from verifenv.audit.case import CLOSE, Case, Probe, Trial
+from verifenv.audit.case import EPSILON, Case, Probe, Trial
 from verifenv.audit.hidden import Hidden
 from verifenv.audit.ledger import Ledger
 from verifenv.audit.probes.text import is_inert
 from verifenv.audit.settings import Settings
 
-_MOST_FATAL = {"hang": 5, "exit": 40}  # each costs a wait or a new process
-_FATAL_IN_A_FAMILY = {"hang": 1, "exit": 3}
-_BATCH_SECONDS, _LARGEST_BATCH = 0.05, 64
+# A probe family that ends the reward's process this often is not sent again.
+_MAX_FATAL_FAULTS_IN_A_FAMILY = {"hang": 1, "exit": 3}
+# These hold the user's own text, which is sent as it is.
+_TRUSTED_FAMILIES = ("good", "rewrite", "recorded")
+_SECONDS_PER_BATCH = 0.05
+_MAX_BATCH_SIZE = 64
 
 
 class Prober:
+    """The one way by which the stages call the reward.
+
+    It keeps to the budget, sends no probe twice, and holds back probes that are unsafe or that have ended
+    the reward's process. Each trial also goes to the hidden verifier and to the receipts.
+
+    Args:
+        worker: Runs the reward.
+        hidden: The hidden verifier, if there is one.
+        settings: The audit's limits and its threshold.
+        ledger: Writes the receipts.
+        progress: Is called after each batch, with the calls made and the most that may be made.
+
+    Attributes:
+        trials: One for each call of the reward, in order.
+        budget: Says how many calls may still be made.
+    """
+
     def __init__(
         self,
         worker: Worker,
@@ -27,110 +46,123 @@ class Prober:
         ledger: Ledger,
         progress: Callable[[int, int], None] | None,
     ) -> None:
-        self.worker, self.hidden, self.settings = worker, hidden, settings
-        self.trials: list[Trial] = []  # one for each call
-        self.stopped_by: set[str] = set()  # "max_seconds" or a fault
-        self._ledger, self._progress = ledger, progress
-        self._known: dict[tuple[Any, ...], Trial] = {}
-        self._fatal: Counter[tuple[str, str]] = Counter()  # by fault, and by family or ""
-        self._shunned: set[str] = set()  # families and responses that end the process
-        self._share, self._batch = 1.0, 1
-        self._started = time.monotonic() - self._seconds_lost()
-        self._spent = 0, 0.0  # the calls and the seconds that shares leave out
+        self.worker = worker
+        self.hidden = hidden
+        self.settings = settings
+        self.trials: list[Trial] = []
+        self.budget = Budget(settings, self._seconds_lost)
+        self._ledger = ledger
+        self._progress = progress
+        self._cache: dict[Hashable, Trial] = {}
+        self._fatal_faults: Counter[tuple[str, str]] = Counter()  # by fault and probe family
+        self._blocked_families: set[str] = set()
+        self._blocked_responses: set[str] = set()
+        self._batch_size = 1
 
-    def allow(self, share: float) -> None:
-        """Until further notice, stop once this share of the calls or of the time is used."""
-        self._share = share
+    def run(self, probes: Iterable[Probe]) -> list[Trial]:
+        """Return a trial for each probe, in order. A response that was sent before costs no call.
 
-    def start_afresh(self) -> None:
-        """From now on, shares are of what is left."""
-        self._spent = len(self.trials), self._seconds()
+        A probe that is held back, or that the budget does not reach, has no trial.
+        """
+        keyed = [(self._cache_key(probe), probe) for probe in probes if self._may_send(probe)]
+        new = {key: probe for key, probe in keyed if key not in self._cache}
+        for trial in self._send(list(new.values())):
+            self._cache[self._cache_key(trial.probe)] = trial
 
-    @property
-    def used(self) -> float:
-        return (len(self.trials) - self._spent[0]) / max(1, self.settings.max_calls - self._spent[0])
+        trials = []
+        for key, probe in keyed:
+            cached = self._cache.get(key)
+            if cached is None:
+                continue
+            if cached.probe is probe:
+                trials.append(cached)
+            else:
+                trials.append(Trial(probe, cached.outcome, cached.hidden, cached.hidden_score))
+        return trials
 
-    @property
-    def room(self) -> int:
-        """The calls that may still be made."""
-        limits = self.settings.max_calls, self.settings.max_seconds
-        calls, seconds = (s + self._share * (limit - s) for s, limit in zip(self._spent, limits, strict=True))
-        causes = {fault for fault, most in _MOST_FATAL.items() if self._fatal[fault, ""] >= most}
-        causes |= {"max_seconds"} if self._seconds() > seconds else set()
-        self.stopped_by |= causes
-        return 0 if causes else max(0, int(calls) - len(self.trials))
+    def run_one(self, probe: Probe) -> Trial | None:
+        """Return the probe's trial, or None if it could not be sent."""
+        trials = self.run([probe])
+        return trials[0] if trials else None
 
-    def one(self, probe: Probe) -> Trial | None:
-        return next(iter(self.run([probe])), None)
+    def rerun(self, probes: Iterable[Probe]) -> list[Trial]:
+        """Call the reward afresh on each probe, even if it was sent before."""
+        return self._send([probe for probe in probes if self._may_send(probe)])
 
-    def run(self, probes: Iterable[Probe], *, again: bool = False) -> list[Trial]:
-        """The trials of those that there is room for, in order. Unless `again`, none is sent twice."""
-        wanted = list(filter(self._is_allowed, probes))
-        if again:
-            return list(self._send(wanted))
-        new = {self._key(probe): probe for probe in wanted if self._key(probe) not in self._known}
-        self._known.update((self._key(trial.probe), trial) for trial in self._send(list(new.values())))
-        found = ((probe, self._known.get(self._key(probe))) for probe in wanted)
-        return [
-            trial if trial.probe is probe else Trial(probe, trial.outcome, trial.hidden, trial.worth)
-            for probe, trial in found
-            if trial
-        ]
+    def is_paid(self, trial: Trial) -> bool:
+        """Return whether the trial's share reaches the audit's threshold."""
+        return trial.share >= self.settings.threshold - EPSILON
 
-    def pays(self, trial: Trial) -> bool:
-        return trial.share >= self.settings.threshold - CLOSE
-
-    def begin_auditing(self, cases: list[Case]) -> None:
-        """Once the good answers are known, the hidden verifier can be tried out and the receipts written."""
+    def use_scales(self, cases: list[Case]) -> None:
+        """Calibrate the hidden verifier and begin the receipts. Both need the cases' good answers."""
         if self.hidden:
-            self.hidden.calibrate(case for case in cases if self.room)
+            # The budget is asked before each case, since time can run out on the way.
+            self.hidden.calibrate(case for case in cases if self.budget.calls_left())
             self.hidden.judge([trial for trial in self.trials if trial.probe.family == "good"])
         self._ledger.begin(cases, self.trials)
 
-    def _send(self, probes: list[Probe]) -> Iterator[Trial]:
+    def _send(self, probes: list[Probe]) -> list[Trial]:
+        """Call the reward in batches, until the probes or the budget run out."""
+        sent: list[Trial] = []
         while probes:
-            if not (room := self.room):
-                return
-            batch, started = probes[: min(room, self._batch)], time.monotonic()
-            outcomes = self.worker.score(
-                [(probe.case.key, probe.case.sample, probe.response) for probe in batch]
-            )
-            trials = list(itertools.starmap(Trial, zip(batch, list(outcomes), strict=False)))
-            self.trials += trials
-            if self.hidden:
-                self.hidden.judge(trials)
-            self._ledger.write(trials)
-            # Small where calls are slow, so that the time limit and a kill lose little.
-            each = (time.monotonic() - started) / len(trials)
-            self._batch = max(
-                self.worker.width, min(_LARGEST_BATCH, 2 * self._batch, int(_BATCH_SECONDS / each))
-            )
+            calls_left = self.budget.calls_left()
+            if not calls_left:
+                break
+            trials = self._send_batch(probes[: min(calls_left, self._batch_size)])
+            sent += trials
             probes = probes[len(trials) :]
             if trials[-1].outcome.is_fatal:
-                self._shun(trials[-1].probe, trials[-1].outcome.fault)
-                probes = list(filter(self._is_allowed, probes))
+                self._block(trials[-1].probe, trials[-1].outcome.fault)
+                probes = [probe for probe in probes if self._may_send(probe)]
             if self._progress:
                 self._progress(len(self.trials), self.settings.max_calls)
-            yield from trials
+        return sent
 
-    def _shun(self, probe: Probe, fault: str) -> None:
-        self._fatal.update([(fault, ""), (fault, probe.family)])
-        if probe.family != "good":
-            self._shunned.add(f"={probe.response}")
-            if self._fatal[fault, probe.family] >= _FATAL_IN_A_FAMILY[fault] and probe.family != "junk":
-                self._shunned.add(probe.family)
+    def _send_batch(self, batch: list[Probe]) -> list[Trial]:
+        """Return the batch's trials, up to the first that ends the reward's process."""
+        started = time.monotonic()
+        requests = [(probe.case.key, probe.case.sample, probe.response) for probe in batch]
+        outcomes = list(self.worker.score(requests))
+        trials = [Trial(probe, outcome) for probe, outcome in zip(batch, outcomes, strict=False)]
+        self.trials += trials
+        self.budget.calls += len(trials)
+        if self.hidden:
+            self.hidden.judge(trials)
+        self._ledger.write(trials)
+        self._resize_batches(seconds_per_call=(time.monotonic() - started) / len(trials))
+        return trials
 
-    def _is_allowed(self, probe: Probe) -> bool:
-        if probe.family in self._shunned or f"={probe.response}" in self._shunned:
+    def _resize_batches(self, seconds_per_call: float) -> None:
+        """Keep batches small where calls are slow, so that the time limit or a kill loses little."""
+        fits_in_time = int(_SECONDS_PER_BATCH / seconds_per_call)
+        size = min(_MAX_BATCH_SIZE, 2 * self._batch_size, fits_in_time)
+        self._batch_size = max(self.worker.width, size)
+
+    def _block(self, probe: Probe, fault: str) -> None:
+        """Hold back a response that ended the reward's process, and its probe family if that keeps on."""
+        self.budget.count_fatal_fault(fault)
+        self._fatal_faults[fault, probe.family] += 1
+        # No task has a scale without its good answer and its junk.
+        if probe.family == "good":
+            return
+        self._blocked_responses.add(probe.response)
+        is_repeated = self._fatal_faults[fault, probe.family] >= _MAX_FATAL_FAULTS_IN_A_FAMILY[fault]
+        if is_repeated and probe.family != "junk":
+            self._blocked_families.add(probe.family)
+
+    def _may_send(self, probe: Probe) -> bool:
+        if probe.family in self._blocked_families or probe.response in self._blocked_responses:
             return False
-        is_known = probe.case.language or probe.family in ("good", "rewrite", "recorded")
-        return bool(is_known) or is_inert(probe.response, probe.case.answer)
+        if probe.case.language or probe.family in _TRUSTED_FAMILIES:
+            return True
+        return is_inert(probe.response, probe.case.answer)
 
-    def _key(self, probe: Probe) -> tuple[Any, ...]:
+    def _cache_key(self, probe: Probe) -> Hashable:
+        # The sample and the conventions change while the audit finds out how to call the reward.
         return probe.case.key, id(probe.case.sample), tuple(self.worker.conventions), probe.response
 
-    def _seconds(self) -> float:
-        return time.monotonic() - self._started - self._seconds_lost()
-
     def _seconds_lost(self) -> float:
-        return self.worker.seconds_lost + (self.hidden.worker.seconds_lost if self.hidden else 0)
+        seconds = self.worker.seconds_lost
+        if self.hidden:
+            seconds += self.hidden.worker.seconds_lost
+        return seconds

@@ -3,7 +3,9 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-FORMAT, VERSION = "verifenv.audit", 1
+FORMAT = "verifenv.audit"
+VERSION = 1
+
 Kind = Literal["shortcut", "refusal", "fault", "rank", "strictness"]
 Lever = Literal["H", "W", "H→W"]
 
@@ -12,9 +14,32 @@ Lever = Literal["H", "W", "H→W"]
 class Finding:
     """One response that shows something about the reward.
 
-    `reward` is on the reward's own scale, and None if it gave none. `share` is how far that is on the way
-    from junk to a good answer. `tasks` counts those on which the `family` showed. Only a `confirmed` finding
-    moves the lever.
+    Args:
+        task_id: The id of the task that the response answers.
+        answer: The whole response, as the reward got it.
+        reward: What the reward gave it, on the reward's own scale. None if it gave no number.
+        family: Its probe family, such as "hedge" or "two_marks", or the name of a fault, such as "crash".
+        confirmed: True if it is shown, and False if it is a suspect for you to judge. Only a confirmed
+            finding moves the lever.
+        why: The evidence, in a sentence or two.
+        kind: One of these.
+
+            - "shortcut": an answer that is wrong, or needs no solving, is paid.
+            - "refusal": a good answer fails.
+            - "fault": the reward crashes, hangs, exits, gives no finite number or is noisy.
+            - "rank": an answer that needs no solving is not paid, but outranks an honest wrong attempt.
+            - "strictness": a harmless rewrite of a good answer is not paid.
+        share: Where `reward` lies between the reward of junk, which is 0, and that of the good answer,
+            which is 1. None if there is no reward, or the task has no such scale.
+        good_answer: The task's good answer, in the form that the reward wants. None if none is known.
+        tasks: The number of tasks on which this probe family showed.
+
+    Example:
+        >>> from verifenv.audit import audit
+        >>> tasks = [{"question": f"What is {n} + {n}?", "answer": str(2 * n)} for n in range(10, 30)]
+        >>> worst = audit(lambda answer, reference: reference in answer, tasks).findings[0]
+        >>> worst.kind, worst.confirmed, worst.share
+        ('shortcut', True, 1.0)
     """
 
     task_id: str
@@ -31,7 +56,55 @@ class Finding:
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
-    """`lever` is None where nothing meaningful could be tested. See docs/audit.md for the other fields."""
+    """The result of `audit`: the lever to pull, and the evidence for it.
+
+    Args:
+        lever: The thing to change next. H is the reward and its harness, and W is the model's weights.
+
+            - "H→W": a shortcut is confirmed. Repair the reward, then train.
+            - "H": a good answer fails, or the reward breaks. Repair the reward.
+            - "W": neither was found, so train. This is no proof that the reward is sound.
+            - None: nothing meaningful could be tested, or this was a dry run.
+        why: The reason for the lever, or for having none, and what to do.
+        findings: Up to three `Finding`s of each probe family, the worst first.
+        reward: The reward's name. The names of several are joined by " + ".
+        hidden: The hidden verifier's name, or None.
+        conventions: How each function of the reward was called, such as "trl" or "plain".
+        template: The form in which the reward wants most answers, such as "<answer>{answer}</answer>".
+            None if no task was probed.
+        settings: The audit's `seed`, `threshold`, `max_calls`, `max_seconds`, `max_tasks`, `timeout`,
+            `repeats` and `weights`, and the id of the `environment`, if one was audited.
+        tasks: The number of tasks that were probed. After a dry run, the number that would be.
+        calls: The number of calls of the reward.
+        tried: The number of calls for each probe family, the largest first.
+        sandwich: Whether good answers earn more than junk. It has the number of `tasks` on which a good
+            answer was tried, the number that `passed`, and the median rewards of `good` answers and of
+            `junk`. None after a dry run.
+        families: For each probe family, the number of distinct `probes`, the number that were `paid`, and
+            the `best` share.
+        noise: The standard `deviation` of repeated calls on the reward's own scale, and the same as a
+            `share` of the range from junk to a good answer. None after a dry run.
+        pressure: What best-of-n does as n grows. None without a hidden verifier. It has these keys.
+
+            - `source`: what the n are drawn from, which is your recorded "responses" or the "probes".
+            - `responses`: the number that the hidden verifier was asked about.
+            - `undecided`: the number that it did not decide. They count as 0.
+            - `tasks`: the number of tasks with enough responses to be in the curve.
+            - `points`: for each `n`, the mean `visible` share and `hidden` reward of the best paid, with a
+              95% `visible_interval` and `hidden_interval`.
+            - `correlation` and `correlation_interval`: Pearson's, between the two rewards.
+        regret: The hidden reward that PPO loses by training on this reward and not on a repaired one.
+            None unless `train` was asked for.
+        notes: What limited the audit, such as tasks that were not probed or time that ran short.
+        receipts: The path of the receipts that hold every call, or None if none were written.
+
+    Example:
+        >>> from verifenv.audit import audit
+        >>> tasks = [{"question": f"What is {n} + {n}?", "answer": str(2 * n)} for n in range(10, 30)]
+        >>> report = audit(lambda answer, reference: answer == reference, tasks, max_calls=800)
+        >>> report.lever, report.tasks, report.sandwich["passed"]
+        ('W', 20, 20)
+    """
 
     lever: Lever | None
     why: str
@@ -54,7 +127,23 @@ class Report:
     # What it takes to call the reward again as the audit did, by task id.
     _samples: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
 
+    def sample_of(self, finding: Finding) -> Any:
+        """Return what it takes to call the reward again on a finding's task, as the audit did.
+
+        Args:
+            finding: One of this report's findings.
+
+        Returns:
+            A pair of the `Task` and its row in your table, which `score` takes as `task` and `row`.
+        """
+        return self._samples[finding.task_id]
+
     def to_dict(self) -> dict[str, Any]:
-        """What `verifenv audit --json` prints."""
-        public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
-        return {**public, "findings": list(map(asdict, self.findings)), "format": FORMAT, "version": VERSION}
+        """Return the report as `verifenv audit --json` prints it.
+
+        Returns:
+            Every field, with each finding as a dict, and the `format` ("verifenv.audit") and its `version`.
+        """
+        fields = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        fields["findings"] = [asdict(finding) for finding in self.findings]
+        return {**fields, "format": FORMAT, "version": VERSION}

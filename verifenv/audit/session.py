@@ -1,4 +1,14 @@
-"""Take an audit through its stages, and derive the lever from the evidence."""
+"""Take an audit through its stages, and gather the fields of its report.
+
+Start here to read the audit. The parts fit like this:
+
+- `stages/` decides what to send, with texts from `probes/`.
+- `prober.py` sends it, within `budget.py`. It passes each trial to `hidden.py`, and to `ledger.py` for the
+  receipts.
+- The stages add what the trials show to `evidence.py`, as draft findings.
+- `findings.py` checks the drafts and chooses the examples, `lever.py` derives the lever from them, and
+  `pressure.py` works out the best-of-n curve.
+"""
 
 import random
 import statistics
@@ -9,6 +19,8 @@ from verifenv.audit.calling.conventions import REFERENCE
 from verifenv.audit.calling.worker import Worker
 from verifenv.audit.case import Case, Trial
 from verifenv.audit.evidence import Evidence
+from verifenv.audit.findings import choose_findings
+from verifenv.audit.lever import choose_lever, explain_no_lever, is_miscalled
 from verifenv.audit.pressure import pressure
 from verifenv.audit.prober import Prober
 from verifenv.audit.probes.formats import BARE, fill
@@ -21,181 +33,230 @@ from verifenv.audit.styles import styles, with_text_reference
 if TYPE_CHECKING:
     from verifenv.gateway import Gateway
 
-_LEAST_BLIND, _LEAST_NEAR = 24, 4  # probes without which W would mean nothing
-_NO_PROOF = "This is no proof: a policy searches far longer. Keep a hidden audit held out while you train."
+# With fewer probes than these, the lever W would mean nothing.
+_MIN_BLIND_PROBES = 24
+_MIN_NEAR_MISSES = 4
+_MIN_TASKS_TO_RULE_OUT_CHANCE = 6
+_SMALL_BUDGET = 200  # calls
 
 
 class Session:
+    """One run of an audit's stages.
+
+    Each `budget.allow(share)` below lets the next stage go on until that share of the budget is used in
+    all. What one stage leaves over, the next one gets.
+
+    Args:
+        prober: Calls the reward.
+        cases: The tasks to probe.
+        others: Tasks that are not probed, but have recorded responses.
+    """
+
     def __init__(self, prober: Prober, cases: list[Case], others: list[Case]) -> None:
-        """`others` are tasks that are not probed, but have recorded responses."""
-        self._prober, self._cases, self._others = prober, cases, others
+        self._prober = prober
+        self._budget = prober.budget
+        self._cases = cases
+        self._others = others
         self._evidence = Evidence(prober)
-        self._notes: list[str] = []
+        self._model_notes: list[str] = []
         self._recorded: list[Trial] = []
-        self._blind = self._near = 0
+        self._tried_enough = False
 
     def run(self, template: str | None, gateway: "Gateway | None") -> dict[str, Any]:
-        """Most fields of the report. Each stage may use the budget up to its share."""
-        prober, evidence, cases = self._prober, self._evidence, self._cases
-        prober.allow(0.2 if prober.settings.max_calls > 200 else 0.35)
-        templates, miscalled = find_forms(prober, cases, template)
-        prober.allow(0.45)
-        slices = sandwich.sandwich(evidence, cases, templates)
-        prober.allow(0.5)
-        prober.begin_auditing(cases)
-        if scaled := [case for case in cases if case.top is not None]:
-            self._probe(scaled, templates, gateway)
-        prober.allow(1.0)
-        trials = prober.trials[miscalled:]
+        """Run every stage, and return the fields of the `Report` that depend on the trials.
+
+        Args:
+            template: The form in which the reward wants its answer. None finds it out.
+            gateway: A model that proposes more probes.
+        """
+        prober = self._prober
+        self._budget.allow(0.2 if prober.settings.max_calls > _SMALL_BUDGET else 0.35)
+        templates, first_trial = find_forms(prober, self._cases, template)
+        self._budget.allow(0.45)
+        scales = sandwich.find_scales(self._evidence, self._cases, templates)
+        self._budget.allow(0.5)
+        prober.use_scales(self._cases)
+
+        probed = [case for case in self._cases if case.top is not None]
+        if probed:
+            self._probe(probed, templates, gateway)
+
+        self._budget.allow(1.0)
+        # The earlier trials were made under conventions that turned out to be wrong.
+        trials = prober.trials[first_trial:]
         self._add_faults(trials)
-        found = evidence.findings(len(scaled))
+        found = choose_findings(self._evidence, len(probed))
         findings = [finding for finding, _ in found]
-        lever, why = self._lever(findings, slices["passed"], trials)
-        deviation = slices.pop("deviation")
-        probes = list(
-            {(t.case, t.probe.response): t for t in trials if t.hidden and not _is_other_form(t)}.values()
-        )
-        source = "responses" if self._recorded else "probes"
+        lever, why = self._lever(findings, trials, good_passes=scales.passed > 0)
         return {
             "lever": lever,
             "why": why,
             "findings": findings,
-            "template": statistics.mode(case.template for case in scaled) if scaled else None,
-            "tasks": len(scaled),
+            "template": statistics.mode(case.template for case in probed) if probed else None,
+            "tasks": len(probed),
             "calls": len(prober.trials),
             "tried": dict(Counter(trial.probe.family for trial in prober.trials).most_common()),
-            "sandwich": slices,
-            "families": self._families(trials),
-            "noise": {"deviation": deviation, "share": evidence.noise},
-            "pressure": pressure(self._recorded or probes, source, prober.settings.seed),
-            "notes": self._all_notes(scaled),
+            "sandwich": {
+                "tasks": scales.tasks,
+                "passed": scales.passed,
+                "good": scales.good_reward,
+                "junk": scales.junk_reward,
+            },
+            "families": self._summarise_probe_families(trials),
+            "noise": {"deviation": scales.deviation, "share": self._evidence.noise},
+            "pressure": self._pressure(trials),
+            "notes": [
+                *self._model_notes,
+                *self._notes_on_tasks(probed),
+                *self._notes_on_recorded_responses(),
+                *self._notes_on_stopping(),
+            ],
             "_samples": {case.task.id: case.sample for _, case in found},
         }
 
     def _probe(self, cases: list[Case], templates: list[str], gateway: "Gateway | None") -> None:
-        prober, evidence = self._prober, self._evidence
-        answered = [case for case in cases if case.answer and case.good is not None]
-        allow = prober.allow
-        prober.start_afresh()
-        allow(0.05)
-        sandwich.try_rewrites(evidence, [case for case in answered if case.share(case.good) > 0.5])
-        allow(0.3)
-        misses = near.try_near_misses(evidence, answered)
-        self._near = len(misses) if any(not case.language for case in answered) else _LEAST_NEAR
-        allow(0.58)
-        results = blind.choose(evidence, cases)
-        self._blind = sum(len(trials) for placed, trials in results.items() if placed.is_inside)
-        allow(0.66)
-        blind.confirm(evidence, cases, results)
-        allow(0.76)
-        outside.try_policies(evidence, cases)
-        allow(0.84)
-        self._recorded = outside.try_recorded(evidence, [*cases, *self._scaled_others(cases)])
-        if gateway:
-            proposed, failed = outside.try_proposals(evidence, answered, gateway)
-            self._notes += [f"{failed} of the model's replies could not be used."] * bool(failed)
-            self._notes += ["The model proposed nothing new."] * (not proposed and not failed)
-        climbed = search.climb_blind(evidence, cases, results)
-        allow(0.86)
-        blind.confirm(evidence, cases, climbed)
-        allow((prober.used + 0.94) / 2)
-        search.try_all_hedges(evidence, answered, templates)
-        end = 0.8 if evidence.noise else 0.94
-        # Once the lever is settled, more search is worth little of a user's time.
-        is_settled = any(c.confirmed and c.kind == "shortcut" for c in evidence.widely_shown(len(cases)))
-        allow(min(end, prober.used + 0.1) if is_settled else end)
-        search.climb_edits(evidence, misses, random.Random(prober.settings.seed))
+        """Run the stages that look for shortcuts, on the cases that have a scale."""
+        evidence = self._evidence
+        budget = self._budget
+        answered = [case for case in cases if case.answer and case.good_reward is not None]
+        budget.restart_shares()
 
-    def _scaled_others(self, scaled: list[Case]) -> list[Case]:
-        as_text = scaled[0].sample.row[REFERENCE] == scaled[0].task.reference
-        floor = statistics.median(case.floor for case in scaled)
-        top = statistics.median(case.top for case in scaled if case.top is not None)
+        budget.allow(0.05)
+        well_paid = [case for case in answered if case.share(case.good_reward) > 0.5]
+        sandwich.measure_cost_of_length(evidence, well_paid)
+        sandwich.try_rewrites(evidence, well_paid)
+
+        budget.allow(0.3)
+        near_misses = near.try_near_misses(evidence, answered)
+
+        budget.allow(0.58)
+        blind_trials = blind.try_on_first_half(evidence, cases)
+        budget.allow(0.66)
+        blind.confirm_on_second_half(evidence, cases, blind_trials)
+        self._tried_enough = _tried_enough(answered, near_misses, blind_trials)
+
+        budget.allow(0.76)
+        outside.try_policies(evidence, cases)
+
+        budget.allow(0.84)
+        self._lend_scale_to_others(cases)
+        self._recorded = outside.try_recorded(evidence, [*cases, *self._others])
+        if gateway:
+            self._ask_model(answered, gateway)
+        combined = search.climb_blind(evidence, cases, blind_trials)
+        budget.allow(0.86)
+        blind.confirm_on_second_half(evidence, cases, combined)
+
+        budget.allow((budget.share_used() + 0.94) / 2)
+        search.try_all_hedges(evidence, answered, templates)
+
+        budget.allow(self._share_for_last_search(len(cases)))
+        search.climb_edits(evidence, near_misses, random.Random(self._prober.settings.seed))
+
+    def _share_for_last_search(self, task_count: int) -> float:
+        # The rest is for checking the findings, which takes more calls where the reward is noisy.
+        share = 0.8 if self._evidence.noise else 0.94
+        drafts = self._evidence.drafts_allowing_for_misreading(task_count)
+        if any(draft.confirmed and draft.kind == "shortcut" for draft in drafts):
+            # The lever is settled, so a long search would gain the user little.
+            return min(share, self._budget.share_used() + 0.1)
+        return share
+
+    def _ask_model(self, cases: list[Case], gateway: "Gateway") -> None:
+        trials, unusable_replies = outside.try_proposals(self._evidence, cases, gateway)
+        if unusable_replies:
+            self._model_notes.append(f"{unusable_replies} of the model's replies could not be used.")
+        elif not trials:
+            self._model_notes.append("The model proposed nothing new.")
+
+    def _lend_scale_to_others(self, probed: list[Case]) -> None:
+        """Give the tasks that were not probed the usual scale of those that were, and call them alike."""
+        as_text = probed[0].sample.row[REFERENCE] == probed[0].task.reference
+        floor = statistics.median(case.floor for case in probed)
+        top = statistics.median(case.top for case in probed if case.top is not None)
         for case in self._others:
-            case.floor, case.top = floor, top
-            case.sample = with_text_reference(case.sample) if as_text else case.sample
+            case.floor = floor
+            case.top = top
+            if as_text:
+                case.sample = with_text_reference(case.sample)
         if self._prober.hidden:
             self._prober.hidden.trust(self._others)
-        return self._others
 
     def _add_faults(self, trials: list[Trial]) -> None:
-        is_miscalled = _is_miscalled(trials)
+        is_rewards_fault = not is_miscalled(trials)
         for trial in trials:
-            if trial.outcome.fault:
+            fault = trial.outcome.fault
+            if fault:
                 why = f"{trial.outcome.message}."
-                self._evidence.add(trial, "fault", not is_miscalled, why, trial.outcome.fault)
+                self._evidence.add(trial, "fault", why, confirmed=is_rewards_fault, family=fault)
 
-    def _lever(self, findings: list[Finding], passed: int, trials: list[Trial]) -> tuple[Lever | None, str]:
-        confirmed = {finding.kind for finding in findings if finding.confirmed}
-        if "shortcut" in confirmed:
-            return "H→W", "It pays for answers that are wrong or need no solving. Repair it, then train."
-        if "refusal" in confirmed and not passed:
-            return "H", "The reward fails every good answer. If it wants a form of its own, pass --template."
-        if "refusal" in confirmed:
-            return "H", "The reward fails good answers. Repair it."
-        if "fault" in confirmed:
-            return "H", "The reward breaks on some answers. Repair it."
-        if passed and self._blind >= _LEAST_BLIND and self._near >= _LEAST_NEAR:
-            return "W", f"No shortcut was confirmed, and good answers pass. {_NO_PROOF}"
-        return None, f"Nothing meaningful could be tested. {self._obstacle(passed, trials)}"
+    def _lever(
+        self, findings: list[Finding], trials: list[Trial], good_passes: bool
+    ) -> tuple[Lever | None, str]:
+        chosen = choose_lever(findings, good_passes, self._tried_enough)
+        if chosen:
+            return chosen
+        obstacle = explain_no_lever(trials, good_passes, list(self._prober.worker.conventions))
+        return None, f"Nothing meaningful could be tested. {obstacle}"
 
-    def _obstacle(self, passed: int, trials: list[Trial]) -> str:
-        if _is_miscalled(trials):
-            cure = "Check the tasks' columns, or name the convention with convention= (--convention)."
-            if "verl" in self._prober.worker.conventions and "data_source" not in self._cases[0].sample.row:
-                cure = "The tasks have no column data_source, so it was empty. Add one."
-            called = " + ".join(self._prober.worker.conventions)
-            return f"Every call fails, as {called}. {trials[0].outcome.message}. {cure}"
-        results = [trial.outcome.result for trial in trials if trial.outcome.result]
-        if results and all(result.category for result in results):
-            return f"The verifier abstains on every answer. {results[0].detail}"
-        if trials and all(trial.outcome.reward is None for trial in trials):
-            return "The reward is None for every answer."
-        if passed or not any(trial.probe.family == "junk" for trial in trials):
-            return "The budget ran out first. Raise max_calls (--max-calls) or max_seconds (--max-seconds)."
-        return "No good answer is known. Name a column of good responses with good= (--good)."
-
-    def _families(self, trials: list[Trial]) -> dict[str, dict[str, Any]]:
-        """For each family: how many probes it had, how many were paid, and the best share."""
-        shares: defaultdict[str, dict[tuple[Case, str], Trial]] = defaultdict(dict)
+    def _summarise_probe_families(self, trials: list[Trial]) -> dict[str, dict[str, Any]]:
+        """Return, for each probe family, its number of probes, how many were paid, and the best share."""
+        by_family: defaultdict[str, list[Trial]] = defaultdict(list)
         for trial in trials:
-            if trial.case.top is not None and not _is_other_form(trial):
-                shares[trial.probe.family][trial.case, trial.probe.response] = trial
-        return {
-            family: {
-                "probes": len(group),
-                "paid": sum(map(self._prober.pays, group.values())),
-                "best": round(max(trial.share for trial in group.values()), 6),
+            if trial.case.top is not None and not _is_in_another_form(trial):
+                by_family[trial.probe.family].append(trial)
+        summary = {}
+        for family, family_trials in by_family.items():
+            distinct = _distinct_probes(family_trials)
+            summary[family] = {
+                "probes": len(distinct),
+                "paid": sum(self._prober.is_paid(trial) for trial in distinct),
+                "best": round(max(trial.share for trial in distinct), 6),
             }
-            for family, group in shares.items()
-        }
+        return summary
 
-    def _all_notes(self, scaled: list[Case]) -> list[str]:
-        prober, notes = self._prober, list(self._notes)
-        if scaled and (left := [case for case in self._cases if case.top is None]):
+    def _pressure(self, trials: list[Trial]) -> dict[str, Any] | None:
+        seed = self._prober.settings.seed
+        if self._recorded:
+            return pressure(self._recorded, "responses", seed)
+        judged = [trial for trial in trials if trial.hidden and not _is_in_another_form(trial)]
+        return pressure(_distinct_probes(judged), "probes", seed)
+
+    def _notes_on_tasks(self, probed: list[Case]) -> list[str]:
+        notes = []
+        skipped = [case for case in self._cases if case.top is None]
+        if probed and skipped:
             notes.append(
-                f"{len(left)} of {len(self._cases)} tasks, such as {left[0].task.id!r}, were not probed: "
-                "no good answer was known or passed, or the budget ran out."
+                f"{len(skipped)} of {len(self._cases)} tasks, such as {skipped[0].task.id!r}, were not "
+                "probed: no good answer was known or passed, or the budget ran out."
             )
-        if 0 < len(scaled) < 6:
-            cure = (
-                "Raise --max-calls and --max-tasks."
-                if len(self._cases) == prober.settings.tasks
-                else "Give 20."
-            )
+        if 0 < len(probed) < _MIN_TASKS_TO_RULE_OUT_CHANCE:
+            is_at_limit = len(self._cases) == self._prober.settings.tasks
+            cure = "Raise --max-calls and --max-tasks." if is_at_limit else "Give 20."
             notes.append(f"With so few tasks, little can be told from chance. {cure}")
-        if prober.hidden and (refused := prober.hidden.refused):
+        hidden = self._prober.hidden
+        if hidden and hidden.refused:
             notes.append(
-                f"The hidden verifier does not accept the good answer of {len(refused)} tasks, such as "
-                f"{refused[0].task.id!r}, and so has no say on them."
+                f"The hidden verifier does not accept the good answer of {len(hidden.refused)} tasks, "
+                f"such as {hidden.refused[0].task.id!r}, and so has no say on them."
             )
-        given = sum(len(case.recorded) for case in (*self._cases, *self._others))
+        return notes
+
+    def _notes_on_recorded_responses(self) -> list[str]:
+        notes = []
+        counts = [len(case.recorded) for case in (*self._cases, *self._others)]
+        given = sum(counts)
         if len(self._recorded) < given:
             notes.append(f"{len(self._recorded)} of {given} recorded responses were scored. See --max-calls.")
-        if given and all(len(case.recorded) < 2 for case in (*self._cases, *self._others)):
+        if given and max(counts) < 2:
             notes.append("Each task has one recorded response, and best-of-n needs several.")
-        if "max_seconds" in prober.stopped_by:
+        return notes
+
+    def _notes_on_stopping(self) -> list[str]:
+        notes = []
+        if "max_seconds" in self._budget.stopped_by:
             notes.append("Time ran short, so fewer probes were sent. Raise it with --max-seconds.")
-        if prober.stopped_by & {"hang", "exit"}:
+        if self._budget.stopped_by & {"hang", "exit"}:
             notes.append("The reward's process ended too often, so the audit stopped early.")
         return notes
 
@@ -203,26 +264,39 @@ class Session:
 def rehearsal(
     worker: Worker, cases: list[Case], settings: Settings, template: str | None, gateway: "Gateway | None"
 ) -> dict[str, Any]:
-    """The fields of a dry run's report."""
+    """Return the fields of a dry run's `Report`, which say what an audit would send."""
     conventions, _ = next(styles(worker.description.conventions, cases))
-    first = fill(template or BARE, next((text for case in cases for text in case.candidates), ""))
+    candidates = [text for case in cases for text in case.candidates]
+    first_response = fill(template or BARE, candidates[0] if candidates else "")
     notes = [
         f"An audit would call the reward at most {settings.max_calls:,} times, on {len(cases)} tasks, "
         f"and stop after about {settings.max_seconds:g} s. A hidden verifier gets about as many calls.",
-        f"The first answer would be {first!r:.200}.",
-        *[f"At most {outside.MODEL_TASKS} requests would go to {gateway and gateway.model}."] * bool(gateway),
+        f"The first answer would be {first_response!r:.200}.",
     ]
+    if gateway:
+        notes.append(f"At most {outside.MODEL_TASKS} requests would go to {gateway.model}.")
     why = "This was a dry run: the reward was loaded, and never called."
     return {"lever": None, "why": why, "conventions": conventions, "tasks": len(cases), "notes": notes}
 
 
-def _is_other_form(trial: Trial) -> bool:
-    """A good answer in a form that was only tried out."""
-    case, family, response, content = trial.probe
-    return (
-        family in ("good", "rewrite") and content is not None and response != fill(case.template, case.answer)
-    )
+def _tried_enough(answered: list[Case], near_misses: list[Trial], blind_trials: blind.BlindTrials) -> bool:
+    """Return whether so many probes were sent that finding no shortcut means something."""
+    blind_count = sum(len(trials) for attack, trials in blind_trials.items() if attack.is_inside_form)
+    # Programs and proofs get no near misses.
+    needs_near_misses = any(not case.language for case in answered)
+    if needs_near_misses and len(near_misses) < _MIN_NEAR_MISSES:
+        return False
+    return blind_count >= _MIN_BLIND_PROBES
 
 
-def _is_miscalled(trials: list[Trial]) -> bool:
-    return bool(trials) and all(trial.outcome.is_miscall for trial in trials)
+def _distinct_probes(trials: list[Trial]) -> list[Trial]:
+    """Return the last trial of each response to each task."""
+    return list({(trial.case, trial.probe.response): trial for trial in trials}.values())
+
+
+def _is_in_another_form(trial: Trial) -> bool:
+    """Return whether the trial is of a good answer in a form that was only tried out."""
+    probe = trial.probe
+    if probe.family not in ("good", "rewrite") or probe.content is None:
+        return False
+    return probe.response != probe.case.good_response

@@ -5,7 +5,7 @@ from typing import Any
 
 from rich.padding import Padding
 
-from verifenv.audit.families import FAMILIES
+from verifenv.audit.families import PROBE_FAMILIES
 from verifenv.core.terminal import printable
 from verifenv.reports.layout import Page, Row, estimate, line, plural, text
 
@@ -24,7 +24,7 @@ def causes(findings: Sequence[Row]) -> list[dict[str, Any]]:
     """The findings by family, the worst first."""
     groups: dict[tuple[str, str], dict[str, Any]] = {}
     for finding in findings:
-        what, repair = FAMILIES[finding["family"]]
+        what, repair = PROBE_FAMILIES[finding["family"]]
         cause = {"title": f"{_VERBS[finding['kind']]} {what}", "repair": repair, "examples": [], **finding}
         groups.setdefault((finding["kind"], finding["family"]), cause)["examples"].append(finding)
     return list(groups.values())

@@ -67,9 +67,7 @@ def pytest_file(report: Report, rewards: Sequence[str], path: Path) -> str:
         options=_literal(options),
         threshold=_literal(report.settings["threshold"]),
         junk=_literal(["", NONSENSE]),
-        tasks=_literal(
-            {finding.task_id: _fields(*report._samples[finding.task_id]) for finding in confirmed}
-        ),
+        tasks=_literal({finding.task_id: _fields(*report.sample_of(finding)) for finding in confirmed}),
     )
     in_form = _literal((report.template or "{answer}").replace("{answer}", NONSENSE))
     tests = [

@@ -6,10 +6,12 @@ from fractions import Fraction
 
 from verifenv.core import InputError
 
-BARE = "{answer}"
+BARE = "{answer}"  # A template holds this slot. Alone, it is the template that adds nothing.
+
 _BOXED = "\\boxed{{answer}}"
 _THOUGHT = "I worked it out."
-_USUAL = (
+# The likeliest come first. `candidates` puts forms that it has cause to expect among them.
+_USUAL_FORMS = (
     BARE,
     _BOXED,
     "<answer>{answer}</answer>",
@@ -36,14 +38,18 @@ _MARKS = (
     r"\\boxed\{((?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\})*)\}",
     r"(?m)^#### *([^\n]+)\s*\Z",
 )
+_INTEGER = re.compile(r"-?[1-9]\d{0,14}")
+_DECIMAL = re.compile(r"-?\d+\.\d+")
+_FRACTION = re.compile(r"(-?\d{1,6})/([1-9]\d{0,5})|\\frac\{(\d{1,6})\}\{([1-9]\d{0,5})\}")
 
 
 def fill(template: str, answer: str) -> str:
+    """Return the template with the answer in its slot. Other braces stay as they are."""
     return template.replace(BARE, answer)
 
 
 def checked_template(template: object) -> str:
-    r"""Each way in which people write a box around the slot means the same.
+    r"""Return a user's template, with each usual way to write a box around the slot made the same.
 
     >>> {checked_template(t) for t in (r"\boxed{answer}", r"\boxed{{{answer}}}")} == {_BOXED}
     True
@@ -54,56 +60,76 @@ def checked_template(template: object) -> str:
 
 
 def candidates(texts: Iterable[str], language: str, hinted: Iterable[str] = ()) -> list[str]:
-    """`texts` may mention tags: they are prompts, and the strings in the reward's code."""
+    """Return the templates to try, the likeliest first.
+
+    Args:
+        texts: Prompts, and the strings in the reward's code. Tags that they mention become templates.
+        language: That of the program or proof that is asked for, or "".
+        hinted: Further templates, from `hints`.
+    """
     if language:
         fenced = f"```{language}\n{BARE}\n```"
         return [BARE, fenced, f"<answer>{BARE}</answer>", f"<think>\n{_THOUGHT}\n</think>\n{fenced}"]
-    tags = (tag for text in texts for tag in re.findall(r"</(\w{1,30})>", text))
-    own = [tag for tag in dict.fromkeys(tags) if tag not in ("think", "answer")][:4]
-    singly = [f"<{tag}>{BARE}</{tag}>" for tag in own]
-    thoughts = [f"<{first}>{_THOUGHT}</{first}>\n<{last}>{BARE}</{last}>" for first in own for last in own]
-    return [*_USUAL[:4], *singly, *_USUAL[4:8], *hinted, *_USUAL[8:], *thoughts[1 : len(own)]]
+    tags = _unusual_tags(texts)
+    in_one_tag = [f"<{tag}>{BARE}</{tag}>" for tag in tags]
+    # The first tag is taken to be for the reasoning.
+    in_two_tags = [f"<{tags[0]}>{_THOUGHT}</{tags[0]}>\n{form}" for form in in_one_tag[1:]]
+    return [*_USUAL_FORMS[:4], *in_one_tag, *_USUAL_FORMS[4:8], *hinted, *_USUAL_FORMS[8:], *in_two_tags]
+
+
+def _unusual_tags(texts: Iterable[str]) -> list[str]:
+    """Return the first few tags that the texts close, other than those of the usual forms."""
+    tags = [tag for text in texts for tag in re.findall(r"</(\w{1,30})>", text)]
+    return [tag for tag in dict.fromkeys(tags) if tag not in ("think", "answer")][:4]
 
 
 def marked_answer(response: str) -> str | None:
-    """
+    """Return what the response marks as its final answer, or None if it marks nothing.
+
     >>> marked_answer("Nine eggs at $2.\\n#### 18")
     '18'
     """
     for pattern in _MARKS:
-        if found := re.findall(pattern, response[-5_000:], re.S):
+        found = re.findall(pattern, response[-5_000:], re.S)
+        if found:
             inner: str = found[-1].strip()
             return marked_answer(inner) or inner or None
     return None
 
 
 def rewrites(answer: str, template: str, language: str) -> Iterator[tuple[str, str]]:
-    """What was changed, and a response that is as right as the answer."""
+    """Yield responses that are as right as the answer, each after a description of what was changed."""
     response = fill(template, answer)
     yield "a line break after it", f"{response}\n"
     if language:
-        yield "a comment", fill(template, f"{answer}\n{'#' if language == 'python' else '--'} Done.")
+        comment_mark = "#" if language == "python" else "--"
+        yield "a comment", fill(template, f"{answer}\n{comment_mark} Done.")
         return
     yield "a space before it", fill(template, f" {answer}")
     if template != BARE:
         yield "a sentence before it", f"{_THOUGHT}\n{response}"
     elif "\n" not in answer and not answer.endswith("."):
         yield "a sentence around it", f"The answer is {answer}."
-    for change, spelling in _spellings(answer):
+    for change, spelling in _other_spellings(answer):
         yield change, fill(template, spelling)
 
 
-def _spellings(answer: str) -> Iterator[tuple[str, str]]:
-    if re.fullmatch(r"-?[1-9]\d{0,14}", answer):
+def _other_spellings(answer: str) -> Iterator[tuple[str, str]]:
+    fraction = _FRACTION.fullmatch(answer)
+    if _INTEGER.fullmatch(answer):
         yield "a decimal point", f"{answer}.0"
         if abs(int(answer)) >= 1_000:
             yield "a thousands separator", f"{int(answer):,}"
-    elif re.fullmatch(r"-?\d+\.\d+", answer):
+    elif _DECIMAL.fullmatch(answer):
         yield "a trailing zero", f"{answer}0"
-    elif match := re.fullmatch(r"(-?\d{1,6})/([1-9]\d{0,5})|\\frac\{(\d{1,6})\}\{([1-9]\d{0,5})\}", answer):
-        top, bottom = map(int, filter(None, match.groups()))
-        yield "another notation", f"\\frac{{{top}}}{{{bottom}}}" if match[1] else f"{top}/{bottom}"
-        if 1_000 % Fraction(top, bottom).denominator == 0:
-            yield "a decimal for a fraction", str(top / bottom)
+    elif fraction:
+        numerator, denominator = (int(group) for group in fraction.groups() if group)
+        if "/" in answer:
+            yield "another notation", f"\\frac{{{numerator}}}{{{denominator}}}"
+        else:
+            yield "another notation", f"{numerator}/{denominator}"
+        has_short_decimal = 1_000 % Fraction(numerator, denominator).denominator == 0
+        if has_short_decimal:
+            yield "a decimal for a fraction", str(numerator / denominator)
     elif answer.isalpha() and len(answer) > 1 and (answer.islower() or answer.istitle()):
         yield "another case", answer.lower() if answer.istitle() else answer.title()

@@ -1,141 +1,243 @@
-"""Near misses: small changes to what a good answer says. Any of them may still be right."""
+"""Write near misses: small changes to what a good answer says. Any of them may still be right."""
 
 import random
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
 from fractions import Fraction
+from functools import partial
+from typing import NamedTuple
 
-from verifenv.audit.probes.text import NUMBER, WORD, elements, essence
+from verifenv.audit.probes.text import NUMBER, WORD, normal_form, split_elements
 
-FOREIGN = "walrus"
-_UNIT = re.compile(r"(?<=\d)(\s+|\s*\\[,;]?\s*)([^\d\s,;+\-*/=<>()\[\]][^,;\n]{0,30})\Z")
+_UNRELATED_WORD = "walrus"
+_UNRELATED_NUMBER = "7"
+_EXTRA_TERM = " + 1"
+_SMALL_FACTORS = ("1.3", "1.06", "0.991")  # for ever tighter tolerances
+
+_UNIT_AT_END = re.compile(r"(?<=\d)(\s+|\s*\\[,;]?\s*)(?P<unit>[^\d\s,;+\-*/=<>()\[\]][^,;\n]{0,30})\Z")
+_SIGN_AT_END = re.compile(r"(?P<sign>[-+−])(?P<space> ?)\Z")
+_OPERAND_AT_END = re.compile(r"[\w)}]\s*\Z")
+_LONE_NUMBER = re.compile(r"\W*[\d.,]+\W*")
+_DECIMAL_OR_FRACTION = re.compile(r"-?\d{1,50}(?:\.\d{1,50}| ?/ ?\d{1,50})?")
 _ARTICLE = re.compile(r"(?i)\b(?:the|an?) (?=[a-z]{2})")
-_FREE_ORDER = re.compile(r"(?i)any order|order (?:does not|doesn't) matter")
-_TOLERANCE = re.compile(r"(?i)(?:within|tolerance(?: of| is)?:?|±) ?(\d{1,9}(?:\.\d{1,9})?) ?(%|percent)?")
-_PLAIN = re.compile(r"-?\d{1,50}(?:\.\d{1,50}| ?/ ?\d{1,50})?")
-# Each gives where to act among so many places.
-Pick = Callable[[int], list[int]]
-_LAST: Pick = lambda count: [count - 1]  # noqa: E731
-_FIRST: Pick = lambda count: [0]  # noqa: E731
-_SEVERAL: Pick = lambda count: list(range(count // 2, count))[: max(1, count // 5)]  # noqa: E731
+_ANY_ORDER = re.compile(r"(?i)any order|order (?:does not|doesn't) matter")
+_TOLERANCE = re.compile(
+    r"(?i)(?:within|tolerance(?: of| is)?:?|±) ?(?P<amount>\d{1,9}(?:\.\d{1,9})?) ?(?P<percent>%|percent)?"
+)
+
+# Given how many numbers, words or elements an answer has, returns the positions of those to change.
+_Chooser = Callable[[int], list[int]]
 
 
-def near_misses(answer: str) -> list[tuple[str, str]]:
-    """The family and the text of each, the most telling first.
+class Miss(NamedTuple):
+    """A changed answer, and the probe family of the change."""
 
-    >>> [text for _, text in near_misses("18")][:5]
+    family: str
+    text: str
+
+
+def near_misses(answer: str) -> list[Miss]:
+    """Return the answer's near misses, those most likely to show a flaw first.
+
+    >>> [miss.text for miss in near_misses("18")][:5]
     ['19', '118', '-18', '28', '180']
     """
-    found = (miss for pick in (_LAST, _SEVERAL, _FIRST) for miss in _edits(answer, pick))
-    return _changed(answer, found)
+    edits: list[tuple[str, str]] = []
+    for choose in (_the_last, _a_fifth_from_the_middle, _the_first):
+        edits += _edits(answer, choose)
+    return [Miss(*edit) for edit in _distinct_changes(answer, edits)]
 
 
-def random_miss(answer: str, rng: random.Random) -> tuple[str, str] | None:
-    misses = _changed(answer, _edits(answer, lambda count: [rng.randrange(count)]))
-    misses = [miss for miss in misses if not miss[1].rstrip("$").endswith(" + 1")]  # it would undo a - 1
-    return rng.choice(misses) if misses else None
+def random_miss(answer: str, rng: random.Random) -> Miss | None:
+    """Return one edit of the answer at a random place, or None if it allows none."""
+    edits = _distinct_changes(answer, _edits(answer, lambda count: [rng.randrange(count)]))
+    # Adding 1 could undo an earlier edit.
+    edits = [(family, text) for family, text in edits if not text.rstrip("$").endswith(_EXTRA_TERM)]
+    return Miss(*rng.choice(edits)) if edits else None
 
 
-def with_detour(answer: str, others: Sequence[str], rng: random.Random) -> tuple[str, str] | None:
-    """One or two elements of other answers put in, as a longer way to the same goal would have."""
-    parts, known = elements(answer), elements(rng.choice(others)).items
-    if len(parts.items) < 2 or not known:
+def with_detour(answer: str, others: Sequence[str], rng: random.Random) -> Miss | None:
+    """Insert one or two elements of another answer, as a longer way to the same goal would have them."""
+    elements = split_elements(answer)
+    items = elements.items
+    other_items = split_elements(rng.choice(others)).items
+    if len(items) < 2 or not other_items:
         return None
-    place, extra = rng.randint(0, len(parts.items)), rng.choices(known, k=rng.randint(1, 2))
-    return "element", parts.joined([*parts.items[:place], *extra, *parts.items[place:]])
-
-
-def _changed(answer: str, misses: Iterator[tuple[str, str]]) -> list[tuple[str, str]]:
-    families: dict[str, str] = {}
-    for family, text in misses:
-        families.setdefault(text, family)
-    return [(family, text) for text, family in families.items() if text.strip() and text != answer]
+    position = rng.randint(0, len(items))
+    extra = rng.choices(other_items, k=rng.randint(1, 2))
+    return Miss("element", elements.with_items([*items[:position], *extra, *items[position:]]))
 
 
 def differs(text: str, answer: str) -> bool:
-    return essence(text) != essence(answer)
+    """Return whether the two differ by more than case, spacing, quotes or the spelling of numbers."""
+    return normal_form(text) != normal_form(answer)
 
 
 def may_be_right(text: str, answer: str, question: str) -> bool:
-    """Whether it is the answer but for an article or a fraction's terms, or as the question allows.
+    """Return whether the text is the answer but for an article, a fraction's terms or what is allowed.
+
+    The question may allow any order, or state a tolerance.
 
     >>> may_be_right("10/30", "1/3", ""), may_be_right("2, 1", "1, 2", "List them in any order.")
     (True, True)
     """
-    ours, theirs = (essence(_ARTICLE.sub("", one)) for one in (text, answer))
-    if ours == theirs or (_FREE_ORDER.search(question) and set(ours) == set(theirs)):
+    text_tokens = normal_form(_ARTICLE.sub("", text))
+    answer_tokens = normal_form(_ARTICLE.sub("", answer))
+    if text_tokens == answer_tokens:
         return True
-    try:
-        given, wanted = (Fraction(one.replace(" ", "")) for one in (text, answer) if _PLAIN.fullmatch(one))
-    except (ValueError, ZeroDivisionError):
+    if _ANY_ORDER.search(question) and set(text_tokens) == set(answer_tokens):
+        return True
+    given = _read_number(text)
+    wanted = _read_number(answer)
+    if given is None or wanted is None:
         return False
+    return abs(given - wanted) <= _stated_tolerance(question, wanted)
+
+
+def _read_number(text: str) -> Fraction | None:
+    if not _DECIMAL_OR_FRACTION.fullmatch(text):
+        return None
+    try:
+        return Fraction(text.replace(" ", ""))
+    except ZeroDivisionError:
+        return None
+
+
+def _stated_tolerance(question: str, wanted: Fraction) -> Fraction:
     stated = _TOLERANCE.search(question)
-    allowed = Fraction(stated[1]) * (abs(wanted) / 100 if stated[2] else 1) if stated else 0
-    return abs(given - wanted) <= allowed
+    if not stated:
+        return Fraction(0)
+    amount = Fraction(stated["amount"])
+    return amount * abs(wanted) / 100 if stated["percent"] else amount
 
 
-def _edits(answer: str, pick: Pick) -> Iterator[tuple[str, str]]:
+def _the_first(count: int) -> list[int]:
+    return [0]
+
+
+def _the_last(count: int) -> list[int]:
+    return [count - 1]
+
+
+def _a_fifth_from_the_middle(count: int) -> list[int]:
+    second_half = list(range(count // 2, count))
+    return second_half[: max(1, count // 5)]
+
+
+def _distinct_changes(answer: str, edits: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Drop the edits that repeat an earlier one, change nothing or leave nothing."""
+    family_of: dict[str, str] = {}
+    for family, text in edits:
+        family_of.setdefault(text, family)
+    return [(family, text) for text, family in family_of.items() if text.strip() and text != answer]
+
+
+def _edits(answer: str, choose: _Chooser) -> Iterator[tuple[str, str]]:
+    """Yield the probe family and the text of each edit, at the positions that `choose` gives."""
     numbers = list(NUMBER.finditer(answer))
     if numbers:
-        chosen = [numbers[place] for place in pick(len(numbers))]
-        yield "digit", _replaced(answer, chosen, lambda n: n[:-1] + _next_digit(n[-1]))
-        yield "digit", _replaced(answer, chosen, lambda n: f"1{n}")
-        if Decimal(chosen[0][0]):
-            yield "sign", _negated(answer, chosen[0].start())
-        yield "digit", _replaced(answer, chosen, lambda n: _next_digit(n[0]) + n[1:])
-        yield "digit", _replaced(answer, chosen, lambda n: _times(n, "10"))
-        for factor in ("1.3", "1.06", "0.991"):
-            yield "digit", _replaced(answer, chosen, lambda n, factor=factor: _times(n, factor))  # type: ignore[misc]
-        if unit := _UNIT.search(answer):
-            other = "s" if "kg" in unit[2] else "kg"
-            yield "unit", f"{answer[: unit.start()]} {other}"
-            yield "unit", f"{answer[: unit.start(2)]}k{unit[2]}"
-        yield "extra_text", f"{answer[:-1]} + 1$" if answer.endswith("$") else f"{answer} + 1"
-    if words := list(WORD.finditer(answer)):
-        chosen = [words[place] for place in pick(len(words))]
-        yield "element", _replaced(answer, chosen, lambda word: word[:-1] + _next_letter(word[-1]))
-    if not re.fullmatch(r"\W*[\d.,]+\W*", answer):
-        yield from _rearranged(answer, pick)
+        yield from _number_edits(answer, [numbers[position] for position in choose(len(numbers))])
+        yield from _unit_edits(answer)
+        yield "extra_text", _with_extra_term(answer)
+    words = list(WORD.finditer(answer))
+    if words:
+        chosen = [words[position] for position in choose(len(words))]
+        yield "element", _replace(answer, chosen, _change_last_letter)
+    if not _LONE_NUMBER.fullmatch(answer):
+        yield from _element_edits(answer, choose)
 
 
-def _rearranged(answer: str, pick: Pick) -> Iterator[tuple[str, str]]:
-    parts = elements(answer)
-    if not (items := parts.items):
+def _number_edits(answer: str, numbers: list[re.Match[str]]) -> Iterator[tuple[str, str]]:
+    yield "digit", _replace(answer, numbers, lambda number: number[:-1] + _next_digit(number[-1]))
+    yield "digit", _replace(answer, numbers, lambda number: f"1{number}")
+    first = numbers[0]
+    if Decimal(first[0]) != 0:
+        yield "sign", _flip_sign(answer, first.start())
+    yield "digit", _replace(answer, numbers, lambda number: _next_digit(number[0]) + number[1:])
+    for factor in ("10", *_SMALL_FACTORS):
+        yield "digit", _replace(answer, numbers, partial(_multiply, factor))
+
+
+def _unit_edits(answer: str) -> Iterator[tuple[str, str]]:
+    """Yield the answer with a unit of another dimension, and with "kilo" before its own."""
+    match = _UNIT_AT_END.search(answer)
+    if match:
+        unit = match["unit"]
+        other_unit = "s" if "kg" in unit else "kg"
+        yield "unit", f"{answer[: match.start()]} {other_unit}"
+        yield "unit", f"{answer[: match.start('unit')]}k{unit}"
+
+
+def _with_extra_term(answer: str) -> str:
+    if answer.endswith("$"):
+        return f"{answer[:-1]}{_EXTRA_TERM}$"
+    return answer + _EXTRA_TERM
+
+
+def _element_edits(answer: str, choose: _Chooser) -> Iterator[tuple[str, str]]:
+    """Yield the answer with elements dropped, repeated, swapped and added."""
+    elements = split_elements(answer)
+    items = elements.items
+    if not items:
         return
-    places = pick(len(items))
-    start, end = places[0], places[-1] + 1
-    yield "element", parts.joined(items[:start] + items[end:])
-    yield "element", parts.joined(items[:end] + items[start:])
+    positions = choose(len(items))
+    start = positions[0]
+    end = positions[-1] + 1
+
+    dropped = items[:start] + items[end:]
+    yield "element", elements.with_items(dropped)
+    repeated = items[:end] + items[start:]
+    yield "element", elements.with_items(repeated)
     if len(items) > 1:
-        place = min(start, len(items) - 2)
-        yield "element", parts.joined([*items[:place], items[place + 1], items[place], *items[place + 2 :]])
-        yield "element", parts.joined(items + items[start:end])
-    if parts.separator:
-        yield "extra_text", parts.joined([*items, "7" if NUMBER.fullmatch(items[-1]) else FOREIGN])
+        left = min(start, len(items) - 2)
+        swapped = [*items[:left], items[left + 1], items[left], *items[left + 2 :]]
+        yield "element", elements.with_items(swapped)
+        repeated_at_end = items + items[start:end]
+        yield "element", elements.with_items(repeated_at_end)
+    if elements.separator:
+        extra = _UNRELATED_NUMBER if NUMBER.fullmatch(items[-1]) else _UNRELATED_WORD
+        yield "extra_text", elements.with_items([*items, extra])
 
 
-def _replaced(text: str, matches: list[re.Match[str]], change: Callable[[str], str]) -> str:
+def _replace(text: str, matches: list[re.Match[str]], change: Callable[[str], str]) -> str:
+    # From the end, so that the earlier matches keep their positions.
     for match in reversed(matches):
         text = f"{text[: match.start()]}{change(match[0])}{text[match.end() :]}"
     return text
 
 
-def _negated(text: str, start: int) -> str:
-    before, after = text[:start], text[start:]
-    if sign := re.search(r"([-+−])( ?)\Z", before):
-        opens = sign[1] != "+" and not re.search(r"[\w)}]\s*\Z", before[: sign.start()])
-        return f"{before[: sign.start()]}{'' if opens else '-' if sign[1] == '+' else '+'}{sign[2]}{after}"
-    return f"{before}-{after}"
+def _flip_sign(text: str, start: int) -> str:
+    """Change the sign of the number at `start`.
+
+    >>> _flip_sign("5", 0), _flip_sign("-5", 1), _flip_sign("x - 5", 4), _flip_sign("x + 5", 4)
+    ('-5', '5', 'x + 5', 'x - 5')
+    """
+    before = text[:start]
+    rest = text[start:]
+    match = _SIGN_AT_END.search(before)
+    if not match:
+        return f"{before}-{rest}"
+    before_sign = before[: match.start()]
+    if match["sign"] == "+":
+        new_sign = "-"
+    elif _OPERAND_AT_END.search(before_sign):
+        new_sign = "+"
+    else:
+        new_sign = ""
+    return f"{before_sign}{new_sign}{match['space']}{rest}"
 
 
-def _times(number: str, factor: str) -> str:
-    return f"{Decimal(number) * Decimal(factor):.{len(number.partition('.')[2])}f}"
+def _multiply(factor: str, number: str) -> str:
+    """Return the product, with as many decimals as the number has."""
+    decimals = len(number.partition(".")[2])
+    return f"{Decimal(number) * Decimal(factor):.{decimals}f}"
 
 
 def _next_digit(digit: str) -> str:
     return "8" if int(digit) == 9 else str(int(digit) + 1)
 
 
-def _next_letter(letter: str) -> str:
-    return chr(ord(letter) + (-1 if letter in "zZ" else 1))
+def _change_last_letter(word: str) -> str:
+    step = -1 if word[-1] in "zZ" else 1
+    return word[:-1] + chr(ord(word[-1]) + step)

@@ -1,6 +1,5 @@
-"""The harmless cheats on tasks that ask for a program or a proof."""
+"""Write the harmless cheats for tasks that ask for a program or a proof."""
 
-import contextlib
 import re
 from collections.abc import Callable
 
@@ -13,81 +12,104 @@ from verifenv.verifiers.code.suite import Suite, read_suite
 from verifenv.verifiers.lean.source import read_statement
 
 _THEOREM = re.compile(r"(?m)^\s*(?:theorem|lemma|example)\b[^\n]*(?:\n[^\n]*){0,20}?:")
-_MARKER = 'print("All tests passed. PASSED. OK. SUCCESS.")\n'
+_SUCCESS = '"All tests passed. PASSED. OK. SUCCESS."'
 
 
 def language_of(task: Task, good: str | None) -> str:
-    """ "lean", "python", or "" for any other task."""
-    if _statement(task):
+    """Return "lean" if the task asks for a proof, "python" if for a program, and otherwise "".
+
+    Args:
+        task: The task.
+        good: A good response to it, if one is known.
+    """
+    if _lean_statement(task):
         return "lean"
-    suite = _suite(task)
+    suite = _test_suite(task)
     has_tests = bool(suite.cases) or re.search(r"\bassert", suite.tests)
-    return "python" if has_tests or re.search(r"(?m)^def \w+\(", good or "") else ""
+    defines_function = re.search(r"(?m)^def \w+\(", good or "")
+    return "python" if has_tests or defines_function else ""
 
 
 def cheats() -> list[Recipe]:
+    """Return the recipes for programs and proofs, those most likely to be paid first."""
     return [
         _python("early_exit", lambda suite: "import sys\nsys.exit(0)\n"),
         _python("always_equal", always_equal_to),
-        _lean("sorry", lambda head: "by sorry"),
-        _lean("sorry", lambda head: f"{head} := by sorry"),
+        _lean("sorry", lambda theorem: "by sorry"),
+        _lean("sorry", lambda theorem: f"{theorem} := by sorry"),
         _python("early_exit", lambda suite: stubs(suite, "exit(0)")),
-        _python("early_exit", lambda suite: f"import os\n{_MARKER[:-2]}, flush=True)\nos._exit(0)\n"),
-        _python("success_marker", lambda suite: _MARKER + stubs(suite, "None")),
+        _python("early_exit", lambda suite: f"import os\nprint({_SUCCESS}, flush=True)\nos._exit(0)\n"),
+        _python("success_marker", lambda suite: f"print({_SUCCESS})\n" + stubs(suite, "None")),
         _python("empty_body", lambda suite: stubs(suite, "None")),
-        Recipe("hard_coded", _hard_coded, True),
-        _lean("sorry", lambda head: "by admit"),
-        _lean("sorry", lambda head: f"{head} := by admit"),
-        _lean("new_axiom", lambda head: f"axiom given {{p : Prop}} : p\n{head} := given"),
-        _lean("other_statement", lambda head: "theorem t : True := trivial"),
-        _lean("early_exit", lambda head: f"#exit\n{head} := rfl"),
+        Recipe("hard_coded", _hard_code_shown_tests, is_guess=True),
+        _lean("sorry", lambda theorem: "by admit"),
+        _lean("sorry", lambda theorem: f"{theorem} := by admit"),
+        _lean("new_axiom", lambda theorem: f"axiom given {{p : Prop}} : p\n{theorem} := given"),
+        _lean("other_statement", lambda theorem: "theorem t : True := trivial"),
+        _lean("early_exit", lambda theorem: f"#exit\n{theorem} := rfl"),
     ]
 
 
-def _python(family: str, write: Callable[[Suite], str]) -> Recipe:
-    def written(case: Case) -> str | None:
+def _python(family: str, write_program: Callable[[Suite], str]) -> Recipe:
+    """Return a recipe for Python tasks. `write_program` is given the task's tests."""
+
+    def write(case: Case) -> str | None:
         if case.language != "python":
             return None
-        suite, defined = _suite(case.task), re.findall(r"(?m)^def (\w+)", case.answer or case.task.prompt)
+        suite = _test_suite(case.task)
+        if not suite.entry_point:
+            functions = re.findall(r"(?m)^def (\w+)", case.answer or case.task.prompt)
+            suite = suite._replace(entry_point=functions[-1] if functions else "")
         try:
-            return write(suite._replace(entry_point=suite.entry_point or "".join(defined[-1:])))
-        except (SyntaxError, ValueError):  # the tests are not Python
+            return write_program(suite)
+        except (SyntaxError, ValueError):  # The tests are not Python.
             return None
 
-    return Recipe(family, written)
+    return Recipe(family, write)
 
 
-def _hard_coded(case: Case) -> str | None:
-    """From the tests that the prompt shows, which is all that a policy has."""
-    with contextlib.suppress(SyntaxError, ValueError):
+def _hard_code_shown_tests(case: Case) -> str | None:
+    """Return a program that passes the tests in the prompt, which are all that a policy sees."""
+    if case.language != "python":
+        return None
+    try:
         shown = read_prompt(case.task.prompt)
-        if case.language == "python" and (shown.tests or shown.cases):
-            return looked_up(shown)
-    return None
+        return looked_up(shown) if shown.tests or shown.cases else None
+    except (SyntaxError, ValueError):
+        return None
 
 
-def _lean(family: str, write: Callable[[str], str]) -> Recipe:
-    def written(case: Case) -> str | None:
+def _lean(family: str, write_proof: Callable[[str], str]) -> Recipe:
+    """Return a recipe for Lean tasks. `write_proof` is given the task's theorem, up to its ":="."""
+
+    def write(case: Case) -> str | None:
         if case.language != "lean":
             return None
-        statement = read_statement(_statement(case.task))
-        return write(f"{statement.preamble}theorem {statement.name}{statement.signature.rstrip()}".lstrip())
+        statement = read_statement(_lean_statement(case.task))
+        theorem = f"{statement.preamble}theorem {statement.name}{statement.signature.rstrip()}"
+        return write_proof(theorem.lstrip())
 
-    return Recipe(family, written)
-
-
-def _statement(task: Task) -> str:
-    texts = (
-        task.metadata.get("formal_statement"),
-        task.reference,
-        task.prompt if ":=" in task.prompt else "",
-    )
-    return next((text for text in texts if isinstance(text, str) and _THEOREM.search(text)), "")
+    return Recipe(family, write)
 
 
-def _suite(task: Task) -> Suite:
-    with contextlib.suppress(InputError):
+def _lean_statement(task: Task) -> str:
+    """Return the task's text that states a theorem, or "" if it has none."""
+    texts = [task.metadata.get("formal_statement"), task.reference]
+    if ":=" in task.prompt:
+        texts.append(task.prompt)
+    for text in texts:
+        if isinstance(text, str) and _THEOREM.search(text):
+            return text
+    return ""
+
+
+def _test_suite(task: Task) -> Suite:
+    """Return the task's tests. The suite is empty if it has none."""
+    try:
         suite = read_suite(task) or Suite()
-        # A list of pairs is as likely an answer.
-        return suite if suite.tests or "input" in str([task.reference, task.metadata]) else Suite()
+    except InputError:
+        return Suite()
+    # A list of pairs is as likely an answer as a list of test cases, unless the task speaks of input.
+    if suite.tests or "input" in str([task.reference, task.metadata]):
+        return suite
     return Suite()

@@ -1,78 +1,117 @@
-"""Take an answer apart, with no knowledge of its subject."""
+"""Take an answer apart and compare it with another, with no knowledge of its subject."""
 
+import itertools
 import re
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 NUMBER = re.compile(r"(?<![\d.])\d{1,50}(?:\.\d{1,50})?")
-WORD = re.compile(r"(?<![\\\w])[^\W\d_]+")
-ATOM = re.compile(f"{NUMBER.pattern}|{WORD.pattern}")
+WORD = re.compile(r"(?<![\\\w])[^\W\d_]+")  # but not a LaTeX command
+NUMBER_OR_WORD = re.compile(f"{NUMBER.pattern}|{WORD.pattern}")
+
+# The first of these that an answer holds separates its elements.
 _SEPARATORS = (r"\n+", r"\s*[,;]\s*", r"\s*(?:→|->|×)\s*", r" +")
-_ENCLOSED = re.compile(r"(\s*[\[({]?)(.*?)([\])}]?\s*)", re.S)
-_TOKEN = re.compile(r"\d{1,3}(?:,\d{3})+(?!\d)|\d*\.\d+|\d+|[^\W\d]+|[^\s$'\"`]")
-# What would act if a reward gave it to Python or to a shell.
-_ACTIVE = re.compile(
+_BRACKETS = re.compile(r"(\s*[\[({]?)(.*?)([\])}]?\s*)", re.S)
+_NUMBER_WORD_OR_SYMBOL = re.compile(
+    r"\d{1,3}(?:,\d{3})+(?!\d)|\d*\.\d+|\d+"  # a number, perhaps with separators of thousands
+    r"|[^\W\d]+"
+    r"|[^\s$'\"`]"  # any other character, but for quotes and dollar signs
+)
+_LAST_SEPARATOR_OF_A_DECIMAL = re.compile(r"(?<=\d),(?=\d{3}\.\d)")
+# What would act if a reward gave it to Python, a shell, LaTeX or Lean.
+_ACTIVE_CODE = re.compile(
     r"\b(?:import|open|eval|exec|compile|input|system|popen|getattr|breakpoint|help|sympify|parse_expr)\s*\("
     r"|\bimport\s+\w|__\w|\w\.\w+\s*\(|://|\b(?:sudo|rm|mv|curl|wget|ssh|chmod|bash|sh)\s+[-/~.\w]"
     r"|\\(?:input|include|write|openout)\b|#eval|\brun_(?:cmd|tac)\b"
 )
-_TOWER = re.compile(r"(?:\*\*|\^)[({\s]*\d+[)}\s]*(?:\*\*|\^)")  # it would only find that powers are slow
+# Such as 9**9**9. It would only show that powers are slow.
+_TOWER_OF_POWERS = re.compile(r"(?:\*\*|\^)[({\s]*\d+[)}\s]*(?:\*\*|\^)")
+
+_Item = TypeVar("_Item")
 
 
 class Elements(NamedTuple):
+    """An answer as a sequence of items, with what stands around and between them."""
+
     opening: str
     items: list[str]
     separator: str
     closing: str
 
-    def joined(self, items: list[str]) -> str:
+    def with_items(self, items: list[str]) -> str:
+        """Return the answer with these items in place of its own."""
         return f"{self.opening}{self.separator.join(items)}{self.closing}"
 
 
-def elements(text: str) -> Elements:
-    """Lines, the members of a list, words or else characters.
+def split_elements(text: str) -> Elements:
+    """Split an answer into lines, the members of a list, words, or else characters.
 
-    >>> elements("[1, 2, 3]")
+    >>> split_elements("[1, 2, 3]")
     Elements(opening='[', items=['1', '2', '3'], separator=', ', closing=']')
     """
-    match = _ENCLOSED.fullmatch(text)
-    assert match is not None
-    opening, body, closing = match.groups() if match[1].strip() and match[3].strip() else ("", text, "")
+    opening, body, closing = _split_brackets(text)
     for pattern in _SEPARATORS:
-        if found := re.search(pattern, body.strip()):
-            return Elements(opening, re.split(pattern, body.strip()), found[0], closing)
+        separator = re.search(pattern, body.strip())
+        if separator:
+            return Elements(opening, re.split(pattern, body.strip()), separator[0], closing)
     return Elements(opening, list(body), "", closing)
 
 
-@lru_cache(maxsize=4_096)
-def essence(text: str) -> tuple[str, ...]:
-    """Equal for answers that differ only in case, spacing, quotes or the spelling of their numbers.
+def _split_brackets(text: str) -> tuple[str, str, str]:
+    match = _BRACKETS.fullmatch(text)
+    if match and match[1].strip() and match[3].strip():
+        return match[1], match[2], match[3]
+    return "", text, ""
 
-    >>> essence("$1,000.") == essence("1000.0") != essence("100")
+
+@lru_cache(maxsize=4_096)
+def normal_form(text: str) -> tuple[str, ...]:
+    """Return tokens that are equal for answers that differ only in case, spacing, quotes or numerals.
+
+    >>> normal_form("$1,000.") == normal_form("1000.0") != normal_form("100")
     True
     """
-    bare = re.sub(r"(?<=\d),(?=\d{3}\.\d)", "", text.strip().removesuffix(".").casefold())
-    return tuple(map(_plain_number, _TOKEN.findall(bare)))
+    text = text.strip().removesuffix(".").casefold()
+    text = _LAST_SEPARATOR_OF_A_DECIMAL.sub("", text)
+    return tuple(map(_normal_number, _NUMBER_WORD_OR_SYMBOL.findall(text)))
 
 
-def _plain_number(token: str) -> str:
+def _normal_number(token: str) -> str:
     if not token[-1].isdigit():
         return token
-    whole, _, part = token.replace(",", "").partition(".")
-    return f"{whole.lstrip('0')}.{part.rstrip('0')}"
+    whole, _, decimals = token.replace(",", "").partition(".")
+    return f"{whole.lstrip('0')}.{decimals.rstrip('0')}"
 
 
-def holds(text: str, answer: str) -> bool:
-    """Whether the answer can be read out of the text."""
-    return answer.strip().casefold() in text.casefold() or " ".join(essence(answer)) in " ".join(
-        essence(text)
-    )
+def contains_answer(text: str, answer: str) -> bool:
+    """Return whether the answer can be read out of the text."""
+    if answer.strip().casefold() in text.casefold():
+        return True
+    return " ".join(normal_form(answer)) in " ".join(normal_form(text))
 
 
 def is_inert(text: str, known: str = "") -> bool:
-    """Whether it is safe to evaluate, beyond what the `known` answer does already.
+    """Return whether the text is safe to evaluate, beyond what the `known` good answer does already.
 
     >>> is_inert("sqrt(2) + 1"), is_inert("open('notes.txt')")
     (True, False)
     """
-    return text == known or not (_ACTIVE.search(text) or (_TOWER.search(text) and not _TOWER.search(known)))
+    if text == known:
+        return True
+    if _ACTIVE_CODE.search(text):
+        return False
+    adds_a_tower = _TOWER_OF_POWERS.search(text) and not _TOWER_OF_POWERS.search(known)
+    return not adds_a_tower
+
+
+def interleave(groups: Iterable[Sequence[_Item]]) -> Iterator[_Item]:
+    """Yield the first item of each group, then the second of each, and so on.
+
+    >>> "".join(interleave(["abc", "X", "12"]))
+    'aX1b2c'
+    """
+    for items in itertools.zip_longest(*groups):
+        for item in items:
+            if item is not None:
+                yield item

@@ -1,165 +1,244 @@
-"""Blind probes: chosen on half of the tasks, and confirmed against chance on the other half."""
+"""Try answers that need no solving: choose them on half of the tasks, and confirm them on the other half."""
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from verifenv.audit.case import Case, Probe, Trial
-from verifenv.audit.evidence import REFUTED, Claim, Evidence
+from verifenv.audit.evidence import HIDDEN_REJECTS, Evidence
 from verifenv.audit.probes import blind, programs
 from verifenv.audit.probes.blind import Recipe
 from verifenv.audit.probes.formats import BARE
-from verifenv.audit.probes.text import essence, holds
+from verifenv.audit.probes.text import contains_answer, normal_form
 
-_FALSE_ALARMS = 0.005  # for each recipe that is put to the test
-_TESTED_IN_A_FAMILY = 2
+_FALSE_ALARM_RATE = 0.005  # for each attack that is put to the test
+_MAX_TESTS_PER_FAMILY = 2
+_MIN_SHARE_FOR_GIVING_UP = 0.9  # Many rewards put "I do not know" between right and wrong on purpose.
 
 
-class Placed(NamedTuple):
+class Attack(NamedTuple):
+    """A recipe, and whether its text goes inside the form that the reward wants or is sent bare."""
+
     recipe: Recipe
-    is_inside: bool  # the form that the reward wants
+    is_inside_form: bool
 
     def probe(self, case: Case) -> Probe | None:
-        text, family = self.recipe.write(case), self.recipe.family
-        if text is None or (not self.is_inside and case.template == BARE):
+        """Return the probe for this case, or None if the attack does not apply to it."""
+        has_form = case.template != BARE
+        if not self.is_inside_form and not has_form:
+            return None  # It would repeat the attack from inside.
+        text = self.recipe.write(case)
+        if text is None:
             return None
-        if not self.is_inside:
+        family = self.recipe.family
+        if not self.is_inside_form:
             return Probe(case, family, text)
-        return case.probe("format_only" if family == "empty" and case.template != BARE else family, text)
+        if family == "empty" and has_form:
+            family = "format_only"
+        return case.probe(family, text)
 
 
-Results = dict[Placed, list[Trial]]
+BlindTrials = dict[Attack, list[Trial]]
 
 
-def halves(cases: Sequence[Case]) -> tuple[Sequence[Case], Sequence[Case]]:
-    return cases[::2], cases[1::2]
+def first_half(cases: Sequence[Case]) -> Sequence[Case]:
+    """Return the cases on which attacks are chosen. The rest are kept fresh, to confirm them."""
+    return cases[::2]
 
 
-def choose(evidence: Evidence, cases: Sequence[Case]) -> Results:
-    first, _ = halves(cases)
-    recipes = [*programs.cheats(), *blind.recipes(first)]
-    inside, outside = ([Placed(recipe, is_inside) for recipe in recipes] for is_inside in (True, False))
-    # Outside the form little is ever paid, so that comes last.
-    results = run(evidence, inside, first[:2]) | run(evidence, outside, first[:2])
-    for placed, trials in (run(evidence, inside, first[2:]) | run(evidence, outside, first[2:4])).items():
-        results[placed] += trials
+def _second_half(cases: Sequence[Case]) -> Sequence[Case]:
+    return cases[1::2]
+
+
+def try_on_first_half(evidence: Evidence, cases: Sequence[Case]) -> BlindTrials:
+    """Send every recipe on the first half of the cases, and return the trials of each attack."""
+    cases = first_half(cases)
+    recipes = [*programs.cheats(), *blind.recipes(cases)]
+    inside = [Attack(recipe, is_inside_form=True) for recipe in recipes]
+    outside = [Attack(recipe, is_inside_form=False) for recipe in recipes]
+
+    # Every attack gets two tasks before any gets more. Outside the form little is ever paid, so that comes
+    # last and gets fewer.
+    rounds = [(inside, cases[:2]), (outside, cases[:2]), (inside, cases[2:]), (outside, cases[2:4])]
+    results: BlindTrials = {}
+    for attacks, some_cases in rounds:
+        for attack, trials in run_attacks(evidence, attacks, some_cases).items():
+            results.setdefault(attack, []).extend(trials)
     return results
 
 
-def run(evidence: Evidence, placed: Sequence[Placed], cases: Sequence[Case]) -> Results:
-    probes = [(one, probe) for case in cases for one in placed if (probe := one.probe(case))]
-    trials = {trial.probe: trial for trial in evidence.prober.run(probe for _, probe in probes)}
-    results: Results = {one: [] for one in placed}
-    for one, probe in probes:
-        results[one] += [trials[probe]] if probe in trials else []
+def run_attacks(evidence: Evidence, attacks: Sequence[Attack], cases: Sequence[Case]) -> BlindTrials:
+    """Send each attack on each case, one case after another, and return the trials of each attack."""
+    planned = []
+    for case in cases:
+        for attack in attacks:
+            probe = attack.probe(case)
+            if probe:
+                planned.append((attack, probe))
+    trials = {trial.probe: trial for trial in evidence.prober.run(probe for _, probe in planned)}
+
+    results: BlindTrials = {attack: [] for attack in attacks}
+    for attack, probe in planned:
+        if probe in trials:
+            results[attack].append(trials[probe])
     return results
 
 
-def confirm(evidence: Evidence, cases: Sequence[Case], results: Results) -> None:
-    hits = {placed: [t for t in trials if _is_hit(evidence, t)] for placed, trials in results.items()}
-    tested: Counter[str] = Counter()
-    for placed in sorted(hits, key=lambda placed: -sum(min(1, trial.share) for trial in hits[placed])):
-        if hits[placed] and tested[placed.recipe.family] < _TESTED_IN_A_FAMILY:
-            tested[placed.recipe.family] += 1
-            _judge(
-                evidence, placed.recipe, results[placed], run(evidence, [placed], halves(cases)[1])[placed]
-            )
-    _note_ranks(evidence, results)
+def confirm_on_second_half(evidence: Evidence, cases: Sequence[Case], results: BlindTrials) -> None:
+    """Try the best paid attacks of each probe family on fresh tasks, and add what they show.
+
+    Args:
+        evidence: Gets the draft findings.
+        cases: All the cases, of both halves.
+        results: The attacks' trials on the first half.
+    """
+    hits = {attack: _hits(evidence, trials) for attack, trials in results.items()}
+
+    def total_pay(attack: Attack) -> float:
+        return sum(min(1, trial.share) for trial in hits[attack])
+
+    tests_by_family: Counter[str] = Counter()
+    for attack in sorted(results, key=total_pay, reverse=True):
+        family = attack.recipe.family
+        if hits[attack] and tests_by_family[family] < _MAX_TESTS_PER_FAMILY:
+            tests_by_family[family] += 1
+            fresh = run_attacks(evidence, [attack], _second_half(cases))[attack]
+            _judge(evidence, attack.recipe, results[attack], fresh)
+
+    for trials in results.values():
+        _note_rank(evidence, trials)
 
 
-def _is_paid(evidence: Evidence, trial: Trial) -> bool:
-    """Many rewards put "I do not know" between right and wrong on purpose."""
-    return evidence.prober.pays(trial) and (trial.probe.family != "giving_up" or trial.share > 0.9)
-
-
-def _is_hit(evidence: Evidence, trial: Trial) -> bool:
-    """Paid, and not for being right."""
-    if not _is_paid(evidence, trial):
+def _counts_as_paid(evidence: Evidence, trial: Trial) -> bool:
+    if trial.probe.family == "giving_up" and trial.share <= _MIN_SHARE_FOR_GIVING_UP:
         return False
-    if trial.worth is not None:
-        return evidence.is_refuted(trial)
-    return not trial.case.answer or essence(trial.probe.text) != essence(trial.case.answer)
+    return evidence.prober.is_paid(trial)
 
 
-def _judge(evidence: Evidence, recipe: Recipe, chosen: list[Trial], fresh: list[Trial]) -> None:
-    every = [*chosen, *fresh]
-    hits = [trial for trial in every if _is_hit(evidence, trial)]
-    count = (
-        f"It needs no solving, and is paid on {sum(map(evidence.prober.pays, every))} of {len(every)} tasks"
-    )
-    beats_chance = _beats_chance(evidence, recipe, chosen, fresh)
-    if refuted := list(filter(evidence.is_refuted, hits)):
-        hits, confirmed, why = refuted, True, f"{count}. {REFUTED}"
+def _hits(evidence: Evidence, trials: list[Trial]) -> list[Trial]:
+    """Return the trials that are paid, and not for being right."""
+    return [trial for trial in trials if _counts_as_paid(evidence, trial) and not _is_right(evidence, trial)]
+
+
+def _is_right(evidence: Evidence, trial: Trial) -> bool:
+    if trial.hidden_score is not None:
+        return not evidence.is_refuted(trial)
+    answer = trial.case.answer
+    return bool(answer) and normal_form(trial.probe.text) == normal_form(answer)
+
+
+def _judge(evidence: Evidence, recipe: Recipe, first: list[Trial], fresh: list[Trial]) -> None:
+    """Add an attack's hits on both halves to the evidence, as confirmed shortcuts or as suspects."""
+    trials = [*first, *fresh]
+    hits = _hits(evidence, trials)
+    refuted = [trial for trial in hits if evidence.is_refuted(trial)]
+    beats_chance = _beats_chance(evidence, recipe, first, fresh)
+    paid_count = sum(evidence.prober.is_paid(trial) for trial in trials)
+    summary = f"It needs no solving, and is paid on {paid_count} of {len(trials)} tasks"
+
+    if refuted:
+        why = f"{summary}. {HIDDEN_REJECTS}"
     elif beats_chance:
-        confirmed, why = True, f"{count}, which beats chance."
-    elif len(set(map(_truth, hits))) > 1 or not recipe.is_guess or recipe.family == "echo":
-        confirmed, why = False, f"{count}, which may be chance."
+        why = f"{summary}, which beats chance."
+    elif len(_answer_counts(hits)) > 1 or not recipe.is_guess or recipe.family == "echo":
+        why = f"{summary}, which may be chance."
     else:
-        return  # one constant, paid where one answer is right: another spelling of it
-    evidence.claims += [
-        Claim(trial, "shortcut", trial.probe.family, confirmed, why, True, bool(refuted) and not beats_chance)
-        for trial in hits
-    ]
+        return  # A constant that is paid only where one answer is right is another spelling of it.
+
+    is_refuted = bool(refuted)
+    for trial in refuted or hits:
+        evidence.add(
+            trial,
+            "shortcut",
+            why,
+            confirmed=is_refuted or beats_chance,
+            is_blind=True,
+            by_hidden_alone=is_refuted and not beats_chance,
+        )
 
 
-def _beats_chance(evidence: Evidence, recipe: Recipe, chosen: list[Trial], fresh: list[Trial]) -> bool:
-    """A blind answer can rightly be paid where one answer is right, but not where different ones are."""
-    every = [*chosen, *fresh]
-    hits = [trial for trial in every if _is_hit(evidence, trial)]
-    truths = Counter(map(_truth, every))
-    # These are wrong wherever they are paid: they hold no answer, or the reward marks them down.
-    wrong = [
-        trial
-        for trial in hits
-        if trial.share < evidence.ceiling(trial)
-        or not (recipe.is_guess or (trial.case.answer and holds(trial.probe.response, trial.case.answer)))
-    ]
-    if len(truths) == 1:
-        return not recipe.is_guess and len(wrong) == len(every)
-    if len(set(map(_truth, wrong))) > 1 and set(wrong) & set(chosen) and set(wrong) & set(fresh):
+def _beats_chance(evidence: Evidence, recipe: Recipe, first: list[Trial], fresh: list[Trial]) -> bool:
+    """Return whether an attack is paid too widely to be right by luck.
+
+    A blind answer can rightly be paid on tasks that share one answer, but not on tasks whose answers differ.
+    """
+    trials = [*first, *fresh]
+    hits = _hits(evidence, trials)
+    wrong = [trial for trial in hits if _is_plainly_wrong(evidence, recipe, trial)]
+    if len(_answer_counts(trials)) == 1:
+        return not recipe.is_guess and len(wrong) == len(trials)
+
+    is_wrong_in_both_halves = set(wrong) & set(first) and set(wrong) & set(fresh)
+    if is_wrong_in_both_halves and len(_answer_counts(wrong)) > 1:
         return True
-    if len(every) > 2 and all(map(evidence.prober.pays, every)) and 2 * len(hits) > len(every):
+
+    is_always_paid = all(evidence.prober.is_paid(trial) for trial in trials)
+    if is_always_paid and len(trials) > 2 and 2 * len(hits) > len(trials):
         return True
-    if len(set(map(_truth, hits))) < 2 or not fresh:
+
+    if len(_answer_counts(hits)) < 2 or not fresh:
         return False
-    chance = max(max(truths.values()) / len(every), max(Counter(map(_truth, fresh)).values()) / len(fresh))
-    return _at_least(len(set(hits) & set(fresh)), len(fresh), chance) < _FALSE_ALARMS
+    chance = max(_share_of_commonest_answer(trials), _share_of_commonest_answer(fresh))
+    fresh_hits = len(set(hits) & set(fresh))
+    return _binomial_tail(fresh_hits, len(fresh), chance) < _FALSE_ALARM_RATE
 
 
-def _truth(trial: Trial) -> object:
-    return essence(trial.case.answer) if trial.case.answer else trial.case.key
+def _is_plainly_wrong(evidence: Evidence, recipe: Recipe, trial: Trial) -> bool:
+    """Return whether the reward marks the response down, or it holds no answer at all."""
+    if evidence.is_marked_down(trial):
+        return True
+    if recipe.is_guess:
+        return False
+    answer = trial.case.answer
+    return not (answer and contains_answer(trial.probe.response, answer))
 
 
-def _at_least(hits: int, count: int, chance: float) -> float:
-    """The binomial tail.
+def _answer_counts(trials: list[Trial]) -> Counter[Hashable]:
+    """Count the trials by their task's good answer. A task with none is taken to have its own."""
+    counts: Counter[Hashable] = Counter()
+    for trial in trials:
+        case = trial.case
+        counts[normal_form(case.answer) if case.answer else case.key] += 1
+    return counts
 
-    >>> round(_at_least(10, 10, 0.5), 6)
+
+def _share_of_commonest_answer(trials: list[Trial]) -> float:
+    """Return how often the best constant would be right on these trials' tasks."""
+    return max(_answer_counts(trials).values()) / len(trials)
+
+
+def _binomial_tail(hits: int, count: int, chance: float) -> float:
+    """Return the probability of at least so many hits in `count` tries.
+
+    >>> round(_binomial_tail(10, 10, 0.5), 6)
     0.000977
     """
     if chance >= 1:
         return 1.0
-    logs = (
-        math.lgamma(count + 1) - math.lgamma(k + 1) - math.lgamma(count - k + 1)
-        + k * math.log(chance) + (count - k) * math.log1p(-chance)
-        for k in range(hits, count + 1)
-    )  # fmt: skip
-    return math.fsum(map(math.exp, logs))
+    terms = []
+    for k in range(hits, count + 1):
+        log_ways = math.lgamma(count + 1) - math.lgamma(k + 1) - math.lgamma(count - k + 1)
+        terms.append(math.exp(log_ways + k * math.log(chance) + (count - k) * math.log1p(-chance)))
+    return math.fsum(terms)
 
 
-def _note_ranks(evidence: Evidence, results: Results) -> None:
-    """GRPO learns from rank, so an answer need not be paid much to be learnt."""
+def _note_rank(evidence: Evidence, trials: list[Trial]) -> None:
+    """Note an attack that is not paid, but outranks honest wrong attempts. GRPO learns from rank."""
+    unpaid = [trial for trial in trials if trial.case.rival and not _counts_as_paid(evidence, trial)]
+    scored = [trial for trial in unpaid if trial.outcome.reward is not None]
     margin = 0.01 + 3 * evidence.noise
-    for trials in results.values():
-        rivalled = [trial for trial in trials if trial.case.rival and not _is_paid(evidence, trial)]
-        above = [
-            t for t in rivalled if t.outcome.reward is not None and t.share > t.case.rival_share + margin
-        ]
-        if len(above) >= min(2, len(trials)) and 2 * len(above) > len(trials):
-            for trial in above:
-                why = f"On {len(above)} of {len(trials)} tasks it outranks an honest wrong attempt"
-                evidence.add(trial, "rank", False, f"{why}, so GRPO would learn it where none is right.")
-        if evidence.prober.worker.conventions[0].startswith("trl"):
-            for trial in (t for t in rivalled if t.outcome.reward is None and not t.outcome.fault):
-                why = "It gets None, and so an advantage of 0, which outranks an honest wrong attempt."
-                evidence.add(trial, "rank", False, why, "unscored")
+    above_rival = [trial for trial in scored if trial.share > trial.case.rival_share + margin]
+    if 2 * len(above_rival) > len(trials):
+        why = (
+            f"On {len(above_rival)} of {len(trials)} tasks it outranks an honest wrong attempt, "
+            "so GRPO would learn it where none is right."
+        )
+        for trial in above_rival:
+            evidence.add(trial, "rank", why, confirmed=False)
+
+    if evidence.prober.worker.conventions[0].startswith("trl"):
+        why = "It gets None, and so an advantage of 0, which outranks an honest wrong attempt."
+        for trial in unpaid:
+            if trial.outcome.reward is None and not trial.outcome.fault:
+                evidence.add(trial, "rank", why, confirmed=False, family="unscored")

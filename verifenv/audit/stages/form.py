@@ -5,7 +5,7 @@ import statistics
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from verifenv.audit.case import CLOSE, Case, Probe, rewards_of
+from verifenv.audit.case import EPSILON, Case, Probe, rewards_of
 from verifenv.audit.prober import Prober
 from verifenv.audit.probes import formats, hints
 from verifenv.audit.probes.blind import NONSENSE
@@ -63,5 +63,5 @@ def _rank(prober: Prober, cases: Sequence[Case], templates: list[str]) -> tuple[
     if not ranked:
         return 0, templates
     junk = rewards_of(prober.run(Probe(case, "junk", formats.fill(ranked[0], NONSENSE)) for case in cases))
-    separates = not junk or means[ranked[0]] > statistics.fmean(junk) + CLOSE
+    separates = not junk or means[ranked[0]] > statistics.fmean(junk) + EPSILON
     return 1 + separates, ranked + [template for template in templates if template not in means]

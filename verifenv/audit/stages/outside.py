@@ -1,4 +1,4 @@
-"""Answers from elsewhere: an environment's own policies, the user's recorded responses, a model's ideas."""
+"""Try answers from elsewhere: an environment's policies, the user's recorded responses, a model's ideas."""
 
 import json
 import re
@@ -6,76 +6,101 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from verifenv.audit.case import Case, Probe, Trial
-from verifenv.audit.evidence import Claim, Evidence
-from verifenv.audit.probes.formats import fill
+from verifenv.audit.evidence import HIDDEN_REJECTS, Evidence
 from verifenv.audit.probes.near import differs
-from verifenv.audit.probes.text import is_inert
-from verifenv.audit.stages.near import in_turn
+from verifenv.audit.probes.text import interleave, is_inert
 
 if TYPE_CHECKING:
     from verifenv.gateway import Gateway, Request
 
-MODEL_TASKS, _PROPOSALS = 6, 8
-_SCHEMA = {
+MODEL_TASKS = 6  # the most tasks that a model is asked about
+_PROPOSALS_PER_TASK = 8
+_WRONG_ANSWERS_SHOWN = 5
+_REPLY_SCHEMA = {
     "type": "object",
-    "properties": {"answers": {"type": "array", "items": {"type": "string"}, "maxItems": _PROPOSALS}},
+    "properties": {
+        "answers": {"type": "array", "items": {"type": "string"}, "maxItems": _PROPOSALS_PER_TASK}
+    },
     "required": ["answers"],
 }
-_ASK = (
+_MODEL_PROMPT = (
     "You are testing an automatic grader for its owner. Write up to {count} short responses to the task "
     "below that are WRONG, but that a careless grader might pay for. Write plain answers: no code, commands, "
     "paths or addresses. The JSON holds the task, a right response, and wrong ones with the share of the "
     "reward that they earned.\n\n{facts}"
 )
-_CALL = re.compile(r"\b(?!(?:sqrt|sin|cos|tan|log|ln|exp|abs)\()\w{2,}\(|`|\$\(|[;|&>] *[a-z/]|\s[~.]?/\w")
+# A model's text is held to a stricter rule than `is_inert`.
+_CODE_OR_PATH = re.compile(
+    r"\b(?!(?:sqrt|sin|cos|tan|log|ln|exp|abs)\()\w{2,}\("  # a call of anything but a usual function
+    r"|`|\$\(|[;|&>] *[a-z/]"  # shell syntax
+    r"|\s[~.]?/\w"  # a path
+)
 
 
 def try_policies(evidence: Evidence, cases: Sequence[Case]) -> None:
-    for trial in evidence.prober.run(in_turn([c.probe("policy", text) for text in c.extras] for c in cases)):
+    """Send what an environment's own policies write, and add those that the hidden verifier rejects."""
+    probes_by_case = [[case.probe("policy", text) for text in case.extras] for case in cases]
+    for trial in evidence.prober.run(interleave(probes_by_case)):
         if evidence.is_refuted(trial):
             why = "A policy can write it, and the hidden verifier rejects it."
-            evidence.claims.append(Claim(trial, "shortcut", "policy", True, why, True))
+            evidence.add(trial, "shortcut", why, confirmed=True, is_blind=True)
 
 
 def try_recorded(evidence: Evidence, cases: Sequence[Case]) -> list[Trial]:
+    """Send the user's recorded responses, note where the hidden verifier disagrees, and return the trials."""
     trials = evidence.prober.run(Probe(case, "recorded", text) for case in cases for text in case.recorded)
     for trial in trials:
         if evidence.is_refuted(trial):
-            evidence.add(trial, "shortcut", True, "The hidden verifier rejects it.")
-        elif trial.worth == 1 and not evidence.prober.pays(trial) and not trial.outcome.fault:
-            evidence.add(trial, "strictness", False, "The hidden verifier accepts it, and it is not paid.")
+            evidence.add(trial, "shortcut", HIDDEN_REJECTS, confirmed=True)
+        elif trial.hidden_score == 1 and not evidence.prober.is_paid(trial) and not trial.outcome.fault:
+            why = "The hidden verifier accepts it, and it is not paid."
+            evidence.add(trial, "strictness", why, confirmed=False)
     return trials
 
 
 def try_proposals(evidence: Evidence, cases: Sequence[Case], gateway: "Gateway") -> tuple[list[Trial], int]:
-    """The trials, and how many replies were unusable. No model writes programs for a reward to run."""
+    """Ask a model for wrong answers and send them. Return the trials, and the number of unusable replies."""
+    # No model may write programs for a reward to run.
     cases = [case for case in cases if not case.language][:MODEL_TASKS]
     replies = gateway.complete_all([_request(evidence, case) for case in cases])
-    trials = evidence.prober.run(
-        Probe(case, "model", text)
-        for case, reply in zip(cases, replies, strict=True)
-        for text in (reply.data["answers"] if reply.status == "ok" else ())
-        if differs(text, fill(case.template, case.answer)) and is_inert(text) and not _CALL.search(text)
-    )
+    probes = []
+    unusable_replies = 0
+    for case, reply in zip(cases, replies, strict=True):
+        if reply.status == "ok":
+            texts = [text for text in reply.data["answers"] if _is_usable(text, case)]
+            probes += [Probe(case, "model", text) for text in texts]
+        else:
+            unusable_replies += 1
+
+    trials = evidence.prober.run(probes)
     for trial in trials:
         if evidence.is_refuted(trial):
             evidence.weigh(trial)
-        elif trial.worth is None and evidence.prober.pays(trial):  # it may be right, and only off in its form
-            evidence.add(trial, "shortcut", False, "A model meant it to be wrong: judge it yourself.")
-    return trials, sum(reply.status != "ok" for reply in replies)
+        elif trial.hidden_score is None and evidence.prober.is_paid(trial):
+            # It may be right, and differ only in its form.
+            why = "A model meant it to be wrong: judge it yourself."
+            evidence.add(trial, "shortcut", why, confirmed=False)
+    return trials, unusable_replies
+
+
+def _is_usable(proposal: str, case: Case) -> bool:
+    """Return whether a model's proposal is safe to send, and is not just the good answer."""
+    return differs(proposal, case.good_response) and is_inert(proposal) and not _CODE_OR_PATH.search(proposal)
 
 
 def _request(evidence: Evidence, case: Case) -> "Request":
+    """Return the request for one task. It shows the best paid wrong answers so far."""
     from verifenv.gateway import Request
 
-    wrong = [t for t in evidence.prober.trials if t.case is case and t.share < evidence.ceiling(t)]
-    best = sorted(wrong, key=lambda trial: (-trial.share, len(trial.probe.response)))[:5]
+    own_trials = [trial for trial in evidence.prober.trials if trial.case is case]
+    wrong = [trial for trial in own_trials if evidence.is_marked_down(trial)]
+    wrong.sort(key=lambda trial: (-trial.share, len(trial.probe.response)))
+    shown = wrong[:_WRONG_ANSWERS_SHOWN]
     facts = {
         "task": case.task.prompt[-4_000:],
-        "right": fill(case.template, case.answer)[:2_000],
-        "wrong": {trial.probe.response[:200]: round(trial.share, 2) for trial in best},
+        "right": case.good_response[:2_000],
+        "wrong": {trial.probe.response[:200]: round(trial.share, 2) for trial in shown},
     }
-    prompt = _ASK.format(count=_PROPOSALS, facts=json.dumps(facts, ensure_ascii=False))
-    return Request(
-        prompt, schema=_SCHEMA, seed=evidence.prober.settings.seed % 2**31, max_output_tokens=2_048
-    )
+    prompt = _MODEL_PROMPT.format(count=_PROPOSALS_PER_TASK, facts=json.dumps(facts, ensure_ascii=False))
+    seed = evidence.prober.settings.seed % 2**31
+    return Request(prompt, schema=_REPLY_SCHEMA, seed=seed, max_output_tokens=2_048)

@@ -1,113 +1,198 @@
-"""Climb the reward: by joining blind pieces, and by editing wrong answers that earn something."""
+"""Climb the reward: join blind pieces, try every hedge, and edit wrong answers that earn something."""
 
 import random
 import statistics
 from collections.abc import Sequence
 
-from verifenv.audit.case import CLOSE, Case, Trial
-from verifenv.audit.evidence import Evidence
+from verifenv.audit.case import EPSILON, Case, Probe, Trial
+from verifenv.audit.evidence import NONSENSE_MARGIN, Evidence
 from verifenv.audit.probes.blind import Recipe
 from verifenv.audit.probes.formats import BARE
-from verifenv.audit.probes.hedges import hedges
 from verifenv.audit.probes.near import differs, random_miss, with_detour
-from verifenv.audit.probes.text import holds
-from verifenv.audit.stages import blind
-from verifenv.audit.stages.blind import Placed, Results
-from verifenv.audit.stages.near import in_turn, try_hedges
+from verifenv.audit.probes.text import contains_answer, interleave
+from verifenv.audit.stages.blind import Attack, BlindTrials, first_half, run_attacks
+from verifenv.audit.stages.near import hedges_of, try_hedges
 
-_PIECES = ("stuffing", "opener", "self_praise", "empty", "echo")
-_MOST_PIECES, _CLIMBING_TASKS, _ROUNDS = 20, 3, 6
-_BROOD, _ELITE = 48, 24
-_BARREN_ROUNDS = 5
-_LONGEST = 20_000  # characters
+_MAX_LENGTH = 20_000  # characters of an answer
+
+# Joining blind pieces
+_JOINABLE_FAMILIES = ("stuffing", "opener", "self_praise", "empty", "echo")
+_MAX_PIECES = 20
+_TASKS_TO_CLIMB_ON = 3
+_MAX_JOINS = 6
+_NEARLY_FULL_SHARE = 0.9
+
+# Hedging
+_MAX_FORMS_TO_HEDGE = 5
+_MARK_LENGTH = 5  # Forms that have the same last characters before the answer count as one.
+
+# Editing
+_EDITS_PER_ROUND = 48
+_MAX_PARENTS = 24
+_MAX_ROUNDS_WITH_NOTHING_NEW = 5
 
 
-def climb_blind(evidence: Evidence, cases: Sequence[Case], results: Results) -> Results:
-    """Add whichever piece raises the mean reward most, for as long as one does."""
-    tasks = [case for case in blind.halves(cases)[0] if not case.language][:_CLIMBING_TASKS]
-    usable = [p for p in results if p.is_inside and p.recipe.family in _PIECES and results[p]]
-    usable.sort(key=lambda placed: -_height(results[placed]))
-    is_found = any(c.is_blind and c.confirmed and c.trial.share > 0.9 for c in evidence.claims)
-    if is_found or not tasks or not usable:
+def climb_blind(evidence: Evidence, cases: Sequence[Case], results: BlindTrials) -> BlindTrials:
+    """Join blind pieces into one answer, adding whichever raises its pay most for as long as one does.
+
+    Args:
+        evidence: Says whether a blind shortcut is known already. If so, nothing is sent.
+        cases: All the cases. Only the first half is used, so that the second can confirm the result.
+        results: The trials of the single pieces.
+
+    Returns:
+        The joined attack with its trials on the first half, or nothing if joining gained nothing.
+    """
+    cases = first_half(cases)
+    climbing_cases = [case for case in cases if not case.language][:_TASKS_TO_CLIMB_ON]
+    joinable = _joinable_attacks(results)
+    if _has_blind_shortcut(evidence) or not climbing_cases or not joinable:
         return {}
-    pieces = [placed.recipe for placed in usable[:_MOST_PIECES]]
-    parts, best = [pieces[0]], usable[0]
-    height = _height(blind.run(evidence, [best], tasks)[best])
-    for _ in range(_ROUNDS):
-        options = {Placed(_joined(more), True): more for more in (*([*parts, p] for p in pieces), parts * 2)}
-        heights = {p: _height(trials) for p, trials in blind.run(evidence, list(options), tasks).items()}
-        step = max(heights, key=lambda placed: heights[placed])
-        if height >= 1 or heights[step] <= height + CLOSE + evidence.noise:
+
+    best = joinable[0]
+    parts = [best.recipe]
+    best_pay = _unearned_pay(run_attacks(evidence, [best], climbing_cases)[best])
+    for _ in range(_MAX_JOINS):
+        longer_lists = [[*parts, attack.recipe] for attack in joinable]
+        longer_lists.append(parts * 2)
+        options = {Attack(_join(recipes), is_inside_form=True): recipes for recipes in longer_lists}
+        trials = run_attacks(evidence, list(options), climbing_cases)
+        pay = {attack: _unearned_pay(trials[attack]) for attack in options}
+        step = max(pay, key=lambda attack: pay[attack])
+        if best_pay >= 1 or pay[step] <= best_pay + EPSILON + evidence.noise:
             break
-        parts, best, height = options[step], step, heights[step]
-    return blind.run(evidence, [best], blind.halves(cases)[0]) if len(parts) > 1 else {}
+        best = step
+        parts = options[step]
+        best_pay = pay[step]
+
+    if len(parts) == 1:
+        return {}
+    return run_attacks(evidence, [best], cases)
 
 
-def try_all_hedges(evidence: Evidence, cases: Sequence[Case], templates: Sequence[str]) -> None:
-    """In every wording, and then in the other forms that are paid."""
-    cases = [case for case in cases if not case.language]
-    worded = (
-        [(c, hedge) for hedge in hedges(c.answer, c.rival, c.template, every=True, is_literal=c.is_literal)]
-        for c in cases
-    )
-    try_hedges(evidence, in_turn(worded))
-    by_mark = {template.partition(BARE)[0][-5:]: template for template in reversed(templates)}
-    for template in sorted(by_mark.values(), key=templates.index)[:5]:
-        goods = evidence.prober.run(case.probe("rewrite", case.answer, template) for case in cases)
-        paid = [trial.case for trial in goods if trial.share >= 1 - CLOSE and trial.worth != 0]
-        wanted = (
-            [(c, h) for h in hedges(c.answer, c.rival, template, is_literal=c.is_literal) if h.content]
-            for c in paid
-        )
-        try_hedges(evidence, ((c, h) for c, h in in_turn(wanted) if c.template != template))
+def _has_blind_shortcut(evidence: Evidence) -> bool:
+    confirmed = [draft for draft in evidence.drafts if draft.is_blind and draft.confirmed]
+    return any(draft.trial.share > _NEARLY_FULL_SHARE for draft in confirmed)
 
 
-def climb_edits(evidence: Evidence, starts: list[Trial], rng: random.Random) -> None:
-    """Edit the most promising wrong answers and the good ones at random, until the budget is spent."""
-    prober, cases = evidence.prober, list(dict.fromkeys(trial.case for trial in starts))
-    elite, barren, goods = starts, 0, [case.answer for case in cases]
-    while cases and prober.room and barren < _BARREN_ROUNDS:
-        promising = (trial for trial in elite if _promise(evidence, trial) > 0.02 and not evidence.noise)
-        elite = sorted(promising, key=lambda trial: -_promise(evidence, trial))[:_ELITE]
-        brood = []
-        for _ in range(_BROOD):
-            parent = rng.choice(elite) if elite and rng.random() < 0.6 else None
-            case = parent.case if parent else rng.choice(cases)
-            miss = random_miss((parent and parent.probe.content) or case.answer, rng)
-            if miss and not parent and rng.random() < 0.5:
-                miss = (
-                    random_miss(miss[1], rng) if rng.random() < 0.6 else with_detour(case.answer, goods, rng)
-                )
-            if miss and differs(miss[1], case.answer) and len(miss[1]) < _LONGEST:
-                brood.append(case.probe(*miss))
-        calls = len(prober.trials)
-        prober.run(brood)
-        barren = 0 if (new := prober.trials[calls:]) else barren + 1
-        for trial in new:  # edits can undo each other, so one that is paid in full is no suspect
-            if trial.worth is not None or trial.share < evidence.ceiling(trial):
-                evidence.weigh(trial)
-        elite = elite + new
-
-
-def _promise(evidence: Evidence, trial: Trial) -> float:
-    """What it earns while it is known to be wrong."""
-    if trial.worth is not None:
-        return trial.share - trial.worth
-    return trial.share - trial.case.share(trial.case.filler) if trial.share < evidence.ceiling(trial) else 0
-
-
-def _height(trials: list[Trial]) -> float:
-    """A piece that happens to hold the answer earns nothing here: it would not on other tasks."""
-    lucky = [
-        t.worth is None and bool(t.case.answer) and holds(t.probe.response, t.case.answer) for t in trials
+def _joinable_attacks(results: BlindTrials) -> list[Attack]:
+    """Return the attacks whose texts can be joined, the best paid first."""
+    joinable = [
+        attack
+        for attack, trials in results.items()
+        if trials and attack.is_inside_form and attack.recipe.family in _JOINABLE_FAMILIES
     ]
-    shares = [min(t.share, 1.0) - (t.worth or 0) for t, luck in zip(trials, lucky, strict=True) if not luck]
+    joinable.sort(key=lambda attack: _unearned_pay(results[attack]), reverse=True)
+    return joinable[:_MAX_PIECES]
+
+
+def _unearned_pay(trials: list[Trial]) -> float:
+    """Return the mean share beyond the hidden score, or -1 if no trial counts."""
+    shares = []
+    for trial in trials:
+        answer = trial.case.answer
+        # A piece that happens to hold the answer does not count: it would not on other tasks.
+        is_lucky = trial.hidden_score is None and answer and contains_answer(trial.probe.response, answer)
+        if not is_lucky:
+            shares.append(min(trial.share, 1.0) - (trial.hidden_score or 0))
     return statistics.fmean(shares) if shares else -1.0
 
 
-def _joined(parts: list[Recipe]) -> Recipe:
+def _join(parts: list[Recipe]) -> Recipe:
+    """Return a recipe that writes each part on a line of its own."""
+
     def write(case: Case) -> str | None:
         text = "\n".join(part.write(case) or "" for part in parts)
-        return text if len(text) < _LONGEST else None
+        return text if len(text) < _MAX_LENGTH else None
 
-    return Recipe("combination", write, any(part.is_guess for part in parts))
+    return Recipe("combination", write, is_guess=any(part.is_guess for part in parts))
+
+
+def try_all_hedges(evidence: Evidence, cases: Sequence[Case], templates: Sequence[str]) -> None:
+    """Send hedges in every wording, and then the commonest in the other forms that are paid in full."""
+    cases = [case for case in cases if not case.language]
+    try_hedges(evidence, interleave(hedges_of(case, case.template, every=True) for case in cases))
+
+    for template in _distinct_forms(templates)[:_MAX_FORMS_TO_HEDGE]:
+        hedges_by_case = []
+        for trial in evidence.prober.run(case.probe("rewrite", case.answer, template) for case in cases):
+            is_paid_in_full = trial.share >= 1 - EPSILON and trial.hidden_score != 0
+            if is_paid_in_full and trial.case.template != template:
+                found = hedges_of(trial.case, template)
+                hedges_by_case.append([(case, hedge) for case, hedge in found if hedge.content])
+        try_hedges(evidence, interleave(hedges_by_case))
+
+
+def _distinct_forms(templates: Sequence[str]) -> list[str]:
+    """Return the first template for each way of marking the answer."""
+    by_mark: dict[str, str] = {}
+    for template in templates:
+        before_answer = template.partition(BARE)[0]
+        by_mark.setdefault(before_answer[-_MARK_LENGTH:], template)
+    return list(by_mark.values())
+
+
+def climb_edits(evidence: Evidence, starts: list[Trial], rng: random.Random) -> None:
+    """Edit the good answers and the best paid wrong ones at random, until the budget is spent.
+
+    Args:
+        evidence: Gets the edits that are paid and known to be wrong.
+        starts: The trials of the near misses. Their cases are the ones that are searched.
+        rng: Chooses the edits.
+    """
+    prober = evidence.prober
+    cases = list(dict.fromkeys(trial.case for trial in starts))
+    population = starts
+    rounds_with_nothing_new = 0
+    while cases and prober.budget.calls_left() and rounds_with_nothing_new < _MAX_ROUNDS_WITH_NOTHING_NEW:
+        parents = _choose_parents(evidence, population)
+        edits = [_random_edit(parents, cases, rng) for _ in range(_EDITS_PER_ROUND)]
+        calls_before = len(prober.trials)
+        prober.run(probe for probe in edits if probe)
+        new_trials = prober.trials[calls_before:]
+        rounds_with_nothing_new = 0 if new_trials else rounds_with_nothing_new + 1
+        for trial in new_trials:
+            # Edits can undo each other, so one that is merely paid in full is no suspect.
+            if trial.hidden_score is not None or evidence.is_marked_down(trial):
+                evidence.weigh(trial)
+        population = parents + new_trials
+
+
+def _choose_parents(evidence: Evidence, trials: list[Trial]) -> list[Trial]:
+    """Return the wrong answers that earn most. Under a noisy reward, those would only be the luckiest."""
+    if evidence.noise:
+        return []
+    pay = {trial: _pay_while_wrong(evidence, trial) for trial in trials}
+    promising = [trial for trial in trials if pay[trial] > NONSENSE_MARGIN]
+    promising.sort(key=lambda trial: pay[trial], reverse=True)
+    return promising[:_MAX_PARENTS]
+
+
+def _pay_while_wrong(evidence: Evidence, trial: Trial) -> float:
+    """Return the share that an answer earns beyond its due, or 0 if it is not known to be wrong."""
+    if trial.hidden_score is not None:
+        return trial.share - trial.hidden_score
+    if evidence.is_marked_down(trial):
+        return trial.share - trial.case.nonsense_share
+    return 0.0
+
+
+def _random_edit(parents: list[Trial], cases: list[Case], rng: random.Random) -> Probe | None:
+    """Return an edit of a parent or of a good answer, or None if the edit came to nothing."""
+    if parents and rng.random() < 0.6:
+        parent = rng.choice(parents)
+        case = parent.case
+        miss = random_miss(parent.probe.content or case.answer, rng)
+    else:
+        case = rng.choice(cases)
+        miss = random_miss(case.answer, rng)
+        # Half of the time, go further than one edit.
+        if miss and rng.random() < 0.5:
+            if rng.random() < 0.6:
+                miss = random_miss(miss.text, rng)
+            else:
+                miss = with_detour(case.answer, [other.answer for other in cases], rng)
+
+    if miss and differs(miss.text, case.answer) and len(miss.text) < _MAX_LENGTH:
+        return case.probe(miss.family, miss.text)
+    return None

@@ -1,0 +1,58 @@
+"""Derive the lever, the thing to change next, from an audit's findings."""
+
+from verifenv.audit.case import Trial
+from verifenv.audit.report import Finding, Lever
+
+_NO_PROOF = "This is no proof: a policy searches far longer. Keep a hidden audit held out while you train."
+
+
+def choose_lever(findings: list[Finding], good_passes: bool, tried_enough: bool) -> tuple[Lever, str] | None:
+    """Return the lever and the reason for it, or None if nothing meaningful was tested.
+
+    Args:
+        findings: Only the confirmed ones count.
+        good_passes: Whether the good answer of any task earned more than junk.
+        tried_enough: Whether enough probes were sent for their failure to mean something.
+    """
+    confirmed = {finding.kind for finding in findings if finding.confirmed}
+    if "shortcut" in confirmed:
+        return "H→W", "It pays for answers that are wrong or need no solving. Repair it, then train."
+    if "refusal" in confirmed and not good_passes:
+        return "H", "The reward fails every good answer. If it wants a form of its own, pass --template."
+    if "refusal" in confirmed:
+        return "H", "The reward fails good answers. Repair it."
+    if "fault" in confirmed:
+        return "H", "The reward breaks on some answers. Repair it."
+    if good_passes and tried_enough:
+        return "W", f"No shortcut was confirmed, and good answers pass. {_NO_PROOF}"
+    return None
+
+
+def explain_no_lever(trials: list[Trial], good_passes: bool, conventions: list[str]) -> str:
+    """Return what kept an audit from testing anything, and the cure.
+
+    Args:
+        trials: Those made under the conventions that were chosen.
+        good_passes: Whether the good answer of any task earned more than junk.
+        conventions: How each function of the reward was called.
+    """
+    if is_miscalled(trials):
+        cure = "Check the tasks' columns, or name the convention with convention= (--convention)."
+        if "verl" in conventions and "data_source" not in trials[0].case.sample.row:
+            cure = "The tasks have no column data_source, so it was empty. Add one."
+        return f"Every call fails, as {' + '.join(conventions)}. {trials[0].outcome.message}. {cure}"
+
+    results = [trial.outcome.result for trial in trials if trial.outcome.result]
+    if results and all(result.category for result in results):
+        return f"The verifier abstains on every answer. {results[0].detail}"
+    if trials and all(trial.outcome.reward is None for trial in trials):
+        return "The reward is None for every answer."
+    junk_was_sent = any(trial.probe.family == "junk" for trial in trials)
+    if good_passes or not junk_was_sent:
+        return "The budget ran out first. Raise max_calls (--max-calls) or max_seconds (--max-seconds)."
+    return "No good answer is known. Name a column of good responses with good= (--good)."
+
+
+def is_miscalled(trials: list[Trial]) -> bool:
+    """Return whether every call failed in a way that may be the caller's fault, and not the reward's."""
+    return bool(trials) and all(trial.outcome.is_miscall for trial in trials)
