@@ -51,6 +51,8 @@ def load(name, content, **options):
         ("t.json", json.dumps({"version": 1, "data": ROWS})),
         ("t.json", FRAME.to_json()),
         ("t.json", json.dumps(FRAME.to_dict("list"))),
+        ("t.json", json.dumps(ROWS, indent=2).replace("}\n]", "},  # the last {one}\n]")),
+        ("t.json", "".join(json.dumps(row, indent=2) for row in ROWS)),
         ("t.txt", JSONL),
         ("t.jsonl", f"```json\n// two tasks\n{JSONL}```\n"),
         ("t.csv", f"```csv\n{table()}```"),
@@ -75,6 +77,36 @@ def test_files_as_people_save_them(name, content):
 def test_excels_plain_csv_is_read_with_a_warning():
     with pytest.warns(UserWarning, match="line 2.*Windows-1252"):
         assert load("t.csv", table().encode("cp1252")) == EXPECTED
+
+
+@pytest.mark.filterwarnings("ignore:.*Windows-1252")
+@pytest.mark.parametrize("rows_before", [0, 20_000])
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1252", "Köln"),
+        ("cp1252", "± ×2 § ½ “5 €” –"),
+        ("utf-8", "░▒▓ ∀x∈ℝ ⊢ \x1b[0m"),
+        ("utf-8", "北京" * 20_000),
+        ("utf-8", "a\0b"),
+        ("utf-16-le", "plain"),
+        ("utf-16-le", "π≈3.14 😀 ไทย"),
+        ("utf-16-be", "Köln"),
+        ("utf-32", "Köln"),
+    ],
+    ids=lambda value: ascii(value[:9]),
+)
+def test_text_keeps_its_accents_and_symbols_wherever_they_begin(encoding, text, rows_before):
+    content = "question,answer\n" + "why?,1\n" * rows_before + f"{text},2\n"
+    assert load("t.csv", content.encode(encoding))[-1].prompt == text
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_an_array_gives_the_values_that_python_wrote(indent):
+    values = [10**30, 0.1, 1e300, np.nan, -np.inf, "NaN }, {", "cut \ud83d", "\ude00", {"": {}}, "\\ud83d"]
+    rows = [{"question": "?", "value": value} for value in values]
+    found = [task.metadata["value"] for task in load("t.json", json.dumps(rows, indent=indent))]
+    assert ascii(found) == ascii(values)
 
 
 def test_a_tsv_with_no_quoting_keeps_its_quotes():
@@ -160,6 +192,9 @@ def test_named_columns_win_and_the_usual_ones_become_metadata():
         ("t.csv", "question;answer\n?;2,5\n!;1.234\n", "line 3.*ambiguous"),
         ("t.csv", "ask,truth\n?,1\n", "no prompt column.*'ask', 'truth'.*--prompt-column"),
         ("t.csv", "question,answer\nПривет,1\n".encode("cp1251"), "line 2.*UTF-8"),
+        ("t.csv", "question,answer\nKöln,1\n".encode() + b"K\xf6ln,2\n", "line 3.*UTF-8"),
+        ("t.json", '[{"question": "?"},\n{"question": ' + "9" * 5_000 + "}]", "line 2.*digits"),
+        ("t.json", '[{"question": "?"},\n{"question": "!"} x {"question": "?"}]', "line 2.*not valid JSON"),
         ("t.csv", "question,answer\n", "no rows"),
         ("t.csv", "", "no rows"),
         ("t.jsonl", JSONL + '{"question": "cut', "line 3.*not valid JSON"),
@@ -262,7 +297,8 @@ class TestReplay:
 
 @pytest.mark.parametrize("block", [4, 5, 7, 64])
 def test_where_a_file_is_cut_into_blocks_changes_nothing(block, monkeypatch):
-    monkeypatch.setattr("verifenv.tasks.text.BLOCK", block)
+    monkeypatch.setattr("verifenv.tasks.text.BLOCK", 4 * block)
+    monkeypatch.setattr("verifenv.tasks.json.BLOCK", block)
     rows = [{"question": f'{"é😀" * n}"?\r\n!', "answer": -1.5e10 * n, "ok": True} for n in range(1, 30)]
     expected, lines = load_tasks(rows), "\r\n// remark\r\n".join(map(json.dumps, rows))
     for name, content in [

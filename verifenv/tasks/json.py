@@ -1,116 +1,173 @@
-"""Read JSON and JSON Lines, whichever the text turns out to be, keeping each row's line."""
+"""Read the rows of a JSON or JSON Lines file, each with its line."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
+import ijson
+
 from verifenv.core import InputError
 from verifenv.tasks.columns import Row, plain_name
-from verifenv.tasks.text import TextFile
+from verifenv.tasks.text import BLOCK, TextFile
 
-MAX_VALUE = 2**30  # characters of one row, or of a document that wraps them all
+MAX_VALUE = 2**30  # characters of one row, or of an object that wraps them all
 
-_LONGEST_TOKEN = len(r"\ud83d\ude00")
-_BETWEEN = re.compile(r"(?:[\s,\ufeff\x1a]++|(?:#|//).*+)*+")  # comment lines too
+# What may stand between rows: white space, commas, the brackets of an array, and comments.
+_GAP = re.compile(r"(?:[\s,\[\]\ufeff\x1a]++|(?:#|//).*+)*+")
+_COMMENT = re.compile(r"(?:#|//).*")
+_CLOSING_BRACE = re.compile(r"\}(?![\s,{]*+[\w\\$])")  # One that a word follows is inside a string.
+_HEX_TO_ONES = bytes.maketrans(b"023456789dD", b"1" * 11)  # Each surrogate's escape begins with a d.
+_LONG_NUMBER = re.compile(rb"111111+")
 
 
 def json_rows(file: TextFile, known: set[str]) -> Iterator[Row]:
-    values = _values(_Buffer(file), file.name)
-    first = list(islice(values, 2))
-    if (
-        len(first) == 1
-        and isinstance(first[0][1], dict)
-        and (inner := _unwrap(first[0][1], file.name, known))
-    ):
-        first = [(f"{file.name}, item {number}", value) for number, value in enumerate(inner, 1)]
-    for where, value in chain(first, values):
-        if not isinstance(value, dict):
-            raise InputError(f'{where}: expected an object such as {{"question": ...}}, got {value!r:.40}.')
-        yield Row(where, value)
+    """Yield the rows of JSON Lines, of an array, or of one object that wraps them.
+
+    Args:
+        file: The text to read.
+        known: Plain names of columns, which tell a single row from an object that wraps rows.
+    """
+    rows = _top_level_objects(file)
+    first_two = list(islice(rows, 2))
+    wrapped = _unwrap(dict(first_two[0].cells), file.name, known) if len(first_two) == 1 else None
+    if not wrapped:
+        yield from chain(first_two, rows)
+        return
+    for number, value in enumerate(wrapped, 1):
+        yield _row(f"{file.name}, item {number}", value)
 
 
-class _Buffer:
-    """The part of a file that is being read. `line` and `column` are those of `text[position]`."""
-
-    def __init__(self, file: TextFile) -> None:
-        self._blocks, self._name = file.blocks(), file.name
-        self.text, self.position, self.line, self.column = "", 0, 1, 1
-
-    def extend(self) -> bool:
-        """Double what is left, so that a long value is parsed only a few times. False at the end."""
-        pieces = [self.text[self.position :]]
-        if (wanted := len(pieces[0])) > MAX_VALUE:
-            raise InputError(
-                f"{self._name}, line {self.line}: the value is over {MAX_VALUE:,} characters. "
-                "Save the rows as JSONL, or as one array."
-            )
-        while wanted >= 0 and (block := next(self._blocks, None)) is not None:
-            pieces.append(block)
-            wanted -= len(block)
-        self.text, self.position = "".join(pieces), 0
-        return len(pieces) > 1
-
-    def advance(self, end: int) -> None:
-        if breaks := self.text.count("\n", self.position, end):
-            self.line, self.column = self.line + breaks, end - self.text.rindex("\n", self.position, end)
-        else:
-            self.column += end - self.position
-        self.position = end
-
-    def skip_gap(self) -> bool:
-        """Whether anything follows it."""
-        while True:
-            gap = _BETWEEN.match(self.text, self.position)
-            length = gap.end() - self.position if gap else 0
-            # A last "/" may begin a comment.
-            if self.position + length < len(self.text) - 1 or not self.extend():
-                self.advance(self.position + length)
-                return self.position < len(self.text)
+def _top_level_objects(file: TextFile) -> Iterator[Row]:
+    """Read one object a line for as long as the file is laid out so, and stream whatever follows."""
+    with file.open() as text:
+        for number, line in enumerate(iter(partial(text.readline, 16 * BLOCK), ""), 1):
+            if line.isspace():
+                continue
+            try:
+                value = _DECODER.decode(line)
+            except (ValueError, RecursionError):
+                value = None
+            if not isinstance(value, dict):
+                blocks = chain([line], iter(partial(text.read, BLOCK), ""))
+                yield from _streamed_objects(blocks, file.name, number)
+                return
+            yield Row(f"{file.name}, line {number}", value)
 
 
-def _values(buffer: _Buffer, name: str) -> Iterator[tuple[str, Any]]:
-    """Each top-level value or, in a top-level array, each of its items."""
-    decoder = json.JSONDecoder(object_pairs_hook=_without_repeats)
-    in_array, where = False, f"{name}, line 1"
-    while buffer.skip_gap():
-        if buffer.text[buffer.position] == "[]"[in_array]:
-            buffer.advance(buffer.position + 1)
-            in_array = not in_array
+def _streamed_objects(blocks: Iterable[str], name: str, line: int) -> Iterator[Row]:
+    """Yield the objects of JSON in any layout, whose text begins on this line."""
+    open_arrays = 0
+    for gap, source in _object_sources(blocks, name):
+        line += gap.count("\n")
+        if "[" in gap or "]" in gap:
+            brackets = _COMMENT.sub("", gap)
+            open_arrays += brackets.count("[") - brackets.count("]")
+            if open_arrays not in (0, 1):
+                raise InputError(f"{name}, line {line}: expected an object, got a square bracket.")
+        if source:
+            yield _parse_row(source, name, line)
+            line += source.count("\n")
+    if open_arrays:
+        raise InputError(f"{name}, line {line}: the array is never closed. Is the file cut off?")
+
+
+def _object_sources(blocks: Iterable[str], name: str) -> Iterator[tuple[str, str]]:
+    """Yield the text before each object, and the object's own. The last may be empty or broken.
+
+    ijson finds where an object ends, but its values are not used: it refuses NaN, loses half of a surrogate
+    pair, crashes on a very long integer, and knows no line numbers.
+    """
+    finished = ijson.sendable_list()
+    parser = ijson.items_coro(finished, "", multiple_values=True)
+    gap = ""
+    pieces: list[str] = []
+    length = 0
+    for piece in _cut_after_braces(blocks, name):
+        if not pieces:
+            text = gap + piece
+            piece = _GAP.sub("", text, count=1)
+            gap = text[: len(text) - len(piece)]
+        if not piece:
             continue
-        where = f"{name}, line {buffer.line}"
-        yield where, _value(buffer, decoder, where)
-    if in_array:
-        raise InputError(f"{where}: the array is never closed. Is the file cut off?")
-
-
-def _value(buffer: _Buffer, decoder: json.JSONDecoder, where: str) -> Any:
-    while True:
+        pieces.append(piece)
+        length += len(piece)
+        _refuse_too_long(length, name)
         try:
-            value, end = decoder.raw_decode(buffer.text, buffer.position)
-            buffer.advance(end)
-            return value
-        except json.JSONDecodeError as error:
-            offset, problem = error.pos - buffer.position, error.msg
-            may_go_on = problem.startswith("Unterminated") or error.pos >= len(buffer.text) - _LONGEST_TOKEN
-        except RecursionError:
-            raise InputError(f"{where}: the row is nested too deeply.") from None
-        except ValueError as error:
-            raise InputError(f"{where}: {error}") from None
-        if not (may_go_on and buffer.extend()):
-            line = buffer.line
-            buffer.advance(buffer.position + offset)
-            at = f"column {buffer.column}" if buffer.line == line else f"line {buffer.line}"
-            raise InputError(f"{where}: this is not valid JSON ({problem}: {at}).")
+            parser.send(_with_plain_values(piece))
+        except ijson.JSONError:
+            break
+        if finished:
+            yield gap, "".join(pieces)
+            finished.clear()
+            gap, pieces, length = "", [], 0
+    yield gap, "".join(pieces)
+
+
+def _cut_after_braces(blocks: Iterable[str], name: str) -> Iterator[str]:
+    """Yield the same text, cut after each brace that may close an object."""
+    rest: list[str] = []
+    for block in blocks:
+        *pieces, last = _CLOSING_BRACE.split(block)
+        for piece in pieces:
+            yield "".join(rest) + piece + "}"
+            rest.clear()
+        rest.append(last)
+        _refuse_too_long(len(rest) * BLOCK, name)
+    yield "".join(rest)
+
+
+def _refuse_too_long(length: int, name: str) -> None:
+    if length > MAX_VALUE:
+        raise InputError(
+            f"{name} holds a value of over {MAX_VALUE:,} characters. Save the rows as JSONL, or as one array."
+        )
+
+
+def _with_plain_values(text: str) -> bytes:
+    """Return JSON of the same structure, with ones in place of the values that ijson cannot read."""
+    data = text.encode().translate(_HEX_TO_ONES).replace(b"NaN", b"1").replace(b"Infinity", b"1")
+    return _LONG_NUMBER.sub(b"1111", data)
+
+
+def _parse_row(source: str, name: str, line: int) -> Row:
+    where = f"{name}, line {line}"
+    try:
+        value, end = _DECODER.raw_decode(source)
+        if isinstance(value, dict) and end < len(source):
+            raise json.JSONDecodeError("Extra data", source, end)
+    except json.JSONDecodeError as error:
+        place = f"column {error.colno}" if error.lineno == 1 else f"line {line + error.lineno - 1}"
+        before = source[max(0, error.pos - 30) : error.pos]
+        raise InputError(
+            f"{where}: this is not valid JSON ({error.msg}: {place}), after {before!r}."
+        ) from None
+    except RecursionError:
+        raise InputError(f"{where}: the row is nested too deeply.") from None
+    except ValueError as error:
+        raise InputError(f"{where}: {error}") from None
+    return _row(where, value)
+
+
+def _row(where: str, value: Any) -> Row:
+    if not isinstance(value, dict):
+        raise InputError(f'{where}: expected an object such as {{"question": ...}}, got {value!r:.40}.')
+    return Row(where, value)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    cells: dict[str, Any] = {}
-    for key, value in pairs:
-        if cells.setdefault(key, value) is not value and cells[key] != value:
-            raise ValueError(f"the key {key!r} is given twice, with different values. Keep one.")
+    """Make an object of its pairs, and refuse a key that has two values."""
+    cells = dict(pairs)
+    if len(cells) < len(pairs):
+        for key, value in pairs:
+            if cells[key] is not value and cells[key] != value:
+                raise ValueError(f"the key {key!r} is given twice, with different values. Keep one.")
     return cells
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats)
 
 
 def _unwrap(document: dict[str, Any], name: str, known: set[str]) -> list[Any] | None:

@@ -107,8 +107,8 @@ class TableFile:
         for start, kind in _CONTAINERS.items():
             if magic.startswith(start):
                 raise InputError(f"{name} is {kind}. Save it as plain {_FORMATS}.")
-        text = TextFile(path, name)
-        if path.suffix.lower() in (".json", ".jsonl", ".ndjson") or re.match(r'\s*\[?\s*\{\s*"', text.head):
+        text = TextFile(partial(path.open, "rb"), name)
+        if path.suffix.lower() in (".json", ".jsonl", ".ndjson") or re.match(r'\s*\[?\s*\{\s*"', text.head()):
             self._read = partial(json_rows, text, known)
         else:
             delimited = Delimited(text, known)

@@ -1,108 +1,139 @@
-"""A user's file as text: its encoding, and its content a piece at a time."""
+"""Read a user's file as text."""
 
 import codecs
+import contextlib
 import io
+import math
 import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
+from itertools import islice
+from typing import IO, TextIO
 
 from verifenv.core import InputError
 
-BLOCK = 2**18  # bytes
+BLOCK = 2**16  # bytes
 MAX_LINE = 2**26  # characters
 
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
-# Runs of high bytes mean another script, or a mixed file.
+_LONGEST_SAMPLE = 2**22  # bytes
+# In order of preference. The first two are tried only on a byte-order mark.
+_ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252", "utf_16_le", "utf_16_be"]
+# Another script, a piece of UTF-8 or binary data, all of which Windows-1252 would garble.
 _NOT_WESTERN = re.compile(rb"[\x80-\xff]{3}|[\xc2\xc3][\x80-\xbf]|[\x00\x81\x8d\x8f\x90\x9d]")
 _OPENING_FENCE = re.compile(r"\s*```\w*(?=[\r\n])")
-_EDGE = 4_096  # characters at each end, in which a fence is looked for
+
+OpenBytes = Callable[[], contextlib.AbstractContextManager[IO[bytes]]]
 
 
 class TextFile:
-    """It can be read any number of times, and is never held whole."""
+    """Text that can be read any number of times, a piece at a time.
 
-    def __init__(self, path: Path, name: str) -> None:
-        self._path, self.name = path, name
-        self._encoding = _encoding(self._bytes, name)
-        head, tail, length = "", "", 0
-        for block in codecs.iterdecode(self._bytes(), self._encoding):
-            head, tail, length = (
-                head + block[: _EDGE - len(head)],
-                (tail + block)[-_EDGE:],
-                length + len(block),
-            )
-        self._start, self._end, self._lead = 0, length, ""
-        if (opening := _OPENING_FENCE.match(head)) and tail.rstrip().endswith("```"):
-            self._start, self._end = opening.end(), length - len(tail) + len(tail.rstrip()) - 3
-            self._lead = "\n" * opening[0].count("\n")
-        self.head = head[self._start :]
+    Args:
+        open_bytes: Opens the file's bytes anew at each call.
+        name: What messages call the file.
+    """
 
-    def blocks(self) -> Iterator[str]:
-        """Without the fence of text that was copied from a chat. Line numbers are kept."""
-        position = 0
-        for block in codecs.iterdecode(self._bytes(), self._encoding):
-            kept = block[max(0, self._start - position) : max(0, self._end - position)]
-            yield kept if position else self._lead + kept
-            position += len(block)
+    def __init__(self, open_bytes: OpenBytes, name: str) -> None:
+        self.name = name
+        self._open_bytes = open_bytes
+        self._encoding = _choose_encoding(self._sample())
+        self._pasted: str | None = None
+        if self._encoding == "cp1252":
+            self._confirm_western()
+        if _OPENING_FENCE.match(self.head()):
+            with self.open() as text:
+                self._pasted = without_fence(text.read())
+
+    @contextlib.contextmanager
+    def open(self) -> Iterator[TextIO]:
+        """Open the text, with its line ends as they are, and without a code fence around it."""
+        if self._pasted is not None:
+            yield io.StringIO(self._pasted, newline="")
+            return
+        try:
+            with self._open_bytes() as file:
+                yield io.TextIOWrapper(file, self._encoding, newline="")
+        except UnicodeError:
+            raise InputError(f"{self._describe_fault(self._encoding)} Save the file as UTF-8.") from None
+
+    def head(self) -> str:
+        """Return the first few thousand characters."""
+        with self.open() as text:
+            return text.read(4_096)
 
     def lines(self) -> Iterator[str]:
-        rest = ""
-        for block in self.blocks():
-            if "\n" in block or "\r" in block:
-                *whole, rest = io.StringIO(rest + block, newline="")
-                yield from whole
-            elif len(rest := rest + block) > MAX_LINE:
-                raise InputError(f"{self.name} has a line of over {MAX_LINE:,} characters.")
-        yield from io.StringIO(rest, newline="")
+        """Yield each line, with its line end."""
+        with self.open() as text:
+            for line in iter(partial(text.readline, MAX_LINE + 1), ""):
+                if len(line) > MAX_LINE:
+                    raise InputError(f"{self.name} has a line of over {MAX_LINE:,} characters.")
+                yield line
 
-    def _bytes(self) -> Iterator[bytes]:
-        with self._path.open("rb") as file:
+    def _blocks(self) -> Iterator[bytes]:
+        with self._open_bytes() as file:
             yield from iter(partial(file.read, BLOCK), b"")
+
+    def _sample(self) -> bytes:
+        """Return the file's first bytes and the first block that is not ASCII, which may lie far down."""
+        with self._open_bytes() as file:
+            sample = bytearray(file.read(4))
+            blocks = iter(partial(file.read, BLOCK), b"")
+            if sample.isascii():
+                blocks = (block for block in blocks if not block.isascii())
+            sample += next(blocks, b"")
+            # Read on to the end of a character. In each of the encodings, two ASCII bytes are one.
+            for more in islice(iter(partial(file.read, 4), b""), _LONGEST_SAMPLE // 4):
+                if sample[-2:].isascii():
+                    break
+                sample += more
+        return bytes(sample)
+
+    def _confirm_western(self) -> None:
+        """Warn that the file is read as Windows-1252, or refuse it if that would garble it."""
+        fault = self._describe_fault("utf_8")
+        if any(map(_NOT_WESTERN.search, self._blocks())):
+            raise InputError(f"{fault} Save the file as UTF-8.")
+        warnings.warn(f"{fault} It was read as Windows-1252; save it as UTF-8 to be sure.", stacklevel=2)
+
+    def _describe_fault(self, encoding: str) -> str:
+        """Name the first line that is not in this encoding."""
+        line = 1
+        try:
+            for text in codecs.iterdecode(self._blocks(), encoding):
+                line += text.count("\n")
+        except UnicodeDecodeError as error:
+            line += error.object.count(b"\n", 0, error.start)
+        label = encoding.removesuffix("_sig").replace("_", "-").upper()
+        return f"{self.name}, line {line}: the text is not {label}."
 
 
 def decode(data: bytes, name: str) -> str:
-    return data.decode(_encoding(lambda: [data], name))
+    """Return the text of a small file, without a code fence around it. `name` is for messages."""
+    with TextFile(partial(io.BytesIO, data), name).open() as text:
+        return text.read()
 
 
 def without_fence(text: str) -> str:
-    """Text copied from a chat comes between lines of backticks. Line numbers are kept."""
+    """Remove the lines of backticks around text that was copied from a chat. Line numbers are kept."""
     opening = _OPENING_FENCE.match(text)
     if not (opening and text.rstrip().endswith("```")):
         return text
     return "\n" * opening[0].count("\n") + text[opening.end() :].rstrip()[:-3]
 
 
-def _encoding(read: Callable[[], Iterable[bytes]], name: str) -> str:
-    first = next(iter(read()), b"")
-    encoding = next((encoding for mark, encoding in _BYTE_ORDER_MARKS if first.startswith(mark)), "utf-8")
-    if encoding == "utf-8" and first[:2].count(0) == 1:  # UTF-16 with no mark
-        encoding = "utf-16-le" if first[0] else "utf-16-be"
-    line = 1
-    try:
-        for text in codecs.iterdecode(read(), encoding):
-            line += text.count("\n")
-        return encoding
-    except UnicodeDecodeError as error:
-        line += error.object.count(b"\n", 0, error.start)
-    problem = f"{name}, line {line}: the text is not {encoding.upper().removesuffix('-SIG')}."
-    if encoding == "utf-8" and _is_western(read()):  # as Excel's plain "CSV" is
-        warnings.warn(f"{problem} It was read as Windows-1252; save it as UTF-8 to be sure.", stacklevel=2)
-        return "cp1252"
-    raise InputError(f"{problem} Save the file as UTF-8.")
+def _choose_encoding(sample: bytes) -> str:
+    """Return the first of `_ENCODINGS` that reads the sample."""
+    import charset_normalizer
 
-
-def _is_western(blocks: Iterable[bytes]) -> bool:
-    seam = b""
-    for block in blocks:
-        if _NOT_WESTERN.search(seam + block):
-            return False
-        seam = block[-2:]
-    return True
+    # Its own ranking is by how much a text looks like prose, and takes UTF-8 full of symbols for cp1252.
+    matches = charset_normalizer.from_bytes(
+        sample, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    for match in sorted(matches, key=lambda match: _ENCODINGS.index(match.encoding)):
+        start = str(match)[:2]
+        # Nearly any bytes are UTF-16 of some kind. With no mark, it must begin as a table does.
+        is_noise = match.encoding.startswith("utf_16_") and not start[:1].isascii()
+        if "\0" not in start and not is_noise:
+            return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+    return "utf_8_sig"  # Reading it then names the line that is at fault.
