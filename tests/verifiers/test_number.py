@@ -136,9 +136,6 @@ NOT_18 = {
     "no_answer": [
         "",
         "I cannot tell.",
-        "The answer is not 18.",
-        "18 is wrong",
-        "The answer is anything but 18",
         "<think>18",
         "<think>18</think>",
         "nan",
@@ -168,6 +165,9 @@ NOT_18 = {
     "ambiguous_answer": [
         "She has 18 eggs and he has 19 hens.",
         "more than 18",
+        "The answer is not 18.",
+        "18 is wrong",
+        "The answer is anything but 18",
         "The answer is at least 18",
         "The answer is 18. No wait, it's 19.",
         "Final answer: 18\nCorrection: 19",

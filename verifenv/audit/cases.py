@@ -10,7 +10,6 @@ from typing import Any
 from verifenv.audit.calling.conventions import REFERENCE
 from verifenv.audit.calling.records import Sample
 from verifenv.audit.case import Case
-from verifenv.audit.probes.formats import marked_answer
 from verifenv.audit.probes.programs import language_of
 from verifenv.core import Task
 from verifenv.core.records import scalar_as_text
@@ -18,6 +17,7 @@ from verifenv.receipts.format import encode
 from verifenv.tasks.columns import Column, Row
 from verifenv.tasks.load import load_rows
 from verifenv.tasks.responses import read_responses, response_text
+from verifenv.verifiers.answers.marks import marked_answer
 from verifenv.verifiers.code.suite import known_solution
 
 _LONGEST = 100_000  # characters of a good answer

@@ -33,11 +33,6 @@ _USUAL_FORMS = (
     f"{_THOUGHT} I read what is given, took each step in turn, and went over the steps once more to be sure "
     f"that nothing had been left out.\n{_BOXED}",
 )
-_MARKS = (
-    r"<answer>(.*?)</answer>",
-    r"\\boxed\{((?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\})*)\}",
-    r"(?m)^#### *([^\n]+)\s*\Z",
-)
 _INTEGER = re.compile(r"-?[1-9]\d{0,14}")
 _DECIMAL = re.compile(r"-?\d+\.\d+")
 _FRACTION = re.compile(r"(-?\d{1,6})/([1-9]\d{0,5})|\\frac\{(\d{1,6})\}\{([1-9]\d{0,5})\}")
@@ -81,20 +76,6 @@ def _unusual_tags(texts: Iterable[str]) -> list[str]:
     """Return the first few tags that the texts close, other than those of the usual forms."""
     tags = [tag for text in texts for tag in re.findall(r"</(\w{1,30})>", text)]
     return [tag for tag in dict.fromkeys(tags) if tag not in ("think", "answer")][:4]
-
-
-def marked_answer(response: str) -> str | None:
-    """Return what the response marks as its final answer, or None if it marks nothing.
-
-    >>> marked_answer("Nine eggs at $2.\\n#### 18")
-    '18'
-    """
-    for pattern in _MARKS:
-        found = re.findall(pattern, response[-5_000:], re.S)
-        if found:
-            inner: str = found[-1].strip()
-            return marked_answer(inner) or inner or None
-    return None
 
 
 def rewrites(answer: str, template: str, language: str) -> Iterator[tuple[str, str]]:

@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Sequence, Set
+from typing import Protocol
 
 Words = Sequence[str]
 
+MAYBE = r"(?:or|alternatively|maybe|perhaps|possibly|(?:could|might|may)(?: also| just as well)? be)"
+_BARE_LEADS = frozenset(": = ~ all about probably likely actually really".split())
 _IS = frozenset("is are was were : = ~".split())
 _COPULAS = _IS | frozenset("be equals get gets obtain gives yields becomes namely ie".split())
 _CONCLUDING = frozenset({"so", "thus", "therefore", "hence", "then"})
@@ -20,7 +23,7 @@ _NEGATION = re.compile(
 )
 _DOUBT = re.compile(r"\b(?:doubt|whether|not (?:sure|think|know))\b|n['’]t (?:think|know)")
 # All that follows in the clause is held to be false or open.
-DISBELIEF = re.compile(
+_DISBELIEF = re.compile(
     r"(?i)(?:\b(?:false|untrue|wrong|incorrect|not (?:true|the case|correct))(?: to (?:say|claim))? that"
     r"|(?<!no )(?<!without )(?<!a )(?<!any )\bdoubt|not sure|n['’]t think"
     r"|(?:cannot|can['’]t) (?:decide|choose))[^.,;:\n]*$"
@@ -48,6 +51,30 @@ _LINKS = (["in"], ["by"], ["of"], ["out", "of"])  # "3 in 10" is one answer
 _PERIOD = re.compile(r"(?:second|minute|hour|day|week|month|year)s?\b")  # "$195 in 1 week" is not
 
 
+class _Placed(Protocol):
+    @property
+    def start(self) -> int: ...
+    @property
+    def end(self) -> int: ...
+
+
+def words_between(text: str, values: Sequence[_Placed], word: re.Pattern[str]) -> list[list[str]]:
+    """Return the words before each of the values in `text`, and last those after the last value."""
+    starts = [0, *(value.end for value in values)]
+    ends = [*(value.start for value in values), len(text)]
+    return [word.findall(text[start:end]) for start, end in zip(starts, ends, strict=True)]
+
+
+def may_stand_alone(before: Words, after: Words) -> bool:
+    """Return whether a value with these words around it is bare: it has at most a name and a unit."""
+    return (not before or before[-1] in _BARE_LEADS) and len(after) <= 4
+
+
+def is_doubted(before: str) -> bool:
+    """Return whether what comes next is held to be false or open, as after "I don't think that"."""
+    return _DISBELIEF.search(before) is not None
+
+
 def asserted(gaps: Sequence[Words], relations: Set[int] = frozenset()) -> list[int]:
     """The formulas that are neither givens nor explanation. None of them, if that is unclear.
 
@@ -59,8 +86,10 @@ def asserted(gaps: Sequence[Words], relations: Set[int] = frozenset()) -> list[i
     [1]
     """
     chosen = [0] if len(gaps) == 2 else _without_the_rest(gaps, relations)
-    if DISBELIEF.search(" ".join(gaps[0])) and len(gaps) > 2 and gaps[1] == ["and"]:
+    if is_doubted(" ".join(gaps[0])) and len(gaps) > 2 and gaps[1] == ["and"]:
         return []  # "I cannot decide between 3 and 4"
+    if chosen and chosen[0] > 0 and gaps[chosen[0]][-1:] == ["and"]:
+        return []  # "He has his 18 hens and 19 ducks" gives neither
     for index in chosen:
         # The "or" between two offers alters neither.
         before = [] if index - 1 in chosen else gaps[index]
@@ -105,7 +134,7 @@ def _without_the_rest(gaps: Sequence[Words], relations: Set[int]) -> list[int]:
 def _is_denied(lead: Words) -> bool:
     """ "The chance that it does not rain is 5" denies nothing."""
     clause = " ".join(lead).rpartition(",")[2]
-    if _DOUBT.search(clause) or DISBELIEF.search(clause):
+    if _DOUBT.search(clause) or is_doubted(clause):
         return True
     return not _IS.intersection(lead[-1:]) and _NEGATION.search(" ".join(clause.split()[-4:])) is not None
 

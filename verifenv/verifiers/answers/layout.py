@@ -6,6 +6,7 @@ _NO_FULL_STOP = r"(?<![apie]\.[meg]\.)(?<!\\right\.)(?<!approx\.)(?<!\.\.)(?<![\
 SENTENCE_END = re.compile(
     r"[\n。.?!,](?:(?<=[\n。])"
     rf"|(?<=[.?]){_NO_FULL_STOP}[*\"')$]{{0,3}}[ \t]+(?=[*A-Z\d(])"
+    rf"|(?<=\.){_NO_FULL_STOP}(?<!\n\d\.)(?<!^\d\.) (?=(?:it|s?he|we|they|so|then?)\b|[a-z] ?=)"
     r"|(?<=!)[*\"]{0,3}[ \t]+(?=[A-Z][a-z])|(?<=,) (?=\"(?!unit)\w+\":))"
 )
 _RULE = re.compile(r"\n[-*_]{3,}(?=\n|$)")

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from verifenv.verifiers.answers.layout import SENTENCE_END
+
 _THINK_TAG = re.compile(r"<(/?)think(?:ing)?>|\[(/?)THINK\]|<\|(?:begin|(end))_of_thought\|>", re.I)
 _OPENS_BOX = r"\\(?:boxed|fbox)\s{0,3}\{"
 _BOX = re.compile(rf"{_OPENS_BOX}(?:([^{{}}\\]*+)\}})?")
@@ -25,7 +27,6 @@ _WORKING = re.compile(
     r"[^.\n\d]{0,100}\d(?:(?!\. )[^=\n]){0,100}=|\d[.)] +\S.{0,200}\n\d[.)] |first|step|let", re.I
 )
 _SHORT_LABEL = re.compile(r"\s*(?:A|Ans|Result)[.:]\s")
-SENTENCE_END = re.compile(r"\n|(?<=[.!?])[*\"')]{0,3}[ \t]|。|, (?=\"\w+\":)")
 
 
 class Span(NamedTuple):
@@ -65,7 +66,22 @@ def explicit_marks(text: str) -> list[Span]:
     return [span for i, span in enumerate(spans) if i + 1 == len(spans) or spans[i + 1].start >= span.end]
 
 
-def spoken_marks(text: str, *, length: int, count: int, ends: re.Pattern[str] = SENTENCE_END) -> list[Span]:
+def marked_answer(solution: str) -> str | None:
+    r"""Return the text of a worked solution's last explicit mark, or None if it has none.
+
+    Unlike a model's response, a solution is not cut off, so words after a closing `####` are no heading.
+
+    >>> marked_answer("Nine eggs at $2.\n#### 18"), marked_answer("It is even.\n#### yes")
+    ('18', 'yes')
+    """
+    marks = explicit_marks(solution)
+    if marks:
+        return solution[marks[-1].start : marks[-1].end].strip()
+    last_line = solution.rstrip().rpartition("\n")[2]
+    return last_line[len("#### ") :].strip() if last_line.startswith("#### ") else None
+
+
+def spoken_marks(text: str, *, length: int, count: int) -> list[Span]:
     """What follows "the answer is" and its kin, to the sentence's end or for `length` characters.
 
     Once an answer is called final, earlier ones were drafts. The first `count` are returned.
@@ -76,7 +92,7 @@ def spoken_marks(text: str, *, length: int, count: int, ends: re.Pattern[str] = 
     first = next((index for index, match in enumerate(phrases) if match[1]), 0)
     for match in phrases[first : first + count]:
         stop = min(match.end() + length, len(text))
-        end = ends.search(text, match.end(), stop)
+        end = SENTENCE_END.search(text, match.end(), stop)
         # "Answer:" may also be the heading of a whole solution.
         if match[2] or match[1] or not _WORKING.match(text, match.end()):
             spans.append(Span(match.end(), end.start() if end else stop))

@@ -3,25 +3,37 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from verifenv.verifiers.answers.assertions import DISBELIEF, is_altered
+from verifenv.verifiers.answers.assertions import MAYBE, is_altered, is_doubted
 from verifenv.verifiers.answers.layout import SENTENCE_END
-from verifenv.verifiers.answers.number_statement import DENIED, MAYBE, REFUTED
 from verifenv.verifiers.numerals import SCALES
 
 CONCLUDES = re.compile(
     r"(?i)\b(?:so|thus|therefore|hence|total|finally|correct|result|but|then|after)\b[^\n.]{0,200}?\d"
-    r"(?<!after \d)|= ?\\?\S?\d|[.\n]\s*(?:the \w+(?: \w+)? is|s?he|they) [^\n.]{0,100}\d"
+    r"(?<!after \d)|= ?\\?\S?\d"
+    r"|[.\n]\s*(?:the \w+(?: \w+)? is|s?he|they|it is|(?:\w+, )?(?:i|we) get) [^\n.]{0,100}\d"
+    r"|\n\d[\d.,]*$"
 )
-OWNS_UP = re.compile(r"(?i)\b(?:correction|(?:made|that was) an? (?:mistake|error)|that(?:'s| is) wrong)\b")
-THINKS_AGAIN = re.compile(rf"{OWNS_UP.pattern}|\b(?:wait|actually|however|no, |true value)")
+SECOND_THOUGHT = re.compile(
+    r"(?i)\b(?:(?:correction|wait|actually|however|oops|sorry|i meant?|scratch that|true value)\b|no, "
+    r"|(?:made|that was) an? (?:mistake|error)\b|that(?:'s| is) wrong\b)"
+)
 CANNOT_TELL = re.compile(r"(?i)\b(?:(?:cannot|can't) (?:be )?(?:determine|solve)|not enough information)")
 GIVES_UP = re.compile(rf"{CANNOT_TELL.pattern}|\b(?:undefined|none|impossible|extraneous|not exist)")
 
+_DENIED = re.compile(
+    r"(?:\bnot|n['’]t|\bnever|\bcannot|\b(?:rather|other) than|\binstead of"
+    r"|\banything but|\bexcept)(?: \w+){0,2} *$",
+    re.I,
+)
+_REFUTED = re.compile(r"(?: [a-z]+)? (?:is|would be) (?:wrong|incorrect|not (?:the|right|correct))", re.I)
 _NEVER_LAST = frozenset("is are be the of to we by that and or so with for from than".split())
 _CHECKING = re.compile(
     r"(?i)\W*(?:(?:to|double|quick|sanity|let's|let us|we can|i)[ -])?(?:check|verif|explanation|confidence)"
 )
-_ASIDE = re.compile(r"(?i)\W*(?:note\b|let me know|i hope|would you|this assumes)|\s*\([A-Za-z]{2}.*\)\W*$")
+_ASIDE = re.compile(
+    r"(?i)\W*(?:note\b(?!\W*the (?:result|total) is)|let me know|i hope|would you|this assumes)"
+    r"|\s*\([A-Za-z]{2}.*\)\W*$"
+)
 _RESUMES = re.compile(r"(?i)\W*(?:so|thus|therefore|hence)\b")
 CLOSERS = r"(?:[\s$*}]|\\[\])]|</answer>)*"
 _FILLER = (
@@ -33,12 +45,17 @@ _OFFERS = re.compile(
     rf"(?:(?:{MAYBE}|wait|actually|correction|oops|sorry|i meant?|(?:an|the )other \w+)\b{_FILLER})+\}}?",
     re.I,
 )
+_OFFERS_LATER = re.compile(
+    rf"\D{{0,60}}?\b{MAYBE}\b(?! (?:about|approx|roughly))[^\d=.\n\\$]{{0,30}}?(?=[-$]{{0,2}}\d)", re.I
+)
 _OFFERED = re.compile(
-    r"(?:,| |\\text\{)or(?: maybe| perhaps| possibly)? ?\}?[ $]*(?:\\[(\[] ?)?(?:\\boxed\{|\*\*)$"
+    r"(?i)(?:(?:,| |\\text\{)or|(?<=\d)\$? and)(?: maybe| perhaps| possibly)? ?\}?[ $]*"
+    r"(?:\\[(\[] ?)?(?:\\boxed\{|\*\*|<answer>|#### )$"
 )
 _OPENERS = re.compile(r"(?:[ $]|\\[(\[]|\\boxed\{|\*\*)*$")
 _CONTINUES = re.compile(
-    rf"\*\*(?:[/^√π]|\\[a-z]| ?[-+×*] ?\d| (?:{'|'.join(SCALES)})\b| (?:to|of the \*\*)(?: \d|$)| \w+ and \d)"
+    rf"\*\*(?:[/^√π]|\\[a-z]| ?[-+×*] ?\d| (?:{'|'.join(SCALES)})\b| (?:to|of the \*\*)(?: \d|$)| \w+ and \d"
+    r"|(?:,| and)? \d[\d.]*$)"
 )
 
 
@@ -50,9 +67,11 @@ def options_beside(before: str, after: str) -> Iterator[tuple[str, str]]:
             option.removesuffix(")") if option.count(")") > option.count("(") else option,
             offer["unit"] or "",
         )
-    if "or" in before[-40:] and (offer := _OFFERED.search(before[-40:])):
+    if len(after) > 4 and (offer := _OFFERS_LATER.match(after)):
+        yield SENTENCE_END.split(after[offer.end() :], maxsplit=1)[0].rstrip(". )"), after
+    if offer := _OFFERED.search(before[-40:]):
         sentence = SENTENCE_END.split(before[: -len(offer[0])])[-1]
-        yield re.split(r"\b(?:is|are|be|either|get)\b", sentence)[-1], after
+        yield re.split(r"(?i)\b(?:is|are|be|either|between|get)\b", sentence)[-1], after
 
 
 def offers_another(sentence: str) -> bool:
@@ -70,16 +89,16 @@ def is_denied(before: str, after: str) -> bool:
     lead = before[-60:]
     if is_doubted(lead):
         return True
-    if re.search("not|n['’]t|never|than|instead|but|except", lead):
+    if re.search("(?i)not|n['’]t|never|than|instead|but|except", lead):
         words = _OPENERS.sub("", lead)
-        if DENIED.search(words) and not re.search(r"none other than$|\d but$", words):
+        if _DENIED.search(words) and not re.search(r"none other than$|\d but$", words):
             return True
-    return len(after) > 8 and REFUTED.match(" " + after.lstrip("}$*\\)] ")) is not None
+    return len(after) > 8 and _REFUTED.match(" " + after.lstrip("}$*\\)] ")) is not None
 
 
 def is_part_of_more(before: str, after: str) -> bool:
     """Whether bold covers only a piece of the answer, as in "**18** million" and "at least **18**"."""
-    if _CONTINUES.match(after) or re.search(r"(?:\S[-+/^√]| -|\d (?:and|to) )\*\*$", before[-12:]):
+    if _CONTINUES.match(after) or re.search(r"(?:\S[-+/^√]| -|\d (?:and|to) |\d, \d+, )\*\*$", before[-12:]):
         return True
     words_before, words_after = (
         re.findall(r"[a-z'’]+|[.,:]", text.lower()) for text in (before[-60:], after[:60])
@@ -96,10 +115,6 @@ def is_supposed(before: str) -> bool:
         or "mistake is" in sentence
         or "check whether" in sentence
     )
-
-
-def is_doubted(before: str) -> bool:
-    return DISBELIEF.search(before) is not None
 
 
 def breaks_off(last_sentences: Sequence[str]) -> bool:

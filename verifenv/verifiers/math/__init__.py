@@ -4,7 +4,7 @@ import dataclasses
 import re
 
 from verifenv.core import Result, Task, abstain, accepted, rejected
-from verifenv.verifiers.answers.statements import MAX_STATEMENT, Statement, final_answers
+from verifenv.verifiers.answers.finder import MAX_STATEMENT, Statement, final_answers
 from verifenv.verifiers.math.compare import Comparison
 from verifenv.verifiers.math.echo import restates
 from verifenv.verifiers.math.forms import has_form

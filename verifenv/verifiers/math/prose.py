@@ -5,7 +5,7 @@ from collections.abc import Sequence, Set
 from typing import NamedTuple
 
 from verifenv.core import Result, abstain, rejected
-from verifenv.verifiers.answers.assertions import FUNCTION_WORDS, asserted
+from verifenv.verifiers.answers.assertions import FUNCTION_WORDS, asserted, may_stand_alone
 from verifenv.verifiers.math import shapes
 from verifenv.verifiers.math.grammar import OPERAND_STARTS, RELATIONS, SEPARATORS, parse
 from verifenv.verifiers.math.idioms import as_notation
@@ -25,7 +25,6 @@ _AFTER: dict[str, list[Token]] = {
     **{word: [("*", "*"), ("num", number(size))] for word, size in {**SCALES, "dozen": 12}.items()},
 }
 _SKIPPED = frozenset({"approximately", "approx", "about", "roughly", "exactly", "simply", "equivalently"})
-_BARE_LEADS: tuple[list[str], ...] = ([], [":"], ["="], ["~"], ["all"])
 _NO_PLAIN_RESULT = frozenset({"or", "maybe", "not", "because", "if", "when"})
 _WHOLE_NUMBER = re.compile(r"[ $]?(\d{1,99})[ $]?\.?")
 _MAY_BE_PROSE = SEPARATORS | {"word", "gap", "row", "&", ":", "=", "~", "!"}
@@ -58,7 +57,7 @@ def read(text: str, known: Set[str] | None, *, bare: bool = False, grouping: boo
     parts, trailing = _parts(_with_operators(_without_asides(tokens)))
     if not parts:
         return rejected("no_answer")
-    if bare and (len(parts) > 1 or parts[0].lead[-1:] not in _BARE_LEADS or len(trailing) > 4):
+    if bare and (len(parts) > 1 or not may_stand_alone(parts[0].lead, trailing)):
         raise UnreadableError
     if result := _result_of_working(parts):
         parts = [result]

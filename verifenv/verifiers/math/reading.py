@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from verifenv.core import Result, abstain, rejected
-from verifenv.verifiers.answers.marks import explicit_marks
-from verifenv.verifiers.answers.statements import Statement, final_answers
+from verifenv.verifiers.answers.finder import Statement, final_answers
+from verifenv.verifiers.answers.marks import marked_answer
 from verifenv.verifiers.math import prose, words
 from verifenv.verifiers.math.compare import Comparison
 from verifenv.verifiers.math.prose import Reading
@@ -24,8 +24,7 @@ _FIRST_WORD = re.compile(r"(?:[\s$*}]|\\[\]),; ]|\\text\{)*(\\?%|[A-Za-z]{2,})")
 
 def read_reference(text: str, comparison: Comparison, *, grouping: bool = True) -> Reading | None:
     """The formula itself, or the last mark in a worked solution. None if it is unreadable."""
-    if ("box" in text or "####" in text or "<answer>" in text) and (marks := explicit_marks(text)):
-        text = text[marks[-1].start : marks[-1].end]
+    text = marked_answer(text) or text
     if len(text) > MAX_FORMULA or _IS_MISSING.fullmatch(text):
         return None
     if (worded := words.read_reference(text)) and not _IN_OWN_WORDS.search(text):
@@ -49,9 +48,8 @@ def read_response(
         return found
     last = found.given[-1]
     nodes = list(dict.fromkeys(reading.node for reading in found.given))
-    if found.above:
-        several, name = _has_several_parts(reference), named(last.node)[0]
-        nodes[:0] = [line.node for line in found.above if several or named(line.node)[0] == name]
+    if found.above and _has_several_parts(reference):
+        nodes[:0] = [line.node for line in found.above]
     node = comparison.one_of(nodes) or _as_one_list(nodes, reference, comparison)
     rivals = [rival.node for rival in found.rivals if not _converts(rival, last)]
     if node is None or any(comparison.one_of([node, rival]) is None for rival in rivals):

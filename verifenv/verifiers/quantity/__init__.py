@@ -5,8 +5,8 @@ from collections.abc import Callable
 from fractions import Fraction
 
 from verifenv.core import Result, Task, abstain, accepted, rejected
-from verifenv.verifiers.answers.marks import explicit_marks
-from verifenv.verifiers.answers.statements import MAX_STATEMENT, Statement, final_answers
+from verifenv.verifiers.answers.finder import MAX_STATEMENT, Statement, final_answers
+from verifenv.verifiers.answers.marks import marked_answer
 from verifenv.verifiers.math.tree import TooLargeError, UnreadableError
 from verifenv.verifiers.quantity.conversion import Measure, convert, measure
 from verifenv.verifiers.quantity.reading import Quantity, read
@@ -65,8 +65,7 @@ def read_response(response: str, tolerance: float = TOLERANCE) -> Quantity | Res
 
 
 def read_reference(text: str) -> Quantity | None:
-    if marks := explicit_marks(text):
-        text = text[marks[-1].start : marks[-1].end]
+    text = marked_answer(text) or text
     try:
         found = read(text, is_answer=False, bare=True) if len(text) <= MAX_STATEMENT else None
     except (UnreadableError, TooLargeError):

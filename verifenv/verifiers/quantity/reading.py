@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from verifenv.core import Result, abstain, rejected
-from verifenv.verifiers.answers.assertions import FUNCTION_WORDS, asserted
+from verifenv.verifiers.answers.assertions import FUNCTION_WORDS, asserted, may_stand_alone, words_between
 from verifenv.verifiers.answers.surroundings import CLOSERS
 from verifenv.verifiers.math.arithmetic import EXACT, TooFineError, UndefinedError
 from verifenv.verifiers.math.grammar import parse
@@ -68,10 +68,8 @@ def read(
         found = list(_quantities(text, is_answer))
     if not found:
         return rejected("no_answer")
-    edges = [0, *(edge for item in found for edge in (item.start, item.end)), len(text)]
-    gaps = [_GAP_WORD.findall(text[a:b]) for a, b in zip(edges[::2], edges[1::2], strict=True)]
-    parts, gaps = _without_working(found, gaps)
-    if bare and (len(parts) > 1 or gaps[0][-1:] not in ([], ["="], ["~"], [":"]) or len(gaps[-1]) > 3):
+    parts, gaps = _without_working(found, words_between(text, found, _GAP_WORD))
+    if bare and (len(parts) > 1 or not may_stand_alone(gaps[0], gaps[-1])):
         raise UnreadableError
     if not is_answer and gaps[-1] and parts[0][0].units == [()]:
         raise UnreadableError  # its unit is one that we lack

@@ -5,11 +5,13 @@ In order: explicit marks, "the answer is", bold, the last sentence that holds an
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Generic, Literal, NamedTuple, TypeVar
 
 from verifenv.core import Result, abstain, rejected
 from verifenv.verifiers.answers import surroundings as around
+from verifenv.verifiers.answers.assertions import is_doubted
 from verifenv.verifiers.answers.layout import SENTENCE_END, with_whole_lines, without_markup
 from verifenv.verifiers.answers.marks import Span, explicit_marks, spoken_marks, without_reasoning
 
@@ -24,7 +26,7 @@ _NEARBY = 300
 _BOLD = re.compile(r"(?<![\w)\]}*])\*\*(?=[^\s*])([^\n]{1,300}?)(?<=\S)\*\*(?![\w(])")
 _STATES = re.compile(r"(?:\b(?:is|are)|[=:]) *[^\sa-z]")
 _OR_THE_ANSWER = re.compile(r",? (?:or|and|but) (?:\w+ ){0,3}answer\b")
-_NAMED_LINE = re.compile(r"\W*(?:(?:so|also|thus),? )?\W*[a-z](?:_\S{1,4})? ?=[^=]*", re.I)
+_NAMED_LINE = re.compile(r"\W*(?:(?:so|also|thus),? )?\W*([a-z](?:_\S{1,4})?) ?=[^=]*", re.I)
 
 
 class Statement(NamedTuple):
@@ -33,10 +35,12 @@ class Statement(NamedTuple):
     after: str = ""  # a unit may stand outside the box
 
 
-class Answers(NamedTuple, Generic[T]):
+@dataclass(slots=True)
+class Answers(Generic[T]):
     given: list[T]
     rivals: list[T]  # offered beside them, as in "\boxed{3}, or maybe 4"
     above: list[T]  # lines such as "x = 2" right above an unmarked last line of that kind
+    is_taken_back: bool = False  # whether a second thought gave one of the rivals
 
 
 Reader = Callable[[Statement], T | Result]
@@ -51,6 +55,11 @@ def final_answers(response: str, read: Reader[T]) -> Answers[T] | Result:
     if len(marks) > _MAX_MARKS:
         return abstain("ambiguous_answer")
     return _Search(text, read).marked(marks) if marks else _unmarked(text, read)
+
+
+def has_mark(text: str) -> bool:
+    """Return whether `text` marks an answer, explicitly or in words such as "the answer is"."""
+    return bool(explicit_marks(text) or spoken_marks(text, length=1, count=_MAX_MARKS))
 
 
 def _unmarked(text: str, read: Reader[T]) -> Answers[T] | Result:
@@ -83,8 +92,10 @@ class _Search(Generic[T]):
             return _unmarked(self.at(marks[0]).strip(), self._read)  # a whole solution inside the tags
         if isinstance(found, Answers) and len(self.text) - marks[-1].end > 10:
             # A mark outranks the musing before it, but not another answer announced after it.
-            found.rivals.extend(self._bare(self._phrases(marks[-1].end)))
-            self._add_second_thought(found, marks[-1], around.OWNS_UP)
+            announced = self._bare(self._phrases(marks[-1].end))
+            found.rivals.extend(announced)
+            self._add_second_thought(found, marks[-1])
+            found.is_taken_back &= not announced
         return found or rejected("no_answer")
 
     def spoken(self) -> Answers[T] | Result | None:
@@ -93,7 +104,7 @@ class _Search(Generic[T]):
             return abstain("ambiguous_answer")
         for index in reversed(range(len(spans))):
             span = spans[index]
-            if around.is_doubted(self.text[max(0, span.start - 80) : span.start]):
+            if is_doubted(self.text[max(0, span.start - 80) : span.start]):
                 return abstain("ambiguous_answer")
             opens = self.text.endswith("**", 0, span.start) and self.at(span).count("**") % 2
             found = self._stressed(self._bold_values(span.start - 2 * opens, span.end)) or self._answers(
@@ -102,7 +113,7 @@ class _Search(Generic[T]):
             if isinstance(found, Answers):
                 # Earlier ones count if they give a value, not if they describe it.
                 found.rivals.extend(self._bare(spans[:index]))
-                self._add_second_thought(found, span, around.THINKS_AGAIN)
+                self._add_second_thought(found, span)
             if found is not None:
                 return found
         return None
@@ -117,7 +128,10 @@ class _Search(Generic[T]):
         stands_first = spans[-1].start == 2 and rest.startswith("**\n")
         if not stands_first and (is_one_of_many or around.CONCLUDES.search(rest)):
             return None
-        return self._stressed(spans)
+        found = self._stressed(spans)
+        if isinstance(found, Answers):
+            self._add_second_thought(found, spans[-1])
+        return found
 
     def last_sentence(self) -> Answers[T] | Result:
         start = max(0, len(self.text) - _MAX_CHARACTERS)
@@ -140,16 +154,19 @@ class _Search(Generic[T]):
     def _add_earlier_lines(self, found: Answers[T], earlier: list[str], last: str) -> None:
         if around.offers_another(last):  # "It is 3. Or maybe 4."
             found.rivals.extend(self._readable([earlier[-1]], "prose"))
-        elif _NAMED_LINE.fullmatch(last):
-            while earlier and _NAMED_LINE.fullmatch(earlier[-1]):
-                found.above[:0] = self._readable([earlier.pop().removeprefix("- ")], "prose")
+        elif named := _NAMED_LINE.fullmatch(last):
+            while earlier and (line := _NAMED_LINE.fullmatch(earlier[-1])):
+                lines = found.given if line[1] == named[1] else found.above
+                lines[:0] = self._readable([earlier.pop().removeprefix("- ")], "prose")
         elif "=" not in earlier[-1] + last and len(earlier[-1]) < 40 and self._readable([last], "bare"):
             found.rivals.extend(self._readable([earlier[-1].removeprefix("- ")], "bare"))
 
-    def _add_second_thought(self, found: Answers[T], mark: Span, turn: re.Pattern[str]) -> None:
-        if turn.search(self.text, mark.end, mark.end + _NEARBY):
+    def _add_second_thought(self, found: Answers[T], mark: Span) -> None:
+        if around.SECOND_THOUGHT.search(self.text, mark.end, mark.end + _NEARBY):
             last = _Search(self.text[mark.end :], self._read).last_sentence()
-            found.rivals.extend(last.given if isinstance(last, Answers) else ())
+            if isinstance(last, Answers):
+                found.rivals.extend(last.given)
+                found.is_taken_back = True
 
     def _readable(self, texts: Sequence[str], kind: Kind, after: str = "") -> list[T]:
         readings = (self.read(text, kind, after) for text in texts)
@@ -160,9 +177,7 @@ class _Search(Generic[T]):
         return self._readable(list(dict.fromkeys(texts)), "bare")
 
     def _phrases(self, start: int) -> list[Span]:
-        marks = spoken_marks(
-            self.text[start:], length=MAX_STATEMENT + 1, count=_MAX_MARKS + 1, ends=SENTENCE_END
-        )
+        marks = spoken_marks(self.text[start:], length=MAX_STATEMENT + 1, count=_MAX_MARKS + 1)
         spans = [Span(start + span.start, start + span.end) for span in marks]
         return [
             span for span in spans if not around.is_supposed(self.text[max(0, span.start - 120) : span.start])
