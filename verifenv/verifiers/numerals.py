@@ -1,9 +1,10 @@
 """Read numbers as people and models spell them, exactly and without evaluating anything."""
 
 import re
-import unicodedata
 from fractions import Fraction
 from typing import NamedTuple
+
+from verifenv.verifiers.latex import MARKUP, Rewriter, commands, standardised
 
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
@@ -21,42 +22,26 @@ _SPELLED = re.compile(
     rf"\b(?:{_UNDER_100}|a(?= {_SCALE}))(?:[ -]{_SCALE}(?:(?: and)?[ -]{_UNDER_100})?){{0,8}}", re.I
 )
 
-_REWRITES = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in (
-        (r"<<[^<>]{0,200}>>", ""),  # GSM8K's calculator notes
-        (r"\{,\}|,\\!", ","),
-        (r"(?<=\d)(?:\\,|[ \u00a0\u2009\u202f])(?=\d{3}(?![\d/]))", ","),
-        (r"(?<=\d)(?=\\[dt]?frac)", " "),
-        (r"-\s+(?=\\[dt]?frac)", "-"),
-        (r"\\[dt]?frac\s?(?:\{\s?(-?[\d.,]+)\s?\}|(\d))\s?(?:\{\s?([\d.,]+)\s?\}|(\d))", r"\1\2/\3\4 "),
-        (r"\s?(?:\\times|\\cdot|[×x*·])\s?10\s?(?:\^|\*\*)\s?[{(]?([-+]?\d+)[})]?", r"e\1"),
-        (r"\^\s?\{?\\circ\}?", "°"),
-        (
-            r"\\(?:text\w{0,2}|math(?:rm|bf)|mbox|boxed|fbox|displaystyle|left|right|q?quad)\b"
-            r"|\\[,;:! ()\[\]]",
-            " ",
-        ),
-        (r"(?<=[A-Za-z]{2})\s?\}?\^\{?[23]\}?|(?<= m)\}?\^\{?[23]\}?", ""),  # cm^2 is a unit, not a power
-        (r"\\approx|≈", "="),
-        (r"(?<!\()\bi\.e\.,?", "or"),
-        (r"(?<=\d)\*\*(?=\d)", "^"),
-        (r"\\?[$€£¥₹]|\*\*|__|[{}`]|\\(?=%)", ""),
-        (r"(?i)\b(?:negative|minus) (?=\d)", "-"),
-        (r"(^|=)\s*-\s*(?:\(\s*([\d.,/]+)\s*\)|(?=\d))", r"\1 -\2"),
-        (r"(?<![\w)])--(?=\d)", ""),
-        (r"(?<=\d)k\b", " thousand"),
-    )
-]
-_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
-_SUPERSCRIPT_RUN = re.compile("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+")
-_VULGAR_FRACTION = re.compile("[¼-¾⅐-⅞]")
-LATEX_THOUSANDS = r"(?<=\d)(?:\{,\}|,\\! ?|\\,)(?=\d{3}(?!\d))"
-LATEX_DECIMAL_COMMA = r"(?<=\d)\{,\}(?=\d)"
-_RAISED = re.compile("[⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁿⁱˣʸᵃᵇᵏᵐᵗᵀ]+")
-_LOWERED = re.compile("[₀-₎ₐ-ₜᵢ]+")
-_BEFORE_NFKC = str.maketrans({"ℝ": r"\mathbb{R}", "º": "°", "˚": "°", "′": "'", "—": " . "})
-_DASHES = str.maketrans("−–‐‑", "----")
+_FRAC = commands("frac")
+_as_plain_text = Rewriter(
+    ("⁄", "⁄", "/"),
+    (",", r"\{,\}|,\\!", ","),
+    (" ", r"(?<=\d) (?=\d{3}(?![\d/]))", ","),
+    ("frac", rf"(?<=\d)(?={_FRAC})", " "),
+    ("frac", rf"-\s+(?={_FRAC})", "-"),
+    ("frac", _FRAC + r"\s?(?:\{\s?(-?[\d.,]+)\s?\}|(\d))\s?(?:\{\s?([\d.,]+)\s?\}|(\d))", r"\1\2/\3\4 "),
+    ("10", rf"\s?(?:{commands('*')}|[×x*·])\s?10\s?(?:\^|\*\*)\s?[{{(]?([-+]?\d+)[}})]?", r"e\1"),
+    ("\\", MARKUP, " "),
+    ("^", r"(?<=[A-Za-z]{2})\s?\}?\^\{?[23]\}?|(?<= m)\}?\^\{?[23]\}?", ""),  # cm^2 is a unit, not a power
+    ("", r"\\approx|≈", "="),
+    ("i.e.", r"(?<!\()\bi\.e\.,?", "or"),
+    ("**", r"(?<=\d)\*\*(?=\d)", "^"),
+    ("", r"\\?[$€£¥₹]|\*\*|__|[{}`]|\\(?=%)", ""),
+    ("", r"(?i)\b(?:negative|minus) (?=\d)", "-"),
+    ("-", r"(^|=)\s*-\s*(?:\(\s*([\d.,/]+)\s*\)|(?=\d))", r"\1 -\2"),
+    ("--", r"(?<![\w)])--(?=\d)", ""),
+    ("k", r"(?<=\d)k\b", " thousand"),
+)
 
 _DECIMAL = r"(?:\d{1,3}(?:(?:,\d{2})*,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+"
 _NUMBER = re.compile(
@@ -96,29 +81,9 @@ def _digits(match: re.Match[str]) -> str:
     return str(total + group)
 
 
-def latex_for_unicode(text: str) -> str:
-    r"""
-    >>> print(latex_for_unicode("x₁² − ½"))
-    x_{1}^{2} - \frac{1}{2}
-    """
-    if text.isascii():
-        return text
-    text = _RAISED.sub(lambda run: f"^{{{run[0]}}}", _LOWERED.sub(lambda run: f"_{{{run[0]}}}", text))
-    text = _VULGAR_FRACTION.sub(
-        lambda sign: "\\frac{" + unicodedata.normalize("NFKC", sign[0]).replace("⁄", "}{") + "}", text
-    )
-    return unicodedata.normalize("NFKC", text.translate(_BEFORE_NFKC)).translate(_DASHES)
-
-
 def plain_notation(text: str) -> str:
     """Rewrite LaTeX, Markdown and Unicode around numbers as plain text."""
-    if not text.isascii():
-        text = _SUPERSCRIPT_RUN.sub(lambda run: "^" + run[0].translate(_SUPERSCRIPTS), text)
-        text = unicodedata.normalize("NFKC", _VULGAR_FRACTION.sub(r" \g<0>", text))
-        text = text.replace("⁄", "/").replace("−", "-").replace("–", "-")
-    for pattern, replacement in _REWRITES:
-        text = pattern.sub(replacement, text)
-    return text
+    return _as_plain_text(standardised(text))
 
 
 def numerals(plain: str) -> list[Numeral]:

@@ -40,13 +40,15 @@ _ALTERED = re.compile(
     r"(?:\w+ )?(?:, )?(?:or\b(?! so$)(?!$)|(?:which )?is (?:wrong|incorrect|not)|at (?:least|most)|below zero"
     r"|and (?:above|below|more|its|all|permutations|(?:a|one|two|three|four|five|\w+ty)\b(?! [a-z]+ [a-z]))"
     r"|except|with (?:a )?remainder)"
-    r"|(?:plus|minus|more than the number|mod|modulo|to the power"
+    r"|(?:plus|minus|(?:more|less|fewer) than the (?:number|amount|sum|value)"
+    r"|mod|modulo|to the power"
     r"|raised|root|point|times the|divided|multiplied|choose|odd$|even$"
     r"|[万亿]|halves|thirds|(?:four|fif|six|seven|eigh|nin|ten|hundred|thousand)ths)\b"
 )
 _RESULT = re.compile(r"\b(?:(?:simplif|evaluat|round|reduc|com|amount|converg)\w* to|an? (?:\w+ ){1,2}of)$")
 _PURPOSE = re.compile(r"(?<!need )(?<!needs )(?<!has )(?<!have )\bto [a-z]+(?: the)?$")
 _DETERMINERS = frozenset("the a an those these his her its their".split())
+_NAMED_BY_A_LETTER = frozenset("pairs triples tuples integers primes".split())  # "18 integers n such that"
 _LINKS = (["in"], ["by"], ["of"], ["out", "of"])  # "3 in 10" is one answer
 _PERIOD = re.compile(r"(?:second|minute|hour|day|week|month|year)s?\b")  # "$195 in 1 week" is not
 
@@ -179,7 +181,7 @@ def _is_setting(lead: Words) -> bool:
     if (
         _is_condition(lead)
         or _PURPOSE.search(" ".join(lead[-3:]))
-        or list(lead[-1:]) in (["pairs"], ["integers"])
+        or not _NAMED_BY_A_LETTER.isdisjoint(lead[-1:])
     ):
         return True
     return not _SETTING.isdisjoint(lead[-3:]) and not _COPULAS.intersection(lead[-1:])

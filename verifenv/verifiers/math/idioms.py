@@ -2,6 +2,7 @@
 
 import re
 
+from verifenv.verifiers.latex import Rewriter
 from verifenv.verifiers.numerals import spell_as_digits
 
 _ORDINALS = "half third fourth fifth sixth seventh eighth ninth tenth".split()
@@ -14,45 +15,44 @@ _ALL_REALS = r"\b(?<!for )(?:all|any) real(?: number| value)?s?\b"
 _LETTER = r"\$?[a-z]\$?"
 _KIND = r"(?:(?:real )?(?:constant|number)|integer|real)s?"
 _RANGES_OVER = r"(?:,|\\text\{ ?(?:for|where)[a-z ]*\}|\b(?:for|where)(?: all| any| some)?|\\forall|\()"
+# Without such a word, "3 to 4" is a range.
+_RATIO_IN_WORDS = r"(\b(?:ratios?|odds|proportions?)\b.{0,200}?)(\d+(?: to \d+){1,9})(?=\W*$)"
 _COMPOUND_UNIT = (
     rf"(?:\\mu ?)?{_UNIT}(?:{_SPACE}*(?:\\cdot|/){_SPACE}*{_UNIT})+|\\mu ?{_UNIT}"
     rf"|\\frac\{{{_UNIT}\}}\{{{_UNIT}\}}|(?<=\\[, ])\\Omega|\\text\{{ ?\w+/\([^{{}}]*\)\}}"
 )
 
-# Each has a piece of text without which it cannot apply, since looking for that is quicker.
-_IDIOMS = [
-    (trigger, re.compile(pattern, re.I), replacement)
-    for trigger, pattern, replacement in (
-        ("ivided", r"(?<=[\d)}$] )divided by\b", "/"),
-        ("or minus", r"\bplus or minus\b", "±"),
-        ("equal to", r"\bis equal to\b", "is"),
-        ("per cent", r"\bper cent\b", "percent"),
-        ("a half", r"(?<=\d) and a half\b", " 1/2"),
-        ("i.e.", r"\bi\.e\.,?", "or"),
-        ("atio", r"(?<=\d) to (?=\d+\W*$)", ":"),
-        ("base", r"(?<=\d) \(?(?:in )?base (\d+)\)?", r"_{\1}"),
-        (")_", r"\((\d+)\)(?=_)", r"\1"),
-        ("olution", r"\b(?:there (?:is|are) )?no (?:real )?solutions?\b(?! (?:for|if))", " ∅ "),
-        ("oots", r"\b(?:there are )?no (?:real )?roots\b", " ∅ "),
-        ("mpty set", r"\b(?:the )?empty set\b", " ∅ "),
-        ("∅ ", r"∅ +\$\\(?:varnothing|emptyset)\$", "∅"),
-        # What the letters range over, which references and answers add or leave out at will.
-        ("\\in", rf"{_RANGES_OVER}{_SPACE}{{0,9}}(?:\\forall )?{_NUMBER_SET}\)?(?={_SPACE}*\.?$)", ""),
-        ("for", rf",? for (?:all |any |some )?(?:{_KIND})? ?{_LETTER}(?=\.?$)", ""),
-        ("where", rf",? where {_LETTER} is an?y? (?:arbitrary )?{_KIND}(?=\.?$)", ""),
-        ("eal", rf"{_ALL_REALS} (?:except|other than|but)(?: for)? (?:\$?[a-z] ?=)?", "x ≠ "),
-        ("eal", rf"{_ALL_REALS} (?:{_LETTER} )?(?:such that|with|where) ", ""),
-        ("eal", rf"{_ALL_REALS}(?: \$\\mathbb\{{R\}}\$)?", r" \\reals "),
-        # Textbooks give an inequality, and after a colon its interval.
-        (":", r"^(?=[^:{]*(?:[<>]|\\[lg]e))([^:]*):\s*(?:\\left)?[(\[][^,]*,.*", r"\1"),
-        ("^{\\", r"\^\{\\(?:text|mathrm|rm)\{? ?(?:st|nd|rd|th)\}?\}", ""),
-        ("<", r"^(\W*)<(-?[\d./]+(?:, ?-?[\d./]+)+)>", r"\1⟨\2⟩"),
-        ("&", r",?\s*&\s*\\text\{ ?(?:if|for) ?\}|,(?=\s*(?:&|\\\\))", lambda m: "&" * ("&" in m[0])),
-        ("\\right.", r"\\left\\\{\s*(?=\\begin)", ""),
-        # It would be cut into pieces.
-        ("\\", rf"(?<=[\d}}]){_SPACE}{{0,9}}(?:{_COMPOUND_UNIT})(?=\W*$)", r"\\text{ units}"),
-    )
-]
+_without_idioms = Rewriter(
+    ("divided by", r"(?<=[\d)}$] )divided by\b", "/"),
+    ("or minus", r"\bplus or minus\b", "±"),
+    ("equal to", r"\bis equal to\b", "is"),
+    ("per cent", r"\bper cent\b", "percent"),
+    ("a half", r"(?<=\d) and a half\b", " 1/2"),
+    ("i.e.", r"\bi\.e\.,?", "or"),
+    (" to ", _RATIO_IN_WORDS, lambda ratio: ratio[1] + ratio[2].replace(" to ", ":")),
+    ("base", r"(?<=\d) \(?(?:in )?base (\d+)\)?", r"_{\1}"),
+    (")_", r"\((\d+)\)(?=_)", r"\1"),
+    ("solution", r"\b(?:there (?:is|are) )?no (?:real )?solutions?\b(?! (?:for|if))", " ∅ "),
+    ("roots", r"\b(?:there are )?no (?:real )?roots\b", " ∅ "),
+    ("empty set", r"\b(?:the )?empty set\b", " ∅ "),
+    ("∅ ", r"∅ +\$\\(?:varnothing|emptyset)\$", "∅"),
+    # What the letters range over, which references and answers add or leave out at will.
+    ("\\in", rf"{_RANGES_OVER}{_SPACE}{{0,9}}(?:\\forall )?{_NUMBER_SET}\)?(?={_SPACE}*\.?$)", ""),
+    ("for", rf",? for (?:all |any |some )?(?:{_KIND})? ?{_LETTER}(?=\.?$)", ""),
+    ("where", rf",? where {_LETTER} is an?y? (?:arbitrary )?{_KIND}(?=\.?$)", ""),
+    ("real", rf"{_ALL_REALS} (?:except|other than|but)(?: for)? (?:\$?[a-z] ?=)?", "x ≠ "),
+    ("real", rf"{_ALL_REALS} (?:{_LETTER} )?(?:such that|with|where) ", ""),
+    ("real", rf"{_ALL_REALS}(?: \$\\mathbb\{{R\}}\$)?", r" \\reals "),
+    # Textbooks give an inequality, and after a colon its interval.
+    (":", r"^(?=[^:{]*(?:[<>]|\\[lg]e))([^:]*):\s*(?:\\left)?[(\[][^,]*,.*", r"\1"),
+    ("^{\\", r"\^\{\\(?:text|mathrm|rm)\{? ?(?:st|nd|rd|th)\}?\}", ""),
+    ("<", r"^(\W*)<(-?[\d./]+(?:, ?-?[\d./]+)+)>", r"\1⟨\2⟩"),
+    ("&", r",?\s*&\s*\\text\{ ?(?:if|for) ?\}|,(?=\s*(?:&|\\\\))", lambda m: "&" * ("&" in m[0])),
+    ("\\right.", r"\\left\\\{\s*(?=\\begin)", ""),
+    # It would be cut into pieces.
+    ("\\", rf"(?<=[\d}}]){_SPACE}{{0,9}}(?:{_COMPOUND_UNIT})(?=\W*$)", r"\\text{ units}"),
+    flags=re.I,
+)
 _FRACTION_IN_WORDS = re.compile(rf"(?:\b(\d+)|\ba)[ -]({'|'.join(_PARTS)})s?\b(?=\W*$| of\b| or\b)", re.I)
 _CHOICE_LABEL = re.compile(
     r"^\W*(?:\\[a-z]+\{ ?)?(?:\([A-E]\)|[A-E][.)] )[ :]?\}?(?:\s|\\[ ,;]|\\q?quad)*(?=[-$\d]|\\[a-z])"
@@ -73,9 +73,7 @@ def as_notation(text: str) -> str:
         return text
     if _HAS_WORDS.search(text):
         text = _with_digits(text)
-    for trigger, pattern, replacement in _IDIOMS:
-        if trigger in text:
-            text = pattern.sub(replacement, text)
+    text = _without_idioms(text)
     text = _CHOICE_LABEL.sub("", text)
     return _with_a_plain_name(text) if "=" in text else text
 

@@ -6,15 +6,14 @@ from collections.abc import Set
 from fractions import Fraction
 from typing import Any
 
+from verifenv.verifiers.latex import BRACED, Rewriter, commands, standardised
 from verifenv.verifiers.math.tree import TEN, Node, TooLargeError, number
 from verifenv.verifiers.math.vocabulary import FUNCTIONS, IGNORED, NAMES, SHORT_WORDS, SIGNS, UNIT_LETTERS
-from verifenv.verifiers.numerals import LATEX_DECIMAL_COMMA, LATEX_THOUSANDS, latex_for_unicode
 
 Token = tuple[str, Any]  # a kind, and what a number, symbol, function or word holds
 MAX_FORMULA = 4_000  # characters
 
-_BRACED = r"\{(?:[^{}]|\{[^{}]*\})*\}"
-_SUFFIX = rf"(?:\s?_\s?(?:{_BRACED}|\\[a-z]+(?:{_BRACED})?|\d+|[A-Za-z]))?(?:'|\^\{{?\\prime\}}?)*"
+_SUFFIX = rf"(?:\s?_\s?(?:{BRACED}|\\[a-z]+(?:{BRACED})?|\d+|[A-Za-z]))?(?:'|\^\{{?\\prime\}}?)*"
 _IN_GROUPS = r"(?<!\d,)[1-9]\d{0,2}(?:(?:,\d\d){0,3}(?:,\d{3})+(?!,?\d)|(?: \d{3})+(?![\d/]))"
 
 
@@ -22,38 +21,23 @@ def _in_degrees(angle: re.Match[str]) -> str:
     return f"({angle[1]} + {angle[2]}/60 + {angle[3] or 0}/3600)°"
 
 
-_REWRITES = [
-    (trigger, re.compile(pattern), replacement)
-    for trigger, pattern, replacement in (
-        ("<<", r"<<[^<>]{0,200}>>", ""),  # GSM8K's calculator notes
-        (",", LATEX_THOUSANDS, ""),
-        ("_", r"(?<=\d)_(?=\d{3}(?!\d))", ""),
-        ("'", r"(?<=\d)'(?=\d{3}(?!\d))", ""),
-        ("{,}", LATEX_DECIMAL_COMMA, "."),
-        ("frac", r"frac\s*(\d)\s*(\d)", r"frac{\1}{\2}"),
-        ("circ", r"(?:\{\s?\})?\^\s*(?:\{\s*\\circ\s*\}|\\circ)", "°"),
-        (
-            "C",
-            r"(?:\\mathrm\{C\}|\bC)_(?![012]|\{[012]\})(\{[^{}]*\}|\w)\^(\{[^{}]*\}|\w)",
-            r"\\binom{\1}{\2}",
-        ),
-        ("°", r"(\d+)° ?(\d+)(?:'|\^\{\\prime\})(?: ?(\d+)(?:''|\"|\^\{\\prime ?\\prime\}))?", _in_degrees),
-        ("prime", r"\^\{(?:\\prime ?)+\}", lambda primes: "'" * primes[0].count("prime")),
-        ("\\Delta", r"\\Delta ?([A-Za-z])\b", r"\\Delta_\1"),
-        ("\\not", r"\\not ?=", "≠"),
-        ("p.", r"\b(?:np|math|sympy|sp)\.(?=[a-z])", ""),
-        ("dots", r"(?<=,) ?\\[lc]?dots ?(?=,)", r"\\ellipsis "),
-        ("{\\rm", r"\{\\rm\b", r"\\text{"),
-        ("mathbb", r"\\mathbb\s*(?:\{\s*R\s*\}|R)", r"\\reals "),
-        ("root of", r"(?i)(?:the )?(?:square|(cube)) root of", lambda m: "∛" if m[1] else "√"),
-        ("{array}", rf"(\\begin\s?\{{array\}})\s*{_BRACED}", r"\1"),
-        (
-            "\\",
-            rf"\\(?:color|textcolor|hspace|phantom|tag|label)\s*{_BRACED}|(?<=\\\\)\[[\d.]+[a-z]{{2}}\]",
-            " ",
-        ),
-    )
-]
+_rewritten = Rewriter(
+    ("_", r"(?<=\d)_(?=\d{3}(?!\d))", ""),
+    ("'", r"(?<=\d)'(?=\d{3}(?!\d))", ""),
+    ("C", r"(?:\\mathrm\{C\}|\bC)_(?![012]|\{[012]\})(\{[^{}]*\}|\w)\^(\{[^{}]*\}|\w)", r"\\binom{\1}{\2}"),
+    ("°", r"(\d+)° ?(\d+)(?:'|\^\{\\prime\})(?: ?(\d+)(?:''|\"|\^\{\\prime ?\\prime\}))?", _in_degrees),
+    ("prime", r"\^\{(?:\\prime ?)+\}", lambda primes: "'" * primes[0].count("prime")),
+    ("\\Delta", r"\\Delta ?([A-Za-z])\b", r"\\Delta_\1"),
+    ("\\not", r"\\not ?=", "≠"),
+    ("p.", r"\b(?:np|sp)\.(?=[a-z])", ""),
+    ("math.", r"\bmath\.(?=[a-z])", ""),
+    ("sympy.", r"\bsympy\.(?=[a-z])", ""),
+    ("dots", r"(?<=,) ?\\[lc]?dots ?(?=,)", r"\\ellipsis "),
+    ("mathbb", r"\\mathbb\s*(?:\{\s*R\s*\}|R)", r"\\reals "),
+    ("root of", r"(?i)(?:the )?(?:square|(cube)) root of", lambda root: "∛" if root[1] else "√"),
+    ("{array}", rf"(\\begin\s?\{{array\}})\s*{BRACED}", r"\1"),
+    ("\\\\[", r"(?<=\\\\)\[[\d.]+[a-z]{2}\]", " "),  # the space after a row
+)
 _TOKEN = re.compile(
     r"\s*(?:(?P<based>\d+\s?_\s?\{?\(?\d{1,2}\)?\}?)"
     r"|(?P<repeating>\d*\.\d*\s?(?:\\(?:overline|bar|dot)\s?(?:\{\d+\}|\d))+"
@@ -62,9 +46,9 @@ _TOKEN = re.compile(
     r"(?:\.?(?P<exponent>[eE][-+]?\d+)|\.\.\.(?![.,\d]))?"
     r"|(?P<clock>(?i:[ap]\.m\b\.?|i\.e\.))"
     rf"|(?P<letters>[A-Za-z]+(?:['’][a-z]{{1,2}}\b)?)(?P<suffix>{_SUFFIX})"
-    r"|(?P<text>\\(?:text[a-z]{0,6}|math(?:rm|bf|it|sf|cal)|mbox|operatorname|boldsymbol|bm|emph)\s*\{)"
+    rf"|(?P<text>{commands('text')}\s*\{{)"
     r"|(?P<environment>\\(?:begin|end)\s?\{[A-Za-z*]+\})"
-    rf"|(?P<accented>\\(?:vec|overrightarrow|hat|bar|overline|tilde|dot|ddot)\s?\{{?\s?\\?[A-Za-z]+\s?\}}?{_SUFFIX})"
+    rf"|(?P<accented>{commands('accent')}\s?\{{?\s?\\?[A-Za-z]+\s?\}}?{_SUFFIX})"
     rf"|(?P<command>\\(?:left|right)\s?(?:\||\.|\\vert)|\\[A-Za-z]+|[α-ωΑ-Ω])(?P<index>{_SUFFIX})"
     r"|(?P<foreign>[^\W\d_A-Za-zα-ωΑ-Ω]+)"
     r"|(?P<sign>\*\*|<=|>=|!=(?!=)|==|=>|->|\+/?-(?=[\s\d\\(a-z√])|\\.|\S))",
@@ -84,12 +68,9 @@ def tokenize(text: str, known: Set[str] | None = None, *, grouping: bool = True)
 
     They are None for the reference itself. Without `grouping`, "120,240" is two numbers.
     """
-    if len(text) > MAX_FORMULA or len(text := latex_for_unicode(text)) > MAX_FORMULA:
+    if len(text) > MAX_FORMULA or len(text := standardised(text)) > MAX_FORMULA:
         raise TooLargeError
-    for trigger, pattern, replacement in _REWRITES:
-        if trigger in text:
-            text = pattern.sub(replacement, text)
-    return _Scanner(text, known, grouping).scan()
+    return _Scanner(_rewritten(text), known, grouping).scan()
 
 
 def looks_like_word(letters: str) -> bool:
@@ -198,7 +179,7 @@ class _Scanner:
         return name[0] != "func" or not following.startswith("of ")
 
     def _name_inside(self, letters: str) -> re.Match[str] | None:
-        inside = _NAME_INSIDE.fullmatch(letters) if len(letters) > 2 and letters != "cost" else None
+        inside = _NAME_INSIDE.fullmatch(letters) if len(letters) > 2 and letters not in SHORT_WORDS else None
         return inside if inside and set(inside[1] + inside[3]) <= {*self.known, *"xyz"} else None
 
     def _is_word(self, letters: str, start: int) -> bool:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from verifenv.verifiers import latex
 from verifenv.verifiers.math.tree import EMPTY, INFINITY, PI, REALS
 
 _GREEK = (
@@ -38,64 +39,8 @@ NAMES: dict[str, tuple[str, Any]] = {
     "cbrt": ("root", 3),
 }
 
-# Each kind of token, with its other spellings.
-_SPELLINGS = {
-    "+": "",
-    "-": "",
-    "*": r"\cdot \times \ast × · ⋅ ∙ ∗",
-    "/": r"\div ÷ ∕ ⁄",
-    "^": "**",
-    "pm": r"\pm ± +/-",
-    "mp": r"\mp ∓",
-    "=": "==",
-    "~": r"\approx \sim \simeq ≈ ≃",
-    "<": r"\lt",
-    ">": r"\gt",
-    "<=": r"\le \leq \leqslant \leqq ≤ ⩽ ≦",
-    ">=": r"\ge \geq \geqslant \geqq ≥ ⩾ ≧",
-    "!=": r"\ne \neq ≠",
-    "in": r"\in ∈",
-    "union": r"\cup \bigcup ∪",
-    "meet": r"\cap ∩",
-    "minus": r"\setminus \backslash \smallsetminus ∖",
-    "and": r"\land \wedge ∧ 和 且",
-    "or": r"\lor \vee ∨ 或 或者",
-    ",": "、",
-    "(": "",
-    ")": "",
-    "[": r"\lbrack",
-    "]": r"\rbrack",
-    "{": "",
-    "}": "",
-    "\\{": r"\lbrace",
-    "\\}": r"\rbrace",
-    "⟨": r"\langle 〈",
-    "⟩": r"\rangle 〉",
-    "⌊": r"\lfloor",
-    "⌋": r"\rfloor",
-    "⌈": r"\lceil",
-    "⌉": r"\rceil",
-    "|": r"\vert \mid ∣",
-    "|(": r"\left| \lvert \left\vert",
-    "|)": r"\right| \rvert \right\vert",
-    "%": r"\%",
-    "°": r"\degree \circ \textdegree",
-    "frac": r"\frac \dfrac \tfrac \cfrac \nicefrac \sfrac",
-    "binom": r"\binom \dbinom \tbinom",
-    "over": r"\over",
-    "choose": r"\choose",
-    "row": r"\\ \cr",
-    "gap": r"\quad \qquad",
-    "angle": r"\angle \triangle ∠ △",
-    ";": "",
-    ":": r"\colon ∶",
-    "!": "",
-    "_": "",
-    "&": "",
-}
-
 SIGNS: dict[str, tuple[str, Any]] = {
-    **{sign: (kind, kind) for kind, others in _SPELLINGS.items() for sign in (kind, *others.split())},
+    **{sign: (kind, kind) for kind, others in latex.SIGNS.items() for sign in (kind, *others.split())},
     **{f"\\{name}": token for name, token in NAMES.items()},
     **{f"\\var{name}": ("sym", name) for name in ("epsilon", "theta", "phi", "rho")},
     **{chr(0x3B1 + index): NAMES[name] for index, name in enumerate(_GREEK)},
@@ -119,10 +64,12 @@ SIGNS: dict[str, tuple[str, Any]] = {
 del SIGNS["~"]  # in LaTeX it is a space
 
 IGNORED = frozenset(
-    r"""\left \right \left. \right. \big \Big \bigg \Bigg \bigl \bigr \Bigl \Bigr \biggl \biggr \middle
-    \displaystyle \textstyle \boxed \fbox \framebox \underline \rm \bf \large \Large \hline \checkmark
-    \square \blacksquare \qed \euro \pounds \, \; \: \! \( \) \[ \] \$ $ ~ ` " “ ” #""".split()
-) | {"\\ ", "\\\n", "\\"}
+    [
+        *" ".join(latex.ROLES[role] for role in ("box", "style", "ornament")).split(),
+        *r'\left. \right. \, \; \: \! \( \) \[ \] \$ $ ~ ` " “ ” #'.split(),
+        *("\\ ", "\\\n", "\\"),
+    ]
+)
 
 # Runs of letters that are too short to tell from a product by their spelling.
 SHORT_WORDS = {

@@ -3,14 +3,13 @@
 import re
 
 from verifenv.core import Result, abstain, rejected
+from verifenv.verifiers.latex import MARKUP
 from verifenv.verifiers.math.prose import Reading
 from verifenv.verifiers.math.tokens import looks_like_word
 from verifenv.verifiers.math.vocabulary import NAMES
 from verifenv.verifiers.numerals import NUMBER_WORDS
 
-_MARKUP = re.compile(
-    r"\\(?:text[a-z]*|math[a-z]{2}|mbox|boxed|rm|bf|left|right|q?quad)\b|\\[ ,;!()\[\]]|[{}$*`\"“”~]"
-)
+_MARKUP = re.compile(rf"{MARKUP}|[{{}}$*`\"“”~]")
 _IS_FORMULA = re.compile(r"[\d^=+]")
 _CHOICE = re.compile(r"\(?([A-H])\)?|\(([a-e])\)")
 _PHRASE = re.compile(

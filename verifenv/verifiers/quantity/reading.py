@@ -9,6 +9,7 @@ from typing import NamedTuple
 from verifenv.core import Result, abstain, rejected
 from verifenv.verifiers.answers.assertions import FUNCTION_WORDS, asserted, may_stand_alone, words_between
 from verifenv.verifiers.answers.surroundings import CLOSERS
+from verifenv.verifiers.latex import commands
 from verifenv.verifiers.math.arithmetic import EXACT, TooFineError, UndefinedError
 from verifenv.verifiers.math.grammar import parse
 from verifenv.verifiers.math.identity import Decider
@@ -22,9 +23,9 @@ from verifenv.verifiers.quantity.units import Unit, read_unit
 _MAX_QUANTITIES = 40  # in one statement
 _ATOM = (
     r"(?:(?:\d+(?:,\d{3}(?!\d))*(?:\.\d+)?|\.\d+)(?:\.?[eE][-+]?\d+)?"
-    r"|\\(?:[dtc]?frac|sqrt|pi)(?![a-z])|[π√]|(?:sqrt|pi)\b)"
+    rf"|{commands('frac')}|\\(?:sqrt|pi)(?![a-z])|[π√]|(?:sqrt|pi)\b)"
 )
-_SIGNS = r"(?:[-+*/^×·⋅÷(){} ]|\\times|\\cdot|\\div)"
+_SIGNS = rf"(?:[-+*/^×·⋅÷(){{}} ]|{commands('*', '/')})"
 _VALUE = re.compile(
     rf"(?<![\w^_.'])(?<![_^]\{{)(?<!\^-)(?<!\^\{{-)"  # not inside a name or an exponent
     rf"(?:[-+] ?)?[({{]{{0,60}}[-+]?{_ATOM}(?:{_SIGNS}{{0,12}}{_ATOM})*(?: ?[)}}])*"
