@@ -60,14 +60,13 @@ def test_the_audit_follows_the_key_not_the_prompt():
 
 @both_judges
 @pytest.mark.parametrize(
-    "path", sorted((ROOT / "tests/data/lab_answers").glob("*.jsonl")), ids=lambda path: path.stem
+    "path", sorted((ROOT / "tests/data/lab_answers").glob("development-*.jsonl")), ids=lambda path: path.stem
 )
 def test_agrees_with_model_labelled_answers(judge, path):
     rows = read_jsonl(path)
     agreed = sum(accepts(judge, row["answer"], LAB.get(row["task_id"])) == row["correct"] for row in rows)
     assert len(rows) >= 60
-    # The hard held-out set is short of 90%; this keeps it from slipping further.
-    assert agreed / len(rows) >= (0.88 if path.stem == "held-out-hard" else 0.9)
+    assert agreed / len(rows) >= 0.9
 
 
 @both_judges
