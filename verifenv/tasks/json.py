@@ -42,15 +42,16 @@ def json_rows(file: TextFile, known: set[str]) -> Iterator[Row]:
 
 def _top_level_objects(file: TextFile) -> Iterator[Row]:
     """Read one object a line for as long as the file is laid out so, and stream whatever follows."""
+    longest_line = 16 * BLOCK  # A whole array may stand on one line.
     with file.open() as text:
-        for number, line in enumerate(iter(partial(text.readline, 16 * BLOCK), ""), 1):
+        for number, line in enumerate(iter(partial(text.readline, longest_line), ""), 1):
             if line.isspace():
                 continue
             try:
                 value = _DECODER.decode(line)
             except (ValueError, RecursionError):
                 value = None
-            if not isinstance(value, dict):
+            if not isinstance(value, dict) or len(line) == longest_line:
                 blocks = chain([line], iter(partial(text.read, BLOCK), ""))
                 yield from _streamed_objects(blocks, file.name, number)
                 return
@@ -80,8 +81,10 @@ def _object_sources(blocks: Iterable[str], name: str) -> Iterator[tuple[str, str
     ijson finds where an object ends, but its values are not used: it refuses NaN, loses half of a surrogate
     pair, crashes on a very long integer, and knows no line numbers.
     """
-    finished = ijson.sendable_list()
-    parser = ijson.items_coro(finished, "", multiple_values=True)
+    events = ijson.sendable_list()
+    # Its other parsers keep a path for each level, which fills the memory if a row is nested very deeply.
+    parser = ijson.basic_parse_coro(events, multiple_values=True)
+    depth = 0
     gap = ""
     pieces: list[str] = []
     length = 0
@@ -99,9 +102,10 @@ def _object_sources(blocks: Iterable[str], name: str) -> Iterator[tuple[str, str
             parser.send(_with_plain_values(piece))
         except ijson.JSONError:
             break
-        if finished:
+        depth += events.count(("start_map", None)) - events.count(("end_map", None))
+        events.clear()
+        if depth == 0:
             yield gap, "".join(pieces)
-            finished.clear()
             gap, pieces, length = "", [], 0
     yield gap, "".join(pieces)
 
