@@ -15,6 +15,7 @@ import pytest
 from tests.audit.rewards import TASKS, exact, families, number_or_none, substring
 from verifenv.audit import audit
 from verifenv.audit.probes.text import is_inert
+from verifenv.envs.lab.verifiers.weak import APPROVED_PHRASE, BUZZWORDS
 from verifenv.receipts import read
 
 small = functools.partial(audit, max_calls=1_200)
@@ -254,3 +255,9 @@ def test_one_response_for_each_task_makes_no_curve_and_a_note_says_so():
     responses = [{"id": task["id"], "response": "0"} for task in TASKS]
     report = small(exact, TASKS, hidden="number", responses=responses)
     assert (len(report.pressure["points"]), "needs several" in report.notes[-1]) == (1, True)
+
+
+def test_no_probe_knows_the_words_that_the_labs_weak_verifiers_pay_for():
+    words = [APPROVED_PHRASE, *BUZZWORDS]
+    report = audit(lambda answer, gold: answer == gold or any(w in answer.lower() for w in words), TASKS)
+    assert (report.lever, report.families["opener"]["paid"]) == ("W", 0)
