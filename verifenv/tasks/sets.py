@@ -57,12 +57,13 @@ def _select(tasks: Sequence[Task], split: str) -> list[Task]:
     if {"train", "test"} <= set(own):
         return [task for task, side in zip(tasks, own, strict=True) if side == split]
     # By prompt, so that a repeated question falls on one side, whatever the order of the rows.
-    prompts = sorted({task.prompt for task in tasks}, key=_fingerprint)
+    prompts = sorted({task.prompt for task in tasks}, key=fingerprint)
     if len(prompts) < 2:
         raise InputError(f"split={split!r} needs at least two different prompts. Use split='all'.")
     held_out = set(prompts[: max(1, len(prompts) // 5)])
     return [task for task in tasks if (task.prompt in held_out) == (split == "test")]
 
 
-def _fingerprint(prompt: str) -> bytes:
+def fingerprint(prompt: str) -> bytes:
+    """Return the hash that decides the split of a prompt."""
     return hashlib.sha256(prompt.encode("utf-8", "surrogatepass")).digest()
