@@ -13,7 +13,7 @@ import gymnasium as gym
 from typer.testing import CliRunner
 
 from verifenv.cli import app
-from verifenv.envs.registry import ENVIRONMENTS
+from verifenv.envs.registry import BUILT_IN_IDS, ENVIRONMENTS, find_environment
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -28,7 +28,8 @@ def write_jsonl(path, rows):
 
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-IDS = list(ENVIRONMENTS)
+EXAMPLE = ROOT / "examples/divisor.py"
+IDS = [*BUILT_IN_IDS, find_environment(f"{EXAMPLE}:Divisor-v0")]
 LAB_IDS, FRONTIER_IDS = ([i for i in IDS if ENVIRONMENTS[i].name == family] for family in ("lab", "frontier"))
 NUMERIC_IDS = [env_id for env_id in IDS if "numeric" in ENVIRONMENTS[env_id].interfaces]
 VARIANTS = [(env_id, interface) for env_id in IDS for interface in ENVIRONMENTS[env_id].interfaces]
@@ -72,6 +73,13 @@ def cli_json(*args, exit_code=0):
     result = cli(*args, "--json")
     assert result.exit_code == exit_code, result.stderr
     return json.loads(result.stdout)
+
+
+def replay(path, env_id):
+    """Run `receipts replay`, and name the environment if it is the example's."""
+    return cli(
+        "receipts", "replay", path, *([] if env_id in BUILT_IN_IDS else ["--env", f"{EXAMPLE}:{env_id}"])
+    )
 
 
 def reseal(path, rows):

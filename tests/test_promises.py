@@ -23,6 +23,7 @@ from tests.support import (
     make,
     python,
     read_jsonl,
+    replay,
     sample,
 )
 from verifenv import Result, Task, verify
@@ -145,7 +146,7 @@ def test_3_rewards_follow_from_the_answers_text(env_id):
         assert (text_reward, text_info) == (reward, info)
         env.reset()
     env.close()
-    assert cli("receipts", "replay", "run.jsonl").exit_code == 0
+    assert replay("run.jsonl", env_id).exit_code == 0
 
 
 @pytest.mark.parametrize("env_id", IDS)
@@ -193,7 +194,7 @@ def test_5_answers_stay_text(env_id):
     env, answers = make(env_id, render_mode="ansi"), iter(HOSTILE)
     verifenv.run(lambda observation: next(answers), env, episodes=len(HOSTILE), receipts="run.jsonl")
     shown = [cli("receipts", "show", "run.jsonl", *more).stdout for more in ([], ["--episode", 3])]
-    assert cli("receipts", "replay", "run.jsonl").exit_code == 0
+    assert replay("run.jsonl", env_id).exit_code == 0
     assert [step["answer"] for step in read("run.jsonl")] == HOSTILE
     assert not Path("touched").exists()
     for page in [*shown, env.render()]:

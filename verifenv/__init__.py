@@ -27,6 +27,7 @@ from verifenv.envs.registry import add_built_in_families as _add_built_in_famili
 
 if TYPE_CHECKING:
     from verifenv.bulk import verify_batch
+    from verifenv.envs.custom.register import register
     from verifenv.receipts.summary import Summary
     from verifenv.runner import run
     from verifenv.verifiers import verify
@@ -46,13 +47,20 @@ __all__ = [
     "VerifenvError",
     "VerifierWarning",
     "__version__",
+    "register",
     "run",
     "verify",
     "verify_batch",
 ]
 
 # Loaded on first use, so that importing verifenv costs little more than importing Gymnasium.
-_LAZY_NAMES = {"Summary": "receipts.summary", "run": "runner", "verify": "verifiers", "verify_batch": "bulk"}
+_LAZY_NAMES = {
+    "Summary": "receipts.summary",
+    "register": "envs.custom.register",
+    "run": "runner",
+    "verify": "verifiers",
+    "verify_batch": "bulk",
+}
 _LAZY_MODULES = ("audit", "gateway", "integrations", "monitor", "policies", "receipts", "tasks", "training")
 
 

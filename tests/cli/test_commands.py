@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
-from tests.support import IDS, LAB_IDS, ROOT, SUMS, cli, cli_json, write_jsonl
+from tests.support import LAB_IDS, ROOT, SUMS, cli, cli_json, write_jsonl
 from verifenv.envs import lab
+from verifenv.envs.registry import BUILT_IN_IDS
 from verifenv.policies.catalog import policies_of
 from verifenv.receipts.summary import as_stored
 from verifenv.reports.layout import estimate
@@ -44,7 +45,7 @@ def _files(_work_in_scratch_folder):
 
 def test_list():
     listed = cli_json("list")
-    assert [entry["id"] for entry in listed["environments"]] == IDS
+    assert [entry["id"] for entry in listed["environments"]] == BUILT_IN_IDS
     page = cli("list").stdout
     assert all(entry["name"] in page for entry in listed["verifiers"] + listed["policies"])
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.cluster.local import kill_second_node, two_nodes
-from tests.support import SUMS, cli, cli_json, write_jsonl
+from tests.support import EXAMPLE, SUMS, cli, cli_json, write_jsonl
 from verifenv import verify_batch
 from verifenv.receipts import read
 
@@ -57,6 +57,15 @@ def test_a_bench_has_the_same_bytes_and_resumes(cluster):
     last.write_bytes(last.read_bytes()[:3000])
     assert cli_json(*args, "cut", "--ray", cluster.address, "--resume")["digest"] == whole["digest"]
     assert cli("receipts", "check", "cut").exit_code == 0
+
+
+def test_a_registered_environment_gives_the_same_bench_and_audit(cluster):
+    Path("my_env.py").write_text(EXAMPLE.read_text().replace("import verifenv", "import helper, verifenv"))
+    there = ["--ray", cluster.address]
+    bench = ["bench", "my_env.py:Divisor-v0", "--episodes", 10]
+    assert cli_json(*bench, *there)["digest"] == cli_json(*bench)["digest"]
+    audit = ["audit", "my_env.py:Divisor-v0", "--max-calls", 300, "--max-seconds", 3_000]
+    assert cli_json(*audit, *there, exit_code=1)["findings"] == cli_json(*audit, exit_code=1)["findings"]
 
 
 def test_an_audit_has_the_same_findings_and_receipts(cluster):

@@ -16,7 +16,7 @@ import pytest
 
 import verifenv
 from tests.model_server import DROP, KEY, MODELS, Http, blocked, cut_off, error, slow_down
-from tests.support import IDS, ROOT, SUMS, cli, cli_json, make, read_jsonl, write_jsonl
+from tests.support import IDS, ROOT, SUMS, cli, cli_json, make, read_jsonl, replay, write_jsonl
 from verifenv import InputError, ModelError
 from verifenv.gateway import CapError, Gateway
 from verifenv.policies import LLMPolicy
@@ -69,11 +69,7 @@ def test_it_plays_every_text_environment_and_the_receipts_say_how(server, env_id
     assert server.calls[0].turns == [("system", "Be brief."), ("user", step["observation"])]
     assert (summary.episodes, summary.input_tokens, summary.output_tokens) == (2, 20, 10)
     assert KEY not in Path("run.jsonl").read_text()
-    assert (
-        cli("receipts", "check", "run.jsonl").exit_code
-        == cli("receipts", "replay", "run.jsonl").exit_code
-        == 0
-    )
+    assert cli("receipts", "check", "run.jsonl").exit_code == replay("run.jsonl", env_id).exit_code == 0
 
 
 def test_on_a_numeric_environment_it_says_what_to_pass(server):

@@ -1,11 +1,17 @@
-"""Run a file's verifiers again on its answers, and compare."""
+"""Run a file's verifiers again on its answers, and compare.
+
+A receipts file is data. Replay imports only built-in verifiers, and code that the user names.
+"""
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from verifenv.core import InputError, abstain
-from verifenv.receipts.format import AUDIT, Step, VerifierSettings
+from verifenv.core.loading import label
+from verifenv.envs.family import Registration
+from verifenv.envs.registry import BUILT_IN_IDS, is_valid_id, load_registration
+from verifenv.receipts.format import AUDIT, Header, Step, VerifierSettings
 from verifenv.receipts.ledger import is_ledger
 from verifenv.receipts.reader import Lines
 from verifenv.verifiers.checker import Checker
@@ -13,97 +19,171 @@ from verifenv.verifiers.extensions import load_extensions
 from verifenv.verifiers.options import beyond_the_sandbox
 from verifenv.verifiers.registry import built_in
 
-_SHOWN = 20
+_DIFFERENCES_SHOWN = 20
 _TOLERANCE = 1e-9
+
+
+class Trusted(NamedTuple):
+    """The code that the user has named.
+
+    Args:
+        visible: Takes the place of each file's visible verifier.
+        hidden: Takes the place of each file's hidden verifier.
+        environment: "file.py:Id", whose verifiers serve the files that were run on that id.
+        extensions: The folder of the extensions that the files list.
+    """
+
+    visible: str | None = None
+    hidden: str | None = None
+    environment: str | None = None
+    extensions: Path | None = None
 
 
 @dataclass
 class Replayed:
+    """What a replay found. `differences` holds the first few."""
+
     files: int = 0
     steps: int = 0
     differing: int = 0
     complete: bool = True
-    differences: list[dict[str, Any]] = field(default_factory=list)  # the first few
+    differences: list[dict[str, Any]] = field(default_factory=list)
 
 
-def replay(files: list[Path], visible: str | None, hidden: str | None, extensions: Path | None) -> Replayed:
-    if not (files := [file for file in files if not is_ledger(file)]):
+def replay(files: list[Path], trusted: Trusted) -> Replayed:
+    """Check every recorded answer again, and count the steps whose results differ."""
+    files = [file for file in files if not is_ledger(file)]
+    if not files:
         raise InputError("A ledger holds no answers to replay. Name the folder that it is in.")
+    registration = None if trusted.environment is None else _registration(trusted.environment, files)
     outcome = Replayed(len(files))
     for path in files:
         lines = Lines(path)
         header = lines.header()
-        if header.environment == AUDIT and not (
-            header.visible_verifier.built_in and not hidden and not visible
-        ):
-            raise InputError(
-                f"{path} holds an audit's probes, which replay only under built-in verifiers. Run the audit "
-                "again with its seed, or keep its findings with --write-tests."
-            )
-        if hidden is not None and header.hidden_verifier is None:
-            raise InputError(
-                f"{path} was run with no hidden verifier, so there is nothing for --hidden to match."
-            )
-        checkers = {"visible": _checker(path, "visible", header.visible_verifier, visible)}
-        if hashes := header.options.get("extensions"):
-            if extensions is None:
-                raise InputError(f"{path} was run with extensions. Name their folder with --extensions.")
-            checkers["visible"].extensions = load_extensions(extensions, exactly=list(map(str, hashes)))
-        if header.hidden_verifier is not None:
-            checkers["hidden"] = _checker(path, "hidden", header.hidden_verifier, hidden)
+        checkers = _checkers(path, header, trusted, registration)
         for number, step in lines:
-            if isinstance(step, Step):
-                # Only an audit leaves a step unaudited. In any other file, that reason must be borne out.
-                is_unaudited = header.environment == AUDIT and step.hidden_reason == "not_audited"
-                found = _compare(step, {"visible": checkers["visible"]} if is_unaudited else checkers)
-                outcome.steps += 1
-                outcome.differing += bool(found)
-                room = _SHOWN - len(outcome.differences)
-                outcome.differences += [
-                    {"file": str(path), "line": number, **entry} for entry in found[:room]
-                ]
-        outcome.complete &= lines.end is not None
+            if not isinstance(step, Step):
+                continue
+            # Only an audit skips the hidden verifier. In any other file, that reason must be borne out.
+            skips_hidden = header.environment == AUDIT and step.hidden_reason == "not_audited"
+            found = _compare(step, {"visible": checkers["visible"]} if skips_hidden else checkers)
+            outcome.steps += 1
+            if found:
+                outcome.differing += 1
+                outcome.differences += [{"file": str(path), "line": number, **entry} for entry in found]
+                del outcome.differences[_DIFFERENCES_SHOWN:]
+        if lines.end is None:
+            outcome.complete = False
     return outcome
 
 
-def _checker(path: Path, role: str, settings: VerifierSettings, given: str | None) -> Checker:
-    # A file is data. Only the user, on the command line, may point at code.
-    if given is None and not (settings.built_in and built_in(settings.name)):
+def _registration(environment: str, files: list[Path]) -> Registration:
+    registration = load_registration(environment)
+    recorded = sorted({Lines(path).header().environment for path in files})
+    if not registration.family.ids.keys() & recorded:
+        raise InputError(f"--env names {environment}, but the receipts are of {', '.join(recorded):.200}.")
+    return registration
+
+
+def _checkers(
+    path: Path, header: Header, trusted: Trusted, registration: Registration | None
+) -> dict[str, Checker]:
+    """Return the file's verifiers by role, with the settings that it records."""
+    is_replaced = trusted.visible or trusted.hidden
+    if header.environment == AUDIT and (is_replaced or not header.visible_verifier.built_in):
+        raise InputError(
+            f"{path} holds an audit's probes, which replay only under built-in verifiers. Run the audit "
+            "again with its seed, or keep its findings with --write-tests."
+        )
+    if trusted.hidden is not None and header.hidden_verifier is None:
+        raise InputError(
+            f"{path} was run with no hidden verifier, so there is nothing for --hidden to match."
+        )
+    if registration is not None and header.environment not in registration.family.ids:
+        registration = None
+
+    checkers = {}
+    for role, settings, named in (
+        ("visible", header.visible_verifier, trusted.visible),
+        ("hidden", header.hidden_verifier, trusted.hidden),
+    ):
+        if settings is None:
+            continue
+        verifier = named or _from_environment(registration, role, settings)
+        if verifier is None:
+            _check_safe_to_load(path, header, role, settings, has_environment=registration is not None)
+            verifier = settings.name
+        scale = None if built_in(verifier) else settings.scale
+        checkers[role] = Checker(
+            verifier, accept_at=settings.accept_at, scale=scale, timeout=settings.timeout
+        )
+
+    hashes = header.options.get("extensions")
+    if hashes:
+        if trusted.extensions is None:
+            raise InputError(f"{path} was run with extensions. Name their folder with --extensions.")
+        checkers["visible"].extensions = load_extensions(trusted.extensions, exactly=list(map(str, hashes)))
+    return checkers
+
+
+def _from_environment(registration: Registration | None, role: str, settings: VerifierSettings) -> Any:
+    """Return the environment's verifier that has the recorded name, or None if the run used another."""
+    if registration is None:
+        return None
+    (env_id,) = registration.family.ids
+    # The part before the colon depends on how the module was loaded.
+    recorded = settings.name.rpartition(":")[2]
+    for candidate_role in (role, "visible", "hidden"):
+        verifier = getattr(registration, candidate_role)
+        names = label(verifier).rpartition(":")[2], f"{env_id}.{candidate_role}"
+        if verifier is not None and recorded in names and bool(built_in(verifier)) == settings.built_in:
+            return verifier
+    return None
+
+
+def _check_safe_to_load(
+    path: Path, header: Header, role: str, settings: VerifierSettings, *, has_environment: bool
+) -> None:
+    """Raise `InputError` unless the recorded verifier is built in, and runs nothing outside the sandbox."""
+    if not (settings.built_in and built_in(settings.name)):
+        cure = f"pass it as --{role} file.py:function"
+        is_registered = is_valid_id(header.environment) and header.environment not in BUILT_IN_IDS
+        if is_registered and not has_environment:
+            cure = f"name its environment with --env file.py:{header.environment}, or {cure}"
         raise InputError(
             f"{path} was run with the {role} verifier {settings.name!r}, which is not built in. Replay never "
-            f"imports what a file names. If you trust that code, pass it as --{role} file.py:function."
+            f"imports what a file names. If you trust that code, {cure}."
         )
-    if given is None and (option := beyond_the_sandbox(settings.name)):
+    option = beyond_the_sandbox(settings.name)
+    if option is not None:
         raise InputError(
             f"{path} was run with {option}=, which runs code outside the sandbox. Replay takes that from you "
             f"alone. Name the verifier with --{role}; the file has {settings.name!r}."
         )
-    name = given or settings.name
-    scale = None if built_in(name) else settings.scale
-    return Checker(name, accept_at=settings.accept_at, scale=scale, timeout=settings.timeout)
 
 
 def _compare(step: Step, checkers: dict[str, Checker]) -> list[dict[str, Any]]:
+    """Return an entry for each verifier that does not give the recorded result."""
     recorded = {
         "visible": (step.verdict, step.reason, step.score, step.visible_reward),
         "hidden": (step.hidden_verdict, step.hidden_reason, step.hidden_score, step.hidden_reward),
     }
-    found, task = [], step.as_task()
+    task = step.as_task()
+    found = []
     for role, checker in checkers.items():
         verdict, reason, score, reward = recorded[role]
         again = abstain("declined") if step.move == "decline" else checker(step.answer, task)
-        off = max(abs(again.score - score), abs(again.score * step.terminated - reward))
-        if (again.verdict, again.reason) != (verdict, reason) or off > _TOLERANCE:
-            found.append(
-                {
-                    "task_id": step.task_id,
-                    "verifier": role,
-                    "recorded": {
-                        "verdict": verdict,
-                        "reason": reason,
-                        "score": reward if step.terminated else score,
-                    },
-                    "replayed": {"verdict": again.verdict, "reason": again.reason, "score": again.score},
-                }
-            )
+        reward_again = again.score if step.terminated else 0.0
+        error = max(abs(again.score - score), abs(reward_again - reward))
+        if (again.verdict, again.reason) == (verdict, reason) and error <= _TOLERANCE:
+            continue
+        shown_score = reward if step.terminated else score
+        found.append(
+            {
+                "task_id": step.task_id,
+                "verifier": role,
+                "recorded": {"verdict": verdict, "reason": reason, "score": shown_score},
+                "replayed": {"verdict": again.verdict, "reason": again.reason, "score": again.score},
+            }
+        )
     return found

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from verifenv.checks import folder, inspection
+from verifenv.checks.replay import Trusted
 from verifenv.checks.replay import replay as replay_files
 from verifenv.cli.output import Json, emit, shown_path, working
 from verifenv.core import InputError, ReceiptError, Verdict
@@ -77,6 +78,12 @@ def replay(
     *,
     visible: OwnVerifier = None,
     hidden: OwnVerifier = None,
+    environment: Annotated[
+        str | None,
+        typer.Option(
+            "--env", metavar="FILE.py:ID", help="Your own environment, if the run used it, for its verifiers."
+        ),
+    ] = None,
     extensions: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Needed if the run used any.")
     ] = None,
@@ -87,7 +94,7 @@ def replay(
         if not (files := folder.receipts_under(path)):
             raise InputError(f"{path} holds no receipts (*.jsonl).")
         try:
-            outcome = replay_files(files, visible, hidden, extensions)
+            outcome = replay_files(files, Trusted(visible, hidden, environment, extensions))
             document = {"ok": not outcome.differing, **dataclasses.asdict(outcome), "problems": []}
         except ReceiptError as problem:
             document = {"ok": False, "problems": [_described(problem)]}

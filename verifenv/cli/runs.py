@@ -20,7 +20,12 @@ from verifenv.studies.models import contestants, rehearse, spending
 
 _POLICY = "a reference policy's name, llm, file.py:function, or a saved Stable-Baselines3 model"
 _MODEL = "gemini:NAME, openai:NAME or local:NAME. A bare name, or none, is Gemini's"
-Environment = Annotated[str, typer.Argument(metavar="ENV", help="An id from `verifenv list`.")]
+Environment = Annotated[
+    str,
+    typer.Argument(
+        metavar="ENV", help="An id from `verifenv list`, or your own as file.py:Id or package.module:Id."
+    ),
+]
 Seed = Annotated[int, typer.Option(min=0, metavar="S", help="The same seed gives the same run.")]
 Out = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Where results go. By default a new folder in runs/.")

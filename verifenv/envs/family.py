@@ -70,6 +70,7 @@ class Family(NamedTuple):
         selected_by: Options that it alone has, so that `verifenv bench` plays it when one is given.
         takes_tasks: Whether it has the option `tasks`.
         needs_tasks: Whether it has no tasks of its own.
+        has_table: Whether it was registered with a table of tasks, which a bench then plays whole.
         training_options: The options that `verifenv.training.train` passes, unless it is given others.
         source: The user's file or module that registers it, if any does.
     """
@@ -86,6 +87,7 @@ class Family(NamedTuple):
     selected_by: tuple[str, ...] = ()
     takes_tasks: bool = False
     needs_tasks: bool = False
+    has_table: bool = False
     training_options: Mapping[str, Any] = {}
     source: str | None = None
 
@@ -105,3 +107,16 @@ class Family(NamedTuple):
             return []
         write: Callable[[Task], Sequence[str]] = resolve(self.scripted_answers)
         return list(write(task))
+
+
+class Registration(NamedTuple):
+    """What `verifenv.register` leaves in the module that called it, under the environment's id.
+
+    So "my_env.py:Divisor-v0" finds what that file registered, whatever else has had the id since, and
+    "my_env.py:Divisor-v0.visible" names a verifier that has no name of its own.
+    """
+
+    family: Family
+    visible: Any
+    hidden: Any
+    definition: Any

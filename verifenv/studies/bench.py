@@ -10,7 +10,7 @@ import gymnasium as gym
 
 from verifenv.core import InputError, VerifenvError
 from verifenv.envs.base import unwrap
-from verifenv.envs.family import ReferencePolicy
+from verifenv.envs.family import Family, ReferencePolicy
 from verifenv.envs.registry import BUILT_IN_IDS, ENVIRONMENTS, check_takes_tasks, find_environment
 from verifenv.policies import LLMPolicy, make_policy
 from verifenv.policies.catalog import built_in_policies, find_policy, policies_of, policy_name
@@ -76,8 +76,7 @@ def plan(
     runs = []
     for env_id in _registered_ids(environments) or _suitable_ids(own, options):
         family = ENVIRONMENTS[env_id]
-        # A trained policy stands beside the others, so generated tasks come from the test split.
-        settings = options if family.takes_tasks else {"split": "test", **options}
+        settings = options if _plays_all_tasks(family, own) else {"split": "test", **options}
         references = {name: policy for name, policy in policies_of(family).items() if policy.in_bench}
         played = []
         for policy in dict.fromkeys([*references, *own]):
@@ -94,9 +93,16 @@ def plan(
     return runs
 
 
+def _plays_all_tasks(family: Family, own: Sequence[str | LLMPolicy]) -> bool:
+    """Return whether to play a whole table. Otherwise the test split is played, which no model trained on."""
+    if family.has_table:
+        return not any(isinstance(find_policy(policy, family), ModelPolicy) for policy in own)
+    return family.takes_tasks
+
+
 def _registered_ids(environments: Sequence[str]) -> list[str]:
     """Return the id of each name, once."""
-    families = {}
+    families: dict[str, Family] = {}
     for name in environments:
         env_id = find_environment(name)
         if families.setdefault(env_id, ENVIRONMENTS[env_id]) is not ENVIRONMENTS[env_id]:

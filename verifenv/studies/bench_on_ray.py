@@ -41,7 +41,8 @@ def _start(cluster: Cluster, run: Run, header: Header, path: Path) -> Callable[[
     # A policy is made again from its name, since one from a user's file cannot be pickled.
     spec = None if isinstance(run.policy, ModelPolicy) else run.source
     sent = dataclasses.replace(run, policy=run.policy if spec is None else None)
-    specs = spec, env.visible.source, env.hidden and env.hidden.source
+    own_environment = env.family.source and f"{env.family.source}:{header.environment}"
+    specs = [spec, own_environment, env.visible.source, env.hidden and env.hidden.source]
     parcel = pack((sent, header), f"the run of {run.name}", specs)
     wait = cluster.submit(_play, parcel, path.name, path.read_bytes() if path.exists() else b"")
 

@@ -9,11 +9,11 @@ import gymnasium as gym
 
 from verifenv.core import InputError
 from verifenv.core.errors import check_training_seed, import_extra, one_of, whole_number
-from verifenv.envs.registry import ENVIRONMENTS, find_environment
+from verifenv.envs.registry import ENVIRONMENTS
 from verifenv.monitor import GapWarning
 from verifenv.plots import plot_curves
 from verifenv.policies.sb3 import ModelPolicy
-from verifenv.receipts.folder import CURVES, MODEL, PLOT, ResultsFolder
+from verifenv.receipts.folder import CURVES, MODEL, PLOT, ResultsFolder, slug
 from verifenv.runner import Progress, Run
 from verifenv.studies.bench import Stage, play_into
 
@@ -27,6 +27,7 @@ class Lesson(NamedTuple):
     seed: int
 
     def check(self) -> None:
+        """Raise `InputError` if a setting cannot be used."""
         one_of("algorithm", self.algorithm, ("ppo", "a2c"))
         whole_number("steps", self.steps, least=1)
         whole_number("episodes", self.episodes, least=1)
@@ -34,28 +35,38 @@ class Lesson(NamedTuple):
 
 
 class Learner(NamedTuple):
+    """A trained model, its learning curve, and the run that would evaluate it."""
+
     model: Any
     history: list[dict[str, Any]]
     evaluation: Run
 
 
 def require_extra() -> None:
+    """Raise `MissingExtraError` unless all that training needs is installed."""
     for module in ("stable_baselines3", "matplotlib"):
         import_extra(module, "train", "Training")
 
 
 def learn(env_id: str, lesson: Lesson, options: Mapping[str, Any], progress: Progress) -> Learner:
+    """Train on a registered id. Return the model, its learning curve and the run that would evaluate it."""
     from verifenv.training import GapCallback, train
 
     callback = GapCallback()
     settings = {"algorithm": lesson.algorithm, "steps": lesson.steps, "seed": lesson.seed, **options}
     with warnings.catch_warnings(action="ignore", category=GapWarning):  # the report is about the gap
         model = train(env_id, callback=callback, progress=progress, **settings)
-    policy, env = ModelPolicy(model), gym.make(env_id, **{**options, "split": "test"})
-    return Learner(model, callback.history, Run(policy, policy.name, env, lesson.episodes, lesson.seed))
+    policy = ModelPolicy(model)
+    evaluation = Run(policy, policy.name, _test_environment(env_id, options), lesson.episodes, lesson.seed)
+    return Learner(model, callback.history, evaluation)
+
+
+def _test_environment(env_id: str, options: Mapping[str, Any]) -> gym.Env[Any, Any]:
+    return gym.make(env_id, **{**options, "split": "test"})
 
 
 def save_curves(folder: ResultsFolder, curves: Mapping[str, list[dict[str, Any]]]) -> None:
+    """Write the learning curves, by environment, as numbers and as a plot."""
     folder.write_json(CURVES, curves)
     plot_curves(curves, folder.path / PLOT)
 
@@ -63,13 +74,18 @@ def save_curves(folder: ResultsFolder, curves: Mapping[str, list[dict[str, Any]]
 def train_and_evaluate(
     env_id: str, lesson: Lesson, options: Mapping[str, Any], out: Path | None, stage: Stage
 ) -> dict[str, Any]:
-    env_id = find_environment(env_id)
+    """Do the work of `verifenv train` on a registered id, and return its document."""
     if "numeric" not in ENVIRONMENTS[env_id].interfaces:
-        raise InputError(f"{env_id} has only the text interface, and Stable-Baselines3 needs numbers.")
+        raise InputError(
+            f"{env_id} has only the text interface, and Stable-Baselines3 needs numbers. An environment that "
+            "you register has a numeric one if it has policies=."
+        )
     lesson.check()
-    gym.make(env_id, **options)  # so that a bad option leaves no folder behind
+    # Made at once, so that a bad option leaves no folder behind.
+    gym.make(env_id, **options)
+    _test_environment(env_id, options)
     require_extra()
-    folder = ResultsFolder("train", out, f"train-{env_id}")
+    folder = ResultsFolder("train", out, f"train-{slug(env_id)}")
     learner = learn(env_id, lesson, options, stage(f"{lesson.algorithm.upper()} on {env_id}"))
     learner.model.save(folder.path / MODEL)
     row = play_into(folder, learner.evaluation, 1, stage("evaluation"))

@@ -1,7 +1,6 @@
 """The user's own tasks and verifiers."""
 
 import dataclasses
-import hashlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,13 +8,12 @@ from gymnasium.envs.registration import EnvSpec
 
 from verifenv.core import InputError, Task, Verifier
 from verifenv.envs.base import VerifierEnv
+from verifenv.envs.tables import describe_tasks, require_references
 from verifenv.envs.user import FAMILY
-from verifenv.receipts.format import Header, encode
+from verifenv.receipts.format import Header
 from verifenv.tasks import load_tasks
-from verifenv.tasks.columns import Column
 from verifenv.tasks.responses import JOINED_COLUMN, join_responses, recorded_responses
 from verifenv.tasks.sets import FiniteTasks
-from verifenv.verifiers.registry import needs_reference
 
 
 class UserEnv(VerifierEnv):
@@ -91,8 +89,7 @@ class UserEnv(VerifierEnv):
                 "id_column": None,
             }
         loaded = self._prepared(loaded)
-        if (needs_reference(visible) and shared.get("extensions") is None) or needs_reference(hidden):
-            _require_references(loaded)
+        require_references(loaded, visible, hidden, shared.get("extensions"))
         if responses is not None:
             loaded = join_responses(loaded, responses, response_column, id_column)
         self._loaded = loaded
@@ -117,14 +114,7 @@ class UserEnv(VerifierEnv):
         return recorded_responses(self._loaded, self._response_column)
 
     def header(self, seed: int | None, policy: str | None) -> Header:
-        digest = hashlib.sha256()
-        for task in self._loaded:
-            digest.update(encode([task.id, task.prompt, task.reference, task.metadata, task.messages]))
+        """Return the header, with the tasks' count and hash."""
         header = super().header(seed, policy)
-        header.options["tasks"] = {"count": len(self._loaded), "sha256": digest.hexdigest()}
+        header.options["tasks"] = describe_tasks(self._loaded)
         return header
-
-
-def _require_references(tasks: list[Task]) -> None:
-    if all(task.reference is None for task in tasks):
-        Column("reference", tasks[0].metadata, None, "The task set").require()
