@@ -277,6 +277,18 @@ class TestReplay:
         assert answers == [("b", "1,001"), ("b#2", "")]
         assert (summary.episodes, summary.failed_replies, summary.visible_all) == (2, 1, 0.5)
 
+    def test_a_list_in_one_cell_is_several_responses_unless_it_is_a_chat(self):
+        chat = [{"role": "user", "content": "?"}, {"role": "assistant", "content": "8"}]
+        cells = [{"id": "a", "responses": ["007", 9, chat, None]}, {"id": "b", "responses": chat}]
+        rows = [row | cell for row, cell in zip(ROWS, cells, strict=True)]
+        expected = [("a", "007"), ("a#2", "9"), ("a#3", "8"), ("b", "8")]
+        assert self.answers(tasks=rows)[1] == expected
+        assert self.answers(tasks=ROWS, responses=cells)[1] == expected
+        assert verifenv.run(lambda prompt: "1", gym.make("Verifier-v0", tasks=rows)).episodes == 2
+
+        answers = Answers(write_jsonl("a.jsonl", rows), {}, reference=None, needs_reference=True)
+        assert [(task.id, answer) for answer, task in answers] == [*expected[:3], ("a#4", ""), ("b", "8")]
+
     def test_a_recording_does_not_revise(self):
         summary, _ = self.answers(tasks=[{**ROWS[0], "response": "8"}], max_attempts=5)
         assert (summary.steps, summary.verdicts["rejected"]) == (2, 1)

@@ -1,5 +1,6 @@
 """A table of answers to check, each with its task. Unlike a task set, it needs no prompts."""
 
+import dataclasses
 import os
 from collections.abc import Iterator, Mapping
 from itertools import islice
@@ -7,18 +8,24 @@ from itertools import islice
 from verifenv.core import InputError, Task
 from verifenv.core.records import scalar_as_text
 from verifenv.tasks.chat import as_messages, words_of
-from verifenv.tasks.columns import Column, Row, plain_name
+from verifenv.tasks.columns import Column, Row, column_names, plain_name
 from verifenv.tasks.load import known_names, none_if_blank, refuse_deep_rows, refuse_unclear_commas
-from verifenv.tasks.responses import response_text
+from verifenv.tasks.responses import response_texts
 from verifenv.tasks.tables import TableFile
 
-_COLUMNS_WITHIN = 10_000  # rows
+_COLUMNS_WITHIN = 10_000  # rows of each shard
 
 
 class Answers:
-    """It has any length, and can be read any number of times.
+    """Pairs of an answer and its task, from a table of any length. They can be read any number of times.
 
-    `named` gives columns by role, and `reference` stands for every row's.
+    A cell that lists several responses gives a pair for each, with the ids "7", "7#2", "7#3".
+
+    Args:
+        path: A file, a folder of shards, or "-" for standard input.
+        named: The columns that the user chose, by role.
+        reference: The reference of every row, for a table that has none of its own.
+        needs_reference: Whether to refuse a table that has no references.
     """
 
     def __init__(
@@ -29,59 +36,90 @@ class Answers:
         reference: str | None,
         needs_reference: bool,
     ) -> None:
-        self._table = table = TableFile(path, known_names(*named.values()))
-        present = list({name: None for row in islice(table, _COLUMNS_WITHIN) for name in row.cells})
+        table = TableFile(path, known_names(*named.values()))
+        by_shard = {
+            shard.name: column_names(row.cells for row in islice(shard.rows(), _COLUMNS_WITHIN))
+            for shard in table.shards
+        }
+        present = column_names(by_shard.values())
         if not present:
             raise InputError(f"{table.name} holds no rows.")
-        response = Column("response", present, named.get("response"), table.name)
-        # "answer" usually is the reference. Beside a reference, and with no response, it is the one to check.
-        others = [name for name in present if plain_name(name) != "answer"]
-        has_other = (
-            reference is not None or Column("reference", others, None, "").names or named.get("reference")
-        )
-        if not response.names and has_other and others != present:
-            response = Column("response", present, "answer", table.name)
-        response.require()
-        free = [name for name in present if name not in response.names]
-        truth, self._prompt, self._id = (
-            Column(role, present if named.get(role) else free, named.get(role), table.name)
-            for role in ("reference", "prompt", "id")
-        )
-        if reference is not None and truth.names:
-            raise InputError(
-                f"{table.name} has references of its own, in {truth.names[0]!r}. Leave out --reference."
-            )
+        self._table = table
+        self._shared_reference = reference
+        self._response = _response_column(present, named, reference is not None, table.name)
+        free = [name for name in present if name not in self._response.names]
+
+        def find(role: str) -> Column:
+            return Column(role, present if named.get(role) else free, named.get(role), table.name)
+
+        self._reference = find("reference")
+        self._prompt = find("prompt")
+        self._id = find("id")
+        self._used = {*self._response.names, *self._reference.names, *self._prompt.names, *self._id.names}
+        if reference is not None and self._reference.names:
+            own = self._reference.names[0]
+            raise InputError(f"{table.name} has references of its own, in {own!r}. Leave out --reference.")
+        _require_in_each_shard(self._response, by_shard)
         if reference is None and needs_reference:
-            truth.require()
-        if table.delimiter == ";":
-            refuse_unclear_commas(table, truth)
-        self._response, self._truth, self._reference = response, truth, reference
+            _require_in_each_shard(self._reference, by_shard)
+        if table.has_semicolons:
+            refuse_unclear_commas(table, self._reference)
 
     def __iter__(self) -> Iterator[tuple[str, Task]]:
-        used = {*self._response.names, *self._truth.names, *self._prompt.names, *self._id.names}
         for index, row in enumerate(self._table):
-            reference = self._truth.value(row) if self._reference is None else self._reference
-            cells = {name: value for name, value in row.cells.items() if name not in self._response.names}
-            cells["reference"] = none_if_blank(reference)
-            task = Task(
-                _id(row, self._id, index),
-                _prompt(row, self._prompt),
-                reference,
-                {name: value for name, value in row.cells.items() if name not in used},
-                row=cells,
-            )
+            task = self._task(row, index)
             refuse_deep_rows(row.where, task)
-            yield response_text(row, self._response) or "", task
+            for number, text in enumerate(response_texts(row, self._response), 1):
+                sample = task if number == 1 else dataclasses.replace(task, id=f"{task.id}#{number}")
+                yield text or "", sample
+
+    def _task(self, row: Row, index: int) -> Task:
+        reference = self._shared_reference
+        if reference is None:
+            reference = self._reference.value(row)
+        metadata = {name: value for name, value in row.cells.items() if name not in self._used}
+        cells = {**row.cells}
+        for name in self._response.names:
+            cells.pop(name, None)
+        cells["reference"] = none_if_blank(reference)
+        return Task(self._task_id(row, index), self._prompt_text(row), reference, metadata, row=cells)
+
+    def _task_id(self, row: Row, index: int) -> str:
+        if not self._id.names:
+            return str(index)
+        value = scalar_as_text(self._id.value(row))
+        text = "" if value is None else str(value).strip()
+        return text or f"#{index}"
+
+    def _prompt_text(self, row: Row) -> str:
+        text = scalar_as_text(self._prompt.value(row))
+        if text is None:
+            return ""
+        messages = as_messages(text, row.where)
+        return words_of(messages) if messages else str(text)
 
 
-def _id(row: Row, column: Column, index: int) -> str:
-    if not column.names:
-        return str(index)
-    value = scalar_as_text(column.value(row))
-    return ("" if value is None else str(value).strip()) or f"#{index}"
+def _response_column(
+    present: list[str], named: Mapping[str, str | None], has_shared_reference: bool, table: str
+) -> Column:
+    response = Column("response", present, named.get("response"), table)
+    # "answer" usually is the reference. Beside a reference, and with no response, it is the one to check.
+    others = [name for name in present if plain_name(name) != "answer"]
+    has_reference = (
+        has_shared_reference or named.get("reference") or Column("reference", others, None, "").names
+    )
+    if not response.names and has_reference and others != present:
+        return Column("response", present, "answer", table)
+    return response
 
 
-def _prompt(row: Row, column: Column) -> str:
-    text = scalar_as_text(column.value(row))
-    messages = None if text is None else as_messages(text, row.where)
-    return words_of(messages) if messages else text or ""
+def _require_in_each_shard(column: Column, by_shard: Mapping[str, list[str]]) -> None:
+    """Refuse a shard that lacks the column, whose cells would all pass for empty ones."""
+    column.require()
+    for shard, present in by_shard.items():
+        has_it = any(name in present or name.partition(".")[0] in present for name in column.names)
+        if present and not has_it:
+            raise InputError(
+                f"{shard} has no column {column.names[0]!r}, which other shards have. "
+                "Rename its column, or move it out of the folder."
+            )

@@ -1,5 +1,6 @@
 """Recognise a table's columns by their usual names."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple
 
 from verifenv.core import InputError
 
-# A later row of names is looked at only where none of the earlier ones occurs.
+# For each role, tiers of names. A later tier is looked at only where no name of an earlier one occurs.
 _NAMES = {
     "prompt": (
         ("question", "prompt", "problem"),
@@ -20,44 +21,71 @@ _NAMES = {
         ("reward_model.ground_truth", "solution", "label"),
     ),
     "id": (("id", "task_id"), ("unique_id", "uid", "problem_id", "question_id")),
-    "response": (("response", "completion", "output"), ("model_response", "model_output", "generation")),
+    "response": (
+        ("response", "completion", "output"),
+        ("model_response", "model_output", "generation"),
+        ("responses", "completions", "outputs", "generations"),
+    ),
 }
 
 
 class Row(NamedTuple):
-    where: str  # for messages: "tasks.csv, line 3"
+    """A row's cells by column, and its place for messages, such as "tasks.csv, line 3"."""
+
+    where: str
     cells: Mapping[str, Any]
 
 
 @lru_cache(maxsize=4096)
 def plain_name(name: str) -> str:
-    """ "Ground Truth", "ground-truth" and "groundTruth" are one name."""
+    """Return a name without case or separators, so that "Ground Truth" and "ground-truth" are equal."""
     return re.sub(r"[\s_\-\ufeff\u200b]+", "", name).casefold()
 
 
 def usual_names() -> set[str]:
-    return {plain_name(name) for tiers in _NAMES.values() for tier in tiers for name in tier}
+    """Return the plain names that mark a header or a row."""
+    names = {plain_name(name) for tiers in _NAMES.values() for tier in tiers for name in tier}
+    # {"responses": [...]} more often wraps a table than it is a row of one.
+    return names - set(_NAMES["response"][-1])
+
+
+def column_names(rows: Iterable[Iterable[str]]) -> list[str]:
+    """Return the keys of all rows, in the order in which they first occur."""
+    return list(dict.fromkeys(name for row in rows for name in row))
 
 
 def option(role: str) -> str:
+    """Return, for a message, the argument and the flag that name a role's column."""
     return f"{role}_column= (--{role}-column)"
 
 
 class Column:
-    """The column, or the several of one rank, that plays a role in a table."""
+    """The column that plays a role in a table, or the several of one tier that do.
+
+    Args:
+        role: "prompt", "reference", "id" or "response".
+        present: The table's columns.
+        named: The column that the user chose, if any. It may be a dotted path into nested cells.
+        table: What messages call the table.
+        flag: The option that gave `named`, if it is not the role's own.
+    """
 
     def __init__(
         self, role: str, present: Iterable[str], named: str | None, table: str, flag: str = ""
     ) -> None:
-        self.role, self._present, self._table = role, list(present), table
-        self.names: list[str] = []
-        for tier in _NAMES[role] if named is None else [(named,)]:
-            self.names = self.names or [found for name in tier for found in self._matching(name, bool(named))]
+        self.role = role
+        self._present = list(present)
+        self._table = table
+        if named is None:
+            self.names = self._usual_columns()
+        else:
+            self.names = [named] if named in self._present else self._matching(named)
         if named is not None and not self.names:
             given = f"{flag}= (--{flag})" if flag else option(role)
             raise InputError(f"{table} has no column {named!r}, given as {given}. {self._listing()}")
 
     def require(self) -> None:
+        """Raise an `InputError` if the table has no such column."""
         if not self.names:
             raise InputError(
                 f"{self._table} has no {self.role} column ({', '.join(_NAMES[self.role][0])}). "
@@ -65,36 +93,50 @@ class Column:
             )
 
     def value(self, row: Row) -> Any:
-        values = [(name, value) for name in self.names if (value := _cell(row.cells, name)) is not None]
-        if len(values) > 1:
-            values = [(name, value) for name, value in values if value != ""] or values
-            for name, value in values[1:]:
-                if value != values[0][1]:
-                    raise InputError(
-                        f"{row.where}: both {values[0][0]!r} and {name!r} could be the {self.role}, "
-                        f"and they differ. Choose one with {option(self.role)}."
-                    )
-        return values[0][1] if values else None
+        """Return the row's cell, or None if it has none. Two cells that differ are an error."""
+        found_name, found = "", None
+        for name in self.names:
+            cell = _cell(row.cells, name)
+            if cell is None:
+                continue
+            if found is None or found == "":
+                found_name, found = name, cell
+            elif cell != "" and cell != found:
+                raise InputError(
+                    f"{row.where}: both {found_name!r} and {name!r} could be the {self.role}, "
+                    f"and they differ. Choose one with {option(self.role)}."
+                )
+        return found
 
-    def _matching(self, name: str, exact_first: bool) -> list[str]:
-        if exact_first and name in self._present:
-            return [name]
-        head, dot, inner = name.partition(".")
+    def _usual_columns(self) -> list[str]:
+        for tier in _NAMES[self.role]:
+            found = [column for name in tier for column in self._matching(name)]
+            if found:
+                return found
+        return []
+
+    def _matching(self, name: str) -> list[str]:
         found = [column for column in self._present if plain_name(column) == plain_name(name)]
-        return found or [f"{c}.{inner}" for c in self._present if dot and plain_name(c) == plain_name(head)]
+        if found or "." not in name:
+            return found
+        outer, inner = name.split(".", 1)
+        return [f"{column}.{inner}" for column in self._present if plain_name(column) == plain_name(outer)]
 
     def _listing(self) -> str:
         shown = ", ".join(repr(name[:40]) for name in self._present[:20])
         return f"Its columns are: {shown}." if shown else "It has no other columns."
 
 
-def _cell(cells: Any, name: str) -> Any:
-    """A cell by its name, or by a dotted path into nested ones. NaN is an empty cell."""
+def _cell(cells: Mapping[str, Any], name: str) -> Any:
+    """Return a cell by its name, or by a dotted path into nested ones. NaN is an empty cell."""
+    value: Any = cells
     if name in cells:
-        cells = cells[name]
+        value = cells[name]
     else:
         for part in name.split("."):
-            cells = cells.get(part) if isinstance(cells, Mapping) else None
-    if hasattr(cells, "tolist"):
-        cells = cells.tolist()
-    return None if isinstance(cells, float) and cells != cells else cells
+            value = value.get(part) if isinstance(value, Mapping) else None
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, float) and math.isnan(value):
+        return None
+    return value

@@ -1,7 +1,7 @@
 """Read CSV and TSV as spreadsheets save them."""
 
 import csv
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
@@ -9,100 +9,138 @@ from verifenv.core import InputError
 from verifenv.tasks.columns import Row, plain_name
 from verifenv.tasks.text import TextFile
 
+HEADER_WITHIN = 30  # rows that are not empty
+
 _DELIMITERS = ",\t;|"
-_HEADER_WITHIN = 30  # lines
-_MAX_CELL = 2**24
+_MAX_CELL = 2**24  # characters
 
 
 class Delimited:
-    """`known` are column names that give the header away."""
+    """A table of delimited text, whose header may stand below a title.
+
+    Args:
+        file: The text to read.
+        known: Plain names of columns, which mark the header.
+    """
 
     def __init__(self, file: TextFile, known: set[str]) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL))
-        self._file, self._known, self._quoted = file, known, True
-        self._start, self.delimiter = _find_header(file.lines(), known)
+        self._file = file
+        self._known = known
+        self._header_index, self.delimiter = _find_header(file.lines(), known)
+        self._is_quoted = True
         if self.delimiter == "\t":
-            try:
-                deque(self._records(), maxlen=0)
-            except InputError:
-                # Many programs write TSV with no quoting at all, so that a quote is just a character.
-                if len({line.count("\t") for line in self._lines() if line.strip()}) > 1:
-                    raise
-                self._quoted = False
+            self._is_quoted = self._has_valid_quotes()
 
     def rows(self) -> Iterator[Row]:
-        name, records = self._file.name, self._records()
-        header_line, header = next(records, (0, []))
-        header = [cell.strip() for cell in header]
-        if not (named := [cell for cell in header if cell]):
+        """Yield each row below the header that is not empty."""
+        name = self._file.name
+        records = self._records()
+        header_line, header_cells = next(records, (0, []))
+        header = clean_header(header_cells, f"{name}, line {header_line}")
+        if not any(header):
             return
-        if repeated := next((cell for index, cell in enumerate(named) if cell in named[:index]), None):
-            raise InputError(f"{name}, line {header_line}: two columns are called {repeated!r}. Rename one.")
-        width = header.index(named[-1]) + 1
+        width = max(index for index, column in enumerate(header, 1) if column)
         for line, cells in records:
             if cells == [""] and len(header) > 1:
                 continue
-            if [cell.strip() for cell in cells] == header:  # files joined end to end
+            if [cell.strip() for cell in cells] == header:  # Files were joined end to end.
                 continue
             where = f"{name}, line {line}"
-            if any(cell.strip() for cell in cells[width:]):
-                raise InputError(
-                    f"{where}: the row has more cells than the header's {width}. "
-                    f"Put double quotes around any cell that holds {self.delimiter!r}."
-                )
-            if missing := [column for column in header[len(cells) :] if plain_name(column) in self._known]:
-                raise InputError(
-                    f"{where}: the row ends before its {missing[0]!r} cell. Complete or remove it."
-                )
+            if len(cells) != width:
+                self._check_length(cells, header, width, where)
             yield Row(where, {column: cell for column, cell in zip(header, cells, strict=False) if column})
 
+    def _check_length(self, cells: list[str], header: list[str], width: int, where: str) -> None:
+        """Refuse a row that runs past the last named column, or ends before one that matters."""
+        if any(cell.strip() for cell in cells[width:]):
+            raise InputError(
+                f"{where}: the row has more cells than the header's {width}. "
+                f"Put double quotes around any cell that holds {self.delimiter!r}."
+            )
+        for column in header[len(cells) :]:
+            if plain_name(column) in self._known:
+                raise InputError(f"{where}: the row ends before its {column!r} cell. Complete or remove it.")
+
+    def _has_valid_quotes(self) -> bool:
+        """Return False for TSV with no quoting at all, as many programs write it."""
+        try:
+            deque(self._records(), maxlen=0)
+        except InputError:
+            tab_counts = {line.count("\t") for line in self._lines() if line.strip()}
+            if len(tab_counts) > 1:
+                raise
+            return False
+        return True
+
     def _lines(self) -> Iterator[str]:
-        return islice(self._file.lines(), self._start, None)
+        return islice(self._file.lines(), self._header_index, None)
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
+        """Yield the first line and the cells of each row, from the header on."""
         # Spaces after a delimiter are layout only where the header has them too.
-        spaced = self.delimiter != "\t" and f"{self.delimiter} " in next(self._lines(), "")
+        is_spaced = self.delimiter != "\t" and f"{self.delimiter} " in next(self._lines(), "")
         reader = csv.reader(
             self._lines(),
             delimiter=self.delimiter,
-            quoting=csv.QUOTE_MINIMAL if self._quoted else csv.QUOTE_NONE,
+            quoting=csv.QUOTE_MINIMAL if self._is_quoted else csv.QUOTE_NONE,
             strict=True,
-            skipinitialspace=spaced,
+            skipinitialspace=is_spaced,
         )
-        line = self._start + 1
+        line = self._header_index + 1
         try:
             for cells in reader:
                 # A line of two quotes is how a table of one column holds an empty cell.
                 if any(cell.strip() for cell in cells) or cells == [""]:
                     yield line, cells
-                line = self._start + reader.line_num + 1
+                line = self._header_index + reader.line_num + 1
         except csv.Error as error:
             cure = 'Close each quoted cell, and double any quote inside it ("").'
             if "field limit" in str(error):
                 cure += " If a cell is really that long, save the table as JSONL."
-            raise InputError(
-                f"{self._file.name}, line {line}: cannot read the row ({error}). {cure}"
-            ) from None
+            where = f"{self._file.name}, line {line}"
+            raise InputError(f"{where}: cannot read the row ({error}). {cure}") from None
+
+
+def clean_header(cells: list[str], where: str) -> list[str]:
+    """Return a header's names without the spaces around them, and refuse one that occurs twice."""
+    header = [cell.strip() for cell in cells]
+    for name, count in Counter(header).items():
+        if name and count > 1:
+            raise InputError(f"{where}: two columns are called {name!r}. Rename one.")
+    return header
 
 
 def _find_header(lines: Iterable[str], known: set[str]) -> tuple[int, str]:
-    """The first line with the most known names, or failing that the most cells."""
-    best, best_rank = (0, ","), (0, 0)
+    """Return the index and the delimiter of the first line with the most known names, or else with cells."""
+    best_index, best_delimiter = 0, ","
+    best_hits = best_width = 0
     seen = quotes = 0
     for index, line in enumerate(lines):
         # Below a likely header, a line inside a quoted cell is data, whatever names it holds.
-        is_quoted, quotes = quotes % 2, quotes + line.count('"') if best_rank[0] else 0
+        is_inside_quotes = quotes % 2 == 1
+        if best_hits:
+            quotes += line.count('"')
         if not line.strip(_DELIMITERS + ' "\r\n'):
             continue
-        if (seen := seen + 1) > _HEADER_WITHIN:
+        seen += 1
+        if seen > HEADER_WITHIN:
             break
-        for delimiter in "" if is_quoted else _DELIMITERS:
-            cells = next(
-                csv.reader([line[:100_000].rstrip("\r\n")], delimiter=delimiter, skipinitialspace=True)
-            )
-            names = {plain_name(cell) for cell in cells if len(cell) < 200} - {""}
+        if is_inside_quotes:
+            continue
+        for delimiter in _DELIMITERS:
+            names = _plain_names(line, delimiter)
             hits = len(names & known)
-            rank = (hits, len(names) if hits or not best_rank[1] or index == best[0] else 0)
-            if rank > best_rank and (hits > best_rank[0] or index == best[0] or best_rank[1] <= 1):
-                best, best_rank = (index, delimiter), rank
-    return best
+            is_same_line = index == best_index
+            # A wider line replaces only a title of one cell, and only if it has a known name.
+            may_be_wider = is_same_line or best_width == 0 or (best_width == 1 and hits > 0)
+            if hits > best_hits or (hits == best_hits and len(names) > best_width and may_be_wider):
+                best_index, best_delimiter = index, delimiter
+                best_hits, best_width = hits, len(names)
+    return best_index, best_delimiter
+
+
+def _plain_names(line: str, delimiter: str) -> set[str]:
+    """Return the cells of a line that could be the names of columns."""
+    reader = csv.reader([line[:100_000].rstrip("\r\n")], delimiter=delimiter, skipinitialspace=True)
+    return {plain_name(cell) for cell in next(reader) if len(cell) < 200} - {""}

@@ -1,4 +1,4 @@
-"""Make tasks of rows."""
+"""Make tasks of a table's rows."""
 
 import dataclasses
 import re
@@ -9,12 +9,18 @@ from typing import Any
 
 from verifenv.core import InputError, Task
 from verifenv.core.records import scalar_as_text
-from verifenv.tasks.chat import as_messages, prompt_text
+from verifenv.tasks.chat import Messages, as_messages, prompt_text
 from verifenv.tasks.columns import Column, Row, option, plain_name, usual_names
-from verifenv.tasks.tables import read_table
+from verifenv.tasks.tables import Table, read_table
 
 MAX_PROMPT = 1_000_000  # characters
 MAX_DEPTH = 50
+
+_DECIMAL_COMMA = re.compile(r"-?[\d.]+,(?:\d\d?|\d{4,})|-?0,\d+")
+_THOUSANDS_OR_DECIMAL = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
+
+# A task, with its place in the table for messages.
+LocatedTask = tuple[str, Task]
 
 
 def load_tasks(
@@ -24,13 +30,28 @@ def load_tasks(
     reference_column: str | None = None,
     id_column: str | None = None,
 ) -> list[Task]:
-    """Read tasks from a JSONL, JSON, CSV, TSV or Parquet file, or from any iterable of dicts or `Task`s.
+    """Read tasks from a table.
 
-    Columns are found by their usual names unless you name them, and the others become metadata. Without
-    an id column, tasks are numbered from "0".
+    Columns are found by their usual names unless you name them, and the others become metadata.
 
-    >>> load_tasks([{"Question": "2 + 2?", "Answer": 4, "level": 1}])
-    [Task(id='0', prompt='2 + 2?', reference='4', metadata={'level': 1}, messages=None)]
+    Args:
+        source: The path of a JSONL, JSON, CSV, TSV, Parquet or Excel file, or of a folder of such shards,
+            or "-" for standard input. Text may be compressed with gzip, zstd, xz or bzip2. Also a pandas
+            frame, a Hugging Face dataset, or any iterable of dicts or `Task`s.
+        prompt_column: The column of prompts, if it is not question, prompt, problem or the like. This and
+            the next two may be dotted paths into nested cells.
+        reference_column: The column of right answers, if it is not answer, reference, target or the like.
+        id_column: The column of ids, if it is not id, task_id or the like. With none, rows count from "0".
+
+    Returns:
+        A task for each row, in order. Rows that repeat a task get the ids "7", "7#2", "7#3".
+
+    Raises:
+        InputError: If the table cannot be read. The message names the line or the row.
+
+    Example:
+        >>> load_tasks([{"Question": "2 + 2?", "Answer": 4, "level": 1}])
+        [Task(id='0', prompt='2 + 2?', reference='4', metadata={'level': 1}, messages=None)]
     """
     return [task for task, _, _ in load_rows(source, prompt_column, reference_column, id_column)]
 
@@ -38,55 +59,104 @@ def load_tasks(
 def load_rows(
     source: Any, prompt_column: str | None, reference_column: str | None, id_column: str | None
 ) -> list[tuple[Task, Mapping[str, Any], Any]]:
-    """Each task with its row's cells, and its reference in the type that the table gave it."""
+    """Return each task with its row's cells, and its reference in the type that the table gave it."""
     table = read_table(source, "tasks", known_names(prompt_column, reference_column, id_column))
-    present = table.columns
-    taken = {plain_name(name) for name in (prompt_column, reference_column, id_column) if name}
-    free = [name for name in present if plain_name(name) not in taken]
-    prompt, reference, identifier = (
-        Column(role, free if named is None else present, named, table.name)
-        for role, named in (("prompt", prompt_column), ("reference", reference_column), ("id", id_column))
-    )
-    if present:
-        prompt.require()
-    if table.delimiter == ";":
-        refuse_unclear_commas(table.rows, reference)
+    columns = _TaskColumns(table, prompt_column, reference_column, id_column)
+    if table.has_semicolons:
+        refuse_unclear_commas(table.rows, columns.reference)
     located = [
-        (f"tasks[{index}]", row)
-        if isinstance(row, Task)
-        else (row.where, _task(row, index, prompt, reference, identifier))
+        (f"tasks[{index}]", row) if isinstance(row, Task) else (row.where, columns.task(row, index))
         for index, row in enumerate(table.rows)
     ]
+    _check_tasks(located)
+    loaded = []
+    for task, row in zip(with_unique_ids(located), table.rows, strict=True):
+        if isinstance(row, Task):
+            loaded.append((task, task.metadata, task.reference))
+        else:
+            loaded.append((task, row.cells, none_if_blank(columns.reference.value(row))))
+    return loaded
+
+
+class _TaskColumns:
+    """The columns of a table that hold the prompt, the reference and the id."""
+
+    def __init__(
+        self, table: Table, prompt: str | None, reference: str | None, identifier: str | None
+    ) -> None:
+        present = table.columns
+        taken = {plain_name(name) for name in (prompt, reference, identifier) if name}
+        free = [name for name in present if plain_name(name) not in taken]
+
+        def find(role: str, named: str | None) -> Column:
+            return Column(role, free if named is None else present, named, table.name)
+
+        self.prompt = find("prompt", prompt)
+        self.reference = find("reference", reference)
+        self.id = find("id", identifier)
+        if present:
+            self.prompt.require()
+        self._used = {*self.prompt.names, *self.reference.names, *self.id.names}
+
+    def task(self, row: Row, index: int) -> Task:
+        text, messages = self._read_prompt(row)
+        reference = none_if_blank(self.reference.value(row))
+        task_id = row_id(row, self.id) if self.id.names else str(index)
+        metadata = {name: value for name, value in row.cells.items() if name not in self._used}
+        cells = {**row.cells, "reference": reference}
+        return Task(task_id, text, reference, metadata, messages=messages, row=cells)
+
+    def _read_prompt(self, row: Row) -> tuple[str, Messages | None]:
+        name = self.prompt.names[0]
+        text = scalar_as_text(self.prompt.value(row))
+        messages = None if text is None else as_messages(text, row.where)
+        if messages:
+            if messages[-1]["role"] == "assistant" and plain_name(name) == "messages":
+                raise InputError(
+                    f"{row.where}: the messages end with the assistant's turn, which would show the answer "
+                    "to the policy. Move that turn to an answer or a response column."
+                )
+            text = prompt_text(messages, row.where)
+        if text is None or not text.strip():
+            raise InputError(f"{row.where}: the prompt ({name!r}) is empty. Fill it in or remove the row.")
+        return text, messages
+
+
+def _check_tasks(located: list[LocatedTask]) -> None:
     for where, task in located:
         if len(task.prompt) > MAX_PROMPT:
             raise InputError(f"{where}: the prompt is over {MAX_PROMPT:,} characters.")
         refuse_deep_rows(where, task)
-    if where := next((at for at, t in located if t.messages and t.messages[-1]["role"] == "assistant"), ""):
-        warnings.warn(
-            f"{where}: the prompt ends with the assistant's turn, and the policy sees it.", stacklevel=2
-        )
-    return [
-        (task, task.metadata, task.reference)
-        if isinstance(row, Task)
-        else (task, row.cells, None if task.reference is None else reference.value(row))
-        for task, row in zip(with_unique_ids(located), table.rows, strict=True)
-    ]
+    for where, task in located:
+        if task.messages and task.messages[-1]["role"] == "assistant":
+            message = f"{where}: the prompt ends with the assistant's turn, and the policy sees it."
+            warnings.warn(message, stacklevel=3)
+            return
 
 
 def known_names(*named: str | None) -> set[str]:
+    """Return the plain names that mark a header: the usual ones, and those that the user chose."""
     return usual_names() | {plain_name(name) for name in named if name}
 
 
+def none_if_blank(cell: Any) -> Any:
+    """Return None for a cell that holds only white space, and any other cell as it is."""
+    if isinstance(cell, str) and not cell.strip():
+        return None
+    return cell
+
+
 def row_id(row: Row, column: Column) -> str:
+    """Return a row's id as text, and refuse an empty one."""
     value = scalar_as_text(column.value(row))
     if value is None or not str(value).strip():
         raise InputError(f"{row.where}: the id ({column.names[0]!r}) is empty. Give every row one.")
     return str(value).strip()
 
 
-def with_unique_ids(located: list[tuple[str, Task]]) -> list[Task]:
-    """Rows that repeat a task are further samples of it: "7", "7#2", "7#3"."""
-    first: dict[str, tuple[str, Task]] = {}
+def with_unique_ids(located: list[LocatedTask]) -> list[Task]:
+    """Return the tasks, with each repeat of one numbered as a further sample: "7", "7#2", "7#3"."""
+    first: dict[str, LocatedTask] = {}
     counts: Counter[str] = Counter()
     taken = {task.id for _, task in located}
     tasks = []
@@ -99,57 +169,24 @@ def with_unique_ids(located: list[tuple[str, Task]]) -> list[Task]:
             )
         counts[task.id] += 1
         if counts[task.id] > 1:
-            while (sample_id := f"{task.id}#{counts[task.id]}") in taken:
+            while f"{task.id}#{counts[task.id]}" in taken:
                 counts[task.id] += 1
-            task = dataclasses.replace(task, id=sample_id)
+            task = dataclasses.replace(task, id=f"{task.id}#{counts[task.id]}")
         tasks.append(task)
     return tasks
 
 
-def _task(row: Row, index: int, prompt: Column, reference: Column, identifier: Column) -> Task:
-    text = scalar_as_text(prompt.value(row))
-    messages = None if text is None else as_messages(text, row.where)
-    if messages:
-        if messages[-1]["role"] == "assistant" and plain_name(prompt.names[0]) == "messages":
-            raise InputError(
-                f"{row.where}: the messages end with the assistant's turn, which would show the answer to "
-                "the policy. Move that turn to an answer or a response column."
-            )
-        text = prompt_text(messages, row.where)
-    if text is None or not text.strip():
-        raise InputError(
-            f"{row.where}: the prompt ({prompt.names[0]!r}) is empty. Fill it in or remove the row."
-        )
-    truth = none_if_blank(reference.value(row))
-    used = {*prompt.names, *reference.names, *identifier.names}
-    return Task(
-        row_id(row, identifier) if identifier.names else str(index),
-        text,
-        truth,
-        {name: value for name, value in row.cells.items() if name not in used},
-        messages=messages,
-        row={**row.cells, "reference": truth},
-    )
-
-
-def none_if_blank(cell: Any) -> Any:
-    """Return None for a cell that holds only white space, and any other cell as it is."""
-    if isinstance(cell, str) and not cell.strip():
-        return None
-    return cell
-
-
 def refuse_unclear_commas(rows: Iterable[Row | Task], reference: Column) -> None:
-    """Among decimal commas, "1,234" and "1.234" may each be a thousand times off."""
+    """Refuse "1,234" and "1.234" among references with decimal commas: each may be a thousand times off."""
 
     def cells() -> Iterator[tuple[str, str]]:
         return ((row.where, str(reference.value(row)).strip()) for row in rows if isinstance(row, Row))
 
-    decimal = next(
-        (cell for _, cell in cells() if re.fullmatch(r"-?[\d.]+,(?:\d\d?|\d{4,})|-?0,\d+", cell)), None
-    )
-    for where, cell in cells() if decimal else ():
-        if re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", cell):
+    decimal = next((cell for _, cell in cells() if _DECIMAL_COMMA.fullmatch(cell)), None)
+    if decimal is None:
+        return
+    for where, cell in cells():
+        if _THOUSANDS_OR_DECIMAL.fullmatch(cell):
             whole, part = re.split("[.,]", cell)
             raise InputError(
                 f"{where}: the reference {cell!r} is ambiguous, since others have decimal commas "
@@ -158,13 +195,15 @@ def refuse_unclear_commas(rows: Iterable[Row | Task], reference: Column) -> None
 
 
 def refuse_deep_rows(where: str, task: Task) -> None:
-    if _too_deep([task.metadata, task.reference, task.messages], MAX_DEPTH + 1):
+    """Raise an `InputError` if a task's cells are nested more than `MAX_DEPTH` deep."""
+    if _is_deeper_than([task.metadata, task.reference, task.messages], MAX_DEPTH + 1):
         raise InputError(f"{where}: the row is nested more than {MAX_DEPTH} deep.")
 
 
-def _too_deep(value: Any, room: int) -> bool:
+def _is_deeper_than(value: Any, levels: int) -> bool:
     if isinstance(value, str) or not isinstance(value, Mapping | list | tuple):
         return False
-    return not room or any(
-        _too_deep(item, room - 1) for item in (value.values() if isinstance(value, Mapping) else value)
-    )
+    if levels == 0:
+        return True
+    items = value.values() if isinstance(value, Mapping) else value
+    return any(_is_deeper_than(item, levels - 1) for item in items)

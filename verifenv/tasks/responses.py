@@ -3,52 +3,71 @@
 import dataclasses
 import warnings
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from verifenv.core import InputError, Task
 from verifenv.core.records import scalar_as_text
 from verifenv.tasks.chat import as_messages, last_reply
-from verifenv.tasks.columns import Column, Row, plain_name
+from verifenv.tasks.columns import Column, Row, column_names, plain_name
 from verifenv.tasks.load import known_names, row_id, with_unique_ids
 from verifenv.tasks.tables import read_table
 
 JOINED_COLUMN = "response"
 
 
-def recorded_responses(tasks: Sequence[Task], named: str | None) -> dict[str, str]:
-    """By task id. A task whose response is null has none."""
-    column = Column(
-        "response", {name: None for task in tasks for name in task.metadata}, named, "The task set"
-    )
+def recorded_responses(tasks: Sequence[Task], named: str | None) -> tuple[list[Task], dict[str, str]]:
+    """Read the responses in a column of the tasks' own table.
+
+    Args:
+        tasks: Tasks that hold the column in their metadata.
+        named: The column, if the user chose one.
+
+    Returns:
+        The tasks, each repeated for as many responses as its cell lists, and the responses by task id.
+        A task whose response is null has none.
+    """
+    column = Column("response", column_names(task.metadata for task in tasks), named, "The task set")
     column.require()
-    texts = ((task.id, response_text(Row(f"task {task.id!r}", task.metadata), column)) for task in tasks)
-    return {task_id: text for task_id, text in texts if text is not None}
+    located, texts = [], []
+    for task in tasks:
+        row = Row(f"task {task.id!r}", task.metadata)
+        for text in response_texts(row, column):
+            located.append((row.where, task))
+            texts.append(text)
+    samples = with_unique_ids(located)
+    return samples, {task.id: text for task, text in zip(samples, texts, strict=True) if text is not None}
 
 
 def join_responses(tasks: Sequence[Task], source: Any, named: str | None, id_named: str | None) -> list[Task]:
-    """The tasks with their responses in the metadata, each repeated for as many as it has."""
+    """Return the tasks with their responses in the metadata, each repeated for as many as it has."""
     texts = read_responses(tasks, source, named, id_named)
-    return with_unique_ids(
-        [
-            ("responses", dataclasses.replace(task, metadata={**task.metadata, JOINED_COLUMN: text}))
-            for task in tasks
-            for text in texts.get(task.id, [None])
-        ]
-    )
+    located = []
+    for task in tasks:
+        for text in texts.get(task.id, [None]):
+            sample = dataclasses.replace(task, metadata={**task.metadata, JOINED_COLUMN: text})
+            located.append(("responses", sample))
+    return with_unique_ids(located)
 
 
 def read_responses(
     tasks: Sequence[Task], source: Any, named: str | None, id_named: str | None, *, some: bool = False
 ) -> dict[str, list[str | None]]:
-    """By task id. With `some`, the rows of other tasks are left out, with a warning."""
+    """Return the responses in a second table, by task id.
+
+    Args:
+        tasks: The tasks that they belong to.
+        source: The table.
+        named: Its column of responses, if the user chose one.
+        id_named: The column of ids that the user chose, for this table or for the tasks.
+        some: Leave out the rows of other tasks with a warning, in place of an error.
+    """
     table = read_table(source, "responses", known_names(named, id_named))
-    if id_named and plain_name(id_named) not in map(plain_name, table.columns):
-        id_named = None  # it was meant for the tasks
-    response, identifier = (
-        Column("response", table.columns, named, table.name),
-        Column("id", table.columns, id_named, table.name),
-    )
+    present = table.columns
+    if id_named and plain_name(id_named) not in map(plain_name, present):
+        id_named = None  # It was meant for the tasks.
+    response = Column("response", present, named, table.name)
+    identifier = Column("id", present, id_named, table.name)
     response.require()
     identifier.require()
     ids = {task.id for task in tasks}
@@ -57,8 +76,9 @@ def read_responses(
     for row in table.rows:
         if isinstance(row, Task):
             raise InputError("responses must be rows with an id and a response, not Task objects.")
-        if (task_id := row_id(row, identifier)) in ids:
-            texts[task_id].append(response_text(row, response))
+        task_id = row_id(row, identifier)
+        if task_id in ids:
+            texts[task_id] += response_texts(row, response)
         else:
             strays.append(f"{row.where}: no task has the id {task_id!r}.")
     if strays and not (some and texts):
@@ -68,8 +88,26 @@ def read_responses(
     return texts
 
 
+def response_texts(row: Row, column: Column) -> list[str | None]:
+    """Return the one or more responses in a row's cell. None stands for a missing one.
+
+    A list of messages is one chat, and so one response. Any other list holds several.
+    """
+    cell = column.value(row)
+    if type(cell) is str:
+        return [cell]
+    if not isinstance(cell, list | tuple) or any(isinstance(item, Mapping) for item in cell):
+        return [_as_text(cell, row.where)]
+    return [_as_text(item, row.where) for item in cell] or [None]
+
+
 def response_text(row: Row, column: Column) -> str | None:
-    value = scalar_as_text(column.value(row))
+    """Return the first response in a row's cell, or None if it has none."""
+    return response_texts(row, column)[0]
+
+
+def _as_text(response: Any, where: str) -> str | None:
+    value = scalar_as_text(response)
     if value is None or isinstance(value, str):
         return value
-    return last_reply(as_messages(value, row.where) or [])
+    return last_reply(as_messages(value, where) or [])

@@ -1,8 +1,8 @@
-"""Turn a file, or anything that iterates over dicts, into rows."""
+"""Turn a file, a folder of shards, or anything that iterates over dicts, into rows."""
 
+import math
 import os
 import re
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import islice
@@ -11,129 +11,117 @@ from typing import Any, NamedTuple
 
 from verifenv.core import InputError, Task
 from verifenv.core.errors import import_extra
-from verifenv.tasks.columns import Row
+from verifenv.tasks.columns import Row, column_names
 from verifenv.tasks.delimited import Delimited
+from verifenv.tasks.files import (
+    FORMATS,
+    JSON_SUFFIXES,
+    MAX_FILE,
+    WORKBOOK_SUFFIXES,
+    Source,
+    find_sources,
+    refuse_too_large,
+    source_name,
+)
 from verifenv.tasks.json import json_rows, rows_of_columns
 from verifenv.tasks.text import BLOCK, TextFile
+from verifenv.tasks.workbook import workbook_rows
 
-MAX_FILE = 2**30  # bytes
 MAX_ROWS = 1_000_000
 
-_FORMATS = "JSONL, JSON, CSV, TSV or Parquet"
-_PARQUET_ROWS = 1_000  # at a time
-_CONTAINERS = {
-    b"PK\x03\x04": "a zip or Excel file",
-    b"\x1f\x8b": "compressed",
-    b"\xd0\xcf\x11": "an Excel file",
-}
+_PARQUET_MAGIC = b"PAR1"
+_PARQUET_BATCH = 1_000  # rows
+_WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_STARTS_AS_JSON = re.compile(r'\s*\[?\s*\{\s*"')
 
 
 class Table(NamedTuple):
+    """Rows that are held in memory, and what messages call them."""
+
     name: str
     rows: list[Row | Task]
-    delimiter: str = ""
+    has_semicolons: bool = False
 
     @property
     def columns(self) -> list[str]:
-        return list({name: None for row in self.rows if isinstance(row, Row) for name in row.cells})
+        """The names of all columns, in the order in which they first occur."""
+        return column_names(row.cells for row in self.rows if isinstance(row, Row))
 
 
 def read_table(source: Any, what: str, known: set[str]) -> Table:
-    """`what` names the argument in messages, and `known` are column names that mark a header."""
+    """Read a whole table into memory, without its empty rows.
+
+    Args:
+        source: A path, a data frame, a mapping of columns, or an iterable of dicts or `Task`s.
+        what: What messages call a source that is no path.
+        known: Plain names of columns, which mark a header.
+    """
     if isinstance(source, str | os.PathLike):
         file = TableFile(source, known, most=MAX_FILE)
-        table = Table(file.name, list(islice(file, MAX_ROWS + 1)), file.delimiter)
+        table = Table(file.name, list(islice(file, MAX_ROWS + 1)), file.has_semicolons)
     else:
-        table = _from_objects(source, what)
+        table = _table_of_objects(source, what)
     if len(table.rows) > MAX_ROWS:
         raise InputError(f"{table.name} has more than {MAX_ROWS:,} rows. Pass a part of it.")
-    rows = [row for row in table.rows if isinstance(row, Task) or any(map(_filled, row.cells.values()))]
+    rows = [row for row in table.rows if isinstance(row, Task) or any(map(_is_filled, row.cells.values()))]
     if not rows:
-        spent = " An iterator can be read only once: pass a list." if isinstance(source, Iterator) else ""
-        raise InputError(f"{table.name} holds no rows.{spent}")
+        hint = " An iterator can be read only once: pass a list." if isinstance(source, Iterator) else ""
+        raise InputError(f"{table.name} holds no rows.{hint}")
     return table._replace(rows=rows)
 
 
-def _filled(cell: object) -> bool:
-    if isinstance(cell, str):
-        return bool(cell.strip())
-    return cell is not None and not (isinstance(cell, float) and cell != cell)
-
-
-def _from_objects(source: Any, what: str) -> Table:
-    if hasattr(source, "to_pylist"):  # an Arrow table
-        source = source.to_pylist()
-    elif hasattr(source, "itertuples"):  # a pandas DataFrame, which iterates over its column names
-        source = source.astype(object).where(source.notna(), None).to_dict("records")
-    elif isinstance(source, Mapping):
-        keys = ", ".join(map(repr, islice(source, 8)))
-        if (source := rows_of_columns(source)) is None:
-            raise InputError(
-                f"{what} is a mapping of {keys}. Pass a list of rows, or one split of a data set."
-            )
-    if not isinstance(source, Iterable):
-        raise InputError(
-            f"{what} must be a list of dicts or the path of a {_FORMATS} file, got {source!r:.60}."
-        )
-    rows: list[Row | Task] = []
-    for index, item in enumerate(islice(source, MAX_ROWS + 1)):
-        if isinstance(item, Mapping):
-            rows.append(Row(f"{what}[{index}]", {str(key): value for key, value in item.items()}))
-        elif isinstance(item, Task):
-            rows.append(item)
-        else:
-            raise InputError(f"{what}[{index}] must be a Task or a dict, got {item!r:.60}.")
-    return Table(what, rows)
-
-
 class TableFile:
-    """A file's rows, which can be read any number of times and are never held together."""
+    """The rows at a path, which can be read any number of times and are never held together.
 
-    def __init__(self, given: str | os.PathLike[str], known: set[str], *, most: int | None = None) -> None:
-        self.name = name = str(Path(given))
-        self.delimiter = ""
-        try:
-            path = self._regular(Path(given).expanduser())
-            if most is not None and path.stat().st_size > most:
-                raise InputError(f"{name} is over {most // 2**30} GiB. Pass a part of it.")
-            with path.open("rb") as file:
-                magic = file.read(4)
-        except OSError as error:
-            raise InputError(f"Cannot read {name:.200}: {error.strerror}.") from None
-        self._read: Callable[[], Iterator[Row]]
-        if magic == b"PAR1" or path.suffix.lower() == ".parquet":
-            self._read = partial(_parquet_rows, path, name)
-            return
-        for start, kind in _CONTAINERS.items():
-            if magic.startswith(start):
-                raise InputError(f"{name} is {kind}. Save it as plain {_FORMATS}.")
-        text = TextFile(partial(path.open, "rb"), name)
-        if path.suffix.lower() in (".json", ".jsonl", ".ndjson") or re.match(r'\s*\[?\s*\{\s*"', text.head()):
-            self._read = partial(json_rows, text, known)
-        else:
-            delimited = Delimited(text, known)
-            self._read, self.delimiter = delimited.rows, delimited.delimiter
+    Args:
+        path: A file, a folder of shards, or "-" for standard input.
+        known: Plain names of columns, which mark a header.
+        most: How many bytes the files may have together, and each one when it is decompressed.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], known: set[str], *, most: int | None = None) -> None:
+        self.name = source_name(path)
+        sources = find_sources(path)
+        refuse_too_large(self.name, sum(source.path.stat().st_size for source in sources), most)
+        self.shards = [Shard(source, known, most) for source in sources]
+        self.has_semicolons = any(shard.delimiter == ";" for shard in self.shards)
 
     def __iter__(self) -> Iterator[Row]:
-        yield from self._read()  # a generator, so that a pipe's copy lasts as long as its reading
+        for shard in self.shards:
+            yield from shard.rows()
 
-    def _regular(self, path: Path) -> Path:
-        """A pipe can be read only once, so it is copied."""
-        if path.is_dir():
-            raise InputError(f"{self.name} is a folder. Name a {_FORMATS} file.")
-        if path.is_file():
-            return path.absolute()
-        with path.open("rb") as pipe:
-            self._copy = copy = tempfile.NamedTemporaryFile(suffix=path.suffix)  # noqa: SIM115
-            for block in iter(partial(pipe.read, BLOCK), b""):
-                if copy.write(block) and copy.tell() > MAX_FILE:
-                    raise InputError(f"{self.name} is over {MAX_FILE // 2**30} GiB, which a pipe may not be.")
-        copy.flush()
-        return Path(copy.name)
+
+class Shard:
+    """One file of a table, with the reader of its format. `rows()` reads it from the start."""
+
+    def __init__(self, source: Source, known: set[str], most: int | None) -> None:
+        self.name = source.name
+        self.delimiter = ""
+        self.rows: Callable[[], Iterator[Row]]
+        if source.magic == _PARQUET_MAGIC or source.suffix == ".parquet":
+            self.rows = partial(_parquet_rows, source)
+            return
+        # Many programs give the name .xls to plain text.
+        if source.magic in _WORKBOOK_MAGIC or source.suffix in set(WORKBOOK_SUFFIXES) - {".xls"}:
+            self.rows = partial(workbook_rows, source, known)
+            return
+        text = TextFile(partial(source.open, most), source.name)
+        if source.suffix in JSON_SUFFIXES or _STARTS_AS_JSON.match(text.head()):
+            self.rows = partial(json_rows, text, known)
+        else:
+            delimited = Delimited(text, known)
+            self.rows = delimited.rows
+            self.delimiter = delimited.delimiter
 
 
 def read_small(path: Path, most: int, what: str) -> bytes:
-    """A file that people write by hand, such as a plan."""
+    """Return the bytes of a file that people write by hand, such as a plan.
+
+    Args:
+        path: The file.
+        most: How many bytes it may have.
+        what: What messages call such a file.
+    """
     try:
         with path.expanduser().open("rb") as file:
             data = file.read(most + 1)
@@ -144,12 +132,54 @@ def read_small(path: Path, most: int, what: str) -> bytes:
     return data
 
 
-def _parquet_rows(path: Path, name: str) -> Iterator[Row]:
+def _parquet_rows(source: Source) -> Iterator[Row]:
     arrow = import_extra("pyarrow", "parquet", "Reading Parquet")
     parquet = import_extra("pyarrow.parquet", "parquet", "Reading Parquet")
     try:
-        with parquet.ParquetFile(path, buffer_size=BLOCK, pre_buffer=False) as file:
-            records = (cells for batch in file.iter_batches(_PARQUET_ROWS) for cells in batch.to_pylist())
-            yield from (Row(f"{name}, row {number}", cells) for number, cells in enumerate(records, 1))
+        with parquet.ParquetFile(source.path, buffer_size=4 * BLOCK, pre_buffer=False) as file:
+            records = (cells for batch in file.iter_batches(_PARQUET_BATCH) for cells in batch.to_pylist())
+            for number, cells in enumerate(records, 1):
+                yield Row(f"{source.name}, row {number}", cells)
     except (arrow.ArrowException, OSError) as error:
-        raise InputError(f"{name} is not a readable Parquet file: {error}") from None
+        raise InputError(f"{source.name} is not a readable Parquet file: {error}") from None
+
+
+def _is_filled(cell: object) -> bool:
+    if isinstance(cell, str):
+        return bool(cell.strip())
+    if isinstance(cell, float):
+        return not math.isnan(cell)
+    return cell is not None
+
+
+def _table_of_objects(source: Any, what: str) -> Table:
+    rows: list[Row | Task] = []
+    for index, item in enumerate(islice(_records(source, what), MAX_ROWS + 1)):
+        if isinstance(item, Mapping):
+            rows.append(Row(f"{what}[{index}]", {str(key): value for key, value in item.items()}))
+        elif isinstance(item, Task):
+            rows.append(item)
+        else:
+            raise InputError(f"{what}[{index}] must be a Task or a dict, got {item!r:.60}.")
+    return Table(what, rows)
+
+
+def _records(source: Any, what: str) -> Iterable[Any]:
+    """Return something that iterates over the rows of a table in memory."""
+    records: Iterable[Any] | None
+    if hasattr(source, "to_pylist"):  # An Arrow table.
+        records = source.to_pylist()
+    elif hasattr(source, "itertuples"):  # A pandas DataFrame, which iterates over its column names.
+        records = source.astype(object).where(source.notna(), None).to_dict("records")
+    elif isinstance(source, Mapping):
+        records = rows_of_columns(source)
+    elif isinstance(source, Iterable):
+        records = source
+    else:
+        raise InputError(
+            f"{what} must be a list of dicts or the path of a {FORMATS} file, got {source!r:.60}."
+        )
+    if records is None:
+        keys = ", ".join(map(repr, islice(source, 8)))
+        raise InputError(f"{what} is a mapping of {keys}. Pass a list of rows, or one split of a data set.")
+    return records

@@ -110,8 +110,14 @@ class UserEnv(VerifierEnv):
         return tasks
 
     def recorded_responses(self) -> dict[str, str]:
-        """Return the tasks' recorded responses by id, for the `replay` policy."""
-        return recorded_responses(self._loaded, self._response_column)
+        """Return the tasks' recorded responses by id, for the `replay` policy.
+
+        A task whose cell lists several responses is from then on repeated, once for each.
+        """
+        samples, responses = recorded_responses(self._loaded, self._response_column)
+        if len(samples) > len(self._loaded):
+            self.tasks = FiniteTasks(samples, self.tasks.split)
+        return responses
 
     def header(self, seed: int | None, policy: str | None) -> Header:
         """Return the header, with the tasks' count and hash."""
