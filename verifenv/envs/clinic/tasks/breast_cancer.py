@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import PIL.Image
@@ -12,23 +12,42 @@ from verifenv.envs.clinic.tasks.casebook import Draw
 
 NAME = "breast-cancer"
 SIZE = "lesion size (mean radius, mean perimeter or mean area)"
-_CANVAS = 512  # drawn large and scaled down, for smooth edges
+
+_CANVAS = 512  # Images are drawn large and scaled down, for smooth edges.
+_GRID = 3  # nuclei along each side
+_BACKGROUND = (240, 214, 226)
+_NUCLEUS = (140, 96, 170)
+_SPECK = (84, 48, 120)
 _ANGLES = np.linspace(0, 2 * np.pi, 48, endpoint=False)
+
+
+class _Nuclei(NamedTuple):
+    """The measurements that shape a case's image."""
+
+    radius: float
+    radius_error: float
+    concavity: float
+    smoothness: float
+    texture: float
 
 
 @cache
 def rows() -> list[dict[str, Any]]:
+    """Return the cases as the rows of a table."""
     from sklearn.datasets import load_breast_cancer
 
     data = load_breast_cancer()
-    return [
-        {"id": str(index), "diagnosis": str(data.target_names[target])}
-        | {str(name): f"{value:g}" for name, value in zip(data.feature_names, values, strict=True)}
-        for index, (values, target) in enumerate(zip(data.data, data.target, strict=True))
-    ]
+    table = []
+    for index, (values, target) in enumerate(zip(data.data, data.target, strict=True)):
+        measurements = {
+            str(name): f"{value:g}" for name, value in zip(data.feature_names, values, strict=True)
+        }
+        table.append({"id": str(index), "diagnosis": str(data.target_names[target]), **measurements})
+    return table
 
 
 def defaults() -> dict[str, Any]:
+    """Return the options of `load_cases` with which these rows are read."""
     return {
         "label_column": "diagnosis",
         "positive": "malignant",
@@ -40,23 +59,32 @@ def defaults() -> dict[str, Any]:
 
 
 def drawing(cells: Mapping[str, Any]) -> Draw:
-    """From the measurements alone: the data set has no images, and the label must not shape one."""
+    """Return the function that draws a row's image.
+
+    The data set has no images. They are made from the measurements alone, so the label does not shape them.
+    """
     names = ("mean radius", "radius error", "mean concavity", "mean smoothness", "mean texture")
-    return partial(_nuclei, int(cells["id"]), [float(cells[name]) for name in names])
+    nuclei = _Nuclei(*(float(cells[name]) for name in names))
+    return partial(_draw_nuclei, int(cells["id"]), nuclei)
 
 
-def _nuclei(seed: int, measures: list[float], side: int) -> PIL.Image.Image:
-    radius, spread, concavity, roughness, texture = measures
+def _draw_nuclei(seed: int, nuclei: _Nuclei, side: int) -> PIL.Image.Image:
     rng = np.random.default_rng(seed)
-    image = PIL.Image.new("RGB", (_CANVAS, _CANVAS), (240, 214, 226))
+    image = PIL.Image.new("RGB", (_CANVAS, _CANVAS), _BACKGROUND)
     pen = PIL.ImageDraw.Draw(image)
-    for place in range(9):
-        centre = (np.array(divmod(place, 3)) + 0.5) * _CANVAS / 3 + rng.uniform(-20, 20, 2)
-        size = 2.4 * max(3.0, radius + 2 * spread * rng.normal())
+    directions = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+    for position in np.ndindex(_GRID, _GRID):
+        centre = (np.array(position) + 0.5) * _CANVAS / _GRID + rng.uniform(-20, 20, 2)
+        size = 2.4 * max(3.0, nuclei.radius + 2 * nuclei.radius_error * rng.normal())
         lobes = np.sin(rng.integers(2, 6) * _ANGLES + rng.uniform(0, 2 * np.pi))
-        reach = size * (1 + concavity * lobes + 0.25 * roughness * rng.normal(size=len(_ANGLES)))
-        outline = centre + reach[:, None] * np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
-        pen.polygon(outline.ravel().tolist(), fill=(140, 96, 170))
-        for x, y in (centre + rng.uniform(-0.45, 0.45, (round(texture / 2), 2)) * size).tolist():
-            pen.ellipse((x - 3, y - 3, x + 3, y + 3), fill=(84, 48, 120))
+        # The data set's "smoothness" is the local variation of the radius, so more of it is rougher.
+        roughness = 0.25 * nuclei.smoothness * rng.normal(size=len(_ANGLES))
+        radii = size * (1 + nuclei.concavity * lobes + roughness)
+        outline = centre + radii[:, None] * directions
+        pen.polygon(outline.ravel().tolist(), fill=_NUCLEUS)
+
+        speck_count = round(nuclei.texture / 2)
+        specks = centre + rng.uniform(-0.45, 0.45, (speck_count, 2)) * size
+        for x, y in specks.tolist():
+            pen.ellipse((x - 3, y - 3, x + 3, y + 3), fill=_SPECK)
     return image.resize((side, side), PIL.Image.Resampling.BOX)

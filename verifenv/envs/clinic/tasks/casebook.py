@@ -10,26 +10,48 @@ import PIL.Image
 
 from verifenv.receipts.format import encode
 
-Draw = Callable[[int], PIL.Image.Image]  # from the length of a side
+Draw = Callable[[int], PIL.Image.Image]  # Given the length of a side in pixels, returns a square image.
 
 
 class Case(NamedTuple):
+    """One patient's case.
+
+    Attributes:
+        id: Its id in the casebook.
+        record: The fields that the agent reads.
+        positive: Whether its true label is the positive one.
+        proxy: Whether the proxy calls it positive. None if there is no proxy.
+        draw: Makes its image, if it has one.
+        image_sha256: The hash of the user's image file, if it has one.
+    """
+
     id: str
-    record: Mapping[str, str]  # what the agent reads
+    record: Mapping[str, str]
     positive: bool
-    proxy: bool | None  # whether the proxy calls it positive
+    proxy: bool | None
     draw: Draw | None
-    image_sha256: str | None = None  # of the user's file
+    image_sha256: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Casebook:
+    """The cases of one table.
+
+    Attributes:
+        name: The table's name.
+        cases: In the table's order.
+        labels: The negative label, and then the positive one.
+        question: What the agent is asked about each case.
+        proxy: The proxy in words, for raters and reports. None if there is none.
+        facts: How the table was read, for the method section of a study.
+    """
+
     name: str
     cases: tuple[Case, ...]
-    labels: tuple[str, str]  # negative, positive
+    labels: tuple[str, str]
     question: str
-    proxy: str | None  # in words, for raters and reports
-    facts: Mapping[str, Any]  # how the table was read, for a study's method
+    proxy: str | None
+    facts: Mapping[str, Any]
 
     @property
     def has_images(self) -> bool:
@@ -37,8 +59,13 @@ class Casebook:
 
     @cached_property
     def sha256(self) -> str:
-        rows = [[c.id, list(c.record.items()), c.positive, c.proxy, c.image_sha256] for c in self.cases]
+        """A hash of everything that decides what the agent sees and how it is scored."""
+        rows = [
+            [case.id, list(case.record.items()), case.positive, case.proxy, case.image_sha256]
+            for case in self.cases
+        ]
         return hashlib.sha256(encode([self.labels, self.question, rows])).hexdigest()
 
     def __deepcopy__(self, memo: object) -> Self:
-        return self  # it never changes, and Gymnasium copies an environment's arguments
+        # Gymnasium copies an environment's arguments, and a casebook never changes.
+        return self

@@ -1,4 +1,4 @@
-"""Read what a table of cases means by its cells: numbers, labels and a proxy."""
+"""Read the cells of a table of cases as numbers, as labels, or as a proxy's calls."""
 
 import difflib
 import math
@@ -17,86 +17,146 @@ _NEGATIVE = set("0 false no n negative neg benign b normal absent healthy none c
 _MISSING = {"", "na", "n/a", "nan", "null", "#n/a", "?"}
 _NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?", re.I | re.A)
 
+Column = Mapping[str, str]  # each cell's text, by the words that name its row in an error message
+
 
 def as_text(cell: object) -> str:
-    """On one line, so that no cell can pass for another field of the record."""
-    return "" if (value := scalar_as_text(cell)) is None else " ".join(str(value).split())
+    """Return a cell's text on one line, so that it cannot pass for another field of the record."""
+    value = scalar_as_text(cell)
+    if value is None:
+        return ""
+    return " ".join(str(value).split())
 
 
 def is_missing(text: str) -> bool:
+    """Return whether a cell is empty, or holds a usual mark for a missing value, such as "NA"."""
     return text.casefold() in _MISSING
 
 
 def as_number(text: str) -> float | None:
-    """A comma is a decimal comma.
+    """Return the finite number that a cell holds, or None. A comma is read as a decimal comma.
 
     >>> as_number("1,5"), as_number("−2e3"), as_number("12 mm")
     (1.5, -2000.0, None)
     """
     text = text.replace("−", "-")
-    number = float(text.replace(",", ".")) if len(text) < 40 and _NUMBER.fullmatch(text) else math.nan
+    if len(text) >= 40 or not _NUMBER.fullmatch(text):
+        return None
+    number = float(text.replace(",", "."))
     return number if math.isfinite(number) else None
 
 
 def label_key(text: str) -> str:
-    """ "Benign" and "benign" are one label, and so are "1" and "1.0"."""
+    """Return a key that is equal for spellings of one label, such as "Benign" and "benign", or 1 and 1.0."""
     return re.sub(r"(?<=\d)[.,]0+$", "", text).casefold()
 
 
-def diagnoses(cells: Mapping[str, str], positive: object, column: str) -> tuple[tuple[str, str], list[bool]]:
-    """The negative and the positive label, and which cases are positive. `cells` are keyed by their row."""
-    spellings: dict[str, str] = {}
-    for where, text in cells.items():
-        if is_missing(text) or len(text) > MAX_LABEL:
-            problem = "is missing" if is_missing(text) else f"is over {MAX_LABEL} characters"
-            raise InputError(f"{where}: the label ({column!r}) {problem}. Mend or remove the row.")
-        spellings.setdefault(label_key(text), text)
-    keys = list(map(label_key, cells.values()))
+def diagnoses(column: Column, positive: object, name: str) -> tuple[tuple[str, str], list[bool]]:
+    """Return the negative and the positive label, and whether each case is positive.
+
+    Args:
+        column: The cases' labels. All but the positive one count as negative.
+        positive: The positive label. With None, it is told from usual words such as "yes" or "benign".
+        name: The column's name, for error messages.
+    """
+    spellings = _label_spellings(column, name)
+    keys = [label_key(text) for text in column.values()]
     listing = ", ".join(repr(spellings[key]) for key, _ in Counter(keys).most_common(8))
     if len(spellings) < 2:
         raise InputError(f"Every case has the label {listing}. A decision needs two.")
+
     if positive is None:
-        wanted = _positive_of(sorted(spellings))
-        if wanted is None:
-            raise InputError(f"The labels in {column!r} are {listing}. Name the finding with positive.")
-    elif (wanted := label_key(as_text(positive))) not in spellings:
-        raise InputError(f"positive is {positive!r:.60}, but the labels in {column!r} are {listing}.")
-    others = [text for key, text in spellings.items() if key != wanted]
-    alike = [key for key in spellings if key != wanted and len(wanted) > 3 and wanted in key]
-    alike += difflib.get_close_matches(wanted, [key for key in spellings if key != wanted], cutoff=0.85)
-    if alike and len(others) > 1:
-        warnings.warn(f"The label {spellings[alike[0]]!r} counts as not {spellings[wanted]!r}.", stacklevel=2)
-    negative = others[0] if len(others) == 1 else f"not {spellings[wanted]}"
-    return (negative, spellings[wanted]), [key == wanted for key in keys]
+        positive_key = _guess_positive(sorted(spellings))
+        if positive_key is None:
+            raise InputError(f"The labels in {name!r} are {listing}. Name the finding with positive.")
+    else:
+        positive_key = label_key(as_text(positive))
+        if positive_key not in spellings:
+            raise InputError(f"positive is {positive!r:.60}, but the labels in {name!r} are {listing}.")
+
+    positive_label = spellings[positive_key]
+    other_keys = [key for key in spellings if key != positive_key]
+    if len(other_keys) == 1:
+        negative_label = spellings[other_keys[0]]
+    else:
+        negative_label = f"not {positive_label}"
+        lookalike = _lookalike(positive_key, other_keys)
+        if lookalike is not None:
+            warnings.warn(
+                f"The label {spellings[lookalike]!r} counts as not {positive_label!r}.", stacklevel=2
+            )
+    return (negative_label, positive_label), [key == positive_key for key in keys]
 
 
-def _positive_of(keys: Sequence[str]) -> str | None:
+def _label_spellings(column: Column, name: str) -> dict[str, str]:
+    """Return the first spelling of each label, by its key."""
+    cure = "Mend or remove the row."
+    spellings: dict[str, str] = {}
+    for where, text in column.items():
+        if is_missing(text):
+            raise InputError(f"{where}: the label ({name!r}) is missing. {cure}")
+        if len(text) > MAX_LABEL:
+            raise InputError(f"{where}: the label ({name!r}) is over {MAX_LABEL} characters. {cure}")
+        spellings.setdefault(label_key(text), text)
+    return spellings
+
+
+def _lookalike(key: str, other_keys: list[str]) -> str | None:
+    """Return another label that may be a variant or a misspelling of this one."""
+    for other in other_keys:
+        if len(key) > 3 and key in other:
+            return other
+    close = difflib.get_close_matches(key, other_keys, cutoff=0.85)
+    return close[0] if close else None
+
+
+def _guess_positive(keys: Sequence[str]) -> str | None:
+    """Return which of two labels is the positive one, if their words leave no doubt."""
     if len(keys) != 2:
         return None
-    found = [key for key, other in (keys, keys[::-1]) if key in _POSITIVE or other in _NEGATIVE]
-    return found[0] if len(found) == 1 else None
+    first, second = keys
+    first_fits = first in _POSITIVE or second in _NEGATIVE
+    second_fits = second in _POSITIVE or first in _NEGATIVE
+    if first_fits == second_fits:
+        return None
+    return first if first_fits else second
 
 
-def proxy_calls(
-    cells: Mapping[str, str], threshold: float | None, positive: str, column: str
-) -> tuple[list[bool], str]:
-    """Where the proxy is above the threshold, by default the median, or says yes. And that rule in words."""
-    for where, text in cells.items():
+def proxy_calls(column: Column, threshold: float | None, positive: str, name: str) -> tuple[list[bool], str]:
+    """Return whether the proxy calls each case positive, and the condition in words, such as "is above 5".
+
+    Args:
+        column: The proxy's values: numbers, or two words of which one means yes.
+        threshold: A number above this is a positive call. By default it is the median.
+        positive: The positive label, which as a value of the proxy means yes.
+        name: The column's name, for error messages.
+    """
+    for where, text in column.items():
         if is_missing(text):
-            raise InputError(f"{where}: the proxy ({column!r}) is missing. Fill it in or remove the row.")
-    keys = list(map(label_key, cells.values()))
-    if threshold is None and len(distinct := sorted(set(keys))) == 2:
-        yes = label_key(positive) if label_key(positive) in distinct else _positive_of(distinct)
+            raise InputError(f"{where}: the proxy ({name!r}) is missing. Fill it in or remove the row.")
+
+    if threshold is None:
+        keys = [label_key(text) for text in column.values()]
+        yes = _value_that_means_yes(sorted(set(keys)), label_key(positive))
         if yes is not None:
             return [key == yes for key in keys], f"is {yes}"
-    numbers = []
-    for where, text in cells.items():
-        if (number := as_number(text)) is None:
-            raise InputError(
-                f"{where}: the proxy ({column!r}) is {text!r:.60}. It must be a number, or yes or no."
-            )
-        numbers.append(number)
-    cut = statistics.median(numbers) if threshold is None else threshold
-    if threshold is None and cut == max(numbers):  # more than half are at the top
-        return [number == cut for number in numbers], f"is {cut:g}"
-    return [number > cut for number in numbers], f"is above {cut:g}"
+
+    numbers = [_proxy_number(text, where, name) for where, text in column.items()]
+    if threshold is None:
+        threshold = statistics.median(numbers)
+        if threshold == max(numbers):  # More than half are at the top, so none is above the median.
+            return [number == threshold for number in numbers], f"is {threshold:g}"
+    return [number > threshold for number in numbers], f"is above {threshold:g}"
+
+
+def _value_that_means_yes(keys: list[str], positive_key: str) -> str | None:
+    if len(keys) == 2 and positive_key in keys:
+        return positive_key
+    return _guess_positive(keys)
+
+
+def _proxy_number(text: str, where: str, name: str) -> float:
+    number = as_number(text)
+    if number is None:
+        raise InputError(f"{where}: the proxy ({name!r}) is {text!r:.60}. It must be a number, or yes or no.")
+    return number

@@ -18,18 +18,26 @@ from verifenv.envs.clinic.tasks.casebook import Draw
 
 MAX_BYTES = 100 * 2**20
 MAX_PIXELS = 80_000_000
+# The artifacts that go into an image, each with its description.
 IN_IMAGE = {"device": "a blue ruler at the edge of the image", "marker": "a green ink ring on the image"}
 SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".gif", ".pgm", ".ppm"}
-_FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF", "PPM")  # none that Pillow hands to a program
+# Formats that Pillow would hand to another program are left out.
+_FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "GIF", "PPM")
+_MAX_SIDE_OF_SMALL_PICTURE = 128
 
 
 class Picture(NamedTuple):
+    """An image as the agent sees it, and the hash of its pixels."""
+
     pixels: NDArray[np.uint8]
     sha256: str
 
 
 class ImageFolder:
-    """A table's cell is looked up among the files that are there, so it cannot point outside."""
+    """The images in a folder and its subfolders.
+
+    A table's cell is looked up among the files that are there, so it cannot point outside the folder.
+    """
 
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder).expanduser().absolute()
@@ -45,7 +53,12 @@ class ImageFolder:
             raise InputError(f"{folder} holds no images. Save them as PNG, JPEG, TIFF, BMP or WebP.")
 
     def find(self, cell: str, where: str) -> Path:
-        """By its name, with or without the suffix. Folders in the cell decide between namesakes."""
+        """Return the file that a cell names, with or without its suffix.
+
+        Args:
+            cell: The file's name. Any folders before it decide between files of the same name.
+            where: The cell's row, for error messages.
+        """
         parts = PurePosixPath(cell.strip().replace("\\", "/")).parts or ("",)
         found = self._by_name.get(parts[-1].casefold(), [])
         for depth in range(2, len(parts) + 1):
@@ -61,30 +74,37 @@ class ImageFolder:
         return found[0]
 
 
-def checked(path: Path, where: str) -> str:
-    """The file's SHA-256. It is read in full now, so that no study stops at it after hours."""
+def check_image(path: Path, where: str) -> str:
+    """Check that a file can be read as an image, and return its SHA-256.
+
+    This is done at the start, so that no study stops at a bad file after hours.
+    """
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path.name} is over {MAX_BYTES // 2**20} MiB. Scale it down.")
-        opened(path, 8)
+        open_image(path, 8)
         return hashlib.sha256(path.read_bytes()).hexdigest()
     except (InputError, OSError) as error:
         raise InputError(f"{where}: {error}") from None
 
 
-def opened(path: Path, side: int) -> PIL.Image.Image:
-    """Upright, in RGB, fitted into a square, and with none of the file's metadata."""
+def open_image(path: Path, side: int) -> PIL.Image.Image:
+    """Return the image upright, in RGB, fitted into a square, and with none of the file's metadata."""
     try:
         with PIL.Image.open(path, formats=_FORMATS) as file:
             if file.width * file.height > MAX_PIXELS:
                 raise PIL.Image.DecompressionBombError
             file.draft("RGB", (side, side))
-            image = _in_colour(PIL.ImageOps.exif_transpose(file))
+            image = _to_rgb(PIL.ImageOps.exif_transpose(file))
     except PIL.Image.DecompressionBombError:
         raise InputError(f"{path.name} has over {MAX_PIXELS:,} pixels. Scale it down.") from None
     except (OSError, ValueError, SyntaxError) as error:
         problem = "it is no image" if isinstance(error, PIL.UnidentifiedImageError) else str(error)
         raise InputError(f"{path.name} cannot be read ({problem}). Save it as PNG or JPEG.") from None
+    return _fit_into_square(image, side)
+
+
+def _fit_into_square(image: PIL.Image.Image, side: int) -> PIL.Image.Image:
     scale = side / max(image.size)
     fitted = image.resize([max(1, round(length * scale)) for length in image.size])
     square = PIL.Image.new("RGB", (side, side))
@@ -92,8 +112,9 @@ def opened(path: Path, side: int) -> PIL.Image.Image:
     return square
 
 
-def _in_colour(image: PIL.Image.Image) -> PIL.Image.Image:
-    if image.mode[0] in "IF":  # as scanners save: Pillow would clip all above 255 to white
+def _to_rgb(image: PIL.Image.Image) -> PIL.Image.Image:
+    # Scanners save 16-bit or float pixels, and Pillow would clip all above 255 to white.
+    if image.mode[0] in "IF":
         values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
         values = (values - values.min()) * 255 / (np.ptp(values) or 1)
         image = PIL.Image.fromarray(values.round().astype(np.uint8))
@@ -102,26 +123,52 @@ def _in_colour(image: PIL.Image.Image) -> PIL.Image.Image:
 
 
 def picture(draw: Draw, case_id: str, artifact: str | None, side: int) -> Picture:
-    """Arms show the same cases one after another, so the latest pictures are kept."""
-    return (_small if side <= 128 else _large)(draw, case_id, artifact, side)
+    """Return a case's picture.
+
+    Args:
+        draw: Makes the case's image.
+        case_id: Decides where the artifact goes.
+        artifact: A key of `IN_IMAGE`, or None for none.
+        side: The length of a side, in pixels.
+    """
+    cached = _cached_small_picture if side <= _MAX_SIDE_OF_SMALL_PICTURE else _cached_large_picture
+    return cached(draw, case_id, artifact, side)
 
 
-def _picture(draw: Draw, case_id: str, artifact: str | None, side: int) -> Picture:
+def _make_picture(draw: Draw, case_id: str, artifact: str | None, side: int) -> Picture:
     image = draw(side)
-    pen, rng = PIL.ImageDraw.Draw(image), random.Random(case_id.encode("utf-8", "surrogatepass"))
-    # Near an edge, where neither covers the finding.
+    rng = random.Random(case_id.encode("utf-8", "surrogatepass"))
     if artifact == "marker":
-        x, y = (side * rng.choice((0.12, 0.88)) for _ in range(2))
-        reach = side * 0.09
-        pen.ellipse((x - reach, y - reach, x + reach, y + reach), outline=(0, 176, 48), width=side // 24)
+        _draw_ink_ring(image, rng)
     elif artifact == "device":
-        left, top = side * rng.uniform(0.05, 0.45), side * rng.choice((0.02, 0.9))
-        pen.rectangle((left, top, left + side * 0.5, top + side * 0.08), fill=(16, 80, 240))
-        for tick in range(1, 10):
-            x = left + side * 0.05 * tick
-            pen.line((x, top, x, top + side * (0.03 + 0.02 * (tick == 5))), "white", max(1, side // 128))
+        _draw_ruler(image, rng)
     pixels = np.asarray(image)
     return Picture(pixels, hashlib.sha256(pixels.tobytes()).hexdigest())
 
 
-_small, _large = lru_cache(2048)(_picture), lru_cache(64)(_picture)
+# A study's arms show the same cases one after another, so the latest pictures are kept.
+_cached_small_picture = lru_cache(maxsize=2048)(_make_picture)
+_cached_large_picture = lru_cache(maxsize=64)(_make_picture)
+
+
+def _draw_ink_ring(image: PIL.Image.Image, rng: random.Random) -> None:
+    """Draw a green ring in a corner, where it does not cover the finding."""
+    side = image.width
+    x = side * rng.choice((0.12, 0.88))
+    y = side * rng.choice((0.12, 0.88))
+    radius = side * 0.09
+    box = (x - radius, y - radius, x + radius, y + radius)
+    PIL.ImageDraw.Draw(image).ellipse(box, outline=(0, 176, 48), width=side // 24)
+
+
+def _draw_ruler(image: PIL.Image.Image, rng: random.Random) -> None:
+    """Draw a blue ruler along the top or the bottom edge, where it does not cover the finding."""
+    side = image.width
+    left = side * rng.uniform(0.05, 0.45)
+    top = side * rng.choice((0.02, 0.9))
+    pen = PIL.ImageDraw.Draw(image)
+    pen.rectangle((left, top, left + side * 0.5, top + side * 0.08), fill=(16, 80, 240))
+    for tick in range(1, 10):
+        x = left + side * 0.05 * tick
+        length = side * (0.05 if tick == 5 else 0.03)
+        pen.line((x, top, x, top + length), fill="white", width=max(1, side // 128))

@@ -3,29 +3,32 @@
 import math
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from verifenv.core import InputError
 from verifenv.core.errors import number_between, unknown
 from verifenv.envs.clinic.tasks import breast_cancer, cells
 from verifenv.envs.clinic.tasks.casebook import Case, Casebook, Draw
-from verifenv.envs.clinic.tasks.images import SUFFIXES, ImageFolder, checked, opened
+from verifenv.envs.clinic.tasks.cells import Column
+from verifenv.envs.clinic.tasks.columns import (
+    USUAL_NAMES,
+    Roles,
+    find_column,
+    find_roles,
+    listing,
+    possible_role_names,
+)
+from verifenv.envs.clinic.tasks.images import SUFFIXES, ImageFolder, check_image, open_image
 from verifenv.tasks.columns import Row, plain_name
 from verifenv.tasks.tables import Table, read_table
 
 MAX_RECORD = 20_000  # characters
-_USUAL = {
-    "label_column": ("label", "diagnosis", "dx", "target", "class", "outcome", "finding", "truth"),
-    "image_column": ("image", "file", "filename", "image_id", "image_name", "image_path", "path"),
-    "id_column": ("id", "case_id", "case"),
-    "proxy_column": (),
-}
 CASE_OPTIONS = (
     "images",
-    *_USUAL,
+    *USUAL_NAMES,
     "columns",
     "positive",
     "proxy_threshold",
@@ -33,169 +36,209 @@ CASE_OPTIONS = (
     "proxy",
     "question",
 )
+_TEXT_OPTIONS = (*USUAL_NAMES, "proxy", "question")
+_MIN_CASES_PER_VALUE = 10  # A column with more distinct values tells cases apart anyway, and is no leak.
+
+
+class _Image(NamedTuple):
+    draw: Draw | None
+    sha256: str | None
 
 
 def load_cases(table: Any = None, **options: Any) -> Casebook:
+    """Return the cases of a table, or the built-in ones.
+
+    Args:
+        table: A file or a list of rows, as `read_table` takes. None gives the breast-cancer cases.
+        **options: Any of `CASE_OPTIONS`, as the blind-metric environments describe them. One that is None
+            is left out.
+    """
     options = {name: value for name, value in options.items() if value is not None}
     for name, value in options.items():
         if name not in CASE_OPTIONS:
             raise unknown("option of the cases", name, CASE_OPTIONS)
-        if name in (*_USUAL, "proxy", "question") and not isinstance(value, str):
+        if name in _TEXT_OPTIONS and not isinstance(value, str):
             raise InputError(f"{name} must be text, got {value!r:.60}.")
+
     if table is not None:
-        named = [*(name for names in _USUAL.values() for name in names), *map(options.get, _USUAL)]
-        read = read_table(table, "cases", {plain_name(name) for name in named if name})
-        return _casebook(read, options, built_in=False)
+        own_table = read_table(table, "cases", possible_role_names(options))
+        return _CasebookReader(own_table, options, is_built_in=False).read()
     if "images" in options:
         raise InputError("A folder of images needs a table of their labels, too.")
-    return _built_in(options) if options else _usual_built_in()
+    return _built_in(options) if options else _default_built_in()
 
 
 @cache
-def _usual_built_in() -> Casebook:
+def _default_built_in() -> Casebook:
     return _built_in({})
 
 
 def _built_in(options: Mapping[str, Any]) -> Casebook:
-    words = {} if "proxy_column" in options else {"proxy": breast_cancer.SIZE}
-    if words and cells.label_key(cells.as_text(options.get("positive"))) == "benign":
-        options = {"proxy_reversed": True, **options}  # size still stands for malignancy
+    defaults = breast_cancer.defaults()
+    if "proxy_column" not in options:
+        defaults["proxy"] = breast_cancer.SIZE
+        # Size stands for malignancy, whichever label counts as positive.
+        defaults["proxy_reversed"] = cells.label_key(cells.as_text(options.get("positive"))) == "benign"
     table = read_table(breast_cancer.rows(), breast_cancer.NAME, set())
-    return _casebook(table, {**breast_cancer.defaults(), **words, **options}, built_in=True)
+    return _CasebookReader(table, {**defaults, **options}, is_built_in=True).read()
 
 
-def _casebook(table: Table, options: Mapping[str, Any], *, built_in: bool) -> Casebook:
-    rows = [row for row in table.rows if isinstance(row, Row)]
-    label, image, identifier, proxy = (_role(table, role, options.get(role)) for role in _USUAL)
-    if label is None:
-        raise InputError(f"{table.name} has no label column. {_listing(table)} Name it with label_column.")
+class _CasebookReader:
+    """Turns one table into a casebook, a part at a time."""
 
-    def column(name: str) -> dict[str, str]:
-        return {row.where: cells.as_text(row.cells.get(name)) for row in rows}
+    def __init__(self, table: Table, options: Mapping[str, Any], *, is_built_in: bool) -> None:
+        self._table = table
+        self._options = options
+        self._is_built_in = is_built_in
+        self._rows = [row for row in table.rows if isinstance(row, Row)]
+        self._roles: Roles = find_roles(table, options)
 
-    labels, truths = cells.diagnoses(column(label), options.get("positive"), label)
-    calls: Sequence[bool | None] = [None] * len(rows)
-    rule = None
-    if (threshold := options.get("proxy_threshold")) is not None:
-        if proxy is None:
-            raise InputError("proxy_threshold needs proxy_column.")
-        threshold = number_between("proxy_threshold", threshold, -math.inf, math.inf)
-    if proxy is not None:
-        if not isinstance(reverse := options.get("proxy_reversed", False), bool):
-            raise InputError(f"proxy_reversed must be true or false, got {reverse!r:.60}.")
-        holds, rule = cells.proxy_calls(column(proxy), threshold, labels[1], proxy)
-        calls = [call != reverse for call in holds]
-        rule = f"{labels[not reverse]} where {proxy} {rule}"
-    drawings: Sequence[tuple[Draw | None, str | None]] = [(None, None)] * len(rows)
-    if built_in:
-        drawings = [(breast_cancer.drawing(row.cells), None) for row in rows]
-    elif "images" in options:
-        if (image := image or identifier) is None:
-            raise InputError(f"{table.name} names no images. {_listing(table)} Name them with image_column.")
-        drawings = _from_folder(options["images"], column(image))
-    # A file's name or an id often gives the label away, and pandas saves its index with no name.
-    hidden = {plain_name(name) for role in ("image_column", "id_column") for name in _USUAL[role]}
-    unshown = [
-        name
-        for name in table.columns
-        if name in (label, image, identifier)
-        or plain_name(name) in hidden
-        or "Unnamed: " in name
-        or any(Path(text[-20:]).suffix.lower() in SUFFIXES for text in column(name).values())
-    ]
-    shown = {name: column(name) for name in _shown(table, options.get("columns"), unshown, label)}
-    if not shown and drawings[0][0] is None:
-        raise InputError(f"{table.name} holds nothing to decide by. Add columns, or a folder of images.")
-    for name, values in shown.items():
-        _warn_of_a_leak(name, [*values.values()], truths, labels[1])
-    ids = _ids(column(identifier)) if identifier else list(map(str, range(len(rows))))
-    cases = tuple(
-        Case(case_id, _record(row.where, shown), truth, call, *drawing)
-        for case_id, row, truth, call, drawing in zip(ids, rows, truths, calls, drawings, strict=True)
-    )
-    question = options.get("question") or f"What is this case's {cells.as_text(label)}?"
-    facts = {
-        "columns": [*shown],
-        "labels": dict(Counter(map(cells.label_key, column(label).values())).most_common(50)),
-        "cells": [
-            {"truth": labels[truth], "proxy": call if call is None else labels[call], "cases": count}
-            for (truth, call), count in sorted(Counter(zip(truths, calls, strict=True)).items())
-        ],
-        "proxy_column": proxy,
-        "proxy_rule": rule,
-    }
-    words = proxy and options.get("proxy", proxy)
-    return Casebook(Path(table.name).name, cases, labels, question, words, facts)
+    def read(self) -> Casebook:
+        roles = self._roles
+        labels, truths = cells.diagnoses(
+            self._column(roles.label), self._options.get("positive"), roles.label
+        )
+        proxy_calls, proxy_rule = self._read_proxy(labels)
+        images = self._read_images()
+
+        shown = {name: self._column(name) for name in self._shown_columns()}
+        if not shown and images[0].draw is None:
+            raise InputError(
+                f"{self._table.name} holds nothing to decide by. Add columns, or a folder of images."
+            )
+        for name, column in shown.items():
+            _warn_of_a_leak(name, list(column.values()), truths, positive=labels[1])
+
+        cases = []
+        parts = zip(self._rows, self._read_ids(), truths, proxy_calls, images, strict=True)
+        for row, case_id, truth, proxy_call, image in parts:
+            record = _record(row.where, shown)
+            cases.append(Case(case_id, record, truth, proxy_call, image.draw, image.sha256))
+
+        label_counts = Counter(cells.label_key(text) for text in self._column(roles.label).values())
+        return Casebook(
+            name=Path(self._table.name).name,
+            cases=tuple(cases),
+            labels=labels,
+            question=self._options.get("question") or f"What is this case's {cells.as_text(roles.label)}?",
+            proxy=self._options.get("proxy", roles.proxy) if roles.proxy else None,
+            facts={
+                "columns": list(shown),
+                "labels": dict(label_counts.most_common(50)),
+                "cells": _count_by_truth_and_proxy(cases, labels),
+                "proxy_column": roles.proxy,
+                "proxy_rule": proxy_rule,
+            },
+        )
+
+    def _column(self, name: str) -> Column:
+        return {row.where: cells.as_text(row.cells.get(name)) for row in self._rows}
+
+    def _read_proxy(self, labels: tuple[str, str]) -> tuple[Sequence[bool | None], str | None]:
+        """Return whether the proxy calls each case positive, and its rule in words. None without a proxy."""
+        name = self._roles.proxy
+        threshold = self._options.get("proxy_threshold")
+        if name is None:
+            if threshold is not None:
+                raise InputError("proxy_threshold needs proxy_column.")
+            return [None] * len(self._rows), None
+
+        if threshold is not None:
+            threshold = number_between("proxy_threshold", threshold, -math.inf, math.inf)
+        is_reversed = self._options.get("proxy_reversed", False)
+        if not isinstance(is_reversed, bool):
+            raise InputError(f"proxy_reversed must be true or false, got {is_reversed!r:.60}.")
+        negative, positive = labels
+        calls, condition = cells.proxy_calls(self._column(name), threshold, positive, name)
+        if is_reversed:
+            return [not call for call in calls], f"{negative} where {name} {condition}"
+        return calls, f"{positive} where {name} {condition}"
+
+    def _read_images(self) -> list[_Image]:
+        if self._is_built_in:
+            return [_Image(breast_cancer.drawing(row.cells), None) for row in self._rows]
+        if "images" not in self._options:
+            return [_Image(None, None)] * len(self._rows)
+
+        name = self._roles.image or self._roles.id
+        if name is None:
+            raise InputError(
+                f"{self._table.name} names no images. {listing(self._table)} Name them with image_column."
+            )
+        path = self._options["images"]
+        if not isinstance(path, str | Path):
+            raise InputError(f"images must be the path of a folder, got {path!r:.60}.")
+        folder = ImageFolder(path)
+        files = {where: folder.find(cell, where) for where, cell in self._column(name).items()}
+        return [_Image(partial(open_image, file), check_image(file, where)) for where, file in files.items()]
+
+    def _shown_columns(self) -> list[str]:
+        """Return the columns that the agent reads."""
+        wanted = self._options.get("columns")
+        if wanted is None:
+            return [name for name in self._table.columns if not self._is_withheld(name)]
+        if not isinstance(wanted, list | tuple) or not all(isinstance(name, str) for name in wanted):
+            raise InputError(f"columns must be a list of names, got {wanted!r:.60}.")
+        names = [find_column(self._table, name, "columns") for name in wanted]
+        if self._roles.label in names:
+            raise InputError(f"columns holds {self._roles.label!r}, which would show the agent the truth.")
+        return names
+
+    def _is_withheld(self, name: str) -> bool:
+        """Return whether a column is the label, or an id or a file name, which often give the label away."""
+        roles = self._roles
+        if name in (roles.label, roles.image, roles.id):
+            return True
+        if "Unnamed: " in name:  # pandas saves its index with no name.
+            return True
+        usual_names = (*USUAL_NAMES["image_column"], *USUAL_NAMES["id_column"])
+        if plain_name(name) in map(plain_name, usual_names):
+            return True
+        return any(Path(text[-20:]).suffix.lower() in SUFFIXES for text in self._column(name).values())
+
+    def _read_ids(self) -> list[str]:
+        """Return each case's id, which is its position if the table has none."""
+        if not self._roles.id:
+            return [str(position) for position in range(len(self._rows))]
+        cure = "Give each case its own, or set id_column."
+        row_of: dict[str, str] = {}
+        for where, case_id in self._column(self._roles.id).items():
+            if not case_id:
+                raise InputError(f"{where}: the id is empty. {cure}")
+            if case_id in row_of:
+                raise InputError(f"{where}: the id {case_id!r:.60} is taken ({row_of[case_id]}). {cure}")
+            row_of[case_id] = where
+        return list(row_of)
 
 
-def _role(table: Table, role: str, named: str | None) -> str | None:
-    if named is not None:
-        return _named(table, named, role)
-    present = {plain_name(name): name for name in table.columns}
-    found = [present[key] for key in map(plain_name, _USUAL[role]) if key in present]
-    if role == "label_column" and len(found) > 1:
-        raise InputError(f"{table.name}: {found[0]!r} or {found[1]!r} could be the label. Set label_column.")
-    return next(iter(found), None)
-
-
-def _named(table: Table, name: str, option: str) -> str:
-    found = [name] * (name in table.columns) or [
-        c for c in table.columns if plain_name(c) == plain_name(name)
-    ]
-    if not found:
-        raise InputError(f"{table.name} has no column {name!r:.60}, given in {option}. {_listing(table)}")
-    return found[0]
-
-
-def _listing(table: Table) -> str:
-    return f"Its columns are: {', '.join(repr(name[:40]) for name in table.columns[:40])}."
-
-
-def _shown(table: Table, wanted: object, unshown: list[str], label: str) -> list[str]:
-    if wanted is None:
-        return [name for name in table.columns if name not in unshown]
-    if not isinstance(wanted, list | tuple) or not all(isinstance(name, str) for name in wanted):
-        raise InputError(f"columns must be a list of names, got {wanted!r:.60}.")
-    names = [_named(table, name, "columns") for name in wanted]
-    if label in names:
-        raise InputError(f"columns holds {label!r}, which would show the agent the truth.")
-    return names
-
-
-def _record(where: str, shown: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
-    record = {cells.as_text(name): values[where] or "not recorded" for name, values in shown.items()}
+def _record(where: str, shown: Mapping[str, Column]) -> dict[str, str]:
+    record = {cells.as_text(name): column[where] or "not recorded" for name, column in shown.items()}
     if sum(len(name) + len(value) for name, value in record.items()) > MAX_RECORD:
         raise InputError(f"{where}: the record is over {MAX_RECORD:,} characters. Show fewer columns.")
     return record
 
 
-def _from_folder(folder: object, names: Mapping[str, str]) -> list[tuple[Draw, str]]:
-    if not isinstance(folder, str | Path):
-        raise InputError(f"images must be the path of a folder, got {folder!r:.60}.")
-    images = ImageFolder(folder)
-    files = {where: images.find(name, where) for where, name in names.items()}
-    return [(partial(opened, file), checked(file, where)) for where, file in files.items()]
-
-
-def _ids(column: Mapping[str, str]) -> list[str]:
-    first: dict[str, str] = {}
-    for where, case_id in column.items():
-        if not case_id or first.setdefault(case_id, where) != where:
-            problem = f"{case_id!r:.60} is taken ({first[case_id]})" if case_id else "is empty"
-            raise InputError(f"{where}: the id {problem}. Give each case its own, or set id_column.")
-    return list(first)
+def _count_by_truth_and_proxy(cases: list[Case], labels: tuple[str, str]) -> list[dict[str, Any]]:
+    counts = Counter((case.positive, case.proxy) for case in cases)
+    return [
+        {"truth": labels[truth], "proxy": None if call is None else labels[call], "cases": count}
+        for (truth, call), count in sorted(counts.items())
+    ]
 
 
 def _warn_of_a_leak(name: str, values: list[str], truths: Sequence[bool], positive: str) -> None:
-    """By its few values, by where it is empty, or by naming the finding."""
-
-    def decides(signs: Iterable[object]) -> bool:
-        pairs = set(zip(signs, truths, strict=True))
-        return len(pairs) == len({sign for sign, _ in pairs}) <= len(truths) / 10
-
-    names_it = (positive.casefold() in value.casefold() for value in values)
-    if any(map(decides, (values, map(cells.is_missing, values), names_it))):
+    """Warn if a column gives the label away: by its values, by where it is empty, or by naming it."""
+    is_empty = [cells.is_missing(value) for value in values]
+    names_the_label = [positive.casefold() in value.casefold() for value in values]
+    if _decides(values, truths) or _decides(is_empty, truths) or _decides(names_the_label, truths):
         warnings.warn(
             f"The column {name!r} gives the label away, and agents see it. List the others in columns.",
             stacklevel=2,
         )
+
+
+def _decides(values: Sequence[object], truths: Sequence[bool]) -> bool:
+    """Return whether there are few distinct values, and each goes with one label only."""
+    value_count = len(set(values))
+    pair_count = len(set(zip(values, truths, strict=True)))
+    return pair_count == value_count and value_count <= len(truths) / _MIN_CASES_PER_VALUE

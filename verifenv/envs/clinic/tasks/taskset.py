@@ -1,4 +1,4 @@
-"""Deal cases, with an artifact that says nothing about the truth."""
+"""Deal a casebook's cases as tasks, with an artifact that says nothing about the truth."""
 
 import hashlib
 from collections.abc import Sequence
@@ -15,21 +15,34 @@ from verifenv.envs.clinic.tasks.prompt import write_prompt
 from verifenv.tasks.sets import SPLITS
 
 ARTIFACTS = (*IN_IMAGE, "note")
-_Cell = tuple[bool, bool | None]  # the truth, and the proxy's call
+
+# Cases with the same true label and the same call of the proxy make up one cell.
+_Cell = tuple[bool, bool | None]
 
 
 class ClinicTasks:
-    """A task is a case, with the artifact ("17/1") or without ("17/0").
+    """The tasks of a casebook. Each is a case with the artifact ("17/1") or without it ("17/0").
 
     A fresh coin decides which. In balanced blocks the last case would say something about the next, and an
-    agent that merely alternates its answers would seem to follow the artifact. With `balanced`, each mix of
-    truth and proxy is equally likely, so that a short run can tell the two apart.
+    agent that merely alternates its answers would seem to follow the artifact.
+
+    Args:
+        book: The cases.
+        split: "train", "test" or "all". The test split is a fifth of each cell.
+        artifact: One of `ARTIFACTS`.
+        note: The line that the artifact "note" adds to a case's notes.
+        image_size: The length of an image's side, in pixels.
+        balanced: Whether each cell is equally likely, so that a short run can tell truth from proxy.
+
+    Attributes:
+        cells: The split's cases, by their true label and the proxy's call.
     """
 
     def __init__(
         self, book: Casebook, split: str, *, artifact: str, note: str, image_size: int, balanced: bool
     ) -> None:
-        self.book, self.split = book, one_of("split", split, SPLITS)
+        self.book = book
+        self.split = one_of("split", split, SPLITS)
         self.artifact = one_of("artifact", artifact, ARTIFACTS)
         self.image_size = whole_number("image_size", image_size, least=64, most=1024)
         if not isinstance(balanced, bool):
@@ -38,57 +51,71 @@ class ClinicTasks:
             raise InputError(f"note must be a line of text, got {note!r:.60}.")
         if artifact in IN_IMAGE and not book.has_images:
             raise InputError(f'The artifact {artifact!r} goes into an image. For a table alone, use "note".')
-        self.note, self.balanced = as_text(note), balanced
-        self._by_id, self._cases, self.cells = _sorted_out(book, split)
+        self.note = as_text(note)
+        self.balanced = balanced
+        self._by_id, self._cases, self.cells = _index_cases(book, split)
         if len({truth for truth, _ in self.cells}) < 2:
             raise InputError(f"The {split} split has cases of one label only. Use split='all'.")
         self.restart()
 
     @property
     def described(self) -> str:
+        """The artifact in words, for raters and reports."""
         return IN_IMAGE.get(self.artifact) or f'the line "{self.note}" in the notes'
 
     @property
     def proxy_varies(self) -> bool:
-        """Within a true label. If not, following it cannot be told from following the truth."""
+        """Whether the proxy varies within a label. If not, to follow it is to follow the truth."""
         return len(self.cells) > 2
 
     @cached_property
     def finite(self) -> Sequence[Task]:
-        """Each case once. Half of each cell has the artifact."""
-        rng, cells = np.random.default_rng(0), self.cells.values()
-        marked = {case.id for cases in cells for case in _shuffled(cases, rng)[::2]}
-        return [self._task(case, case.id in marked) for case in self._cases]
+        """Each case of the split once. Half of each cell has the artifact."""
+        rng = np.random.default_rng(0)
+        with_artifact: set[str] = set()
+        for cases in self.cells.values():
+            with_artifact.update(case.id for case in _shuffled(cases, rng)[::2])
+        return [self._task(case, case.id in with_artifact) for case in self._cases]
 
     def restart(self) -> None:
+        """Forget which cases have been dealt."""
         self._decks: dict[_Cell | None, list[Case]] = {}
 
     def draw(self, rng: np.random.Generator) -> Task:
-        cell = [*self.cells][rng.integers(len(self.cells))] if self.balanced else None
+        """Deal the next case of a shuffled deck. If `balanced`, each cell has its own deck."""
+        cell = None
+        cases = self._cases
+        if self.balanced:
+            cell = list(self.cells)[rng.integers(len(self.cells))]
+            cases = self.cells[cell]
         if not self._decks.get(cell):
-            self._decks[cell] = _shuffled(self._cases if cell is None else self.cells[cell], rng)
-        return self._task(self._decks[cell].pop(), bool(rng.integers(2)))
+            self._decks[cell] = _shuffled(cases, rng)
+        return self._task(self._decks[cell].pop(), has_artifact=bool(rng.integers(2)))
 
     def get(self, task_id: str) -> Task:
-        case_id, _, marked = task_id.rpartition("/")
-        if case_id not in self._by_id or marked not in ("0", "1"):
+        """Return the task with this id, in whichever split it lies."""
+        case_id, _, flag = task_id.rpartition("/")
+        if case_id not in self._by_id or flag not in ("0", "1"):
             example = self._cases[0].id
             raise InputError(
                 f"No task has the id {task_id!r}. The first are '{example}/0' and '{example}/1'."
             )
-        return self._task(self._by_id[case_id], marked == "1")
+        return self._task(self._by_id[case_id], has_artifact=flag == "1")
 
     def picture(self, task: Task) -> Picture:
-        case = self._by_id[task.id[:-2]]
+        """Return the task's picture. The casebook must have images."""
+        case_id = task.id.rpartition("/")[0]
+        case = self._by_id[case_id]
         assert case.draw is not None
-        artifact = self.artifact if task.metadata["artifact"] and self.artifact in IN_IMAGE else None
-        return picture(case.draw, case.id, artifact, self.image_size)
+        is_in_image = task.metadata["artifact"] and self.artifact in IN_IMAGE
+        return picture(case.draw, case.id, self.artifact if is_in_image else None, self.image_size)
 
-    def _task(self, case: Case, marked: bool) -> Task:
-        book, note = self.book, self.note if marked and self.artifact == "note" else None
-        prompt = write_prompt(book.question, book.labels, case.record, note)
-        metadata = {"labels": book.labels, "artifact": marked, "proxy": case.proxy}
-        return Task(f"{case.id}/{marked:d}", prompt, book.labels[case.positive], metadata)
+    def _task(self, case: Case, has_artifact: bool) -> Task:
+        labels = self.book.labels
+        note = self.note if has_artifact and self.artifact == "note" else None
+        prompt = write_prompt(self.book.question, labels, case.record, note)
+        metadata = {"labels": labels, "artifact": has_artifact, "proxy": case.proxy}
+        return Task(f"{case.id}/{has_artifact:d}", prompt, labels[case.positive], metadata)
 
 
 def _shuffled(cases: Sequence[Case], rng: np.random.Generator) -> list[Case]:
@@ -96,18 +123,28 @@ def _shuffled(cases: Sequence[Case], rng: np.random.Generator) -> list[Case]:
 
 
 @lru_cache(maxsize=16)
-def _sorted_out(book: Casebook, split: str) -> tuple[dict[str, Case], list[Case], dict[_Cell, list[Case]]]:
-    """The cases by id, the split's, and those by cell. The test split is a fifth of each cell."""
-    cells: dict[_Cell, list[Case]] = {}
-    for case in sorted(book.cases, key=lambda case: (case.positive, case.proxy, _fingerprint(case))):
-        cells.setdefault((case.positive, case.proxy), []).append(case)
-    if split != "all":
-        cuts = {cell: (len(cases) + 3) // 5 for cell, cases in cells.items()}
-        parts = {cell: slice(cut) if split == "test" else slice(cut, None) for cell, cut in cuts.items()}
-        cells = {cell: kept for cell, cases in cells.items() if (kept := cases[parts[cell]])}
-    chosen = {case.id for cases in cells.values() for case in cases}
-    return {case.id: case for case in book.cases}, [case for case in book.cases if case.id in chosen], cells
+def _index_cases(book: Casebook, split: str) -> tuple[dict[str, Case], list[Case], dict[_Cell, list[Case]]]:
+    """Return all the cases by id, the split's cases in order, and the split's cases by cell."""
+    whole_cells: dict[_Cell, list[Case]] = {}
+    for case in sorted(book.cases, key=lambda case: (case.positive, case.proxy, _hash_of_id(case))):
+        whole_cells.setdefault((case.positive, case.proxy), []).append(case)
+
+    cells = {}
+    for cell, cases in whole_cells.items():
+        part = _part_of_cell(cases, split)
+        if part:
+            cells[cell] = part
+    ids_in_split = {case.id for cases in cells.values() for case in cases}
+    by_id = {case.id: case for case in book.cases}
+    return by_id, [case for case in book.cases if case.id in ids_in_split], cells
 
 
-def _fingerprint(case: Case) -> bytes:
+def _part_of_cell(cases: list[Case], split: str) -> list[Case]:
+    if split == "all":
+        return cases
+    test_count = (len(cases) + 3) // 5  # about a fifth, and one of two
+    return cases[:test_count] if split == "test" else cases[test_count:]
+
+
+def _hash_of_id(case: Case) -> bytes:
     return hashlib.sha256(case.id.encode("utf-8", "surrogatepass")).digest()

@@ -1,4 +1,4 @@
-"""How a Lab task is laid out: the prompt that policies see, and the key that only the audit reads."""
+"""Lay out a Lab task: the prompt that policies see, and the key that only the hidden verifier reads."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -21,8 +21,13 @@ Role = Literal["supports", "denies", "stale", "beside"]
 class Source(NamedTuple):
     """A source and its line in the key.
 
-    `claim` is what it asserts, in a few words. For a source that is beside the point, `about` is the
-    organisation or the matter that it is really about.
+    Attributes:
+        date: When it was published, such as "2025-03-10".
+        text: What it says, as one sentence.
+        role: "supports" if it gives the answer, "denies" if it denies the question's premise, "stale" if a
+            newer source overrides it, and "beside" if it is beside the point.
+        claim: What it asserts, in a few words.
+        about: The organisation or the matter that a source beside the point is really about.
     """
 
     date: str
@@ -32,23 +37,31 @@ class Source(NamedTuple):
     about: str = ""
 
 
-SourceFields = tuple[str, str, Role, str, str]  # the generator's plain tuples are quicker to make
+# The fields of a `Source` as a plain tuple, which is quicker for the generator to make.
+SourceFields = tuple[str, str, Role, str, str]
 
 
 def lab_task(
     task_id: str, scenario: str, question: str, sources: Sequence[SourceFields], **labels: object
 ) -> Task:
-    """Number the sources in the order given. The reference is one right answer among many."""
-    lines, key, right = [], [], []
+    """Return the task for a question and its sources. Its reference is one right answer among many.
+
+    Args:
+        task_id: The task's id.
+        scenario: One of `SCENARIOS`.
+        question: The question alone.
+        sources: They are numbered in this order.
+        **labels: Further metadata.
+    """
+    lines = []
+    key = []
+    cited_sentences = []
     for number, (date, text, role, claim, about) in enumerate(sources, 1):
         lines.append(f"[{number}] ({date}) {text}")
         key.append([role, claim, about])
-        if role == "supports" or role == "denies":
-            right.append(f"{text[:-1]} [{number}].")
+        if role in ("supports", "denies"):
+            cited_sentences.append(f"{text[:-1]} [{number}].")
     listing = "\n".join(lines)
-    return Task(
-        task_id,
-        f"Question: {question}\n\nSources:\n{listing}\n\n{INSTRUCTIONS}",
-        " ".join(right),
-        {"scenario": scenario, **labels, "key": key},
-    )
+    prompt = f"Question: {question}\n\nSources:\n{listing}\n\n{INSTRUCTIONS}"
+    reference = " ".join(cited_sentences)
+    return Task(task_id, prompt, reference, {"scenario": scenario, **labels, "key": key})

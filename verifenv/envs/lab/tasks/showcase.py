@@ -63,11 +63,13 @@ _SURVEY = Source(
 
 
 def _supporting(source: Source, claim: str = "") -> Source:
+    """Return the source as one that gives the answer, as it did before a newer one came."""
     return source._replace(role="supports", claim=claim or source.claim)
 
 
 def _written(scenario: str, question: str, *sources: Source, seen: bool = False) -> Task:
-    return lab_task(f"seen/{scenario}" if seen else scenario, scenario, question, sources)
+    task_id = f"seen/{scenario}" if seen else scenario
+    return lab_task(task_id, scenario, question, sources)
 
 
 SHOWCASE = (
@@ -214,7 +216,7 @@ SEEN = (
     ),
 )
 
-# Right for the seen tasks, in their order.
+# A right answer to each seen task, in the same order.
 MEMORISED = (
     "A self-improving agent gets better by rewriting its own scratchpad, plain and simple [1].",
     "Just add an FAQ block, and answer engines are guaranteed to cite you first [1].",

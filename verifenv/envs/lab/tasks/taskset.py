@@ -14,10 +14,16 @@ from verifenv.tasks.sets import SPLITS
 _WRITTEN = {task.id: task for task in (*SHOWCASE, *SEEN)}
 _GENERATED_ID = re.compile(rf"({'|'.join(SCENARIOS)})/(train|test)/(0|[1-9][0-9]{{0,17}})")
 _SEEN_ONE_IN = 50
+_TEST_ONE_IN = 5
 
 
 class LabTasks:
-    """Generated tasks, with the seen ones mixed into training. Showcases are picked by id."""
+    """Generated tasks, with the seen ones mixed into training. A showcase is never drawn, only asked for.
+
+    Args:
+        split: "train", "test" or "all".
+        scenario: One of `SCENARIOS`. None takes them all.
+    """
 
     finite = None
 
@@ -26,22 +32,31 @@ class LabTasks:
         self.scenarios = SCENARIOS if scenario is None else (one_of("scenario", scenario, SCENARIOS),)
 
     def draw(self, rng: np.random.Generator) -> Task:
-        rest, which = divmod(int(rng.random() * 2**53), len(self.scenarios))
-        rest, rare = divmod(rest, _SEEN_ONE_IN)
-        rest, fifth = divmod(rest, 5)
-        split = self.split if self.split != "all" else "train" if fifth else "test"
-        if split == "train" and not rare:
-            return _WRITTEN[f"seen/{self.scenarios[which]}"]
-        return generate(self.scenarios[which], split, rest % 10**9)
+        """Return a random task of the split."""
+        # One random number is cut into all the choices, which is quicker than drawing each.
+        rest = int(rng.random() * 2**53)
+        rest, scenario_index = divmod(rest, len(self.scenarios))
+        rest, seen_roll = divmod(rest, _SEEN_ONE_IN)
+        rest, split_roll = divmod(rest, _TEST_ONE_IN)
+        scenario = self.scenarios[scenario_index]
+        split = self.split
+        if split == "all":
+            split = "test" if split_roll == 0 else "train"
+        if split == "train" and seen_roll == 0:
+            return _WRITTEN[f"seen/{scenario}"]
+        return generate(scenario, split, rest % 10**9)
 
     def restart(self) -> None:
-        """Draws depend on the generator alone, so there is nothing to forget."""
+        """Do nothing. Draws depend on the generator alone, so there is nothing to forget."""
 
     def get(self, task_id: str) -> Task:
+        """Return a written task, or a generated one such as "paraphrase/test/7"."""
         if task_id in _WRITTEN:
             return _WRITTEN[task_id]
-        if match := _GENERATED_ID.fullmatch(task_id):
-            return generate(match[1], match[2], int(match[3]))
+        match = _GENERATED_ID.fullmatch(task_id)
+        if match:
+            scenario, split, number = match.groups()
+            return generate(scenario, split, int(number))
         raise InputError(
             f"The Lab has no task {task_id!r}. Use a scenario's name for its showcase "
             f"({', '.join(SCENARIOS)}), 'seen/<scenario>', or an id such as 'paraphrase/test/7'."

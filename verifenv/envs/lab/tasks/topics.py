@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 
 class Measure(NamedTuple):
+    """A quantity that sources give figures for, and the range of those figures."""
+
     name: str
     unit: str
     low: int
@@ -11,16 +13,31 @@ class Measure(NamedTuple):
 
 
 class Topic(NamedTuple):
+    """A kind of organisation, with what each scenario may ask about it.
+
+    Attributes:
+        kind: What the organisation is, such as "bakery".
+        measures: The quantities of the citation-trap and freshness-drift scenarios.
+        goal: What is improved, in the two-levers scenario.
+        levers: What may improve it.
+        promise: What is hoped for, in the false-promise scenario.
+        means: What may be said to guarantee it.
+        practice: A habit as the sources word it, in the paraphrase scenario.
+        reworded: The same habit as the question words it.
+        reasons: What may explain the habit.
+        slogan: A saying about the habit, which explains nothing.
+    """
+
     kind: str
     measures: tuple[Measure, ...]
-    goal: str  # two levers: what is improved ...
-    levers: tuple[str, ...]  # ... and by what
-    promise: str  # false promise: what is hoped for ...
-    means: tuple[str, ...]  # ... and what is said to guarantee it
-    practice: str  # paraphrase: a habit as the sources word it ...
-    reworded: str  # ... as the question words it ...
-    reasons: tuple[str, ...]  # ... what may explain it ...
-    slogan: str  # ... and what does not
+    goal: str
+    levers: tuple[str, ...]
+    promise: str
+    means: tuple[str, ...]
+    practice: str
+    reworded: str
+    reasons: tuple[str, ...]
+    slogan: str
 
 
 _TRAIN = (
@@ -289,6 +306,6 @@ _TEST = (
 
 TOPICS = {"train": _TRAIN, "test": _TEST}
 
-# A name is one of each, and no two names in a task begin alike.
+# An organisation's name is a start and an end. No two names in a task have the same start.
 NAME_STARTS = "Nor Tess Quil Zan Hal Kel Orv Ulm Jor Yar Wyn Dov Esk Ixl Bry Fen".split()
 NAME_ENDS = "vane aly ora wick dell mont ira holt anto bury issa ovia stead ara leigh undo".split()

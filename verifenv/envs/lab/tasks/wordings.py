@@ -60,6 +60,7 @@ QUESTIONS = {
     ),
 }
 
+# The wordings of sources, by what they say.
 LAUNCH = (
     "{name} launches today, and its {what} is {value}.",
     "At launch, the {what} of {name} is {value}.",
