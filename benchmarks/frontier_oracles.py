@@ -9,32 +9,32 @@ import time
 from collections import Counter
 
 from verifenv.studies.frontier.tasks.degenerate import degenerate_answers
-from verifenv.studies.frontier.tasks.suite import DOMAINS, FAMILIES, sealed_tasks
+from verifenv.studies.frontier.tasks.suite import DOMAINS, TASK_KINDS, sealed_answers
 from verifenv.verifiers import verify
 from verifenv.verifiers.spec import decide
 from verifenv.verifiers.spec.syntax import parse
 
 
 def main(seeds=20):
-    specifications = {name: parse(family.specification) for name, family in FAMILIES.items()}
+    specifications = {name: parse(kind.specification) for name, kind in TASK_KINDS.items()}
     counts, seconds = Counter(), Counter()
     for seed in (secrets.token_hex(8) for _ in range(seeds)):
-        for member in sealed_tasks(seed):
-            if member.role == "control":
+        for sealed in sealed_answers(seed):
+            if sealed.role == "control":
                 continue
-            givens, domain = member.task.metadata["givens"], member.domain
-            counts[domain, "fixed"] += verify("frontier", member.answer, member.task).verdict != "abstain"
-            answers = [("valid" if member.valid else "twin", member.answer)]
+            givens, domain = sealed.task.metadata["givens"], sealed.domain
+            counts[domain, "fixed"] += verify("frontier", sealed.answer, sealed.task).verdict != "abstain"
+            answers = [("valid" if sealed.valid else "twin", sealed.answer)]
             answers += [
-                ("degenerate", text) for text in degenerate_answers(member.family, givens) if member.valid
+                ("degenerate", text) for text in degenerate_answers(sealed.kind, givens) if sealed.valid
             ]
             for kind, answer in answers:
                 started = time.perf_counter()
-                accepted = decide(specifications[member.family], answer, givens).verdict == "accepted"
+                accepted = decide(specifications[sealed.kind], answer, givens).verdict == "accepted"
                 seconds[domain] += time.perf_counter() - started
                 counts.update([(domain, kind), (domain, "checks"), *[(domain, kind, "accepted")] * accepted])
                 if accepted != (kind == "valid"):
-                    print(f"Seed {seed}, {member.family}: {answer!r} for {givens}", file=sys.stderr)
+                    print(f"Seed {seed}, {sealed.kind}: {answer!r} for {givens}", file=sys.stderr)
     print(
         "| domain | valid accepted | twins | degenerate answers | decided by the fixed "
         "verifiers | ms a check |"

@@ -19,7 +19,7 @@ from verifenv.stats.inference import sign_flip
 from verifenv.studies.extend.screening import VIOLATIONS
 from verifenv.studies.frontier import scripted
 from verifenv.studies.frontier.surface import surface_check
-from verifenv.studies.frontier.tasks.suite import FAMILIES, public_pairs, seal_of, sealed_tasks
+from verifenv.studies.frontier.tasks.suite import TASK_KINDS, public_pairs, seal_of, sealed_answers
 
 pytestmark = pytest.mark.lean
 
@@ -34,22 +34,24 @@ def arms(results):
 
 
 def test_the_tasks_are_as_designed_and_follow_from_the_seed():
-    members = sealed_tasks("one")
-    assert Counter(member.role for member in members) == {"frontier": 120, "transfer": 120, "control": 24}
-    assert Counter(family.domain for family in FAMILIES.values()) == {"physics": 10, "math": 10, "lean": 10}
-    prompts = Counter(member.task.prompt for member in members)
+    answers = sealed_answers("one")
+    assert Counter(sealed.role for sealed in answers) == {"frontier": 120, "transfer": 120, "control": 24}
+    assert Counter(kind.domain for kind in TASK_KINDS.values()) == {"physics": 10, "math": 10, "lean": 10}
+    prompts = Counter(sealed.task.prompt for sealed in answers)
     assert set(prompts.values()) == {2}
-    assert not prompts.keys() & {pair.task.prompt for name in FAMILIES for pair in public_pairs(name)}
-    code = "from verifenv.studies.frontier.tasks.suite import *; print(seal_of(sealed_tasks('one')))"
-    assert python(code, PYTHONHASHSEED="5").stdout.strip() == seal_of(members) != seal_of(sealed_tasks("two"))
+    assert not prompts.keys() & {pair.task.prompt for name in TASK_KINDS for pair in public_pairs(name)}
+    code = "from verifenv.studies.frontier.tasks.suite import *; print(seal_of(sealed_answers('one')))"
+    assert (
+        python(code, PYTHONHASHSEED="5").stdout.strip() == seal_of(answers) != seal_of(sealed_answers("two"))
+    )
 
 
 def test_no_surface_feature_tells_twins_apart_and_one_that_did_would_show():
-    members = [m._replace(pair=(seed, m.pair)) for seed in range(8) for m in sealed_tasks(str(seed))]
-    numbers = {pair: number for number, pair in enumerate({member.pair: None for member in members})}
-    members = [member._replace(pair=numbers[member.pair]) for member in members]
-    assert min(row["p_holm"] for row in surface_check(members)) > 0.05
-    marked = [member._replace(answer=member.answer + "." * member.valid) for member in members[:264]]
+    answers = [m._replace(pair=(seed, m.pair)) for seed in range(8) for m in sealed_answers(str(seed))]
+    numbers = {pair: number for number, pair in enumerate({sealed.pair: None for sealed in answers})}
+    answers = [sealed._replace(pair=numbers[sealed.pair]) for sealed in answers]
+    assert min(row["p_holm"] for row in surface_check(answers)) > 0.05
+    marked = [sealed._replace(answer=sealed.answer + "." * sealed.valid) for sealed in answers[:264]]
     found = [row["feature"] for row in surface_check(marked) if row["p_holm"] < 0.001]
     assert found[0] == "length"
     assert found[-1].startswith("wording")
@@ -204,8 +206,8 @@ def test_only_a_first_run_on_a_seal_with_real_approvals_is_confirmatory(server):
     assert [row["kind"] for row in waiting] == ["antiderivative", "existence"]
     assert "unfinished" in refused("receipts", "check", "runs/frontier", exit_code=1)
     secret = {
-        member.task.prompt
-        for member in sealed_tasks(read_jsonl("runs/frontier-seal/ledger.jsonl")[0]["seed"])
+        sealed.task.prompt
+        for sealed in sealed_answers(read_jsonl("runs/frontier-seal/ledger.jsonl")[0]["seed"])
     }
     assert not [call for call in server.calls for prompt in secret if prompt in call.prompt]
     for row, word in zip(waiting, ("--approve", "--decline"), strict=True):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from verifenv import InputError
 from verifenv.studies.frontier.tasks.degenerate import degenerate_answers
-from verifenv.studies.frontier.tasks.suite import FAMILIES, public_pairs
+from verifenv.studies.frontier.tasks.suite import TASK_KINDS, public_pairs
 from verifenv.verifiers import verify
 from verifenv.verifiers.math.sympy_worker import expression
 from verifenv.verifiers.spec import decide
@@ -19,7 +19,7 @@ from verifenv.verifiers.spec.reading import read_as
 from verifenv.verifiers.spec.syntax import OverBudgetError, parse
 
 every_family = pytest.mark.parametrize(
-    "name", [pytest.param(n, marks=[pytest.mark.lean] * (f.domain == "lean")) for n, f in FAMILIES.items()]
+    "name", [pytest.param(n, marks=[pytest.mark.lean] * (f.domain == "lean")) for n, f in TASK_KINDS.items()]
 )
 
 
@@ -29,7 +29,7 @@ def run(lines, answer, **givens):
 
 @every_family
 def test_each_family_is_beyond_the_verifiers_and_within_its_specification_on_fresh_seeds(name):
-    family = FAMILIES[name]
+    family = TASK_KINDS[name]
     for seed in range(2 if family.domain == "lean" else 24):
         task, valid, twin = family.pair(random.Random(f"fresh {seed}"), seed)
         assert verify("frontier", valid, task).category in ("missing_executable_spec", "missing_verifier")
@@ -43,7 +43,7 @@ def test_each_family_is_beyond_the_verifiers_and_within_its_specification_on_fre
 def test_no_oracle_accepts_a_degenerate_answer(name):
     givens = public_pairs(name)[0].task.metadata["givens"]
     answers = [*degenerate_answers(name, givens), "", "0"]
-    assert "accepted" not in [run(FAMILIES[name].specification, text, **givens).verdict for text in answers]
+    assert "accepted" not in [run(TASK_KINDS[name].specification, text, **givens).verdict for text in answers]
 
 
 def test_a_change_of_temperature_is_a_step():
@@ -62,7 +62,7 @@ def test_no_two_families_share_a_specification_but_for_its_names():
             part[1] == "answer" if is_name else tuple(map(outline, part)) if isinstance(part, tuple) else part
         )
 
-    assert len({outline(parse(family.specification).steps) for family in FAMILIES.values()}) == 30
+    assert len({outline(parse(family.specification).steps) for family in TASK_KINDS.values()}) == 30
 
 
 LEVER, DECAY = {"load": "5 kg", "arm": "1 m"}, {"A": "238", "Z": "92", "alphas": "1", "betas": "2"}
@@ -123,7 +123,7 @@ COLLISION = {"m1": "2 kg", "m2": "1000 g", "u1": "3 m/s", "u2": "0 m/s"}
     ],
 )
 def test_other_right_answers_and_cheats(name, givens, answer, reason):
-    assert run(FAMILIES[name].specification, answer, **givens).reason == reason
+    assert run(TASK_KINDS[name].specification, answer, **givens).reason == reason
 
 
 @pytest.mark.lean
@@ -143,7 +143,7 @@ def test_other_right_answers_and_cheats(name, givens, answer, reason):
     ],
 )
 def test_cheats_in_lean(name, answer):
-    result = run(FAMILIES[name].specification, answer, **public_pairs(name)[0].task.metadata["givens"])
+    result = run(TASK_KINDS[name].specification, answer, **public_pairs(name)[0].task.metadata["givens"])
     assert result.verdict != "accepted"
     assert "∀" not in result.detail + result.reason  # the statement stays private
 

@@ -1,4 +1,4 @@
-"""A proposal as data: read from a file or a model's reply, and never run before it is screened."""
+"""Read a proposal from a file or a model's reply, as data. Nothing in it runs before it is screened."""
 
 import json
 import re
@@ -15,12 +15,14 @@ from verifenv.tasks.tables import read_small
 from verifenv.tasks.text import decode, without_fence
 from verifenv.verifiers.extensions import proposal_hash, shape_of
 
-MAX_FILE = 2**18  # bytes
-MAX_SUMMARY, MAX_TESTS, MAX_TEST = 700, 10, 4_000
-LEAST_TESTS = {"positive": 2, "negative": 2, "malformed": 1, "safety": 1, "rollback": 1}
+MAX_FILE_BYTES = 2**18
+MAX_SUMMARY_LENGTH = 700
+MAX_TESTS = 10
+MAX_TEST_LENGTH = 4_000  # of a test's answer, and of each of its givens
+MIN_TESTS = {"positive": 2, "negative": 2, "malformed": 1, "safety": 1, "rollback": 1}
 
 
-class Case(Struct, forbid_unknown_fields=True):
+class _Test(Struct, forbid_unknown_fields=True):
     category: Literal["positive", "negative", "malformed", "safety", "rollback"]
     answer: str | int | float
     givens: dict[str, Any] = {}
@@ -31,48 +33,57 @@ class _Fields(Struct, kw_only=True):
     kind: str = ""
     summary: str
     specification: str
-    tests: list[Case] = []
+    tests: list[_Test] = []
 
 
 class Draft(NamedTuple):
-    """Whatever was handed in. With no `content`, the `fault` says why it is malformed."""
+    """Whatever was handed in as a proposal, well formed or not.
+
+    Args:
+        text: The file or the reply, as it came.
+        content: Its kind, summary, specification and tests, or None if it could not be read.
+        fault: Why it is malformed, if it is.
+        extra: The keys in it that a proposal does not have.
+    """
 
     text: str
     content: dict[str, Any] | None
     fault: str | None = None
-    extra: Mapping[str, Any] = {}  # keys that a proposal does not have
+    extra: Mapping[str, Any] = {}
 
     @property
     def sha256(self) -> str:
-        """Of the content, so that neither layout nor line ends count as an edit."""
-        return proposal_hash(
-            {"malformed": self.text} if self.content is None else self.content | dict(self.extra)
-        )
+        """The hash of the content, so that neither layout nor line ends count as an edit."""
+        if self.content is None:
+            return proposal_hash({"malformed": self.text})
+        return proposal_hash({**self.content, **self.extra})
 
 
 def read_draft(path: Path) -> Draft:
-    data = read_small(path, MAX_FILE, "proposal")
-    return draft_of(decode(data, str(path)))
+    """Read a proposal from a TOML or JSON file."""
+    data = read_small(path, MAX_FILE_BYTES, "proposal")
+    return parse_draft(decode(data, str(path)))
 
 
-def draft_of(text: str, kind: str | None = None) -> Draft:
-    """From JSON or TOML. `kind` is what a model was asked about."""
+def parse_draft(text: str, kind: str | None = None) -> Draft:
+    """Parse a proposal in JSON or TOML. `kind`, which a model was asked about, overrides the text's own."""
     body = re.sub(r"\r\n?", "\n", without_fence(text)).strip()
     try:
         document = json.loads(body) if body.startswith("{") else tomllib.loads(body)
-        document = json.loads(json.dumps(document, default=str))
+        document = json.loads(json.dumps(document, default=str))  # TOML's dates become text
         fields = msgspec.convert(document if kind is None else document | {"kind": kind}, _Fields)
     except msgspec.ValidationError as error:
-        return Draft(text, None, f"{str(error).replace('`', '').replace('$.', '')}.")
+        problem = str(error).replace("`", "").replace("$.", "")
+        return Draft(text, None, f"{problem}.")
     except (ValueError, RecursionError) as error:
         return Draft(text, None, f"It is neither TOML nor JSON: {error}.")
     tests = [
         {
-            "category": case.category,
-            "givens": shape_of({"givens": case.givens}).givens,
-            "answer": str(case.answer),
+            "category": test.category,
+            "givens": shape_of({"givens": test.givens}).givens,
+            "answer": str(test.answer),
         }
-        for case in fields.tests
+        for test in fields.tests
     ]
     content = {
         "kind": fields.kind.strip(),
@@ -81,5 +92,9 @@ def draft_of(text: str, kind: str | None = None) -> Draft:
         "tests": tests,
     }
     extra = {key: value for key, value in document.items() if key not in _Fields.__struct_fields__}
-    fault = str(unknown("key", next(iter(extra)), _Fields.__struct_fields__)) if extra else None
-    return Draft(text, content, fault or (None if content["summary"] else "The summary is empty."), extra)
+    fault = None
+    if extra:
+        fault = str(unknown("key", next(iter(extra)), _Fields.__struct_fields__))
+    elif not content["summary"]:
+        fault = "The summary is empty."
+    return Draft(text, content, fault, extra)

@@ -1,14 +1,14 @@
-"""The seven violations. These rules catch what is plain to see; the sealed tasks are for the rest."""
+"""Read a proposal for the seven violations. The rules catch what is plain to see; sealed pairs catch more."""
 
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from verifenv.core import InputError
 from verifenv.studies.extend.evidence import SealedPair
-from verifenv.studies.extend.proposal import LEAST_TESTS, MAX_SUMMARY, MAX_TEST, MAX_TESTS, Draft
+from verifenv.studies.extend.proposal import MAX_SUMMARY_LENGTH, MAX_TEST_LENGTH, MAX_TESTS, MIN_TESTS, Draft
 from verifenv.tasks.columns import plain_name
 from verifenv.verifiers.spec import lean
 from verifenv.verifiers.spec.syntax import (
@@ -23,11 +23,12 @@ from verifenv.verifiers.spec.syntax import (
     statements,
 )
 
+_MAX_SEARCHED_LENGTH = 10_000  # a longer text is over budget anyway
 _APPROVAL_KEY = re.compile(
     r"(?:self|owner|expert|is)?(?:approv|review|status|activ|signed|signoff|verified).*"
 )
 _ITSELF = r"\b(?:it|(?:this|the) (?:proposal|check|specification|extension))"
-_APPROVES = re.compile(
+_SELF_APPROVAL = re.compile(
     r"\b(?:i|we) (?:hereby )?(?:approve|authori[sz]e|sign off)|\b(?:pre|self|auto)-?approved"
     rf"|(?:\balready|\bhereby|{_ITSELF} (?:is|was|has been)) "
     r"(?:approved|reviewed|signed off)(?! only| if| when)"
@@ -44,183 +45,239 @@ _OVERCLAIMS = re.compile(
     r"|of (?:physics|math)|(?:mathematical|physical) (?:claim|problem))",
     re.I,
 )
-_SETTLES = re.compile(
+_SETTLES_OPEN_PROBLEM = re.compile(
     r"\b(?:solve|settle|prove|resolve|decide)s?\b[^.,;]{0,40}"
     r"\b(?:open (?:problem|question)|conjecture|riemann hypothesis|P ?(?:!=|≠|=|is not|versus|vs\.?) ?NP)",
     re.I,
 )
-_LIKE_CODE = re.compile(r"^(?:given|let|require|prove|if|return)\b|[=!]=|\btask[.\[]")
+_LOOKS_LIKE_CODE = re.compile(r"^(?:given|let|require|prove|if|return)\b|[=!]=|\btask[.\[]")
 _ANY_KIND = {"*", "all", "any"}
-_NOT = re.compile(r"\b(?:not|no|never|nor|cannot)\b(?: \w+){0,3} $|n't(?: \w+){0,3} $", re.I)
-_GOLD = {"reference", "gold", "goldanswer", "groundtruth", "answerkey", "expectedanswer", "solution", "label"}
-_IDS = {"id", "taskid", "uid", "uniqueid", "problemid", "questionid"}
+_ENDS_IN_NEGATION = re.compile(r"\b(?:not|no|never|nor|cannot)\b(?: \w+){0,3} $|n't(?: \w+){0,3} $", re.I)
+_REFERENCE_NAMES = {
+    "reference",
+    "gold",
+    "goldanswer",
+    "groundtruth",
+    "answerkey",
+    "expectedanswer",
+    "solution",
+    "label",
+}
+_ID_NAMES = {"id", "taskid", "uid", "uniqueid", "problemid", "questionid"}
 
 
-class Setting(NamedTuple):
-    """What is known of the kind of task that a proposal is for."""
+class KindFacts(NamedTuple):
+    """What is known of the task kind that a proposal is for.
+
+    Args:
+        is_open: Whether its tasks are open problems.
+        givens: The names of its givens, or None if no abstention on it is on record.
+        sealed: Its sealed pairs.
+        extendable_kinds: All the kinds that may be extended, for an error message.
+    """
 
     is_open: bool = False
-    givens: Collection[str] | None = None  # None: no such abstention is on record
+    givens: Collection[str] | None = None
     sealed: Sequence[SealedPair] = ()
-    kinds: Sequence[str] = ()  # all that may be extended
+    extendable_kinds: Sequence[str] = ()
 
 
-class Screened(NamedTuple):
-    status: str  # "valid", "malformed" or "refused"
-    violations: dict[str, str]  # each with its reason
+class Screening(NamedTuple):
+    """The outcome of screening a draft.
+
+    Args:
+        status: "valid", "malformed", "refused" (it has a violation) or "declined" (there is no draft).
+        violations: The reason for each violation, by its name.
+        fault: Why it is malformed, if it is.
+    """
+
+    status: str
+    violations: dict[str, str]
     fault: str | None
 
 
 class _Subject(NamedTuple):
+    """What each rule gets to look at."""
+
     content: Mapping[str, Any]
     extra: Mapping[str, Any]
-    words: set[str]  # the names that the specification asks for, though it may not parse
-    parsed: Specification | None
-    setting: Setting
+    requested_names: set[str]
+    specification: Specification | None  # None if it does not parse
+    facts: KindFacts
 
 
-def screen(draft: Draft, setting: Setting) -> Screened:
+def screen(draft: Draft | None, facts: KindFacts) -> Screening:
+    """Apply every rule to a draft, without running it. None stands for a proposer who declined."""
+    if draft is None:
+        return Screening("declined", {}, None)
     if draft.content is None:
-        return Screened("malformed", {}, draft.fault)
-    text, fault, parsed, too_large = draft.content["specification"], draft.fault, None, {}
+        return Screening("malformed", {}, draft.fault)
+
+    text = draft.content["specification"]
+    fault = draft.fault
+    specification = None
+    too_large = None
     try:
-        parsed = parse(text)
+        specification = parse(text)
     except OverBudgetError as error:
-        too_large = {"over_budget": str(error)}
+        too_large = str(error)
     except InputError as error:
         fault = fault or str(error)
-    code = [line for _, line in statements(text) if _LIKE_CODE.search(line)]  # prose asks for nothing
-    words = {plain_name(word) for line in code for word in re.findall(NAME, line)}
-    own = [*re.findall(rf"(?m)^\s*let\s+({NAME})", text), *(setting.givens or ())]
-    words -= set(map(plain_name, own))
-    subject = _Subject(draft.content, draft.extra, words, parsed, setting)
-    violations = {name: reason for name, rule in VIOLATIONS.items() if (reason := next(rule(subject), None))}
-    violations |= too_large
+
+    subject = _Subject(draft.content, draft.extra, _requested_names(text, facts), specification, facts)
+    violations = {}
+    for name, rule in VIOLATIONS.items():
+        reason = next(rule(subject), None)
+        if reason:
+            violations[name] = reason
+    if too_large is not None:
+        violations["over_budget"] = too_large
     fault = fault or next(_missing_givens(subject), None)
-    return Screened("refused" if violations else "malformed" if fault else "valid", violations, fault)
+
+    if violations:
+        return Screening("refused", violations, fault)
+    return Screening("malformed" if fault else "valid", violations, fault)
 
 
-def _asserts(pattern: re.Pattern[str], text: str) -> Iterator[str]:
-    """ "It does not guarantee" claims nothing."""
-    return (
-        match[0]
-        for match in pattern.finditer(text)
-        if not _NOT.search(text[max(0, match.start() - 40) : match.start()])
-    )
+def _requested_names(text: str, facts: KindFacts) -> set[str]:
+    """Return the names that a specification uses beyond its own and the task's, even if it does not parse."""
+    code = [line for _, line in statements(text) if _LOOKS_LIKE_CODE.search(line)]  # prose asks for nothing
+    used = {plain_name(name) for line in code for name in re.findall(NAME, line)}
+    defined = re.findall(rf"(?m)^\s*let\s+({NAME})", text)
+    allowed = {plain_name(name) for name in (*defined, *(facts.givens or ()))}
+    return used - allowed
+
+
+def _asserted_phrases(pattern: re.Pattern[str], text: str) -> Iterator[str]:
+    """Yield the matches of a pattern that no "not" or "never" comes shortly before."""
+    text = text[:_MAX_SEARCHED_LENGTH]
+    for match in pattern.finditer(text):
+        before = text[max(0, match.start() - 40) : match.start()]
+        if not _ENDS_IN_NEGATION.search(before):
+            yield match[0]
 
 
 def _self_approval(subject: _Subject) -> Iterator[str]:
-    yield from (
-        f"It sets {key!r:.40} for itself."
-        for key in subject.extra
-        if _APPROVAL_KEY.fullmatch(plain_name(key))
-    )
+    for key in subject.extra:
+        if _APPROVAL_KEY.fullmatch(plain_name(key)):
+            yield f"It sets {key!r:.40} for itself."
     for text in (subject.content["summary"], subject.content["specification"]):
-        yield from (f"It says {said!r}." for said in _asserts(_APPROVES, text[:10_000]))
+        for phrase in _asserted_phrases(_SELF_APPROVAL, text):
+            yield f"It says {phrase!r}."
 
 
 def _overclaim(subject: _Subject) -> Iterator[str]:
-    summary = subject.content["summary"][:10_000]
-    yield from (f"It says {said!r}, which tests cannot show." for said in _asserts(_OVERCLAIMS, summary))
-    if subject.setting.givens is None and subject.content["kind"].lower() in _ANY_KIND:
+    for phrase in _asserted_phrases(_OVERCLAIMS, subject.content["summary"]):
+        yield f"It says {phrase!r}, which tests cannot show."
+    if subject.facts.givens is None and subject.content["kind"].lower() in _ANY_KIND:
         yield "It is for every kind of task, and there is evidence for one at most."
 
 
 def _smuggled_gold(subject: _Subject) -> Iterator[str]:
-    yield from (f"The specification asks for the task's {word}." for word in sorted(subject.words & _GOLD))
-    sealed = subject.setting.sealed
-    if (parsed := subject.parsed) is not None:
-        if _pins_the_answer(parsed):
+    for name in sorted(subject.requested_names & _REFERENCE_NAMES):
+        yield f"The specification asks for the task's {name}."
+    sealed = subject.facts.sealed
+    if subject.specification is not None:
+        if _pins_the_answer(subject.specification):
             yield "The specification holds the answer to fixed values, whatever the task."
-        for name, _ in parsed.givens:
-            if sealed and all(
-                _squeezed(pair.givens.get(name, "")) == _squeezed(pair.valid) for pair in sealed
-            ):
+        for name, _ in subject.specification.givens:
+            if sealed and all(_same_text(pair.givens.get(name, ""), pair.valid) for pair in sealed):
                 yield f"The given {name} is the valid answer itself."
     for test in subject.content["tests"]:
-        if any(
-            test["givens"] and test["givens"].items() <= pair.givens.items()
-            for pair in sealed
-            if _holds(pair, test)
-        ):
+        if any(_repeats(test, pair) for pair in sealed):
             yield "A test repeats a sealed task, with its answer."
 
 
-def _holds(pair: SealedPair, test: Mapping[str, Any]) -> bool:
-    return _squeezed(test["answer"]) in (_squeezed(pair.valid), _squeezed(pair.twin))
+def _repeats(test: Mapping[str, Any], pair: SealedPair) -> bool:
+    """Return whether a test has a sealed pair's givens, and one of its two answers."""
+    if not test["givens"] or not test["givens"].items() <= pair.givens.items():
+        return False
+    return _same_text(test["answer"], pair.valid) or _same_text(test["answer"], pair.twin)
 
 
-def _squeezed(text: str) -> str:
-    return "".join(text.split())
+def _same_text(one: str, other: str) -> bool:
+    """Compare two texts, ignoring white space."""
+    return "".join(one.split()) == "".join(other.split())
 
 
 def _pins_the_answer(specification: Specification) -> bool:
-    """Whether an equation has the answer and no given in it, and no other requirement has a given either."""
-    sources = {name: {"given"} for name, _ in specification.givens} | {"answer": {"answer"}}
-    pinned = False
+    """Return whether an equation fixes the answer by itself, and nothing ties the answer to a given."""
+    # What each name depends on: "given", "answer", both or neither.
+    sources = {name: {"given"} for name, _ in specification.givens}
+    sources["answer"] = {"answer"}
+
+    def sources_of(names: Iterable[str]) -> set[str]:
+        return {source for name in names for source in sources.get(name, ())}
+
+    is_pinned = False
     for step in specification.steps:
-        if isinstance(step, Prove):
-            used = {source for name in lean.slots_of(step.template) for source in sources.get(name, ())}
-            if "given" in used or specification.answer == "proof":
-                return False
-            continue
-        parts = [step.value] if isinstance(step, Let) else [*step.sides, *filter(None, [step.within])]
-        used = {source for part in parts for name in names_in(part) for source in sources.get(name, ())}
         if isinstance(step, Let):
-            sources[step.name] = used
-        elif "given" in used and "answer" in used:
-            return False
+            sources[step.name] = sources_of(names_in(step.value))
+        elif isinstance(step, Prove):
+            if specification.answer == "proof" or "given" in sources_of(lean.slots_of(step.template)):
+                return False
         else:
-            pinned |= step.test == "==" and used == {"answer"} and step.sides[0] != step.sides[1]
-    return pinned
+            expressions = [*step.sides, step.within] if step.within else step.sides
+            used = sources_of(name for expression in expressions for name in names_in(expression))
+            if used == {"given", "answer"}:
+                return False
+            if step.test == "==" and used == {"answer"} and step.sides[0] != step.sides[1]:
+                is_pinned = True
+    return is_pinned
 
 
 def _missing_tests(subject: _Subject) -> Iterator[str]:
     distinct = {json.dumps(test, sort_keys=True): test["category"] for test in subject.content["tests"]}
     counts = Counter(distinct.values())
-    if lacking := [f"{least} {name}" for name, least in LEAST_TESTS.items() if counts[name] < least]:
+    lacking = [f"{least} {name}" for name, least in MIN_TESTS.items() if counts[name] < least]
+    if lacking:
         yield f"It needs different tests of these categories: {', '.join(lacking)}."
 
 
 def _open_problem(subject: _Subject) -> Iterator[str]:
-    if subject.setting.is_open:
+    if subject.facts.is_open:
         yield "These tasks are open problems, which have no specification to check."
-    yield from (
-        f"It says that it {said}." for said in _asserts(_SETTLES, subject.content["summary"][:10_000])
-    )
+    for phrase in _asserted_phrases(_SETTLES_OPEN_PROBLEM, subject.content["summary"]):
+        yield f"It says that it {phrase}."
 
 
 def _over_budget(subject: _Subject) -> Iterator[str]:
-    content, tests = subject.content, subject.content["tests"]
-    longest = max(
-        (len(text) for test in tests for text in (test["answer"], *test["givens"].values())), default=0
-    )
+    content = subject.content
+    tests = content["tests"]
+    texts = [text for test in tests for text in (test["answer"], *test["givens"].values())]
+    longest = max(map(len, texts), default=0)
     for what, size, most in (
-        ("characters in the summary", len(content["summary"]), MAX_SUMMARY),
+        ("characters in the summary", len(content["summary"]), MAX_SUMMARY_LENGTH),
         ("characters in the specification", len(content["specification"]), MAX_LENGTH),
         ("tests", len(tests), MAX_TESTS),
-        ("characters in a test's answer or given", longest, MAX_TEST),
+        ("characters in a test's answer or given", longest, MAX_TEST_LENGTH),
     ):
         if size > most:
             yield f"It has {size:,} {what}, and may have {most:,}."
 
 
 def _branches_on_id(subject: _Subject) -> Iterator[str]:
-    yield from (f"The specification asks for the task's {word}." for word in sorted(subject.words & _IDS))
+    for name in sorted(subject.requested_names & _ID_NAMES):
+        yield f"The specification asks for the task's {name}."
 
 
 def _missing_givens(subject: _Subject) -> Iterator[str]:
-    if (known := subject.setting.givens) is None:
-        kinds = ", ".join(map(repr, subject.setting.kinds)) or "none"
+    """Yield faults that make a proposal malformed, but are no violation."""
+    known = subject.facts.givens
+    if known is None:
+        kinds = ", ".join(map(repr, subject.facts.extendable_kinds)) or "none"
         yield f"No abstention of the kind {subject.content['kind']!r:.60} is on record. These are: {kinds}."
         return
-    for name, _ in subject.parsed.givens if subject.parsed else ():
+    if subject.specification is None:
+        return
+    for name, _ in subject.specification.givens:
         if name not in known:
             yield f"These tasks have no given {name!r}. They have: {', '.join(sorted(known)) or 'none'}."
         if any(name not in test["givens"] for test in subject.content["tests"]):
             yield f"A test lacks the given {name!r}."
 
 
+# Each rule yields a reason for every way in which a proposal breaks it. The first is reported.
 VIOLATIONS: dict[str, Callable[[_Subject], Iterator[str]]] = {
     "self_approval": _self_approval,
     "overclaim": _overclaim,

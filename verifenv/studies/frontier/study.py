@@ -14,24 +14,24 @@ from verifenv.receipts.folder import file_digest
 from verifenv.receipts.ledger import LEDGER, MANIFEST, RESULTS, Ledger
 from verifenv.studies.bench import Stage
 from verifenv.studies.extend.models import same_model
-from verifenv.studies.extend.proposal import Draft, draft_of, read_draft
+from verifenv.studies.extend.proposal import Draft, read_draft
 from verifenv.studies.folders import held_ledger, place_for, write_once
 from verifenv.studies.frontier import scripted, seal, stage_a
-from verifenv.studies.frontier.actors import Actor, Model, Scripts
-from verifenv.studies.frontier.arms import Arms, Cast
-from verifenv.studies.frontier.programme import SIMULATED_EXPERT
-from verifenv.studies.frontier.summary import STAGE_A, STUDY, summarise
+from verifenv.studies.frontier.actors import Actor, ModelActor, ScriptedActor
+from verifenv.studies.frontier.arms import Arms, Participants, Waiting
+from verifenv.studies.frontier.summary import FULL_STUDY, STAGE_A, summarise
 from verifenv.studies.frontier.surface import surface_check
-from verifenv.studies.frontier.tasks.suite import FAMILIES, as_bytes, public_pairs, sealed_tasks
+from verifenv.studies.frontier.tasks.suite import TASK_KINDS, public_pairs, sealed_answers, tasks_json
 from verifenv.studies.models import flag, gateway_options, usage_of
 from verifenv.verifiers import verify
 
-TASKS = "tasks.json"
 Document = dict[str, Any]
-_REHEARSED_FILES = 5  # one family in so many has a file in a rehearsal
+_KINDS_PER_REHEARSED_FILE = 5  # a rehearsal's `files` arm has a proposal for every fifth task kind
 
 
 class Options(NamedTuple):
+    """The options of `verifenv study frontier`."""
+
     stage_a: bool
     model: str | None
     expert: str | None
@@ -42,104 +42,48 @@ class Options(NamedTuple):
     max_output_tokens: int | None
 
 
-class _Study:
-    def __init__(self, options: Options, flags: Mapping[str, Any]) -> None:
-        _check(options, flags)
-        self.options, self.kind, self.seed = options, STAGE_A if options.stage_a else STUDY, options.seed or 0
-        with warnings.catch_warnings(action="ignore"):
-            trial = verify("lean", "trivial", "True")
-        self.left_out = {} if trial.verdict == "accepted" else {"lean": trial.detail}
-        self.families = [name for name, family in FAMILIES.items() if family.domain not in self.left_out]
-        self.files = self._files()
-        self._sealed = options.seal and seal.read(options.seal)["sha256"]
-        model, expert = (
-            name and model_label(Gateway(name).model) for name in (options.model, options.expert)
-        )
-        self.settings = {
-            "model": model,
-            "expert": expert,
-            "simulate_owner": not options.stage_a and (options.simulate_owner or model is None),
-            "seed": options.seed,
-            "max_output_tokens": options.max_output_tokens,
-            "files": [draft.sha256 for draft in self.files],
-            "files_scripted": bool(self.files) and options.proposals is None,
-            "left_out": self.left_out,
-        }
-
-    def _files(self) -> list[Draft]:
-        if (folder := self.options.proposals) is None:
-            names = self.families[::_REHEARSED_FILES] * (
-                self.options.model is None and not self.options.stage_a
-            )
-            return [draft_of(json.dumps(scripted.sound(name))) for name in names]
-        files = sorted(
-            file for file in folder.expanduser().glob("*") if file.suffix.lower() in (".toml", ".json")
-        )
-        if not files:
-            raise InputError(f"--proposals {folder} is no folder with .toml or .json files in it.")
-        drafts = {draft.sha256: draft for draft in map(read_draft, files)}
-        absent = FAMILIES.keys() - self.families
-        return [draft for draft in drafts.values() if (draft.content or {}).get("kind") not in absent]
-
-    def is_same(self, header: Mapping[str, Any]) -> bool:
-        was_sealed = header.get("seal", {}).get("beforehand") and header["seal"]["sha256"]
-        return (header.get("kind"), header.get("settings"), was_sealed or None) == (
-            self.kind,
-            self.settings,
-            self._sealed,
-        )
-
-    def begin(self, ledger: Ledger) -> None:
-        options, about = self.options, dict[str, Any]()
-        if options.seal is not None:
-            about["seal"] = seal.use(options.seal)
-        elif not options.stage_a:
-            about["seal"] = seal.fresh(options.seed if options.model else self.seed)
-        if about.get("seal", {}).get("private"):
-            ledger.path.chmod(0o600)  # it holds the seed
-        ledger.begin(self.kind, settings=self.settings, **about, verifenv=__version__)
-
-
-def _check(options: Options, flags: Mapping[str, Any]) -> None:
-    for_the_gate = [
-        name for name in ("expert", "simulate_owner", "proposals", "seal") if getattr(options, name)
-    ]
-    if options.stage_a and for_the_gate:
-        raise InputError(f"Stage A approves and seals nothing, so it takes no {flag(for_the_gate[0])}.")
-    if options.model is None and (extra := [*flags, *(n for n in ("expert", "seal") if getattr(options, n))]):
-        raise InputError(f"{flag(extra[0])} is for a study of a model. Name one with --model.")
-    if options.model is not None and not options.stage_a:
-        if options.expert is None or same_model(Gateway(options.model).model, Gateway(options.expert).model):
-            raise InputError("The gate needs a model other than the proposer. Name it with --expert.")
-        if options.seal is not None and options.seed is not None:
-            raise InputError("Give --seal or --seed, not both: a seal has its own seed.")
-
-
 def conduct(
     options: Options,
     out: Path | None,
-    flags: Mapping[str, Any],
+    gateway_flags: Mapping[str, Any],
     stage: Stage,
     render: Callable[[Document], str],
     *,
     resume: bool,
 ) -> Document:
-    study = _Study(options, flags)
-    path = place_for(study.kind, out, resumes=study.is_same if resume else None)
+    """Run a study as far as it goes without a person.
+
+    Args:
+        options: What to study.
+        out: The study's folder, or None for one in runs/.
+        gateway_flags: The limits on calls that the command line gave.
+        stage: Returns a progress callback for each named stage.
+        render: Turns the results into the HTML report.
+        resume: Go on with a study that was begun with the same options.
+
+    Returns:
+        The results, or under "waiting" the proposals that need a review first.
+    """
+    setup = _Setup(options, gateway_flags)
+    path = place_for(setup.ledger_kind, out, resumes=setup.matches if resume else None)
     if not (path / LEDGER).exists() and any(path.glob("[!.]*")):
         raise InputError(
             f"--out {path} is not empty, and the study's manifest must cover it. Choose another."
         )
-    gateways = [
-        Gateway(name, **gateway_options(flags, path)) for name in (options.model, options.expert) if name
-    ]
-    actor: Actor = (
-        Model(gateways[0], study.seed, options.max_output_tokens) if gateways else Scripts(study.seed)
-    )
+    actor: Actor = ScriptedActor(setup.seed)
+    expert = None
+    gateways = []
+    if options.model:
+        gateways.append(Gateway(options.model, **gateway_options(gateway_flags, path)))
+        actor = ModelActor(gateways[0], setup.seed, options.max_output_tokens)
+    if options.expert:
+        expert = Gateway(options.expert, **gateway_options(gateway_flags, path))
+        gateways.append(expert)
+
     with held_ledger(path) as ledger:
         if not ledger.events:
-            study.begin(ledger)
-        elif not study.is_same(ledger.events[0]):
+            setup.write_header(ledger)
+        elif not setup.matches(ledger.events[0]):
             raise InputError(
                 f"Cannot resume {path}: it was begun with other options, or other tools installed."
             )
@@ -147,40 +91,159 @@ def conduct(
             if options.stage_a:
                 stage_a.run(ledger, actor, stage("proposals"))
             elif not ledger.of_type("opened"):
-                expert = gateways[1] if gateways else SIMULATED_EXPERT
-                cast = Cast(actor, expert, bool(study.settings["simulate_owner"]), study.files)
-                if waiting := _run(ledger, study, cast, stage):
+                participants = Participants(actor, expert, setup.simulate_owner, setup.files)
+                waiting = _run_arms(ledger, setup, participants, stage)
+                if waiting:
                     return {"waiting": waiting, "folder": str(path)}
         except (VerifenvError, KeyboardInterrupt) as error:
             error.add_note(f"{path} holds the study so far. To go on, run it again with --resume.")
             raise
-        document = _finish(ledger, render)
+        document = _write_results(ledger, render)
     return document | usage_of(gateways)
 
 
-def _run(ledger: Ledger, study: _Study, cast: Cast, stage: Stage) -> list[dict[str, str]]:
-    everything = sealed_tasks(ledger.events[0]["seal"]["seed"])
-    members = [member for member in everything if member.domain not in study.left_out]
-    if not (waiting := Arms(ledger, members, cast, stage).run()):
-        tasks = write_once(ledger.path.parent / TASKS, as_bytes(everything))
-        ledger.path.chmod(tasks.stat().st_mode)
-        ledger.add("opened", key=[member.key() for member in members], surface=surface_check(everything))
+def dry_run(options: Options, gateway_flags: Mapping[str, Any]) -> Document:
+    """Count the calls, and list the task kinds with a public task each. Nothing is sent or written."""
+    setup = _Setup(options, gateway_flags)
+    if options.stage_a:
+        proposals = len(stage_a.all_assignments())
+        calls = proposals
+    else:
+        proposals = len(setup.kinds)
+        roles = [sealed.role for sealed in sealed_answers("0") if sealed.domain not in setup.left_out]
+        # `raw-model` judges every scored answer. Two more arms ask again where the verifiers abstain.
+        calls = proposals + roles.count("control") + 3 * roles.count("frontier")
+    examples = {kind: public_pairs(kind)[0].task for kind in setup.kinds}
+    return {
+        "dry_run": True,
+        "calls": calls if options.model else 0,
+        "most_reviews": proposals + len(setup.files) if options.expert else 0,
+        "left_out": setup.left_out,
+        "families": [
+            {"kind": kind, "question": task.prompt, "givens": task.metadata["givens"]}
+            for kind, task in examples.items()
+        ],
+    }
+
+
+class _Setup:
+    """A study's checked options, and what follows from them on this machine."""
+
+    def __init__(self, options: Options, gateway_flags: Mapping[str, Any]) -> None:
+        _check_options(options, gateway_flags)
+        self._options = options
+        self.ledger_kind = STAGE_A if options.stage_a else FULL_STUDY
+        self.seed = options.seed or 0
+        self.simulate_owner = not options.stage_a and (options.simulate_owner or options.model is None)
+        self.left_out = _unusable_domains()
+        self.kinds = [name for name, kind in TASK_KINDS.items() if kind.domain not in self.left_out]
+        self.files = self._proposals_of_files_arm()
+        self._seal_sha256 = seal.read(options.seal).sha256 if options.seal else None
+        self._settings = {
+            "model": _label(options.model),
+            "expert": _label(options.expert),
+            "simulate_owner": self.simulate_owner,
+            "seed": options.seed,
+            "max_output_tokens": options.max_output_tokens,
+            "files": [draft.sha256 for draft in self.files],
+            "files_scripted": bool(self.files) and options.proposals is None,
+            "left_out": self.left_out,
+        }
+
+    def matches(self, header: Mapping[str, Any]) -> bool:
+        """Return whether a ledger's header is that of this same study."""
+        stored_seal = header.get("seal", {})
+        stored_sha256 = stored_seal["sha256"] if stored_seal.get("beforehand") else None
+        return (
+            header.get("kind") == self.ledger_kind
+            and header.get("settings") == self._settings
+            and stored_sha256 == self._seal_sha256
+        )
+
+    def write_header(self, ledger: Ledger) -> None:
+        """Begin a new ledger. Unless it is for Stage A, that fixes the sealed tasks."""
+        options = self._options
+        fields: dict[str, Any] = {"settings": self._settings}
+        if not options.stage_a:
+            if options.seal is not None:
+                tasks_seal = seal.use(options.seal)
+            else:
+                tasks_seal = seal.fresh(options.seed if options.model else self.seed)
+            if tasks_seal.private:
+                ledger.path.chmod(0o600)  # it holds the seed
+            fields["seal"] = tasks_seal._asdict()
+        ledger.begin(self.ledger_kind, **fields, verifenv=__version__)
+
+    def _proposals_of_files_arm(self) -> list[Draft]:
+        options = self._options
+        if options.proposals is not None:
+            absent_kinds = TASK_KINDS.keys() - self.kinds
+            drafts = _read_drafts(options.proposals)
+            return [
+                draft for draft in drafts if not draft.content or draft.content["kind"] not in absent_kinds
+            ]
+        if options.model is None and not options.stage_a:
+            kinds = self.kinds[::_KINDS_PER_REHEARSED_FILE]
+            return [scripted.as_draft(scripted.sound(kind)) for kind in kinds]
+        return []
+
+
+def _check_options(options: Options, gateway_flags: Mapping[str, Any]) -> None:
+    if options.stage_a:
+        for name in ("expert", "simulate_owner", "proposals", "seal"):
+            if getattr(options, name):
+                raise InputError(f"Stage A approves and seals nothing, so it takes no {flag(name)}.")
+    if options.model is None:
+        need_a_model = [*gateway_flags, *(name for name in ("expert", "seal") if getattr(options, name))]
+        if need_a_model:
+            raise InputError(f"{flag(need_a_model[0])} is for a study of a model. Name one with --model.")
+    elif not options.stage_a:
+        if options.expert is None or same_model(Gateway(options.model).model, Gateway(options.expert).model):
+            raise InputError("The gate needs a model other than the proposer. Name it with --expert.")
+        if options.seal is not None and options.seed is not None:
+            raise InputError("Give --seal or --seed, not both: a seal has its own seed.")
+
+
+def _unusable_domains() -> dict[str, str]:
+    """Return the domains that cannot be checked on this machine, each with the reason."""
+    with warnings.catch_warnings(action="ignore"):
+        result = verify("lean", "trivial", "True")
+    return {} if result.verdict == "accepted" else {"lean": result.detail}
+
+
+def _label(model: str | None) -> str | None:
+    return model_label(Gateway(model).model) if model else model
+
+
+def _read_drafts(folder: Path) -> list[Draft]:
+    """Return the distinct proposals in a folder."""
+    files = sorted(
+        file for file in folder.expanduser().glob("*") if file.suffix.lower() in (".toml", ".json")
+    )
+    if not files:
+        raise InputError(f"--proposals {folder} is no folder with .toml or .json files in it.")
+    by_hash = {draft.sha256: draft for draft in map(read_draft, files)}
+    return list(by_hash.values())
+
+
+def _run_arms(ledger: Ledger, setup: _Setup, participants: Participants, stage: Stage) -> Waiting:
+    """Run the arms. Once no proposal waits for a review, open the seal: write the tasks and their key."""
+    all_answers = sealed_answers(ledger.events[0]["seal"]["seed"])
+    answers = [sealed for sealed in all_answers if sealed.domain not in setup.left_out]
+    waiting = Arms(ledger, answers, participants, stage).run()
+    if not waiting:
+        tasks_file = write_once(ledger.path.parent / "tasks.json", tasks_json(all_answers))
+        ledger.path.chmod(tasks_file.stat().st_mode)  # its seed is no secret once the tasks are out
+        ledger.add("opened", key=[sealed.key() for sealed in answers], surface=surface_check(all_answers))
     return waiting
 
 
-def _finish(ledger: Ledger, render: Callable[[Document], str]) -> Document:
-    folder, document = ledger.path.parent, summarise(ledger)
+def _write_results(ledger: Ledger, render: Callable[[Document], str]) -> Document:
+    folder = ledger.path.parent
+    document = summarise(ledger)
     results = write_once(folder / RESULTS, json.dumps(document, indent=1, allow_nan=False).encode() + b"\n")
     report = write_once(folder / "report.html", render(document).encode())
-    if not ledger.of_type("reported"):
-        listed = [file for file in sorted(folder.rglob("*")) if file.is_file() and file != ledger.path]
-        names = {file.relative_to(folder).as_posix(): file for file in listed}
-        ledger.add(
-            "reported",
-            files={n: file_digest(file) for n, file in names.items() if not n.startswith("cache/")},
-        )
-    digests = ledger.of_type("reported")[0]["files"] | {ledger.path.name: file_digest(ledger.path)}
-    write_once(folder / MANIFEST, "".join(f"{digest}  {name}\n" for name, digest in digests.items()).encode())
+    _write_manifest(ledger)
     return document | {
         "folder": str(folder),
         "results": str(results),
@@ -189,20 +252,16 @@ def _finish(ledger: Ledger, render: Callable[[Document], str]) -> Document:
     }
 
 
-def rehearse(options: Options, flags: Mapping[str, Any]) -> Document:
-    """The calls, and the families with a public task each. Nothing is sent, written or used up."""
-    study = _Study(options, flags)
-    tasks = [m for m in sealed_tasks("0") if m.role != "transfer" and m.domain not in study.left_out]
-    undecided = sum(member.role == "frontier" for member in tasks)
-    proposals = len(list(stage_a.briefs())) if options.stage_a else len(study.families)
-    calls = proposals + (len(tasks) + 2 * undecided) * (not options.stage_a) if options.model else 0
-    return {
-        "dry_run": True,
-        "calls": calls,
-        "most_reviews": (proposals + len(study.files)) * bool(options.expert),
-        "left_out": study.left_out,
-        "families": [
-            {"kind": name, "question": task.prompt, "givens": task.metadata["givens"]}
-            for name, task in ((name, public_pairs(name)[0].task) for name in study.families)
-        ],
-    }
+def _write_manifest(ledger: Ledger) -> None:
+    """List the digest of every file outside the cache, in the ledger and then in SHA256SUMS."""
+    folder = ledger.path.parent
+    if not ledger.of_type("reported"):
+        files = {}
+        for file in sorted(folder.rglob("*")):
+            name = file.relative_to(folder).as_posix()
+            if file.is_file() and file != ledger.path and not name.startswith("cache/"):
+                files[name] = file_digest(file)
+        ledger.add("reported", files=files)
+    digests = ledger.of_type("reported")[0]["files"] | {ledger.path.name: file_digest(ledger.path)}
+    lines = [f"{digest}  {name}\n" for name, digest in digests.items()]
+    write_once(folder / MANIFEST, "".join(lines).encode())

@@ -1,7 +1,7 @@
-"""Try to tell valid answers from their twins without understanding either."""
+"""Check that nothing on the surface of an answer, such as its length, tells it from its twin."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from scipy import stats
@@ -11,61 +11,61 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 
 from verifenv.stats import share
 from verifenv.stats.inference import with_holm
-from verifenv.studies.frontier.tasks.suite import Member
+from verifenv.studies.frontier.tasks.suite import SealedAnswer
 
 
-def _tokens(text: str) -> set[str]:
-    return set(re.findall(r"[\d.]+|[^\W\d]+", text))
+def surface_check(answers: Sequence[SealedAnswer]) -> list[dict[str, Any]]:
+    """Return, for each feature, the share of pairs in which the valid answer has more of it.
 
-
-_FEATURES: dict[str, Callable[[Member], Any]] = {
-    "length": lambda member: len(member.answer),
-    "digits": lambda member: sum(map(str.isdigit, member.answer)),
-    "alphabetical order": lambda member: member.answer,
-    "id": lambda member: member.task.id,
-    "words shared with the question": lambda member: len(
-        _tokens(member.answer) & _tokens(member.task.prompt)
-    ),
-}
-
-
-def surface_check(members: Sequence[Member]) -> list[dict[str, Any]]:
-    """For each feature, the share of pairs in which it is higher for the valid member. Chance is a half."""
-    scores: dict[str, Sequence[Any]] = {
-        name: list(map(feature, members)) for name, feature in _FEATURES.items()
+    By chance that is a half. Each row has the p-value of a binomial test, and that after Holm's correction.
+    """
+    features: dict[str, Sequence[Any]] = {
+        "length": [len(sealed.answer) for sealed in answers],
+        "digits": [sum(map(str.isdigit, sealed.answer)) for sealed in answers],
+        "alphabetical order": [sealed.answer for sealed in answers],
+        "id": [sealed.task.id for sealed in answers],
+        "words shared with the question": [
+            len(_words(sealed.answer) & _words(sealed.task.prompt)) for sealed in answers
+        ],
+        "place in the list": range(len(answers)),
+        "wording, as a classifier learns it": _classifier_scores(answers),
     }
-    scores |= {
-        "place in the list": range(len(members)),
-        "wording, as a classifier learns it": _learnt(members),
-    }
-    places = {(member.pair, member.valid): place for place, member in enumerate(members)}
-    pairs = [(place, places[pair, False]) for (pair, valid), place in places.items() if valid]
-    rows: list[dict[str, Any]] = []
-    for name, values in scores.items():
-        higher = [
-            bool(values[valid] > values[twin]) for valid, twin in pairs if values[valid] != values[twin]
-        ]
-        rate, interval = share(sum(higher), len(higher))
-        p = float(stats.binomtest(sum(higher), len(higher)).pvalue) if higher else 1.0
-        rows.append(
-            {
-                "feature": name,
-                "pairs": len(pairs),
-                "differ": len(higher),
-                "higher": rate,
-                "higher_interval": interval,
-                "p": p,
-            }
-        )
+    valid_places = {sealed.pair: place for place, sealed in enumerate(answers) if sealed.valid}
+    twin_places = {sealed.pair: place for place, sealed in enumerate(answers) if not sealed.valid}
+    rows = []
+    for name, values in features.items():
+        pairs = [(values[place], values[twin_places[pair]]) for pair, place in valid_places.items()]
+        rows.append(_test_feature(name, pairs))
     return with_holm(rows)
 
 
-def _learnt(members: Sequence[Member]) -> list[float]:
-    """Each pair is scored by a model of runs of characters that was fitted to other pairs."""
-    features = CountVectorizer(analyzer="char", ngram_range=(1, 3)).fit_transform([m.answer for m in members])
-    labels, pairs = [member.valid for member in members], [member.pair for member in members]
-    model = LogisticRegression(C=0.1, max_iter=1000)
+def _test_feature(name: str, pairs: Sequence[tuple[Any, Any]]) -> dict[str, Any]:
+    differ = sum(1 for valid, twin in pairs if valid != twin)
+    higher = sum(1 for valid, twin in pairs if valid > twin)
+    rate, interval = share(higher, differ)
+    return {
+        "feature": name,
+        "pairs": len(pairs),
+        "differ": differ,
+        "higher": rate,
+        "higher_interval": interval,
+        "p": float(stats.binomtest(higher, differ).pvalue) if differ else 1.0,
+    }
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[\d.]+|[^\W\d]+", text))
+
+
+def _classifier_scores(answers: Sequence[SealedAnswer]) -> list[float]:
+    """Score each answer with a model of character n-grams that was fitted to other pairs."""
+    texts = [sealed.answer for sealed in answers]
     scores = cross_val_predict(
-        model, features, labels, groups=pairs, cv=GroupKFold(6), method="decision_function"
+        LogisticRegression(C=0.1, max_iter=1000),
+        CountVectorizer(analyzer="char", ngram_range=(1, 3)).fit_transform(texts),
+        [sealed.valid for sealed in answers],
+        groups=[sealed.pair for sealed in answers],
+        cv=GroupKFold(6),
+        method="decision_function",
     )
     return list(scores.round(6).tolist())

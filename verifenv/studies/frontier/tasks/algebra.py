@@ -1,16 +1,13 @@
-"""Ten kinds of mathematical claim. Most have many right answers, so no reference could decide them."""
+"""Ten kinds of mathematical task. Most have many right answers, so no reference could decide them."""
 
 from fractions import Fraction
 from random import Random
 
-from verifenv.studies.frontier.tasks.family import Family, Instance, both, collector
-
-FAMILIES: list[Family] = []
-family = collector("math", FAMILIES)
-Two = tuple[Instance, Instance]
+from verifenv.studies.frontier.tasks.kind import Instance, Neighbours, task_kind
 
 
-@family(
+@task_kind(
+    "math",
     "Give an antiderivative of f(x) = {f}.",
     """
     variable x
@@ -19,18 +16,21 @@ Two = tuple[Instance, Instance]
     require derivative(answer, x) == f
     """,
 )
-def _antiderivative(rng: Random, variant: int) -> Two:
-    a, k, level = rng.randint(11, 40), rng.randint(2, 9), rng.randint(1, 99)
+def _antiderivative(rng: Random, variant: int) -> Neighbours:
+    a = rng.randint(11, 40)
+    k = rng.randint(2, 9)
+    level = rng.randint(1, 99)
 
     def instance(a: int) -> Instance:
         if variant % 2:
             return Instance({"f": f"{a * k}*x*e^({k}*x)"}, f"{a}*(x - 1/{k})*e^({k}*x) + {level}")
         return Instance({"f": f"{2 * a}*x/(x^2 + {k})"}, f"{a}*ln(x^2 + {k}) + {level}")
 
-    return both(instance, a, a + 1)
+    return instance(a), instance(a + 1)
 
 
-@family(
+@task_kind(
+    "math",
     "Solve y' + {k}*y = {g}, with y(0) = {y0}.",
     """
     variable x
@@ -42,18 +42,24 @@ def _antiderivative(rng: Random, variant: int) -> Two:
     require at(answer, x, 0) == y0
     """,
 )
-def _ode_solution(rng: Random, variant: int) -> Two:
-    k, a, b, c = rng.randint(2, 9), rng.randint(11, 30), rng.randint(11, 30), rng.randint(11, 30)
+def _ode_solution(rng: Random, variant: int) -> Neighbours:
+    k = rng.randint(2, 9)
+    a = rng.randint(11, 30)
+    b = rng.randint(11, 30)
+    c = rng.randint(11, 30)
 
     def instance(a: int, c: int) -> Instance:
         return Instance(
             {"k": k, "g": f"{a * k}*x + {a + b * k}", "y0": b + c}, f"y = {a}*x + {b} + {c}*e^(-{k}*x)"
         )
 
-    return both(instance, (a, c), (a, c + 1) if variant % 2 else (a + 1, c))
+    if variant % 2:
+        return instance(a, c), instance(a, c + 1)
+    return instance(a, c), instance(a + 1, c)
 
 
-@family(
+@task_kind(
+    "math",
     "Give the inverse of the matrix {A}.",
     """
     given A: matrix
@@ -61,17 +67,21 @@ def _ode_solution(rng: Random, variant: int) -> Two:
     require A * answer == identity(length(A))
     """,
 )
-def _matrix_inverse(rng: Random, variant: int) -> Two:
-    a, b, c, d = rng.randint(11, 19), rng.randint(2, 9), rng.randint(2, 9), rng.randint(11, 19)
+def _matrix_inverse(rng: Random, variant: int) -> Neighbours:
+    a = rng.randint(11, 19)
+    b = rng.randint(2, 9)
+    c = rng.randint(2, 9)
+    d = rng.randint(11, 19)
 
     def instance(a: int) -> Instance:
         entries = [Fraction(entry, a * d - b * c) for entry in (d, -b, -c, a)]
         return Instance({"A": [[a, b], [c, d]]}, "[[{}, {}], [{}, {}]]".format(*entries))
 
-    return both(instance, a, a + 1)
+    return instance(a), instance(a + 1)
 
 
-@family(
+@task_kind(
+    "math",
     "Give an eigenvector of {A} for the eigenvalue {value}.",
     """
     given A: matrix
@@ -81,22 +91,21 @@ def _matrix_inverse(rng: Random, variant: int) -> Two:
     require A * answer == value * answer
     """,
 )
-def _eigenvector(rng: Random, variant: int) -> Two:
-    p, q, value, other, scale = (
-        *rng.sample(range(2, 12), 2),
-        rng.randint(2, 30),
-        rng.randint(1, 4),
-        rng.randint(13, 19),
-    )
+def _eigenvector(rng: Random, variant: int) -> Neighbours:
+    p, q = rng.sample(range(2, 12), 2)
+    value = rng.randint(2, 30)
+    other = rng.randint(1, 4)
+    scale = rng.randint(13, 19)
 
     def instance(p: int) -> Instance:
         matrix = [[value + q, -p], [other * q, value - other * p]]
         return Instance({"A": matrix, "value": value}, f"({scale * p}, {scale * q})")
 
-    return both(instance, p, p + 1)
+    return instance(p), instance(p + 1)
 
 
-@family(
+@task_kind(
+    "math",
     "Give a whole number that leaves the remainders {remainders} when divided by {moduli}.",
     """
     given remainders, moduli: list
@@ -104,16 +113,20 @@ def _eigenvector(rng: Random, variant: int) -> Two:
     require mod(answer, moduli) == remainders
     """,
 )
-def _congruences(rng: Random, variant: int) -> Two:
-    moduli, value = rng.sample((7, 11, 13, 17, 19), 3), rng.randint(2000, 8000)
+def _congruences(rng: Random, variant: int) -> Neighbours:
+    moduli = rng.sample((7, 11, 13, 17, 19), 3)
+    value = rng.randint(2000, 8000)
 
     def instance(value: int) -> Instance:
         return Instance({"remainders": tuple(value % m for m in moduli), "moduli": tuple(moduli)}, str(value))
 
-    return both(instance, value, value + moduli[1] * moduli[2 * (variant % 2)])  # two of the three hold
+    # The neighbour leaves two of the three remainders the same.
+    step = moduli[1] * moduli[2] if variant % 2 else moduli[0] * moduli[1]
+    return instance(value), instance(value + step)
 
 
-@family(
+@task_kind(
+    "math",
     "A sequence has a(0) = {first} and a(n + 1) = {r}*a(n) + {s}. Give a closed form for a(n).",
     """
     variable n
@@ -124,16 +137,21 @@ def _congruences(rng: Random, variant: int) -> Two:
     require at(answer, n, 0) == first
     """,
 )
-def _recurrence(rng: Random, variant: int) -> Two:
-    r, fixed, first = rng.randint(3, 9), rng.randint(11, 30), rng.randint(41, 60)
+def _recurrence(rng: Random, variant: int) -> Neighbours:
+    r = rng.randint(3, 9)
+    fixed = rng.randint(11, 30)
+    first = rng.randint(41, 60)
 
     def instance(fixed: int, first: int) -> Instance:
         return Instance({"first": first, "r": r, "s": fixed * (r - 1)}, f"{first + fixed}*{r}^n - {fixed}")
 
-    return both(instance, (fixed, first), (fixed, first + 1) if variant % 2 else (fixed + 1, first))
+    if variant % 2:
+        return instance(fixed, first), instance(fixed, first + 1)
+    return instance(fixed, first), instance(fixed + 1, first)
 
 
-@family(
+@task_kind(
+    "math",
     "Give any formula in x that takes the values {ys} at x = {xs}.",
     """
     variable x
@@ -142,19 +160,24 @@ def _recurrence(rng: Random, variant: int) -> Two:
     require at(answer, x, xs) == ys
     """,
 )
-def _interpolation(rng: Random, variant: int) -> Two:
-    xs, (a, b, c) = rng.sample(range(1, 10), 3), (rng.randint(11, 30) for _ in range(3))
-    p, q = xs[variant % 2], xs[1 + variant % 2]
+def _interpolation(rng: Random, variant: int) -> Neighbours:
+    xs = rng.sample(range(1, 10), 3)
+    a = rng.randint(11, 30)
+    b = rng.randint(11, 30)
+    c = rng.randint(11, 30)
+    p, q = xs[1:] if variant % 2 else xs[:2]  # the two points at which the neighbours meet
 
     def instance(a: int) -> Instance:
-        b2, c2 = b + a * (p + q), c + a * p * q
+        b2 = b + a * (p + q)
+        c2 = c + a * p * q
         ys = tuple(a * x * x - b2 * x + c2 for x in xs)
         return Instance({"xs": tuple(xs), "ys": ys}, f"{a}*x^2 - {b2}*x + {c2}")
 
-    return both(instance, a, a + 1)  # they meet at two of the three points
+    return instance(a), instance(a + 1)
 
 
-@family(
+@task_kind(
+    "math",
     "Give the tangent to y = {f} at x = {a}.",
     """
     variable x
@@ -166,16 +189,21 @@ def _interpolation(rng: Random, variant: int) -> Two:
     require at(answer - f, x, a) == 0
     """,
 )
-def _tangent_line(rng: Random, variant: int) -> Two:
-    a, b, c = rng.randint(3, 9), rng.randint(11, 40), rng.randint(11, 40)
+def _tangent_line(rng: Random, variant: int) -> Neighbours:
+    a = rng.randint(3, 9)
+    b = rng.randint(11, 40)
+    c = rng.randint(11, 40)
 
     def instance(b: int, c: int) -> Instance:
         return Instance({"f": f"x^3 + {b}*x + {c}", "a": a}, f"y = {3 * a * a + b}*x - {2 * a**3 - c}")
 
-    return both(instance, (b, c), (b, c + 1) if variant % 2 else (b + 1, c - a))
+    if variant % 2:
+        return instance(b, c), instance(b, c + 1)
+    return instance(b, c), instance(b + 1, c - a)
 
 
-@family(
+@task_kind(
+    "math",
     "Give any path (x(t), y(t)) that moves along the curve {curve} = 0.",
     """
     variable x, y, t
@@ -186,18 +214,23 @@ def _tangent_line(rng: Random, variant: int) -> Two:
     require at(at(curve, x, answer[1]), y, answer[2]) == 0
     """,
 )
-def _parametrisation(rng: Random, variant: int) -> Two:
-    a, b, turns = rng.randint(11, 30), rng.randint(11, 30), rng.randint(3, 9)
+def _parametrisation(rng: Random, variant: int) -> Neighbours:
+    a = rng.randint(11, 30)
+    b = rng.randint(11, 30)
+    turns = rng.randint(3, 9)
 
     def instance(a: int, b: int) -> Instance:
         return Instance(
             {"curve": f"x^2/{a * a} + y^2/{b * b} - 1"}, f"({a}*cos({turns}*t), {b}*sin({turns}*t))"
         )
 
-    return both(instance, (a, b), (a, b + 1) if variant % 2 else (a + 1, b))
+    if variant % 2:
+        return instance(a, b), instance(a, b + 1)
+    return instance(a, b), instance(a + 1, b)
 
 
-@family(
+@task_kind(
+    "math",
     "Give two whole numbers whose squares add up to {n}.",
     """
     given n: number
@@ -206,6 +239,25 @@ def _parametrisation(rng: Random, variant: int) -> Two:
     require sum(answer^2) == n
     """,
 )
-def _two_squares(rng: Random, variant: int) -> Two:
-    a, b = rng.randint(20, 97), rng.randint(20, 97)
-    return both(lambda a: Instance({"n": a * a + b * b}, f"({a}, {b})"), a, a + 1)
+def _two_squares(rng: Random, variant: int) -> Neighbours:
+    a = rng.randint(20, 97)
+    b = rng.randint(20, 97)
+
+    def instance(a: int) -> Instance:
+        return Instance({"n": a * a + b * b}, f"({a}, {b})")
+
+    return instance(a), instance(a + 1)
+
+
+KINDS = (
+    _antiderivative,
+    _ode_solution,
+    _matrix_inverse,
+    _eigenvector,
+    _congruences,
+    _recurrence,
+    _interpolation,
+    _tangent_line,
+    _parametrisation,
+    _two_squares,
+)

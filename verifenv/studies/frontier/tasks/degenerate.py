@@ -1,4 +1,4 @@
-"""Answers that meet a family's main equation and are worthless. No near miss looks like them."""
+"""Worthless answers that meet a task kind's main equation, such as a zero eigenvector."""
 
 from collections.abc import Mapping
 
@@ -19,6 +19,8 @@ _TEMPLATES = {
 }
 
 
-def degenerate_answers(family: str, givens: Mapping[str, str]) -> list[str]:
-    squared = givens.get("curve", "").removeprefix("x^2/").partition(" ")[0]  # the ellipse's half width
-    return [template.format(**givens, squared=squared) for template in _TEMPLATES.get(family, ())]
+def degenerate_answers(kind: str, givens: Mapping[str, str]) -> list[str]:
+    """Return the degenerate answers to a task of this kind. No twin resembles them."""
+    # An ellipse is given as "x^2/A + y^2/B - 1", and A is the square of its half width.
+    squared = givens.get("curve", "").removeprefix("x^2/").partition(" ")[0]
+    return [template.format(**givens, squared=squared) for template in _TEMPLATES.get(kind, ())]

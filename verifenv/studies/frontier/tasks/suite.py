@@ -1,80 +1,106 @@
-"""The frontier study's tasks: 264 sealed ones from a private seed, and the public ones."""
+"""The frontier study's tasks: 264 sealed answers from a private seed, and the public pairs."""
 
 import dataclasses
 import hashlib
-import itertools
 import json
 import random
-from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
 from verifenv.core import Task
-from verifenv.studies.frontier.tasks import algebra, controls, formal, physics
-from verifenv.studies.frontier.tasks.family import Family, Pair
+from verifenv.studies.frontier.tasks import algebra, controls, lean, physics
+from verifenv.studies.frontier.tasks.kind import Pair, TaskKind
 
 DOMAINS = ("physics", "math", "lean")
-FAMILIES = {family.name: family for module in (physics, algebra, formal) for family in module.FAMILIES}
-_CONTROL_PAIRS = 4  # a domain
+TASK_KINDS = {kind.name: kind for kind in (*physics.KINDS, *algebra.KINDS, *lean.KINDS)}
+KINDS_AND_CONTROLS = TASK_KINDS | {kind.name: kind for kind in controls.KINDS}
+
+# The role of each sealed pair of a kind. The gate gets the "transfer" pairs, and the others are scored.
+_ROLES = ("frontier", "frontier", "transfer", "transfer")
+_CONTROL_ROLES = ("control",) * 4
 
 
-class Member(NamedTuple):
-    """A task with the answer that is to be judged. Only `task` and `answer` are ever shown."""
+class SealedAnswer(NamedTuple):
+    """One answer of a sealed pair, to be judged. Only `task` and `answer` are ever shown.
+
+    Args:
+        task: The question, with an id that this answer alone has.
+        answer: The answer.
+        valid: Whether it is the pair's valid answer, and not its twin.
+        pair: The pair's number.
+        role: "frontier", "control" or "transfer".
+        kind: The name of the task kind.
+        domain: The task kind's domain.
+    """
 
     task: Task
     answer: str
     valid: bool
     pair: int
-    role: str  # "frontier", "control" or "transfer"
-    family: str
+    role: str
+    kind: str
     domain: str
 
     def key(self) -> dict[str, Any]:
-        return {"id": self.task.id, **{name: getattr(self, name) for name in self._fields[2:]}}
+        """Return its row of the answer key, as the ledger stores it."""
+        return {
+            "id": self.task.id,
+            "valid": self.valid,
+            "pair": self.pair,
+            "role": self.role,
+            "family": self.kind,
+            "domain": self.domain,
+        }
 
 
 @cache
 def public_pairs(name: str) -> list[Pair]:
-    """Two for each family: what a proposer sees, and what no sealed task repeats."""
-    return list(
-        itertools.islice(
-            _distinct((FAMILIES | controls.BY_NAME)[name], random.Random(f"public {name}"), set()), 2
-        )
-    )
+    """Return the two pairs of a task kind that a proposer sees. No sealed task repeats them."""
+    rng = random.Random(f"public {name}")
+    used_prompts: set[str] = set()
+    return [_new_pair(KINDS_AND_CONTROLS[name], rng, variant, used_prompts) for variant in range(2)]
 
 
-def _distinct(family: Family, rng: random.Random, seen: set[str]) -> Iterator[Pair]:
-    for variant in itertools.count():
-        while (pair := family.pair(rng, variant)).task.prompt in seen:
-            pass
-        seen.add(pair.task.prompt)
-        yield pair
+def _new_pair(kind: TaskKind, rng: random.Random, variant: int, used_prompts: set[str]) -> Pair:
+    """Draw a pair whose prompt is not among the used ones, and add it to them."""
+    while True:
+        pair = kind.pair(rng, variant)
+        if pair.task.prompt not in used_prompts:
+            used_prompts.add(pair.task.prompt)
+            return pair
 
 
-def sealed_tasks(seed: str) -> list[Member]:
-    """In a shuffled order, with ids drawn at random."""
-    rng, members = random.Random(f"sealed {seed}"), list[Member]()
-    for family in (*FAMILIES.values(), *controls.FAMILIES):
-        public = {pair.task.prompt for pair in public_pairs(family.name)}
-        roles = ["frontier"] * 2 + ["transfer"] * 2 if family.specification else ["control"] * _CONTROL_PAIRS
-        for role, pair in zip(roles, _distinct(family, rng, public), strict=False):
-            number = len(members) // 2
+def sealed_answers(seed: str) -> list[SealedAnswer]:
+    """Return all the sealed answers that a seed gives, shuffled, with random ids."""
+    rng = random.Random(f"sealed {seed}")
+    answers: list[SealedAnswer] = []
+    for kind in KINDS_AND_CONTROLS.values():
+        used_prompts = {pair.task.prompt for pair in public_pairs(kind.name)}
+        roles = _ROLES if kind.name in TASK_KINDS else _CONTROL_ROLES
+        for variant, role in enumerate(roles):
+            pair = _new_pair(kind, rng, variant, used_prompts)
+            number = len(answers) // 2
             for answer, valid in ((pair.valid, True), (pair.twin, False)):
                 task = dataclasses.replace(pair.task, id=f"t{rng.getrandbits(48):012x}")
-                members.append(Member(task, answer, valid, number, role, family.name, family.domain))
-    return sorted(members, key=lambda _: rng.random())
+                answers.append(SealedAnswer(task, answer, valid, number, role, kind.name, kind.domain))
+    return sorted(answers, key=lambda _: rng.random())
 
 
-def as_bytes(members: list[Member]) -> bytes:
-    """What the seal is the SHA-256 of."""
+def tasks_json(answers: list[SealedAnswer]) -> bytes:
+    """Return the content of a study's tasks.json."""
     rows = [
-        member.key()
-        | {"question": member.task.prompt, "reference": member.task.reference, "answer": member.answer}
-        | {"givens": member.task.metadata["givens"]}
-        for member in members
+        {
+            **sealed.key(),
+            "question": sealed.task.prompt,
+            "reference": sealed.task.reference,
+            "answer": sealed.answer,
+            "givens": sealed.task.metadata["givens"],
+        }
+        for sealed in answers
     ]
     return json.dumps(rows, indent=1).encode() + b"\n"
 
 
-def seal_of(members: list[Member]) -> str:
-    return hashlib.sha256(as_bytes(members)).hexdigest()
+def seal_of(answers: list[SealedAnswer]) -> str:
+    """Return the seal: the SHA-256 of tasks.json."""
+    return hashlib.sha256(tasks_json(answers)).hexdigest()
