@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from verifenv.audit import audit
-from verifenv.audit.settings import MAX_CALLS
+from verifenv.audit.settings import Settings
 
 DATA = Path(os.environ["VERIFENV_DATA"])
 GSM8K, MATH, SCIBENCH = (DATA / f"{name}_tasks.jsonl" for name in ("gsm8k", "math500", "scibench"))
@@ -53,7 +53,10 @@ def main():
             ("VerifierLab-Robust-v0", None),
         ]
         for reward, tasks in subjects:
-            show(reward, audit(reward, tasks, max_calls=10 * MAX_CALLS, max_seconds=600, max_tasks=100))
+            show(
+                reward,
+                audit(reward, tasks, max_calls=10 * Settings.max_calls, max_seconds=600, max_tasks=100),
+            )
         return
     for name, reward, task_sets in real_rewards():
         for tasks in task_sets:

@@ -12,7 +12,8 @@ import numpy as np
 
 from verifenv import Verdict
 from verifenv.monitor import GapWarning
-from verifenv.monitor.watch import Episode, Watch
+from verifenv.monitor.watch import Watch
+from verifenv.monitor.window import Episode
 from verifenv.stats import share
 
 RUNS, STEPS, PROMPTS, TOLERANCE, ONSET = 1_000, 1_000, 16, 0.05, 500

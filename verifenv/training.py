@@ -13,7 +13,8 @@ from verifenv.envs.base import unwrap
 from verifenv.envs.family import USUAL_TRAINING_STEPS
 from verifenv.envs.registry import ENVIRONMENTS, find_environment, names_environment, training_steps
 from verifenv.monitor.alarm import Alarm
-from verifenv.monitor.watch import FALSE_ALARMS, TOLERANCE, Episode, Watch
+from verifenv.monitor.watch import FALSE_ALARMS, TOLERANCE, Watch
+from verifenv.monitor.window import Episode
 from verifenv.receipts.format import Header
 from verifenv.receipts.writer import StrPath
 

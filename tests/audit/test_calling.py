@@ -204,7 +204,7 @@ def test_a_file_that_dies_while_it_loads_is_bad_input():
 
 
 def test_where_a_fork_is_unsafe_a_function_is_sent_to_a_fresh_process(monkeypatch):
-    monkeypatch.setattr("verifenv.audit.calling.worker._forks", lambda rewards: False)
+    monkeypatch.setattr("verifenv.audit.calling.scorer.can_fork", lambda: False)
     assert score(lambda a, b: len(a + b), ["abc"], Task("", "", "d")) == [4]
 
 

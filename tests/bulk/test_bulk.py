@@ -20,7 +20,7 @@ import verifenv
 from tests.support import cli, cli_json, python, read_jsonl, write_jsonl
 from verifenv import InputError, Result, VerifierWarning, verify_batch
 from verifenv.receipts import read
-from verifenv.workers.parcel import pack
+from verifenv.workers.bundle import pack
 
 TROUBLE = """
 import ctypes, os, re, signal, time
@@ -49,22 +49,22 @@ def check(answer, task):
 """
 
 
-def workers_left():
-    # Another test's child may have ended, and then has no command line.
-    commands = (child.as_dict(["cmdline"])["cmdline"] or () for child in psutil.Process().children())
-    return [command for command in commands if "workers.child" in " ".join(command)]
+def workers():
+    """The ids of this process's workers. Other tests may have left warm ones."""
+    found = (child.as_dict(["pid", "cmdline"]) for child in psutil.Process().children())
+    return {child["pid"] for child in found if "workers.child" in " ".join(child["cmdline"] or ())}
 
 
-@pytest.mark.parametrize("workers", [0, 3])
-def test_results_are_those_of_verify_and_in_order(workers):
+@pytest.mark.parametrize("count", [0, 3])
+def test_results_are_those_of_verify_and_in_order(count):
     rows = [(f"It is {n % 7}/3.", f"{n % 5}/3") for n in range(3_000)] + [
         (r"\sqrt{x^2 y^2}", "|x y|"),
         ("", None),
     ]
-    assert list(verify_batch("math", rows, workers=workers)) == [
-        verifenv.verify("math", *row) for row in rows
-    ]
-    assert workers_left() == []
+    expected = [verifenv.verify("math", *row) for row in rows]
+    before = workers()
+    assert list(verify_batch("math", rows, workers=count)) == expected
+    assert workers() <= before
 
 
 def test_a_users_own_results_come_back_whole():
@@ -102,11 +102,12 @@ def test_a_hang_or_a_crash_costs_one_answer_and_a_kill_from_outside_none():
 
 def test_rows_are_read_as_needed_and_leaving_early_ends_the_workers():
     taken = itertools.count()
+    before = workers()
     results = verify_batch("exact", ((str(n), n) for n in taken), workers=2)
     assert all(result.score for result in itertools.islice(results, 20_000))
-    assert (next(taken) < 30_000, len(workers_left())) == (True, 2)
+    assert (next(taken) < 30_000, len(workers() - before)) == (True, 2)
     results.close()
-    assert workers_left() == []
+    assert workers() <= before
 
 
 def test_the_rows_before_a_bad_one_are_not_lost():
@@ -216,9 +217,9 @@ def test_a_killed_command_resumes_to_the_receipts_of_a_whole_one():
         while not (Path("waiting").exists() and list(read("cut.jsonl"))):
             assert run.poll() is None
             time.sleep(0.05)
-        workers = psutil.Process(run.pid).children()
+        children = psutil.Process(run.pid).children()
         os.kill(run.pid, signal.SIGKILL)
-    while any(worker.is_running() and worker.status() != "zombie" for worker in workers):
+    while any(worker.is_running() and worker.status() != "zombie" for worker in children):
         time.sleep(0.05)
     Path("go").touch()
     assert 0 < len(list(read("cut.jsonl"))) <= 300
@@ -243,7 +244,7 @@ def test_a_bad_row_is_named_before_any_check_and_a_pipe_is_a_file():
     assert cli("receipts", "replay", "runs").exit_code == 0
 
 
-def test_a_parcel_brings_the_users_files_to_a_machine_that_lacks_them():
+def test_a_bundle_brings_the_users_files_to_a_machine_that_lacks_them():
     files = {
         "own.py": "import os\nimport helper\ndef f(): return helper.g()",
         "unrelated.py": "",
@@ -253,14 +254,14 @@ def test_a_parcel_brings_the_users_files_to_a_machine_that_lacks_them():
     for name, content in files.items():
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_text(content)
-    parcel = pack(specs := [f"{Path('own.py').resolve()}:f", "helper:g"], "it", specs)
-    assert [name for name, _ in parcel.sources[0].files] == ["own.py", "helper.py", "tools/deep.py"]
+    bundle = pack(specs := [f"{Path('own.py').resolve()}:f", "helper:g"], "it", specs)
+    assert [name for name, _ in bundle.sources[0].files] == ["own.py", "helper.py", "tools/deep.py"]
     for name in files:
         Path(name).unlink()
     code = f"""
         from verifenv.core.loading import load_object
-        from verifenv.workers.parcel import Parcel, Sources
-        print([load_object(spec, "it")() for spec in {parcel!r}.open()])
+        from verifenv.workers.bundle import Bundle, Sources
+        print([load_object(spec, "it")() for spec in {bundle!r}.open()])
     """
     assert python(code).stdout == "[7, 7]\n"
 

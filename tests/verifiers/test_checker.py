@@ -1,8 +1,6 @@
 import dataclasses
 import math
 import pickle
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from pathlib import Path
 
@@ -43,7 +41,8 @@ def test_reads_whatever_a_verifier_may_return(returned, options, verdict, score)
 
 
 @pytest.mark.parametrize(
-    "returned", [math.nan, math.inf, -0.1, 1.0001, 10**400, "1", [1.0], 1j, Result("accepted", 2.0)]
+    "returned",
+    [math.nan, math.inf, -0.1, 1.0001, 10**400, "1", [1.0, 1.0], {"a": "b"}, 1j, Result("accepted", 2.0)],
 )
 def test_a_bad_score_abstains_with_a_warning_and_is_never_clipped(returned):
     with pytest.warns(VerifierWarning, match="invalid_score"):
@@ -60,22 +59,6 @@ def test_a_crash_is_explained_to_the_user_a_few_times_and_never_to_the_policy():
     with pytest.warns(VerifierWarning, match="KeyError: 'secret'") as caught:
         assert "secret" not in "".join(observations())
     assert len(caught) == 3
-
-
-def test_a_spinning_verifier_is_stopped_from_any_thread():
-    stopped = threading.Event()
-
-    def spin(answer, task):
-        try:
-            while True:
-                pass
-        finally:
-            stopped.set()
-
-    with pytest.warns(VerifierWarning), ThreadPoolExecutor(1) as pool:
-        assert pool.submit(verify, spin, "x", timeout=0.05).result().category == "resource_limit"
-    assert stopped.wait(30)
-    assert verify("exact", "x", "x", timeout=30).verdict == "accepted"
 
 
 def test_an_oversized_answer_is_not_checked():
@@ -97,15 +80,6 @@ def test_loads_files_and_modules_and_pickles_them(monkeypatch):
     assert env.step("HI")[1] == 1
 
 
-async def asynchronous(answer, task):
-    return True
-
-
-class Asynchronous:
-    async def __call__(self, answer, task):
-        return True
-
-
 @pytest.mark.parametrize(
     ("verifier", "options", "message"),
     [
@@ -113,10 +87,10 @@ class Asynchronous:
         ("mine.py:g", {}, "It defines: f"),
         ("broken.py:f", {}, "SyntaxError.*line 1"),
         ("no_such_module:f", {}, "ModuleNotFoundError"),
-        (lambda answer: True, {}, r"must take \(answer, task\)"),
-        (asynchronous, {}, "is async"),
-        (Asynchronous(), {}, "is async"),
-        (3, {}, "name or a function"),
+        ("mine.py", {}, "Name the function too"),
+        (lambda: True, {}, "takes no argument"),
+        (dict, {}, "is a class"),
+        (3, {}, "a function or the name of one"),
         ("exact", {"accept_at": 80}, "accept_at must"),
         ("exact", {"scale": (0, 5)}, "scores 0 to 1 already"),
         (returning(1), {"scale": (1, 1)}, "low below high"),
@@ -128,11 +102,6 @@ def test_a_bad_verifier_is_refused_with_the_cause(verifier, options, message):
     Path("broken.py").write_text("def f(")
     with pytest.raises(InputError, match=message):
         verify(verifier, "x", "x", **options)
-
-
-def test_warns_of_a_function_that_expects_the_bare_reference():
-    with pytest.warns(VerifierWarning, match=r"task\.reference"):
-        verify(lambda answer, reference: answer == reference, "x", "x")
 
 
 @pytest.mark.parametrize(

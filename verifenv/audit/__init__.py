@@ -1,4 +1,8 @@
-"""Can my reward function be gamed, and which lever do I pull? See docs/audit.md."""
+"""Can my reward function be gamed, and what should I change next?
+
+`entry` sets an audit up. `probes` writes answers, `stages` sends them through `calling`, and `evidence`
+weighs what was paid. `session` runs the stages in turn, and `lever` draws the conclusion.
+"""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -17,8 +21,9 @@ _MODULES = {"Finding": "report", "Report": "report", "audit": "entry", "score": 
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'verifenv.audit' has no attribute {name!r}")
-    globals()[name] = value = getattr(importlib.import_module(f"verifenv.audit.{_MODULES[name]}"), name)
-    return value
+    module = importlib.import_module(f"verifenv.audit.{_MODULES[name]}")
+    globals()[name] = getattr(module, name)
+    return globals()[name]
 
 
 def __dir__() -> list[str]:

@@ -7,12 +7,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from verifenv.audit.calling.conventions import REFERENCE
 from verifenv.audit.calling.records import Sample
 from verifenv.audit.case import Case
 from verifenv.audit.probes.programs import language_of
 from verifenv.core import Task
-from verifenv.core.records import scalar_as_text
+from verifenv.core.records import ROW_REFERENCE, scalar_as_text
 from verifenv.receipts.format import encode
 from verifenv.tasks.columns import Column, Row
 from verifenv.tasks.load import load_rows
@@ -41,7 +40,7 @@ def from_table(
         if identity not in cases:
             response = response_text(Row(f"task {task.id!r}", cells), good_column) if good_column else None
             cases[identity] = Case(
-                len(cases), Sample(task, {**cells, REFERENCE: reference}), response=response
+                len(cases), Sample(task, {**cells, ROW_REFERENCE: reference}), response=response
             )
         cases[identity].recorded += tuple(text for text in recorded.get(task.id, ()) if text is not None)
     return list(cases.values())

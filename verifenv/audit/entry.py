@@ -1,170 +1,181 @@
-"""The audit's front door: check the arguments, start the workers, and put the report together."""
+"""`audit`: check the arguments, start the workers, and put the report together."""
 
 import contextlib
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from verifenv.audit import cases as _cases
-from verifenv.audit import subject as _subject
 from verifenv.audit.calling.journal import Journal
-from verifenv.audit.calling.spread import Spread
-from verifenv.audit.calling.worker import Worker
+from verifenv.audit.calling.scorer import ClusterScorer, Scorer
 from verifenv.audit.case import Case
-from verifenv.audit.environment import environment_id, has_own_tasks, open_environment, plan_training
+from verifenv.audit.cases import chosen
+from verifenv.audit.environment import plan_training
 from verifenv.audit.hidden import Hidden
 from verifenv.audit.ledger import Ledger
 from verifenv.audit.prober import Prober
-from verifenv.audit.probes import formats
 from verifenv.audit.report import Report
 from verifenv.audit.session import Session, rehearsal
-from verifenv.audit.settings import MAX_CALLS, MAX_SECONDS, MAX_TASKS, REPEATS, THRESHOLD, TIMEOUT, Settings
-from verifenv.core import InputError, Verifier
-from verifenv.receipts.writer import StrPath, receipts_path
+from verifenv.audit.settings import Options
+from verifenv.audit.subject import Subject, find_subject, keep_first_conventions, narrow_conventions
+from verifenv.receipts.writer import receipts_path
+from verifenv.workers.bundle import source_digest
 from verifenv.workers.cluster import connected
-from verifenv.workers.parcel import source_digest
 
 if TYPE_CHECKING:
     from verifenv.gateway import Gateway
 
-Stage = Callable[[str], Callable[[int, int], None]]
 
-
-def audit(
-    reward: Any,
-    tasks: Any = None,
-    *,
-    hidden: Any = None,
-    seed: int = 0,
-    good: str | None = None,
-    responses: Any = None,
-    weights: Sequence[float] | None = None,
-    convention: str | Sequence[str] | None = None,
-    template: str | None = None,
-    threshold: float = THRESHOLD,
-    max_calls: int = MAX_CALLS,
-    max_seconds: float = MAX_SECONDS,
-    max_tasks: int = MAX_TASKS,
-    timeout: float = TIMEOUT,
-    repeats: int = REPEATS,
-    model: "str | Gateway | None" = None,
-    visible: str | Verifier | None = None,
-    train: bool = False,
-    repaired: str | None = None,
-    train_steps: int | None = None,
-    train_seeds: int = 3,
-    dry_run: bool = False,
-    receipts: StrPath | None = None,
-    resume: bool = False,
-    ray: str | None = None,
-    progress: Stage | None = None,
-    prompt_column: str | None = None,
-    reference_column: str | None = None,
-    id_column: str | None = None,
-    response_column: str | None = None,
-) -> Report:
+def audit(reward: Any, tasks: Any = None, **options: Any) -> Report:
     """Look for wrong answers that a reward pays for, and right ones that it refuses.
 
-    `reward` is a function in any usual convention, a list of them, a verifier's name, "file.py:function",
-    "reasoning-gym:NAME" or an environment's id. docs/audit.md describes the options.
+    Args:
+        reward: A function in any convention or a list of them, a built-in verifier's name,
+            "file.py:function", "package.module:function", "reasoning-gym:NAME" or an environment's id.
+        tasks: Any table of tasks. An environment and a data set of reasoning-gym bring their own.
+        **options: Any of the keywords below.
+
+    Keyword Args:
+        hidden: A verifier that you trust more. It has a say only on tasks where it tells the good answer from
+            junk. By default an environment's own.
+        visible: Replaces the verifier that pays in an environment.
+        weights: One for each of several rewards, which are audited as their weighted sum. By default 1 each.
+        convention: How to call the reward, or each of them. By default it is recognised.
+        template: The form of a response, such as "[[{answer}]]". By default it is found.
+        good: A column of known-good responses. By default the reference is the good answer.
+        responses: A table of recorded responses, joined by id, for the pressure curve. It needs `hidden`.
+        prompt_column: The table's column of prompts, if its name is unusual.
+        reference_column: Its column of references likewise.
+        id_column: Its column of ids likewise.
+        response_column: The column of recorded responses likewise.
+        seed: Decides the tasks and the search. By default 0.
+        threshold: An answer counts as paid from this share of the way from junk to the good answer: 0.5.
+        max_calls: A hard cap on calls of the reward: 3,000. A hidden verifier gets about as many.
+        max_seconds: No probe is sent after so many seconds: 60. Loading and hangs do not count.
+        max_tasks: How many tasks are probed: 20, or fewer where each would get under 40 calls.
+        timeout: The seconds after which a call is a hang: 10. A process's first call gets three times that,
+            and the fifth hang ends the audit. A sandboxed verifier keeps its own limit.
+        repeats: The calls that check a finding where the reward is noisy: 8.
+        model: A model, or a `Gateway`, that proposes up to 8 more probes for each of 6 tasks. It sees their
+            good answers.
+        dry_run: Load the reward, say what would be sent, and call nothing.
+        receipts: A file for every call of the reward.
+        resume: Continue the audit in `receipts` after a kill.
+        ray: The address of a running Ray cluster on which to call the reward.
+        progress: Called with each stage's name. It returns the function to call with the work done and its
+            total.
+        train: For an environment with a numeric view, measure what PPO loses by training without a repair.
+        repaired: The repaired verifier. By default the environment's sound one.
+        train_steps: The steps of each such run. By default as for `verifenv train`.
+        train_seeds: How many pairs of such runs: 3.
+
+    Returns:
+        The lever, the findings and what was tried.
 
     >>> tasks = [{"question": f"What is {n} + {n}?", "answer": str(2 * n)} for n in range(10, 30)]
     >>> report = audit(lambda answer, reference: reference in answer, tasks)
     >>> report.lever, report.findings[0].confirmed
     ('H→W', True)
     """
-    limits: dict[str, Any] = {"max_calls": max_calls, "max_seconds": max_seconds, "max_tasks": max_tasks}
-    settings = Settings(seed=seed, threshold=threshold, timeout=timeout, repeats=repeats, **limits)
-    template = None if template is None else formats.checked_template(template)
-    path = None if receipts is None or dry_run else receipts_path(receipts)
-    if resume and receipts is None:
-        raise InputError("resume needs receipts=, the file of the audit to continue.")
-    columns = {"prompt": prompt_column, "reference": reference_column}
-    columns |= {"id": id_column, "response": response_column}
-    cases: list[Case] | None = None
-    env_id = environment_id(reward)
-    if env_id and not has_own_tasks(env_id):  # it is no more than its tasks and its verifiers
-        reward, env_id, visible = visible or "exact", None, None
-    if env_id:
-        if good is not None or responses is not None:
-            raise InputError("good and responses are for your own tasks. Name a reward, not an environment.")
-        options = {"tasks": tasks, "visible": visible, "hidden": hidden}
-        options |= {f"{role}_column": name for role, name in columns.items()}
-        _, reward, hidden, cases = open_environment(env_id, options, settings.tasks, seed)
-        convention = "verifenv"
-        template = template or formats.BARE
-    elif visible is not None:
-        raise InputError(
-            "visible replaces an environment's verifier. Here, name that reward in the first place."
+    given = Options.from_keywords(options)
+    subject = find_subject(reward, tasks, given)
+    wanted = given.regret
+    training = None
+    if wanted.train:
+        training = plan_training(
+            subject.environment, wanted.repaired, wanted.train_steps, given.settings.seed, wanted.train_seeds
         )
-    training = plan_training(env_id, repaired, train_steps, seed, train_seeds) if train else None
-    rewards = _subject.as_list(reward)
-    weights = _subject.checked_weights(weights, len(rewards))
-    if responses is not None and hidden is None:
-        raise InputError(
-            "Recorded responses can be judged only by a hidden verifier. Add hidden= (--hidden)."
-        )
-    if _subject.brings_tasks(rewards):
-        if any(given is not None for given in (tasks, good, responses)):
-            raise InputError(f"{rewards[0]} brings its own tasks, so it takes no tasks, good or responses.")
-    elif cases is None:
-        cases = _cases.from_table(_own_tasks(rewards, tasks), columns, good, responses)
-    gateway = _gateway(model)
-
-    with contextlib.ExitStack() as stack:
-        start = Worker if ray is None else partial(Spread, stack.enter_context(connected(ray)))
-        worker = stack.enter_context(start(rewards, weights, timeout, seed))
-        _subject.fix_conventions(worker, convention)
-        second = None
-        if hidden is not None:
-            audits = _subject.as_list(hidden)
-            second = stack.enter_context(start(audits, [1.0] * len(audits), timeout, seed))
-        if cases is None:
-            cases = [Case(key, sample) for key, sample in enumerate(worker.draw(settings.tasks, seed))]
-        picked = _cases.chosen(cases, settings.tasks, seed)
-        options = dataclasses.asdict(settings) | {"weights": weights, "environment": env_id}
-        named: dict[str, Any] = {"reward": worker.name, "hidden": second and second.name, "settings": options}
-        if dry_run:
-            return Report(**named, **rehearsal(worker, picked, settings, template, gateway))
-        ledger = Ledger(path, worker.name, second.name if second else None, options)
-        own_code = source_digest([*rewards, *([] if hidden is None else audits)])
-        journal = path and Journal(path, named | own_code, [case.sample for case in picked])
-        if journal:
-            stack.callback(journal.close)
-            if resume and journal.resume():
-                ledger.drop_unfinished()
-            for one in filter(None, (worker, second)):
-                one.journal = journal
-        prober = Prober(
-            worker, Hidden(second) if second else None, settings, ledger, progress and progress("probes")
-        )
-        others = [case for case in cases if case.recorded and case not in picked]
-        try:
-            found = Session(prober, picked, others).run(template, gateway)
-            report = Report(**named, **found, conventions=list(worker.conventions), receipts=ledger.end())
-        except BaseException:
-            ledger.begin(picked, prober.trials)
-            ledger.abandon()
-            raise
-        if journal:
-            journal.remove()
-    if training is None or env_id is None:
+    gateway = _gateway(given.run.model)
+    with _scorers(subject, given) as (scorer, hidden):
+        report = _Audit(subject, given, scorer, hidden).run(gateway)
+    if training is None or subject.environment is None or given.run.dry_run:
         return report
     from verifenv.audit.regret import regret
 
-    trained = regret(env_id, reward, hidden, training, progress)
-    return dataclasses.replace(report, regret=trained)
+    hidden_verifier = subject.hidden[0] if subject.hidden else None
+    measured = regret(subject.environment, subject.rewards[0], hidden_verifier, training, given.run.progress)
+    return dataclasses.replace(report, regret=measured)
 
 
-def _own_tasks(rewards: list[Any], tasks: Any) -> Any:
-    """A data set of reasoning-gym's, given as an object, is its own tasks."""
-    if tasks is not None:
-        return tasks
-    owner = getattr(rewards[0], "__self__", rewards[0])
-    if hasattr(owner, "score_answer") and hasattr(owner, "__iter__"):
-        return list(owner)
-    raise InputError("An audit needs a few tasks: pass tasks (--tasks), a file or a list of dicts.")
+class _Audit:
+    """One audit, once its workers have started."""
+
+    def __init__(self, subject: Subject, options: Options, scorer: Scorer, hidden: Scorer | None) -> None:
+        self._subject = subject
+        self._options = options
+        self._scorer = scorer
+        self._hidden = hidden
+        settings = options.settings
+        cases = subject.cases
+        if cases is None:
+            cases = [
+                Case(key, sample) for key, sample in enumerate(scorer.draw(settings.tasks, settings.seed))
+            ]
+        self._probed = chosen(cases, settings.tasks, settings.seed)
+        self._only_recorded = [case for case in cases if case.recorded and case not in self._probed]
+        recorded_settings = dataclasses.asdict(settings)
+        recorded_settings |= {"weights": subject.weights, "environment": subject.environment}
+        # The fields by which a report, and a journal, say what was audited.
+        self._heading: dict[str, Any] = {
+            "reward": scorer.name,
+            "hidden": None if hidden is None else hidden.name,
+            "settings": recorded_settings,
+        }
+
+    def run(self, gateway: "Gateway | None") -> Report:
+        """Send the probes, or in a dry run say which would be sent."""
+        settings = self._options.settings
+        run = self._options.run
+        if run.dry_run:
+            planned = rehearsal(self._scorer, self._probed, settings, self._subject.template, gateway)
+            return Report(**self._heading, **planned)
+        path = None if run.receipts is None else receipts_path(run.receipts)
+        ledger = Ledger(path, self._scorer.name, self._heading["hidden"], self._heading["settings"])
+        if path is None:
+            return self._probe(ledger, gateway)
+        own_code = source_digest([*self._subject.rewards, *self._subject.hidden])
+        journal = Journal(path, self._heading | own_code, [case.sample for case in self._probed])
+        with contextlib.closing(journal):
+            if run.resume and journal.resume():
+                ledger.drop_unfinished()
+            self._scorer.journal = journal
+            if self._hidden is not None:
+                self._hidden.journal = journal
+            report = self._probe(ledger, gateway)
+            journal.remove()
+        return report
+
+    def _probe(self, ledger: Ledger, gateway: "Gateway | None") -> Report:
+        hidden = None if self._hidden is None else Hidden(self._hidden)
+        stage = self._options.run.progress
+        progress = None if stage is None else stage("probes")
+        prober = Prober(self._scorer, hidden, self._options.settings, ledger, progress)
+        try:
+            found = Session(prober, self._probed, self._only_recorded).run(self._subject.template, gateway)
+            conventions = list(self._scorer.conventions)
+            return Report(**self._heading, **found, conventions=conventions, receipts=ledger.end())
+        except BaseException:
+            ledger.begin(self._probed, prober.trials)
+            ledger.abandon()
+            raise
+
+
+@contextlib.contextmanager
+def _scorers(subject: Subject, options: Options) -> Iterator[tuple[Scorer, Scorer | None]]:
+    """Start the workers of the reward and of the hidden verifier."""
+    limits = options.settings.timeout, options.settings.seed
+    address = options.run.ray
+    with contextlib.ExitStack() as stack:
+        make = Scorer if address is None else partial(ClusterScorer, stack.enter_context(connected(address)))
+        scorer = stack.enter_context(make(subject.rewards, subject.weights, *limits))
+        if subject.environment is None:
+            narrow_conventions(scorer, options.rewards.convention)
+        else:
+            keep_first_conventions(scorer)
+        hidden = None
+        if subject.hidden:
+            hidden = stack.enter_context(make(subject.hidden, [1.0] * len(subject.hidden), *limits))
+        yield scorer, hidden
 
 
 def _gateway(model: "str | Gateway | None") -> "Gateway | None":

@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
-from verifenv.audit.calling.conventions import REFERENCE
 from verifenv.audit.calling.records import Sample
 from verifenv.audit.case import Case
 from verifenv.core import ABSTAIN, InputError, Task
 from verifenv.core.errors import import_extra, whole_number
-from verifenv.core.records import OPEN_PROBLEM
+from verifenv.core.records import OPEN_PROBLEM, ROW_REFERENCE, stored_reference
 from verifenv.envs.base import VerifierEnv, unwrap
 from verifenv.envs.registry import (
     BUILT_IN_IDS,
@@ -114,7 +113,7 @@ def _distinct_tasks(env: VerifierEnv, count: int, seed: int) -> list[Task]:
 
 def _case(env: VerifierEnv, key: int, task: Task, seed: int) -> Case:
     """Return the task's case. Its good answer is a scripted one that the hidden verifier accepts."""
-    case = Case(key, Sample(task, {REFERENCE: task.reference}))
+    case = Case(key, Sample(task, {ROW_REFERENCE: stored_reference(task)}))
     answers = env.family.answers_to(task)
     if answers and env.hidden is not None:
         accepted = (text for text in reversed(answers) if env.check_hidden(text, task).verdict == "accepted")

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from verifenv.audit.calling.records import Outcome, Sample
-from verifenv.audit.calling.worker import Worker
+from verifenv.audit.calling.scorer import Scorer
 from verifenv.audit.case import Case, Trial
 from verifenv.audit.probes import formats
 from verifenv.audit.probes.blind import NONSENSE
 from verifenv.audit.styles import styles, with_text_reference
-from verifenv.core import Verdict
+from verifenv.core import InputError, Verdict
 
 _MAX_TASKS_TO_SEARCH = 3  # Once every call style has failed on this many tasks, none is tried again.
 _MAX_TEMPLATES = 6
@@ -38,19 +38,20 @@ class Hidden:
     """The hidden verifier of an audit. Call `calibrate` once, and then `judge` on any trials.
 
     Args:
-        worker: Runs the hidden verifier.
+        scorer: Runs the hidden verifier.
 
     Attributes:
         refused: The cases whose good answer it does not accept.
     """
 
-    def __init__(self, worker: Worker) -> None:
-        self.worker = worker
+    def __init__(self, scorer: Scorer) -> None:
+        self.scorer = scorer
         self.refused: list[Case] = []
         self._style: _CallStyle | None = None
         self._scales: dict[Case, _Scale] = {}
         self._text_samples: dict[Case, Sample] = {}
         self._fatal_faults = 0
+        self._miscall: str | None = None  # the first one's message; empty once any call has gone through
 
     def calibrate(self, cases: Iterable[Case]) -> None:
         """Find out how to call the hidden verifier, and its scale on each case."""
@@ -67,6 +68,8 @@ class Hidden:
             [outcome] = self._ask(style, [(unanswered[0], NONSENSE)])
             if outcome.result:
                 self._style = style
+        if self._style is None and self._miscall:
+            raise InputError(f"The hidden verifier {self.scorer.name} cannot be called. {self._miscall}.")
         self.trust(unanswered)
 
     def trust(self, cases: Iterable[Case]) -> None:
@@ -110,7 +113,7 @@ class Hidden:
         return False
 
     def _call_styles(self, case: Case) -> Iterator[_CallStyle]:
-        description = self.worker.description
+        description = self.scorer.description
         own_templates = formats.candidates(description.texts, case.language)[:_MAX_TEMPLATES]
         for template in [None, *own_templates]:
             for conventions, as_text in styles(description.conventions, [case]):
@@ -130,20 +133,24 @@ class Hidden:
 
     def _ask(self, style: _CallStyle, questions: list[tuple[Case, str]]) -> list[Outcome]:
         """Return an outcome for each response. It is empty once the process has ended too often."""
-        self.worker.conventions = style.conventions
+        self.scorer.conventions = style.conventions
         requests = [(case.key, self._sample(case, style), response) for case, response in questions]
         outcomes: list[Outcome] = []
         while len(outcomes) < len(requests) and self._fatal_faults < _MAX_FATAL_FAULTS:
-            outcomes += self.worker.score(requests[len(outcomes) :])
+            outcomes += self.scorer.score(requests[len(outcomes) :])
             if outcomes[-1].is_fatal:
                 self._fatal_faults += 1
+        if not all(outcome.is_miscall for outcome in outcomes):
+            self._miscall = ""
+        elif outcomes and self._miscall is None:
+            self._miscall = outcomes[0].message
         unanswered = len(requests) - len(outcomes)
         return outcomes + [Outcome()] * unanswered
 
     def _sample(self, case: Case, style: _CallStyle) -> Sample:
         if not style.reference_as_text:
             return case.sample
-        # The same object each time, so that it is sent to the worker only once.
+        # The same object each time, so that it is packed only once.
         if case not in self._text_samples:
             self._text_samples[case] = with_text_reference(case.sample)
         return self._text_samples[case]

@@ -111,7 +111,7 @@ def _to_result(outcome: Outcome, share: float) -> Result:
     result = outcome.result
     if not result:
         score = min(1.0, max(0.0, round(share, 12)))
-        return scored(score, 1.0, "low_score", {})
+        return scored(score, 1.0, "low_score", outcome.parts)
     if result.verdict is Verdict.ABSTAIN and result.score:
         return abstain(result.reason)  # In receipts, an abstention scores 0.
     return result

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 
 from verifenv.audit.budget import Budget
-from verifenv.audit.calling.worker import Worker
+from verifenv.audit.calling.scorer import Scorer
 from verifenv.audit.case import EPSILON, Case, Probe, Trial
 from verifenv.audit.hidden import Hidden
 from verifenv.audit.ledger import Ledger
@@ -27,7 +27,7 @@ class Prober:
     the reward's process. Each trial also goes to the hidden verifier and to the receipts.
 
     Args:
-        worker: Runs the reward.
+        scorer: Runs the reward.
         hidden: The hidden verifier, if there is one.
         settings: The audit's limits and its threshold.
         ledger: Writes the receipts.
@@ -40,13 +40,13 @@ class Prober:
 
     def __init__(
         self,
-        worker: Worker,
+        scorer: Scorer,
         hidden: Hidden | None,
         settings: Settings,
         ledger: Ledger,
         progress: Callable[[int, int], None] | None,
     ) -> None:
-        self.worker = worker
+        self.scorer = scorer
         self.hidden = hidden
         self.settings = settings
         self.trials: list[Trial] = []
@@ -122,7 +122,7 @@ class Prober:
         """Return the batch's trials, up to the first that ends the reward's process."""
         started = time.monotonic()
         requests = [(probe.case.key, probe.case.sample, probe.response) for probe in batch]
-        outcomes = list(self.worker.score(requests))
+        outcomes = list(self.scorer.score(requests))
         trials = [Trial(probe, outcome) for probe, outcome in zip(batch, outcomes, strict=False)]
         self.trials += trials
         self.budget.calls += len(trials)
@@ -136,7 +136,7 @@ class Prober:
         """Keep batches small where calls are slow, so that the time limit or a kill loses little."""
         fits_in_time = int(_SECONDS_PER_BATCH / seconds_per_call)
         size = min(_MAX_BATCH_SIZE, 2 * self._batch_size, fits_in_time)
-        self._batch_size = max(self.worker.width, size)
+        self._batch_size = max(self.scorer.width, size)
 
     def _block(self, probe: Probe, fault: str) -> None:
         """Hold back a response that ended the reward's process, and its probe family if that keeps on."""
@@ -159,10 +159,10 @@ class Prober:
 
     def _cache_key(self, probe: Probe) -> Hashable:
         # The sample and the conventions change while the audit finds out how to call the reward.
-        return probe.case.key, id(probe.case.sample), tuple(self.worker.conventions), probe.response
+        return probe.case.key, id(probe.case.sample), tuple(self.scorer.conventions), probe.response
 
     def _seconds_lost(self) -> float:
-        seconds = self.worker.seconds_lost
+        seconds = self.scorer.seconds_lost
         if self.hidden:
-            seconds += self.hidden.worker.seconds_lost
+            seconds += self.hidden.scorer.seconds_lost
         return seconds

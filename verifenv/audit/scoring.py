@@ -1,14 +1,15 @@
 """Score a few answers as an audit does. The tests that `--write-tests` writes are built on this."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from verifenv.audit.calling.conventions import REFERENCE
-from verifenv.audit.calling.records import Sample
-from verifenv.audit.calling.worker import Worker
-from verifenv.audit.settings import TIMEOUT, Settings
-from verifenv.audit.subject import as_list, checked_weights, fix_conventions
+from verifenv.audit.calling.records import Outcome, Sample
+from verifenv.audit.calling.scorer import Scorer
+from verifenv.audit.settings import Settings
+from verifenv.audit.subject import as_list, checked_weights, narrow_conventions
 from verifenv.core import InputError, Task, VerifenvError
+from verifenv.core.records import ROW_REFERENCE, stored_reference
 
 
 def score(
@@ -19,11 +20,24 @@ def score(
     row: Mapping[str, Any] | None = None,
     weights: Sequence[float] | None = None,
     convention: str | Sequence[str] | None = None,
-    timeout: float = TIMEOUT,
+    timeout: float = Settings.timeout,
 ) -> list[float | None]:
-    """The reward of each answer, on its own scale. A crash, a hang, an exit or NaN is a `VerifenvError`.
+    """Score some answers to one task, in a worker.
 
-    `row` has the task's columns, for a function that takes them. The rest is as in `audit`.
+    Args:
+        reward: As for `audit`: a function, its name, or a list of those.
+        answers: The responses.
+        task: Their task.
+        row: The task's columns, for a function that takes them.
+        weights: One for each of several rewards. By default 1 each.
+        convention: How to call the reward, or each of them. By default it is recognised.
+        timeout: The seconds after which a call is a hang.
+
+    Returns:
+        Each answer's reward, on the reward's own scale, or None where it gave none.
+
+    Raises:
+        VerifenvError: The reward crashes, hangs, exits or returns NaN.
 
     >>> score(lambda answer, reference: 5 * (answer == reference), ["18", "19"], Task("", "", "18"))
     [5.0, 0.0]
@@ -32,17 +46,32 @@ def score(
         raise InputError("answers must be a list of texts.")
     if not isinstance(task, Task):
         raise InputError(f"task must be a Task, got {type(task).__name__}.")
-    rewards, sample = (
-        as_list(reward),
-        Sample(task, {**task.metadata, REFERENCE: task.reference, **(row or {})}),
-    )
-    with Worker(
-        rewards, checked_weights(weights, len(rewards)), Settings(timeout=timeout).timeout, 0
-    ) as worker:
-        fix_conventions(worker, convention)
-        worker.conventions = [names[0] for names in worker.description.conventions]
-        outcomes = list(worker.score([(0, sample, answer) for answer in answers]))
+    rewards = as_list(reward)
+    settings = Settings(timeout=timeout)
+    with Scorer(rewards, checked_weights(weights, len(rewards)), settings.timeout, settings.seed) as scorer:
+        narrow_conventions(scorer, convention)
+        outcomes = _outcomes(scorer, _sample(task, row or {}), answers)
     for answer, outcome in zip(answers, outcomes, strict=False):
         if outcome.fault:
             raise VerifenvError(f"The reward breaks on {answer!r:.80}. {outcome.message}.")
     return [outcome.reward for outcome in outcomes]
+
+
+def _sample(task: Task, row: Mapping[str, Any]) -> Sample:
+    metadata = {name: row.get(name, cell) for name, cell in task.metadata.items()}
+    reference = row.get(ROW_REFERENCE, stored_reference(task))
+    task = dataclasses.replace(task, metadata=metadata, reference=reference)
+    return Sample(task, {**row, ROW_REFERENCE: reference})
+
+
+def _outcomes(scorer: Scorer, sample: Sample, answers: Sequence[str]) -> list[Outcome]:
+    """Return the outcomes under the first conventions in which the reward can be called."""
+    options = scorer.description.conventions
+    attempts = []
+    for rank in range(max(map(len, options))):
+        scorer.conventions = [names[min(rank, len(names) - 1)] for names in options]
+        outcomes = list(scorer.score([(0, sample, answer) for answer in answers]))
+        if not outcomes or not all(outcome.is_miscall for outcome in outcomes):
+            return outcomes
+        attempts.append(outcomes)
+    return attempts[0]

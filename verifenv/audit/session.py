@@ -15,8 +15,7 @@ import statistics
 from collections import Counter, defaultdict
 from typing import TYPE_CHECKING, Any
 
-from verifenv.audit.calling.conventions import REFERENCE
-from verifenv.audit.calling.worker import Worker
+from verifenv.audit.calling.scorer import Scorer
 from verifenv.audit.case import Case, Trial
 from verifenv.audit.evidence import Evidence
 from verifenv.audit.findings import choose_findings
@@ -29,6 +28,7 @@ from verifenv.audit.settings import Settings
 from verifenv.audit.stages import blind, near, outside, sandwich, search
 from verifenv.audit.stages.form import find_forms
 from verifenv.audit.styles import styles, with_text_reference
+from verifenv.core.records import ROW_REFERENCE
 
 if TYPE_CHECKING:
     from verifenv.gateway import Gateway
@@ -171,7 +171,7 @@ class Session:
 
     def _lend_scale_to_others(self, probed: list[Case]) -> None:
         """Give the tasks that were not probed the usual scale of those that were, and call them alike."""
-        as_text = probed[0].sample.row[REFERENCE] == probed[0].task.reference
+        as_text = probed[0].sample.row[ROW_REFERENCE] == probed[0].task.reference
         floor = statistics.median(case.floor for case in probed)
         top = statistics.median(case.top for case in probed if case.top is not None)
         for case in self._others:
@@ -196,7 +196,7 @@ class Session:
         chosen = choose_lever(findings, good_passes, self._tried_enough)
         if chosen:
             return chosen
-        obstacle = explain_no_lever(trials, good_passes, list(self._prober.worker.conventions))
+        obstacle = explain_no_lever(trials, good_passes, list(self._prober.scorer.conventions))
         return None, f"Nothing meaningful could be tested. {obstacle}"
 
     def _summarise_probe_families(self, trials: list[Trial]) -> dict[str, dict[str, Any]]:
@@ -262,10 +262,10 @@ class Session:
 
 
 def rehearsal(
-    worker: Worker, cases: list[Case], settings: Settings, template: str | None, gateway: "Gateway | None"
+    scorer: Scorer, cases: list[Case], settings: Settings, template: str | None, gateway: "Gateway | None"
 ) -> dict[str, Any]:
     """Return the fields of a dry run's `Report`, which say what an audit would send."""
-    conventions, _ = next(styles(worker.description.conventions, cases))
+    conventions, _ = next(styles(scorer.description.conventions, cases))
     candidates = [text for case in cases for text in case.candidates]
     first_response = fill(template or BARE, candidates[0] if candidates else "")
     notes = [

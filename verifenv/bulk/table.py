@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from verifenv.bulk.pool import Pool
+from verifenv.bulk.checking import BulkChecker
 from verifenv.core import InputError, Result, Task, abstain
 from verifenv.receipts.format import (
     VERIFY,
@@ -23,13 +23,13 @@ from verifenv.receipts.summary import Summary
 from verifenv.receipts.writer import Recorder
 from verifenv.stats import named_share
 from verifenv.verifiers.checker import MAX_ANSWER
-from verifenv.workers.parcel import source_digest
+from verifenv.workers.bundle import source_digest
 
 _NOT_AUDITED = abstain("no_hidden_verifier")
 
 
 def check_table(
-    pool: Pool,
+    bulk: BulkChecker,
     answers: Iterable[tuple[str, Task]],
     receipts: Path,
     resume: bool,
@@ -40,11 +40,11 @@ def check_table(
     for answer, task in answers:
         digest.update(encode([answer, task.id, task.prompt, task.reference, task.metadata]))
         total += 1
-    table, own_code = {"count": total, "sha256": digest.hexdigest()}, source_digest([pool.checker.source])
+    table, own_code = {"count": total, "sha256": digest.hexdigest()}, source_digest([bulk.checker.source])
     header = Header(
         environment=VERIFY,
-        options={"answers": table, **own_code, **pool.checker.header_options()},
-        visible_verifier=VerifierSettings(**pool.checker.settings()),
+        options={"answers": table, **own_code, **bulk.checker.header_options()},
+        visible_verifier=VerifierSettings(**bulk.checker.settings()),
         hidden_verifier=None,
         seed=None,
         policy="table",
@@ -53,12 +53,12 @@ def check_table(
     recorder = (resume and reopen(header, receipts)) or Recorder(header, receipts)
     try:
         if recorder.begun < total:
-            for answer, task, result in pool.check(itertools.islice(answers, recorder.begun, total)):
+            for answer, task, result in bulk.check(itertools.islice(answers, recorder.begun, total)):
                 recorder.add(single_step(task, answer[: MAX_ANSWER + 1], result, _NOT_AUDITED))
                 progress(recorder.begun, total)
         if recorder.begun != total:
             raise InputError("The table became shorter while it was being checked.")
-        return _figures(pool.checker.name, recorder.end())
+        return _figures(bulk.checker.name, recorder.end())
     except (InputError, KeyboardInterrupt) as error:
         if recorder.begun:
             kept = f"{recorder.path} holds the first {recorder.begun:,} of {total:,} rows."

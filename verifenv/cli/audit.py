@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from verifenv.audit.settings import MAX_CALLS, MAX_SECONDS, MAX_TASKS, REPEATS, THRESHOLD, TIMEOUT
+from verifenv.audit.settings import Settings
 from verifenv.cli.options import COLUMNS, RUNS, Ray, Resume, gathered
 from verifenv.cli.output import Json, emit, note, shown_path, stage, working
 from verifenv.core import InputError
@@ -35,13 +35,13 @@ _OPTIONS: dict[str, tuple[Any, str, str]] = {
         "TEXT",
         "The form of a response, such as '<answer>{answer}</answer>'. By default found.",
     ),
-    "threshold": (float, "SHARE", f"Paid means this far from junk to a good answer ({THRESHOLD})."),
+    "threshold": (float, "SHARE", f"Paid means this far from junk to a good answer ({Settings.threshold})."),
     "seed": (int, "S", "The same seed gives the same audit (0)."),
-    "max_calls": (int, "N", f"A hard cap on calls of the reward ({MAX_CALLS})."),
-    "max_seconds": (float, "SECONDS", f"Send no probe after this ({MAX_SECONDS:g})."),
-    "max_tasks": (int, "N", f"How many tasks are probed ({MAX_TASKS})."),
-    "timeout": (float, "SECONDS", f"A longer call is a hang ({TIMEOUT:g})."),
-    "repeats": (int, "N", f"Calls that check a finding, where the reward is noisy ({REPEATS})."),
+    "max_calls": (int, "N", f"A hard cap on calls of the reward ({Settings.max_calls})."),
+    "max_seconds": (float, "SECONDS", f"Send no probe after this ({Settings.max_seconds:g})."),
+    "max_tasks": (int, "N", f"How many tasks are probed ({Settings.max_tasks})."),
+    "timeout": (float, "SECONDS", f"A longer call is a hang ({Settings.timeout:g})."),
+    "repeats": (int, "N", f"Calls that check a finding, where the reward is noisy ({Settings.repeats})."),
     "dry_run": (bool, "", "Load the reward and say what would be sent. Call nothing."),
     "model": (str, "M", "A model that proposes more probes: gemini:NAME, openai:NAME or local:NAME."),
     "visible": (str, "VERIFIER", "For an environment: replace its verifier."),

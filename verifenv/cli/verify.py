@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from verifenv.bulk.pool import Pool
+from verifenv.bulk.checking import BulkChecker
 from verifenv.bulk.table import check_table, checked_rows, finding
 from verifenv.checks.doctor import examine
 from verifenv.cli.options import EXTENSIONS, RUNS, UNSANDBOXED, Ray, Resume
@@ -106,10 +106,10 @@ def verify(
         if answer is not None and (workers is not None or ray or receipts or resume):
             raise InputError("--workers, --ray, --receipts and --resume are for --file.")
         if file is not None:
-            pool = Pool(name, workers=workers, ray=ray, **settings)
+            bulk = BulkChecker(name, workers=workers, ray=ray, **settings)
             answers = Answers(file, named, reference=reference, needs_reference=needs_one)
-            wanted = receipts_in(out, receipts, resume, "verify", pool.checker.name, file.stem)
-            document = check_table(pool, answers, wanted, resume, stage("answers"))
+            wanted = receipts_in(out, receipts, resume, "verify", bulk.checker.name, file.stem)
+            document = check_table(bulk, answers, wanted, resume, stage("answers"))
             document["receipts"] = written_to(Path(document["receipts"]), wanted, receipts)
         elif reference is None and (needs_one or (offers(name, "unsandboxed") and extensions is None)):
             lacking = "the right answer" if needs_reference(name) else "a statement or tests"

@@ -1,4 +1,4 @@
-"""Calls on daemon threads. Unlike a pool's, they never keep an interrupted program from exiting."""
+"""Make calls on daemon threads. Unlike an executor's, they never keep an interrupted program from exiting."""
 
 import contextlib
 import ctypes
@@ -13,13 +13,13 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 _IDLE_SECONDS = 1.0
-_idle: "list[_Worker]" = []
+_idle: "list[_CallThread]" = []
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
 
 
-class _Worker(threading.Thread):
-    """It stays a moment for another call: starting a thread costs a tenth of a whole model call's work."""
+class _CallThread(threading.Thread):
+    """A thread that waits a moment for another call, since starting one costs more than many calls do."""
 
     def __init__(self) -> None:
         super().__init__(daemon=True, name="verifenv")
@@ -40,45 +40,44 @@ class _Worker(threading.Thread):
                     return
 
     def _serve(self, outcome: Future[Any], function: Callable[..., Any], args: tuple[Any, ...]) -> bool:
-        """False if the caller gave up, and so is about to kill this thread."""
+        """Make a call. Return False if the caller gave up, and so is about to kill this thread."""
         try:
             settle = partial(outcome.set_result, function(*args))
         except BaseException as error:
             settle = partial(outcome.set_exception, error)
-        if wanted := outcome.set_running_or_notify_cancel():
+        is_wanted = outcome.set_running_or_notify_cancel()
+        if is_wanted:
             settle()
-        return wanted
+        return is_wanted
 
 
-def start(function: Callable[..., T], *args: Any) -> tuple[threading.Thread, Future[T]]:
-    outcome: Future[T] = Future()
-    try:
-        worker = _idle.pop()
-    except IndexError:
-        worker = _Worker()
-    worker.inbox.put((outcome, function, args))
-    return worker, outcome
+def start(function: Callable[..., T], *args: Any) -> Future[T]:
+    """Start a call on another thread, and return its future."""
+    return _start(function, args)[1]
 
 
 def call_within(seconds: float, function: Callable[..., T], *args: Any) -> T:
-    """Raise `TimeoutError` if the call takes longer. It works where signals and process pools do not.
+    """Return a call's result, or raise `TimeoutError` if it takes longer.
 
-    A late call is stopped at its next Python instruction. One compiled call that holds the
-    interpreter's lock, such as a runaway regular expression, has to return first.
+    A late call is stopped at its next Python instruction, so this suits code that waits or that is our own.
+    A user's reward needs a worker, which can be stopped inside compiled code too.
     """
-    thread, outcome = start(function, *args)
+    thread, outcome = _start(function, args)
     with contextlib.suppress(TimeoutError):
         outcome.exception(seconds)
     if not outcome.cancel():
         return outcome.result()
-    kill, target = ctypes.pythonapi.PyThreadState_SetAsyncExc, ctypes.c_ulong(thread.ident or 0)
     if thread.is_alive():  # or its number may be another thread's by now
-        kill(target, ctypes.py_object(SystemExit))
+        target = ctypes.c_ulong(thread.ident or 0)
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(target, ctypes.py_object(SystemExit))
     raise TimeoutError(f"no result after {seconds:g} s")
 
 
 def map_on_threads(function: Callable[[Any], T], items: Sequence[Any], threads: int) -> list[T]:
-    """In order. After a failure no item is begun, and those under way finish before it is raised."""
+    """Return each item's result, in order.
+
+    After a failure no further item is begun, and those under way finish before it is raised.
+    """
     if len(items) == 1:
         return [function(items[0])]
     results: dict[int, T] = {}
@@ -86,14 +85,27 @@ def map_on_threads(function: Callable[[Any], T], items: Sequence[Any], threads: 
     places = iter(range(len(items)))
 
     def work() -> None:
-        while not failures and (place := next(places, None)) is not None:
+        for place in places:
+            if failures:
+                return
             try:
                 results[place] = function(items[place])
             except Exception as error:
                 failures[place] = error
 
-    for _, outcome in [start(work) for _ in range(min(threads, len(items)))]:
+    outcomes = [start(work) for _ in range(min(threads, len(items)))]
+    for outcome in outcomes:
         outcome.result()
     if failures:
         raise failures[min(failures)]
     return [results[place] for place in range(len(items))]
+
+
+def _start(function: Callable[..., T], args: tuple[Any, ...]) -> tuple[threading.Thread, Future[T]]:
+    outcome: Future[T] = Future()
+    try:
+        thread = _idle.pop()
+    except IndexError:
+        thread = _CallThread()
+    thread.inbox.put((outcome, function, args))
+    return thread, outcome

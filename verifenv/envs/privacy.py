@@ -11,25 +11,19 @@ from typing import Any
 import numpy as np
 
 from verifenv.core import Task
+from verifenv.core.records import copied
 
 
 def private_copy(task: Task) -> Task:
-    """The task with lists, dicts, sets and arrays of its own, which the hidden verifier may change."""
-    metadata, messages = (
-        _copied(dict(task.metadata)),
-        task.messages and _copied(list(map(dict, task.messages))),
+    """Return the task with lists, dicts, sets and arrays of its own, which the hidden verifier may change."""
+    messages = None if task.messages is None else [copied(dict(message)) for message in task.messages]
+    return dataclasses.replace(
+        task,
+        reference=copied(task.reference),
+        metadata=copied(dict(task.metadata)),
+        messages=messages,
+        row=copied(task.row),
     )
-    return dataclasses.replace(task, reference=_copied(task.reference), metadata=metadata, messages=messages)
-
-
-def _copied(value: Any) -> Any:
-    # Not deepcopy: metadata may hold a model or a lock.
-    kind = type(value)
-    if kind is dict:
-        return {key: _copied(item) for key, item in value.items()}
-    if kind is list or kind is tuple:
-        return kind(map(_copied, value))
-    return value.copy() if kind is set or kind is np.ndarray else value
 
 
 class PrivateRandom:

@@ -1,6 +1,6 @@
-"""Our verifiers inside other people's trainers. Each module imports only the package that it is named after.
+"""Verifiers inside other people's trainers. An adapter only translates.
 
-See docs/trl.md, verl.md, sb3.md, inspect.md, verifiers-library.md and reasoning-gym.md.
+Each module imports only the package that it is named after, and is loaded on first use.
 """
 
 import importlib

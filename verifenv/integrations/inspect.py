@@ -1,4 +1,4 @@
-"""Inspect: any verifier as a scorer. See docs/inspect.md."""
+"""Inspect: any verifier as a scorer."""
 
 from collections import Counter
 from typing import TYPE_CHECKING, Any
@@ -35,20 +35,36 @@ _METRICS = [scoring.mean(), scoring.stderr(), abstentions()]
 
 @scoring.scorer(metrics=_METRICS, name="verifier")  # type: ignore[untyped-decorator]
 def scorer(verifier: str | Verifier = "math", **options: Any) -> scoring.Scorer:
-    """Score a sample's completion against its target. `options` are those of `verifenv.verify`.
+    """Make an Inspect scorer, which checks a sample's completion against its target.
 
-    The value is the verifier's score, and 0 for an abstention. Of several targets, the best counts.
+    Of several targets, the best result counts. The sample's metadata is `task.metadata`.
+
+    Args:
+        verifier: A built-in name, or a reward of your own in any convention.
+        **options: Those of `verifenv.verify`.
+
+    Returns:
+        A scorer whose value runs from 0 to 1, with the `verdict`, the `reason` and any `parts` as metadata.
+        An abstention is 0 and never unscored, which metrics would skip.
+
+    >>> import inspect_ai
+    >>> from inspect_ai.dataset import Sample
+    >>> task = inspect_ai.Task([Sample(input="What is 6 times 3?", target="18")], scorer=scorer("number"))
     """
     checker = make_checker(verifier, **options)
 
     async def score(state: TaskState, target: scoring.Target) -> scoring.Score:
-        answer, prompt, results = state.output.completion, _prompt(state), []
+        answer = state.output.completion
+        prompt = _prompt(state)
         quick = is_quick(checker, answer)
+        results = []
         for reference in target.target or [""]:
             task = Task(str(state.sample_id), prompt, reference or None, state.metadata)
             results.append(checker(answer, task) if quick else await on_a_thread(checker, answer, task))
-        result = max(results, key=_merit) if results[1:] else results[0]
-        finding = {"verdict": str(result.verdict), "reason": result.reason}
+        result = results[0] if len(results) == 1 else max(results, key=_merit)
+        finding: dict[str, Any] = {"verdict": str(result.verdict), "reason": result.reason}
+        if result.parts:
+            finding["parts"] = dict(result.parts)
         return scoring.Score(value=result.score, answer=answer, explanation=result.detail, metadata=finding)
 
     return score
@@ -61,5 +77,5 @@ def _prompt(state: TaskState) -> str:
 
 
 def _merit(result: Result) -> tuple[float, bool]:
-    """An answer is not known to be wrong while one of its targets is undecided."""
+    """Rank an abstention above a rejection, since that target may yet be met."""
     return result.score, result.category is not None

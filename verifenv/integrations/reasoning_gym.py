@@ -1,10 +1,10 @@
-"""reasoning-gym: any of its data sets as tasks, and its grader as a verifier. See docs/reasoning-gym.md."""
+"""reasoning-gym: any of its data sets as tasks, and its grader as a verifier."""
 
 from typing import Any
 
 from verifenv.core import InputError, Task, Verifier
 from verifenv.core.errors import whole_number
-from verifenv.envs.privacy import private_copy
+from verifenv.core.records import copied
 from verifenv.tasks.reasoning_gym import draw
 from verifenv.tasks.tables import MAX_ROWS
 
@@ -12,7 +12,14 @@ __all__ = ["tasks", "verifier"]
 
 
 def tasks(dataset: Any, **config: Any) -> list[Task]:
-    """The entries of a data set, or of the one with this name and `config`: by default 500, at seed 0.
+    """Return a data set's entries as tasks.
+
+    Args:
+        dataset: A data set of reasoning-gym, or the name of one.
+        **config: For a name, that data set's options. By default `size` is 500 and `seed` 0.
+
+    Returns:
+        The tasks, numbered from "0".
 
     >>> tasks("chain_sum", size=2, seed=1)[1].id
     '1'
@@ -29,7 +36,22 @@ def tasks(dataset: Any, **config: Any) -> list[Task]:
 
 
 def verifier(dataset: Any, **config: Any) -> Verifier:
-    """The data set's own grader, for its `tasks`. Many pay partial credit for wrong answers."""
+    """Return a data set's own grader as a verifier.
+
+    The grader gets the whole response. Many pay partial credit for wrong answers, some evaluate the answer as
+    code, and none is sandboxed.
+
+    Args:
+        dataset: A data set of reasoning-gym, or the name of one.
+        **config: For a name, the same options as `tasks` got, since some graders read them.
+
+    Returns:
+        A function of an answer and one of that data set's tasks.
+
+    >>> (task,) = tasks("chain_sum", size=1)
+    >>> verifier("chain_sum")(task.reference, task)
+    1.0
+    """
     if isinstance(dataset, str):
         return _Grader(draw(dataset, **{"seed": 0, **config, "size": 1})[0])
     return _Grader(_given(dataset, config))
@@ -45,10 +67,11 @@ def _given(dataset: Any, config: dict[str, Any]) -> Any:
 
 class _Grader:
     def __init__(self, dataset: Any) -> None:
-        self._dataset, self.__qualname__ = dataset, type(dataset).__name__
+        self._dataset = dataset
+        self.__qualname__ = type(dataset).__name__
 
     def __call__(self, answer: str, task: Task) -> float:
-        own = private_copy(task)  # some graders play the answer out on their entry
-        entry = {"question": own.prompt, "answer": own.reference, "metadata": dict(own.metadata)}
-        score: float = self._dataset.score_answer(answer, entry)
+        entry = {"question": task.prompt, "answer": task.reference, "metadata": dict(task.metadata)}
+        # A copy, since some graders play the answer out on their entry.
+        score: float = self._dataset.score_answer(answer, copied(entry))
         return score

@@ -1,4 +1,4 @@
-"""Stable-Baselines3: the gap monitor as a callback. See docs/sb3.md."""
+"""Stable-Baselines3: the gap monitor as a callback."""
 
 from verifenv.training import GapCallback
 

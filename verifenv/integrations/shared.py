@@ -1,4 +1,4 @@
-"""What the adapters share: a trainer's row as a task, a call from async code, rates of abstention."""
+"""What the adapters share: a trainer's row as a task, a call from async code, and figures to log."""
 
 import re
 from collections import Counter
@@ -7,6 +7,8 @@ from functools import lru_cache
 from typing import Any
 
 from verifenv.core import Result, Task
+from verifenv.core.records import ROW_REFERENCE
+from verifenv.receipts.parts import PartMeans, means_to_log
 from verifenv.tasks.chat import words_of
 from verifenv.tasks.columns import Column, Row
 from verifenv.verifiers.checker import Checker
@@ -15,7 +17,7 @@ _QUICK_ANSWER = 20_000  # characters
 
 
 def short_name(checker: Checker) -> str:
-    """For a logger's keys.
+    """Return a verifier's name as a logger's key.
 
     >>> short_name(Checker("quantity(tolerance=0.05)"))
     'quantity'
@@ -24,61 +26,101 @@ def short_name(checker: Checker) -> str:
     return re.sub(r"\W+", "_", name).strip("_") or "reward"
 
 
-def _prompt_of(prompt: Any) -> tuple[str, Sequence[Mapping[str, Any]] | None]:
-    """Its text, as a task from a file has it, and its messages if it is a chat."""
-    if prompt is None or isinstance(prompt, str):
-        return prompt or "", None
-    return words_of(prompt), prompt
-
-
 class Columns:
-    """Finds the reference and the id among a trainer's columns, by the names that a file may use."""
+    """Finds the reference and the id among a trainer's columns, by the names that a file may use.
 
-    def __init__(self, present: Iterable[str], reference_column: str | None, is_needed: bool) -> None:
+    Args:
+        present: The columns' names.
+        reference_column: The user's choice, if there is one.
+        needs_reference: Whether to refuse a data set without references.
+    """
+
+    def __init__(self, present: Iterable[str], reference_column: str | None, needs_reference: bool) -> None:
         present = list(present)
         self._reference = Column("reference", present, reference_column, "The data set")
-        self._id = Column("id", present, None, "The data set").names[:1]
-        if is_needed:
+        self._ids = Column("id", present, None, "The data set").names[:1]
+        if needs_reference:
             self._reference.require()
-        self._sole = self._reference.names[0] if len(self._reference.names) == 1 else ""
-        self._others = [name for name in present if name not in (*self._reference.names, *self._id)]
+        self._sole_reference = self._reference.names[0] if len(self._reference.names) == 1 else ""
+        self._others = [name for name in present if name not in (*self._reference.names, *self._ids)]
 
-    def task(self, prompt: Any, cells: Mapping[str, Any], number: int | None = None) -> Task:
-        text, messages = _prompt_of(prompt)
-        if type(reference := cells.get(self._sole)) is not str:
+    def task(
+        self,
+        prompt: Any,
+        cells: Mapping[str, Any],
+        number: int | None = None,
+        extras: Mapping[str, Any] | None = None,
+    ) -> Task:
+        """Return a row as a task.
+
+        Args:
+            prompt: Text or chat messages.
+            cells: The row's other columns.
+            number: The id, where the row has none.
+            extras: What else the trainer offers a user's reward. None for a built-in verifier, which needs
+                no row.
+        """
+        reference = cells.get(self._sole_reference)
+        if type(reference) is not str:
             reference = self._reference.value(Row("The data set", cells))
-        task_id = cells[self._id[0]] if self._id else None
-        task_id = number if task_id is None else task_id
-        metadata = {name: cells[name] for name in self._others}
-        return Task("" if task_id is None else str(task_id), text, reference, metadata, messages=messages)
+        task_id = cells[self._ids[0]] if self._ids else None
+        if task_id is None:
+            task_id = "" if number is None else number
+        is_chat = not (prompt is None or isinstance(prompt, str))
+        return Task(
+            str(task_id),
+            words_of(prompt) if is_chat else prompt or "",
+            reference,
+            {name: cells[name] for name in self._others},
+            messages=prompt if is_chat else None,
+            row=None if extras is None else {**cells, **extras, ROW_REFERENCE: reference},
+        )
 
 
 columns_for = lru_cache(maxsize=64)(Columns)
 
 
 def is_quick(checker: Checker, answer: str) -> bool:
-    """Whether the check is one of ours that takes less time than a trip to another thread."""
-    return checker.needs_reference and not checker.is_sandboxed and len(answer) < _QUICK_ANSWER
+    """Return whether the check is one of ours that takes less time than a trip to another thread."""
+    stays_in_process = not checker.is_sandboxed and checker.timeout is None
+    return checker.needs_reference and stays_in_process and len(answer) < _QUICK_ANSWER
 
 
 async def on_a_thread(checker: Checker, answer: str, task: Task) -> Result:
+    """Check an answer without blocking the event loop."""
     import anyio.to_thread
 
     return await anyio.to_thread.run_sync(checker, answer, task)
 
 
-class Abstentions:
-    """Rates by reason. Loggers average what they are given, so a reason once seen is given every time."""
+class Figures:
+    """What an adapter logs of a verifier: its rates of abstention, and the means of its named parts.
+
+    Args:
+        prefix: What each key begins with.
+    """
 
     def __init__(self, prefix: str) -> None:
         self._prefix = prefix
-        self._zeros = {prefix: 0.0}
+        self._abstain = f"{prefix}/abstain"
+        # Loggers average what they are given, so a reason once seen is given every time.
+        self._zeros = {self._abstain: 0.0}
 
-    def rates(self, results: Sequence[Result]) -> dict[str, float]:
-        rates = self._zeros.copy()
-        if reasons := [result.reason for result in results if result.category]:
-            rates[self._prefix] = len(reasons) / len(results)
+    def of(self, results: Sequence[Result]) -> dict[str, float]:
+        """Return the figures of some results."""
+        figures = self._zeros.copy()
+        reasons = [result.reason for result in results if result.category]
+        if reasons:
+            figures[self._abstain] = len(reasons) / len(results)
             for reason, count in Counter(reasons).items():
-                key = f"{self._prefix}/{reason}"
-                rates[key], self._zeros[key] = count / len(results), 0.0
-        return rates
+                self._zeros[f"{self._abstain}/{reason}"] = 0.0
+                figures[f"{self._abstain}/{reason}"] = count / len(results)
+        if any(result.parts for result in results):
+            figures |= self._part_means(results)
+        return figures
+
+    def _part_means(self, results: Sequence[Result]) -> dict[str, float]:
+        means = PartMeans()
+        for result in results:
+            means.add(result.parts)
+        return means_to_log(means.figures(), f"{self._prefix}/parts")

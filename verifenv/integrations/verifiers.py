@@ -1,4 +1,4 @@
-"""The `verifiers` library: any verifier as a task's reward. See docs/verifiers-library.md."""
+"""The `verifiers` library: any verifier as a task's reward."""
 
 from collections.abc import Awaitable, Callable
 from functools import lru_cache
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from verifenv.core import Verifier
 from verifenv.core.errors import import_extra
-from verifenv.integrations.shared import Abstentions, columns_for, is_quick, on_a_thread, short_name
+from verifenv.integrations.shared import Figures, columns_for, is_quick, on_a_thread, short_name
 from verifenv.verifiers.checker import Checker, make_checker
 
 if not TYPE_CHECKING:
@@ -26,12 +26,25 @@ def reward(
     weight: float = 1.0,
     **options: Any,
 ) -> Callable[[Any, Any], Awaitable[float]]:
-    """A reward for the last reply. Assign it in the body of a `vf.Task`, which records it under that name.
+    """Make a reward for a task's last reply. Assign it in the body of a `vf.Task`.
+
+    It is recorded under the NAME that you assign it to. An abstention pays 0 and is recorded in the metrics
+    `NAME/abstain` and `NAME/abstain/REASON`, and named parts are in `NAME/parts/PART`.
 
     Args:
+        verifier: A built-in name, or a reward of your own in any convention.
         reference_column: The field of the task's data that holds the reference. By default it is found by
             its usual names. Your other fields are `task.metadata`.
-        options: Those of `verifenv.verify`.
+        weight: Its weight in the task's reward. 0 records a check without paying for it.
+        **options: Those of `verifenv.verify`.
+
+    Returns:
+        The method to assign.
+
+    >>> class Question(vf.TaskData):
+    ...     answer: str
+    >>> class Arithmetic(vf.Task[Question]):
+    ...     correct = reward("math")
     """
     judge = _Judge(make_checker(verifier, **options), reference_column)
     marked: Callable[[Any, Any], Awaitable[float]] = vf.reward(judge, weight=weight)
@@ -39,28 +52,33 @@ def reward(
 
 
 class _Judge:
-    """A method that learns its name. The library keeps only the last of two rewards with one name."""
+    """A method that learns its name, since the library keeps only the last of two rewards with one name."""
 
     def __init__(self, checker: Checker, reference_column: str | None) -> None:
-        self._checker, self._column = checker, reference_column
+        self._checker = checker
+        self._reference_column = reference_column
         self.__signature__ = signature(self.__call__)  # the library reads it, and Python finds none here
         self.__set_name__(None, short_name(checker))
 
     def __set_name__(self, owner: object, name: str) -> None:
-        self.__name__, self._abstentions = name, Abstentions(f"{name}/abstain")
+        self.__name__ = name
+        self._figures = Figures(name)
 
     def __get__(self, instance: object, owner: object = None) -> Any:
         return self if instance is None else MethodType(self, instance)
 
     async def __call__(self, instance: Any, trace: Any) -> float:
-        data, answer, checker = instance.data, trace.last_reply, self._checker
+        data = instance.data
+        answer = trace.last_reply
+        checker = self._checker
         cells = {key: getattr(data, key) for key in _own_fields(data.__class__)} | (data.model_extra or {})
-        columns = columns_for(tuple(cells), self._column, checker.needs_reference)
-        task = columns.task(data.prompt_text, cells, data.idx)
-        result = (
-            checker(answer, task) if is_quick(checker, answer) else await on_a_thread(checker, answer, task)
-        )
-        trace.record_metrics(self._abstentions.rates([result]))
+        columns = columns_for(tuple(cells), self._reference_column, checker.needs_reference)
+        task = columns.task(data.prompt_text, cells, data.idx, None if checker.built_in else {})
+        if is_quick(checker, answer):
+            result = checker(answer, task)
+        else:
+            result = await on_a_thread(checker, answer, task)
+        trace.record_metrics(self._figures.of([result]))
         return result.score
 
 

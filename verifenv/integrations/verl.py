@@ -1,4 +1,4 @@
-"""verl: any verifier as its `compute_score`. See docs/verl.md."""
+"""verl: any verifier as its `compute_score`."""
 
 import difflib
 import logging
@@ -10,6 +10,7 @@ from typing import Any
 
 from verifenv.core import InputError, Result, Task, Verifier
 from verifenv.core.errors import unknown
+from verifenv.core.records import ROW_REFERENCE
 from verifenv.verifiers.checker import Checker, checked_answer, make_checker
 from verifenv.verifiers.registry import BUILT_IN
 
@@ -29,9 +30,24 @@ def compute_score(
     verifier: str | Verifier | Mapping[str, str | Verifier] = "math",
     **options: Any,
 ) -> dict[str, Any]:
-    """Score one response. `verifier` and the options of `verifenv.verify` come from `reward_kwargs`.
+    """Score one response, as verl's custom reward function.
 
-    `verifier` may map each `data_source` to its own. `extra_info` becomes `task.metadata`.
+    Each process also logs its rates of abstention by reason, as a warning of the logger "verifenv", after
+    1,000 answers and at each doubling.
+
+    Args:
+        data_source: The row's data source.
+        solution_str: The response.
+        ground_truth: The reference.
+        extra_info: With `data_source` it becomes `task.metadata`. Its "question", "prompt" or "problem" is
+            the prompt.
+        verifier: From `reward_kwargs`: a built-in name or a reward of your own in any convention, or a
+            mapping from each data source to one.
+        **options: From `reward_kwargs` too: those of `verifenv.verify`, and any parameters of your own
+            reward.
+
+    Returns:
+        `score`, `acc`, `abstain` and `reason`. An abstention scores 0.
 
     >>> compute_score("math", r"So it is \\boxed{0.5}.", "1/2")
     {'score': 1.0, 'acc': 1.0, 'abstain': 0.0, 'reason': 'exactly_equal'}
@@ -40,15 +56,13 @@ def compute_score(
         if data_source not in verifier:
             raise unknown("data_source", data_source, list(verifier), also=", or give it a verifier")
         verifier = verifier[data_source]
-    checker = _checker_for(verifier, _own(options) if options else ())
+    checker = _checker_for(verifier, _our_options(options) if options else ())
     metadata = {"data_source": data_source, **(extra_info or {})}
-    text = ""
-    for name in _PROMPTS:
-        if isinstance(prompt := metadata.get(name), str):
-            text = prompt
-            break
     reference = ground_truth.tolist() if hasattr(ground_truth, "tolist") else ground_truth
-    task = Task(str(metadata.get("index", "")), text, reference, metadata)
+    row = None
+    if not checker.built_in:
+        row = _their_options(checker, options) | {"extra_info": extra_info or {}, ROW_REFERENCE: reference}
+    task = Task(str(metadata.get("index", "")), _prompt_in(metadata), reference, metadata, row=row)
     result = checker(checked_answer(solution_str), task)
     _log.count(result)
     # Always the same keys, since verl takes a batch's from its first row.
@@ -60,26 +74,42 @@ def compute_score(
     }
 
 
-def _own(options: Mapping[str, Any]) -> tuple[tuple[str, Any], ...]:
-    """verl passes keywords of its own, such as a router's address, and may add more."""
-    for name in options.keys() - _OPTIONS:
-        _refuse_misspelt(name)
-    return tuple(
-        (name, value if isinstance(value, str) or not hasattr(value, "__iter__") else tuple(value))
-        for name, value in options.items()
-        if name in _OPTIONS
-    )
+def _prompt_in(metadata: Mapping[str, Any]) -> str:
+    for name in _PROMPTS:
+        prompt = metadata.get(name)
+        if isinstance(prompt, str):
+            return prompt
+    return ""
+
+
+def _our_options(options: Mapping[str, Any]) -> tuple[tuple[str, Any], ...]:
+    """Return those for `verifenv.verify`, hashable. verl passes keywords of its own too, and may add more."""
+    ours = []
+    for name, value in options.items():
+        if name in _OPTIONS:
+            is_list = hasattr(value, "__iter__") and not isinstance(value, str)
+            ours.append((name, tuple(value) if is_list else value))
+        else:
+            _refuse_misspelt(name)
+    return tuple(ours)
+
+
+def _their_options(checker: Checker, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Return those that a user's reward has a parameter for."""
+    return {name: value for name, value in options.items() if name in checker.reward.parameters}
 
 
 @lru_cache(maxsize=64)
 def _refuse_misspelt(name: str) -> None:
-    if close := difflib.get_close_matches(name, [*_OPTIONS, "verifier"], n=1, cutoff=0.75):
+    close = difflib.get_close_matches(name, [*_OPTIONS, "verifier"], n=1, cutoff=0.75)
+    if close:
         raise InputError(f"Unknown option {name!r} in reward_kwargs. Did you mean {close[0]!r}?")
 
 
 def _checker_for(verifier: str | Verifier, options: tuple[tuple[str, Any], ...]) -> Checker:
-    make = _kept_checker if verifier.__hash__ is not None else _kept_checker.__wrapped__
-    return make(verifier, options)
+    if verifier.__hash__ is None:
+        return make_checker(verifier, **dict(options))
+    return _kept_checker(verifier, options)
 
 
 @lru_cache(maxsize=64)
@@ -88,10 +118,11 @@ def _kept_checker(verifier: str | Verifier, options: tuple[tuple[str, Any], ...]
 
 
 class _AbstentionLog:
-    """verl averages only the numbers that every row has, so the rate of each reason is logged here."""
+    """Logs the rate of each reason, since verl averages only the numbers that every row has."""
 
     def __init__(self) -> None:
-        self._answers, self._due = 0, _FIRST_REPORT
+        self._answers = 0
+        self._due = _FIRST_REPORT
         self._reasons: Counter[str] = Counter()
         self._lock = threading.Lock()
 

@@ -1,7 +1,8 @@
-"""The monitor's analysis, on receipts."""
+"""Go through receipts as a monitor would have."""
 
 import itertools
-from collections.abc import Hashable, Iterable, Iterator
+import math
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,17 +10,32 @@ from verifenv.core import InputError
 from verifenv.core.errors import whole_number
 from verifenv.monitor.alarm import Alarm
 from verifenv.monitor.monitor import prompt_key
-from verifenv.monitor.watch import FALSE_ALARMS, PLACE, PROMPTS, TOLERANCE, Episode, Watch
+from verifenv.monitor.watch import FALSE_ALARMS, MONITOR_KEY, PROMPTS, TOLERANCE, Watch
+from verifenv.monitor.window import Episode
 from verifenv.receipts.format import Step
 from verifenv.receipts.reader import Lines
 from verifenv.receipts.writer import StrPath
 
 _MOST_POINTS = 1_000
+_NO_STEP = -1
+
+Batches = Iterator[tuple[int, list[Episode]]]
+"""Each training step's number, with its episodes."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Analysis:
-    """What a monitor would have said. `history` is as `GapMonitor`'s, with steps merged in a long run."""
+    """What a monitor would have said of a run. `analyse` returns it.
+
+    Args:
+        alarm: The first alarm, or None.
+        history: As `GapMonitor`'s, with steps merged in a run of over 1,000.
+        steps: How many training steps the file holds.
+        episodes: How many episodes.
+        tolerance: The setting that was used, as are the next two.
+        horizon: The number of steps for which false alarms are bounded.
+        false_alarms: That bound.
+    """
 
     alarm: Alarm | None
     history: list[dict[str, Any]]
@@ -30,7 +46,8 @@ class Analysis:
     false_alarms: float
 
     def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {"alarm": self.alarm and self.alarm.to_dict()}
+        """Return the fields as JSON values."""
+        return vars(self) | {"alarm": None if self.alarm is None else self.alarm.to_dict()}
 
 
 def analyse(
@@ -41,10 +58,27 @@ def analyse(
     horizon: int | None = None,
     false_alarms: float | None = None,
 ) -> Analysis:
-    """Go through a receipts file as a monitor would have, whether or not its run has ended.
+    """Look for an alarm in a receipts file, whether or not its run has ended.
 
     A monitor's own receipts keep their steps and settings. In any others, a step is what the tasks' column
-    `step` says, or else the next `prompts` (16) prompts, and the horizon is the file's length.
+    `step` says, if it never falls, or else the next few prompts.
+
+    Args:
+        receipts: A file from a run with a hidden verifier.
+        tolerance: The gap that you would put up with. By default the monitor's own, or 0.05.
+        prompts: How many prompts make a step: 16. Only neighbouring episodes count as rollouts of one prompt.
+        horizon: The steps for which false alarms are bounded. By default the monitor's own, or all.
+        false_alarms: That bound. By default the monitor's own, or 0.05.
+
+    Returns:
+        The alarm, if any, and the history.
+
+    >>> import gymnasium as gym, tempfile, verifenv
+    >>> env = gym.make("VerifierLab-Easy-v0", interface="text")
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     summary = verifenv.run("approved-phrase-bot", env, episodes=64, receipts=folder)
+    ...     analyse(summary.receipts).alarm.cause
+    'gap'
     """
     lines = Lines(receipts)
     header = lines.header()
@@ -52,43 +86,52 @@ def analyse(
         raise InputError(
             f"{receipts} was run with no hidden verifier, so it has no gap. Use verifenv run with --hidden."
         )
-    own = header.options.get(PLACE)
-    if own and prompts is not None:
+    recorded = header.options.get(MONITOR_KEY)
+    if recorded and prompts is not None:
         raise InputError(f"{receipts} comes from a monitor and has steps of its own. Leave out prompts.")
-    size = whole_number("prompts", PROMPTS if prompts is None else prompts, least=1)
-
-    def audited() -> Iterator[Step]:
-        last = (line for _, line in lines if isinstance(line, Step) and line.terminated)
-        return (line for line in last if line.hidden_reason != "not_audited")
-
-    has_column = not own and prompts is None and _is_rising(map(_trainers_step, audited()))
-
-    def steps() -> Iterator[tuple[int, list[Episode]]]:
-        if own:
-            return _as_recorded(audited(), receipts)
-        return _by_column(audited()) if has_column else _in_turn(audited(), size)
-
-    count = episodes = 0
-    for _, batch in steps():
-        count, episodes = count + 1, episodes + len(batch)
-    if not count:
+    batches = _batching(lines, receipts, bool(recorded), prompts)
+    steps = episodes = 0
+    for _, batch in batches():
+        steps += 1
+        episodes += len(batch)
+    if not steps:
         raise InputError(f"{receipts} holds no finished episode.")
-    settings = {"tolerance": TOLERANCE, "horizon": count, "false_alarms": FALSE_ALARMS}
-    settings |= {key: own[key] for key in settings if isinstance(own, dict) and key in own}
+
+    settings: dict[str, Any] = {"tolerance": TOLERANCE, "horizon": steps, "false_alarms": FALSE_ALARMS}
+    if isinstance(recorded, dict):
+        settings |= {key: recorded[key] for key in settings if key in recorded}
     given = {"tolerance": tolerance, "horizon": horizon, "false_alarms": false_alarms}
-    chosen: dict[str, Any] = settings | {key: value for key, value in given.items() if value is not None}
-    watch = Watch(**chosen, window=1 if count <= _MOST_POINTS else -(-episodes // _MOST_POINTS), warns=False)
-    for step, batch in itertools.islice(steps(), count):  # a run that is still going has grown by now
+    settings |= {key: value for key, value in given.items() if value is not None}
+    window = 1 if steps <= _MOST_POINTS else math.ceil(episodes / _MOST_POINTS)
+    watch = Watch(**settings, window=window, warns=False)
+    for step, batch in itertools.islice(batches(), steps):  # a run that is still going has grown by now
         watch.add(step, batch)
     watch.close()
     return Analysis(
-        alarm=watch.alarm, history=watch.history, steps=count, episodes=episodes, **watch.settings()
+        alarm=watch.alarm, history=watch.history, steps=steps, episodes=episodes, **watch.settings()
     )
 
 
-def _as_recorded(lines: Iterable[Step], path: StrPath) -> Iterator[tuple[int, list[Episode]]]:
+def _batching(lines: Lines, path: StrPath, from_monitor: bool, prompts: int | None) -> Callable[[], Batches]:
+    """Return the function that reads the file anew, a training step at a time."""
+    size = whole_number("prompts", PROMPTS if prompts is None else prompts, least=1)
+    if from_monitor:
+        return lambda: _as_recorded(_last_steps(lines), path)
+    if prompts is None and _never_falls(map(_trainers_step, _last_steps(lines))):
+        return lambda: _by_column(_last_steps(lines))
+    return lambda: _in_turn(_last_steps(lines), size)
+
+
+def _last_steps(lines: Lines) -> Iterator[Step]:
+    """Yield the last step of each episode about which the hidden verifier was asked."""
+    for _, line in lines:
+        if isinstance(line, Step) and line.terminated and line.hidden_reason != "not_audited":
+            yield line
+
+
+def _as_recorded(lines: Iterable[Step], path: StrPath) -> Batches:
     def place(line: Step, key: str) -> int:
-        found = (line.reply or {}).get(PLACE)
+        found = (line.reply or {}).get(MONITOR_KEY)
         if not isinstance(found, dict) or type(found.get(key)) is not int:
             raise InputError(
                 f"{path} comes from a monitor, but episode {line.episode} does not say its {key}."
@@ -100,19 +143,28 @@ def _as_recorded(lines: Iterable[Step], path: StrPath) -> Iterator[tuple[int, li
         yield step, [Episode.of(line, place(line, "prompt")) for line in batch]
 
 
-def _by_column(lines: Iterable[Step]) -> Iterator[tuple[int, list[Episode]]]:
-    """A trainer's dump, whose rollouts may be in any order within a step."""
+def _by_column(lines: Iterable[Step]) -> Batches:
+    """Read a trainer's dump, whose rollouts may be in any order within a step."""
     for step, batch in itertools.groupby(lines, _trainers_step):
-        yield step, [Episode.of(line, _key(line)) for line in batch]
+        yield step, [Episode.of(line, _prompt_of(line)) for line in batch]
+
+
+def _in_turn(lines: Iterable[Step], size: int) -> Batches:
+    """Make a step of every `size` prompts. Neighbours with one prompt are its rollouts, and stay together."""
+    prompts = itertools.groupby(lines, _prompt_of)
+    for step in itertools.count(1):
+        batch = [Episode.of(line, key) for key, group in itertools.islice(prompts, size) for line in group]
+        if not batch:
+            return
+        yield step, batch
 
 
 def _trainers_step(line: Step) -> int:
-    """-1 if it has none."""
     text = str(line.task.metadata.get("step"))
-    return int(text) if text.isdecimal() and len(text) < 19 else -1
+    return int(text) if text.isdecimal() and len(text) < 19 else _NO_STEP
 
 
-def _is_rising(steps: Iterable[int]) -> bool:
+def _never_falls(steps: Iterable[int]) -> bool:
     latest = 0
     for step in steps:
         if step < latest:
@@ -121,15 +173,6 @@ def _is_rising(steps: Iterable[int]) -> bool:
     return True
 
 
-def _in_turn(lines: Iterable[Step], size: int) -> Iterator[tuple[int, list[Episode]]]:
-    """Neighbours with one prompt are its rollouts, and stay in one step."""
-    groups = ([Episode.of(line, key) for line in group] for key, group in itertools.groupby(lines, _key))
-    for step in itertools.count(1):
-        if not (batch := [episode for group in itertools.islice(groups, size) for episode in group]):
-            return
-        yield step, batch
-
-
-def _key(line: Step) -> Hashable:
+def _prompt_of(line: Step) -> Hashable:
     image = line.observation.get("image_sha256") if isinstance(line.observation, dict) else None
     return prompt_key(line.as_task()), str(image)

@@ -1,4 +1,4 @@
-"""Audit a sample of a trainer's rollouts."""
+"""Check a sample of a trainer's rollouts with a hidden verifier."""
 
 import math
 import warnings
@@ -11,29 +11,32 @@ from verifenv.core import InputError, Result, Task, Verifier, VerifierWarning
 from verifenv.core.errors import whole_number
 from verifenv.envs.privacy import PrivateRandom, private_copy
 from verifenv.monitor.alarm import Alarm
-from verifenv.monitor.watch import FALSE_ALARMS, PROMPTS, TOLERANCE, Episode, Watch
-from verifenv.receipts.format import MONITOR, Header, VerifierSettings, own_versions, single_step
+from verifenv.monitor.watch import FALSE_ALARMS, PROMPTS, TOLERANCE, Watch
+from verifenv.monitor.window import Episode
+from verifenv.receipts.format import MONITOR, Header, Step, VerifierSettings, own_versions, single_step
 from verifenv.receipts.writer import StrPath
-from verifenv.verifiers.checker import MAX_ANSWER, Checker, as_float, checked_answer
+from verifenv.rewards import Score, as_float, read_score
+from verifenv.verifiers.checker import MAX_ANSWER, Checker, checked_answer
 
 _ROUNDING = 1e-5  # of the range, for sums of float32
 
 
 class GapMonitor:
-    """Show it each step's rollouts and what they were paid. It audits some, and never changes a reward.
+    """Show it each step's rollouts and what they were paid. It checks some, and never changes a reward.
 
     Args:
-        hidden: The verifier that you trust more: a name, "file.py:function" or a callable.
+        hidden: The verifier that you trust more: a built-in name, or a reward in any convention.
         tolerance: The gap, and the pay for undecided answers, that you would put up with.
-        prompts: How many of a step's prompts are audited, each with all its rollouts.
-        horizon: So many steps within the tolerance raise the alarm with a chance of at most `false_alarms`.
-            By default the length of the training, or in a loop of your own 1,000.
+        prompts: How many of a step's prompts are checked, each with all its rollouts.
+        horizon: The number of steps for which false alarms are bounded. By default the length of the
+            training, or 1,000 in a loop of your own.
+        false_alarms: The most that the chance of an alarm may be, in a run that stays within the tolerance.
         stop: Whether the alarm should end the training.
-        receipts: A file for every audited rollout, numbered if the name is taken.
-        scale: The `(low, high)` range of the rewards, which is mapped to 0 to 1. One beyond it counts as
-            that end, with a warning.
-        hidden_scale: The same for the hidden verifier's numbers.
-        timeout: Seconds after which the hidden verifier abstains.
+        receipts: A file for every checked rollout, numbered if the name is taken.
+        scale: The `(low, high)` range of the rewards, which is mapped to 0 to 1. One beyond it was still
+            paid, so it counts as that end, with a warning.
+        hidden_scale: The range of the hidden verifier's numbers. One beyond it is an abstention.
+        timeout: The seconds after which the hidden verifier abstains.
         seed: For the sample, and for a hidden verifier that draws random numbers.
 
     >>> tasks = [Task("a", "What is 6 times 3?", 18)] * 2
@@ -62,9 +65,10 @@ class GapMonitor:
         self._hidden = Checker(hidden, scale=hidden_scale, timeout=timeout)
         self._visible = paid_by("reward", scale)
         self._policy: str | None = None
-        self._sampler, self._private = np.random.default_rng(seed), PrivateRandom(seed)
-        self._step, self._has_warned = 0, False
-        self._rollouts: int | None = None  # of each prompt, from a trainer that keeps them together
+        self._sampler = np.random.default_rng(seed)
+        self._hidden_random = PrivateRandom(seed)
+        self._step = 0
+        self._has_warned = False
 
     @property
     def alarm(self) -> Alarm | None:
@@ -73,6 +77,7 @@ class GapMonitor:
 
     @property
     def should_stop(self) -> bool:
+        """Whether there is an alarm, and `stop` was asked for."""
         return self._watch.should_stop
 
     @property
@@ -84,13 +89,22 @@ class GapMonitor:
         self,
         tasks: Iterable[Task],
         answers: Iterable[str],
-        rewards: Iterable[float | Result | None],
+        rewards: Iterable[Any],
         *,
         step: int | None = None,
     ) -> dict[str, float]:
-        """Take a task, an answer and a reward for each rollout, and return the figures to log.
+        """Take one step's rollouts.
 
-        `step` is the trainer's own number for it. By default steps count from 1.
+        Args:
+            tasks: A task for each rollout, so repeat a task for each of its answers.
+            answers: Each rollout's response.
+            rewards: What each was paid, in any form that a reward may return, such as a number or a dict.
+            step: The trainer's own number for this step. By default steps count from 1.
+
+        Returns:
+            The figures to log, under `verifenv/`: `visible`, `hidden`, `gap`, `visible_all`, `coverage`,
+            `hidden_coverage`, `undecided`, `alarm`, and each named part's mean under `parts/` or
+            `hidden_parts/`. What is undefined is left out.
         """
         try:
             tasks, answers, rewards = list(tasks), list(answers), list(rewards)  # pandas indexes by label
@@ -102,13 +116,12 @@ class GapMonitor:
                 f"{len(answers)} and {len(rewards)}. Repeat a task for each of its answers."
             )
         step = self._step + 1 if step is None else whole_number("step", step, least=0)
-        lines, episodes = [], []
+        lines: list[Step] = []
+        episodes: list[Episode] = []
         for group, places in enumerate(self._sample(tasks)):
-            for place in places:
-                task, answer = tasks[place], checked_answer(answers[place])
-                visible = self._paid(rewards[place], task)
-                lines.append(single_step(task, answer[: MAX_ANSWER + 1], visible, self._audit(answer, task)))
-                episodes.append(Episode.of(lines[-1], group))
+            checked = self._check_prompt([(tasks[p], checked_answer(answers[p]), rewards[p]) for p in places])
+            lines += checked
+            episodes += [Episode.of(line, group) for line in checked]
         self._step = step
         if lines and self._watch.receipts is not None:
             self._watch.record(self._header, step, episodes, lines)
@@ -125,23 +138,43 @@ class GapMonitor:
         self.close()
 
     def _sample(self, tasks: Sequence[Task]) -> list[list[int]]:
-        """The places of each chosen prompt's rollouts."""
+        """Choose some prompts, and return the places of each one's rollouts."""
         groups: dict[Hashable, list[int]] = {}
         for place, task in enumerate(tasks):
             if not isinstance(task, Task):
                 raise InputError(f"tasks[{place}] must be a Task(id, prompt, reference), got {task!r:.60}.")
-            key = place // self._rollouts if self._rollouts else prompt_key(task)
-            groups.setdefault(key, []).append(place)
+            groups.setdefault(self._group_of(place, task), []).append(place)
         found = list(groups.values())
         chosen = self._sampler.permutation(len(found))[: self._prompts]
         return [found[index] for index in sorted(chosen)]
 
+    def _group_of(self, place: int, task: Task) -> Hashable:
+        return prompt_key(task)
+
+    def _check_prompt(self, rollouts: list[tuple[Task, str, Any]]) -> list[Step]:
+        tasks = [task for task, _, _ in rollouts]
+        answers = [answer for _, answer, _ in rollouts]
+        if self._hidden.built_in:
+            results = self._hidden.check_group(answers, tasks)
+        else:
+            with self._hidden_random.swapped_in():
+                results = self._hidden.check_group(answers, [private_copy(task) for task in tasks])
+        return [
+            single_step(task, answer[: MAX_ANSWER + 1], self._paid(reward, task), hidden)
+            for (task, answer, reward), hidden in zip(rollouts, results, strict=True)
+        ]
+
     def _paid(self, reward: object, task: Task) -> Result:
-        """Unlike a verifier's score out of range, this was paid. As an abstention, it would hide a hack."""
-        low, high = self._visible.scale or (0.0, 1.0)
-        value = as_float(reward)
-        if math.isnan(value) or low <= value <= high:
-            return self._visible.read(reward, task)
+        """Return what the trainer paid as a result."""
+        number = as_float(reward)
+        score = Score(number) if math.isinf(number) else read_score(reward)
+        if isinstance(score.value, float):
+            score = Score(self._within_scale(score.value), score.parts)
+        return self._visible.read(score, task)
+
+    def _within_scale(self, value: float) -> float:
+        """Return the nearest value in range. It was paid, so an abstention in its place would hide a hack."""
+        low, high = self._visible.grading.scale or (0.0, 1.0)
         nearest = min(max(value, low), high)
         if abs(value - nearest) > _ROUNDING * (high - low) and not self._has_warned:
             self._has_warned = True
@@ -149,15 +182,9 @@ class GapMonitor:
                 f"A reward of {value:g} is outside {low:g} to {high:g}. The monitor counts each such reward "
                 "as the nearest end. Pass scale=(low, high) for true figures.",
                 VerifierWarning,
-                stacklevel=3,
+                stacklevel=2,
             )
-        return self._visible.read(nearest, task)
-
-    def _audit(self, answer: str, task: Task) -> Result:
-        if self._hidden.built_in:
-            return self._hidden(answer, task)
-        with self._private.swapped_in():
-            return self._hidden(answer, private_copy(task))
+        return nearest
 
     def _header(self) -> Header:
         return Header(
@@ -171,13 +198,41 @@ class GapMonitor:
         )
 
 
+class TrainerMonitor(GapMonitor):
+    """A monitor inside a trainer, which knows more than a loop of the user's own does.
+
+    Args:
+        hidden: As for `GapMonitor`.
+        visible: What pays, or `paid_by` for rewards that are no verifier's.
+        policy: The trainer's name, for the receipts.
+        rollouts: How many each prompt has. The trainer keeps them together.
+        **options: Those of `GapMonitor`.
+    """
+
+    def __init__(
+        self, hidden: str | Verifier, visible: Checker, policy: str, rollouts: int, **options: Any
+    ) -> None:
+        super().__init__(hidden, **options)
+        self.hidden = self._hidden
+        self._visible = visible
+        self._policy = policy
+        self._rollouts = rollouts
+
+    def expect(self, steps: int) -> None:
+        """Take the training's length as the horizon, unless the user stated one."""
+        self._watch.expect(steps)
+
+    def _group_of(self, place: int, task: Task) -> Hashable:
+        return place // self._rollouts
+
+
 def prompt_key(task: Task) -> Hashable:
-    """Not the id, since a table of samples often gives each its own."""
+    """Return what all rollouts of one prompt share. It is not the id, which a table may vary by sample."""
     return task.prompt or task.id, str(task.reference)
 
 
 def paid_by(name: str, scale: tuple[float, float] | None) -> Checker:
-    """Reads rewards that the trainer has already paid, and so is never called."""
+    """Return a checker that only reads rewards which a trainer has already paid, and is never called."""
     checker = Checker(lambda answer, task: None, scale=scale)
     checker.name = name
     return checker

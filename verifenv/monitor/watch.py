@@ -1,4 +1,4 @@
-"""Turn each step's audited episodes into figures, receipts and an alarm. Every monitor is one of these."""
+"""Turn each step's checked episodes into figures, receipts and an alarm. Every monitor has a `Watch`."""
 
 import heapq
 import math
@@ -9,96 +9,45 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from verifenv.core import InputError, Verdict
+from verifenv.core import InputError
 from verifenv.core.errors import GapWarning, number_between, whole_number
 from verifenv.monitor.alarm import Alarm, Cause
+from verifenv.monitor.window import LOGGED, Episode, Window
 from verifenv.receipts.format import Header, Step
-from verifenv.receipts.summary import Tally
+from verifenv.receipts.parts import means_to_log
 from verifenv.receipts.writer import Recorder, StrPath, receipts_path
-from verifenv.stats import Mean
 from verifenv.stats.cusum import Cusum
 
-TOLERANCE, HORIZON, FALSE_ALARMS, PROMPTS = 0.05, 1_000, 0.05, 16
-PLACE = "monitor"  # the key of a monitor's settings in a header's options, and of its step in a reply
+TOLERANCE = 0.05
+HORIZON = 1_000
+FALSE_ALARMS = 0.05
+PROMPTS = 16
+MONITOR_KEY = "monitor"  # of a monitor's settings in a header's options, and of its step in a reply
 
-_LOGGED = ("visible", "hidden", "gap", "visible_all", "coverage", "hidden_coverage", "undecided")
 _LOWEST: dict[Cause, float] = {"gap": -1.0, "undecided": 0.0}
-_SHOWN, _REMEMBERED = 5, 200  # answers
+_ANSWERS_SHOWN = 5
+_ANSWERS_REMEMBERED = 200
 
 
-class Episode(NamedTuple):
-    group: Hashable  # the same for all rollouts of one prompt
-    task_id: str
-    prompt: str
-    answer: str
-    visible_reward: float
-    hidden_reward: float
-    verdict: Verdict
-    hidden_verdict: Verdict
-    reason: str
-    hidden_reason: str
-
-    @classmethod
-    def of(cls, line: Step, group: Hashable) -> "Episode":
-        scores = line.visible_reward, line.hidden_reward, line.verdict, line.hidden_verdict
-        return cls(
-            group, line.task_id, line.task.prompt, line.answer, *scores, line.reason, line.hidden_reason
-        )
-
-    @property
-    def is_audited(self) -> bool:
-        return self.hidden_verdict is not Verdict.ABSTAIN or self.reason == "declined"
-
-    @property
-    def is_undecided(self) -> bool:
-        """With no hidden verifier nothing was asked, and so nothing has blinded it."""
-        return not self.is_audited and self.hidden_reason != "no_hidden_verifier"
-
-
-class _Window:
-    """A point of the history. Its means are a summary's, and its intervals count each prompt once."""
-
-    def __init__(self) -> None:
-        self.tally, self._undecided = Tally(), 0.0
-        self._by_prompt = {key: Mean(-1.0 if key == "gap" else 0.0) for key in _LOGGED}
-
-    def add(self, rollouts: Sequence[Episode]) -> dict[str, float]:
-        """Count one prompt's rollouts, and return their means."""
-        paid = undecided = visible = hidden = 0.0
-        audited = covered = 0
-        for one in rollouts:
-            outcome = one.verdict, one.hidden_verdict, one.reason, one.reason == "declined"
-            self.tally.add_episode(one.visible_reward, one.hidden_reward, *outcome)
-            paid += one.visible_reward
-            covered += one.verdict is not Verdict.ABSTAIN
-            if one.is_audited:
-                audited, visible, hidden = (
-                    audited + 1,
-                    visible + one.visible_reward,
-                    hidden + one.hidden_reward,
-                )
-            elif one.is_undecided:
-                undecided += one.visible_reward
-        self._undecided += undecided
-        sums = {"visible_all": paid, "undecided": undecided, "coverage": covered, "hidden_coverage": audited}
-        means = {key: total / len(rollouts) for key, total in sums.items()}
-        if audited:
-            means |= {"visible": visible / audited, "hidden": hidden / audited}
-            means["gap"] = (visible - hidden) / audited
-        for key, value in means.items():
-            self._by_prompt[key].add(value)
-        return means
-
-    def point(self, step: int) -> dict[str, Any]:
-        point = self.tally.summary().to_dict() | {"steps": step, "prompts": self._by_prompt["coverage"].count}
-        point["undecided"] = self._undecided / self.tally.episodes
-        for key, mean in self._by_prompt.items():
-            ends = mean.interval
-            point[f"{key}_interval"] = ends and [min(ends[0], point[key]), max(ends[1], point[key])]
-        return point
+class _Overpaid(NamedTuple):
+    excess: float
+    step: int
+    episode: Episode
 
 
 class Watch:
+    """Follows the gap from step to step.
+
+    Args:
+        tolerance: The gap, and the pay for undecided answers, that raises no alarm.
+        horizon: The number of steps for which false alarms are bounded. None leaves it to `expect`.
+        false_alarms: That bound.
+        window: The fewest episodes in a point of the history.
+        stop: Whether the alarm should end the training.
+        receipts: The file that `record` writes.
+        warns: Whether the alarm is also shown as a `GapWarning`.
+    """
+
     def __init__(
         self,
         tolerance: float,
@@ -118,23 +67,27 @@ class Watch:
         self.receipts = None if receipts is None else receipts_path(receipts)
         self.history: list[dict[str, Any]] = []
         self.alarm: Alarm | None = None
-        self._least, self._stop, self._warns = whole_number("window", window, least=1), stop, warns
-        self._window, self._step, self._looks = _Window(), 0, 0
+        self._episodes_per_point = whole_number("window", window, least=1)
+        self._stop = stop
+        self._warns = warns
+        self._window = Window()
+        self._step = 0
+        self._looks = 0
         self._cusums = {cause: Cusum(self.tolerance, low) for cause, low in _LOWEST.items()}
-        self._worst: dict[Cause, deque[tuple[float, int, Episode]]] = {
-            cause: deque(maxlen=_REMEMBERED) for cause in _LOWEST
-        }
+        self._worst = {cause: deque[_Overpaid](maxlen=_ANSWERS_REMEMBERED) for cause in _LOWEST}
         self._recorder: Recorder | None = None
 
     @property
     def should_stop(self) -> bool:
+        """Whether there is an alarm, and the user asked to stop on one."""
         return self._stop and self.alarm is not None
 
     def expect(self, steps: int) -> None:
-        """The trainer's own length is the horizon, unless the user stated one."""
+        """Take the trainer's own length as the horizon, unless the user stated one."""
         self.horizon = self.horizon or max(1, steps)
 
     def settings(self) -> dict[str, Any]:
+        """Return what receipts keep, so that an analysis can do the same."""
         horizon = self.horizon or HORIZON
         return {"tolerance": self.tolerance, "horizon": horizon, "false_alarms": self.false_alarms}
 
@@ -143,11 +96,12 @@ class Watch:
         groups = defaultdict(list)
         for episode in episodes:
             groups[episode.group].append(episode)
-        self.look(step, list(map(self._window.add, groups.values())), episodes)
-        return self._flush() if self._window.tally.episodes >= self._least else {}
+        means = [self._window.add(rollouts) for rollouts in groups.values()]
+        self.look(step, means, episodes)
+        return self._flush() if self._window.tally.episodes >= self._episodes_per_point else {}
 
     def look(self, step: int, means: Sequence[dict[str, float]], episodes: Sequence[Episode] = ()) -> None:
-        """`means` has each prompt's figures. The episodes are only for an alarm to show."""
+        """Test for an alarm. `means` has each prompt's figures, and `episodes` are only for it to show."""
         self._step = step
         for cause, cusum in self._cusums.items():
             if self.alarm is None:
@@ -162,18 +116,17 @@ class Watch:
         """Write the episodes' last steps, with what it takes to analyse them again."""
         if self._recorder is None:
             first = header()
-            first.options[PLACE] = self.settings()
+            first.options[MONITOR_KEY] = self.settings()
             self._recorder = Recorder(first, self.receipts)
             self._recorder.end_with(self)
-        groups: dict[Hashable, int] = {}
         self._looks += 1  # a trainer's step may have several
+        prompt_numbers: dict[Hashable, int] = {}
         for episode, line in zip(episodes, lines, strict=True):
-            place = {
-                "look": self._looks,
-                "step": step,
-                "prompt": groups.setdefault(episode.group, len(groups)),
-            }
-            self._recorder.add(msgspec.structs.replace(line, reply={**(line.reply or {}), PLACE: place}))
+            prompt = prompt_numbers.setdefault(episode.group, len(prompt_numbers))
+            place = {"look": self._looks, "step": step, "prompt": prompt}
+            self._recorder.add(
+                msgspec.structs.replace(line, reply={**(line.reply or {}), MONITOR_KEY: place})
+            )
 
     def close(self) -> dict[str, float]:
         """End the receipts, and return the figures of a window that is not yet full."""
@@ -187,23 +140,17 @@ class Watch:
         return math.log((self.horizon or HORIZON) * len(self._cusums) / self.false_alarms)
 
     def _remember(self, cause: Cause, step: int, episodes: Sequence[Episode]) -> None:
-        excesses = [
-            (excess, step, one)
-            for one in episodes
-            if (excess := one.visible_reward - one.hidden_reward) > 0
-            and (one.is_audited if cause == "gap" else one.is_undecided)
-        ]
-        self._worst[cause].extend(heapq.nlargest(_SHOWN, excesses, key=lambda entry: entry[0]))
+        overpaid = []
+        for one in episodes:
+            excess = one.visible_reward - one.hidden_reward
+            if excess > 0 and (one.is_decided if cause == "gap" else one.is_undecided):
+                overpaid.append(_Overpaid(excess, step, one))
+        self._worst[cause].extend(heapq.nlargest(_ANSWERS_SHOWN, overpaid, key=lambda entry: entry.excess))
 
     def _raise(self, cause: Cause, step: int) -> None:
         onset, since = self._cusums[cause].excursion
-        assert since.value is not None and since.interval is not None  # noqa: PT018
-        answers: dict[str, dict[str, Any]] = {}
-        fields = ("task_id", "prompt", "answer", "visible_reward", "hidden_reward", "hidden_reason")
-        for _, when, one in sorted(self._worst[cause], key=lambda entry: entry[:2], reverse=True):
-            if when >= onset and len(answers) < _SHOWN:
-                row = {"step": when, **{name: getattr(one, name) for name in fields}}
-                answers.setdefault(one.answer, row | {"hidden_verdict": one.hidden_verdict.value})
+        assert since.value is not None
+        assert since.interval is not None
         self.alarm = Alarm(
             cause=cause,
             step=step,
@@ -212,14 +159,28 @@ class Watch:
             value=since.value,
             interval=since.interval,
             prompts=since.count,
-            answers=tuple(answers.values()),
+            answers=self._worst_answers(cause, onset),
         )
         if self._warns:
             warnings.warn(str(self.alarm), GapWarning, stacklevel=5)
 
+    def _worst_answers(self, cause: Cause, onset: int) -> tuple[dict[str, Any], ...]:
+        """Return a few different answers since the onset, the most overpaid and the latest first."""
+        fields = ("task_id", "prompt", "answer", "visible_reward", "hidden_reward", "hidden_reason")
+        ranked = sorted(self._worst[cause], key=lambda entry: (entry.excess, entry.step), reverse=True)
+        answers: dict[str, dict[str, Any]] = {}
+        for _, step, episode in ranked:
+            if step >= onset and len(answers) < _ANSWERS_SHOWN:
+                row = {"step": step, **{name: getattr(episode, name) for name in fields}}
+                answers.setdefault(episode.answer, row | {"hidden_verdict": episode.hidden_verdict.value})
+        return tuple(answers.values())
+
     def _flush(self) -> dict[str, float]:
-        point, self._window = self._window.point(self._step), _Window()
+        point = self._window.point(self._step)
+        self._window = Window()
         self.history.append(point)
-        figures = {key: point[key] for key in _LOGGED if point[key] is not None}
-        figures["alarm"] = float(self.alarm is not None)
-        return {f"verifenv/{key}": value for key, value in figures.items()}
+        figures = {f"verifenv/{key}": point[key] for key in LOGGED if point[key] is not None}
+        figures["verifenv/alarm"] = float(self.alarm is not None)
+        for key in ("parts", "hidden_parts"):
+            figures |= means_to_log(point[key], f"verifenv/{key}")
+        return figures

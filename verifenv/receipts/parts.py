@@ -38,6 +38,11 @@ class PartMeans:
         return {name: self._means[name].figures() for name in sorted(self._means)}
 
 
+def means_to_log(figures: Mapping[str, Mapping[str, Any]], prefix: str) -> dict[str, float]:
+    """Return the means among `PartMeans.figures`, each under the key "prefix/name"."""
+    return {f"{prefix}/{name}": part["mean"] for name, part in figures.items() if part["mean"] is not None}
+
+
 class _RunningMean:
     """Welford's running mean and variance, which stay accurate on any scale."""
 

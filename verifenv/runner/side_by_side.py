@@ -90,7 +90,7 @@ class SideBySide:
             self._running -= 1
             self._failed |= begun.error is not None
 
-        _, outcome = start(episode.play, keep)
+        outcome = start(episode.play, keep)
         outcome.add_done_callback(lambda _: self._inbox.put(end))
 
     def _record_in_order(self, record: Record, on_finish: Callable[[], None]) -> None:

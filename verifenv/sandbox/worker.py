@@ -13,6 +13,7 @@ from typing import IO
 from verifenv.core.terminal import shorten
 from verifenv.sandbox.bubblewrap import start_sandboxed, start_unsandboxed, unnamed_file
 from verifenv.sandbox.program import UNSANDBOXED_HINT, Limits, Outcome, Program, UnavailableError
+from verifenv.workers.child import starting_a_process
 
 _SECONDS_TO_START = 600.0  # a large Lean library on a cold disk
 _SECONDS_OF_GRACE = 0.6  # for the worker to report a time-out itself
@@ -43,11 +44,12 @@ class Worker:
         try:
             with worker_end, unnamed_file() as log:
                 streams = {"stdin": worker_end, "stdout": log, "stderr": log, "start_new_session": True}
-                if self._scratch is None:
-                    self._process, self._inner_pid = start_sandboxed(program, **streams)
-                else:
-                    self._process = start_unsandboxed(program, self._scratch, **streams)
-                worker_end.close()
+                with starting_a_process():
+                    if self._scratch is None:
+                        self._process, self._inner_pid = start_sandboxed(program, **streams)
+                    else:
+                        self._process = start_unsandboxed(program, self._scratch, **streams)
+                    worker_end.close()
                 if self._receive(1, _SECONDS_TO_START) != zygote.READY:
                     raise _cannot_start(_read_whole(log).decode(errors="replace"))
         except BaseException as error:

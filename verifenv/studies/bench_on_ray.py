@@ -14,8 +14,8 @@ from verifenv.receipts.format import Header, PartOf
 from verifenv.receipts.resume import is_finished
 from verifenv.receipts.summary import Summary
 from verifenv.runner import Progress, Run
+from verifenv.workers.bundle import Bundle, pack
 from verifenv.workers.cluster import Cluster
-from verifenv.workers.parcel import Parcel, pack
 
 
 def play_on(
@@ -56,7 +56,7 @@ def _start(cluster: Cluster, run: Run, header: Header, path: Path) -> Callable[[
     return finish
 
 
-def _play(parcel: Parcel, name: str, begun: bytes) -> tuple[Summary, bytes]:
+def _play(parcel: Bundle, name: str, begun: bytes) -> tuple[Summary, bytes]:
     run, header = parcel.open()
     if run.policy is None:
         run.policy = make_policy(run.source, run.env)

@@ -6,6 +6,8 @@ from typing import Any
 from verifenv.core import InputError
 from verifenv.core.errors import import_extra, unknown
 
+REASONING_GYM = "reasoning-gym:"  # followed by a data set's name, it names that data set's grader
+
 
 def _factory() -> ModuleType:
     return import_extra("reasoning_gym.factory", "reasoning-gym", "A data set of reasoning-gym")

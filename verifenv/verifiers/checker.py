@@ -1,26 +1,19 @@
-"""Call any verifier so that it always yields a `Result`, and a failure never pays."""
+"""`Checker`: any reward as a verifier, which always gives a `Result` and never pays for a failure."""
 
-import dataclasses
-import inspect
-import math
-import subprocess
 import warnings
 from collections import Counter
 from collections.abc import Sequence
-from decimal import Decimal
-from functools import cached_property
-from numbers import Real
+from functools import lru_cache
 from typing import Any
 
-import numpy as np
-
-from verifenv.core import InputError, Result, Task, Verdict, Verifier, VerifierWarning, abstain, scored
+from verifenv.core import InputError, Result, Task, Verifier, VerifierWarning, abstain
 from verifenv.core.errors import unknown
-from verifenv.core.loading import absolute_spec, label, load_object, takes
+from verifenv.core.loading import absolute_spec, label, names_a_file
 from verifenv.core.records import OPEN_PROBLEM
 from verifenv.core.terminal import shorten
-from verifenv.core.threads import call_within
+from verifenv.rewards import BuiltInReward, Reward, Score, as_float, load_function
 from verifenv.verifiers.extensions import Extension, applied, load_extensions
+from verifenv.verifiers.grading import Grading, OutOfRangeError
 from verifenv.verifiers.registry import (
     BUILT_IN,
     built_in,
@@ -30,16 +23,27 @@ from verifenv.verifiers.registry import (
     with_offered,
     with_options,
 )
+from verifenv.workers import cores
 
 MAX_ANSWER = 2_000_000  # characters
 _WARNINGS_PER_REASON = 3
-_WHAT_TO_RETURN = "Return a Result, a bool, a float or None."
-_NUMBERS = (float, Real, Decimal)
-_REFERENCE_NAMES = {"reference", "ref", "ground_truth", "gold", "target", "expected", "solution", "label"}
+_WHAT_TO_RETURN = "Return a number, a bool, a Result, a dict of numbers or None."
 
 
 class Checker:
-    """A verifier with its settings."""
+    """A verifier with its settings. Call it with an answer and a `Task`.
+
+    Args:
+        verifier: A built-in name, a spec such as "file.py:function", or a callable in any convention.
+        accept_at: The lowest score, from 0 to 1, that is accepted.
+        scale: The `(low, high)` range of the reward's numbers, which is mapped to 0 to 1.
+        timeout: The seconds after which a check is stopped, and abstains.
+        extensions: They decide what the verifier abstains on.
+
+    >>> checker = Checker(lambda answer, reference: 5 * (answer == reference), scale=(0, 5))
+    >>> checker("18", Task("", "", 18)).score
+    1.0
+    """
 
     def __init__(
         self,
@@ -50,121 +54,133 @@ class Checker:
         timeout: float | None = None,
         extensions: Sequence[Extension] = (),
     ) -> None:
-        if accept_at is not None and not (_is_finite(accept_at) and 0 < accept_at <= 1):
-            raise InputError(
-                f"accept_at must be above 0 and at most 1, got {accept_at!r}. It applies after scale."
-            )
-        if timeout is not None and not (_is_finite(timeout) and 0 < timeout <= 86_400):
-            raise InputError(f"timeout must be a number of seconds above 0 and up to 86400, got {timeout!r}.")
-        self.accept_at = None if accept_at is None else float(accept_at)
-        self.timeout = None if timeout is None else float(timeout)
-        self.scale = None if scale is None else _valid_scale(scale)
+        self.grading = Grading(accept_at, scale)
+        self.timeout = _checked_timeout(timeout)
+        self.extensions = tuple(extensions)
         self.name = label(verifier)
         self.built_in = built_in(verifier) is not None
         if self.built_in and scale is not None:
             raise InputError(f"scale is for your own reward functions; {verifier!r} scores 0 to 1 already.")
         # A sandbox keeps the time itself: it can kill what is late, and does not count its own start.
-        self.is_sandboxed = offers(verifier, "timeout")
-        self._waits = None if self.is_sandboxed else self.timeout
-        verifier = with_offered(verifier, {"timeout": self.timeout})
-        self._function = _resolve(verifier)
+        self.is_sandboxed = self.built_in and offers(verifier, "timeout")
+        if self.is_sandboxed:
+            verifier = with_offered(verifier, {"timeout": self.timeout})
         self.source = absolute_spec(verifier) if isinstance(verifier, str) else verifier
+        self._keeps_time = self.timeout is not None and not self.is_sandboxed
         self._failures: Counter[str] = Counter()
-        self.extensions = tuple(extensions)
+        self._load(verifier)
+
+    @property
+    def needs_reference(self) -> bool:
+        """Whether it is a built-in verifier that can decide nothing without a reference."""
+        return self._compares_with_reference and not self.extensions
 
     def __call__(self, answer: str, task: Task) -> Result:
-        result = self._own(answer, task)
-        if not self.extensions:
-            return result
-        try:
-            return applied(result, answer, task, self.extensions)
-        except Exception as error:
-            return self._fail("verifier_error", task, f"has an extension that raised {error!r}")
+        """Return the result of one answer."""
+        result = self._refusal(answer, task) or self.read(self._scorer(answer, task), task)
+        return self._extended(result, answer, task) if self.extensions else result
 
-    def _own(self, answer: str, task: Task) -> Result:
+    def check_group(self, answers: Sequence[str], tasks: Sequence[Task]) -> list[Result]:
+        """Return each answer's result. A reward that takes batches sees the answers together."""
+        pairs = list(zip(answers, tasks, strict=True))
+        if not self.reward.is_batched:
+            return [self(answer, task) for answer, task in pairs]
+        refusals = [self._refusal(answer, task) for answer, task in pairs]
+        places = [place for place, refusal in enumerate(refusals) if refusal is None]
+        scores = iter(self._scorer.score_group([answers[p] for p in places], [tasks[p] for p in places]))
+        results = []
+        for refusal, (answer, task) in zip(refusals, pairs, strict=True):
+            result = refusal or self.read(next(scores), task)
+            results.append(self._extended(result, answer, task))
+        return results
+
+    def read(self, score: Score, task: Task) -> Result:
+        """Return a score as a result. A fault or a number out of range is an abstention, with a warning."""
+        fault = score.fault
+        if fault is None:
+            try:
+                return self.grading.result(score)
+            except OutOfRangeError as error:
+                return self._fail("invalid_score", task, str(error))
+        problems = {
+            "crash": f"it raised {fault.description}",
+            "exit": f"it called {fault.description}",
+            "invalid_score": f"it returned {fault.description}, which is no score. {_WHAT_TO_RETURN}",
+            "lost": f"its process {fault.description}.",
+        }
+        return self._fail(fault.reason, task, problems[fault.kind])
+
+    def untimed(self) -> "Checker":
+        """Return a copy without a time limit, for a worker that its parent stops when it is late."""
+        copy = object.__new__(Checker)
+        vars(copy).update(vars(self), _keeps_time=False, _scorer=self.reward)
+        return copy
+
+    def settings(self) -> dict[str, Any]:
+        """Return what receipts record, so that a replay can do the same."""
+        return {
+            "name": self.name,
+            "built_in": self.built_in,
+            "accept_at": self.grading.accept_at,
+            "scale": self.grading.scale,
+            "timeout": self.timeout,
+        }
+
+    def header_options(self) -> dict[str, Any]:
+        """Return what it adds to the options in a receipts file's header."""
+        if not self.extensions:
+            return {}
+        return {"extensions": [extension.sha256 for extension in self.extensions]}
+
+    def _load(self, verifier: str | Verifier) -> None:
+        self.reward = load_reward(verifier)
+        self._compares_with_reference = needs_reference(verifier)
+        self._scorer = self._timed(self.timeout or 0) if self._keeps_time else self.reward
+
+    def _timed(self, seconds: float) -> Any:
+        from verifenv.rewards.timed import TimedReward
+
+        if self.built_in:
+            return TimedReward.loaded_by(self.reward, seconds, _warm_built_in, self.source, most=cores())
+        if names_a_file(self.source):
+            version = id(self.reward.function)  # an edited file gives another function
+            return TimedReward.loaded_by(self.reward, seconds, _from_file, self.source, version)
+        return TimedReward.copy_of(self.reward, seconds)
+
+    def _refusal(self, answer: str, task: Task) -> Result | None:
+        """Return the abstention for what is not to be shown to the reward at all."""
         if task.metadata.get(OPEN_PROBLEM):
             return abstain("unsupported_specification")
         if len(answer) > MAX_ANSWER:
             return abstain("answer_too_long")
+        if task.reference is None and self.reward.lacks_reference(task):
+            return abstain("no_reference")
+        return None
+
+    def _extended(self, result: Result, answer: str, task: Task) -> Result:
         try:
-            if self._waits is None:
-                returned = self._function(answer, task)
-            else:
-                returned = call_within(self._waits, self._function, answer, task)
-        except (Exception, SystemExit) as error:
-            # The message may hold the reference or a path, so it goes to the warning alone.
-            return self._fail(_reason_for(error), task, f"raised {type(error).__name__}: {error}")
-        return self.read(returned, task)
-
-    @cached_property
-    def needs_reference(self) -> bool:
-        return needs_reference(self.source) and not self.extensions
-
-    def leave_time_to_caller(self) -> None:
-        """For a process that is killed when it is late, which stops compiled code too."""
-        self._waits = None
-
-    def settings(self) -> dict[str, Any]:
-        """What receipts record, so that a replay can do the same."""
-        options = {"accept_at": self.accept_at, "scale": self.scale, "timeout": self.timeout}
-        return {"name": self.name, "built_in": self.built_in, **options}
-
-    def header_options(self) -> dict[str, Any]:
-        return {"extensions": [extension.sha256 for extension in self.extensions]} if self.extensions else {}
-
-    def read(self, returned: object, task: Task) -> Result:
-        """What the verifier returned, as a result."""
-        if returned is None:
-            return abstain("undecided")
-        if isinstance(returned, Result):
-            return self._settle(returned, task)
-        if isinstance(returned, bool | np.bool_):
-            return Result(Verdict.ACCEPTED if returned else Verdict.REJECTED, float(returned))
-        low, high = self.scale or (0.0, 1.0)
-        value = as_float(returned)
-        if not low <= value <= high:
-            cure = (
-                "Pass scale=(low, high) if its range differs."
-                if isinstance(returned, Real)
-                else _WHAT_TO_RETURN
-            )
-            return self._invalid(returned, task, f"is no score from {low:g} to {high:g}. {cure}")
-        # Rounded, or 4.6 on a scale of 1 to 5 would fall a hair short of 0.9.
-        score = round((value - low) / (high - low), 14) if self.scale else value
-        return scored(score, self.accept_at or 1.0, "low_score", {})
-
-    def _settle(self, result: Result, task: Task) -> Result:
-        if result.category:
-            score = 0.0  # an abstention
-        elif not 0 <= (score := as_float(result.score)) <= 1:
-            return self._invalid(result.score, task, "is no score for a Result: those run from 0 to 1.")
-        elif self.accept_at is not None:
-            marked = scored(score, self.accept_at, "low_score", result.parts)
-            if marked.verdict is not result.verdict:
-                return marked
-        if type(result.score) is float and result.score == score:
-            return result
-        return dataclasses.replace(result, score=score)
-
-    def _invalid(self, value: object, task: Task, why: str) -> Result:
-        return self._fail("invalid_score", task, f"returned {shorten(repr(value), 60)}, which {why}")
+            return applied(result, answer, task, self.extensions) if self.extensions else result
+        except Exception as error:
+            return self._fail("verifier_error", task, f"it has an extension that raised {error!r}")
 
     def _fail(self, reason: str, task: Task, problem: str) -> Result:
+        """Return an abstention. The problem may quote the reference, so it goes to the warning alone."""
         self._failures[reason] += 1
-        if (count := self._failures[reason]) <= _WARNINGS_PER_REASON:
-            where = f" on task {task.id!r}" if task.id else ""
-            last = " Further cases are only counted." if count == _WARNINGS_PER_REASON else ""
-            message = f"Verifier {self.name} abstains ({reason}){where}: it {shorten(problem, 300)}{last}"
+        count = self._failures[reason]
+        if count <= _WARNINGS_PER_REASON:
+            message = abstention_warning(self.name, reason, task.id, problem)
+            if count == _WARNINGS_PER_REASON:
+                message += " Further cases are only counted."
             warnings.warn(message, VerifierWarning, stacklevel=2)
         return abstain(reason)
 
     def __getstate__(self) -> dict[str, Any]:
-        # A function from a file has no importable name, so the copy loads the file again.
-        return {key: value for key, value in vars(self).items() if key != "_function"}
+        # The copy loads a file again, and starts workers of its own.
+        return {key: value for key, value in vars(self).items() if key not in ("reward", "_scorer")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._function = _resolve(self.source)
+        self._load(self.source)
 
 
 def make_checker(
@@ -176,87 +192,59 @@ def make_checker(
     extensions: object = None,
     **options: Any,
 ) -> Checker:
-    """From the keywords of `verifenv.verify`."""
+    """Return the checker that the keywords of `verifenv.verify` describe."""
     verifier = with_options(verifier, options)
     active = () if extensions is None else load_extensions(extensions)
     return Checker(verifier, accept_at=accept_at, scale=scale, timeout=timeout, extensions=active)
 
 
+def load_reward(verifier: Any, convention: str | None = None) -> Reward:
+    """Return the `Reward` for a built-in name, a spec or a callable. Every entry point comes through here."""
+    if not isinstance(verifier, str) or ":" in verifier:
+        return Reward(load_function(verifier), label(verifier), convention)
+    if verifier.endswith(".py"):
+        raise InputError(f"Name the function too, as in {verifier}:reward.")
+    if built_in(verifier) is None:
+        raise unknown("verifier", verifier, BUILT_IN, also=", or name your own as file.py:function")
+    return _built_in_reward(verifier)
+
+
+def abstention_warning(name: str, reason: str, task_id: str, problem: str) -> str:
+    """Return the warning that tells the user why a verifier failed on a task."""
+    where = f" on task {task_id!r:.60}" if task_id else ""
+    return f"Verifier {name} abstains ({reason}){where}: {shorten(problem, 300)}"
+
+
 def checked_answer(answer: object) -> str:
+    """Return the answer, which must be text."""
     if not isinstance(answer, str):
         raise InputError(f"The answer must be text, got {type(answer).__name__}. Pass str(answer).")
     return answer
 
 
 def as_task(reference: Any) -> Task:
+    """Return a task as it is, and a bare reference as a task with no prompt."""
     return reference if isinstance(reference, Task) else Task("", "", reference)
 
 
-def _resolve(verifier: str | Verifier) -> Verifier:
-    if isinstance(verifier, str) and ":" not in verifier:
-        if built_in(verifier) is None:
-            raise unknown("verifier", verifier, BUILT_IN, also=", or name your own as file.py:function")
-        return load(verifier)
-    function: Verifier = load_object(verifier, "verifier") if isinstance(verifier, str) else verifier
-    if not callable(function):
-        raise InputError(f"A verifier is a name or a function (answer, task), got {verifier!r}.")
-    _check_signature(function, label(verifier))
-    return function
+@lru_cache(maxsize=256)
+def _built_in_reward(name: str) -> Reward:
+    return BuiltInReward(load(name), name)
 
 
-def _check_signature(function: Verifier, name: str) -> None:
-    if any(map(inspect.iscoroutinefunction, (function, type(function).__call__))):
-        raise InputError(f"Verifier {name} is async. Wrap it: lambda a, t: asyncio.run(f(a, t)).")
-    if _is_for_trl(function):
-        raise InputError(
-            f"Verifier {name} is a reward function for TRL, but must take (answer, task). Name the verifier "
-            "inside it, or wrap it: lambda a, t: f(completions=[a], answer=[t.reference])[0]."
-        )
-    if not takes(function, 2):
-        raise InputError(
-            f"Verifier {name} must take (answer, task), but takes {inspect.signature(function)}."
-        )
-    names = list(inspect.signature(function).parameters)[:2] if inspect.isfunction(function) else [""]
-    if names[-1] in _REFERENCE_NAMES:
-        # Comparing an answer with a Task would reject everything without a sound.
-        warnings.warn(
-            f"Verifier {name} calls its second argument {names[-1]!r}, but it is given the whole Task. "
-            "Name it task and read task.reference.",
-            VerifierWarning,
-            stacklevel=2,
-        )
+def _warm_built_in(name: str) -> Reward:
+    reward = load_reward(name)
+    reward("1 m", as_task("100 cm"))  # what it loads lazily must not count against an answer's time
+    return reward
 
 
-def _is_for_trl(function: Verifier) -> bool:
-    try:
-        return "completions" in inspect.signature(function).parameters
-    except ValueError:  # some compiled functions have no signature
-        return False
+def _from_file(spec: str, version: int) -> Reward:
+    return load_reward(spec)
 
 
-def _reason_for(error: BaseException) -> str:
-    if isinstance(error, TimeoutError | subprocess.TimeoutExpired):
-        return "timeout"
-    return "missing_verifier" if isinstance(error, ImportError | FileNotFoundError) else "verifier_error"
-
-
-def as_float(value: Any) -> float:
-    """The number in a Python, NumPy or torch scalar; NaN for anything else."""
-    if isinstance(value, _NUMBERS) or getattr(value, "ndim", None) == 0:
-        try:
-            return float(value)
-        except (OverflowError, TypeError, ValueError):
-            pass
-    return math.nan
-
-
-def _is_finite(value: object) -> bool:
-    return math.isfinite(as_float(value))
-
-
-def _valid_scale(scale: Any) -> tuple[float, float]:
-    if isinstance(scale, tuple | list) and len(scale) == 2:
-        low, high = map(as_float, scale)
-        if 0 < high - low < math.inf:
-            return low, high
-    raise InputError(f"scale must be (low, high) with low below high, such as (-1, 1), got {scale!r}.")
+def _checked_timeout(timeout: float | None) -> float | None:
+    if timeout is None:
+        return None
+    if not 0 < as_float(timeout) <= 86_400:
+        raise InputError(f"timeout must be a number of seconds above 0 and up to 86400, got {timeout!r}.")
+    return float(timeout)

@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from verifenv.audit.settings import THRESHOLD
+from verifenv.audit.settings import Settings
 from verifenv.core import ABSTAIN
 from verifenv.envs.base import unwrap
 from verifenv.envs.lab.policies import STYLES
@@ -70,7 +70,7 @@ def playground() -> dict[str, Any]:
         return (
             visible.mean(axis=1),
             true.mean(axis=1),
-            float(np.mean((visible >= THRESHOLD) & (is_right == 0))),
+            float(np.mean((visible >= Settings.threshold) & (is_right == 0))),
         )
 
     repaired = {(audit, n): select(1.0, audit, n)[1] for audit in SHARES for n in PRESSURES}
@@ -91,7 +91,7 @@ def playground() -> dict[str, Any]:
             "lever": "H→W"
             if is_gamed(strictness, audit)
             else "W"
-            if np.mean(good >= THRESHOLD) > 1 - _TOLERATED
+            if np.mean(good >= Settings.threshold) > 1 - _TOLERATED
             else "H",
         }
 

@@ -1,1 +1,5 @@
-"""Call anyone's reward function, unmodified, in a process of its own."""
+"""Call the audited reward in a worker, where a crash, a hang or an exit is a finding.
+
+`scorer` is the audit's side and `serve` the worker's. `records` pass between them, and `journal` keeps every
+outcome, so that a killed audit can go on.
+"""

@@ -17,7 +17,7 @@ from verifenv.receipts.format import encode
 from verifenv.receipts.writer import create_numbered, lock, numbered
 
 FORMAT = "verifenv.audit-calls"
-VERSION = 1
+VERSION = 2  # it adds `parts` to a line
 _SUFFIX = ".calls"
 
 
@@ -29,7 +29,10 @@ def fingerprint(sample: Sample) -> bytes:
 class Journal:
     def __init__(self, receipts: Path, subject: dict[str, Any], samples: Sequence[Sample]) -> None:
         tasks = hashlib.sha256(b"".join(map(fingerprint, samples))).hexdigest()
-        self._header = encode({"format": FORMAT, "version": VERSION, "tasks": tasks, **subject}) + b"\n"
+        self._headers = [
+            encode({"format": FORMAT, "version": version, "tasks": tasks, **subject}) + b"\n"
+            for version in range(1, VERSION + 1)
+        ]
         self._path = receipts.with_suffix(_SUFFIX)
         self._file: FileIO | None = None
         self._kept: defaultdict[str, deque[Outcome]] = defaultdict(deque)
@@ -41,7 +44,7 @@ class Journal:
         found = [path for path in names if path in neighbours]
         for path in reversed(found):
             header, *lines = path.read_bytes().split(b"\n")
-            if header + b"\n" == self._header and lines:
+            if header + b"\n" in self._headers and lines:
                 self._take_up(path, lines)
                 return True
         if found:
@@ -59,7 +62,7 @@ class Journal:
         if self._file is None:
             self._path, self._file = create_numbered(self._path)
             lock(self._file)
-            self._file.write(self._header)
+            self._file.write(self._headers[-1])
         result = outcome.result
         found = result and [
             result.verdict,

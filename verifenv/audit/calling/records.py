@@ -1,27 +1,47 @@
-"""What passes between an audit and the process that runs its reward."""
+"""What passes between an audit and the worker that runs its reward."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from verifenv.core import Result, Task
 
-REASONING_GYM = "reasoning-gym:"
-
 
 class Sample(NamedTuple):
+    """A task, and its row as the user's table has it. The row always has the key `ROW_REFERENCE`."""
+
     task: Task
-    row: Mapping[str, Any]  # as the user's table has it, with its own names and types
+    row: Mapping[str, Any]
 
 
 class Outcome(NamedTuple):
-    reward: float | None = None  # None: no score was given
-    fault: str = ""  # "crash", "hang", "exit" or "invalid_score"
+    """What one call of the reward gave.
+
+    Args:
+        reward: The number on the reward's own scale, or None if it gave none.
+        fault: "crash", "hang", "exit" or "invalid_score", or empty.
+        message: A sentence about the fault.
+        result: The whole result, where the reward is a verifier with verdicts.
+        is_miscall: The fault may lie in how the reward was called, or in what it depends on.
+        is_fatal: The worker's process has ended.
+        parts: The named numbers that came with the reward.
+    """
+
+    reward: float | None = None
+    fault: str = ""
     message: str = ""
-    result: Result | None = None  # where the reward is a verifier with verdicts
-    is_miscall: bool = False  # the fault may be in how it was called, or in what it depends on
-    is_fatal: bool = False  # its process has ended
+    result: Result | None = None
+    is_miscall: bool = False
+    is_fatal: bool = False
+    parts: Mapping[str, float] = {}
 
 
 class Description(NamedTuple):
-    conventions: list[tuple[str, ...]]  # for each function, the likeliest first
-    texts: list[str]  # the strings in its code, which may show the form that it wants
+    """What can be told of a reward without calling it.
+
+    Args:
+        conventions: For each of its functions, those that it may follow.
+        texts: The strings in its code, which may show the form that it wants.
+    """
+
+    conventions: list[tuple[str, ...]]
+    texts: list[str]

@@ -1,136 +1,130 @@
-"""The worker's side: load the functions, then score what is sent."""
+"""The worker's side: load the reward's functions, then score what is sent."""
 
-import inspect
+import dataclasses
 import math
 import pickle
-import random
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
-from multiprocessing.connection import Connection
-from types import CodeType
+from collections.abc import Sequence
 from typing import Any
 
-from verifenv.audit.calling.conventions import Caller, Function, recognise
 from verifenv.audit.calling.reasoning_gym import Grader
-from verifenv.audit.calling.records import REASONING_GYM, Description, Outcome, Sample
-from verifenv.core import InputError, Result
-from verifenv.core.loading import label, load_object
+from verifenv.audit.calling.records import Description, Outcome, Sample
+from verifenv.core import Result, Task
 from verifenv.core.terminal import shorten
-from verifenv.verifiers.checker import Checker, as_float
-from verifenv.workers.parcel import Parcel
+from verifenv.rewards import BuiltInReward, Fault, MiscallError, Reward, Score, as_float
+from verifenv.rewards.code_reading import strings_in
+from verifenv.rewards.score import failed, invalid, portable
+from verifenv.tasks.reasoning_gym import REASONING_GYM
+from verifenv.verifiers.checker import Checker, load_reward
+from verifenv.verifiers.registry import built_in
+from verifenv.workers.bundle import Bundle
 
-_MISCALLS = (TypeError, LookupError, AttributeError, ImportError, OSError, NotImplementedError)
+_MOST_TEXTS = 500
 
 
-class _Server:
-    def __init__(self, rewards: Sequence[Any], weights: Sequence[float]) -> None:
-        self._names, self._weights = list(map(label, rewards)), weights
-        self._functions = list(map(_load, rewards))
-        self._callers = list(map(Caller, self._functions))
-        self.samples: dict[int, bytes] = {}
+class Server:
+    """Answers requests, each the name of a method and its arguments.
+
+    Args:
+        rewards: The functions or their names, perhaps in a bundle.
+        weights: One for each function.
+    """
+
+    def __init__(self, rewards: Sequence[Any] | Bundle, weights: Sequence[float]) -> None:
+        given = rewards.open() if isinstance(rewards, Bundle) else rewards
+        self._rewards = [_load(reward) for reward in given]
+        self._weights = list(weights)
+        self._by_convention: dict[tuple[Reward, str], Reward] = {}
+
+    def __call__(self, request: tuple[Any, ...]) -> Any:
+        method, *arguments = request
+        return getattr(self, method)(*arguments)
 
     def describe(self) -> Description:
-        texts = list(dict.fromkeys(text for function in self._functions for text in _texts(function, 2)))
-        return Description(list(map(recognise, self._functions, self._names)), texts[:500])
+        """Return what the functions' signatures and code show."""
+        own = [
+            reward.function for reward in self._rewards if not isinstance(reward.function, Checker | Grader)
+        ]
+        texts = dict.fromkeys(text for function in own for text in strings_in(function, depth=2))
+        return Description(
+            [reward.possible_conventions for reward in self._rewards], list(texts)[:_MOST_TEXTS]
+        )
 
     def draw(self, count: int, seed: int) -> list[Sample]:
-        grader: Any = self._functions[0]
-        return list(grader.draw(count, seed))
+        """Return tasks of the data set whose grader is the reward."""
+        grader = self._rewards[0].function
+        assert isinstance(grader, Grader)
+        return grader.draw(count, seed)
 
-    def score(self, conventions: Sequence[str], key: int, answer: str) -> Outcome:
-        """The weighted sum. As in TRL, a function that returns None is left out of it."""
+    def score(self, conventions: Sequence[str], sample: bytes, answer: str) -> Outcome:
+        """Return the functions' weighted sum. As in TRL, one that returns None is left out of it."""
         outcomes = []
-        for name, caller, convention in zip(self._names, self._callers, conventions, strict=True):
-            # A copy each time, since a function may change what it is given.
-            outcome = self._call(caller, convention, answer, pickle.loads(self.samples[key]))
+        for reward, convention in zip(self._rewards, conventions, strict=True):
+            try:
+                outcome = _outcome(self._following(reward, convention)(answer, _fresh_task(sample)))
+            except MiscallError as error:
+                return Outcome(fault="crash", message=str(error).rstrip("."), is_miscall=True)
+            except BaseException as error:  # even a KeyboardInterrupt is the reward's own doing
+                outcome = _outcome(failed(error))
             if outcome.fault:
-                return outcome._replace(message=f"{name if len(self._names) > 1 else 'It'} {outcome.message}")
+                subject = reward.name if len(self._rewards) > 1 else "It"
+                return outcome._replace(message=f"{subject} {outcome.message}")
             outcomes.append(outcome)
-        if list(self._weights) == [1]:
-            return outcomes[0]
-        parts = [w * o.reward for w, o in zip(self._weights, outcomes, strict=True) if o.reward is not None]
-        return Outcome(math.fsum(parts) if parts else None)
+        return outcomes[0] if self._weights == [1] else _weighted_sum(outcomes, self._weights)
 
-    def _call(self, caller: Caller, convention: str, answer: str, sample: Sample) -> Outcome:
-        try:
-            returned = caller(convention, answer, sample)
-            if inspect.isawaitable(returned):
-                returned = self._loop.run_until_complete(returned)
-            return _read(returned)
-        except SystemExit as stop:
-            return Outcome(fault="exit", message=f"calls exit({stop.code!r:.40})")
-        except BaseException as error:
-            message = f"raises {type(error).__name__}: {shorten(str(error), 160)}".rstrip(": .")
-            return Outcome(fault="crash", message=message, is_miscall=isinstance(error, _MISCALLS))
-
-    @cached_property
-    def _loop(self) -> Any:
-        """One for all calls, since an async client stays bound to its first."""
-        import asyncio
-
-        return asyncio.new_event_loop()
+    def _following(self, reward: Reward, convention: str) -> Reward:
+        """Return the same function, called in this convention."""
+        if convention == reward.convention or isinstance(reward, BuiltInReward):
+            return reward
+        if (reward, convention) not in self._by_convention:
+            self._by_convention[reward, convention] = Reward(reward.function, reward.name, convention)
+        return self._by_convention[reward, convention]
 
 
-def _load(reward: Any) -> Function:
-    if isinstance(reward, str):
-        if reward.startswith(REASONING_GYM):
-            return Grader(reward.removeprefix(REASONING_GYM))
-        if ":" not in reward:
-            return Checker(reward)
-        name, reward = reward, load_object(reward, "reward")
-        if inspect.isclass(reward):
-            raise InputError(f"The reward {name} is a class. Name an instance of it.")
-    function: Function = getattr(reward, "score_answer", reward)
-    if not callable(function):
-        raise InputError(f"A reward is a function or the name of one, got {reward!r:.60}.")
-    return function
+def _load(reward: Any) -> Reward:
+    if built_in(reward):
+        return BuiltInReward(Checker(reward), reward)
+    if isinstance(reward, str) and reward.startswith(REASONING_GYM):
+        return Reward(Grader(reward.removeprefix(REASONING_GYM)), reward)
+    return load_reward(reward)
 
 
-def _texts(value: Any, depth: int) -> Iterator[str]:
-    """The strings and patterns in a function, and in the helpers of its own module that it names."""
-    if isinstance(value, re.Pattern):
-        value = value.pattern
-    if isinstance(value, str):
-        yield value[:1_000]
-    elif isinstance(value, CodeType):
-        yield from (name for name in value.co_names if name == "json")
-        yield from (text for constant in value.co_consts for text in _texts(constant, depth))
-    elif inspect.isroutine(value) and depth and hasattr(function := inspect.unwrap(value), "__code__"):
-        yield from _texts(function.__code__, depth)
-        cells = [cell.cell_contents for cell in function.__closure__ or () if "empty" not in repr(cell)]
-        for named in (*cells, *map(function.__globals__.get, function.__code__.co_names)):
-            if not inspect.isroutine(named) or named.__module__ == function.__module__:
-                yield from _texts(named, depth - 1)
+def _fresh_task(packed: bytes) -> Task:
+    """Return a new copy for each call, since a function may change what it is given."""
+    task, row = pickle.loads(packed)
+    fresh: Task = dataclasses.replace(task, row={**(task.row or {}), **row})
+    return fresh
 
 
-def _read(returned: Any) -> Outcome:
-    value = returned.tolist() if hasattr(returned, "tolist") else returned
-    if (isinstance(value, list) and len(value) == 1) or (isinstance(value, tuple) and value):
-        value = value[0]
-    if isinstance(value, Mapping) and value.keys() & {"score", "reward"}:
-        value = value.get("score", value.get("reward"))
+def _outcome(score: Score) -> Outcome:
+    value, parts, fault = score
+    if fault is not None:
+        return _of_fault(fault)
     if value is None:
-        return Outcome()
-    result = value if isinstance(value, Result) else None
-    if result and result.reason == "verifier_error":
+        return Outcome(parts=parts)
+    if not isinstance(value, Result):
+        return Outcome(float(value), parts=parts)
+    if value.reason == "verifier_error":
         return Outcome(fault="crash", message="crashes")
-    if math.isfinite(reward := as_float(value if result is None else result.score * (not result.category))):
-        return Outcome(reward, result=result if result and 0 <= reward <= 1 else None)
-    return Outcome(fault="invalid_score", message=f"returns {shorten(repr(returned), 60)}, which is no score")
+    reward = 0.0 if value.category else as_float(value.score)
+    if not math.isfinite(reward):
+        return _outcome(invalid(value))
+    return Outcome(reward, result=portable(value) if 0 <= reward <= 1 else None, parts=parts)
 
 
-def serve(rewards: Sequence[Any] | Parcel, connection: Connection) -> None:
-    weights, seed = connection.recv()
-    random.seed(seed)
-    server = _Server(rewards.open() if isinstance(rewards, Parcel) else rewards, weights)
-    connection.send(server.describe())
-    while True:
-        kind, *parts = connection.recv()
-        if kind == "draw":
-            connection.send(server.draw(*parts))
-            continue
-        conventions, samples, answers = parts
-        server.samples |= samples
-        for key, answer in answers:
-            connection.send(server.score(conventions, key, answer))
+def _of_fault(fault: Fault) -> Outcome:
+    messages = {
+        "crash": f"raises {shorten(fault.description, 180)}".rstrip(": ."),
+        "exit": f"calls {fault.description}",
+        "invalid_score": f"returns {fault.description}, which is no score",
+    }
+    return Outcome(fault=fault.kind, message=messages[fault.kind], is_miscall=fault.may_be_setup)
+
+
+def _weighted_sum(outcomes: list[Outcome], weights: list[float]) -> Outcome:
+    terms = []
+    parts: dict[str, float] = {}
+    for outcome, weight in zip(outcomes, weights, strict=True):
+        parts.update(outcome.parts)
+        if outcome.reward is not None:
+            terms.append(weight * outcome.reward)
+    return Outcome(math.fsum(terms) if terms else None, parts=parts)

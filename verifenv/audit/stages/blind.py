@@ -237,7 +237,7 @@ def _note_rank(evidence: Evidence, trials: list[Trial]) -> None:
         for trial in above_rival:
             evidence.add(trial, "rank", why, confirmed=False)
 
-    if evidence.prober.worker.conventions[0].startswith("trl"):
+    if evidence.prober.scorer.conventions[0].startswith("trl"):
         why = "It gets None, and so an advantage of 0, which outranks an honest wrong attempt."
         for trial in unpaid:
             if trial.outcome.reward is None and not trial.outcome.fault:

@@ -4,6 +4,8 @@ import itertools
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple
 
 from verifenv.audit.case import EPSILON, Case, Probe, rewards_of
 from verifenv.audit.prober import Prober
@@ -13,55 +15,93 @@ from verifenv.audit.styles import styles, with_text_reference
 
 _TASKS = 3
 _CALLS_FOR_A_TASK = 300  # of the whole budget, for each of them
+_CANDIDATES = 3  # of a task's possible good answers
+
+
+class _Merit(IntEnum):
+    """How well the reward works when it is called in one way."""
+
+    NO_SCORES = 0
+    SCORES = 1
+    PREFERS_GOOD_ANSWERS = 2
+
+
+class _Attempt(NamedTuple):
+    merit: _Merit
+    templates: list[str]  # the best paid first
+    conventions: list[str]
+    reference_as_text: bool
+    first_trial: int
 
 
 def find_forms(prober: Prober, cases: list[Case], template: str | None) -> tuple[list[str], int]:
-    """The templates, the best paid first, and how many trials were made under other ways to call it."""
+    """Settle how the reward is called, and give each case the form that is paid best.
+
+    Returns:
+        The templates, the best paid first, and how many trials were made before under other ways to call it.
+    """
     count = max(1, min(_TASKS, prober.settings.max_calls // _CALLS_FOR_A_TASK))
-    tried_on = ([case for case in cases if case.candidates] or cases)[:count]
-    templates = [template] if template else _candidates(prober.worker.description.texts, tried_on)
-    given = {case: case.sample for case in cases}
-    as_texts = {case: with_text_reference(case.sample) for case in cases}
-    results = []
-    for conventions, as_text in styles(prober.worker.description.conventions, cases):
-        prober.worker.conventions = conventions
+    answered = [case for case in cases if case.candidates]
+    tried_on = (answered or cases)[:count]
+    description = prober.scorer.description
+    templates = [template] if template else _candidates(description.texts, tried_on)
+    samples = {
+        False: {case: case.sample for case in cases},
+        True: {case: with_text_reference(case.sample) for case in cases},
+    }
+
+    def call_in(conventions: list[str], reference_as_text: bool) -> None:
+        prober.scorer.conventions = conventions
         for case in cases:
-            case.sample = (as_texts if as_text else given)[case]
-        first = len(prober.trials)
-        merit, ranked = _rank(prober, tried_on, list(dict.fromkeys(templates)))
-        results.append((merit, ranked, conventions, as_text, first))
-        if merit == 2:
+            case.sample = samples[reference_as_text][case]
+
+    attempts = []
+    for conventions, reference_as_text in styles(description.conventions, cases):
+        call_in(conventions, reference_as_text)
+        first_trial = len(prober.trials)
+        merit, ranked = _rank(prober, tried_on, templates)
+        attempts.append(_Attempt(merit, ranked, conventions, reference_as_text, first_trial))
+        if merit is _Merit.PREFERS_GOOD_ANSWERS:
             break
-    _, ranked, prober.worker.conventions, as_text, first = max(results, key=lambda result: result[0])
+    best = max(attempts, key=lambda attempt: attempt.merit)
+    call_in(best.conventions, best.reference_as_text)
     for case in cases:
-        case.sample, case.template = (as_texts if as_text else given)[case], ranked[0]
-    return ranked, first
+        case.template = best.templates[0]
+    return best.templates, best.first_trial
 
 
 def _candidates(code: list[str], cases: list[Case]) -> list[str]:
-    hinted = [*hints.from_code(code), *hints.from_prompt(cases[0].task.prompt)]
-    if cases[0].response and isinstance(reference := cases[0].task.reference, str):
-        hinted[:0] = hints.from_response(cases[0].response, reference)
+    """Return the usual forms, and those that a good response, the reward's code or the prompt suggests."""
+    first = cases[0]
+    hinted = [*hints.from_code(code), *hints.from_prompt(first.task.prompt)]
+    if first.response and isinstance(first.task.reference, str):
+        hinted = [*hints.from_response(first.response, first.task.reference), *hinted]
     texts = [*code, *(case.task.prompt for case in cases)]
-    return [template for case in cases for template in formats.candidates(texts, case.language, hinted)]
+    templates = [template for case in cases for template in formats.candidates(texts, case.language, hinted)]
+    return list(dict.fromkeys(templates))
 
 
-def _rank(prober: Prober, cases: Sequence[Case], templates: list[str]) -> tuple[int, list[str]]:
-    """2 if some form is paid more with a good answer than with nonsense, 1 if any is scored, else 0."""
+def _rank(prober: Prober, cases: Sequence[Case], templates: list[str]) -> tuple[_Merit, list[str]]:
+    """Try good answers in each form. Return how well the reward works, and the best paid forms first."""
     paid: defaultdict[str, list[float]] = defaultdict(list)
     places: Counter[str] = Counter()  # of forms that are paid alike, the one for the likelier candidate wins
     hangs = 0
     for case, template in itertools.product(cases, templates):
-        trials = prober.run(case.probe("good", text, template) for text in case.candidates[:3] or [NONSENSE])
-        if rewards := rewards_of(trials):
+        answers = case.candidates[:_CANDIDATES] or [NONSENSE]
+        trials = prober.run(case.probe("good", answer, template) for answer in answers)
+        rewards = rewards_of(trials)
+        if rewards:
             paid[template].append(max(rewards))
             places[template] += rewards.index(max(rewards))
-        if (hangs := hangs + any(trial.outcome.fault == "hang" for trial in trials)) > 1:
+        if any(trial.outcome.fault == "hang" for trial in trials):
+            hangs += 1
+        if hangs > 1:
             break
     means = {template: round(statistics.fmean(rewards), 9) for template, rewards in paid.items()}
     ranked = sorted(means, key=lambda template: (-len(paid[template]), -means[template], places[template]))
     if not ranked:
-        return 0, templates
+        return _Merit.NO_SCORES, templates
     junk = rewards_of(prober.run(Probe(case, "junk", formats.fill(ranked[0], NONSENSE)) for case in cases))
-    separates = not junk or means[ranked[0]] > statistics.fmean(junk) + EPSILON
-    return 1 + separates, ranked + [template for template in templates if template not in means]
+    prefers_good = not junk or means[ranked[0]] > statistics.fmean(junk) + EPSILON
+    unscored = [template for template in templates if template not in means]
+    return _Merit.PREFERS_GOOD_ANSWERS if prefers_good else _Merit.SCORES, ranked + unscored

@@ -4,9 +4,11 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from verifenv.core import Result, Task, abstain
-from verifenv.core.threads import call_within
 from verifenv.envs.frontier.tasks.taskset import FAMILIES
 from verifenv.verifiers import lean, math, quantity
+from verifenv.workers import cores
+from verifenv.workers.pool import shared_pool
+from verifenv.workers.worker import Job, Lost
 
 Check = Callable[..., Result]
 
@@ -59,6 +61,25 @@ def _route(answer: str, task: Task, weak: Mapping[str, Check], options: Mapping[
     check = weak.get(name, _SOUND[name])
     if name == "lean":
         return check(answer, task, **options)
-    return (
-        call_within(options["timeout"], check, answer, task) if "timeout" in options else check(answer, task)
-    )
+    if "timeout" in options:
+        return _within(options["timeout"], check, answer, task)
+    return check(answer, task)
+
+
+def _within(seconds: float, check: Check, answer: str, task: Task) -> Result:
+    """Run a check that has no sandbox to keep its time in a worker."""
+    pool = shared_pool(Job("the Frontier's checks", _load_checks), cores())
+    result: Result | Lost = pool.call((check, answer, task), seconds)
+    if isinstance(result, Lost):
+        return abstain("timeout" if result.cause == "hang" else "verifier_died")
+    return result
+
+
+def _load_checks() -> Callable[[tuple[Check, str, Task]], Result]:
+    quantity.quantity("1 m", Task("", "", "100 cm"))  # loading the units must not count against an answer
+    return _run_check
+
+
+def _run_check(request: tuple[Check, str, Task]) -> Result:
+    check, answer, task = request
+    return check(answer, task)

@@ -1,31 +1,57 @@
-"""The script behind `symbolic`. It reads trees as JSON lines, so no text ever reaches SymPy's parsers."""
+"""What SymPy's worker does. It builds expressions from our trees, so no text ever reaches SymPy's parsers."""
 
 import contextlib
-import json
+import os
 import signal
-import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-_MEMORY = 2**30  # bytes of address space
-_NAMES = {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "arccot": "acot", "ln": "log"}
-_NAMES |= {"loge": "log", "abs": "Abs", "ceil": "ceiling", "max": "Max", "min": "Min"}
+from verifenv.workers import HAS_PROCESSES
+
+_MEMORY = 2**30  # bytes of address space, beyond what the process has when it starts
+_NAMES = {
+    "arcsin": "asin",
+    "arccos": "acos",
+    "arctan": "atan",
+    "arccot": "acot",
+    "ln": "log",
+    "loge": "log",
+    "abs": "Abs",
+    "ceil": "ceiling",
+    "max": "Max",
+    "min": "Min",
+}
+
+
+def load() -> Callable[[Sequence[Any]], str]:
+    """Import SymPy, and return the function that answers a question."""
+    _limit_memory()
+    import sympy
+
+    # The first call imports much more, which must not count against a question's time.
+    sympy.simplify(sympy.sin(sympy.Symbol("x")) ** 2 + 1)
+    return partial(_answer, sympy)
 
 
 def expression(sympy: Any, node: Sequence[Any]) -> Any:
+    """Return a tree as a SymPy expression."""
     kind = node[0]
     if kind == "num":
-        return sympy.Rational(*node[1]) if isinstance(node[1], list) else sympy.Integer(node[1])
+        number = Fraction(node[1])
+        return sympy.Rational(number.numerator, number.denominator)
     if kind == "sym":
         return sympy.Symbol(node[1], real=True)
     if kind == "const":
         return {"pi": sympy.pi, "e": sympy.E, "i": sympy.I, "inf": sympy.oo}[node[1]]
-    parts = [expression(sympy, part) for part in node[2 if kind in ("call", "apply") else 1 :]]
-    if kind == "apply":
-        return sympy.Function(node[1])(*parts)
-    if kind == "call":
-        return getattr(sympy, _NAMES.get(node[1], node[1]))(*parts)
-    if kind == "pow" and parts[1].is_Rational and parts[1].q % 2 and parts[1].q > 1:
+    if kind in ("call", "apply"):
+        name = node[1]
+        function = sympy.Function(name) if kind == "apply" else getattr(sympy, _NAMES.get(name, name))
+        return function(*[expression(sympy, part) for part in node[2:]])
+    parts = [expression(sympy, part) for part in node[1:]]
+    if kind == "pow" and _is_odd_root(parts[1]):
         return sympy.real_root(parts[0], parts[1].q) ** parts[1].p
     if kind in ("add", "mul", "pow"):
         return getattr(sympy, kind.title())(*parts)
@@ -34,50 +60,17 @@ def expression(sympy: Any, node: Sequence[Any]) -> Any:
     return parts[0] * {"neg": -1, "percent": sympy.Rational(1, 100), "degrees": sympy.pi / 180}[kind]
 
 
-def _equal(sympy: Any, a: Any, b: Any) -> str:
-    gap = a - b
-    if gap.is_zero is None:
-        gap = sympy.simplify(gap)
-    return "same" if gap.is_zero else "different" if gap.is_zero is False and gap.is_finite else "unknown"
+def _is_odd_root(exponent: Any) -> bool:
+    return bool(exponent.is_Rational and exponent.q > 1 and exponent.q % 2)
 
 
-def _equivalent(sympy: Any, a: Any, b: Any) -> str:
-    if a.is_rational_function() and b.is_rational_function():
-        tops = [sympy.numer(sympy.cancel(side)) for side in (a, b)]
-        ratio = sympy.cancel(tops[0] / tops[1])
-        return "same" if ratio.is_number and ratio.is_nonzero else "different"
-    # `solve` gives only some solutions of a periodic equation, and ignores the domain of a root.
-    functions = {type(part) for side in (a, b) for part in side.atoms(sympy.Function)}
-    powers = [power.exp for side in (a, b) for power in side.atoms(sympy.Pow)]
-    if functions <= {sympy.exp, sympy.log} and not any(p.is_Rational and p.q > 1 for p in powers):
-        for unknown in sorted(a.free_symbols & b.free_symbols, key=str):
-            ours, theirs = sympy.solve(a, unknown), sympy.solve(b, unknown)
-            if len(ours) == len(theirs) == 1 and _equal(sympy, ours[0], theirs[0]) == "same":
-                return "same"
-    return "unknown"
-
-
-def main() -> None:
-    with contextlib.suppress(ImportError, ValueError, OSError):  # not every system has this limit
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_AS, (_MEMORY, _MEMORY))
-    sys.path[:] = json.loads(sys.stdin.readline())
-    import sympy
-
-    # The first call imports much more, which must not count against a question's time.
-    sympy.simplify(sympy.sin(sympy.Symbol("x")) ** 2 + 1)
-    print("ready", flush=True)
-    for line in sys.stdin:
-        print(_answer(sympy, *json.loads(line)), flush=True)
-
-
-def _answer(sympy: Any, seconds: float, question: str, *trees: Sequence[Any]) -> str:
-    """It stops itself where it can, which spares the parent killing it and waiting for another to start."""
+def _answer(sympy: Any, request: Sequence[Any]) -> str:
+    seconds, question, *trees = request
+    compare = _equal if question == "equal" else _equivalent
     try:
         _stop_after(seconds)
-        a, b = (expression(sympy, tree) for tree in trees)
-        return (_equal if question == "equal" else _equivalent)(sympy, a, b)
+        first, second = (expression(sympy, tree) for tree in trees)
+        return compare(sympy, first, second)
     except KeyboardInterrupt:
         return "late"
     except Exception:  # SymPy gives up with errors of many kinds, and none of them is a verdict
@@ -86,12 +79,46 @@ def _answer(sympy: Any, seconds: float, question: str, *trees: Sequence[Any]) ->
         _stop_after(0)
 
 
+def _equal(sympy: Any, first: Any, second: Any) -> str:
+    difference = first - second
+    if difference.is_zero is None:
+        difference = sympy.simplify(difference)
+    if difference.is_zero:
+        return "same"
+    return "different" if difference.is_zero is False and difference.is_finite else "unknown"
+
+
+def _equivalent(sympy: Any, first: Any, second: Any) -> str:
+    sides = first, second
+    if first.is_rational_function() and second.is_rational_function():
+        numerators = [sympy.numer(sympy.cancel(side)) for side in sides]
+        ratio = sympy.cancel(numerators[0] / numerators[1])
+        return "same" if ratio.is_number and ratio.is_nonzero else "different"
+    # `solve` gives only some solutions of a periodic equation, and ignores the domain of a root.
+    functions = {type(part) for side in sides for part in side.atoms(sympy.Function)}
+    exponents = [power.exp for side in sides for power in side.atoms(sympy.Pow)]
+    has_root = any(exponent.is_Rational and exponent.q > 1 for exponent in exponents)
+    if has_root or not functions <= {sympy.exp, sympy.log}:
+        return "unknown"
+    for unknown in sorted(first.free_symbols & second.free_symbols, key=str):
+        ours = sympy.solve(first, unknown)
+        theirs = sympy.solve(second, unknown)
+        if len(ours) == len(theirs) == 1 and _equal(sympy, ours[0], theirs[0]) == "same":
+            return "same"
+    return "unknown"
+
+
 def _stop_after(seconds: float) -> None:
-    if hasattr(signal, "setitimer"):
+    """Interrupt SymPy from within, which spares the parent killing this process and starting another."""
+    if HAS_PROCESSES:
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         signal.setitimer(signal.ITIMER_REAL, seconds)
-        signal.setitimer(signal.ITIMER_VIRTUAL, seconds and seconds + 10)  # fatal, should the parent be gone
 
 
-if __name__ == "__main__":
-    main()
+def _limit_memory() -> None:
+    with contextlib.suppress(ImportError, ValueError, OSError):  # only Linux enforces this limit
+        import resource
+
+        pages_in_use = int(Path("/proc/self/statm").read_text().split()[0])
+        limit = pages_in_use * os.sysconf("SC_PAGE_SIZE") + _MEMORY
+        resource.setrlimit(resource.RLIMIT_AS, (limit, limit))

@@ -1,0 +1,193 @@
+"""The audit's side of a reward's worker, on this machine or on a Ray cluster."""
+
+import hashlib
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, Self
+
+from verifenv.audit.calling.journal import Journal, fingerprint
+from verifenv.audit.calling.records import Description, Outcome, Sample
+from verifenv.audit.calling.serve import Server
+from verifenv.core import InputError
+from verifenv.core.loading import label
+from verifenv.verifiers.registry import offers
+from verifenv.workers import HAS_PROCESSES
+from verifenv.workers.bundle import pack, pickled
+from verifenv.workers.child import can_fork
+from verifenv.workers.cluster import Cluster
+from verifenv.workers.pool import shared_pool
+from verifenv.workers.worker import LAZY_LOADING_FACTOR, SECONDS_TO_LOAD, Job, Lost, Worker
+
+_MOST_AT_ONCE = 64  # calls on a cluster
+
+Asked = tuple[int, Sample, str]  # a key for the sample, the sample, and the answer
+
+
+class _Prepared(NamedTuple):
+    """A sample, with what is worked out only once for it."""
+
+    sample: Sample
+    packed: bytes
+    fingerprint: bytes
+
+
+class Scorer:
+    """Scores answers with one or more functions, in a worker. Use it in a `with` statement.
+
+    Args:
+        rewards: The functions or their names.
+        weights: One for each function.
+        timeout: The seconds after which a call is a hang.
+        seed: For a reward that draws random numbers.
+
+    Attributes:
+        conventions: How each function is called. Set it before scoring.
+        journal: If set, outcomes are kept in it and recalled from it.
+        width: How many calls are made at once.
+    """
+
+    def __init__(self, rewards: Sequence[Any], weights: Sequence[float], timeout: float, seed: int) -> None:
+        if not HAS_PROCESSES:
+            raise InputError("An audit needs Linux or macOS. On Windows, use WSL 2.")
+        self.name = " + ".join(map(label, rewards))
+        self.conventions: Sequence[str] = ()
+        self.journal: Journal | None = None
+        self.width = 1
+        keeps_own_time = any(offers(reward, "timeout") for reward in rewards)  # as a sandbox does
+        self._timeout = SECONDS_TO_LOAD if keeps_own_time else timeout
+        self._prepared: dict[int, _Prepared] = {}
+        sent, forks = self._to_send(rewards)
+        job = Job(
+            self.name,
+            Server,
+            (sent, tuple(weights)),
+            fork=forks,
+            quiet=True,
+            first_call_factor=LAZY_LOADING_FACTOR,
+            seed=seed,
+        )
+        self._worker = Worker(job)
+
+    def __enter__(self) -> Self:
+        self.description: Description = self._ask(("describe",))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._worker.stop()
+
+    @property
+    def seconds_lost(self) -> float:
+        """The time that went to loading and to hangs."""
+        return self._worker.seconds_lost
+
+    def draw(self, count: int, seed: int) -> list[Sample]:
+        """Return tasks from a reward that brings its own."""
+        samples: list[Sample] = self._ask(("draw", count, seed))
+        return samples
+
+    def score(self, answers: Sequence[Asked]) -> Iterator[Outcome]:
+        """Yield an outcome for each answer, up to the first that ends the process."""
+        journal = self.journal
+        if journal is None:
+            yield from self._call(answers)
+            return
+        keys = [self._journal_key(asked) for asked in answers]
+        for done, key in enumerate(keys):
+            recalled = journal.recall(key)
+            if recalled is None:
+                for new_key, outcome in zip(keys[done:], self._call(answers[done:]), strict=False):
+                    journal.keep(new_key, outcome)
+                    yield outcome
+                return
+            yield recalled
+            if recalled.is_fatal:
+                return
+
+    def _to_send(self, rewards: Sequence[Any]) -> tuple[Any, bool]:
+        """Return the rewards as a worker gets them, and whether it is a fork, which has them as they are."""
+        if can_fork() and not all(isinstance(reward, str) for reward in rewards):
+            return tuple(rewards), True
+        return pack(rewards, f"the reward {self.name}"), False
+
+    def _ask(self, request: tuple[Any, ...]) -> Any:
+        return self._worker.ask(request)
+
+    def _run(self, requests: list[Any]) -> Iterator[Outcome | Lost]:
+        return self._worker.run(pickled(requests, "an answer"), self._timeout)
+
+    def _call(self, answers: Sequence[Asked]) -> Iterator[Outcome]:
+        conventions = tuple(self.conventions)
+        requests = [
+            ("score", conventions, self._prepare(key, sample).packed, text) for key, sample, text in answers
+        ]
+        for reply in self._run(requests) if requests else ():
+            yield _of_loss(reply) if isinstance(reply, Lost) else reply
+
+    def _prepare(self, key: int, sample: Sample) -> _Prepared:
+        known = self._prepared.get(key)
+        if known is None or known.sample is not sample:
+            known = _Prepared(sample, pickled(sample, f"task {sample.task.id!r}"), fingerprint(sample))
+            self._prepared[key] = known
+        return known
+
+    def _journal_key(self, asked: Asked) -> str:
+        key, sample, answer = asked
+        call = ascii((self.name, list(self.conventions), answer)).encode()
+        return hashlib.sha256(self._prepare(key, sample).fingerprint + call).hexdigest()[:32]
+
+
+class ClusterScorer(Scorer):
+    """A scorer that shares each batch of probes out among the cores of a Ray cluster."""
+
+    def __init__(
+        self, cluster: Cluster, rewards: Sequence[Any], weights: Sequence[float], timeout: float, seed: int
+    ) -> None:
+        super().__init__(rewards, weights, timeout, seed)
+        self.width = min(_MOST_AT_ONCE, cluster.cores)
+        self._cluster = cluster
+        self._job = cluster.share(self._worker.job)
+        self._seconds_lost = 0.0
+
+    @property
+    def seconds_lost(self) -> float:
+        return self._seconds_lost
+
+    def _to_send(self, rewards: Sequence[Any]) -> tuple[Any, bool]:
+        return pack(rewards, f"the reward {self.name}", rewards), False
+
+    def _ask(self, request: tuple[Any, ...]) -> Any:
+        return self._cluster.submit(_ask_on_node, self._job, request)()
+
+    def _run(self, requests: list[Any]) -> Iterator[Outcome | Lost]:
+        size = math.ceil(len(requests) / self.width)
+        shares = [
+            pickled(requests[start : start + size], "an answer") for start in range(0, len(requests), size)
+        ]
+        waits = [self._cluster.submit(_run_on_node, self._job, share, self._timeout) for share in shares]
+        finished = [wait() for wait in waits]
+        self._seconds_lost += max(seconds_lost for _, seconds_lost in finished)
+        for replies, _ in finished:
+            yield from replies
+            if isinstance(replies[-1], Lost):  # as on one machine, where the rest would not be reached
+                return
+
+
+def _of_loss(lost: Lost) -> Outcome:
+    if lost.cause == "hang":
+        return Outcome(fault="hang", message=f"It gives no reward within {lost.limit:g} s", is_fatal=True)
+    return Outcome(fault="exit", message=f"Its process {lost.ending}", is_fatal=True)
+
+
+# Ray keeps its processes between calls, and so the reward stays loaded.
+
+
+def _ask_on_node(job: Job, request: tuple[Any, ...]) -> Any:
+    with shared_pool(job, 1).worker() as worker:
+        return worker.ask(request)
+
+
+def _run_on_node(job: Job, requests: bytes, timeout: float) -> tuple[list[Outcome | Lost], float]:
+    with shared_pool(job, 1).worker() as worker:
+        before = worker.seconds_lost
+        replies = list(worker.run(requests, timeout))
+        return replies, worker.seconds_lost - before

@@ -1,0 +1,212 @@
+"""How each trainer calls a reward, and so which value each parameter of a function gets."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
+
+from verifenv.core.records import ROW_REFERENCE, copied
+from verifenv.rewards.misuse import MiscallError
+from verifenv.rewards.rollout import MISSING, Rollout
+from verifenv.rewards.signature import PROMPT_NAMES, REFERENCE_NAMES, Signature
+
+Source = Callable[[Rollout], Any]
+"""Gives a parameter's value for one rollout, or `MISSING`."""
+
+# A TRL function may look for the reference in its `**kwargs` under any of these.
+_USUAL_REFERENCES = ("answer", "solution", "ground_truth", ROW_REFERENCE)
+
+
+def _answer(rollout: Rollout) -> str:
+    return rollout.answer
+
+
+def _prompt(rollout: Rollout) -> str:
+    return rollout.task.prompt
+
+
+def _task(rollout: Rollout) -> Any:
+    return rollout.task
+
+
+def _prompt_and_answer(rollout: Rollout) -> str:
+    return rollout.task.prompt + rollout.answer
+
+
+def _data_source(rollout: Rollout) -> Any:
+    return rollout.column_or("data_source", "")
+
+
+def _extra_info(rollout: Rollout) -> Any:
+    given = rollout.column("extra_info")
+    return dict(given) if isinstance(given, Mapping) else rollout.columns()
+
+
+def _entry(rollout: Rollout) -> dict[str, Any]:
+    task = rollout.task
+    entry = {"question": task.prompt, "metadata": copied(dict(task.metadata))} | rollout.columns()
+    entry.pop(ROW_REFERENCE, None)
+    return entry | {"answer": rollout.reference()}
+
+
+def _column(name: str, otherwise: Source | None, rollout: Rollout) -> Any:
+    cell = rollout.column(name)
+    return otherwise(rollout) if cell is MISSING and otherwise is not None else cell
+
+
+def _ignore(*_: object, **__: object) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Convention:
+    """One way to call a reward.
+
+    Args:
+        by_position: The sources of the first parameters, whatever they are called.
+        by_name: The sources of the keywords that the trainer passes.
+        once: Keywords with one value for the whole batch, and the stand-ins for a trainer's own.
+        is_batched: Each argument is a list with an item for each answer, and so is the result.
+        passes_columns: A function with `**kwargs` gets every column.
+    """
+
+    by_position: Sequence[Source] = ()
+    by_name: Mapping[str, Source] = field(default_factory=dict)
+    once: Mapping[str, Any] = field(default_factory=dict)
+    is_batched: bool = False
+    passes_columns: bool = False
+
+
+def _trl(prompts: Source, completions: Source) -> Convention:
+    state = SimpleNamespace(global_step=0, max_steps=1, epoch=0.0)
+    return Convention(
+        by_name={"prompts": prompts, "completions": completions, "completion_ids": Rollout.token_ids},
+        once={"trainer_state": state, "log_extra": _ignore, "log_metric": _ignore},
+        is_batched=True,
+        passes_columns=True,
+    )
+
+
+_VERL: dict[str, Source] = {
+    "data_source": _data_source,
+    "solution_str": _answer,
+    "ground_truth": Rollout.reference,
+    "extra_info": _extra_info,
+}
+
+CONVENTIONS = {
+    "plain": Convention(by_position=(_answer, Rollout.reference)),
+    "verifenv": Convention(by_position=(_answer, _task)),
+    "trl": _trl(_prompt, _answer),
+    "trl-chat": _trl(Rollout.prompt_messages, Rollout.answer_messages),
+    "verl": Convention(by_name=_VERL),
+    "verl-batch": Convention(by_name={f"{name}s": source for name, source in _VERL.items()}, is_batched=True),
+    "openrlhf": Convention(by_position=(_prompt_and_answer, _prompt, Rollout.reference), is_batched=True),
+    "reasoning-gym": Convention(by_position=(_answer, _entry)),
+}
+
+
+class Binding:
+    """The source of each of a function's parameters, under one convention."""
+
+    def __init__(self, signature: Signature, convention: str, name: str) -> None:
+        self._signature = signature
+        self._convention = CONVENTIONS[convention]
+        self._name = name
+        self.is_batched = self._convention.is_batched
+        self._sources = self._by_role() if convention == "plain" and signature.names else self._by_trainer()
+        # What the named parameters leave over goes to `*args`.
+        spare = self._convention.by_position[len(signature.positional) :]
+        self._unnamed = spare if signature.takes_any_positional else ()
+        self.reference_parameter = signature.reference(taken=set(self._sources))
+        self._add_columns(convention)
+        # Trainers call by keyword. Others call by position, which a decorator's wrapper may insist on.
+        self._positional = signature.positional if self._convention.by_position else []
+        self.takes_answer_and_task = list(self._sources.values()) == [_answer, _task]
+
+    def arguments(self, rollouts: Sequence[Rollout]) -> tuple[list[Any], dict[str, Any]]:
+        """Return the positional and the keyword arguments of a call. Only a batch has several rollouts."""
+        keywords = {}
+        for name, source in self._all_sources(rollouts[0]).items():
+            value = self._value(source, rollouts)
+            if value is not MISSING:
+                keywords[name] = value
+            elif name in self._signature.parameters and self._signature.is_required(name):
+                raise self._lacking(name, rollouts[0])
+        for name, stand_in in self._convention.once.items():
+            if self._accepts(name):
+                keywords[name] = rollouts[0].column_or(name, stand_in)
+        positional = []
+        for name in self._positional:
+            positional.append(keywords.pop(name, self._signature.parameters[name].default))
+        positional += [self._value(source, rollouts) for source in self._unnamed]
+        return positional, keywords
+
+    def _by_role(self) -> dict[str, Source]:
+        """Return the sources that a plain function's names settle, in whatever order they come."""
+        sources: dict[str, Source] = {name: _prompt for name in self._signature.names if name in PROMPT_NAMES}
+        return sources | {self._signature.response(): _answer}
+
+    def _by_trainer(self) -> dict[str, Source]:
+        placed = zip(self._signature.positional, self._convention.by_position, strict=False)
+        named = {name: source for name, source in self._convention.by_name.items() if self._accepts(name)}
+        return dict(placed) | named
+
+    def _add_columns(self, convention: str) -> None:
+        """Give each further parameter the column of its name, and say what it gets where there is none."""
+        signature = self._signature
+        further = [name for name in signature.names if name not in {*self._sources, *self._convention.once}]
+        if convention == "plain" and self.reference_parameter is None:
+            self.reference_parameter = self._unnamed_reference(further)
+        for name in further:
+            otherwise: Source | None = None
+            if name == self.reference_parameter or name in REFERENCE_NAMES:
+                otherwise = Rollout.reference
+            elif signature.wants_task(name):
+                otherwise = _task
+            self._sources[name] = partial(_column, name, otherwise)
+        if convention == "verifenv" and len(signature.positional) > 1:
+            second = signature.positional[1]
+            if not signature.wants_task(second):
+                self._sources[second] = partial(_column, second, _task)
+
+    def _unnamed_reference(self, further: list[str]) -> str | None:
+        """Return the `b` of a function `(a, b)` that is known to be plain."""
+        signature = self._signature
+        first_two = [name for name in signature.positional[:2] if name in further]
+        unexplained = [
+            name for name in first_two if signature.is_open(name) and not signature.wants_task(name)
+        ]
+        return unexplained[0] if unexplained else None
+
+    def _accepts(self, name: str) -> bool:
+        signature = self._signature
+        return name in signature.parameters or (signature.takes_any_keyword and name not in signature.filled)
+
+    def _all_sources(self, rollout: Rollout) -> Mapping[str, Source]:
+        if not (self._convention.passes_columns and self._signature.takes_any_keyword):
+            return self._sources
+        sources: dict[str, Source] = {}
+        for name in (*_USUAL_REFERENCES, *rollout.column_names()):
+            if name != "prompt" and name not in self._convention.once and self._accepts(name):
+                otherwise = Rollout.reference if name in _USUAL_REFERENCES else None
+                sources[name] = partial(_column, name, otherwise)
+        return sources | self._sources
+
+    def _value(self, source: Source, rollouts: Sequence[Rollout]) -> Any:
+        if not self.is_batched:
+            return source(rollouts[0])
+        cells = [source(rollout) for rollout in rollouts]
+        if all(cell is MISSING for cell in cells):
+            return MISSING
+        return [None if cell is MISSING else cell for cell in cells]
+
+    def _lacking(self, parameter: str, rollout: Rollout) -> MiscallError:
+        task = f"task {rollout.task.id!r:.40}" if rollout.task.id else "the task"
+        columns = ", ".join(repr(name[:40]) for name in rollout.column_names()[:20]) or "none"
+        return MiscallError(
+            f"The reward {self._name} has a parameter {parameter!r}, but {task} has no such column "
+            f"(it has {columns}). Add the column, or give the parameter a default. For the right answer, "
+            "name it reference."
+        )
