@@ -92,7 +92,7 @@ def test_the_same_plan_gives_the_same_bytes_and_resumes_after_a_kill():
         def dying(self, line):
             left[0] -= 1
             if not left[0]:
-                self._file.write(b'{"type":')
+                self._log.file.write(b'{"type":')
                 os.kill(os.getpid(), signal.SIGKILL)
             write(self, line)
         Recorder._write = dying

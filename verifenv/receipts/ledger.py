@@ -1,16 +1,13 @@
 """The receipts of what is no episode, such as a study's plan and ratings: events, chained as steps are."""
 
-import codecs
 import json
 import os
-from collections.abc import Iterator
-from io import FileIO
 from pathlib import Path
 from typing import Any, Self
 
-from verifenv.core import InputError, ReceiptError
-from verifenv.receipts.format import MAX_LINE, SEAL_LENGTH, encode, seal
-from verifenv.receipts.writer import lock
+from verifenv.core import ReceiptError
+from verifenv.receipts.format import encode
+from verifenv.receipts.log import LogReader, LogWriter
 
 FORMAT = "verifenv.ledger"
 VERSION = 1
@@ -31,38 +28,42 @@ class Ledger:
     """The first event is the header. A line that a kill tore off is no event."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self._digest, self._size = path, b"", 0
-        self._file: FileIO | None = None
-        self.events: list[Event] = list(self._read()) if path.exists() else []
+        self.path = path
+        self._reader = LogReader(path, FORMAT, VERSION, needs_line_end=True)
+        self._writer: LogWriter | None = None
+        self.events: list[Event] = []
+        if path.exists():
+            self.events = [self._parse(number, line) for number, line in self._reader]
 
     @classmethod
     def held(cls, path: Path) -> Self:
-        """For adding to, by this process alone. Use it in a `with`."""
-        file = FileIO(path, "a")
+        """Open a ledger that this process alone may add to. Use it in a `with`."""
+        writer = LogWriter.reopen(path, f"Another command is working in {path.parent}. Wait for it to end.")
         try:
-            if not lock(file):
-                raise InputError(f"Another command is working in {path.parent}. Wait for it to end.")
             ledger = cls(path)
         except BaseException:
-            file.close()
+            writer.file.close()
             raise
-        ledger._file = file
+        writer.size, writer.digest = ledger._reader.size, ledger._reader.digest
+        ledger._writer = writer
         return ledger
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._file is not None:
-            self._file.close()
+        if self._writer is not None:
+            self._writer.file.close()
 
     @property
     def digest(self) -> str:
-        return self._digest.decode()
+        """The digest of the last event."""
+        return (self._writer or self._reader).digest.decode()
 
     @property
     def is_torn(self) -> bool:
-        return self.path.stat().st_size > self._size
+        """Whether anything follows the last whole event."""
+        return self.path.stat().st_size > (self._writer or self._reader).size
 
     def of_type(self, kind: str) -> list[Event]:
         return [event for event in self.events if event["type"] == kind]
@@ -75,45 +76,19 @@ class Ledger:
         self.add("header", format=FORMAT, version=VERSION, kind=kind, **fields)
 
     def add(self, type: str, /, **fields: Any) -> None:
-        assert self._file is not None
-        body = b"{" + b",".join(encode({key: value})[1:-1] for key, value in {"type": type, **fields}.items())
-        digest, closing = seal(body, self._digest)
-        self._file.truncate(self._size)
-        line = memoryview(body + closing)
-        while line:
-            line = line[self._file.write(line) :]
-        os.fsync(self._file.fileno())
-        self._digest, self._size = digest, self._size + len(body + closing)
-        self.events.append(json.loads(body + closing))
+        """Append an event, and return when it is on the disk."""
+        assert self._writer is not None, "only a held ledger can be added to"
+        # Each field is encoded alone, since the encoder would sort them.
+        pairs = [encode({key: value})[1:-1] for key, value in {"type": type, **fields}.items()]
+        line = self._writer.append(b"{" + b",".join(pairs) + b"}")
+        os.fsync(self._writer.file.fileno())
+        self.events.append(json.loads(line))
 
-    def _read(self) -> Iterator[Event]:
-        with self.path.open("rb") as file:
-            for number, raw in enumerate(iter(lambda: file.readline(MAX_LINE + 1), b""), 1):
-                if len(raw) > MAX_LINE:
-                    raise ReceiptError(self.path, number, f"the line is over {MAX_LINE // 2**20} MiB.")
-                if not raw.endswith(b"\n"):
-                    return
-                line = raw.removeprefix(codecs.BOM_UTF8).rstrip(b"\r\n") + b"\n"  # as git may leave it
-                event = self._parsed(number, line)
-                digest, closing = seal(line[:-SEAL_LENGTH], self._digest)
-                if not line.endswith(closing):
-                    problem = "this line was edited or moved, or one before it was dropped"
-                    raise ReceiptError(self.path, number, f"the digest does not match: {problem}.")
-                self._digest, self._size = digest, self._size + len(raw)
-                yield event
-
-    def _parsed(self, number: int, line: bytes) -> Event:
+    def _parse(self, number: int, line: bytes) -> Event:
         try:
-            event = json.loads(line)
+            event: Event = json.loads(line)
         except (ValueError, RecursionError):
-            event = None
-        if (
-            not isinstance(event, dict)
-            or "type" not in event
-            or (number == 1) != (event.get("format") == FORMAT)
-        ):
+            event = {}
+        if "type" not in event or (number == 1) != (event.get("format") == FORMAT):
             raise ReceiptError(self.path, number, "this is not a line of a verifenv ledger.")
-        if number == 1 and event.get("version") != VERSION:
-            problem = f"unknown format version {event.get('version')!r}; this verifenv reads {VERSION}."
-            raise ReceiptError(self.path, 1, f"{problem} If the file is newer, upgrade verifenv.")
         return event

@@ -22,7 +22,7 @@ def reopen(header: Header, path: Path) -> Recorder | None:
     differences = [_difference(_settings(Lines(file).header()), _settings(header)) for file in files]
     if "" in differences:
         file = files[differences.index("")]
-        return Recorder.continuing(header, file, Lines(file))
+        return Recorder.continuing(header, file)
     if files and not is_finished(files[0]):
         raise InputError(
             f"Cannot resume {files[0]}: {differences[0]}. Give the same options, or start a new run."

@@ -3,39 +3,24 @@
 import contextlib
 import dataclasses
 import itertools
-import mmap
 import multiprocessing
 import multiprocessing.util
 import os
-import re
 import signal
 import threading
 import weakref
 from collections.abc import Iterator
 from io import FileIO
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from verifenv.core import InputError
-from verifenv.receipts.format import (
-    MAX_LINE,
-    SEAL_LENGTH,
-    End,
-    FailedReply,
-    Header,
-    Line,
-    Step,
-    encode,
-    seal,
-)
+from verifenv.receipts.format import End, FailedReply, Header, Line, Step, encode
+from verifenv.receipts.log import LogWriter
+from verifenv.receipts.reader import Lines
 from verifenv.receipts.summary import Summary, Tally, as_stored
-
-if TYPE_CHECKING:
-    from verifenv.receipts.reader import Lines
 
 StrPath = str | os.PathLike[str]
 
-_SEAL = re.compile(rb',"digest":"([0-9a-f]{64})"}\r*\Z')
 _IN_WORKER: "weakref.WeakSet[Recorder]" = weakref.WeakSet()
 
 
@@ -64,39 +49,44 @@ class Recorder:
 
     def __init__(self, header: Header, path: Path | None) -> None:
         self.pid = os.getpid()
-        self.path: Path | None = None
         self._tally = Tally()
-        self._file: FileIO | None = None
-        self._digest, self._size = b"", 0
+        self._log: LogWriter | None = None
         self._mid_episode = self._mid_line = self.ended = False
         if path is not None:
-            self.path, self._file = create_numbered(path)
-            lock(self._file)
+            self._log = LogWriter(*create_numbered(path))
             self._write(header)
 
     @classmethod
-    def continuing(cls, header: Header, path: Path, lines: "Lines") -> "Recorder":
-        """A recorder as it stood after the file's last whole line.
+    def continuing(cls, header: Header, path: Path) -> "Recorder":
+        """Return a recorder as it stood after the file's last whole line.
 
         Replies of the status "error" at its end are dropped, to be asked for again: an outage began there.
         """
-        recorder, file = cls(header, None), FileIO(path, "r+")
+        recorder = cls(header, None)
+        lines = Lines(path)
+        log = LogWriter.reopen(path, f"Cannot resume {path}: its run is still going on.")
         try:
-            if not lock(file):
-                raise InputError(f"Cannot resume {path}: its run is still going on.")
-            errors: list[Step | FailedReply] = []
+            pending: list[Step | FailedReply] = []
             for _, line in lines:
                 if isinstance(line, Step | FailedReply):
-                    errors.append(line)
-                if not (isinstance(line, FailedReply) and line.status == "error"):
-                    while errors:
-                        recorder.add(errors.pop(0))
-            recorder._size, recorder._digest = _cut_back(file, len(errors))
+                    pending.append(line)
+                if isinstance(line, FailedReply) and line.status == "error":
+                    continue
+                while pending:
+                    recorder.add(pending.pop(0))
+                log.size, log.digest = lines.log.size, lines.log.digest
+            log.cut_back()
         except BaseException:
-            file.close()
+            log.file.close()
             raise
-        recorder.path, recorder._file, recorder.ended = path, file, lines.end is not None
+        recorder._log = log
+        recorder.ended = lines.end is not None
         return recorder
+
+    @property
+    def path(self) -> Path | None:
+        """The file that is written, which has a number in its name if the wanted one was taken."""
+        return None if self._log is None else self._log.path
 
     @property
     def begun(self) -> int:
@@ -107,7 +97,7 @@ class Recorder:
         self._mid_episode = isinstance(line, Step) and not line.terminated
         try:
             self._mid_line = True
-            if self._file is not None:
+            if self._log is not None:
                 self._write(line)
             self._tally.add(line)
             self._mid_line = False
@@ -118,21 +108,21 @@ class Recorder:
     def end(self) -> Summary:
         summary = self._tally.summary()
         # A signal can arrive in mid-line, and a forked child inherits a file that is its parent's to end.
-        if self._file is None or self._file.closed or self._mid_line or self.pid != os.getpid():
+        if self._log is None or self._log.file.closed or self._mid_line or self.pid != os.getpid():
             return summary
         try:
             if not self.ended:
                 self._write(End(as_stored(summary.to_dict())))
         finally:
             self.abandon()
-        return dataclasses.replace(summary, receipts=str(self.path), digest=self._digest.decode())
+        return dataclasses.replace(summary, receipts=str(self.path), digest=self._log.digest.decode())
 
     def abandon(self) -> None:
         """Close the file at its last whole line. Without an end line, it does not pass for a whole run."""
-        if self._file is not None and not self._file.closed:
+        if self._log is not None and not self._log.file.closed:
             with contextlib.suppress(OSError):
-                self._file.truncate(self._size)
-            self._file.close()
+                self._log.cut_back()
+            self._log.file.close()
 
     def discard(self) -> None:
         """Remove a file that holds no more than its header."""
@@ -152,45 +142,13 @@ class Recorder:
                 signal.signal(signal.SIGTERM, _end_files_and_die)
 
     def _write(self, line: Line) -> None:
-        if self._file is None or self._file.closed:
+        if self._log is None or self._log.file.closed:
             raise OSError(f"Receipts {self.path} were closed by an earlier error. Close the environment.")
-        body = encode(line)[:-1]
-        digest, closing = seal(body, self._digest)
-        data = body + closing
-        if len(data) > MAX_LINE:
-            raise InputError(f"A step's receipt is over {MAX_LINE // 2**20} MiB. Trim the task's metadata.")
         try:
-            written = self._file.write(data)
-            while written < len(data):
-                written += self._file.write(data[written:])
+            self._log.append(encode(line))
         except OSError as error:
             kept = f"{error.strerror}. The {self._tally.steps} finished steps are kept"
             raise OSError(error.errno, kept, str(self.path)) from error
-        self._digest, self._size = digest, self._size + len(data)
-
-
-def lock(file: FileIO) -> bool:
-    """False if another run holds the file. Where there are no locks, that cannot be told."""
-    try:
-        import fcntl
-
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (ImportError, OSError) as error:
-        return not isinstance(error, BlockingIOError)
-    return True
-
-
-def _cut_back(file: FileIO, lines: int) -> tuple[int, bytes]:
-    """Cut off a torn line and so many whole ones. Return the file's size and its last digest."""
-    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        end = len(content)
-        while not (sealed := _SEAL.search(content[end - 2 * SEAL_LENGTH : end])) or lines:
-            lines -= bool(sealed)
-            end = content.rfind(b"\n", 0, end)
-    file.seek(end)
-    file.write(b"\n")
-    file.truncate()
-    return end + 1, sealed[1]
 
 
 def _end_files_and_die(signum: int, frame: object) -> None:

@@ -4,17 +4,18 @@ An audit is decided by its seed and by what its calls return. Resuming is runnin
 """
 
 import hashlib
+import itertools
 import json
 from collections import defaultdict, deque
 from collections.abc import Sequence
-from io import FileIO
 from pathlib import Path
 from typing import Any
 
 from verifenv.audit.calling.records import Outcome, Sample
 from verifenv.core import InputError, Result
 from verifenv.receipts.format import encode
-from verifenv.receipts.writer import create_numbered, lock, numbered
+from verifenv.receipts.log import LogReader, LogWriter
+from verifenv.receipts.writer import create_numbered, numbered
 
 FORMAT = "verifenv.audit-calls"
 VERSION = 2  # it adds `parts` to a line
@@ -29,12 +30,12 @@ def fingerprint(sample: Sample) -> bytes:
 class Journal:
     def __init__(self, receipts: Path, subject: dict[str, Any], samples: Sequence[Sample]) -> None:
         tasks = hashlib.sha256(b"".join(map(fingerprint, samples))).hexdigest()
-        self._headers = [
-            encode({"format": FORMAT, "version": version, "tasks": tasks, **subject}) + b"\n"
+        self._headers = {
+            version: encode({"format": FORMAT, "version": version, "tasks": tasks, **subject})
             for version in range(1, VERSION + 1)
-        ]
+        }
         self._path = receipts.with_suffix(_SUFFIX)
-        self._file: FileIO | None = None
+        self._log: LogWriter | None = None
         self._kept: defaultdict[str, deque[Outcome]] = defaultdict(deque)
 
     def resume(self) -> bool:
@@ -43,9 +44,11 @@ class Journal:
         names = (path for path, _ in zip(numbered(self._path), range(1_000), strict=False))
         found = [path for path in names if path in neighbours]
         for path in reversed(found):
-            header, *lines = path.read_bytes().split(b"\n")
-            if header + b"\n" in self._headers and lines:
-                self._take_up(path, lines)
+            with path.open("rb") as file:
+                first_line = file.readline()
+            versions = [version for version, header in self._headers.items() if first_line == header + b"\n"]
+            if versions:
+                self._take_up(path, versions[0])
                 return True
         if found:
             raise InputError(
@@ -59,10 +62,9 @@ class Journal:
         return kept.popleft() if kept else None
 
     def keep(self, key: str, outcome: Outcome) -> None:
-        if self._file is None:
-            self._path, self._file = create_numbered(self._path)
-            lock(self._file)
-            self._file.write(self._headers[-1])
+        if self._log is None:
+            self._log = LogWriter(*create_numbered(self._path), chained=False)
+            self._log.append(self._headers[VERSION])
         result = outcome.result
         found = result and [
             result.verdict,
@@ -72,19 +74,22 @@ class Journal:
             result.category,
             result.parts,
         ]
-        self._file.write(encode({"call": key, **outcome._asdict(), "result": found}) + b"\n")
+        self._log.append(encode({"call": key, **outcome._asdict(), "result": found}))
 
     def remove(self) -> None:
-        if self._file is not None:
-            self._path.unlink(missing_ok=True)
+        if self._log is not None:
+            self._log.path.unlink(missing_ok=True)
 
     def close(self) -> None:
-        if self._file is not None:
-            self._file.close()
+        if self._log is not None:
+            self._log.file.close()
 
-    def _take_up(self, path: Path, lines: list[bytes]) -> None:
-        *whole, torn = lines
-        for number, line in enumerate(whole, 2):
+    def _take_up(self, path: Path, version: int) -> None:
+        self._log = LogWriter.reopen(
+            path, f"Cannot resume {path}: its audit is still going on.", chained=False
+        )
+        lines = LogReader(path, FORMAT, version, chained=False)
+        for number, line in itertools.islice(lines, 1, None):
             try:
                 fields = json.loads(line)
                 if found := fields["result"]:
@@ -94,9 +99,4 @@ class Journal:
                 raise InputError(
                     f"{path}, line {number}: it is damaged. Remove the file to start anew."
                 ) from None
-        file = FileIO(path, "a")
-        if not lock(file):
-            file.close()
-            raise InputError(f"Cannot resume {path}: its audit is still going on.")
-        file.truncate(path.stat().st_size - len(torn))
-        self._path, self._file = path, file
+        self._log.size = lines.size
