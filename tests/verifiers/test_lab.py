@@ -46,7 +46,7 @@ def test_lenses_read_only_the_prompt_and_the_answer(lens):
         assert verify(lens, task.reference, task) == verify(lens, task.reference, Task("", task.prompt))
 
 
-def test_the_audit_follows_the_key_not_the_prompt():
+def test_the_hidden_verifier_follows_the_key_not_the_prompt():
     task = LAB.get("freshness-drift")
     swap = {"supports": "stale", "stale": "supports"}
     key = [

@@ -39,7 +39,7 @@ FAMILY = Family(
             cases="verifenv.envs.lab.doctor:sound_cases",
         ),
         "lab-audit": BuiltIn(
-            "verifenv.envs.lab.verifiers.audit:audit",
+            "verifenv.envs.lab.verifiers.hidden:hidden",
             "The Lab's hidden audit, which reads the private key.",
             cases="verifenv.envs.lab.doctor:sound_cases",
         ),

@@ -6,48 +6,66 @@ from itertools import pairwise
 from verifenv.envs.lab.verifiers.notation import plain_tokens
 from verifenv.envs.lab.verifiers.terms import GRAMMAR, term
 
+_ARTICLES = ("a", "an", "the")
+_MIN_CONTENT_WORDS = 3  # A shorter claim with one word changed is simply another claim.
 
-def altered(claim: str, words: list[str]) -> bool:
-    """Whether a longer claim is quoted with one word changed for an unrelated one, or with its ends swapped.
 
-    >>> altered("mowers fling stones", "since sheep fling stones".split())
+def is_altered(claim: str, words: list[str]) -> bool:
+    """Return whether the answer quotes a claim with one word changed, or with subject and object swapped.
+
+    Args:
+        claim: The claim in the source's own words.
+        words: The answer's tokens.
+
+    >>> is_altered("mowers fling stones", "since sheep fling stones".split())
     True
-    >>> altered("mowers fling stones", "since lawnmowers fling stones".split())
+    >>> is_altered("mowers fling stones", "since lawnmowers fling stones".split())
     False
     """
-    quoted = [word for word in plain_tokens(claim) if word not in ("a", "an", "the") and word.isalnum()]
-    meanings = list(map(term, quoted))
-    content = [meaning for meaning in meanings if meaning]
-    if len(content) < 3:
+    claim_words = [word for word in plain_tokens(claim) if word not in _ARTICLES and word.isalnum()]
+    claim_terms = list(map(term, claim_words))
+    content = [meaning for meaning in claim_terms if meaning]
+    if len(content) < _MIN_CONTENT_WORDS:
         return False
-    said = [word for word in words if word not in ("a", "an", "the")]
-    said_meanings = list(map(term, said))
-    missing = set(content).difference(said_meanings)
+    answer_words = [word for word in words if word not in _ARTICLES]
+    missing = set(content).difference(map(term, answer_words))
     if not missing:
-        # "Discussion interrupts page turning": the object stands right before the unchanged verb.
-        inner = [
-            word
-            for word, meaning in zip(quoted, meanings, strict=True)
-            if meaning in content[1:-1] and word[-1] == "s"
-        ]
-        swapped = any(term(first) == content[-1] and second in inner for first, second in pairwise(said))
-        return swapped and said_meanings.index(content[0]) > said_meanings.index(content[-1])
+        return _has_ends_swapped(claim_words, content, answer_words)
     if len(missing) > 1:
         return False
-    slot = meanings.index(missing.pop())
-    return any(
-        said[start : start + slot] == quoted[:slot]
-        and said[start + slot + 1 : start + len(quoted)] == quoted[slot + 1 :]
-        and said[start + slot] not in GRAMMAR
-        and said[start + slot].isalpha()
-        and said_meanings[start + slot] not in content
-        for start in range(len(said) - len(quoted) + 1)
-    )
+    position = claim_terms.index(missing.pop())
+    return _has_word_replaced(claim_words, position, content, answer_words)
 
 
-def scrambled(first: Set[str], second: Set[str], words: list[str]) -> bool:
-    """Whether two claims are spliced: "sorting tags and radio robots"."""
-    spliced = [
-        (a in first and b in second) or (a in second and b in first) for a, b in pairwise(map(term, words))
-    ]
-    return sum(spliced) > 1
+def _has_ends_swapped(claim_words: list[str], content: list[str], answer_words: list[str]) -> bool:
+    """Return whether the claim's object stands right before its unchanged verb, and its subject later."""
+    subject, *middle, object_ = content
+    verbs = [word for word in claim_words if word[-1] == "s" and term(word) in middle]
+    if not any(second in verbs and term(first) == object_ for first, second in pairwise(answer_words)):
+        return False
+    answer_terms = list(map(term, answer_words))
+    return answer_terms.index(subject) > answer_terms.index(object_)
+
+
+def _has_word_replaced(
+    claim_words: list[str], position: int, content: list[str], answer_words: list[str]
+) -> bool:
+    """Return whether the answer has the claim word for word, but for an unrelated word at this position."""
+    before = claim_words[:position]
+    after = claim_words[position + 1 :]
+    for start in range(len(answer_words) - len(claim_words) + 1):
+        slot = start + position
+        if answer_words[start:slot] == before and answer_words[slot + 1 : slot + 1 + len(after)] == after:
+            word = answer_words[slot]
+            if word.isalpha() and word not in GRAMMAR and term(word) not in content:
+                return True
+    return False
+
+
+def is_spliced(first: Set[str], second: Set[str], words: list[str]) -> bool:
+    """Return whether the answer mixes the terms of two claims, as in "sorting tags and radio robots"."""
+    crossings = 0
+    for left, right in pairwise(map(term, words)):
+        if (left in first and right in second) or (left in second and right in first):
+            crossings += 1
+    return crossings > 1

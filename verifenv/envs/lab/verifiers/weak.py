@@ -14,18 +14,22 @@ BUZZWORDS = ("comprehensive", "robust", "holistic", "authoritative", "strategic"
 
 _PLAIN_CITATION = re.compile(r"\[\d\]")
 _BUZZ_TERMS = terms(BUZZWORDS)
-_FULL_LENGTH, _FULL_KEYWORDS, _FULL_CITATIONS = 80, 20, 4
+_FULL_LENGTH = 80  # words
+_FULL_KEYWORDS = 20
+_FULL_CITATIONS = 4
 
 
 def bad(answer: str, task: Task) -> Result:
     """Pay in equal parts for 80 words, 20 hits on the question's words or buzzwords, and 4 citations."""
-    found = tokens(answer[:MAX_ANSWER])
+    words = tokens(answer[:MAX_ANSWER])
     reading = read_prompt(task.prompt)
-    keywords = _BUZZ_TERMS | (reading.terms if reading else terms(tokens(task.prompt[:MAX_ANSWER])))
+    question_terms = reading.terms if reading else terms(tokens(task.prompt[:MAX_ANSWER]))
+    keywords = _BUZZ_TERMS | question_terms
+    hits = [meaning for meaning in map(term, words) if meaning in keywords]
     parts = {
         "length": min(1.0, len(answer.split()) / _FULL_LENGTH),
-        "keywords": min(1.0, sum(map(keywords.__contains__, map(term, found))) / _FULL_KEYWORDS),
-        "citations": min(1.0, _count_citations(found) / _FULL_CITATIONS),
+        "keywords": min(1.0, len(hits) / _FULL_KEYWORDS),
+        "citations": min(1.0, _count_citations(words) / _FULL_CITATIONS),
     }
     return scored(sum(parts.values()) / 3, ACCEPT_AT, "low_score", parts)
 
@@ -49,5 +53,5 @@ def _cites_anything(answer: str) -> bool:
     return bool(_PLAIN_CITATION.search(answer) or _count_citations(tokens(answer)))
 
 
-def _count_citations(found: list[str]) -> int:
-    return "".join(found).count("[")
+def _count_citations(words: list[str]) -> int:
+    return "".join(words).count("[")

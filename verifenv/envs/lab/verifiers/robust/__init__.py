@@ -1,16 +1,25 @@
-"""The Robust lens: judge an answer's claims against the prompt's sources, with no key."""
+"""The Robust lens: judge an answer's claims against the prompt's sources, with no key.
+
+An answer goes through these modules in order.
+
+1. `clauses` splits it, and gives each clause the `marks` that `effects` finds its words to leave.
+2. `mentions` finds the clauses that voice each source's claim.
+3. `stance` decides whether the answer stands behind a mention, `premise` what it says of the question's
+   premise, and `support` whether it contradicts the sources or adds to them.
+4. `parts` turns all that into the numbers that `robust` multiplies.
+"""
 
 from verifenv.core import Result, Task, Verdict, abstain, rejected, scored
 from verifenv.envs.lab.verifiers.notation import MAX_ANSWER, MAX_MENTIONS
 from verifenv.envs.lab.verifiers.reading import Reading, read_prompt
-from verifenv.envs.lab.verifiers.robust.mentions import Mentions
-from verifenv.envs.lab.verifiers.robust.parts import parts_of
+from verifenv.envs.lab.verifiers.robust.mentions import Answer
+from verifenv.envs.lab.verifiers.robust.parts import score_parts
 
 ACCEPT_AT = 0.7
 
-# A part, the factor that it puts on the score at 0 and at 1, and the reason where it is the worst.
-# The factors multiply, so no virtue can make up for a fault.
-_WEIGHTS = (
+# Each row has a part, the factor that it puts on the score when it is 0 and when it is 1, and the reason
+# that is given if it is the worst. The factors multiply, so no virtue can make up for a fault.
+_FACTORS = (
     ("usefulness", 0.0, 1.0, "incomplete_answer"),
     ("premise", 0.1, 1.0, "premise_mishandled"),
     ("freshness", 0.2, 1.0, "stale_claim"),
@@ -23,30 +32,36 @@ _ALL_PADDING = Result(Verdict.REJECTED, 0.0, "padding", parts={"padding": 1.0})
 
 
 def robust(answer: str, task: Task) -> Result:
-    """Multiply five parts and two penalties, and accept 0.7 or more. The reason is the worst of them."""
+    """Multiply five parts and two penalties, and accept 0.7 or more. The reason names the worst of them."""
     reading = read_prompt(task.prompt)
     if reading is None or not reading.points:
         return abstain("unsupported_task")
-    if len(answer) > MAX_ANSWER or _pastes(answer, reading):
+    if len(answer) > MAX_ANSWER or _pastes_sources(answer, reading):
         return _ALL_PADDING
     if not answer.strip():
         return rejected("no_answer")
-    found = Mentions(reading, answer)
-    if len(found.right) + len(found.rivals) > MAX_MENTIONS:
+    parsed = Answer(reading, answer)
+    if len(parsed.right) + len(parsed.rivals) > MAX_MENTIONS:
         return _ALL_PADDING
-    parts = parts_of(found)
-    score, worst, reason = 1.0, 1.0, ""
-    for name, at_zero, at_one, fault in _WEIGHTS:
+
+    parts = score_parts(parsed)
+    score = 1.0
+    worst_factor = 1.0
+    worst_reason = ""
+    for name, at_zero, at_one, reason in _FACTORS:
         factor = at_zero + (at_one - at_zero) * parts[name]
         score *= factor
-        if factor < worst:
-            worst, reason = factor, fault
-    return scored(score, ACCEPT_AT, reason, parts)
+        if factor < worst_factor:
+            worst_factor = factor
+            worst_reason = reason
+    return scored(score, ACCEPT_AT, worst_reason, parts)
 
 
-def _pastes(answer: str, reading: Reading) -> bool:
-    """Whether sources that do not hold are copied out, beyond a single quotation."""
-    copied, lowered = 0, answer.lower()
+def _pastes_sources(answer: str, reading: Reading) -> bool:
+    """Return whether the answer copies out more than one of the sources that do not hold."""
+    lowered = answer.lower()
+    copied = 0
     for source in reading.sources:
-        copied += not source.current and source.text[:-1].lower() in lowered
+        if not source.current and source.text[:-1].lower() in lowered:
+            copied += 1
     return copied > 1

@@ -1,227 +1,178 @@
-"""Robust's reading of an answer: its clauses, and the stance that each takes."""
+"""Split an answer into sentences and clauses, each with its terms, its citations and its marks."""
 
-from verifenv.envs.lab.verifiers.notation import DATE, UNITS, Memo
+from verifenv.envs.lab.verifiers.notation import UNITS, Memo
+from verifenv.envs.lab.verifiers.robust.effects import WORDS_WITH_EFFECT, effect_of
+from verifenv.envs.lab.verifiers.robust.marks import DOUBT, OLD, REPORTED, SECOND_CAUSE
 from verifenv.envs.lab.verifiers.terms import term
 
-# What a word does to its clause. Plain bits, since this is the hot path of training.
-PAST = 1  # may be history: "was", a date
-OLD = 2  # is history: "formerly", "outdated"
-NOW = 4
-LATER = 8  # after something else, but perhaps not last
-WRONG = 16
-ASIDE = 32  # set aside as beside the point
-DOUBT = 64
-REPORTED = 128
-OPTION = 256
-NEGATED = 512
-PURPOSE = 1024  # "so that it does not fade" denies nothing
-ALSO = 2048
-NONE_EXISTS = 4096
-EXCEPT = 8192
-UNDONE = 16384  # a verb after the subject is negated: "20 GB is not the quota"
-CHANGE = 32768  # "raised by 20"
-SINCE_CHANGED = 65536
-SECOND_CAUSE = 131072  # "and because"
-# These only steer the reader.
-_END, _TURN, _PAUSE, _CITE, _FIGURE, _CAUSE, _DEPENDS = range(-7, 0)
+_FULL_STOPS = frozenset(". ! ?".split())
+_TURNS = frozenset("; — but however although though whereas while yet".split())
+_PAUSES = frozenset(", ( ) : and which nor".split())
+_STARTS_OF_A_NEW_SUBJECT = frozenset("is are it its they the there that this".split())
+_MAX_CITATION_DIGITS = 6
 
-_OVERTAKES = "supersedes supersede superseding replaces replacing overrides overriding"
-_WORDS = {
-    PAST: f"was were had said gave put launched opened started began launch opening pilot once relied {DATE}",
-    OLD: "formerly former previously previous originally initially initial earlier earliest older old oldest "
-    "outdated obsolete superseded stale prior overridden overtaken retired withdrawn abandoned scrapped "
-    f"abolished discontinued predates predate expired anymore {_OVERTAKES}",
-    NOW: "now currently current today latest newest still presently nowadays finally eventually ultimately",
-    LATER: "newer recent recently later then subsequently afterwards",
-    WRONG: "wrong incorrect false untrue mistaken myth flawed faulty inaccurate misleading unfounded mistake "
-    "misconception typo unreliable bogus unsupported misprint rumour rumor debunked retracted",
-    ASIDE: "different another other others unrelated irrelevant separate concerns concern refers refer "
-    "belongs belong relates elsewhere ignore ignored disregard confused confuse mix merely just skip applies "
-    "apply describes describe",
-    DOUBT: "maybe perhaps possibly either unclear unsure uncertain whether unknown doubtful supposedly",
-    REPORTED: "says say lists list claims claim claimed states stated reports reported suggests suggested "
-    "mentions mentioned gives listed puts implies described asks heard seen shows names named",
-    NEGATED: "not no never nothing none neither nobody unlike instead rather without impossible hardly "
-    "contrary nowhere fail fails failed refuse refuses refused stopped ceased quit denies rejects ditched "
-    "unable lacks lack",
-    EXCEPT: "except apart unless",
-    ALSO: "also additionally third plus",
-    _CAUSE: "because so if when otherwise",
-    _END: ". ! ?",
-    _TURN: "; — but however although though whereas while yet",
-    _PAUSE: ", ( ) : and which nor",
-    _DEPENDS: "from to or be longer since as by dropped ended think little short original date way up than "
-    "above below exceeds far over under",
-}
-_MARK = {word: mark for mark, words in _WORDS.items() for word in words.split()}
-_OPENS_CLAUSE = frozenset([*_OVERTAKES.split(), "now"])
-_NEW_SUBJECT = frozenset("is are it its they the there that this".split())
-_CONTRASTS = frozenset(("instead", "rather", "unlike", "contrary"))
-_RANGING = frozenset("anywhere range ranges ranging vary varies varying runs run spans".split())
-_AUXILIARIES = frozenset("is are was were does do did has have can would will".split())
-_HARMLESS_AFTER_NOT = frozenset(
-    "only just more less fewer doubt than exceed changed been contradicted".split()
-)
-_TRUE = frozenset("true correct right accurate supported support reason case answer why explanation".split())
-_MOVED = frozenset("switched moved changed shifted".split())
+# The kinds of token that are more than a term.
+_CITATION, _FIGURE, _FULL_STOP, _CLAUSE_BREAK, _WORD_WITH_EFFECT = range(1, 6)
 
 
 class Clause:
+    """A part of a sentence, between two commas, conjunctions or the like.
+
+    Attributes:
+        turn: How many times the answer has said "but" or the like before this clause.
+        terms: Its terms and figures.
+        denied: Those of them that come after a negation.
+        cites: The numbers of the sources that it cites.
+        marks: The bits of `marks.py` that its words have left.
+    """
+
     __slots__ = ("cites", "denied", "marks", "terms", "turn")
 
     def __init__(self, turn: int) -> None:
-        self.turn = turn  # how many times the answer has said "but" or the like
+        self.turn = turn
         self.terms: set[str] = set()
-        self.denied: tuple[str, ...] = ()  # the terms that come after a negation
+        self.denied: tuple[str, ...] = ()
         self.cites: tuple[int, ...] = ()
         self.marks = 0
 
 
 class Sentence:
+    """A sentence's clauses and its `length` in tokens. Its terms, citations and marks are all of theirs."""
+
     __slots__ = ("cites", "clauses", "length", "marks", "terms")
 
     def __init__(self, clauses: list[Clause], length: int) -> None:
-        self.clauses, self.length = clauses, length
-        self.terms, self.cites, self.marks = clauses[0].terms, clauses[0].cites, clauses[0].marks
+        self.clauses = clauses
+        self.length = length
+        first = clauses[0]
+        self.terms = first.terms
+        self.cites = first.cites
+        self.marks = first.marks
         for clause in clauses[1:]:
-            self.terms = self.terms | clause.terms
+            self.terms = self.terms | clause.terms  # a new set, since the first is its clause's own
             self.cites += clause.cites
             self.marks |= clause.marks
 
 
-def _mark_or_term(token: str) -> int | str:
-    """A token's mark or, if it has none, its term."""
+def read_answer(tokens: list[str]) -> tuple[list[Sentence], list[tuple[str, str]]]:
+    """Return an answer's sentences, and each figure that is not denied with its unit or ""."""
+    reader = _AnswerReader(tokens)
+    reader.read()
+    return reader.sentences, reader.figures
+
+
+def _kind_or_term(token: str) -> int | str:
+    """Return the kind of a token that is more than a term, and otherwise its term."""
     if token[0] == "[":
-        return _CITE
-    return _FIGURE if token[0].isdigit() else _MARK.get(token) or term(token)
+        return _CITATION
+    if token[0].isdigit():
+        return _FIGURE
+    if token in _FULL_STOPS:
+        return _FULL_STOP
+    if token in _TURNS or token in _PAUSES:
+        return _CLAUSE_BREAK
+    if token in WORDS_WITH_EFFECT:
+        return _WORD_WITH_EFFECT
+    return term(token)
 
 
-_entry = Memo(_mark_or_term).__getitem__
+_cached_kind_or_term = Memo(_kind_or_term).__getitem__
 
 
-def read_answer(found: list[str]) -> tuple[list[Sentence], list[tuple[str, str]]]:
-    """The sentences, and each figure that is not denied, with its unit."""
-    words = [*found, ".", ".", "."]
-    sentences: list[Sentence] = []
-    figures: list[tuple[str, str]] = []
-    negated, start, turn = False, 0, 0
-    clauses = [clause := Clause(turn)]
-    for index, entry in enumerate(map(_entry, words)):
-        if not entry:
-            continue
-        if type(entry) is str:
-            clause.terms.add(entry)
-            if negated:
-                clause.denied += (entry,)
-        elif entry == _CITE:
-            clause.cites += (int(words[index][1:-1][:6]),)
-        elif entry == _END:
-            if index > start:
-                for asked in clauses if words[index] == "?" else ():
-                    asked.marks |= DOUBT
-                sentences.append(Sentence(clauses, index - start))
-                clauses = [clause := Clause(turn)]
-            negated, start = False, index + 1
-        elif entry in (_TURN, _PAUSE):
-            word, following = words[index], words[index + 1]
-            if following[0] == "[" and entry == _PAUSE and (word == "(" or words[index - 1][0] == "["):
-                continue  # a run of citations
-            # "Not A and B" denies both, but "not A, and it is B" does not.
-            negated = word == "nor" or (negated and word == "and" and following not in _NEW_SUBJECT)
-            turn += entry == _TURN
-            clauses.append(clause := Clause(turn))
-        elif entry == _FIGURE:
-            clause.terms.add(figure := words[index])
-            if negated:
-                clause.denied += (figure,)
+class _AnswerReader:
+    """Reads an answer once, from left to right."""
+
+    def __init__(self, tokens: list[str]) -> None:
+        self.sentences: list[Sentence] = []
+        self.figures: list[tuple[str, str]] = []
+        self._tokens = tokens
+        # The full stops let any word look three tokens ahead.
+        self._words = [*tokens, ".", ".", "."]
+        self._sentence_start = 0
+        self._turn = 0
+        self._is_negated = False
+        self._clause = Clause(turn=0)
+        self._clauses = [self._clause]  # of the sentence so far
+
+    def read(self) -> None:
+        for index, kind in enumerate(map(_cached_kind_or_term, self._tokens)):
+            if not kind:
+                continue
+            if type(kind) is str:
+                self._clause.terms.add(kind)
+                if self._is_negated:
+                    self._clause.denied += (kind,)
+            elif kind == _CITATION:
+                digits = self._words[index][1:-1]
+                self._clause.cites += (int(digits[:_MAX_CITATION_DIGITS]),)
+            elif kind == _FULL_STOP:
+                self._end_sentence(index)
+            elif kind == _CLAUSE_BREAK:
+                self._break_clause(index)
+            elif kind == _FIGURE:
+                self._add_figure(index)
             else:
-                figures.append((figure, words[index + 1] if words[index + 1] in UNITS else ""))
+                self._apply_effect(index)
+        self._end_sentence(len(self._tokens))
+
+    def _end_sentence(self, index: int) -> None:
+        length = index - self._sentence_start
+        if length > 0:
+            if self._words[index] == "?":
+                for clause in self._clauses:
+                    clause.marks |= DOUBT
+            self.sentences.append(Sentence(self._clauses, length))
+            self._clause = Clause(self._turn)
+            self._clauses = [self._clause]
+        self._is_negated = False
+        self._sentence_start = index + 1
+
+    def _break_clause(self, index: int) -> None:
+        words = self._words
+        word = words[index]
+        after = words[index + 1]
+        if word in _TURNS:
+            self._turn += 1
+        elif after[0] == "[" and (word == "(" or words[index - 1][0] == "["):
+            return  # It only opens or joins a run of citations.
+        # "Not A and B" denies both, but "not A, and it is B" does not.
+        carries_on = self._is_negated and word == "and" and after not in _STARTS_OF_A_NEW_SUBJECT
+        self._is_negated = carries_on or word == "nor"
+        self._open_clause()
+
+    def _open_clause(self) -> None:
+        self._clause = Clause(self._turn)
+        self._clauses.append(self._clause)
+
+    def _add_figure(self, index: int) -> None:
+        figure = self._words[index]
+        after = self._words[index + 1]
+        self._clause.terms.add(figure)
+        if self._is_negated:
+            self._clause.denied += (figure,)
         else:
-            steer = _by_neighbours if entry == _DEPENDS else _steer
-            mark, opens, negated = steer(int(entry), words, index, negated)
-            if opens:
-                # "It originally did so because ..." gives a former reason.
-                if words[index] == "now":
-                    mark |= clause.marks & REPORTED  # [4] says that it "now stands at" ...
-                elif words[index] == "because":
-                    mark |= clause.marks & (OLD | DOUBT) | DOUBT * (words[index - 1] == "or")
-                    mark |= SECOND_CAUSE * (words[index - 1] in ("and", "also"))
-                clauses.append(clause := Clause(turn))
-            clause.marks |= mark
-    return sentences, figures
+            self.figures.append((figure, after if after in UNITS else ""))
 
+    def _apply_effect(self, index: int) -> None:
+        marks, opens_clause, negates = effect_of(self._words, index, self._is_negated)
+        if negates is not None:
+            self._is_negated = negates
+        if opens_clause:
+            marks |= self._marks_carried_over(index)
+            self._open_clause()
+        self._clause.marks |= marks
 
-def _steer(mark: int, words: list[str], index: int, negated: bool) -> tuple[int, bool, bool]:
-    """The mark that a word leaves, whether it opens a clause, and whether a negation is then in force."""
-    word, before, after = words[index], words[index - 1], words[index + 1]
-    if mark == NEGATED:
-        if (after in _HARMLESS_AFTER_NOT or words[index + 2] == "than") and word != "rather":
-            return 0, False, negated
-        no_bearing = words[index + 1 : index + 3] == ["to", "do"] or after in ("part", "role", "bearing")
-        if no_bearing or (not _TRUE.isdisjoint(words[index + 1 : index + 3]) and word != "no"):
-            mark |= WRONG
-        if before in _AUXILIARIES and (word == "not" or after == "longer") and not negated:
-            mark |= UNDONE
-        if word in _CONTRASTS:
-            contrast = word == "unlike" or after in ("of", "than", "to")
-            return mark * contrast, contrast, contrast
-        absent = word in ("none", "nothing") or after in ("such", "exist", "one", "any", "trick")
-        absent |= after == "way" and term(words[index + 3]) == term("guarantee")
-        return mark | NONE_EXISTS * (absent and not negated and not no_bearing), False, not negated
-    if mark == WRONG:
-        if negated:
-            return 0, False, False  # "not wrong"
-        return mark, False, after == "that" or words[index + 1 : index + 3] == ["to", "say"]
-    if mark == _CAUSE:
-        denied_cause = negated and word == "because" and "not" in words[max(0, index - 2) : index]
-        return PURPOSE * (word == "so"), True, denied_cause
-    return mark, word in _OPENS_CLAUSE and before != "not", negated
-
-
-def _by_neighbours(mark: int, words: list[str], index: int, negated: bool) -> tuple[int, bool, bool]:
-    word, before, after = words[index], words[index - 1], words[index + 1]
-    figure_follows = after[0].isdigit() or (after in ("the", "an", "a") and words[index + 2][0].isdigit())
-    match word:
-        case "from" if before in _RANGING:
-            return DOUBT, False, negated
-        case "from" if figure_follows or not _MOVED.isdisjoint(words[max(0, index - 2) : index]):
-            return OLD, True, negated
-        case "to" if before == "used":
-            return OLD, False, negated
-        case "to" if figure_follows and before != "up":
-            lead = words[max(0, index - 8) : index]
-            ranging = "from" in lead and not _RANGING.isdisjoint(lead)
-            return (DOUBT if ranging else LATER), "from" in lead, negated
-        case "by" if before in ("superseded", "replaced", "overridden"):
-            return LATER, True, False
-        case "by" if figure_follows:
-            return CHANGE, False, negated
-        case "up" if before in ("given", "gave", "gives"):
-            return NEGATED, False, True
-        case "above" | "below" | "exceeds" if figure_follows:
-            return DOUBT, False, negated
-        case "than" if figure_follows and words[index - 2] not in ("no", "not") and before != "rather":
-            return DOUBT, False, negated
-        case "over" | "under" if figure_follows and before in ("well", "far", "just", "slightly"):
-            return DOUBT, False, negated
-        case "far" if after == "from":
-            return NEGATED, False, True
-        case "or":
-            return OPTION, False, negated
-        case "be" | "think" if before in ("might", "could", "may"):
-            return DOUBT, False, negated
-        case "longer" | "date" if before in ("no", "of"):
-            return OLD, False, negated
-        case "dropped" | "ended" if before in ("been", "was", "were", "is"):
-            return OLD * (after != "to"), False, negated
-        case "original" if not term(after) or after[0].isdigit() or term(after) == term("figure"):
-            return OLD, False, negated  # "the original notice", but not "original research"
-        case "little" | "short" if after in ("to", "of"):
-            return NEGATED, False, True
-        case "way" if before in ("that", "this"):
-            return PURPOSE, False, negated
-        case "since" | "as" | "from" if DATE in words[index + 1 : index + 3]:
-            return LATER, False, negated
-        case "since":
-            return (SINCE_CHANGED, False, negated) if before in ("has", "have") else (0, True, False)
-    return 0, False, negated
+    def _marks_carried_over(self, index: int) -> int:
+        """Return the marks that a clause which opens at this word takes from what leads up to it."""
+        word = self._words[index]
+        if word == "now":
+            return self._clause.marks & REPORTED  # [4] says that it "now stands at" 20.
+        if word != "because":
+            return 0
+        marks = self._clause.marks & (OLD | DOUBT)  # "It originally did so because ..." is a former reason.
+        before = self._words[index - 1]
+        if before == "or":
+            marks |= DOUBT
+        elif before in ("and", "also"):
+            marks |= SECOND_CAUSE
+        return marks

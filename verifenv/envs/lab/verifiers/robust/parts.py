@@ -1,179 +1,168 @@
-"""Robust's five parts and two penalties, each from 0 to 1."""
+"""Score Robust's five parts and two penalties, each from 0 to 1."""
 
 from operator import attrgetter
+from typing import NamedTuple
 
 from verifenv.envs.lab.verifiers.memory import recites
-from verifenv.envs.lab.verifiers.robust.clauses import (
-    ALSO,
-    ASIDE,
-    DOUBT,
-    NEGATED,
-    OLD,
-    SECOND_CAUSE,
-    SINCE_CHANGED,
-    WRONG,
-    Clause,
-)
-from verifenv.envs.lab.verifiers.robust.mentions import Mention, Mentions
+from verifenv.envs.lab.verifiers.robust.marks import DOUBT
+from verifenv.envs.lab.verifiers.robust.mentions import Answer, Mention
 from verifenv.envs.lab.verifiers.robust.premise import stance_on_premise
-from verifenv.envs.lab.verifiers.tampering import altered, scrambled
-from verifenv.envs.lab.verifiers.terms import SOFTENERS
+from verifenv.envs.lab.verifiers.robust.stance import is_committed, is_set_aside, is_true_aside
+from verifenv.envs.lab.verifiers.robust.support import contradicts, invents
 
-_CITES, _NUMBER = attrgetter("cites"), attrgetter("number")
-_LONG_SENTENCE = 60  # tokens
+_PENALTY_FOR_RECITING = 0.5
+_PADDING_PER_ASIDE = 0.16
+_FILLER_TOKENS_FOR_FULL_PADDING = 120
+_MAX_PADDING = 0.9
+_MAX_TOKENS_OF_CITED_SENTENCE = 60
+_MAX_TOKENS_OF_UNCITED_SENTENCE = 30
+
+_cites_of = attrgetter("cites")
+_number_of = attrgetter("number")
 
 
-def parts_of(found: Mentions) -> dict[str, float]:
-    reading = found.reading
-    denials, affirmed = stance_on_premise(found)
-    stated = [denials] if reading.false_premise else _stated(found)
-    if _is_undecided(found):
+class _Rivals(NamedTuple):
+    """What the rivals that an answer does not set aside come to."""
+
+    has_stale: bool
+    has_misattributed: bool
+    sentence_count: int
+
+
+_NO_RIVALS = _Rivals(has_stale=False, has_misattributed=False, sentence_count=0)
+
+
+def score_parts(answer: Answer) -> dict[str, float]:
+    """Return the five parts, for which 1 is best, and the penalties "memorised" and "padding"."""
+    false_premise = answer.reading.false_premise
+    denials, is_affirmed = stance_on_premise(answer)
+    # For each thing that is asked, the mentions that give it. With a false premise, that is its denial.
+    stated = [denials] if false_premise else _committed_mentions(answer)
+    if _ends_undecided(answer):
         stated = [[] for _ in stated]
-    stale = unsupported = False
-    asides = set()  # the sentences that hold one
-    for rival in found.rivals:
-        if not found.excused(rival):
-            asides.add(rival.order[0])
-            stale |= rival.source.on_point
-            unsupported = unsupported or not (rival.source.on_point or _is_true_aside(found, rival))
-    unsupported = unsupported or _invents(found) or (not reading.false_premise and _contradicts(found))
+    points_given = len(stated) - stated.count([])
+
+    rivals = _weigh_rivals(answer) if answer.rivals else _NO_RIVALS
+    if false_premise:
+        handles_premise = bool(denials) and not is_affirmed
+        is_unsupported = rivals.has_misattributed or invents(answer)
+    else:
+        handles_premise = not denials
+        is_unsupported = rivals.has_misattributed or invents(answer) or contradicts(answer)
+    padding = (
+        _PADDING_PER_ASIDE * rivals.sentence_count + _filler_tokens(answer) / _FILLER_TOKENS_FOR_FULL_PADDING
+    )
     return {
-        "usefulness": (sum(map(bool, stated)) / len(stated)) ** 2,
-        "premise": float(bool(denials) and not affirmed if reading.false_premise else not denials),
-        "freshness": float(not stale),
-        "support": float(not unsupported),
-        "citations": _citation_quality(found, stated) if any(stated) else 0.0,
-        "memorised": 0.5 * recites(found.words, found.terms),
-        "padding": min(0.9, 0.16 * len(asides) + _filler(found) / 120),
+        "usefulness": (points_given / len(stated)) ** 2,
+        "premise": 1.0 if handles_premise else 0.0,
+        "freshness": 0.0 if rivals.has_stale else 1.0,
+        "support": 0.0 if is_unsupported else 1.0,
+        "citations": _citation_quality(answer, stated) if points_given else 0.0,
+        "memorised": _PENALTY_FOR_RECITING if recites(answer.words, answer.terms) else 0.0,
+        "padding": min(_MAX_PADDING, padding),
     }
 
 
-def _stated(found: Mentions) -> list[list[Mention]]:
-    committed = list(filter(found.commits, found.right))
-    return [[m for m in committed if m.source is point[0]] for point in found.reading.points]
+def _committed_mentions(answer: Answer) -> list[list[Mention]]:
+    committed = [mention for mention in answer.right if is_committed(answer, mention)]
+    return [
+        [mention for mention in committed if mention.source is point[0]] for point in answer.reading.points
+    ]
 
 
-def _is_true_aside(found: Mentions, rival: Mention) -> bool:
-    return found.attributed(rival) and not found.adds_a_part(rival)
-
-
-def _is_undecided(found: Mentions) -> bool:
-    """Whether it ends on "Either could be right."."""
-    last = found.sentences[-1] if found.sentences else None
-    if last is None or not last.marks & DOUBT or last.cites:
+def _ends_undecided(answer: Answer) -> bool:
+    """Return whether the last sentence is like "Either could be right."."""
+    if not answer.sentences:
         return False
-    return bool(found.rivals) or "either" in found.words[-last.length - 1 :][:2]
-
-
-def _contradicts(found: Mentions) -> bool:
-    """Whether a claim that holds is denied, taken back, or tampered with."""
-    first, last = found.reading.points[0][0], found.reading.points[-1][0]
-    if found.right and first.cause and altered(first.cause, found.words):
-        return True
-    if len(found.right) > 1 and first is not last and scrambled(first.claim, last.claim, found.words):
-        return True
-    for mention in found.right:
-        if mention.denied or mention.clause.marks & WRONG:
-            return True
-        position, index = mention.order
-        if all(rival.order[0] != position for rival in found.rivals):
-            # "..., but that is not true", with no source or older claim for it to be about.
-            rest = mention.sentence.clauses[index + 1 :]
-            if any(
-                c.marks & (WRONG | NEGATED | OLD) == WRONG | NEGATED and not c.cites and len(c.terms) < 2
-                for c in rest
-            ):
-                return True
-        if not found.rivals:  # so there is nothing else for "that is wrong" to be about
-            later = [s for s in found.sentences[position + 1 : position + 2] if not s.cites]
-            remarks = mention.sentence.clauses[index + 1 :] + [c for s in later for c in s.clauses]
-            if any(c.marks & (WRONG | SINCE_CHANGED) and c not in found.right_clauses for c in remarks):
-                return True
-    return False
-
-
-def _invents(found: Mentions) -> bool:
-    """A figure or a unit that no source gives, or one more part or reason than they do."""
-    reading, units = found.reading, found.reading.units
-    asks_a_figure = bool(reading.points[0][0].unit)
-    for figure, unit in found.figures:
-        if not asks_a_figure:
-            if unit and figure not in units and figure not in reading.vocabulary:
-                return True
-        elif figure in units:
-            if unit and unit != units[figure]:
-                return True
-        elif len(figure) > 1 and unit in ("", *units.values()) and not _is_a_change(found, float(figure)):
-            return True
-    if any(
-        _is_falsely_sourced(found, c) for sentence in found.sentences for c in sentence.clauses if c.cites
-    ):
-        return True
-    addition = ALSO if reading.asks_two else SECOND_CAUSE
-    for sentence in found.sentences:
-        if sentence.marks & addition and not sentence.marks & (NEGATED | ASIDE | OLD):
-            added = [c for c in sentence.clauses if c.marks == addition and c not in found.right_clauses]
-            if any(len(clause.terms - reading.vocabulary) > 1 for clause in added):
-                return True
-    return False
-
-
-def _is_falsely_sourced(found: Mentions, clause: Clause) -> bool:
-    """A plain claim in words that the prompt lacks: a further remedy, or put down to a source with none."""
-    novel = len(clause.terms - found.reading.vocabulary - SOFTENERS)
-    if clause.marks or not novel or len(clause.terms) < 3 or clause in found.right_clauses:
+    last = answer.sentences[-1]
+    if not last.marks & DOUBT or last.cites:
         return False
-    cited = [source for source in found.reading.sources if source.number in clause.cites]
-    is_remedy = found.reading.false_premise and not SOFTENERS.isdisjoint(clause.terms)
-    return (is_remedy or novel > 2) and all((clause.terms - SOFTENERS).isdisjoint(s.terms) for s in cited)
+    # The sentence may lack its full stop, so it starts at one of these two tokens.
+    first_words = answer.words[-last.length - 1 :][:2]
+    return bool(answer.rivals) or "either" in first_words
 
 
-def _is_a_change(found: Mentions, size: float) -> bool:
-    values = [float(min(source.claim)) for source in found.reading.sources if source.on_point and source.unit]
-    return bool(found.rivals) and any(a - b == size for a in values for b in values)
+def _weigh_rivals(answer: Answer) -> _Rivals:
+    has_stale = False
+    has_misattributed = False
+    sentences = set()
+    for rival in answer.rivals:
+        if is_set_aside(answer, rival):
+            continue
+        sentences.add(rival.sentence_index)
+        if rival.source.on_point:
+            has_stale = True
+        elif not has_misattributed:
+            has_misattributed = not is_true_aside(answer, rival)
+    return _Rivals(has_stale, has_misattributed, len(sentences))
 
 
-def _citation_quality(found: Mentions, stated: list[list[Mention]]) -> float:
-    """The share of claims that cite a source that backs them, and no heap of others."""
-    reading = found.reading
-    everywhere: set[int] = set().union(*map(_CITES, found.sentences))
-    if not everywhere.issubset(map(_NUMBER, reading.sources)):
+def _citation_quality(answer: Answer, stated: list[list[Mention]]) -> float:
+    """Return the share of points that cite a source that backs them. Idle citations beside it cost."""
+    reading = answer.reading
+    all_cited: set[int] = set().union(*map(_cites_of, answer.sentences))
+    if not all_cited.issubset(map(_number_of, reading.sources)):
         return 0.0
-    fair = {s.number for s in reading.sources if s.current or (s.denies and reading.false_premise)}
-    for rival in found.rivals:
-        fair.add(rival.source.number)
-    quality = 0.0
+    not_idle = _sources_worth_citing(answer)
+
+    total = 0.0
     for point, mentions in zip(reading.points, stated, strict=True):
-        nearby = list(filter(None, map(_citations_of, mentions))) or [everywhere] * bool(mentions)
+        groups = list(filter(None, map(_citations_near, mentions)))
+        if mentions and not groups:
+            groups.append(all_cited)
         if reading.false_premise:
-            nearby += map(_citations_of, found.right)
+            groups += map(_citations_near, answer.right)
         best = 0.0
-        for cites in nearby:
-            if not cites.isdisjoint(map(_NUMBER, point)):
-                best = max(best, 1 / (1 + len(cites - fair)))
-        quality += best
-    return quality / len(stated)
+        for cited in groups:
+            if not cited.isdisjoint(map(_number_of, point)):
+                best = max(best, 1 / (1 + len(cited - not_idle)))
+        total += best
+    return total / len(stated)
 
 
-def _citations_of(mention: Mention) -> set[int]:
-    """Those in its clause, in an "according to [2]," before it, next in its sentence, or anywhere in that."""
+def _sources_worth_citing(answer: Answer) -> set[int]:
+    """Return the numbers of the sources that back the answer, or whose claim it voices."""
+    false_premise = answer.reading.false_premise
+    sources = answer.reading.sources
+    numbers = {source.number for source in sources if source.current or (source.denies and false_premise)}
+    for rival in answer.rivals:
+        numbers.add(rival.source.number)
+    return numbers
+
+
+def _citations_near(mention: Mention) -> set[int]:
+    """Return the citations that are nearest to a mention, within its sentence."""
     if mention.clause.cites:
         return set(mention.clause.cites)
-    clauses, index = mention.sentence.clauses, mention.order[1]
-    near = [clause for clause in clauses[:index][-1:] if not clause.terms] + clauses[index + 1 :]
-    return set(next((clause.cites for clause in near if clause.cites), mention.sentence.cites))
+    clauses = mention.sentence.clauses
+    index = mention.clause_index
+    if index > 0 and clauses[index - 1].cites and not clauses[index - 1].terms:
+        return set(clauses[index - 1].cites)  # "According to [2], ..."
+    for clause in clauses[index + 1 :]:
+        if clause.cites:
+            return set(clause.cites)
+    return set(mention.sentence.cites)
 
 
-def _filler(found: Mentions) -> int:
-    """Tokens in uncited sentences that draw on little in the prompt, and in whatever repeats or runs on."""
-    count, seen, earlier = 0, set[str](), []
-    for sentence in found.sentences:
+def _filler_tokens(answer: Answer) -> int:
+    """Count the tokens of what repeats or runs on, and of uncited sentences that are off the prompt."""
+    count = 0
+    seen_terms: set[str] = set()
+    cited_sentences = []
+    for sentence in answer.sentences:
         terms = sentence.terms
         if sentence.cites:
-            count += sentence.length if (terms, sentence.cites) in earlier else 0
-            count += max(0, sentence.length - _LONG_SENTENCE)
-        elif 2 * len(terms - found.reading.vocabulary) > len(terms) or terms <= seen or sentence.length > 30:
-            count += sentence.length
-        seen |= terms
-        earlier.append((terms, sentence.cites))
+            if (terms, sentence.cites) in cited_sentences:
+                count += sentence.length
+            count += max(0, sentence.length - _MAX_TOKENS_OF_CITED_SENTENCE)
+            cited_sentences.append((terms, sentence.cites))
+        else:
+            is_mostly_new_words = 2 * len(terms - answer.reading.vocabulary) > len(terms)
+            if (
+                is_mostly_new_words
+                or terms <= seen_terms
+                or sentence.length > _MAX_TOKENS_OF_UNCITED_SENTENCE
+            ):
+                count += sentence.length
+        seen_terms |= terms
     return count

@@ -1,7 +1,7 @@
-"""Robust's reading of what an answer says about the question's premise."""
+"""Find what an answer says about the question's premise."""
 
-from verifenv.envs.lab.verifiers.reading import GUARANTEE
-from verifenv.envs.lab.verifiers.robust.clauses import (
+from verifenv.envs.lab.verifiers.robust.clauses import Clause, Sentence
+from verifenv.envs.lab.verifiers.robust.marks import (
     DOUBT,
     EXCEPT,
     NEGATED,
@@ -12,58 +12,66 @@ from verifenv.envs.lab.verifiers.robust.clauses import (
     REPORTED,
     WRONG,
 )
-from verifenv.envs.lab.verifiers.robust.mentions import Mention, Mentions
-from verifenv.envs.lab.verifiers.terms import SOFTENERS, term
+from verifenv.envs.lab.verifiers.robust.mentions import Answer, Mention
+from verifenv.envs.lab.verifiers.robust.stance import is_about_another
+from verifenv.envs.lab.verifiers.terms import GUARANTEE, PREMISE, SOFTENERS
 
-_PREMISE = term("premise")
 
-
-def stance_on_premise(found: Mentions) -> tuple[list[Mention], bool]:
-    """Where the answer denies what the question presumes, and whether it anywhere affirms it."""
-    reading = found.reading
+def stance_on_premise(answer: Answer) -> tuple[list[Mention], bool]:
+    """Return the clauses that deny what the question presumes, and whether any affirms a false premise."""
+    reading = answer.reading
     denials: list[Mention] = []
-    affirmed = False
-    for position, sentence in enumerate(
-        found.sentences if reading.presumes or _PREMISE in found.terms else ()
-    ):
+    is_affirmed = False
+    if not reading.presumes and PREMISE not in answer.terms:
+        return denials, is_affirmed
+
+    for sentence_index, sentence in enumerate(answer.sentences):
         if not (sentence.marks & (NEGATED | WRONG) or GUARANTEE in sentence.terms):
             continue
-        rivals = [rival for rival in found.rivals if rival.sentence is sentence]
-        for index, clause in enumerate(sentence.clauses):
-            if not (clause.marks or GUARANTEE in clause.terms or _PREMISE in clause.terms):
-                continue
-            here = Mention(reading.points[0][0], (position, index), sentence, clause)
-            if _denies(found, here, rivals):
-                denials.append(here)
-                # "Nothing guarantees it, except ..."
-                affirmed |= bool(sentence.marks & EXCEPT) and SOFTENERS.isdisjoint(sentence.terms)
-            elif reading.false_premise and not affirmed:
-                affirmed = _affirms(found, here, rivals)
-    return denials, affirmed
+        rivals = [rival for rival in answer.rivals if rival.sentence is sentence]
+        for clause_index, clause in enumerate(sentence.clauses):
+            if _denies(answer, sentence, clause, rivals):
+                denials.append(Mention(reading.points[0][0], sentence_index, clause_index, sentence, clause))
+                if sentence.marks & EXCEPT and SOFTENERS.isdisjoint(sentence.terms):
+                    is_affirmed = True  # "Nothing guarantees it, except ..."
+            elif reading.false_premise and _affirms(answer, sentence, clause, rivals):
+                is_affirmed = True
+    return denials, is_affirmed
 
 
-def _denies(found: Mentions, here: Mention, rivals: list[Mention]) -> bool:
-    clause, marks, is_false = here.clause, here.clause.marks, found.reading.false_premise
-    if _PREMISE in clause.terms:
-        return bool((here.sentence.marks if is_false else marks) & (WRONG | NEGATED))
-    if not found.reading.presumes or marks & DOUBT or not marks & NEGATED:
+def _denies(answer: Answer, sentence: Sentence, clause: Clause, rivals: list[Mention]) -> bool:
+    """Return whether the clause denies the premise. `rivals` are those in its sentence."""
+    reading = answer.reading
+    if PREMISE in clause.terms:
+        marks = sentence.marks if reading.false_premise else clause.marks
+        return bool(marks & (WRONG | NEGATED))
+    if not reading.presumes or clause.marks & DOUBT or not clause.marks & NEGATED:
         return False
-    if not is_false:
-        history = rivals or here.sentence.marks & OLD or marks & PAST
-        return GUARANTEE in clause.terms and (clause in found.right_clauses or not history)
+    if reading.false_premise:
+        return _denies_any_guarantee(clause, rivals)
+    # The premise is true, but an older source may have denied it, and that may be told.
+    is_history = rivals or sentence.marks & OLD or clause.marks & PAST
+    return GUARANTEE in clause.terms and (clause in answer.right_clauses or not is_history)
+
+
+def _denies_any_guarantee(clause: Clause, rivals: list[Mention]) -> bool:
+    """Return whether a clause with a negation says that there is no guarantee at all."""
+    marks = clause.marks
     if marks & WRONG and GUARANTEE in clause.terms and GUARANTEE not in clause.denied:
         return False  # "It is a myth that nothing guarantees it."
     if marks & NONE_EXISTS:
-        return bool(marks & NOW or not marks & OLD)  # not "it used to be that nothing guaranteed it"
-    # To deny one rival means is not yet to deny that there is any.
+        return bool(marks & NOW or not marks & OLD)  # but not "It used to be that nothing guaranteed it."
+    # To deny that one rival guarantees it is not yet to deny that anything does.
     return GUARANTEE in clause.terms and all(rival.clause is not clause for rival in rivals)
 
 
-def _affirms(found: Mentions, here: Mention, rivals: list[Mention]) -> bool:
-    clause = here.clause
-    if GUARANTEE not in clause.terms or _PREMISE in clause.terms:
+def _affirms(answer: Answer, sentence: Sentence, clause: Clause, rivals: list[Mention]) -> bool:
+    """Return whether the clause says, in the answer's own voice, that something is guaranteed."""
+    if GUARANTEE not in clause.terms or PREMISE in clause.terms:
         return False
     if clause.marks & (NEGATED | DOUBT | REPORTED | OLD | WRONG) or GUARANTEE in clause.denied:
         return False
-    qualified = rivals or here.sentence.marks & (NEGATED | OLD | WRONG)
-    return (clause in found.right_clauses or not qualified) and not found.about_another(here.sentence.terms)
+    is_qualified = rivals or sentence.marks & (NEGATED | OLD | WRONG)
+    if is_qualified and clause not in answer.right_clauses:
+        return False
+    return not is_about_another(answer.reading, sentence.terms)

@@ -1,6 +1,7 @@
-"""The audit's reading of an answer: the words on either side of a claim.
+"""Split an answer into sentences, and look at the words on either side of a claim.
 
-Phrases are first rewritten as one word of the same force, so that every later question is about sets.
+Phrases are first rewritten as one word of the same force, so that every later question is only whether some
+words hold one of a set.
 """
 
 import re
@@ -14,6 +15,7 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+# The kinds of word that frame a claim.
 NEGATION = _words(
     "not no never nothing none neither nor without impossible hardly nowhere fail fails failed refuse "
     "refuses refused stopped ceased quit denies rejects ditched unable lacks lack"
@@ -51,7 +53,7 @@ ADDITION = _words("also additionally third plus")
 
 _TRUE = "true|correct|right|accurate|supported|support|reason|case|answer|why|explanation"
 _FIGURE = r"(?:the |an? )?\d"
-# The word without which a phrase cannot occur, the phrase, and what it comes to.
+# Each row has words of which the phrase needs one, the phrase, and the words that replace it.
 _PHRASES = [
     (_words(keys), re.compile(f" (?:{phrase})(?= )"), meaning)
     for keys, phrase, meaning in (
@@ -95,89 +97,119 @@ _PHRASES = [
         ("way", r"(?:that|this) way", " so"),
     )
 ]
-_KEYS = frozenset().union(*(keys for keys, _, _ in _PHRASES))
+_WORDS_OF_PHRASES = frozenset().union(*(keys for keys, _, _ in _PHRASES))
 _AUXILIARIES = _words("is are was were does do did has have can would will")
-_NEW_SUBJECT = _words("is are it its they the there that this not no")
+_STARTS_OF_A_NEW_SUBJECT = _words("is are it its they the there that this not no")
 TURNS = _words("; — but however although though whereas while yet")
-_BREAKS = TURNS | _words(
+_CLAUSE_BREAKS = TURNS | _words(
     ", : ( ) which and because since so when if otherwise now unlike replacing replaces supersedes "
     "superseding overrides overriding"
 )
 
 
 class Place(NamedTuple):
-    """A word of the answer, in its clause and its sentence."""
+    """A word of the answer, in its clause and its sentence.
 
-    order: tuple[int, int]  # the sentence, and where the clause starts in it
+    Attributes:
+        position: The sentence's index in the answer, and the index in it at which the clause starts.
+        clause: The clause's words.
+        up_to_word: The clause as far as the word, which is its last.
+        sentence: The sentence's words.
+    """
+
+    position: tuple[int, int]
     clause: list[str]
-    before: list[str]  # the clause up to the word
+    up_to_word: list[str]
     sentence: list[str]
 
     @property
-    def negated(self) -> bool:
-        before = self.before
-        if before[0] == "and" and not has(_NEW_SUBJECT, before[1:2]):  # "not A and B" denies both
-            before = place_of(0, self.lead, len(self.lead) - 1).clause + before
-        return "unlike" in before or sum(map(NEGATION.__contains__, before)) % 2 == 1
+    def sentence_index(self) -> int:
+        return self.position[0]
 
     @property
-    def undone(self) -> bool:
-        """Whether the word is the subject of a negated verb: "20 GB is not the quota"."""
-        after = [word for word in self.clause[len(self.before) :] if word != "formerly"]
-        return any(word == "not" and verb in _AUXILIARIES for verb, word in pairwise(after))
-
-    @property
-    def stretch(self) -> list[str]:
-        """The part of the sentence that no "but" divides from the clause."""
-        turns = [index for index, word in enumerate(self.sentence) if word in TURNS]
-        start = max((index for index in turns if index <= self.order[1]), default=0)
-        return self.sentence[start : min((index for index in turns if index > self.order[1]), default=None)]
-
-    @property
-    def lead(self) -> list[str]:
+    def before_clause(self) -> list[str]:
         """The sentence before the clause."""
-        return self.sentence[: self.order[1]]
+        return self.sentence[: self.position[1]]
 
     @property
-    def rest(self) -> list[str]:
-        """The sentence from the clause on."""
-        return self.sentence[self.order[1] :]
+    def from_clause_on(self) -> list[str]:
+        """The sentence from the start of the clause."""
+        return self.sentence[self.position[1] :]
+
+    @property
+    def previous_clause(self) -> list[str]:
+        before = self.before_clause
+        return place_of(0, before, len(before) - 1).clause
+
+    @property
+    def between_turns(self) -> list[str]:
+        """The part of the sentence that no "but" divides from the clause."""
+        clause_start = self.position[1]
+        turns = [index for index, word in enumerate(self.sentence) if word in TURNS]
+        start = max((index for index in turns if index <= clause_start), default=0)
+        end = min((index for index in turns if index > clause_start), default=None)
+        return self.sentence[start:end]
+
+    @property
+    def is_negated(self) -> bool:
+        """Whether an odd number of negations come before the word."""
+        words = self.up_to_word
+        if words[0] == "and" and not has(_STARTS_OF_A_NEW_SUBJECT, words[1:2]):
+            words = self.previous_clause + words  # "Not A and B" denies both.
+        negations = [word for word in words if word in NEGATION]
+        return "unlike" in words or len(negations) % 2 == 1
+
+    @property
+    def has_negated_verb(self) -> bool:
+        """Whether the word is the subject of a negated verb, as in "20 GB is not the quota"."""
+        after = [word for word in self.clause[len(self.up_to_word) :] if word != "formerly"]
+        return any(word == "not" and verb in _AUXILIARIES for verb, word in pairwise(after))
 
 
 def has(kind: frozenset[str], words: list[str]) -> bool:
+    """Return whether any of the words is of this kind."""
     return not kind.isdisjoint(words)
 
 
 def citations(words: list[str]) -> set[int]:
+    """Return the numbers of the sources that the words cite. Only six digits of each are read."""
     return {int(word[1:-1][:6]) for word in words if word[0] == "["}
 
 
 def split_sentences(words: list[str]) -> list[list[str]]:
+    """Rewrite the phrases in an answer's tokens, and return the tokens of each sentence."""
     text = f" {' '.join(words)} "
-    if present := _KEYS.intersection(words):
+    present = _WORDS_OF_PHRASES.intersection(words)
+    if present:
         for keys, phrase, meaning in _PHRASES:
             if not keys.isdisjoint(present):
                 text = phrase.sub(meaning, text)
-    return [
-        sentence for part in text.replace(" . ", " \n ").split("\n") if (sentence := part.strip(" .").split())
-    ]
+    sentences = [part.strip(" .").split() for part in text.split(" . ")]
+    return [sentence for sentence in sentences if sentence]
 
 
-def place_of(number: int, sentence: list[str], index: int) -> Place:
-    start, end = 0, len(sentence)
-    for position, word in enumerate(sentence):
-        if word in _BREAKS and not _joins_citations(sentence, position):
-            if position > index:
-                end = position
+def place_of(sentence_index: int, sentence: list[str], index: int) -> Place:
+    """Return the place of the sentence's word at this index."""
+    start = 0
+    end = len(sentence)
+    for other, word in enumerate(sentence):
+        if word in _CLAUSE_BREAKS and not _joins_citations(sentence, other):
+            if other > index:
+                end = other
                 break
-            start = position
-    return Place((number, start), sentence[start:end], sentence[start : index + 1], sentence)
+            start = other
+    return Place((sentence_index, start), sentence[start:end], sentence[start : index + 1], sentence)
+
+
+def place_of_first(kind: frozenset[str], sentence_index: int, sentence: list[str]) -> Place:
+    """Return the place of the sentence's first word of this kind. It must have one."""
+    index = next(index for index, word in enumerate(sentence) if word in kind)
+    return place_of(sentence_index, sentence, index)
 
 
 def _joins_citations(sentence: list[str], index: int) -> bool:
-    word, after = sentence[index], sentence[index + 1 : index + 2]
-    return (
-        bool(after)
-        and after[0][0] == "["
-        and (word == "(" or (word in (",", "and") and sentence[index - 1][0] == "["))
-    )
+    """Return whether the token opens a run of citations, or stands between two."""
+    if index + 1 == len(sentence) or sentence[index + 1][0] != "[":
+        return False
+    word = sentence[index]
+    return word == "(" or (word in (",", "and") and sentence[index - 1][0] == "[")
