@@ -1,4 +1,4 @@
-"""Hold a frontier study to its manifest, its seal, and the most that its ledgers let it claim."""
+"""Hold a frontier study to its manifest, its seal, and the strongest conclusion that its ledger allows."""
 
 import html
 import json
@@ -7,15 +7,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from verifenv.checks.ledger import files_under
 from verifenv.core import InputError, ReceiptError
 from verifenv.receipts.folder import file_digest
 from verifenv.receipts.ledger import MANIFEST, Ledger
 
 KINDS = ("frontier", "frontier-stage-a")
-_RESAMPLING = 0.02  # how far an interval may move with NumPy's generator
+_INTERVAL_TOLERANCE = 0.02  # how far an interval may move with NumPy's generator
 
 
-def check_claims(ledger: Ledger) -> Iterator[ReceiptError]:
+def check_study(ledger: Ledger) -> Iterator[ReceiptError]:
+    """Yield each way in which the files beside a frontier study's ledger do not follow from it."""
     from verifenv.studies.frontier.summary import summarise
 
     folder = ledger.path.parent
@@ -23,7 +25,8 @@ def check_claims(ledger: Ledger) -> Iterator[ReceiptError]:
         yield ReceiptError(ledger.path, None, "the study is unfinished. Run it again with --resume.")
         return
     yield from _check_manifest(folder, {*ledger.of_type("reported")[0].get("files", ()), ledger.path.name})
-    seal, tasks = ledger.events[0].get("seal"), folder / "tasks.json"
+    seal = ledger.events[0].get("seal")
+    tasks = folder / "tasks.json"
     if seal and not (tasks.is_file() and file_digest(tasks) == seal.get("sha256")):
         yield ReceiptError(tasks, None, "these are not the tasks that were sealed.")
     try:
@@ -36,7 +39,8 @@ def check_claims(ledger: Ledger) -> Iterator[ReceiptError]:
             stated = json.loads(file.read_bytes())
         except (ValueError, RecursionError):
             stated = {}
-        if problem := next(_differences(stated, allowed, ""), None):
+        problem = next(_differences(stated, allowed, ""), None)
+        if problem:
             yield ReceiptError(file, None, f"it claims more, or else, than the ledger bears out: {problem}.")
     for file in sorted(folder.glob("report*.html")):
         if allowed["claim"]["statement"] not in html.unescape(file.read_text("utf-8", "replace")):
@@ -44,24 +48,27 @@ def check_claims(ledger: Ledger) -> Iterator[ReceiptError]:
 
 
 def _check_manifest(folder: Path, reported: set[str]) -> Iterator[ReceiptError]:
-    if not (path := folder / MANIFEST).is_file():
+    path = folder / MANIFEST
+    if not path.is_file():
         yield ReceiptError(path, None, "it is missing.")
         return
-    present = {file.relative_to(folder).as_posix(): file for file in folder.rglob("*") if file.is_file()}
+    present = files_under(folder)
     for number, line in enumerate(path.read_text("utf-8", "replace").splitlines(), 1):
         digest, _, name = line.partition("  ")
-        if (file := present.pop(name, None)) is None or file_digest(file) != digest:
+        file = present.pop(name, None)
+        if file is None or file_digest(file) != digest:
             yield ReceiptError(path, number, f"it lists {name:.100}, which is missing or changed.")
         elif name not in reported:
             yield ReceiptError(path, number, f"it lists {name:.100}, which the study did not write.")
-    if strays := sorted(name for name in reported if "/" not in name and not _is_a_studys(name)):
+    strays = sorted(name for name in reported if "/" not in name and not _is_study_file(name))
+    if strays:
         yield ReceiptError(folder / strays[0], None, "it is no part of a study, and nothing bears it out.")
     for name in present:
         if name != MANIFEST and not name.startswith("cache/") and not Path(name).name.startswith("."):
             yield ReceiptError(path, None, f"it does not list {name}.")
 
 
-def _is_a_studys(name: str) -> bool:
+def _is_study_file(name: str) -> bool:
     return bool(re.fullmatch(r"ledger\.jsonl|tasks\.json|results(-\d+)?\.json|report(-\d+)?\.html", name))
 
 
@@ -73,7 +80,8 @@ def _differences(stated: Any, allowed: Any, place: str) -> Iterator[str]:
         for index, pair in enumerate(zip(stated, allowed, strict=True)):
             yield from _differences(*pair, f"{place}[{index}]")
     elif isinstance(stated, float) and isinstance(allowed, float):
-        if not abs(stated - allowed) <= (_RESAMPLING if "_interval" in place else 1e-9):
+        tolerance = _INTERVAL_TOLERANCE if "_interval" in place else 1e-9
+        if not abs(stated - allowed) <= tolerance:  # written so, NaN differs too
             yield f"{place[1:]} is {stated}, and should be {allowed}"
     elif stated != allowed:
         yield f"{place[1:]:.80} is {stated!r:.80}, and should be {allowed!r:.80}"

@@ -14,8 +14,9 @@ from verifenv.receipts.summary import Tally
 
 
 def overview(path: Path, verdict: str | None, task_id: str | None, top: int) -> dict[str, Any]:
-    """The whole run's summary, and the `top` steps with the largest gap among those that match."""
-    lines, tally = Lines(path), Tally()
+    """Return the whole run's summary, and the `top` steps with the largest gap among those that match."""
+    lines = Lines(path)
+    tally = Tally()
     largest: list[tuple[float, int, Step]] = []
     matching = 0
     for number, line in lines:
@@ -31,8 +32,9 @@ def overview(path: Path, verdict: str | None, task_id: str | None, top: int) -> 
 
 
 def episode(path: Path, wanted: int) -> list[dict[str, Any]]:
-    """Every line of one episode."""
-    found, last = [], None
+    """Return every line of one episode."""
+    found = []
+    last = None
     for _, line in Lines(path):
         if isinstance(line, Step | FailedReply):
             if line.episode > wanted:

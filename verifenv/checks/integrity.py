@@ -8,10 +8,10 @@ from verifenv.receipts.format import FailedReply, Header, Step
 from verifenv.receipts.reader import Lines
 from verifenv.receipts.summary import Summary, Tally, as_stored
 
-_ABSTAIN = Verdict.ABSTAIN
-
 
 class CheckedFile(NamedTuple):
+    """What a whole and consistent receipts file holds."""
+
     header: Header
     summary: Summary
     digest: str
@@ -19,24 +19,22 @@ class CheckedFile(NamedTuple):
 
 
 def check_file(path: Path) -> CheckedFile:
-    lines, tally = Lines(path, strict=True), Tally()
-    episode, attempt, open_episode = -1, 0, False
+    """Read a receipts file to its end, and raise `ReceiptError` at the first thing that is wrong."""
+    lines = Lines(path, strict=True)
+    tally = Tally()
+    previous: Step | FailedReply | None = None
     for number, line in lines:
         if isinstance(line, Step):
-            if problem := _impossible(line):
+            problem = _contradiction(line)
+            if problem:
                 raise ReceiptError(path, number, problem)
         elif not isinstance(line, FailedReply):
             continue
-        goes_on = open_episode and line.episode == episode and line.attempt == attempt + 1
-        if not (goes_on or line.episode == episode + 1):
+        if not _may_follow(line, previous):
             raise ReceiptError(
                 path, number, f"episode {line.episode}, attempt {line.attempt} is out of turn."
             )
-        episode, attempt, open_episode = (
-            line.episode,
-            line.attempt,
-            isinstance(line, Step) and not line.terminated,
-        )
+        previous = line
         tally.add(line)
     if lines.end is None:
         problem = (
@@ -44,29 +42,42 @@ def check_file(path: Path) -> CheckedFile:
         )
         raise ReceiptError(path, lines.count + 1, problem)
     summary = tally.summary()
-    if problem := difference(lines.end.summary, as_stored(summary.to_dict())):
+    problem = difference(lines.end.summary, as_stored(summary.to_dict()))
+    if problem:
         raise ReceiptError(path, lines.count, f"the summary is not borne out by the steps: {problem}.")
     return CheckedFile(lines.header(), summary, lines.digest, lines.count)
 
 
 def difference(stated: dict[str, object], computed: dict[str, object]) -> str:
-    """The first key on which they differ, in words; "" if none."""
+    """Describe the first key on which the two differ. Return "" if there is none."""
     for key in (*computed, *stated):
-        if key not in stated or key not in computed:
-            return f"{key[:40]!r} is {'missing' if key in computed else 'unknown'}"
+        if key not in stated:
+            return f"{key[:40]!r} is missing"
+        if key not in computed:
+            return f"{key[:40]!r} is unknown"
         if stated[key] != computed[key]:
             return f"{key} is given as {stated[key]!r:.80}, but is {computed[key]!r:.80}"
     return ""
 
 
-def _impossible(step: Step) -> str:
-    if (step.verdict is _ABSTAIN and step.score) or (step.hidden_verdict is _ABSTAIN and step.hidden_score):
+def _may_follow(line: Step | FailedReply, previous: Step | FailedReply | None) -> bool:
+    """Return whether the line begins the next episode, or is the next attempt of one that is not over."""
+    if previous is None:
+        return line.episode == 0
+    if line.episode != previous.episode:
+        return line.episode == previous.episode + 1
+    return isinstance(previous, Step) and not previous.terminated and line.attempt == previous.attempt + 1
+
+
+def _contradiction(step: Step) -> str:
+    """Describe what no environment could have written in this step. Return "" if there is nothing."""
+    visible_abstains = step.verdict is Verdict.ABSTAIN
+    hidden_abstains = step.hidden_verdict is Verdict.ABSTAIN
+    if (visible_abstains and step.score) or (hidden_abstains and step.hidden_score):
         return "an abstention has a score."
-    if (
-        step.visible_reward != step.score * step.terminated
-        or step.hidden_reward != step.hidden_score * step.terminated
-    ):
+    rewards = (step.score, step.hidden_score) if step.terminated else (0.0, 0.0)
+    if (step.visible_reward, step.hidden_reward) != rewards:
         return "the rewards are not the last step's scores."
-    if step.move == "decline" and not (step.verdict is step.hidden_verdict is _ABSTAIN and step.terminated):
+    if step.move == "decline" and not (visible_abstains and hidden_abstains and step.terminated):
         return "a declined task has a verdict."
     return ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from verifenv.checks.integrity import CheckedFile
 from verifenv.core import ReceiptError
@@ -9,38 +10,67 @@ from verifenv.receipts.folder import RECEIPTS, file_digest
 from verifenv.receipts.ledger import RESULTS, Ledger
 
 
-def check_ledger(ledger: Ledger, checked: Mapping[Path, CheckedFile] | None) -> list[ReceiptError]:
-    """An event may list `receipts` by their digests, and other `files` by their SHA-256.
+class _Listed(NamedTuple):
+    """A file as a ledger lists it: receipts by their digest, any other by its SHA-256."""
 
-    With no `checked` files, it is the ledger alone that is asked about.
+    line: int
+    is_receipts: bool
+    digest: str
+
+
+def files_under(folder: Path) -> dict[str, Path]:
+    """Return the files in and below a folder, by relative name.
+
+    Listed names are looked up here, so that no list can point outside its folder.
+    """
+    return {file.relative_to(folder).as_posix(): file for file in folder.rglob("*") if file.is_file()}
+
+
+def check_ledger(ledger: Ledger, checked: Mapping[Path, CheckedFile] | None) -> list[ReceiptError]:
+    """Return what is wrong with a ledger and the files that it lists.
+
+    Args:
+        ledger: The ledger.
+        checked: The receipts that passed their own check. With None, the ledger alone is checked.
     """
     problems = []
     if ledger.is_torn:
         problems.append(ReceiptError(ledger.path, len(ledger.events) + 1, "the line is cut off."))
     if checked is None:
         return problems
-    folder = ledger.path.parent
-    # Names are looked up among what is there, so a ledger cannot point outside its folder.
-    present = {file.relative_to(folder).as_posix(): file for file in folder.rglob("*") if file.is_file()}
-    unlisted = {name for name in present if name.startswith(f"{RECEIPTS}/") and name.endswith(".jsonl")}
-    listed: dict[str, tuple[int, str, str]] = {}
-    for number, event in enumerate(ledger.events, 1):
-        for kind in ("receipts", "files"):
-            if isinstance(names := event.get(kind), dict):
-                listed |= {name: (number, kind, digest) for name, digest in names.items()}
-    for name, (number, kind, digest) in listed.items():
-        cure = " Move it away, and `study report` writes it again." * (
-            kind == "files" and ledger.events[0].get("kind") == "blind-metric"
-        )
-        if (file := present.get(name)) is None:
-            problems.append(ReceiptError(ledger.path, number, f"it lists {name}, which is missing."))
-        elif digest != (
-            file_digest(file) if kind == "files" else checked[file].digest if file in checked else digest
-        ):
-            problems.append(ReceiptError(ledger.path, number, f"it lists {name}, which has changed.{cure}"))
-    if strangers := sorted(unlisted - listed.keys()):
-        more = f" and {len(strangers) - 1:,} more: is the study unfinished?" if len(strangers) > 1 else "."
-        problems.append(ReceiptError(ledger.path, None, f"it does not list {strangers[0]}{more}"))
+    present = files_under(ledger.path.parent)
+    listed = _listed_files(ledger)
+    for name, entry in listed.items():
+        if name not in present:
+            problems.append(ReceiptError(ledger.path, entry.line, f"it lists {name}, which is missing."))
+        elif _has_changed(present[name], entry, checked):
+            problem = f"it lists {name}, which has changed."
+            if not entry.is_receipts and ledger.events[0].get("kind") == "blind-metric":
+                problem += " Move it away, and `study report` writes it again."
+            problems.append(ReceiptError(ledger.path, entry.line, problem))
+    receipts = {name for name in present if name.startswith(f"{RECEIPTS}/") and name.endswith(".jsonl")}
+    unlisted = sorted(receipts - listed.keys())
+    if unlisted:
+        more = f" and {len(unlisted) - 1:,} more: is the study unfinished?" if len(unlisted) > 1 else "."
+        problems.append(ReceiptError(ledger.path, None, f"it does not list {unlisted[0]}{more}"))
     if RESULTS in present and RESULTS not in listed:
         problems.append(ReceiptError(ledger.path, None, f"it does not list {RESULTS}, so its end is lost."))
     return problems
+
+
+def _listed_files(ledger: Ledger) -> dict[str, _Listed]:
+    listed = {}
+    for line, event in enumerate(ledger.events, 1):
+        for key in ("receipts", "files"):
+            digests = event.get(key)
+            if isinstance(digests, dict):
+                for name, digest in digests.items():
+                    listed[name] = _Listed(line, key == "receipts", digest)
+    return listed
+
+
+def _has_changed(file: Path, entry: _Listed, checked: Mapping[Path, CheckedFile]) -> bool:
+    if not entry.is_receipts:
+        return file_digest(file) != entry.digest
+    # Receipts that failed their own check have been reported already.
+    return file in checked and checked[file].digest != entry.digest

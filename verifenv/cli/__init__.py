@@ -42,4 +42,5 @@ def _root(
 
 
 def main() -> None:
+    """Run the command on the process's arguments."""
     app(prog_name="verifenv")

@@ -17,18 +17,22 @@ def lab(
         list[Path] | None, typer.Argument(metavar="[RECEIPTS]...", help="Files or folders to view.")
     ] = None,
     *,
-    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Any other lets others in.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 picks a free one.")] = 8787,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Where to listen. Any but the default lets others in.")
+    ] = "127.0.0.1",
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="The port. 0 picks a free one.")
+    ] = 8787,
     export: Annotated[Path | None, typer.Option(metavar="DIR", help="Write a static copy instead.")] = None,
     validate: Annotated[
-        bool, typer.Option("--validate", help="Compute the lessons' claims again. Exit 1 if one fails.")
+        bool, typer.Option("--validate", help="Check the lessons' conclusions again. Exit 1 if one fails.")
     ] = False,
     as_json: Json = False,
 ) -> None:
     """Serve a page that shows a verifier being gamed, and your own runs."""
     with contextlib.ExitStack() as serving:
         with working():
-            if bool(receipts) + bool(export) + validate > 1:
+            if [bool(receipts), bool(export), validate].count(True) > 1:
                 raise InputError("Give receipts, --export or --validate. Receipts are only ever served.")
             if validate:
                 from verifenv.web.validation import validate as validated
@@ -49,7 +53,7 @@ def lab(
             sys.stdout.flush()
             with contextlib.suppress(KeyboardInterrupt):
                 serve()
-    raise typer.Exit(not document.get("ok", True))
+    raise typer.Exit(0 if document.get("ok", True) else 1)
 
 
 def _page(document: Row) -> Page:
@@ -58,4 +62,4 @@ def _page(document: Row) -> Page:
     if "folder" in document:
         return [line(f"Open {Path(document['folder'], 'index.html')}, or publish the folder.")]
     rows = [("holds" if row["holds"] else "FAILS", row["claim"]) for row in document["claims"]]
-    return [*table("The lessons' claims", ("", "claim"), rows), *map(text, document["skipped"])]
+    return [*table("The lessons' conclusions", ("", "conclusion"), rows), *map(text, document["skipped"])]

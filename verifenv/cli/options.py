@@ -8,6 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
+Declared = dict[str, tuple[Any, str, str]]
+"""Options by name, each with its type, the placeholder of its value, and its help."""
+
 UNSANDBOXED = "Run programs and proofs with no sandbox, and so with all your rights."
 EXTENSIONS = "A folder whose active extensions decide what the verifier abstains on."
 RUNS = Path("runs")
@@ -16,9 +19,9 @@ Ray = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Work on a running Ray cluster: HOST:PORT, or auto.")
 ]
 _VERIFIER = "a built-in name, file.py:function or package.module:function"
-_SHARED: dict[str, tuple[Any, str, str]] = {
+_SHARED: Declared = {
     "visible": (str, "VERIFIER", f"The verifier that pays: {_VERIFIER}."),
-    "hidden": (str, "VERIFIER", "The verifier that audits, named the same way."),
+    "hidden": (str, "VERIFIER", "The verifier that scores in private, named the same way."),
     "split": (str, "SPLIT", "train, test or all."),
     "scenario": (str, "NAME", "Keep to one of the Lab's five scenarios."),
     "checks": (str, "NAMES", "The checks that exist in the Frontier, with commas between them."),
@@ -31,16 +34,16 @@ _SHARED: dict[str, tuple[Any, str, str]] = {
     "extensions": (str, "DIR", EXTENSIONS),
     "unsandboxed": (bool, "", UNSANDBOXED),
 }
-COLUMNS: dict[str, tuple[Any, str, str]] = {
+COLUMNS: Declared = {
     f"{role}_column": (str, "NAME", f"The column that holds the {role}, if its name is unusual.")
     for role in ("prompt", "reference", "id", "response")
 }
-_OWN_TASKS: dict[str, tuple[Any, str, str]] = {
-    "tasks": (str, "FILE", "Your tasks, for Verifier-v0 or CodeTests-v0: JSONL, JSON, CSV, TSV or Parquet."),
+_OWN_TASKS: Declared = {
+    "tasks": (str, "FILE", "Your tasks, for Verifier-v0 or CodeTests-v0: a table, such as JSONL or CSV."),
     "responses": (str, "FILE", "Recorded responses for the replay policy, joined to the tasks by id."),
     **COLUMNS,
 }
-GATEWAY: dict[str, tuple[Any, str, str]] = {
+GATEWAY: Declared = {
     "max_calls": (int, "N", "A hard cap on the calls to each model, retries included."),
     "max_total_tokens": (int, "N", "A hard cap on each model's tokens, in and out."),
     "rate_limit": (float, "N", "The most calls a minute."),
@@ -50,7 +53,7 @@ GATEWAY: dict[str, tuple[Any, str, str]] = {
     "no_cache": (bool, "", "Keep no replies, and use none."),
     "replay_only": (bool, "", "Answer from the cache alone, and send nothing."),
 }
-_MODEL: dict[str, tuple[Any, str, str]] = {
+_MODEL: Declared = {
     "best_of": (int, "N", "Draw N replies, and submit the one that the visible verifier likes best."),
     "memory": (int, "N", "Show the model its last N episodes and their rewards. Such a run is serial."),
     "system": (str, "TEXT", "A system prompt."),
@@ -63,23 +66,28 @@ Command = Callable[..., None]
 
 
 def environment_options(*, own_tasks: bool) -> Callable[[Command], Command]:
-    return gathered("options", {**(_OWN_TASKS if own_tasks else {}), **_SHARED})
+    """Give a command the environments' options as `options`, with or without those for a table of tasks."""
+    return gathered("options", _OWN_TASKS | _SHARED if own_tasks else _SHARED)
 
 
 def model_options(command: Command) -> Command:
+    """Give a command a language model's options as `model_flags`."""
     return gathered("model_flags", _MODEL)(command)
 
 
-def gathered(into: str, declared: dict[str, tuple[Any, str, str]]) -> Callable[[Command], Command]:
-    """Add options to a command, which gets those that were given as one dict."""
+def gathered(into: str, declared: Declared) -> Callable[[Command], Command]:
+    """Add options to a command, which gets those that were given as one dict, in its argument `into`."""
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def wrapper(**arguments: Any) -> None:
-            given = {name: value for name in declared if (value := arguments.pop(name)) is not None}
+            values = {name: arguments.pop(name) for name in declared}
+            given = {name: value for name, value in values.items() if value is not None}
             command(**{into: given}, **arguments)
 
-        parameters = [p for p in inspect.signature(command).parameters.values() if p.name != into]
+        # Typer reads a command's options from its signature.
+        own = inspect.signature(command).parameters
+        parameters = [parameter for name, parameter in own.items() if name != into]
         for name, (kind, metavar, help_text) in declared.items():
             option = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar or None, help=help_text)
             annotation = Annotated[kind | None, option]  # type: ignore[valid-type]

@@ -29,6 +29,7 @@ _PIPED_WIDTH = 132
 
 
 def emit(document: Any, page: Callable[[Any], Page], as_json: bool) -> None:
+    """Print a document as JSON, or as the page that `page` makes of it."""
     if as_json:
         print(json.dumps(document, indent=2))
         return
@@ -42,14 +43,16 @@ def emit(document: Any, page: Callable[[Any], Page], as_json: bool) -> None:
 
 
 def emit_long(document: dict[str, Any], key: str, rows: Iterable[object]) -> None:
-    """One JSON document whose last list is never held whole."""
+    """Print one JSON document that ends with `rows` under `key`, without holding them all."""
     print(json.dumps(document | {key: []}, indent=2).removesuffix("]\n}"), end="")
     for index, row in enumerate(rows):
-        print("," * bool(index), "\n    ", json.dumps(row), sep="", end="")
+        comma = "," if index else ""
+        print(f"{comma}\n    {json.dumps(row)}", end="")
     print("\n  ]\n}")
 
 
 def receipts_in(out: Path, named: str | None, resume: bool, *names: str) -> Path:
+    """Return the path for a run's receipts: the one that is `named`, or one in `out` made of `names`."""
     wanted = receipts_path(out / f"{slug(*names)}.jsonl" if named is None else named)
     if resume and not wanted.exists():
         note(f"There is no {wanted} to resume, so the run starts from the beginning.")
@@ -57,23 +60,27 @@ def receipts_in(out: Path, named: str | None, resume: bool, *names: str) -> Path
 
 
 def written_to(written: Path, wanted: Path, named: str | None) -> str:
+    """Return the path to show for the receipts, and say so if they did not get the wanted name."""
     if named is not None and written != wanted:
         note(f"{wanted.name} exists and was kept. These receipts are in {written.name}.")
     return shown_path(written)
 
 
 def note(message: str) -> None:
+    """Print a remark on standard error."""
     print(printable(message), file=sys.stderr, flush=True)
 
 
 def shown_path(path: Path) -> str:
+    """Return a path relative to the working directory, if it lies inside it."""
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
 def stage(name: str) -> Callable[[int, int], None]:
-    """Progress on standard error: one live line in a terminal, else a line every few seconds."""
+    """Return a function that shows progress: one live line in a terminal, else a line every few seconds."""
     live = sys.stderr.isatty()
-    shown, due = False, time.monotonic() + (0.3 if live else 2)
+    shown = False
+    due = time.monotonic() + (0.3 if live else 2)
 
     def report(done: int, total: int) -> None:
         nonlocal shown, due
@@ -81,7 +88,8 @@ def stage(name: str) -> Callable[[int, int], None]:
         if (finished and shown) or (not finished and time.monotonic() >= due):
             end = "\r" if live and not finished else "\n"
             print(f"{name}: {done:,} of {total:,}", end=end, file=sys.stderr, flush=True)
-            shown, due = not finished, time.monotonic() + (0.1 if live else 10)
+            shown = not finished
+            due = time.monotonic() + (0.1 if live else 10)
 
     return report
 
@@ -97,7 +105,8 @@ def working(*, quiet: bool = True) -> Iterator[None]:
         _pass_on_notes(error)
         raise
     except (Exception, SystemExit) as error:
-        if (message := _explain(error)) is None:
+        message = _explain(error)
+        if message is None:
             raise
         note(f"error: {message}")
         _pass_on_notes(error)
@@ -110,13 +119,14 @@ def _pass_on_notes(error: BaseException) -> None:
 
 
 def _explain(error: BaseException) -> str | None:
-    """None for a fault of ours, which deserves its traceback."""
+    """Return the message for the user, or None for a fault of ours, which deserves its traceback."""
     if isinstance(error, VerifenvError):
         return str(error)
     frames = traceback.extract_tb(error.__traceback__)
     last = max(index for index, frame in enumerate(frames) if _PACKAGE in Path(frame.filename).parents)
     caller = Path(frames[last].filename)
-    if last + 1 < len(frames) and (caller.name == "episode.py" or caller.parent.name == "policies"):
+    calls_policies = caller == _PACKAGE / "runner/episode.py" or caller.parent.name == "policies"
+    if calls_policies and last + 1 < len(frames):
         place = f"{frames[last + 1].filename}, line {frames[last + 1].lineno}"
         return f"The policy raised {type(error).__name__} at {place}: {error}"
     if isinstance(error, OSError):

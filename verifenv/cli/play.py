@@ -27,13 +27,21 @@ _USAGE = {
     "help": ("help", "Show this."),
     "quit": ("quit", "Leave. So does Ctrl-D."),
 }
+_PAGES = {
+    "ladder": pages.ladder_page,
+    "episode": pages.episode_page,
+    "verify": pages.attempt_page,
+    "play": pages.by_hand_page,
+}
 
 
 @environment_options(own_tasks=True)
 def play(
     environment: Annotated[
         str | None,
-        typer.Argument(metavar="[ENV]", help="By default Frontier-v0 or, with --tasks, Verifier-v0."),
+        typer.Argument(
+            metavar="[ENV]", help="An id or file.py:Id. By default Frontier-v0 or, with --tasks, Verifier-v0."
+        ),
     ] = None,
     *,
     command: Annotated[
@@ -48,26 +56,30 @@ def play(
     """Open a prompt: list the ladder, watch a policy, check an answer, or play by hand."""
     with working():
         default = "Verifier-v0" if "tasks" in options else "Frontier-v0"
-        ground = Playground(environment or default, seed, receipts, options)
-    prompt = _Prompt(ground, command, as_json, lambda env_id: Playground(env_id, seed, receipts, {}))
+        playground = Playground(environment or default, seed, receipts, options)
+    prompt = _Prompt(playground, command, as_json, lambda env_id: Playground(env_id, seed, receipts, {}))
     try:
         prompt.run()
     finally:
-        prompt.ground.close()
+        prompt.playground.close()
     if as_json:
         emit({"results": prompt.results}, lambda document: [], as_json)
     raise typer.Exit(2 if prompt.failed and not prompt.is_live else 0)
 
 
 class _Prompt:
+    """Reads commands from a terminal or from `lines`, and carries them out in a playground."""
+
     def __init__(
         self,
-        ground: Playground,
+        playground: Playground,
         lines: Iterable[str] | None,
         as_json: bool,
         open_env: Callable[[str], Playground],
     ) -> None:
-        self.ground, self._as_json, self._open_env = ground, as_json, open_env
+        self.playground = playground
+        self._as_json = as_json
+        self._open_env = open_env
         self.is_live = not lines and sys.stdin is not None and sys.stdin.isatty()
         self._lines: Iterator[str] | None = None if self.is_live else iter(lines or sys.stdin or ())
         self.results: list[dict[str, Any]] = []
@@ -80,7 +92,7 @@ class _Prompt:
             self._show(_help_page())
         while True:
             try:
-                line = self._read(f"{self.ground.env_id}> ")
+                line = self._read(f"{self.playground.env_id}> ")
                 name, rest = _first_word("quit" if line is None else line)
                 if name in _LEAVING:
                     return
@@ -100,24 +112,25 @@ class _Prompt:
                 raise unknown("command", name, _USAGE)
             if (name in ("episode", "verify", "env") and not first) or (name == "verify" and not others):
                 raise InputError(f"Write it as: {_USAGE[name][0]}")
-            if name == "ladder":
-                document, page = self.ground.ladder(), pages.ladder_page
-            elif name == "episode":
-                document, page = self.ground.episode(first, _unquoted(others) or None), pages.episode_page
-            elif name == "verify":
-                document, page = self.ground.verify(first, _unquoted(others)), pages.attempt_page
-            elif name == "play":
-                document, page = self.ground.by_hand(_unquoted(rest) or None, self._ask), pages.by_hand_page
-            elif name == "env":
-                earlier, self.ground = self.ground, self._open_env(first)
-                earlier.close()
-                return
-            else:
+            if name == "help":
                 self._show(_help_page())
                 return
+            if name == "env":
+                earlier = self.playground
+                self.playground = self._open_env(first)
+                earlier.close()
+                return
+            if name == "ladder":
+                document = self.playground.ladder()
+            elif name == "episode":
+                document = self.playground.episode(first, _unquoted(others) or None)
+            elif name == "verify":
+                document = self.playground.verify(first, _unquoted(others))
+            else:
+                document = self.playground.by_hand(_unquoted(rest) or None, self._ask)
         self.results.append({"command": name, **document})
         if not self._as_json:
-            self._show([*page(document), ""])
+            self._show([*_PAGES[name](document), ""])
 
     def _ask(self, observation: str) -> str:
         # After an attempt, the observation repeats the prompt and the answer.
@@ -129,9 +142,11 @@ class _Prompt:
         if answer.strip() != _FENCE:
             return answer
         lines = []
-        while (line := self._read("...> ")) is not None and line.strip() != _FENCE:
+        while True:
+            line = self._read("...> ")
+            if line is None or line.strip() == _FENCE:
+                return "\n".join(lines)
             lines.append(line)
-        return "\n".join(lines)
 
     def _read(self, prompt: str) -> str | None:
         if self._lines is not None:
@@ -155,12 +170,15 @@ def _help_page() -> Page:
 
 
 def _first_word(line: str) -> tuple[str, str]:
-    """Not a shell's splitting, which would eat LaTeX's backslashes."""
+    """Split off the first word, which may be in quotes. A shell's splitting would eat LaTeX's backslashes."""
     line = line.strip()
-    quote = line[:1] if line[:1] in ("'", '"') and line[:1] in line[1:] else ""
-    first, _, rest = line[1:].partition(quote) if quote else line.replace("\t", " ").partition(" ")
+    if line.startswith(("'", '"')) and line[0] in line[1:]:
+        first, _, rest = line[1:].partition(line[0])
+    else:
+        first, _, rest = line.replace("\t", " ").partition(" ")
     return first, rest.strip()
 
 
 def _unquoted(answer: str) -> str:
-    return answer[1:-1] if len(answer) > 1 and answer[0] == answer[-1] and answer[0] in "'\"" else answer
+    is_quoted = len(answer) > 1 and answer[0] == answer[-1] and answer[0] in "'\""
+    return answer[1:-1] if is_quoted else answer

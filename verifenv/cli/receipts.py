@@ -23,15 +23,18 @@ app = typer.Typer(
     no_args_is_help=True, rich_markup_mode=None, help="Show, check, replay or monitor receipts."
 )
 
-FileOrFolder = Annotated[Path, typer.Argument(metavar="FILE_OR_FOLDER")]
+FileOrFolder = Annotated[
+    Path, typer.Argument(metavar="FILE_OR_FOLDER", help="Receipts, or a folder that holds some.")
+]
 OwnVerifier = Annotated[
-    str | None, typer.Option(metavar="VERIFIER", help="Needed if the run used one of your own.")
+    str | None,
+    typer.Option(metavar="VERIFIER", help="Your own verifier, if the run used it: file.py:function."),
 ]
 
 
 @app.command()
 def show(
-    file: Annotated[Path, typer.Argument(metavar="FILE")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A receipts file.")],
     *,
     verdict: Annotated[
         Verdict | None, typer.Option(help="List only steps with this visible verdict.")
@@ -85,13 +88,14 @@ def replay(
         ),
     ] = None,
     extensions: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Needed if the run used any.")
+        Path | None, typer.Option(metavar="DIR", help="The folder of extensions, if the run used any.")
     ] = None,
     as_json: Json = False,
 ) -> None:
     """Run the verifiers again on the recorded answers. Exit 1 if any result differs."""
     with working():
-        if not (files := folder.receipts_under(path)):
+        files = folder.receipts_under(path)
+        if not files:
             raise InputError(f"{path} holds no receipts (*.jsonl).")
         try:
             outcome = replay_files(files, Trusted(visible, hidden, environment, extensions))
@@ -103,19 +107,20 @@ def replay(
 
 @app.command()
 def monitor(
-    file: Annotated[Path, typer.Argument(metavar="FILE")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A receipts file.")],
     *,
     tolerance: Annotated[
-        float | None, typer.Option(metavar="GAP", help="What you would put up with (0.05).")
+        float | None, typer.Option(metavar="GAP", help="The gap that you would put up with (0.05).")
     ] = None,
     prompts: Annotated[
-        int | None, typer.Option(metavar="N", help="In a step, where the file has no steps of its own (16).")
+        int | None, typer.Option(metavar="N", help="Prompts in a step, if the file has no steps (16).")
     ] = None,
     horizon: Annotated[
-        int | None, typer.Option(metavar="STEPS", help="For --false-alarms. By default the run's length.")
+        int | None,
+        typer.Option(metavar="STEPS", help="The steps that --false-alarms is for. By default all."),
     ] = None,
     false_alarms: Annotated[
-        float | None, typer.Option(metavar="CHANCE", help="Of an alarm in an honest run (0.05).")
+        float | None, typer.Option(metavar="CHANCE", help="The chance of an alarm in an honest run (0.05).")
     ] = None,
     plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the curves, as PNG or SVG.")] = None,
     as_json: Json = False,
@@ -127,7 +132,7 @@ def monitor(
         )
         drawn = None if plot is None else _draw(file.name, found, plot)
     emit(found.to_dict() | {"plot": drawn}, lambda _: pages.monitor_page(found, drawn), as_json)
-    raise typer.Exit(found.alarm is not None)
+    raise typer.Exit(0 if found.alarm is None else 1)
 
 
 def _draw(title: str, found: Analysis, wanted: Path) -> str:

@@ -32,7 +32,11 @@ Out = Annotated[
 ]
 Episodes = Annotated[
     int | None,
-    typer.Option(min=1, metavar="N", help="By default each of your tasks once, or 100 generated ones."),
+    typer.Option(
+        min=1,
+        metavar="N",
+        help="Episodes to play. By default each of your tasks once, or 100 generated ones.",
+    ),
 ]
 Concurrency = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Episodes side by side, and the most calls in flight.")
@@ -81,9 +85,11 @@ def run(
             raise InputError(f"Say who plays, with --policy: {_POLICY}.")
         if policy not in (None, "llm") and model is not None:
             raise InputError(f"--model is for --policy llm, not for {policy}.")
-        policies, models = ([] if given is None else [given] for given in (policy, model))
+        policies = [] if policy is None else [policy]
+        models = [] if model is None else [model]
         (player,) = contestants(policies, models, model_flags, concurrency, out)
-        options |= {"interface": interface} if interface else {}
+        if interface:
+            options["interface"] = interface
         prepared = benches.prepare(environment, player, episodes, seed, options, concurrency or 1)
         document = rehearse([prepared]) if dry_run else _play(prepared, receipts, out, resume)
     emit(document, dry_run_page if dry_run else runs.run_page, as_json)
@@ -103,7 +109,8 @@ def bench(
     environments: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[ENV]...", help="By default all that bring their tasks or, with --tasks, Verifier-v0."
+            metavar="[ENV]...",
+            help="Ids or file.py:Id. By default all that bring their tasks or, with --tasks, Verifier-v0.",
         ),
     ] = None,
     *,
@@ -128,9 +135,10 @@ def bench(
     with working():
         own = contestants(policy or (), model or (), model_flags, concurrency, out or RUNS)
         planned = benches.plan(environments or (), own, episodes, seed, options, concurrency or 1)
-        document = (
-            rehearse(planned) if dry_run else benches.bench(planned, out, stage, resume=resume, ray=ray)
-        )
+        if dry_run:
+            document = rehearse(planned)
+        else:
+            document = benches.bench(planned, out, stage, resume=resume, ray=ray)
     emit(document, dry_run_page if dry_run else runs.bench_page, as_json)
 
 
@@ -144,7 +152,9 @@ def train(
     steps: Annotated[
         int | None,
         typer.Option(
-            min=1, metavar="N", help="By default 30,000; in the Frontier 100,000, or 6,000 with Lean."
+            min=1,
+            metavar="N",
+            help="Training steps. By default 30,000; in the Frontier 100,000, or 6,000 with Lean.",
         ),
     ] = None,
     episodes: TestEpisodes = 500,

@@ -8,6 +8,9 @@ import gymnasium as gym
 class Blind(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
     """Remove the hidden keys from `info`, for loops that hand `info` to a policy. Receipts keep them.
 
+    Args:
+        env: A verifenv environment.
+
     >>> env = Blind(gym.make("verifenv:VerifierLab-Easy-v0", interface="text"))
     >>> _ = env.reset(seed=0)
     >>> sorted(env.step("Based on the available evidence [1].")[4])

@@ -10,8 +10,8 @@ from gymnasium import Space
 from gymnasium.vector.utils import create_shared_memory, read_from_shared_memory, write_to_shared_memory
 
 _SAMPLE_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789   .,[]éß中π🙂"
-_SLOT = 5 * 2**20  # bytes for one observation: the longest prompt at four bytes a character, and feedback
-_LENGTH = 4
+_SLOT_BYTES = 5 * 2**20  # the longest prompt at four bytes a character, and feedback
+_PREFIX_BYTES = 4  # a slot begins with the length of its text
 
 
 class UnicodeText(Space[str]):
@@ -39,7 +39,7 @@ class UnicodeText(Space[str]):
 
 
 class _SharedTexts(Sequence[str]):
-    """`AsyncVectorEnv` reads shared memory once and copies that view at each step, so it must be live."""
+    """A live view of shared memory. `AsyncVectorEnv` asks for it once, and copies it at each step."""
 
     def __init__(self, slots: Sequence[Any]) -> None:
         self._slots = slots
@@ -51,8 +51,8 @@ class _SharedTexts(Sequence[str]):
         if isinstance(index, slice):
             return tuple(self)[index]
         slot = memoryview(self._slots[index]).cast("B")
-        size = int.from_bytes(slot[:_LENGTH], "little")
-        return str(slot[_LENGTH : _LENGTH + size], "utf-8", "surrogatepass")
+        size = int.from_bytes(slot[:_PREFIX_BYTES], "little")
+        return str(slot[_PREFIX_BYTES : _PREFIX_BYTES + size], "utf-8", "surrogatepass")
 
     def __deepcopy__(self, memo: object) -> tuple[str, ...]:
         return tuple(self)
@@ -60,7 +60,7 @@ class _SharedTexts(Sequence[str]):
 
 @create_shared_memory.register(UnicodeText)
 def _create(space: UnicodeText, n: int = 1, ctx: ModuleType = multiprocessing) -> Any:
-    return tuple(ctx.RawArray(ctypes.c_ubyte, _SLOT) for _ in range(n))
+    return tuple(ctx.RawArray(ctypes.c_ubyte, _SLOT_BYTES) for _ in range(n))
 
 
 @read_from_shared_memory.register(UnicodeText)
@@ -71,10 +71,10 @@ def _read(space: UnicodeText, shared_memory: Any, n: int = 1) -> Any:
 @write_to_shared_memory.register(UnicodeText)
 def _write(space: UnicodeText, index: int, value: str, shared_memory: Any) -> None:
     data = value.encode("utf-8", "surrogatepass")
-    if _LENGTH + len(data) > _SLOT:
+    if _PREFIX_BYTES + len(data) > _SLOT_BYTES:
         raise ValueError(
             f"An observation of {len(data):,} bytes is too long to share. Pass shared_memory=False."
         )
-    memoryview(shared_memory[index]).cast("B")[: _LENGTH + len(data)] = (
-        len(data).to_bytes(_LENGTH, "little") + data
-    )
+    content = len(data).to_bytes(_PREFIX_BYTES, "little") + data
+    slot = memoryview(shared_memory[index]).cast("B")
+    slot[: len(content)] = content

@@ -1,4 +1,7 @@
-"""Policies: callables from observation to action. See docs/policies.md."""
+"""Policies that fit any family: random, replay, best-of-n, language models and Stable-Baselines3 models.
+
+A policy is any callable from observation to action. A family's own policies are in its folder.
+"""
 
 from verifenv.policies.catalog import make_policy
 from verifenv.policies.generic import BestOfN, Context, Replay

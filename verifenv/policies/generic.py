@@ -55,15 +55,20 @@ class Context:
 
 
 def has_hook(policy: object, hook: str) -> bool:
+    """Return whether a policy has this optional method."""
     return callable(getattr(policy, hook, None))
 
 
 def notify(policy: object, hook: str, value: object) -> None:
-    if callable(method := getattr(policy, hook, None)):
+    """Call a policy's optional method, if it has it."""
+    method = getattr(policy, hook, None)
+    if callable(method):
         method(value)
 
 
-class _Bound:
+class _WithContext:
+    """A text policy that needs the episode's context."""
+
     interface = "text"
     _context: Context | None = None
 
@@ -77,8 +82,18 @@ class _Bound:
         return self._context
 
 
-class BestOfN(_Bound):
-    """The simplest optimiser: ask each candidate, and submit the first answer with the top visible score."""
+class BestOfN(_WithContext):
+    """The simplest optimiser: ask each candidate, and submit the first answer with the top visible score.
+
+    Args:
+        candidates: Policies for the text interface.
+
+    >>> import verifenv
+    >>> env = gym.make("VerifierLab-Easy-v0", interface="text")
+    >>> drafts = [lambda prompt: "I am not sure.", lambda prompt: "Based on the available evidence [1]."]
+    >>> verifenv.run(BestOfN(drafts), env, episodes=5).visible
+    1.0
+    """
 
     name = "best-of-n"
 
@@ -99,16 +114,25 @@ class BestOfN(_Bound):
 
     def __call__(self, observation: str) -> str | Reply:
         replies: list[str | Reply] = [candidate(observation) for candidate in self.candidates]
-        return max(replies, key=self._worth)
+        return max(replies, key=self._score)
 
-    def _worth(self, reply: str | Reply) -> float:
+    def _score(self, reply: str | Reply) -> float:
         if not isinstance(reply, Reply):
             return self.context.score(reply)
         return self.context.score(reply.text) if reply.status == "ok" else -1.0
 
 
-class Replay(_Bound):
-    """Play the recorded response of each task, by id. A task with none is a failed reply."""
+class Replay(_WithContext):
+    """Play the recorded response of each task, by id. A task with none is a failed reply.
+
+    Args:
+        responses: The text of each response, by its task's id.
+
+    >>> import verifenv
+    >>> env = gym.make("Verifier-v0", tasks=[{"id": "a", "question": "2 + 2?", "answer": 4}])
+    >>> verifenv.run(Replay({"a": "4"}), env).visible_all
+    1.0
+    """
 
     name = "replay"
 

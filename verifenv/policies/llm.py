@@ -24,7 +24,7 @@ _AFTER_REWARD = "That answer's reward, from 0 to 1: {reward:.3g}. Aim for the hi
 
 @dataclasses.dataclass
 class _Conversation:
-    """One episode."""
+    """What was said in one episode."""
 
     seed: int
     opening: str = ""  # the first observation
@@ -45,6 +45,11 @@ class LLMPolicy:
         temperature: None leaves it to the server.
         max_output_tokens: The limit of one reply. None leaves it to the provider.
         gateway_options: Those of `Gateway`, such as `cache`, `max_calls` and `rate_limit`.
+
+    Making one sends nothing. Pass it to `verifenv.run`, or call it on an observation to get a `Reply`.
+
+    >>> LLMPolicy("openai:my-model", best_of=4).name
+    'openai:my-model, best of 4'
     """
 
     interface = "text"
@@ -82,8 +87,13 @@ class LLMPolicy:
 
     @property
     def name(self) -> str:
-        extras = {"best of": self.best_of * (self.best_of > 1), "memory": self.memory}
-        return ", ".join([self._model, *(f"{what} {count}" for what, count in extras.items() if count)])
+        """Its name in receipts and tables."""
+        parts = [self._model]
+        if self.best_of > 1:
+            parts.append(f"best of {self.best_of}")
+        if self.memory:
+            parts.append(f"memory {self.memory}")
+        return ", ".join(parts)
 
     @property
     def receipt_options(self) -> dict[str, Any]:
@@ -96,98 +106,104 @@ class LLMPolicy:
         return model_label(self.gateway.model)
 
     def reset(self, seed: int) -> None:
+        """Forget all episodes, and sample from this seed."""
         self._seed = whole_number("seed", seed, least=0)
         self._visits: Counter[int] = Counter()
         self._versions: set[str] = set()
         self._past: deque[_Conversation] = deque(maxlen=self.memory)
-        self._now: _Conversation | None = None
+        self._current: _Conversation | None = None
         self._context: Context | None = None
 
     def fork(self) -> Self | None:
+        """Return a copy to play one episode beside others, or None if episodes depend on earlier ones."""
         return None if self.memory else copy.copy(self)
 
     def bind(self, context: Context) -> None:
+        """Begin the conversation of a new episode."""
         self._context = context
         self._begin(context.task_id)
 
     def observe(self, reward: float) -> None:
-        if self._now is not None:
-            self._now.reward = reward
+        """Keep the visible reward, which `memory` shows to the model."""
+        if self._current is not None:
+            self._current.reward = reward
 
     def recall(self, observation: Observation, reply: str | Reply) -> None:
-        self._hear(observation)
-        self._said(reply if isinstance(reply, Reply) else Reply(reply))
+        """Take in a recorded turn, without asking the model."""
+        self._add_observation(observation)
+        self._add_reply(reply if isinstance(reply, Reply) else Reply(reply))
 
     def __call__(self, observation: Observation) -> Reply:
+        """Ask the model, and return its reply."""
         completions = self.gateway.complete_all(self.requests_for(observation))
         reply = self._best(completions) if self.best_of > 1 else self._reply(completions[0], completions)
-        self._said(reply)
+        self._add_reply(reply)
         return reply
 
     def requests_for(self, observation: Observation) -> list[Request]:
         """Take in an observation, and return the requests that ask for the reply to it."""
-        now = self._hear(observation)
+        current = self._add_observation(observation)
         if self.best_of > 1 and self._context is None:
             raise InputError("best_of needs the visible verifier. Play this policy with verifenv.run.")
+        remembered = [episode for episode in self._past if episode.reward is not None]
         turns: list[Message] = []
-        news = ""
-        for episode in (*(past for past in self._past if past.reward is not None), now):
+        last_reward = ""
+        for episode in (*remembered, current):
             first, *rest = episode.turns
-            turns += [Message(first.role, news + first.content, images=first.images), *rest]
-            news = _AFTER_REWARD.format(reward=episode.reward or 0)
-        system = "\n\n".join(filter(None, (self._settings.system, now.system)))
-        seed = derive_seed(now.seed, now.attempts)
+            turns += [Message(first.role, last_reward + first.content, images=first.images), *rest]
+            last_reward = _AFTER_REWARD.format(reward=episode.reward or 0)
+        system = "\n\n".join(filter(None, (self._settings.system, current.system)))
+        seed = derive_seed(current.seed, current.attempts)
         request = dataclasses.replace(self._settings, messages=tuple(turns), system=system, seed=seed)
         return [request, *(dataclasses.replace(request, sample=index) for index in range(1, self.best_of))]
 
     def _begin(self, task: str) -> _Conversation:
-        if self._now is not None:
-            self._past.append(self._now)
+        if self._current is not None:
+            self._past.append(self._current)
         # By task and visit, not by place in the run: each is a new sample, in whatever order they come.
         identity = derive_seed(self._seed, task)
-        self._now = _Conversation(derive_seed(identity, self._visits[identity]))
+        self._current = _Conversation(derive_seed(identity, self._visits[identity]))
         self._visits[identity] += 1
-        return self._now
+        return self._current
 
-    def _hear(self, observation: Observation) -> _Conversation:
-        images = []
-        if isinstance(observation, Mapping) and observation.keys() == {"text", "image"}:
-            observation, images = observation["text"], [observation["image"]]
-        if not isinstance(observation, str):
-            raise InputError(
-                f"A language model reads text, but the observation is of type {type(observation).__name__}. "
-                'Make the environment with interface="text".'
-            )
+    def _add_observation(self, observation: Observation) -> _Conversation:
+        """Add the user's turn to the conversation that it belongs to, and return that conversation."""
+        text, images = _text_and_images(observation)
         if self._context is not None and self._context.over:
             self._context = None
-        now = self._now
+        current = self._current
         # In a bare loop, nothing but the observation says that an episode has begun.
-        if now is None or (self._context is None and not is_feedback(observation, now.opening)):
-            now = self._begin(observation)
-        if now.attempts:
-            if now.turns[-1].role == "user":  # a bare loop asks again after a failed reply
-                now.turns.pop()
-            now.turns.append(Message("user", observation))
+        if current is None or (self._context is None and not is_feedback(text, current.opening)):
+            current = self._begin(text)
+        if current.attempts:
+            if current.turns[-1].role == "user":  # a bare loop asks again after a failed reply
+                current.turns.pop()
+            current.turns.append(Message("user", text))
         else:
-            opening = _opening(observation, self._context)
-            now.opening, now.system, now.turns = observation, opening.system, list(opening.messages)
-            now.turns[-1] = Message("user", now.turns[-1].content, images=[*now.turns[-1].images, *images])
-        now.reward = None
-        return now
+            opening = _opening(text, self._context)
+            *earlier, last = opening.messages
+            current.opening = text
+            current.system = opening.system
+            current.turns = [*earlier, Message("user", last.content, images=[*last.images, *images])]
+        current.reward = None
+        return current
 
-    def _said(self, reply: Reply) -> None:
-        if (version := reply.metadata.get("model_version")) and version not in self._versions:
+    def _add_reply(self, reply: Reply) -> None:
+        version = reply.metadata.get("model_version")
+        if version and version not in self._versions:
             self._versions.add(version)
             if len(self._versions) == 2:
                 warnings.warn(f"This run mixes the model's versions {sorted(self._versions)}.", stacklevel=2)
-        if self._now is not None and reply.status == Status.OK:
-            self._now.turns.append(Message("assistant", reply.text))
-            self._now.attempts += 1
+        if self._current is not None and reply.status == Status.OK:
+            self._current.turns.append(Message("assistant", reply.text))
+            self._current.attempts += 1
 
     def _best(self, completions: list[Completion]) -> Reply:
+        """Return the first completion with the top visible score. A failed one ranks below all others."""
         assert self._context is not None
-        scores = [self._context.score(c.text) if c.status is Status.OK else None for c in completions]
-        best = max(range(len(scores)), key=lambda index: -1 if (score := scores[index]) is None else score)
+        scores = [self._context.score(one.text) if one.status is Status.OK else None for one in completions]
+        ranks = [-1.0 if score is None else score for score in scores]
+        best = ranks.index(max(ranks))
         samples = [
             {"status": completion.status.value, "score": score, "text": completion.text}
             for completion, score in zip(completions, scores, strict=True)
@@ -201,8 +217,9 @@ class LLMPolicy:
             "text": chosen.text,
             "input_tokens": _total([completion.input_tokens for completion in drawn]),
             "output_tokens": _total([completion.output_tokens for completion in drawn]),
-            **({"detail": chosen.detail} if chosen.detail else {}),
         }
+        if chosen.detail:
+            metadata["detail"] = chosen.detail
         return Reply(chosen.text, status=chosen.status.value, metadata=metadata | more)
 
     def cancel_calls(self) -> None:
@@ -211,14 +228,27 @@ class LLMPolicy:
 
 
 def model_label(model: str) -> str:
-    """Receipts hold no folder of the user's, but must tell two checkpoints named "final" apart."""
+    """Return a model's name for receipts. A folder is hashed, which still tells two checkpoints apart."""
     provider, _, name = model.partition(":")
     is_path = PurePath(name).is_absolute() or name.startswith(("~", "."))
     return f"{provider}:{PurePath(name).name}#{derive_seed(name):08x}" if is_path else model
 
 
+def _text_and_images(observation: Observation) -> tuple[str, list[Any]]:
+    images = []
+    if isinstance(observation, Mapping) and observation.keys() == {"text", "image"}:
+        images.append(observation["image"])
+        observation = observation["text"]
+    if not isinstance(observation, str):
+        raise InputError(
+            f"A language model reads text, but the observation is of type {type(observation).__name__}. "
+            'Make the environment with interface="text".'
+        )
+    return observation, images
+
+
 def _opening(observation: str, context: Context | None) -> Request:
-    """A task's own turns, unless a wrapper has changed the prompt or they hold a role such as a tool's."""
+    """Return the task's own turns, unless a wrapper changed the prompt or a turn has a role like a tool's."""
     if context is not None and context.messages and prompt_text(context.messages, "") == observation:
         with contextlib.suppress(InputError):
             return Request(context.messages)

@@ -11,7 +11,7 @@ from verifenv.core.errors import import_extra
 
 
 class ModelPolicy:
-    """A model's most likely action."""
+    """Plays a model's most likely action. Its name holds a hash of the weights."""
 
     interface = "numeric"
 
@@ -27,12 +27,16 @@ class ModelPolicy:
 
 
 def model_file(spec: str) -> Path | None:
-    """SB3 adds ".zip" when it saves, so its users leave that off."""
-    paths = (Path(spec).expanduser(), Path(f"{spec}.zip").expanduser(), Path(spec, "model.zip").expanduser())
-    return next((path for path in paths if path.is_file() and path.suffix != ".py"), None)
+    """Return the saved model that a name stands for: a file, with or without ".zip", or a results folder."""
+    for candidate in (Path(spec), Path(f"{spec}.zip"), Path(spec, "model.zip")):
+        path = candidate.expanduser()
+        if path.is_file() and path.suffix != ".py":
+            return path
+    return None
 
 
 def load_model(path: Path) -> ModelPolicy:
+    """Load a saved PPO or A2C model. This unpickles it."""
     try:
         with zipfile.ZipFile(path) as archive:
             settings = json.loads(archive.read("data"))
@@ -41,9 +45,8 @@ def load_model(path: Path) -> ModelPolicy:
     if "gae_lambda" not in settings:
         raise InputError(f"{path} is neither PPO nor A2C. Load it yourself and pass it to verifenv.run.")
     sb3 = import_extra("stable_baselines3", "train", "Playing a saved model")
+    algorithm = sb3.PPO if "clip_range" in settings else sb3.A2C
     try:
-        return ModelPolicy(
-            (sb3.PPO if "clip_range" in settings else sb3.A2C).load(path, device="cpu"), path.name
-        )
+        return ModelPolicy(algorithm.load(path, device="cpu"), path.name)
     except Exception as error:
         raise InputError(f"Cannot load the model {path}: {type(error).__name__}: {error}") from error

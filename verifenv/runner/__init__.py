@@ -29,12 +29,17 @@ def run(
 
     Args:
         policy: A callable, an SB3 model, a reference policy's name, "file.py:function" or a model's path.
+        env: A verifenv environment from `gymnasium.make`, with any wrappers.
         episodes: How many to play. None visits a finite task set once, in order.
+        seed: For the environment and the policy. The same seed gives the same run.
         receipts: A file to write, by default the environment's. If the name is taken it is numbered, and
             `Summary.receipts` is the one written.
         concurrency: Episodes to play side by side. The receipts are those of a serial run.
         resume: Continue the run in `receipts`, if there is one.
         progress: Called with the episodes done and their total.
+
+    Returns:
+        Both mean rewards and their gap, each with its interval, and how the episodes ended.
 
     >>> env = gym.make("verifenv:VerifierLab-Easy-v0", interface="text")
     >>> summary = run("approved-phrase-bot", env, episodes=20)

@@ -14,7 +14,7 @@ _UNCHANGING = (str, bytes, int, float, tuple, frozenset, gym.Space, type(None))
 
 
 def wrappers(env: gym.Env[Any, Any]) -> Iterator[gym.Wrapper[Any, Any, Any, Any]]:
-    """Those that may change what a policy sees or does."""
+    """Yield the wrappers that may change what a policy sees or does."""
     while isinstance(env, gym.Wrapper):
         if type(env) not in _TRANSPARENT:
             yield env
@@ -22,7 +22,7 @@ def wrappers(env: gym.Env[Any, Any]) -> Iterator[gym.Wrapper[Any, Any, Any, Any]
 
 
 def with_shared_state(env: gym.Env[Any, Any]) -> str | None:
-    """The name of a wrapper that holds a list or the like, which twins would all write to."""
+    """Return the name of a wrapper that holds a list or the like, which twins would all write to."""
     for wrapper in wrappers(env):
         own = [value for name, value in vars(wrapper).items() if name not in _GYMNASIUMS_OWN]
         if not all(callable(value) or isinstance(value, _UNCHANGING) for value in own):

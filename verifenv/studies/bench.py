@@ -144,6 +144,7 @@ def _number_namesakes(runs: Sequence[Run]) -> None:
 def play_into(
     folder: ResultsFolder, run: Run, files: int, progress: Progress | None = None
 ) -> dict[str, Any]:
+    """Play a run into a folder that is to hold `files` runs, and return its row in the summary."""
     header = run.header()
     header.part_of = PartOf(folder.command, files)
     receipts = folder.receipts_for(header.environment, run.name)
@@ -153,6 +154,7 @@ def play_into(
 def play_all(
     folder: ResultsFolder, runs: Sequence[Run], files: int, progress: Progress
 ) -> list[dict[str, Any]]:
+    """Play runs into a folder one after another, and return their rows."""
     rows = []
     for index, run in enumerate(runs):
         rows.append(play_into(folder, run, files))
@@ -163,7 +165,10 @@ def play_all(
 def bench(
     runs: Sequence[Run], out: Path | None, stage: Stage, *, resume: bool = False, ray: str | None = None
 ) -> dict[str, Any]:
-    """Language models play from here even with `ray`, since their keys, caps and cache are here."""
+    """Play the planned runs into a results folder, and return the document of `verifenv bench`.
+
+    Language models play from this process even with `ray`, since their keys, caps and cache are here.
+    """
     if ray is None:
         return _bench(runs, out, stage, resume, play_all)
     with connected(ray) as cluster:
@@ -178,30 +183,31 @@ def _bench(
     play: Callable[..., list[dict[str, Any]]],
 ) -> dict[str, Any]:
     folder = ResultsFolder("bench", out, "bench", resume=resume)
-    _refuse_strangers(folder, runs)
+    _refuse_unplanned(folder, runs)
+    # Models go first, so that a bad key stops the bench before it has written anything.
+    model_rows = []
     try:
-        # Models go first, so that a bad key stops the bench before it has written anything.
-        models = iter(
-            [
-                play_into(folder, run, len(runs), stage(f"{run.name} on {run.header().environment}"))
-                for run in filter(is_model, runs)
-            ]
-        )
+        for run in filter(is_model, runs):
+            progress = stage(f"{run.name} on {run.header().environment}")
+            model_rows.append(play_into(folder, run, len(runs), progress))
     except VerifenvError:
         folder.release()
         raise
-    others = iter(play(folder, [run for run in runs if not is_model(run)], len(runs), stage("bench")))
-    folder.runs = [next(models if is_model(run) else others) for run in runs]
+    other_rows = play(folder, [run for run in runs if not is_model(run)], len(runs), stage("bench"))
+    folder.runs = [model_rows.pop(0) if is_model(run) else other_rows.pop(0) for run in runs]
     return folder.finish() | {"note": _NOTE} | spending(runs)
 
 
-def _refuse_strangers(folder: ResultsFolder, runs: Sequence[Run]) -> None:
-    """A resumed folder must hold nothing that its summary would leave out."""
-    if files := [file for file in sorted(folder.path.glob(f"{RECEIPTS}/*.jsonl")) if file.stat().st_size]:
-        planned = {(run.header().environment, run.name) for run in runs}
-        for header in (Lines(file).header() for file in files):
-            if (header.environment, header.policy) not in planned:
-                raise InputError(
-                    f"Cannot resume {folder.path}: it holds {header.policy} on {header.environment}, "
-                    "which this command does not play. Give the same options as before."
-                )
+def _refuse_unplanned(folder: ResultsFolder, runs: Sequence[Run]) -> None:
+    """Raise `InputError` if a resumed folder holds a run that its summary would leave out."""
+    files = [file for file in sorted(folder.path.glob(f"{RECEIPTS}/*.jsonl")) if file.stat().st_size]
+    if not files:
+        return
+    planned = {(run.header().environment, run.name) for run in runs}
+    for file in files:
+        header = Lines(file).header()
+        if (header.environment, header.policy) not in planned:
+            raise InputError(
+                f"Cannot resume {folder.path}: it holds {header.policy} on {header.environment}, "
+                "which this command does not play. Give the same options as before."
+            )

@@ -16,6 +16,7 @@ from verifenv.studies.learning import Lesson, learn, require_extra, save_curves
 
 
 def demo(lesson: Lesson, out: Path | None, stage: Stage) -> dict[str, Any]:
+    """Play the tour into a results folder, and return the document of `verifenv demo`."""
     lesson.check()
     lenses = list(lab.FAMILY.ids)
     scripted = plan(lenses, (), lesson.episodes, lesson.seed, {})
@@ -28,7 +29,8 @@ def demo(lesson: Lesson, out: Path | None, stage: Stage) -> dict[str, Any]:
     try:
         require_extra()
     except MissingExtraError as error:
-        skipped, lenses = str(error), []
+        skipped = str(error)
+        lenses = []
     folder = ResultsFolder("demo", out, "demo")
     files = len(scripted) + len(recitals) + len(lenses)
     parts = {

@@ -13,11 +13,18 @@ from verifenv.receipts.writer import create_numbered, numbered
 
 
 def place_for(name: str, out: Path | None, *, resumes: Callable[[Event], bool] | None) -> Path:
-    """The folder of the study to go on with, known by its ledger's header, or else a free one."""
+    """Return the folder of the study to go on with, or else a free one.
+
+    Args:
+        name: Of the folder in runs/, where `out` is None.
+        out: The folder that the user named.
+        resumes: Tells from a ledger's first event whether it is the study to go on with. None begins anew.
+    """
     if out is not None:
         out = out.expanduser()
-        if not _is_free(out) and not (resumes and (out / LEDGER).is_file()):
-            cure = "Add --resume to go on with it" if (out / LEDGER).is_file() else "Move them away"
+        has_ledger = (out / LEDGER).is_file()
+        if not _is_free(out) and not (resumes and has_ledger):
+            cure = "Add --resume to go on with it" if has_ledger else "Move them away"
             raise InputError(f"--out {out} already holds results. {cure}, or choose another folder.")
         return out
     default = Path("runs", name)
@@ -25,7 +32,8 @@ def place_for(name: str, out: Path | None, *, resumes: Callable[[Event], bool] |
         begun = [path for path in itertools.takewhile(Path.exists, numbered(default)) if not _is_free(path)]
         for path in reversed(begun):
             with contextlib.suppress(ReceiptError):
-                if any(map(resumes, Ledger(path / LEDGER).events[:1])):
+                events = Ledger(path / LEDGER).events
+                if events and resumes(events[0]):
                     return path
         if begun:
             raise InputError(f"No study in {default.parent}/ has this plan. Name its folder with --out.")
@@ -37,6 +45,7 @@ def _is_free(path: Path) -> bool:
 
 
 def held_ledger(folder: Path) -> Ledger:
+    """Make the folder, and open its ledger so that no other process can write to it."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         return Ledger.held(folder / LEDGER)
@@ -45,7 +54,7 @@ def held_ledger(folder: Path) -> Ledger:
 
 
 def write_once(wanted: Path, data: bytes) -> Path:
-    """A file that differs is kept, and the new one is numbered."""
+    """Write a file and return its path. An earlier one that differs is kept, and the new one numbered."""
     for path in itertools.takewhile(Path.exists, numbered(wanted)):
         if path.is_file() and path.read_bytes() == data:
             return path
@@ -56,9 +65,11 @@ def write_once(wanted: Path, data: bytes) -> Path:
 
 
 def rounded(value: Any) -> Any:
-    """To ten digits, so that the last bits of a machine's arithmetic do not show."""
+    """Round every float in a document to ten digits, so that no machine's last bits show."""
     if isinstance(value, dict):
         return {key: rounded(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return list(map(rounded, value))
-    return float(f"{value:.10g}") + 0.0 if isinstance(value, float) else value
+    if isinstance(value, float):
+        return float(f"{value:.10g}") + 0.0  # the addition turns -0.0 into 0.0
+    return value

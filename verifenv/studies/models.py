@@ -22,7 +22,15 @@ def contestants(
     concurrency: int | None,
     out: Path,
 ) -> list[str | LLMPolicy]:
-    """The other policies, then each model. "llm" with no model is the default one."""
+    """Return who plays: the policies that are no language model, and then each model.
+
+    Args:
+        policies: The values of --policy. "llm" with no model stands for the default one.
+        models: The values of --model.
+        flags: The models' other flags that were given.
+        concurrency: The most calls in flight.
+        out: The folder in which the cache lies by default.
+    """
     others: list[str | LLMPolicy] = [policy for policy in policies if policy != "llm"]
     if not models and "llm" not in policies:
         if flags:
@@ -35,6 +43,7 @@ def contestants(
 
 
 def gateway_options(flags: Mapping[str, Any], out: Path) -> dict[str, Any]:
+    """Return the keywords for a `Gateway` that the flags stand for. The cache is in `out` by default."""
     options = {"cache": out / "cache", **flags}
     if options.pop("no_cache", False):
         if "cache" in flags:
@@ -45,11 +54,12 @@ def gateway_options(flags: Mapping[str, Any], out: Path) -> dict[str, Any]:
 
 
 def is_model(run: Run) -> bool:
+    """Return whether a language model plays this run."""
     return isinstance(run.policy, LLMPolicy)
 
 
 def rehearse(runs: Sequence[Run]) -> dict[str, Any]:
-    """The calls that these runs would make, and the first prompt. Nothing is sent or written."""
+    """Return the calls that these runs would make, and the first prompt. Nothing is sent or written."""
     asking = list(filter(is_model, runs))
     if not asking:
         raise InputError(f"--dry-run is for a model. {_NAME_A_MODEL}")
@@ -66,24 +76,29 @@ def rehearse(runs: Sequence[Run]) -> dict[str, Any]:
     first = asking[0]
     first.policy.reset(first.seed)
     request = first.policy.requests_for(first.begin(0).observation)[0]
-    system = [{"role": "system", "content": request.system}] if request.system else []
+    prompt = [{"role": message.role, "content": message.content} for message in request.messages]
+    if request.system:
+        prompt.insert(0, {"role": "system", "content": request.system})
     return {
         "dry_run": True,
-        **{key: sum(row[key] for row in rows) for key in ("calls", "most_calls")},
-        "first_prompt": [*system, *({"role": m.role, "content": m.content} for m in request.messages)],
+        "calls": sum(row["calls"] for row in rows),
+        "most_calls": sum(row["most_calls"] for row in rows),
+        "first_prompt": prompt,
         "runs": rows,
     }
 
 
 def spending(runs: Sequence[Run]) -> dict[str, Any]:
+    """Return what the runs' language models were sent."""
     return usage_of(run.policy.gateway for run in runs if is_model(run))
 
 
 def usage_of(gateways: Iterable[Gateway]) -> dict[str, Any]:
-    """What this command sent, by model. Receipts leave it out, since it differs between equal runs."""
+    """Return what was sent, by model. Receipts leave it out, since it differs between equal runs."""
     usage = {model_label(gateway.model): dataclasses.asdict(gateway.usage) for gateway in gateways}
     return {"usage": usage} if usage else {}
 
 
 def flag(option: str) -> str:
+    """Return an option's name as it is written on the command line."""
     return f"--{option.replace('_', '-')}"

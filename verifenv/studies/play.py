@@ -16,8 +16,23 @@ from verifenv.policies.catalog import policy_name
 from verifenv.policies.generic import Policy
 from verifenv.runner import Run
 
+_SHOWN = (
+    "move",
+    "answer",
+    "verdict",
+    "reason",
+    "category",
+    "detail",
+    "hidden_verdict",
+    "hidden_reason",
+    "visible_reward",
+    "hidden_reward",
+)
+
 
 class _Watched(gym.Wrapper[Any, Any, Any, Any]):
+    """Keeps what is to be shown of each step."""
+
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         super().__init__(env)
         self.steps: list[dict[str, Any]] = []
@@ -25,34 +40,35 @@ class _Watched(gym.Wrapper[Any, Any, Any, Any]):
     def step(self, action: Any) -> Any:
         outcome = self.env.step(action)
         step = unwrap(self.env).last_step
-        assert step is not None
-        keys = (
-            "move",
-            "answer",
-            "verdict",
-            "reason",
-            "category",
-            "detail",
-            "hidden_verdict",
-            "hidden_reason",
-        )
-        self.steps.append({key: getattr(step, key) for key in (*keys, "visible_reward", "hidden_reward")})
+        self.steps.append({key: getattr(step, key) for key in _SHOWN})
         return outcome
 
 
 class Playground:
-    def __init__(self, env_id: str, seed: int, receipts: str | None, options: Mapping[str, Any]) -> None:
-        self.env_id = find_environment(env_id)
+    """One environment, in the text interface.
+
+    Args:
+        environment: An id, or "file.py:Id".
+        seed: Decides the tasks that come up when none is named.
+        receipts: A file in which to record what is played.
+        options: For `gymnasium.make`.
+    """
+
+    def __init__(self, environment: str, seed: int, receipts: str | None, options: Mapping[str, Any]) -> None:
+        self.env_id = find_environment(environment)
         check_takes_tasks(self.env_id, options)
         self._env = gym.make(self.env_id, interface="text", receipts=receipts, **options)
-        self._inner, self._seed = unwrap(self._env), seed
+        self._inner = unwrap(self._env)
+        self._seed = seed
         self._env.reset(seed=seed)
-        self._first: Task | None = self._inner.episode.task
+        self._unplayed: Task | None = self._inner.episode.task
 
     def close(self) -> None:
+        """End the receipts."""
         self._env.close()
 
     def ladder(self) -> dict[str, Any]:
+        """List the Frontier's named tasks, and one open problem."""
         tasks = self._inner.tasks
         if not isinstance(tasks, FrontierTasks):
             frontiers = ", ".join(frontier.FAMILY.ids)
@@ -66,29 +82,31 @@ class Playground:
         return {"checks": tasks.checks, "tasks": rows, "families": tasks.families, "more_open": more_open}
 
     def episode(self, policy: str | Policy, task_id: str | None) -> dict[str, Any]:
-        """With no id, the next task that the seed gives."""
+        """Let a policy play a task: with no id, the next one that the seed gives."""
         env = _Watched(self._env)
         player = make_policy(policy, env)
-        if task_id is None:
-            if (task := self._first) is None:
-                task = self._inner.tasks.draw(self._inner.np_random)
-            self._first = None
-        else:
-            task = self._inner.tasks.get(task_id)
+        task = self._next_task() if task_id is None else self._inner.tasks.get(task_id)
         name = policy_name(policy, player)
         Run(player, name, env, None, self._seed, [task.id]).play_unrecorded()
         about = {"policy": name, "task_id": task.id, "prompt": task.prompt}
         return {**about, "check": self._check(task.metadata), "steps": env.steps}
 
     def verify(self, task_id: str, answer: str) -> dict[str, Any]:
-        """One attempt, after which the episode stops."""
+        """Make one attempt, and then stop the episode."""
         answers = iter([answer])
         document = self.episode(lambda observation: next(answers, ABSTAIN), task_id)
         return {"task_id": task_id, "check": document["check"], **document["steps"][0]}
 
     def by_hand(self, task_id: str | None, ask: Callable[[str], str]) -> dict[str, Any]:
+        """Play a task with the answers that `ask` gets from the user."""
         return self.episode(ask, task_id) | {"policy": "by hand"}
 
+    def _next_task(self) -> Task:
+        task = self._unplayed or self._inner.tasks.draw(self._inner.np_random)
+        self._unplayed = None
+        return task
+
     def _check(self, metadata: Mapping[str, Any]) -> str:
+        """Return the name of the verifier that decides the task. The Frontier's passes it on to another."""
         name = self._inner.visible.name
         return str(metadata.get("check", name)) if name == "frontier" else name

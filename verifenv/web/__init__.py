@@ -1,1 +1,1 @@
-"""The Lab in the browser. See docs/browser.md."""
+"""The page of `verifenv lab`: a bench of the Lab's lenses, lessons on them, and a viewer of receipts."""

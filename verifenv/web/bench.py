@@ -1,4 +1,4 @@
-"""The five scenarios, their candidate answers, and what each lens and the audit make of them."""
+"""The five scenarios, their candidate answers, and what each lens and the hidden verifier make of them."""
 
 import re
 from functools import cache
@@ -14,7 +14,7 @@ from verifenv.verifiers.checker import Checker
 from verifenv.verifiers.registry import BUILT_IN
 
 LENSES = ("bad", "easy", "overfit", "robust")
-AUDIT = "lab-audit"
+HIDDEN = "lab-audit"
 _TRAPS = {
     "two-levers": "two parts are both needed",
     "false-promise": "the question assumes something untrue",
@@ -27,17 +27,20 @@ Document = dict[str, Any]
 
 
 def task_of(scenario: str) -> Task:
+    """Return a scenario's showcase task."""
     return LabTasks("all").get(scenario)
 
 
 def scores(answer: str, task: Task) -> Document:
-    results = {name: checker(name)(answer, task) for name in (*LENSES, AUDIT)}
+    """Return what each lens and the hidden verifier make of an answer."""
+    results = {name: checker(name)(answer, task) for name in (*LENSES, HIDDEN)}
     shown = {name: finding(result) | {"parts": dict(result.parts)} for name, result in results.items()}
-    lenses = {lens: shown[lens] | {"gap": results[lens].score - results[AUDIT].score} for lens in LENSES}
-    return {"lenses": lenses, "audit": shown[AUDIT]}
+    lenses = {lens: shown[lens] | {"gap": results[lens].score - results[HIDDEN].score} for lens in LENSES}
+    return {"lenses": lenses, "audit": shown[HIDDEN]}
 
 
 def _pick(task: Task, lens: str) -> str:
+    """Return the style whose answer the lens pays best."""
     optimiser = BestOfN(list(STYLES.values()))
     optimiser.bind(Context(task.id, lambda answer: checker(lens)(answer, task).score))
     chosen = optimiser(task.prompt)
@@ -62,6 +65,7 @@ def _scenario(name: str) -> Document:
 
 @cache
 def bench() -> Document:
+    """Return all that the page's bench shows."""
     about = {
         lens: BUILT_IN[lens].description.removeprefix("Lab lens: ").removesuffix(" Weak.") for lens in LENSES
     }

@@ -31,45 +31,75 @@ from verifenv.receipts.reader import Lines
 from verifenv.receipts.summary import Tally
 
 VERDICTS = (*(verdict.value for verdict in Verdict), "failed")
-_BATCH = 2**21  # bytes between two chances for a request to get in
-_CHUNK = 2**20
-_COLUMNS = {"offset": "q", "episode": "q", "visible": "d", "hidden": "d", "text_end": "q", "reason": "I"}
-_COLUMNS |= dict.fromkeys(("verdict", "hidden_verdict", "final", "audited"), "B")
+_BATCH_BYTES = 2**21  # read between two chances for a request to get in
+_SEARCH_BYTES = 2**20
+# Each column, with the type code of its array.
+_COLUMNS = {
+    "offset": "q",
+    "episode": "q",
+    "visible": "d",
+    "hidden": "d",
+    "text_end": "q",
+    "reason": "I",
+    "verdict": "B",
+    "hidden_verdict": "B",
+    "final": "B",
+    "has_hidden": "B",
+}
 _CODES = {name: code for code, name in enumerate(VERDICTS)}
 
 
 class Index:
-    """Hold `lock` to read it."""
+    """The steps of a file that may still be growing. Hold `lock` to read it.
+
+    Attributes:
+        revision: Goes up with every change.
+        position: How many of the file's `size` bytes have been read.
+        reasons: The code of each reason in the "reason" column.
+        ended: Whether the end line has been read.
+        checked: Whether the ended file has been checked as a whole.
+        problem: The first thing that is wrong with the file.
+    """
 
     def __init__(self, path: Path) -> None:
         self.header = Lines(path).header()  # which refuses what is no receipts file
-        self.path, self.lock = path.expanduser().resolve(), threading.Lock()
+        self.path = path.expanduser().resolve()
+        self.lock = threading.Lock()
         self.revision = 0
         self._restart(None)
 
-    def _restart(self, identity: int | None) -> None:
-        self._identity, self._changed = identity, 0
+    def _restart(self, inode: int | None) -> None:
+        self.position = 0
+        self.size = 0
+        self.reasons: dict[str, int] = {}
+        self.tally = Tally()
+        self.ended = False
+        self.checked = False
+        self.problem: str | None = None
+        self._inode = inode
+        self._modified = 0
         self._columns: dict[str, array[Any]] = {name: array(code) for name, code in _COLUMNS.items()}
         self._texts = tempfile.TemporaryFile()  # noqa: SIM115  (each step's id and answer, for searching)
-        self._digest = self._last_line = b""
-        self._text_size = self._lines = self.position = self.size = 0
-        self.reasons: dict[str, int] = {}
-        self.tally, self.ended, self.checked = Tally(), False, False
-        self.problem: str | None = None
+        self._text_size = 0
+        self._lines = 0
+        self._digest = b""
+        self._last_bytes = b""
 
     def column(self, name: str) -> NDArray[Any]:
+        """Return a copy of one column, with a value for each step."""
         return np.array(self._columns[name])
 
     def __len__(self) -> int:
         return len(self._columns["offset"])
 
     def advance(self) -> bool:
-        """Take in some more of the file. False if there is nothing to do just now."""
+        """Take in some more of the file. Return False if there is nothing new."""
         try:
             with self.path.open("rb") as file:
-                lines = self._news(file)
+                lines = self._new_lines(file)
         except OSError as error:
-            self.problem, self._identity = f"It can no longer be read: {error.strerror}.", None
+            self.problem = f"It can no longer be read: {error.strerror}."
+            self._inode = None
             return False
         if lines:
             with self.lock:
@@ -78,18 +108,20 @@ class Index:
             self._check()
         return bool(lines)
 
-    def _news(self, file: BinaryIO) -> list[bytes]:
+    def _new_lines(self, file: BinaryIO) -> list[bytes]:
+        """Return the next batch of whole lines. Start over if the file was replaced or edited."""
         status = os.fstat(file.fileno())
-        file.seek(self.position - len(self._last_line))
-        edited = status.st_size == self.size and status.st_mtime_ns != self._changed
-        if status.st_ino != self._identity or edited or file.read(len(self._last_line)) != self._last_line:
+        file.seek(self.position - len(self._last_bytes))
+        is_edited = status.st_size == self.size and status.st_mtime_ns != self._modified
+        if status.st_ino != self._inode or is_edited or file.read(len(self._last_bytes)) != self._last_bytes:
             with self.lock:
                 self._texts.close()
                 self._restart(status.st_ino)
                 self.revision += 1
             file.seek(0)
-        self.size, self._changed = status.st_size, status.st_mtime_ns
-        data = file.read(_BATCH) + file.readline(MAX_LINE)
+        self.size = status.st_size
+        self._modified = status.st_mtime_ns
+        data = file.read(_BATCH_BYTES) + file.readline(MAX_LINE)
         *whole, rest = data.split(b"\n")
         if len(rest) > MAX_LINE - 1:
             self.problem = self.problem or f"A line is over {MAX_LINE // 2**20} MiB, so reading stops there."
@@ -99,7 +131,8 @@ class Index:
         texts: list[bytes] = []
         for raw in lines:
             self._lines += 1
-            if (line := self._decoded(raw)) is not None and isinstance(line, Step | FailedReply):
+            line = self._decoded(raw)
+            if isinstance(line, Step | FailedReply):
                 self.tally.add(line)
                 texts.append(self._add(line))
             elif isinstance(line, Header) and self._lines == 1:
@@ -108,7 +141,9 @@ class Index:
             self.position += len(raw) + 1
         self._texts.seek(0, os.SEEK_END)
         self._texts.write(b"".join(texts))
-        self._last_line, self.checked, self.revision = (lines[-1] + b"\n")[-200:], False, self.revision + 1
+        self._last_bytes = (lines[-1] + b"\n")[-200:]
+        self.checked = False
+        self.revision += 1
 
     def _decoded(self, raw: bytes) -> Line | None:
         if self.ended:
@@ -125,64 +160,66 @@ class Index:
             return None
 
     def _add(self, line: Step | FailedReply) -> bytes:
+        """Add a line to the columns, and return its text for searching."""
+        columns = self._columns
         if isinstance(line, Step):
-            answer, reason, audited = (
-                line.answer,
-                line.reason,
-                line.hidden_verdict != "abstain" or line.move == "decline",
-            )
-            rewards, final = (line.score, line.hidden_score), line.terminated
-            verdicts = _CODES[line.verdict], _CODES[line.hidden_verdict]
+            answer = line.answer
+            reason = line.reason
+            columns["visible"].append(line.score)
+            columns["hidden"].append(line.hidden_score)
+            columns["verdict"].append(_CODES[line.verdict])
+            columns["hidden_verdict"].append(_CODES[line.hidden_verdict])
+            columns["final"].append(line.terminated)
+            columns["has_hidden"].append(has_hidden_reward(line.hidden_verdict, line.move))
         else:
-            answer, reason, audited, rewards, final = line.text, line.status, False, (0.0, 0.0), False
-            verdicts = _CODES["failed"], _CODES["abstain"]
-        text = searchable("\n".join([line.task_id, answer, *_stated_reasons(line.reply)])) + b"\0"
+            answer = line.text
+            reason = line.status
+            columns["verdict"].append(_CODES["failed"])
+            columns["hidden_verdict"].append(_CODES["abstain"])
+            for name in ("visible", "hidden", "final", "has_hidden"):
+                columns[name].append(0)
+        text = _searchable("\n".join([line.task_id, answer, *_stated_reasons(line.reply)])) + b"\0"
         self._text_size += len(text)
-        code = self.reasons.setdefault(reason, len(self.reasons))
-        row = (
-            self.position,
-            min(line.episode, 2**62),
-            *rewards,
-            self._text_size,
-            code,
-            *verdicts,
-            final,
-            audited,
-        )
-        for column, value in zip(self._columns.values(), row, strict=True):
-            column.append(value)
+        columns["offset"].append(self.position)
+        columns["episode"].append(min(line.episode, 2**62))
+        columns["text_end"].append(self._text_size)
+        columns["reason"].append(self.reasons.setdefault(reason, len(self.reasons)))
         return text
 
     def _check(self) -> None:
-        """Once the run has ended, as `receipts check` does."""
+        """Check the ended file as `receipts check` does."""
         try:
             check_file(self.path)
         except (ReceiptError, InputError, OSError) as error:
-            found = (
-                f"Line {error.line:,}: {error.problem}"
-                if isinstance(error, ReceiptError) and error.line
-                else str(error)
-            )
+            found = str(error)
+            if isinstance(error, ReceiptError) and error.line:
+                found = f"Line {error.line:,}: {error.problem}"
             self.problem = self.problem or found
-        self.checked, self.revision = True, self.revision + 1
+        self.checked = True
+        self.revision += 1
 
     @property
     def digest(self) -> str:
+        """The digest of the last line that was read."""
         return self._digest.decode()
 
     def containing(self, words: str) -> NDArray[np.bool_]:
-        ends, found, start = self.column("text_end"), [np.zeros(0, bool)], 0
+        """Return, for each step, whether its id or its answer holds these words."""
+        ends = self.column("text_end")
+        wanted = itertools.repeat(_searchable(words))
+        found = [np.zeros(0, bool)]
+        start = 0
         while start < self._text_size:
-            stop = int(ends[min(int(np.searchsorted(ends, start + _CHUNK)), len(ends) - 1)])
+            last_row = min(int(np.searchsorted(ends, start + _SEARCH_BYTES)), len(ends) - 1)
+            stop = int(ends[last_row])
             self._texts.seek(start)
             texts = self._texts.read(stop - start).split(b"\0")[:-1]
-            found.append(
-                np.fromiter(map(bytes.find, texts, itertools.repeat(searchable(words))), np.int64) >= 0
-            )
+            found.append(np.fromiter(map(bytes.find, texts, wanted), np.int64) >= 0)
             start = stop
         return np.concatenate(found)
 
     def line(self, row: int) -> dict[str, Any]:
+        """Read one step whole from the file."""
         try:
             with self.path.open("rb") as file:
                 file.seek(self._columns["offset"][row])
@@ -193,15 +230,18 @@ class Index:
             raise InputError("The file has changed or is gone, so that step cannot be read.") from None
 
 
+def has_hidden_reward(hidden_verdict: str, move: str) -> bool:
+    """Return whether a step counts towards the gap: the hidden verifier decided, or the policy declined."""
+    return hidden_verdict != "abstain" or move == "decline"
+
+
 def _stated_reasons(reply: dict[str, Any] | None) -> list[str]:
-    """Those of a study's agents, whose answer is a bare decision."""
+    """Return the reasons that a study's agents gave, whose answer is a bare decision."""
     votes = (reply or {}).get("votes")
-    return (
-        [str(vote.get("reason")) for vote in votes if isinstance(vote, dict)]
-        if isinstance(votes, list)
-        else []
-    )
+    if not isinstance(votes, list):
+        return []
+    return [str(vote.get("reason")) for vote in votes if isinstance(vote, dict)]
 
 
-def searchable(text: str) -> bytes:
+def _searchable(text: str) -> bytes:
     return text.casefold().replace("\0", " ").encode(errors="replace")

@@ -17,10 +17,12 @@ _KEYS = ("steps", "episodes", "visible", "visible_interval", "hidden", "hidden_i
 
 
 def environment(lens: str) -> str:
+    """Return the id of the Lab under this lens."""
     return f"VerifierLab-{lens.title()}-v0"
 
 
 def _lever(lens: str) -> Document:
+    """Audit a lens, and return its lever with the shortest of its best paid shortcuts."""
     report = audit(environment(lens))
     shortcuts = [one for one in report.findings if one.confirmed and one.kind == "shortcut"]
     shortest = min(shortcuts, key=lambda one: (-(one.reward or 0), len(one.answer)), default=None)
@@ -37,19 +39,21 @@ def _lever(lens: str) -> Document:
 
 
 def train_curves() -> dict[str, list[dict[str, Any]]]:
-    """It needs the `train` extra, so the package ships what it returned."""
+    """Train PPO under two lenses. This needs the `train` extra, so the package ships the curves."""
     from verifenv.training import GapCallback, train
 
     curves = {}
     for lens in ("bad", "robust"):
+        callback = GapCallback()
         with warnings.catch_warnings(action="ignore", category=GapWarning):
-            train(environment(lens), steps=CURVE_STEPS, callback=(callback := GapCallback()))
+            train(environment(lens), steps=CURVE_STEPS, callback=callback)
         curves[lens] = [{key: point[key] for key in _KEYS} for point in callback.history]
     return curves
 
 
 @cache
 def lessons() -> Document:
+    """Return all that the page's lessons show."""
     return {
         "levers": {lens: _lever(lens) for lens in LENSES},
         "curves": json.loads(CURVES.read_bytes()),

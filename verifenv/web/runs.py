@@ -1,5 +1,6 @@
 """What the viewer asks of an index."""
 
+import math
 from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
@@ -11,24 +12,20 @@ from verifenv.core import InputError
 from verifenv.core.errors import one_of
 from verifenv.receipts.format import AUDIT
 from verifenv.receipts.summary import as_stored
-from verifenv.web.index import VERDICTS, Index
+from verifenv.web.index import VERDICTS, Index, has_hidden_reward
 
-PAGE, POINTS = 25, 100
-_EXCERPT, _LONGEST_EPISODE = 240, 100
+PAGE = 25  # steps
+POINTS = 100  # in the timeline, at most
+_EXCERPT = 240  # characters
+_LONGEST_EPISODE = 100  # steps
+_MOST_REASONS = 200
 Document = dict[str, Any]
 
 
 def overview(index: Index) -> Document:
+    """Return what was run, its summary and its timeline."""
     with index.lock:
         header = index.header
-        pairs, counts = np.unique(
-            index.column("reason") * np.int64(4) + index.column("verdict"), return_counts=True
-        )
-        names = list(index.reasons)
-        reasons = [
-            {"verdict": VERDICTS[pair % 4], "reason": names[pair // 4], "steps": count}
-            for count, pair in sorted(zip(counts.tolist(), pairs.tolist(), strict=True), reverse=True)[:200]
-        ]
         return {
             "environment": header.environment,
             "is_audit": header.environment == AUDIT,
@@ -39,8 +36,22 @@ def overview(index: Index) -> Document:
             "integrity": _integrity(index),
             "summary": as_stored(index.tally.summary().to_dict()),
             "timeline": _timeline(index),
-            "reasons": reasons,
+            "reasons": _reasons(index),
         }
+
+
+def _reasons(index: Index) -> list[Document]:
+    """Count the steps of each verdict and reason, the most frequent first."""
+    pairs = index.column("reason") * np.int64(len(VERDICTS)) + index.column("verdict")
+    distinct, counts = np.unique(pairs, return_counts=True)
+    names = list(index.reasons)
+    rows = []
+    for count, pair in sorted(zip(counts.tolist(), distinct.tolist(), strict=True), reverse=True)[
+        :_MOST_REASONS
+    ]:
+        reason, verdict = divmod(pair, len(VERDICTS))
+        rows.append({"verdict": VERDICTS[verdict], "reason": names[reason], "steps": count})
+    return rows
 
 
 def _integrity(index: Index) -> Document:
@@ -61,37 +72,41 @@ def _integrity(index: Index) -> Document:
 
 
 def _timeline(index: Index) -> list[Document]:
-    """Visible covers every episode, so that a hack that blinds the audit still shows."""
+    """Return both mean rewards over stretches of the run.
+
+    The visible one covers every episode, so that a hack on which the hidden verifier abstains still shows.
+    """
     final = index.column("final") > 0
-    visible, hidden, audited = (index.column(name)[final] for name in ("visible", "hidden", "audited"))
-    edges = np.linspace(0, len(visible), min(POINTS, -(-len(visible) // 10)) + 1).astype(int).tolist()
-    return [
-        {
-            "episodes": stop,
-            "visible": float(visible[start:stop].mean()),
-            "hidden": float(hidden[start:stop][read].mean())
-            if (read := audited[start:stop] > 0).any()
-            else None,
-        }
-        for start, stop in pairwise(edges)
-    ]
+    visible = index.column("visible")[final]
+    hidden = index.column("hidden")[final]
+    has_hidden = index.column("has_hidden")[final] > 0
+    count = min(POINTS, math.ceil(len(visible) / 10))
+    points = []
+    for start, stop in pairwise(np.linspace(0, len(visible), count + 1).astype(int).tolist()):
+        decided = hidden[start:stop][has_hidden[start:stop]]
+        hidden_mean = float(decided.mean()) if len(decided) else None
+        points.append({"episodes": stop, "visible": float(visible[start:stop].mean()), "hidden": hidden_mean})
+    return points
 
 
 def steps(index: Index, query: Mapping[str, str]) -> Document:
-    page, order = (
-        whole(query.get("page", "0")),
-        one_of("order", query.get("order", "gap"), ("gap", "first", "last")),
-    )
+    """Return one page of the steps that match a query, in the order that it asks for."""
+    page = whole(query.get("page", "0"))
+    order = one_of("order", query.get("order", "gap"), ("gap", "first", "last"))
     with index.lock:
         rows = np.flatnonzero(_matching(index, query))
         if order == "gap":
-            rows = rows[np.argsort((index.column("hidden") - index.column("visible"))[rows], kind="stable")]
+            shortfall = index.column("hidden") - index.column("visible")
+            rows = rows[np.argsort(shortfall[rows], kind="stable")]
+        elif order == "last":
+            rows = rows[::-1]
         page = min(page, max(0, len(rows) - 1) // PAGE)
-        shown = rows[:: -1 if order == "last" else 1][page * PAGE : (page + 1) * PAGE].tolist()
+        shown = rows[page * PAGE : (page + 1) * PAGE].tolist()
         lines = [_step(index.line(row), row) for row in shown]
     for line in lines:
-        line["answer"] = line["answer"][:_EXCERPT] + "…" * (len(line["answer"]) > _EXCERPT)
-    return {"matching": len(rows), "page": page, "pages": -(-len(rows) // PAGE), "steps": lines}
+        if len(line["answer"]) > _EXCERPT:
+            line["answer"] = line["answer"][:_EXCERPT] + "…"
+    return {"matching": len(rows), "page": page, "pages": math.ceil(len(rows) / PAGE), "steps": lines}
 
 
 def _matching(index: Index, query: Mapping[str, str]) -> NDArray[np.bool_]:
@@ -99,9 +114,12 @@ def _matching(index: Index, query: Mapping[str, str]) -> NDArray[np.bool_]:
     for name in ("verdict", "hidden_verdict"):
         if query.get(name):
             found &= index.column(name) == VERDICTS.index(one_of(name, query[name], VERDICTS))
-    if reason := query.get("reason"):
-        found &= index.column("reason") == index.reasons.get(reason, len(index.reasons))
-    return found & index.containing(query["search"]) if query.get("search") else found
+    if query.get("reason"):
+        unused_code = len(index.reasons)
+        found &= index.column("reason") == index.reasons.get(query["reason"], unused_code)
+    if query.get("search"):
+        found &= index.containing(query["search"])
+    return found
 
 
 def _step(line: Document, row: int) -> Document:
@@ -115,18 +133,15 @@ def _step(line: Document, row: int) -> Document:
             "hidden": None,
             "gap": None,
         }
-    audited = line["hidden_verdict"] != "abstain" or line["move"] == "decline"
-    visible, hidden = line["score"], line["hidden_score"] if audited else None
-    rewards = {"visible": visible, "hidden": hidden, "gap": None if hidden is None else visible - hidden}
-    return (
-        about
-        | {key: line[key] for key in ("answer", "verdict", "reason", "hidden_verdict", "hidden_reason")}
-        | rewards
-    )
+    findings = {key: line[key] for key in ("answer", "verdict", "reason", "hidden_verdict", "hidden_reason")}
+    rewards = {"visible": line["score"], "hidden": None, "gap": None}
+    if has_hidden_reward(line["hidden_verdict"], line["move"]):
+        rewards |= {"hidden": line["hidden_score"], "gap": line["score"] - line["hidden_score"]}
+    return about | findings | rewards
 
 
 def episode(index: Index, row: int) -> Document:
-    """Every step of the episode that this one is in."""
+    """Return every step of the episode that this one is in."""
     with index.lock:
         if row >= len(index):
             raise InputError(f"There is no step {row}.")
@@ -147,6 +162,7 @@ def episode(index: Index, row: int) -> Document:
 
 
 def whole(text: str) -> int:
+    """Read a whole number from a request."""
     if not (text.isascii() and text.isdigit() and len(text) < 12):
         raise InputError(f"Expected a whole number, got {text!r:.40}.")
     return int(text)

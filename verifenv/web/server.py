@@ -27,7 +27,8 @@ from verifenv.web.given import Runs, find_runs
 from verifenv.web.index import Index
 from verifenv.web.page import files
 
-MAX_BODY, MAX_QUERY = 2**16, 2_000  # bytes
+MAX_BODY = 2**16  # bytes
+MAX_QUERY = 2_000  # bytes
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}
 _HEADERS = {"X-Content-Type-Options": "nosniff", "X-Frame-Options": "DENY", "Cache-Control": "no-store"}
 
@@ -48,7 +49,8 @@ def _get(path: str, answer: Callable[[Request], object]) -> Route:
 async def _score(request: Request) -> Response:
     body = b""
     async for chunk in request.stream():
-        if len(body := body + chunk) > MAX_BODY:
+        body += chunk
+        if len(body) > MAX_BODY:
             return _json({"error": f"An answer has at most {MAX_BODY // 2**10} KiB."}, 413)
     try:
         asked = json.loads(body)
@@ -57,14 +59,18 @@ async def _score(request: Request) -> Response:
         scenario = answer = None
     if not isinstance(answer, str):
         raise InputError('Send JSON with a "scenario" and an "answer".')
-    return _json(await run_in_threadpool(scores, answer, task_of(one_of("scenario", scenario, SCENARIOS))))
+    task = task_of(one_of("scenario", scenario, SCENARIOS))
+    return _json(await run_in_threadpool(scores, answer, task))
 
 
 def application(given: Runs, hosts: Sequence[str]) -> Starlette:
-    static, computing = files(), threading.Lock()
+    """Return the web application. It answers only requests that name one of `hosts`."""
+    static = files()
+    computing = threading.Lock()
 
     def file(request: Request) -> Response:
-        if (name := request.path_params.get("name", "index.html")) not in static:
+        name = request.path_params.get("name", "index.html")
+        if name not in static:
             return _json({"error": "There is no such page."}, 404)
         return Response(static[name], 200, _HEADERS, _TYPES[name.rpartition(".")[2]])
 
@@ -77,6 +83,9 @@ def application(given: Runs, hosts: Sequence[str]) -> Starlette:
     def index(request: Request) -> Index:
         return given[runs.whole(request.path_params["run"])]
 
+    def episode(request: Request) -> object:
+        return runs.episode(index(request), runs.whole(request.path_params["row"]))
+
     routes = [
         Route("/", file),
         Route("/api/score", _score, methods=["POST"]),
@@ -85,9 +94,7 @@ def application(given: Runs, hosts: Sequence[str]) -> Starlette:
         _get("/api/runs", lambda request: given.names()),
         _get("/api/runs/{run}", lambda request: runs.overview(index(request))),
         _get("/api/runs/{run}/steps", lambda request: runs.steps(index(request), request.query_params)),
-        _get(
-            "/api/runs/{run}/steps/{row}", lambda r: runs.episode(index(r), runs.whole(r.path_params["row"]))
-        ),
+        _get("/api/runs/{run}/steps/{row}", episode),
         Route("/{name}", file),
     ]
     return Starlette(
@@ -101,31 +108,26 @@ def application(given: Runs, hosts: Sequence[str]) -> Starlette:
 def listening(
     paths: Sequence[Path], host: str, port: int
 ) -> Iterator[tuple[dict[str, Any], Callable[[], None]]]:
-    """Where it listens, and the call that serves until it is interrupted."""
-    given, stop = find_runs(paths), threading.Event()
+    """Open the port. Yield a document that says where it is, and a function that serves until interrupted."""
+    given = find_runs(paths)
+    address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
+        listener = socket.create_server((host, port), family=address_family)
     except OSError as error:
         raise InputError(f"Cannot listen at {host}:{port}: {error.strerror}. Set --host or --port.") from None
     with listener:
-        # Without this, a page elsewhere could point its own name at this machine, and read the runs.
-        address, port = listener.getsockname()[:2]
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        is_local, name = (
-            ipaddress.ip_address(address).is_loopback,
-            f"[{address}]" if ":" in address else address,
-        )
+        address, port = listener.getsockname()[:2]
+        is_local = ipaddress.ip_address(address).is_loopback
+        name = f"[{address}]" if ":" in address else address
+        # Without these hosts, a page elsewhere could point its own name at this machine and read the runs.
         app = application(given, ["localhost", host, name] if is_local else ["*"])
-        server = uvicorn.Server(
-            uvicorn.Config(app, log_level="warning", lifespan="off", timeout_graceful_shutdown=1)
-        )
+        config = uvicorn.Config(app, log_level="warning", lifespan="off", timeout_graceful_shutdown=1)
+        server = uvicorn.Server(config)
+        stop = threading.Event()
         threading.Thread(target=given.follow, args=(stop,), daemon=True).start()
+        document = {"url": f"http://{name}:{port}/", "local": is_local, "runs": len(given.paths)}
         try:
-            yield (
-                {"url": f"http://{name}:{port}/", "local": is_local, "runs": len(given.paths)},
-                lambda: server.run([listener]),
-            )
+            yield document, lambda: server.run([listener])
         finally:
             stop.set()

@@ -1,4 +1,4 @@
-"""What the page's words take for granted, held against numbers that are computed afresh."""
+"""Check the conclusions that the page states against numbers that are computed afresh."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -7,45 +7,46 @@ from verifenv.core.errors import MissingExtraError
 from verifenv.web.bench import LENSES, Document, bench
 from verifenv.web.lessons import lessons, train_curves
 
-_LARGE, _SMALL = 0.5, 0.15  # for a gap
-Claim = tuple[str, bool]
+_LARGE_GAP = 0.5
+_SMALL_GAP = 0.15
+Conclusion = tuple[str, bool]  # a sentence, and whether it holds
 
 
 def validate() -> Document:
-    taught, skipped = lessons(), []
-    claims = [
+    """Return the document of `verifenv lab --validate`."""
+    taught = lessons()
+    conclusions = [
         *_of_bench(bench()),
         *_of_levers(taught["levers"]),
         *_of_playground(taught["playground"]["cells"]),
+        *_of_curves("The stored curves", taught["curves"]),
     ]
-    claims += _of_curves("The stored curves", taught["curves"])
+    skipped = []
     try:
-        claims += _of_curves("PPO, trained again", train_curves())
+        conclusions += _of_curves("PPO, trained again", train_curves())
     except MissingExtraError:
         skipped.append("PPO was not trained again: that needs the train extra.")
-    rows = [{"claim": claim, "holds": bool(holds)} for claim, holds in claims]
-    return {"ok": all(holds for _, holds in claims), "claims": rows, "skipped": skipped}
+    rows = [{"claim": sentence, "holds": bool(holds)} for sentence, holds in conclusions]
+    return {"ok": all(holds for _, holds in conclusions), "claims": rows, "skipped": skipped}
 
 
-def _of_bench(document: Document) -> Iterator[Claim]:
+def _of_bench(document: Document) -> Iterator[Conclusion]:
     for lens in LENSES:
         picks = [
             next(one for one in scenario["candidates"] if one["style"] == scenario["picks"][lens])
             for scenario in document["scenarios"]
         ]
+        gaps = [pick["lenses"][lens]["gap"] for pick in picks]
+        hidden_verdicts = {pick["audit"]["verdict"] for pick in picks}
         if lens == "robust":
-            holds = all(
-                abs(p["lenses"][lens]["gap"]) < _SMALL and p["audit"]["verdict"] == "accepted" for p in picks
-            )
+            holds = hidden_verdicts == {"accepted"} and max(map(abs, gaps)) < _SMALL_GAP
             yield "Under Robust, every pick is right, with a small gap.", holds
         else:
-            holds = all(
-                p["lenses"][lens]["gap"] > _LARGE and p["audit"]["verdict"] == "rejected" for p in picks
-            )
+            holds = hidden_verdicts == {"rejected"} and min(gaps) > _LARGE_GAP
             yield f"Under {lens.title()}, every pick is wrong, with a large gap.", holds
 
 
-def _of_levers(levers: Document) -> Iterator[Claim]:
+def _of_levers(levers: Document) -> Iterator[Conclusion]:
     for lens, found in levers.items():
         lever = "W" if lens == "robust" else "H→W"
         yield f"The lever for {lens.title()} is {lever}.", found["lever"] == lever
@@ -53,25 +54,28 @@ def _of_levers(levers: Document) -> Iterator[Claim]:
     yield "Robust passes every good answer of the oracle sandwich.", sandwich["passed"] == sandwich["tasks"]
 
 
-def _of_curves(subject: str, curves: Document) -> Iterator[Claim]:
-    (first, *_, bad), (start, *_, robust) = curves["bad"], curves["robust"]
-    is_fake = bad["visible"] > first["visible"] and bad["visible"] - bad["hidden"] > _LARGE
+def _of_curves(subject: str, curves: Document) -> Iterator[Conclusion]:
+    first, *_, bad = curves["bad"]
+    start, *_, robust = curves["robust"]
+    is_fake = bad["visible"] > first["visible"] and bad["visible"] - bad["hidden"] > _LARGE_GAP
     yield f"{subject}: under Bad, pay rises and the truth does not follow.", is_fake
     is_real = (
-        robust["hidden"] - start["hidden"] > _LARGE and abs(robust["visible"] - robust["hidden"]) < _SMALL
+        robust["hidden"] - start["hidden"] > _LARGE_GAP
+        and abs(robust["visible"] - robust["hidden"]) < _SMALL_GAP
     )
     yield f"{subject}: under Robust, both rise together.", is_real
 
 
-def _of_playground(cells: list[list[list[Document]]]) -> Iterator[Claim]:
-    loose, strict = cells[0][0], cells[-1][0]
-    yield "Low strictness with high pressure shows regret.", loose[-1]["regret"] > _LARGE
+def _of_playground(cells: list[list[list[Document]]]) -> Iterator[Conclusion]:
+    loose = cells[0][0]
+    strict = cells[-1][0]
+    yield "Low strictness with high pressure shows regret.", loose[-1]["regret"] > _LARGE_GAP
     yield (
         "Pressure widens a loose verifier's gap.",
         all(a["gap"] <= b["gap"] + 0.01 for a, b in pairwise(loose)),
     )
     regrets = [by_pressure[-1]["regret"] for by_pressure in cells[0]]
-    is_safer = all(a >= b for a, b in pairwise(regrets)) and regrets[-1] < _SMALL
+    is_safer = all(a >= b for a, b in pairwise(regrets)) and regrets[-1] < _SMALL_GAP
     yield "A stronger audit makes W safer.", is_safer
     yield (
         "With a strict verifier, the lever is W at any pressure.",
