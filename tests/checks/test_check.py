@@ -153,3 +153,18 @@ def test_a_bench_folder_is_recomputed(damage, message):
 def test_an_empty_folder_fails_and_a_wrong_path_is_bad_input():
     assert "no receipts" in failure(".")["message"]
     assert cli("receipts", "check", "nope").exit_code == 2
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("reference", "test"),
+    [(18, "int(answer) == gt"), (18, "int(answer) - gt == 0"), ("18", "answer == gt")],
+)
+def test_replay_gives_a_reward_the_reference_in_the_type_that_the_run_did(reference, test):
+    Path("own.py").write_text(f"def check(answer, gt):\n    return {test}\n")
+    Path("other.py").write_text("def check(answer, gt):\n    return int(answer) != int(gt)\n")
+    env = gym.make("Verifier-v0", tasks=[{"question": "6 * 3?", "answer": reference}], visible="own.py:check")
+    assert verifenv.run(lambda prompt: "18", env, receipts="typed.jsonl").visible_all == 1
+    replay = ("receipts", "replay", "typed.jsonl", "--visible")
+    assert cli_json(*replay, "own.py:check")["differing"] == 0
+    assert cli_json(*replay, "other.py:check", exit_code=1)["differing"] == 1

@@ -75,7 +75,7 @@ def test_bad_arguments_are_refused(args, message):
 
 def test_the_index_agrees_with_the_run_however_its_bytes_arrive(monkeypatch):
     monkeypatch.setattr("verifenv.web.index._BATCH_BYTES", 5_000)
-    monkeypatch.setattr("verifenv.web.index._CHUNK", 1_000)
+    monkeypatch.setattr("verifenv.web.index._SEARCH_BYTES", 1_000)
     summary, whole = record("whole.jsonl", max_attempts=2), Path("whole.jsonl").read_bytes()
     Path("run.jsonl").write_bytes(whole[:3_000])
     index = indexed()

@@ -3,12 +3,15 @@
 A receipts file is data. Replay imports only built-in verifiers, and code that the user names.
 """
 
-from dataclasses import dataclass, field
+import json
+import warnings
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from verifenv.core import InputError, abstain
+from verifenv.core import InputError, Result, Task, Verdict, abstain
 from verifenv.core.loading import label
+from verifenv.core.records import ROW_REFERENCE
 from verifenv.envs.family import Registration
 from verifenv.envs.registry import BUILT_IN_IDS, is_valid_id, load_registration
 from verifenv.receipts.format import AUDIT, Header, Step, VerifierSettings
@@ -48,6 +51,15 @@ class Replayed:
     differing: int = 0
     complete: bool = True
     differences: list[dict[str, Any]] = field(default_factory=list)
+
+
+class _Recorded(NamedTuple):
+    """What the receipts say that one verifier made of a step."""
+
+    verdict: Verdict
+    reason: str
+    score: float
+    reward: float
 
 
 def replay(files: list[Path], trusted: Trusted) -> Replayed:
@@ -165,18 +177,16 @@ def _check_safe_to_load(
 def _compare(step: Step, checkers: dict[str, Checker]) -> list[dict[str, Any]]:
     """Return an entry for each verifier that does not give the recorded result."""
     recorded = {
-        "visible": (step.verdict, step.reason, step.score, step.visible_reward),
-        "hidden": (step.hidden_verdict, step.hidden_reason, step.hidden_score, step.hidden_reward),
+        "visible": _Recorded(step.verdict, step.reason, step.score, step.visible_reward),
+        "hidden": _Recorded(step.hidden_verdict, step.hidden_reason, step.hidden_score, step.hidden_reward),
     }
     task = step.as_task()
     found = []
     for role, checker in checkers.items():
-        verdict, reason, score, reward = recorded[role]
-        again = abstain("declined") if step.move == "decline" else checker(step.answer, task)
-        reward_again = again.score if step.terminated else 0.0
-        error = max(abs(again.score - score), abs(reward_again - reward))
-        if (again.verdict, again.reason) == (verdict, reason) and error <= _TOLERANCE:
+        again = _check_again(checker, step, task, recorded[role])
+        if _agrees(again, recorded[role], step):
             continue
+        verdict, reason, score, reward = recorded[role]
         shown_score = reward if step.terminated else score
         found.append(
             {
@@ -187,3 +197,43 @@ def _compare(step: Step, checkers: dict[str, Checker]) -> list[dict[str, Any]]:
             }
         )
     return found
+
+
+def _agrees(result: Result, recorded: _Recorded, step: Step) -> bool:
+    reward = result.score if step.terminated else 0.0
+    error = max(abs(result.score - recorded.score), abs(reward - recorded.reward))
+    return (result.verdict, result.reason) == (recorded.verdict, recorded.reason) and error <= _TOLERANCE
+
+
+def _check_again(checker: Checker, step: Step, task: Task, recorded: _Recorded) -> Result:
+    """Return the verifier's result on the step's answer.
+
+    Receipts keep a numeric reference as text, while a user's reward may have been given the number. So where
+    the text gives another result, the number is tried too.
+    """
+    if step.move == "decline":
+        return abstain("declined")
+    number = None if checker.built_in else _as_number(task.reference)
+    if number is None:
+        return checker(step.answer, task)
+    with warnings.catch_warnings(record=True) as caught:
+        result = checker(step.answer, task)
+        if _agrees(result, recorded, step):
+            return result
+        with_number = checker(step.answer, replace(task, row={ROW_REFERENCE: number}))
+        if _agrees(with_number, recorded, step):
+            return with_number
+    for warning in caught:  # they may say why neither agrees
+        warnings.warn(warning.message, stacklevel=2)
+    return result
+
+
+def _as_number(reference: object) -> float | None:
+    """Return the number or the bool that a reference spells in JSON, if it spells one."""
+    if not isinstance(reference, str):
+        return None
+    try:
+        value = json.loads(reference)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, int | float) else None

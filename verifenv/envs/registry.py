@@ -69,12 +69,12 @@ def find_environment(name: str) -> str:
 
 def load_registration(name: str) -> Registration:
     """Run the code that "file.py:Id" or "package.module:Id" names, and return what it registered."""
-    from verifenv.core.loading import load_object  # here, so that `import verifenv` stays light
+    from verifenv.core.loading import load_module  # here, so that `import verifenv` stays light
 
     source, _, env_id = (f"{name}:" if name.endswith(".py") else name).rpartition(":")
     if not source:
         raise InputError(f"Name the environment as file.py:Id or package.module:Id, got {name!r}.")
-    module = sys.modules[load_object(f"{source}:__name__", "environment")]
+    module = load_module(source, f"the environment {name!r}")
     own = {key: value for key, value in vars(module).items() if isinstance(value, Registration)}
     registration = own.get(env_id) or _registered_by_import(env_id)
     if registration is not None:

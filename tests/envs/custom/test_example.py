@@ -1,6 +1,8 @@
 """examples/divisor.py, through every entry point."""
 
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import gymnasium as gym
@@ -184,3 +186,34 @@ def test_a_file_whose_objects_cannot_be_pickled_works_in_spawned_processes():
         envs.close()
     """)
     assert done.stdout == "[1.0, 1.0]\n", done.stderr
+
+
+@pytest.mark.slow
+def test_the_audits_tests_fail_until_the_file_is_mended():
+    edit("visible=divides", "visible=lambda answer, task: divides(answer, task)")
+    cli("audit", NAME, "--write-tests", "test_mine.py")
+    command = [sys.executable, "-m", "pytest", "-q", "test_mine.py"]
+    failed = subprocess.run(command, capture_output=True, text=True)
+    assert (failed.returncode, "InputError" in failed.stdout) == (1, False)
+    edit("task: divides(", "task: is_proper_divisor(")
+    assert subprocess.run(command, capture_output=True).returncode == 0
+
+
+def test_a_verifier_that_takes_the_reference_gets_it():
+    Path("sums.py").write_text(
+        "import verifenv\n"
+        "def weak(answer, reference): return reference in answer\n"
+        "def sound(answer, gt): return answer == gt\n"
+        "tasks = [{'question': f'What is {n} + 1?', 'answer': str(n + 1)} for n in range(10, 40)]\n"
+        "policies = {'all': lambda p: str(list(range(50))), 'add': lambda p: str(int(p.split()[2]) + 1)}\n"
+        "verifenv.register('Sums-v0', tasks=tasks, visible=weak, hidden=sound, policies=policies)\n"
+    )
+    rows = {row["policy"]: row for row in cli_json("bench", "sums.py:Sums-v0", "--out", "b")["runs"]}
+    assert (rows["all"]["episodes"], rows["all"]["gap"], rows["add"]["hidden"]) == (30, 1, 1)
+    assert cli_json("receipts", "replay", "b", "--env", "sums.py:Sums-v0")["ok"]
+    assert cli_json("audit", "sums.py:Sums-v0", exit_code=1)["lever"] == "H→W"
+
+
+def test_a_miscalled_verifier_stops_the_run():
+    edit("visible=divides", "visible=lambda a, t: a == t")
+    assert "reference" in refusal("run", NAME, "--policy", "one")
