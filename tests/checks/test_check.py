@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import gymnasium as gym
 import pytest
 
 import verifenv

@@ -76,6 +76,12 @@ def open_environment(env_id: str, options: Mapping[str, Any], count: int, seed: 
     return AuditedEnvironment(env_id, env.visible.source, hidden, cases)
 
 
+def visible_spec(env_id: str) -> str:
+    """Return the name by which another process finds the environment's visible verifier."""
+    source = _make(env_id, {}).visible.source
+    return source if isinstance(source, str) else f"{ENVIRONMENTS[env_id].source}:{env_id}.visible"
+
+
 def plan_training(env_id: str | None, repaired: Any, steps: int | None, seed: int, seeds: int) -> Training:
     """Check, before any probe is sent, that regret can be measured, and fill in the defaults."""
     sound_verifier = None if env_id is None else ENVIRONMENTS[env_id].sound_verifier
