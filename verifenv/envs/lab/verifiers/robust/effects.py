@@ -191,7 +191,7 @@ def _effect_in_phrase(words: list[str], index: int) -> Effect:
             return Effect(OLD)
         case "dropped" | "ended" if before in ("been", "was", "were", "is") and after != "to":
             return Effect(OLD)
-        case "original" if not term(after) or after[0].isdigit():
+        case "original" if term(after) in ("", term("figure")) or after[0].isdigit():
             return Effect(OLD)  # "the original notice", but not "original research"
         case "way" if before in ("that", "this"):
             return Effect(PURPOSE)
