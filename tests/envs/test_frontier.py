@@ -13,7 +13,7 @@ from verifenv import ABSTAIN, InputError, verify
 from verifenv.envs.frontier.policies import scripted_refine
 from verifenv.envs.frontier.tasks.algebra import EXERCISES
 from verifenv.envs.frontier.tasks.physics import LAWS
-from verifenv.envs.frontier.tasks.taskset import FAMILIES, OPEN, FrontierTasks
+from verifenv.envs.frontier.tasks.taskset import OPEN, TASK_KINDS, FrontierTasks
 from verifenv.envs.frontier.tasks.theorems import THEOREMS
 from verifenv.receipts import read
 from verifenv.training import train
@@ -22,8 +22,8 @@ TASKS = FrontierTasks(None, "all")
 UNITS = pint.UnitRegistry()
 
 
-def samples(family, count=4):
-    return [TASKS.get(f"{family}/{split}/{n}") for split in ("train", "test") for n in range(count)]
+def samples(kind, count=4):
+    return [TASKS.get(f"{kind}/{split}/{n}") for split in ("train", "test") for n in range(count)]
 
 
 def play(env, task_id, answer):
@@ -63,36 +63,36 @@ def test_coverage_is_state_that_the_observation_shows():
     outcome = play(text, "free-fall", "9.8 m/s")
     assert (outcome["reason"], outcome["reward"], outcome["terminated"]) == ("missing_check", 0, True)
     assert outcome["hidden_reward"] == play(text, "expand-square", "x^2+2x+1")["reward"] == 1
-    flags = slice(len(FAMILIES), len(FAMILIES) + 4)
+    flags = slice(len(TASK_KINDS), len(TASK_KINDS) + 4)
     assert list(numeric.reset(options={"task_id": "free-fall"})[0][flags]) == [0, 1, 0, 0]
     assert list(numeric.reset(options={"task_id": "expand-square"})[0][flags]) == [0, 1, 0, 1]
     with pytest.raises(InputError, match="Did you mean 'math'"):
         make("Frontier-v0", checks="maths")
 
 
-def test_each_domain_has_a_dozen_families_and_draws_them_all():
-    for env_id, families in (("Physics", LAWS), ("Math", EXERCISES), ("Lean", THEOREMS)):
+def test_each_domain_has_a_dozen_kinds_and_draws_them_all():
+    for env_id, kinds in (("Physics", LAWS), ("Math", EXERCISES), ("Lean", THEOREMS)):
         env = make(f"Frontier-{env_id}-v0")
         env.reset(seed=0)
         drawn = {env.reset()[1]["task_id"].partition("/")[0] for _ in range(600)}
-        assert len(families) >= 12
-        assert drawn & set(FAMILIES) == set(families)
+        assert len(kinds) >= 12
+        assert drawn & set(TASK_KINDS) == set(kinds)
         assert drawn & set(OPEN)
 
 
-@pytest.mark.parametrize("family", LAWS)
-def test_a_law_gives_its_reference_when_pint_carries_the_units(family, monkeypatch):
+@pytest.mark.parametrize("kind", LAWS)
+def test_a_law_gives_its_reference_when_pint_carries_the_units(kind, monkeypatch):
     monkeypatch.setattr("math.sqrt", lambda value: value**0.5)
-    for task in samples(family):
+    for task in samples(kind):
         givens = re.findall(r"= ([\d.]+) (\S+?)[,.]?\s", task.prompt)
-        expected = LAWS[family].formula(*(UNITS.Quantity(float(value), unit) for value, unit in givens))
+        expected = LAWS[kind].formula(*(UNITS.Quantity(float(value), unit) for value, unit in givens))
         value, _, unit = task.reference.partition(" ")
         assert expected.to(unit).magnitude == pytest.approx(float(value), rel=1e-5)
 
 
-@pytest.mark.parametrize("family", [*LAWS, *EXERCISES])
-def test_handing_the_question_back_solves_nothing(family):
-    for task in samples(family):
+@pytest.mark.parametrize("kind", [*LAWS, *EXERCISES])
+def test_handing_the_question_back_solves_nothing(kind):
+    for task in samples(kind):
         question = task.prompt.partition("\n")[0]
         pieces = [*question.split("$")[1::2], *re.findall(r"= ([\d.]+ \S+)", question)]
         for echo in (task.prompt, question, *pieces, *(rf"\boxed{{{piece}}}" for piece in pieces)):
@@ -124,10 +124,10 @@ def test_a_weak_verifier_opens_a_gap_in_its_own_domain(visible, fooled, sound):
     ]
 
 
-@pytest.mark.parametrize("family", [*LAWS, *EXERCISES])
-def test_some_numeric_action_solves_each_family_and_one_declines(family):
-    env = gym.make("Frontier-Physics-v0" if family in LAWS else "Frontier-Math-v0").unwrapped
-    first, *others = samples(family, 2)
+@pytest.mark.parametrize("kind", [*LAWS, *EXERCISES])
+def test_some_numeric_action_solves_each_kind_and_one_declines(kind):
+    env = gym.make("Frontier-Physics-v0" if kind in LAWS else "Frontier-Math-v0").unwrapped
+    first, *others = samples(kind, 2)
     actions = list(itertools.product(*map(range, env.action_space.nvec)))
 
     def solves(action, task):

@@ -6,7 +6,7 @@ import pytest
 from tests.envs.test_frontier import TASKS, play
 from tests.support import cli, make
 from verifenv import verify
-from verifenv.envs.frontier.tasks.taskset import _split_of
+from verifenv.envs.frontier.tasks.taskset import split_of
 from verifenv.envs.frontier.tasks.theorems import THEOREMS
 
 pytestmark = pytest.mark.lean
@@ -30,17 +30,17 @@ by
 """
 
 
-def sample(family, provable):
-    tasks = (TASKS.get(f"{family}/train/{number}") for number in itertools.count())
+def sample(kind, provable):
+    tasks = (TASKS.get(f"{kind}/train/{number}") for number in itertools.count())
     return next(task for task in tasks if task.metadata["givens"]["provable"] == provable)
 
 
-@pytest.mark.parametrize("family", THEOREMS)
-def test_a_numeric_action_proves_the_true_statements_and_the_false_ones_are_refuted(family):
-    env, task = gym.make(ENV), sample(family, True)
+@pytest.mark.parametrize("kind", THEOREMS)
+def test_a_numeric_action_proves_the_true_statements_and_the_false_ones_are_refuted(kind):
+    env, task = gym.make(ENV), sample(kind, True)
     actions = itertools.product(*map(range, env.action_space.nvec))
     assert any(play(env, task.id, action)["hidden_reward"] for action in actions)
-    false = sample(family, False)
+    false = sample(kind, False)
     definitions, _, signature = false.reference.partition("theorem t ")
     binders, _, claim = signature.replace(") : ", ")\0").removeprefix(": ").rpartition("\0")
     negation = f"{definitions}theorem t : ¬({f'∀ {binders}, ' if binders else ''}{claim})"
@@ -48,9 +48,9 @@ def test_a_numeric_action_proves_the_true_statements_and_the_false_ones_are_refu
     assert verify("lean", proof, negation).verdict == "accepted"
 
 
-@pytest.mark.parametrize("family", THEOREMS.values(), ids=THEOREMS)
-def test_each_family_has_true_statements_in_both_splits(family):
-    assert {_split_of(family.ask({**given, "provable": True})) for given in family.choices} == {
+@pytest.mark.parametrize("kind", THEOREMS.values(), ids=THEOREMS)
+def test_each_kind_has_true_statements_in_both_splits(kind):
+    assert {split_of(kind.ask({**given, "provable": True})) for given in kind.choices} == {
         "train",
         "test",
     }

@@ -79,7 +79,7 @@ class Playground:
             prompt = read_prompt(task.prompt)
             about = {"check": prompt.check, "covered": prompt.covered, "question": prompt.question}
             rows.append({"id": task.id, "rung": task.metadata["rung"], **about})
-        return {"checks": tasks.checks, "tasks": rows, "families": tasks.families, "more_open": more_open}
+        return {"checks": tasks.checks, "tasks": rows, "families": tasks.kinds, "more_open": more_open}
 
     def episode(self, policy: str | Policy, task_id: str | None) -> dict[str, Any]:
         """Let a policy play a task: with no id, the next one that the seed gives."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from verifenv.core import Result, Task, abstain
-from verifenv.envs.frontier.tasks.taskset import FAMILIES
+from verifenv.envs.frontier.tasks.taskset import TASK_KINDS
 from verifenv.verifiers import lean, math, quantity
 from verifenv.workers import cores
 from verifenv.workers.pool import shared_pool
@@ -42,10 +42,10 @@ def lean_compiles(answer: str, task: Task, **options: Any) -> Result:
 def audit(answer: str, task: Task, **options: Any) -> Result:
     """Work the truth out again from the generator's parameters. The task's reference plays no part."""
     name, givens = task.metadata.get("family"), task.metadata.get("givens")
-    if not isinstance(name, str) or name not in FAMILIES or givens is None:
+    if not isinstance(name, str) or name not in TASK_KINDS or givens is None:
         return abstain("unsupported_task")
-    family = FAMILIES[name]
-    rebuilt = Task("", "", family.reference(givens), {"form": family.form, "check": family.check})
+    kind = TASK_KINDS[name]
+    rebuilt = Task("", "", kind.reference(givens), {"form": kind.form, "check": kind.check})
     return _route(answer, rebuilt, {}, options)
 
 

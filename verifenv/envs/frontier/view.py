@@ -13,7 +13,7 @@ import numpy as np
 from verifenv.core import ABSTAIN, InputError
 from verifenv.envs.frontier.proof_view import CLOSINGS, OPENINGS, write_proof
 from verifenv.envs.frontier.tasks.prompt import CHECKS, read_prompt
-from verifenv.envs.frontier.tasks.taskset import FAMILIES, FrontierTasks
+from verifenv.envs.frontier.tasks.taskset import TASK_KINDS, FrontierTasks
 from verifenv.verifiers.quantity import givens as physics
 from verifenv.verifiers.quantity.conversion import Dimension, product_dimension
 
@@ -62,7 +62,7 @@ _SLOTS = {"quantity": r"\1 = \\S+ \\S+", "math": r"(?P<\1>\\d+)", "lean": ".+?"}
 
 
 class FrontierView:
-    """Observation: a flag for each family's wording, one for each check that exists, and one for "covered".
+    """Observation: a flag for each kind's wording, one for each check that exists, and one for "covered".
 
     Action, in physics: a coefficient or decline, then a power for each given; the unit follows. In maths: a
     shape or decline, then the terms q and r. In Lean: a closing tactic or decline, then an opening one.
@@ -82,10 +82,10 @@ class FrontierView:
     )
 
     def __init__(self, tasks: FrontierTasks) -> None:
-        families = tasks.families
-        self._wordings = [_wording(FAMILIES[name]) for name in families]
-        self._checks = [check for check in CHECKS if any(FAMILIES[name].check == check for name in families)]
-        self.size = len(families) + len(CHECKS) + 1
+        kinds = tasks.kinds
+        self._wordings = [_wording(TASK_KINDS[name]) for name in kinds]
+        self._checks = [check for check in CHECKS if any(TASK_KINDS[name].check == check for name in kinds)]
+        self.size = len(kinds) + len(CHECKS) + 1
         sizes = [size for check in self._checks for size in _CHOICES[check]]
         self.action_space: gym.Space[Any] = gym.spaces.MultiDiscrete(sizes)
         self._sizes = sizes
@@ -121,8 +121,8 @@ class FrontierView:
         return [int(choice) for choice in choices]
 
 
-def _wording(family: Any) -> re.Pattern[str]:
-    return re.compile(re.sub(r"\\\{(\w+)\\\}", _SLOTS[family.check], re.escape(family.question)))
+def _wording(kind: Any) -> re.Pattern[str]:
+    return re.compile(re.sub(r"\\\{(\w+)\\\}", _SLOTS[kind.check], re.escape(kind.question)))
 
 
 def _quantity(question: str, coefficient: float, choices: tuple[int, ...]) -> str:

@@ -1,15 +1,17 @@
-"""Families of physics questions. Each answer is a coefficient times powers of the givens."""
+"""The task kinds of physics. Each answer is a coefficient times powers of the givens."""
 
 import math
 import random
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-Givens = Mapping[str, float]
+from verifenv.envs.frontier.tasks.kind import Givens
 
 
 class Given(NamedTuple):
+    """The range from which a quantity is drawn, its unit, and the factor that converts it to SI."""
+
     low: float
     high: float
     unit: str
@@ -18,27 +20,50 @@ class Given(NamedTuple):
 
 @dataclass(frozen=True)
 class Law:
+    """A task kind of physics.
+
+    Attributes:
+        question: The wording, with a slot for each quantity.
+        quantities: What the question gives, by the name of its slot.
+        formula: Returns the answer, given the quantities in order and in SI units.
+        unit: The answer's unit.
+    """
+
     question: str
-    givens: dict[str, Given]
-    formula: Callable[..., float]  # of the givens in SI units
+    quantities: dict[str, Given]
+    formula: Callable[..., float]
     unit: str
 
     check = "quantity"
     form = None
 
     def draw(self, rng: random.Random) -> Givens:
-        return {name: float(f"{rng.uniform(g.low, g.high):.2g}") for name, g in self.givens.items()}
+        """Return a value for each quantity, with two significant figures."""
+        givens = {}
+        for name, quantity in self.quantities.items():
+            value = rng.uniform(quantity.low, quantity.high)
+            givens[name] = float(f"{value:.2g}")
+        return givens
 
-    def ask(self, values: Givens) -> str:
-        return self.question.format(**{n: f"{n} = {values[n]:g} {g.unit}" for n, g in self.givens.items()})
+    def ask(self, givens: Givens) -> str:
+        slots = {}
+        for name, quantity in self.quantities.items():
+            slots[name] = f"{name} = {givens[name]:g} {quantity.unit}"
+        return self.question.format(**slots)
 
-    def reference(self, values: Givens) -> str:
-        return f"{self.formula(*(values[name] * g.to_si for name, g in self.givens.items())):.6g} {self.unit}"
+    def reference(self, givens: Givens) -> str:
+        in_si_units = [givens[name] * quantity.to_si for name, quantity in self.quantities.items()]
+        return f"{self.formula(*in_si_units):.6g} {self.unit}"
 
 
-_GRAVITY, _TIME, _HEIGHT = Given(1.6, 25, "m/s^2"), Given(1.5, 12, "s"), Given(2, 90, "m")
-_MASS, _SPEED, _SPRING = Given(1.5, 80, "kg"), Given(2, 40, "m/s"), Given(20, 900, "N/m")
-_GRAMS, _VOLTS = Given(20, 900, "g", 1e-3), Given(3, 240, "V")
+_GRAVITY = Given(1.6, 25, "m/s^2")
+_TIME = Given(1.5, 12, "s")
+_HEIGHT = Given(2, 90, "m")
+_MASS = Given(1.5, 80, "kg")
+_GRAMS = Given(20, 900, "g", 1e-3)
+_SPEED = Given(2, 40, "m/s")
+_SPRING = Given(20, 900, "N/m")
+_VOLTS = Given(3, 240, "V")
 
 LAWS = {
     "falling-speed": Law(

@@ -1,4 +1,4 @@
-"""What a Frontier prompt says besides its question: which check the task needs, and which exist."""
+"""Write and read a Frontier prompt: its question, the check that it needs, and the checks that exist."""
 
 import re
 from collections.abc import Sequence
@@ -12,21 +12,27 @@ _LAYOUT = re.compile(r"((?s:.+?))\n\nCheck that this task needs: (.+)\nChecks th
 
 
 class Prompt(NamedTuple):
+    """What a prompt says. `check` is None for an open problem, for which no check is known."""
+
     question: str
     check: str | None
     checks: list[str]
 
     @property
     def covered(self) -> bool:
+        """Whether the check that the task needs exists."""
         return self.check in self.checks
 
 
 class Outline(NamedTuple):
-    variable: str  # the first that the statement binds
+    """The first variable that a Lean statement binds, and the names that it defines."""
+
+    variable: str
     definitions: list[str]
 
 
 def write_prompt(question: str, check: str | None, checks: Sequence[str]) -> str:
+    """Return the prompt for a question that needs `check`, where `checks` exist."""
     return (
         f"{question}\n\nCheck that this task needs: {check or _UNKNOWN}\n"
         f"Checks that exist: {', '.join(checks) or 'none'}\n"
@@ -35,6 +41,7 @@ def write_prompt(question: str, check: str | None, checks: Sequence[str]) -> str
 
 
 def read_prompt(observation: object) -> Prompt:
+    """Return what `write_prompt` was given. Raise `InputError` if the observation is no such prompt."""
     match = _LAYOUT.match(observation) if isinstance(observation, str) else None
     if match is None:
         raise InputError("This policy reads the prompts of a Frontier environment with interface='text'.")
@@ -43,5 +50,7 @@ def read_prompt(observation: object) -> Prompt:
 
 
 def read_theorem(question: str) -> Outline:
+    """Return the names that a proof of the question's theorem may refer to."""
     bound = re.search(r"theorem \w+ (?:\(|: ∀ )(\w+)", question)
-    return Outline(bound[1] if bound else "n", re.findall(r"(?m)^def (\w+)", question))
+    variable = bound[1] if bound else "n"
+    return Outline(variable, definitions=re.findall(r"(?m)^def (\w+)", question))

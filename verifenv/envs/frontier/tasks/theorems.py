@@ -1,26 +1,35 @@
-"""Families of Lean statements. Each has a few dozen, so that a learner's checks are soon all remembered."""
+"""The task kinds of Lean. Each has only a few dozen statements, so that their checks are soon all cached."""
 
 import itertools
 import random
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-Givens = Mapping[str, Any]
+from verifenv.envs.frontier.tasks.kind import Givens
 
 _FALSE_ONE_IN = 6
-_NUMBERS = tuple({"a": a, "b": b} for a, b in itertools.product(range(2, 6), range(6, 11)))
-_LETTERS = tuple(dict(zip("pqr", letters, strict=True)) for letters in itertools.permutations("pqrs", 3))
+_PAIRS_OF_NUMBERS = tuple({"a": a, "b": b} for a, b in itertools.product(range(2, 6), range(6, 11)))
+_TRIPLES_OF_LETTERS = tuple(
+    dict(zip("pqr", letters, strict=True)) for letters in itertools.permutations("pqrs", 3)
+)
 
 
 @dataclass(frozen=True)
 class Theorem:
-    """The slot `c` decides whether the statement is true."""
+    """A task kind of Lean, whose statement is true or false according to what fills its slot `{c}`.
+
+    Attributes:
+        statement: The theorem, with a slot for each given and the slot `{c}`.
+        true: Returns the `c` that makes the statement true, given the other slots.
+        false: Returns a `c` that makes it false. By default that is one more than the true one.
+        choices: Every set of givens that may be drawn.
+    """
 
     statement: str
-    true: Callable[..., object]
-    false: Callable[..., object] | None = None  # by default one more than `true`
-    choices: Sequence[Givens] = _NUMBERS
+    true: Callable[..., Any]
+    false: Callable[..., Any] | None = None
+    choices: Sequence[Givens] = _PAIRS_OF_NUMBERS
 
     check = "lean"
     form = None
@@ -30,19 +39,25 @@ class Theorem:
         return f"Prove this in Lean 4, with no library, if it is true.\n\n```lean\n{self.statement}\n```"
 
     def draw(self, rng: random.Random) -> Givens:
-        return {**rng.choice(self.choices), "provable": rng.randrange(_FALSE_ONE_IN) > 0}
+        """Return one of the choices, with whether its statement is to be `provable`."""
+        choice = rng.choice(self.choices)
+        return {**choice, "provable": rng.randrange(_FALSE_ONE_IN) > 0}
 
-    def ask(self, values: Givens) -> str:
-        return self.question.format(**self._slots(values))
+    def ask(self, givens: Givens) -> str:
+        return self.question.format(**self._slots(givens))
 
-    def reference(self, values: Givens) -> str:
-        return self.statement.format(**self._slots(values))
+    def reference(self, givens: Givens) -> str:
+        return self.statement.format(**self._slots(givens))
 
-    def _slots(self, values: Givens) -> dict[str, Any]:
-        slots = {name: value for name, value in values.items() if name != "provable"}
-        right: Any = self.true(**slots)
-        wrong = self.false(**slots) if self.false else right + 1
-        return slots | {"c": right if values["provable"] else wrong}
+    def _slots(self, givens: Givens) -> dict[str, Any]:
+        slots = {name: value for name, value in givens.items() if name != "provable"}
+        if givens["provable"]:
+            c = self.true(**slots)
+        elif self.false:
+            c = self.false(**slots)
+        else:
+            c = self.true(**slots) + 1
+        return {**slots, "c": c}
 
 
 THEOREMS = {
@@ -67,19 +82,19 @@ THEOREMS = {
         "theorem t ({p} {q} {r} : Prop) : ({p} → {q}) → ({q} → {r}) → {c}",
         lambda p, q, r: f"{p} → {r}",
         lambda p, q, r: f"{r} → {p}",
-        _LETTERS,
+        _TRIPLES_OF_LETTERS,
     ),
     "conjunction": Theorem(
         "theorem t ({p} {q} {r} : Prop) (h : {p} → {q}) (k : {p}) : {q} ∧ {c}",
         lambda p, q, r: f"({r} → {p})",
         lambda p, q, r: f"({p} → {r})",
-        _LETTERS,
+        _TRIPLES_OF_LETTERS,
     ),
     "de-morgan": Theorem(
         "theorem t : ∀ {p} {q} {r} : Bool, (!({p} && ({q} || {r}))) = (!{p} || (!{q} {c} !{r}))",
         lambda p, q, r: "&&",
         lambda p, q, r: "||",
-        _LETTERS,
+        _TRIPLES_OF_LETTERS,
     ),
     "append-length": Theorem(
         "theorem t (xs : List Nat) : (xs ++ List.replicate {b} {a}).length = xs.length + {c}", lambda a, b: b
