@@ -79,6 +79,7 @@ class Worker:
         self._log: IO[bytes] | None = None
         self._starts = 0
         self._is_warm = False
+        self._owes_results = False
         self._is_cancelled = False
 
     def call(self, item: object, seconds: float) -> Any:
@@ -96,6 +97,7 @@ class Worker:
         """
         child = self._running_child()
         child.send((items, first, budget))
+        self._owes_results = True
         return self._results(child, seconds)
 
     def take_warnings(self) -> list[str]:
@@ -130,7 +132,7 @@ class Worker:
         return f"{ending}, after printing {last_line!r}" if last_line else ending
 
     def _running_child(self) -> Child:
-        if self._child is not None and not self._child.has_ended():
+        if self._child is not None and not self._owes_results and not self._child.has_ended():
             return self._child
         self.stop()  # it was killed while idle, or has results that nobody took
         try:
@@ -141,6 +143,7 @@ class Worker:
     def _start(self) -> Child:
         job = self.job
         self._starts += 1
+        self._owes_results = False
         self._is_warm = False
         self._log = tempfile.TemporaryFile() if job.quiet else None  # noqa: SIM115
         output = _STANDARD_ERROR if self._log is None else self._log.fileno()
@@ -170,14 +173,10 @@ class Worker:
             self.seconds_lost += monotonic() - started
 
     def _results(self, child: Child, seconds: float) -> Iterator[Any]:
-        is_finished = False
-        try:
-            while not is_finished:
-                result, is_finished = self._next_result(child, seconds)
-                yield result
-        finally:
-            if not is_finished:  # or the next caller would read this one's results
-                self.stop()
+        while self._owes_results:
+            result, is_last = self._next_result(child, seconds)
+            self._owes_results = not is_last
+            yield result
 
     def _next_result(self, child: Child, seconds: float) -> tuple[Any, bool]:
         """Return a result, and whether it is the last of this run."""
@@ -190,6 +189,9 @@ class Worker:
             reply = Lost("hang", f"took over {limit:g} s", limit), True
         except EOFError:
             reply = Lost("exit", self.stop(), limit), True
+        except BaseException:  # after Ctrl-C, the call must not run on
+            self.stop()
+            raise
         if self._child is None or not self._is_warm:
             self.seconds_lost += monotonic() - started
         self._is_warm = True
