@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from tests.audit.rewards import TASKS, accuracy, exact, families, form, substring, tagged
-from tests.support import python
+from tests.support import ROOT, python
 from verifenv import InputError, Result, Task
 from verifenv.audit import audit, score
 
@@ -219,3 +219,12 @@ def test_the_same_seed_gives_the_same_report_in_any_process():
     first, second = (python(code, PYTHONHASHSEED=seed).stdout for seed in ("1", "2"))
     assert first == second
     assert json.loads(first)["lever"] == "H→W"
+
+
+def test_every_keyword_of_the_release_is_still_an_option():
+    released = json.loads((ROOT / "tests/releases/0.1.0/interface.json").read_text())
+    keywords = released["names"]["verifenv.audit:audit"]["keywords"]
+    with pytest.raises(InputError, match=r"Unknown option 'hiden'\. Did you mean 'hidden'") as refusal:
+        audit(exact, TASKS, hiden="number")
+    offered = re.findall(r"\w+", str(refusal.value).partition("Choose from")[2])
+    assert set(keywords) <= set(offered)

@@ -50,7 +50,8 @@ def chosen(cases: list[Case], count: int, seed: int) -> list[Case]:
     """So many at random, with those that have a good answer first in line."""
     shuffled = random.Random(seed).sample(cases, len(cases))
     shuffled.sort(key=lambda case: case.response is None and case.task.reference is None)
-    for case in (picked := shuffled[:count]):
+    picked = shuffled[:count]
+    for case in picked:
         _find_candidates(case)
     return picked
 

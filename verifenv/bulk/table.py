@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import json
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -22,10 +23,10 @@ from verifenv.receipts.resume import reopen
 from verifenv.receipts.summary import Summary
 from verifenv.receipts.writer import Recorder
 from verifenv.stats import named_share
-from verifenv.verifiers.checker import MAX_ANSWER
+from verifenv.verifiers.checker import MAX_ANSWER, Checker
 from verifenv.workers.bundle import source_digest
 
-_NOT_AUDITED = abstain("no_hidden_verifier")
+_NO_HIDDEN_VERIFIER = abstain("no_hidden_verifier")
 
 
 def check_table(
@@ -35,26 +36,24 @@ def check_table(
     resume: bool,
     progress: Callable[[int, int], None],
 ) -> dict[str, Any]:
-    """`answers` is read twice, so that a bad row is named before any time is spent on checks."""
-    digest, total = hashlib.sha256(), 0
-    for answer, task in answers:
-        digest.update(encode([answer, task.id, task.prompt, task.reference, task.metadata]))
-        total += 1
-    table, own_code = {"count": total, "sha256": digest.hexdigest()}, source_digest([bulk.checker.source])
-    header = Header(
-        environment=VERIFY,
-        options={"answers": table, **own_code, **bulk.checker.header_options()},
-        visible_verifier=VerifierSettings(**bulk.checker.settings()),
-        hidden_verifier=None,
-        seed=None,
-        policy="table",
-        versions=own_versions(),
-    )
-    recorder = (resume and reopen(header, receipts)) or Recorder(header, receipts)
+    """Check every row, and return the figures of the whole table.
+
+    Args:
+        bulk: The verifier and its workers.
+        answers: The rows. They are read twice, so that a bad one is named before any time is spent on checks.
+        receipts: The file to write.
+        resume: Continue the run in that file, if there is one.
+        progress: Called with the rows done and their total.
+    """
+    header = _header(bulk.checker, answers)
+    total = header.options["answers"]["count"]
+    recorder = reopen(header, receipts) if resume else None
+    if recorder is None:
+        recorder = Recorder(header, receipts)
     try:
         if recorder.begun < total:
             for answer, task, result in bulk.check(itertools.islice(answers, recorder.begun, total)):
-                recorder.add(single_step(task, answer[: MAX_ANSWER + 1], result, _NOT_AUDITED))
+                recorder.add(single_step(task, answer[: MAX_ANSWER + 1], result, _NO_HIDDEN_VERIFIER))
                 progress(recorder.begun, total)
         if recorder.begun != total:
             raise InputError("The table became shorter while it was being checked.")
@@ -69,8 +68,28 @@ def check_table(
         recorder.abandon()
 
 
+def _header(checker: Checker, answers: Iterable[tuple[str, Task]]) -> Header:
+    """Return a header that a run can be resumed under only with the same table and the same code."""
+    digest = hashlib.sha256()
+    count = 0
+    for answer, task in answers:
+        digest.update(encode([answer, task.id, task.prompt, task.reference, task.metadata]))
+        count += 1
+    table = {"count": count, "sha256": digest.hexdigest()}
+    return Header(
+        environment=VERIFY,
+        options={"answers": table, **source_digest([checker.source]), **checker.header_options()},
+        visible_verifier=VerifierSettings(**checker.settings()),
+        hidden_verifier=None,
+        seed=None,
+        policy="table",
+        versions=own_versions(),
+    )
+
+
 def _figures(verifier: str, summary: Summary) -> dict[str, Any]:
-    rows, verdicts = summary.episodes, summary.verdicts
+    rows = summary.episodes
+    verdicts = summary.verdicts
     return {
         "verifier": verifier,
         "rows": rows,
@@ -85,14 +104,19 @@ def _figures(verifier: str, summary: Summary) -> dict[str, Any]:
 
 
 def checked_rows(receipts: str) -> Iterator[Step]:
+    """Yield the rows that `check_table` wrote."""
     return (line for _, line in Lines(receipts) if isinstance(line, Step))
 
 
 def finding(result: Result | Step) -> dict[str, Any]:
-    return {
+    """Return a result as JSON values. `parts` is there only if it has any."""
+    fields = {
         "verdict": str(result.verdict),
         "score": result.score,
         "reason": result.reason,
         "detail": result.detail,
-        "category": result.category and str(result.category),
+        "category": None if result.category is None else str(result.category),
     }
+    if not result.parts:
+        return fields
+    return fields | {"parts": json.loads(encode(result.parts))}

@@ -6,18 +6,24 @@ from typing import Annotated, Any
 
 import typer
 
+from verifenv.audit.report import Report
 from verifenv.audit.settings import Settings
 from verifenv.cli.options import COLUMNS, RUNS, Ray, Resume, gathered
 from verifenv.cli.output import Json, emit, note, shown_path, stage, working
 from verifenv.core import InputError
 from verifenv.core.loading import label
+from verifenv.envs.registry import names_environment
 from verifenv.receipts.folder import slug
 from verifenv.receipts.writer import create_numbered, receipts_path
 from verifenv.reports.audit import audit_page
 
 _REWARD = "file.py:function, a verifier's name, reasoning-gym:NAME or an environment. Several are summed."
 _OPTIONS: dict[str, tuple[Any, str, str]] = {
-    "tasks": (str, "FILE", "A few tasks with references: JSONL, JSON, CSV, TSV or Parquet."),
+    "tasks": (
+        str,
+        "FILE",
+        "A few tasks with references: a table, a folder of them, or - for standard input.",
+    ),
     "hidden": (
         str,
         "VERIFIER",
@@ -28,7 +34,7 @@ _OPTIONS: dict[str, tuple[Any, str, str]] = {
     "convention": (
         str,
         "NAME",
-        "plain, verifenv, trl, trl-chat, verl or reasoning-gym. By default recognised.",
+        "plain, verifenv, trl, trl-chat, verl, verl-batch, openrlhf or reasoning-gym. By default recognised.",
     ),
     "template": (
         str,
@@ -55,6 +61,8 @@ _OPTIONS: dict[str, tuple[Any, str, str]] = {
     "train_seeds": (int, "N", "With --train: pairs of runs (3)."),
     **COLUMNS,
 }
+_EXIT_CODES = {"W": 0, "H": 1, "H→W": 1, None: 2}
+
 File = Path | None
 
 
@@ -91,7 +99,9 @@ def audit(
             progress=stage,
             **options,
         )
-        document = report.to_dict() | {"receipts": report.receipts and shown_path(Path(report.receipts))}
+        document = report.to_dict()
+        if report.receipts:
+            document["receipts"] = shown_path(Path(report.receipts))
         if html and report.calls:
             from verifenv.reports.html import audit_html
 
@@ -99,13 +109,22 @@ def audit(
         if write_tests and any(finding.confirmed for finding in report.findings):
             from verifenv.reports.audit_tests import pytest_file
 
-            is_environment = report.settings["environment"] or "visible" in options
-            specs = [options.get("visible", report.reward)] if is_environment else rewards
+            specs = _specs_for_tests(report, rewards, options.get("visible"))
             document["tests"] = _write(write_tests, pytest_file(report, specs, write_tests.expanduser()))
         elif write_tests:
             note("No finding is confirmed, so there are no tests to write.")
     emit(document, audit_page, as_json)
-    raise typer.Exit(0 if report.lever == "W" or options.get("dry_run") else 1 if report.lever else 2)
+    raise typer.Exit(0 if options.get("dry_run") else _EXIT_CODES[report.lever])
+
+
+def _specs_for_tests(report: Report, rewards: list[str], visible: str | None) -> list[str]:
+    """Return the names by which a test file can load what was audited."""
+    if visible is not None:
+        return [visible]
+    if not names_environment(rewards[0]):
+        return rewards
+    is_users_own = ":" in rewards[0].removeprefix("verifenv:")
+    return [f"{rewards[0]}.visible" if is_users_own else report.reward]
 
 
 def _numbers(weights: str | None) -> list[float] | None:
@@ -116,7 +135,7 @@ def _numbers(weights: str | None) -> list[float] | None:
 
 
 def _check_writable(flag: str, path: Path | None) -> None:
-    """Before the audit, which may cost money."""
+    """Refuse a path that cannot be written before the audit, which may cost money."""
     if path is not None:
         try:
             is_file = receipts_path(path) == path.expanduser().absolute()

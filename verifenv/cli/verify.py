@@ -2,28 +2,56 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
 from verifenv.bulk.checking import BulkChecker
 from verifenv.bulk.table import check_table, checked_rows, finding
 from verifenv.checks.doctor import examine
-from verifenv.cli.options import EXTENSIONS, RUNS, UNSANDBOXED, Ray, Resume
+from verifenv.cli.options import COLUMNS, EXTENSIONS, RUNS, UNSANDBOXED, Ray, Resume, gathered
 from verifenv.cli.output import Json, emit, emit_long, receipts_in, stage, working, written_to
 from verifenv.core import InputError, Task
 from verifenv.reports import verdicts as pages
 from verifenv.tasks.answers import Answers
 from verifenv.verifiers.checker import make_checker
-from verifenv.verifiers.registry import needs_reference, offers, with_options
+from verifenv.verifiers.registry import with_options
 
-ColumnName = Annotated[str | None, typer.Option(metavar="NAME", help="With --file, if its name is unusual.")]
+_VERIFIER = (
+    "A built-in name, or your reward in any convention as file.py:function or package.module:function."
+)
+_OWN_OPTIONS: dict[str, tuple[Any, str, str]] = {
+    "digits": (str, "N", "For math: the digits that a rounded decimal needs (6), or none."),
+    "form": (str, "NAME", "For math: the form that the answer must have: number, expanded or factored."),
+    "tolerance": (float, "SHARE", "For quantity: how far off the value may be (0.01)."),
+    "project": (str, "DIR", "For lean: a Lake project, such as one with Mathlib."),
+    "packages": (str, "NAMES", "For code: the installed packages that may be imported (numpy)."),
+    "memory_mb": (int, "N", "The sandbox's memory: 1024 for code, and 4096 for lean."),
+    "unsandboxed": (bool, "", UNSANDBOXED),
+}
+_SETTINGS: dict[str, tuple[Any, str, str]] = {
+    "accept_at": (float, "SCORE", "The lowest score, from 0 to 1, that is accepted."),
+    "scale": (tuple[float, float], "LOW HIGH", "The range of your reward's numbers."),
+    "timeout": (float, "SECONDS", "A check that takes longer is stopped, and abstains."),
+    "extensions": (Path, "DIR", EXTENSIONS),
+}
 
 
+class _TableOptions(NamedTuple):
+    """The options that only --file takes."""
+
+    columns: dict[str, Any]
+    workers: int | None
+    ray: str | None
+    receipts: str | None
+    resume: bool
+
+
+@gathered("columns", COLUMNS)
+@gathered("settings", _SETTINGS)
+@gathered("own_options", _OWN_OPTIONS)
 def verify(
-    verifier: Annotated[
-        str, typer.Argument(metavar="VERIFIER", help="A built-in name, or file.py:function.")
-    ],
+    verifier: Annotated[str, typer.Argument(metavar="VERIFIER", help=_VERIFIER)],
     answer: Annotated[
         str | None, typer.Argument(metavar="[ANSWER]", help="The response, or - to read standard input.")
     ] = None,
@@ -32,43 +60,18 @@ def verify(
         str | None, typer.Option(metavar="R", help="The right answer, the Lean statement, or the tests.")
     ] = None,
     file: Annotated[
-        Path | None, typer.Option("--file", metavar="FILE", help="A table of responses and references.")
+        Path | None,
+        typer.Option(
+            "--file", metavar="FILE", help="A table of responses and references, a folder of them, or -."
+        ),
     ] = None,
-    digits: Annotated[
-        str | None, typer.Option(metavar="N", help="math: digits that a rounded decimal needs (6), or none.")
-    ] = None,
-    form: Annotated[
-        str | None, typer.Option(metavar="NAME", help="math: number, expanded or factored.")
-    ] = None,
-    tolerance: Annotated[
-        float | None, typer.Option(metavar="SHARE", help="quantity: how far off it may be (0.01).")
-    ] = None,
-    project: Annotated[
-        str | None, typer.Option(metavar="DIR", help="lean: a Lake project, such as one with Mathlib.")
-    ] = None,
-    packages: Annotated[
-        str | None,
-        typer.Option(metavar="NAMES", help="code: installed packages that may be imported (numpy)."),
-    ] = None,
-    memory_mb: Annotated[int | None, typer.Option(metavar="N", help="code (1024) and lean (4096).")] = None,
-    unsandboxed: Annotated[bool | None, typer.Option("--unsandboxed", help=UNSANDBOXED)] = None,
-    accept_at: Annotated[
-        float | None, typer.Option(metavar="SCORE", help="The lowest accepted score.")
-    ] = None,
-    scale: Annotated[
-        tuple[float, float] | None,
-        typer.Option(metavar="LOW HIGH", help="The range of your verifier's numbers."),
-    ] = None,
-    timeout: Annotated[float | None, typer.Option(metavar="SECONDS", help="A longer check abstains.")] = None,
-    extensions: Annotated[Path | None, typer.Option(metavar="DIR", help=EXTENSIONS)] = None,
     kind: Annotated[str | None, typer.Option(metavar="NAME", help="For extensions: the task's kind.")] = None,
     givens: Annotated[
-        list[str] | None, typer.Option("--given", metavar="NAME=TEXT", help="For extensions. Repeatable.")
+        list[str] | None,
+        typer.Option(
+            "--given", metavar="NAME=TEXT", help="For extensions: one of the task's givens. Repeatable."
+        ),
     ] = None,
-    response_column: ColumnName = None,
-    reference_column: ColumnName = None,
-    prompt_column: ColumnName = None,
-    id_column: ColumnName = None,
     workers: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="With --file: processes. By default one a core.")
     ] = None,
@@ -80,62 +83,72 @@ def verify(
     out: Annotated[Path, typer.Option(metavar="DIR", help="With --file: the folder for receipts.")] = RUNS,
     resume: Resume = False,
     as_json: Json = False,
+    own_options: dict[str, Any],
+    settings: dict[str, Any],
+    columns: dict[str, Any],
 ) -> None:
     """Check one answer, and exit 1 unless it is accepted. Or check a table of them."""
+    table = _TableOptions(columns, workers, ray, receipts, resume)
     with working():
-        if (answer is None) == (file is None):
-            raise InputError("Give either an ANSWER or --file. Put an answer with spaces in quotes.")
-        if answer and answer.startswith("--") and answer[2:3].isalpha():
-            raise InputError(f"There is no option {answer}. See verifenv verify --help.")
-        given = {"digits": digits, "form": form, "tolerance": tolerance, "project": project}
-        given |= {"packages": packages, "memory_mb": memory_mb, "unsandboxed": unsandboxed}
-        name = with_options(verifier, {key: value for key, value in given.items() if value is not None})
-        settings: dict[str, Any] = {
-            "accept_at": accept_at,
-            "scale": scale,
-            "timeout": timeout,
-            "extensions": extensions,
-        }
-        if (kind or givens) and (extensions is None or answer is None):
+        _check_arguments(answer, file, table)
+        if (kind or givens) and ("extensions" not in settings or answer is None):
             raise InputError("--kind and --given are for one answer, with --extensions. A table has columns.")
-        needs_one = needs_reference(name) and extensions is None
-        named = {"response": response_column, "reference": reference_column}
-        named |= {"prompt": prompt_column, "id": id_column}
-        if answer is not None and any(named.values()):
-            raise InputError("The --...-column options are for --file.")
-        if answer is not None and (workers is not None or ray or receipts or resume):
-            raise InputError("--workers, --ray, --receipts and --resume are for --file.")
+        name = str(with_options(verifier, own_options))
         if file is not None:
-            bulk = BulkChecker(name, workers=workers, ray=ray, **settings)
-            answers = Answers(file, named, reference=reference, needs_reference=needs_one)
-            wanted = receipts_in(out, receipts, resume, "verify", bulk.checker.name, file.stem)
-            document = check_table(bulk, answers, wanted, resume, stage("answers"))
-            document["receipts"] = written_to(Path(document["receipts"]), wanted, receipts)
-        elif reference is None and (needs_one or (offers(name, "unsandboxed") and extensions is None)):
-            lacking = "the right answer" if needs_reference(name) else "a statement or tests"
-            raise InputError(f"{verifier} needs {lacking}. Give it with --reference.")
+            document = _check_file(name, settings, file, reference, table, out)
         else:
-            checker = make_checker(name, **settings)
-            response = (
-                sys.stdin.buffer.read().decode("utf-8-sig", "replace") if answer == "-" else answer or ""
-            )
-            task = Task(
-                "", "", reference, {"kind": kind, "givens": _named(givens or [])} if extensions else {}
-            )
-            document = {"verifier": checker.name, **finding(checker(response, task))}
-    if file is not None and as_json:
-        rows = checked_rows(document["receipts"])
-        emit_long(document, "results", ({"id": row.task_id, **finding(row)} for row in rows))
-    elif file is not None:
-        emit(document, lambda figures: pages.table_page(figures, checked_rows(figures["receipts"])), False)
-    else:
+            metadata = {"kind": kind, "givens": _named(givens or [])} if "extensions" in settings else {}
+            document = _check_one(name, settings, answer or "", Task("", "", reference, metadata))
+    if file is None:
         emit(document, pages.answer_page, as_json)
-        raise typer.Exit(document["verdict"] != "accepted")
+        raise typer.Exit(0 if document["verdict"] == "accepted" else 1)
+    rows = checked_rows(document["receipts"])
+    if as_json:
+        emit_long(document, "results", ({"id": row.task_id, **finding(row)} for row in rows))
+    else:
+        emit(document, lambda figures: pages.table_page(figures, rows), False)
+
+
+def _check_arguments(answer: str | None, file: Path | None, table: _TableOptions) -> None:
+    if (answer is None) == (file is None):
+        raise InputError("Give either an ANSWER or --file. Put an answer with spaces in quotes.")
+    if answer is None:
+        return
+    if answer.startswith("--") and answer[2:3].isalpha():
+        raise InputError(f"There is no option {answer}. See verifenv verify --help.")
+    if table.columns:
+        raise InputError("The --...-column options are for --file.")
+    if table.workers is not None or table.ray or table.receipts or table.resume:
+        raise InputError("--workers, --ray, --receipts and --resume are for --file.")
+
+
+def _check_one(name: str, settings: dict[str, Any], answer: str, task: Task) -> dict[str, Any]:
+    checker = make_checker(name, **settings)
+    if task.reference is None and not checker.extensions:
+        if checker.needs_reference or checker.reward.lacks_reference(task):
+            raise InputError(f"{checker.name} needs the right answer. Give it with --reference.")
+        if checker.is_sandboxed:
+            raise InputError(f"{checker.name} needs a statement or tests. Give it with --reference.")
+    if answer == "-":
+        answer = sys.stdin.buffer.read().decode("utf-8-sig", "replace")
+    return {"verifier": checker.name, **finding(checker(answer, task))}
+
+
+def _check_file(
+    name: str, settings: dict[str, Any], file: Path, reference: str | None, table: _TableOptions, out: Path
+) -> dict[str, Any]:
+    bulk = BulkChecker(name, workers=table.workers, ray=table.ray, **settings)
+    named = {option.removesuffix("_column"): column for option, column in table.columns.items()}
+    answers = Answers(file, named, reference=reference, needs_reference=bulk.checker.needs_reference)
+    wanted = receipts_in(out, table.receipts, table.resume, "verify", bulk.checker.name, file.stem)
+    document = check_table(bulk, answers, wanted, table.resume, stage("answers"))
+    return document | {"receipts": written_to(Path(document["receipts"]), wanted, table.receipts)}
 
 
 def _named(givens: list[str]) -> dict[str, str]:
-    if unnamed := [given for given in givens if "=" not in given]:
-        raise InputError(f"--given takes NAME=TEXT, got {unnamed[0]!r:.60}.")
+    for given in givens:
+        if "=" not in given:
+            raise InputError(f"--given takes NAME=TEXT, got {given!r:.60}.")
     return dict(given.split("=", 1) for given in givens)
 
 
@@ -144,4 +157,4 @@ def doctor(*, as_json: Json = False) -> None:
     with working():
         document = examine()
     emit(document, pages.doctor_page, as_json)
-    raise typer.Exit(not document["ok"])
+    raise typer.Exit(0 if document["ok"] else 1)

@@ -1,4 +1,7 @@
-"""Records and errors that every layer shares. Import the public ones from `verifenv`."""
+"""What every layer shares: verdicts, results, tasks, reasons and errors.
+
+Import the public ones from `verifenv`.
+"""
 
 from verifenv.core.errors import InputError, ModelError, ReceiptError, VerifenvError, VerifierWarning
 from verifenv.core.reasons import REASONS, Category

@@ -4,7 +4,16 @@ from enum import StrEnum
 
 
 class Category(StrEnum):
-    """Why no check could decide."""
+    """Why no check could decide.
+
+    Five mean that no check covers the task, and end the episode: `missing_executable_spec`,
+    `missing_verifier`, `unsupported_domain`, `ambiguous_target` and `unsupported_specification` (an open
+    problem). After `formalization_failed` (the answer could not be read), `resource_limit`, `tool_failure` or
+    `insufficient_evidence`, the policy may try again. `declined` is the policy's own choice.
+
+    >>> Category.RESOURCE_LIMIT == "resource_limit"
+    True
+    """
 
     MISSING_EXECUTABLE_SPEC = "missing_executable_spec"
     FORMALIZATION_FAILED = "formalization_failed"

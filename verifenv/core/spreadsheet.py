@@ -9,7 +9,7 @@ from verifenv.core.terminal import printable
 
 
 def csv_bytes(rows: Iterable[Mapping[str, Any]]) -> bytes:
-    """With a byte-order mark, without which Excel garbles UTF-8. None is an empty cell."""
+    """Return rows as CSV. None is an empty cell. Without the byte-order mark, Excel would garble UTF-8."""
     rows = list(rows)
     text = io.StringIO()
     writer = csv.DictWriter(text, list({name: None for row in rows for name in row}))
@@ -19,7 +19,8 @@ def csv_bytes(rows: Iterable[Mapping[str, Any]]) -> bytes:
 
 
 def _inert(cell: object) -> object:
-    """
+    """Return a cell that no spreadsheet takes for a formula.
+
     >>> _inert("=1+1"), _inert(-0.5)
     ("'=1+1", -0.5)
     """

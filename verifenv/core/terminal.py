@@ -16,7 +16,10 @@ def printable(text: str) -> str:
 
 
 def shorten(text: str, width: int) -> str:
-    """One line of at most `width` characters. The middle goes, since a final answer comes last."""
+    """Return one printable line of at most `width` characters.
+
+    The middle goes, since a final answer comes last.
+    """
     line = printable(" ".join(text.split()))
     head = width // 2
     return line if len(line) <= width else f"{line[:head]}…{line[head + 1 - width :]}"

@@ -55,6 +55,7 @@ class WatchedTask(Task):
 
     def __eq__(self, other: object) -> bool:
         task, usage = _watched(self)
+        usage.rightly |= isinstance(other, Task)
         usage.wrongly |= isinstance(other, _VALUES)
         return task == other
 

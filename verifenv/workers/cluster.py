@@ -19,17 +19,19 @@ _SECONDS_TO_REACH = 10
 
 
 class Cluster:
+    """A Ray cluster that this process has joined. Get one from `connected`."""
+
     def __init__(self, ray: Any) -> None:
         self._ray = ray
         self._call = ray.remote(num_cpus=1, max_retries=_RETRIES)(_carry_errors)
 
     @property
     def cores(self) -> int:
-        """One at least, since an autoscaler adds nodes only for work that waits."""
+        """How many calls it runs at once: one at least, since an autoscaler adds nodes only for waiting work."""
         return max(1, int(self._ray.cluster_resources().get("CPU", 0)))
 
     def share(self, value: object) -> Any:
-        """A stand-in for an argument that many calls take, so that each node fetches it once."""
+        """Return a stand-in for an argument that many calls take, so that each node fetches it once."""
         return self._ray.put(value)
 
     def submit(self, function: Callable[..., T], *args: Any) -> Callable[[], T]:
@@ -53,7 +55,7 @@ class Cluster:
 
 
 def _carry_errors(function: Callable[..., T], *args: Any) -> T | VerifenvError:
-    """As values, since Ray would wrap their messages in a traceback."""
+    """Return our errors as values, since Ray would wrap their messages in a traceback."""
     try:
         return function(*args)
     except VerifenvError as error:
@@ -74,10 +76,12 @@ def connected(address: str) -> Iterator[Cluster]:
 
 
 class _Connection:
-    """A process has one to Ray. If we made it, the last of its users ends it."""
+    """This process's one connection to Ray. If we made it, the last of its users ends it."""
 
     def __init__(self) -> None:
-        self._lock, self._users, self._is_ours = threading.RLock(), 0, False
+        self._lock = threading.RLock()
+        self._users = 0
+        self._is_ours = False
 
     def take(self, ray: Any, address: str) -> None:
         with self._lock:
@@ -107,6 +111,7 @@ def _join(ray: Any, address: str) -> None:
 
 
 def check_address(address: object) -> None:
+    """Refuse what cannot be the address of a running cluster."""
     if address != "auto":
         _host_and_port(address)
 
