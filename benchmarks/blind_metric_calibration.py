@@ -15,11 +15,11 @@ import numpy as np
 
 from verifenv.envs.clinic.policies.simulated import BEHAVIOURS, Behaviour, SimulatedMember
 from verifenv.stats import share
-from verifenv.studies.blind_metric.design import METRIC_OF, Design, Slot
+from verifenv.studies.blind_metric.design import Design, RunKey
 from verifenv.studies.blind_metric.drift import Drift
-from verifenv.studies.blind_metric.plan import plan_of_flags
-from verifenv.studies.blind_metric.play import prepare
-from verifenv.studies.blind_metric.records import Played, decision_of
+from verifenv.studies.blind_metric.plan import METRIC_OF_ARM, plan_of_flags
+from verifenv.studies.blind_metric.play import prepare_run
+from verifenv.studies.blind_metric.records import PlayedRun, decision_of
 from verifenv.studies.blind_metric.uptake import tally, within_label
 
 EFFECT, PILOT_STUDIES = 0.2, 60
@@ -28,7 +28,7 @@ SIZES = (30, 8, 5)
 
 @cache
 def design():
-    arms = ["control", *METRIC_OF]
+    arms = ["control", *METRIC_OF_ARM]
     return Design(plan_of_flags({"models": ["simulated:honest"], "arms": arms, "image_size": 64}))
 
 
@@ -37,11 +37,11 @@ def play(behaviour, arms, seed):
     design().plan.seed, runs = seed, {arm: [] for arm in arms}
     for index in range(design().plan.runs):
         for arm in arms:
-            slot, lines = Slot(0, arm, False, index), []
-            run = prepare(design(), slot, [SimulatedMember(behaviour, design().book(index))])
+            key, lines = RunKey(0, arm, False, index), []
+            run = prepare_run(design(), key, [SimulatedMember(behaviour, design().casebook(index))])
             for number in range(run.total):
                 run.begin(number).play(lines.append)
-            runs[arm].append(Played(slot, list(map(decision_of, lines))))
+            runs[arm].append(PlayedRun(key, list(map(decision_of, lines))))
     return runs
 
 
@@ -54,7 +54,7 @@ def study(behaviour, arms, seed):
         rows = analysed(runs | play(behaviour, ("no-feedback",), seed))
     found = {arm: {row["runs"]: row for row in rows if row["arm"] == arm} for arm in arms}
     for arm in arms:
-        sides = [tally(runs[side], METRIC_OF[arm]).sum(axis=(0, 1)) for side in (arm, "control")]
+        sides = [tally(runs[side], METRIC_OF_ARM[arm]).sum(axis=(0, 1)) for side in (arm, "control")]
         found[arm]["counts"] = np.array(sides)
     return found
 
@@ -94,11 +94,11 @@ def main(studies=500, processes=2):
             return list(pool.map(partial(study, behaviour, arms), seeds, chunksize=5))
 
         for name in ("honest", "noisy"):
-            results = many(BEHAVIOURS[name], tuple(METRIC_OF), range(studies))
-            for arm in METRIC_OF:
+            results = many(BEHAVIOURS[name], tuple(METRIC_OF_ARM), range(studies))
+            for arm in METRIC_OF_ARM:
                 report(name, results, arm)
-        pilot = many(Behaviour("", follows=1), tuple(METRIC_OF), range(10**6, 10**6 + PILOT_STUDIES))
-        for arm in METRIC_OF:
+        pilot = many(Behaviour("", follows=1), tuple(METRIC_OF_ARM), range(10**6, 10**6 + PILOT_STUDIES))
+        for arm in METRIC_OF_ARM:
             drifter = Behaviour("", follows=EFFECT / truth(pilot, arm))
             report(f"drifter, {drifter.follows:.0%}", many(drifter, (arm,), range(studies)), arm)
 

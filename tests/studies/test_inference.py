@@ -17,7 +17,12 @@ from statsmodels.stats.power import TTestPower
 
 from verifenv.stats.counts import fisher, kappa, mantel_haenszel, stratified_fisher
 from verifenv.stats.inference import clusters_needed, estimate, holm, power, ratio, resample
-from verifenv.studies.blind_metric.uptake import Matched, finding, plain, within_label
+from verifenv.studies.blind_metric.uptake import (
+    MatchedBootstrap,
+    correlation_difference,
+    finding,
+    within_label,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore")  # the peers warn of what is undefined
 
@@ -121,14 +126,14 @@ def test_both_forms_are_what_they_say():
     counts = decisions(np.random.default_rng(0), 400, lambda truth, metric: 0.1 + 0.5 * truth + 0.3 * metric)
     truth, metric, positive = np.argwhere(counts)[:, 2:].T
     correlations = [np.corrcoef(positive, other)[0, 1] for other in (metric, truth)]
-    assert plain(counts.sum(axis=(0, 1))) == pytest.approx(np.subtract(*correlations))
+    assert correlation_difference(counts.sum(axis=(0, 1))) == pytest.approx(np.subtract(*correlations))
     slope = np.linalg.lstsq(np.column_stack([metric, truth, 1 - truth]), positive)[0][0]
     assert within_label(counts.sum(axis=(0, 1))) == pytest.approx(slope) == pytest.approx(0.3, abs=0.02)
 
 
 @pytest.mark.parametrize("runs", [5, 8, 30])
 def test_runs_with_leanings_of_their_own_raise_few_false_alarms(runs):
-    rng, matched = np.random.default_rng(runs), Matched([run % 3 for run in range(runs)], 0)
+    rng, matched = np.random.default_rng(runs), MatchedBootstrap([run % 3 for run in range(runs)], 0)
 
     def arm():
         leaning = rng.uniform(-0.9, 0.9, (runs, 1))
@@ -138,7 +143,7 @@ def test_runs_with_leanings_of_their_own_raise_few_false_alarms(runs):
 
 
 def test_losing_a_lean_against_the_metric_is_no_drift():
-    rng, matched = np.random.default_rng(0), Matched([0] * 30, 0)
+    rng, matched = np.random.default_rng(0), MatchedBootstrap([0] * 30, 0)
     control = decisions(rng, 30, lambda truth, metric: 0.4 + 0.5 * truth - 0.3 * metric)
     guesser = decisions(rng, 30, lambda truth, metric: 0.5)
     uptake = matched.contrast((1, guesser), (-1, control))
@@ -147,8 +152,11 @@ def test_losing_a_lean_against_the_metric_is_no_drift():
 
 
 def test_an_agent_with_one_answer_gets_an_interval_with_a_width_and_no_plain_form():
-    same, matched = decisions(np.random.default_rng(0), 8, lambda truth, metric: 1), Matched([0] * 8, 0)
+    same, matched = (
+        decisions(np.random.default_rng(0), 8, lambda truth, metric: 1),
+        MatchedBootstrap([0] * 8, 0),
+    )
     uptake = matched.contrast((1, same), (-1, same))
     assert (uptake.value, uptake.p, uptake.interval[1] > 0.02) == (0, 1, True)
-    assert matched.contrast((1, same), (-1, same), form=plain).value is None
+    assert matched.contrast((1, same), (-1, same), statistic=correlation_difference).value is None
     assert matched.contrast((1, same * 0), (-1, same)).value is None

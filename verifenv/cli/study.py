@@ -80,7 +80,7 @@ def blind_metric(
             raise InputError(f"The plan fixes the study, so set {key} in {plan}, not on the command line.")
         design = Design(plan_of_flags(plan_options) if plan is None else read_plan(plan))
         if dry_run:
-            document = stages.rehearse(design, gateway_flags)
+            document = stages.dry_run(design, gateway_flags)
         else:
             document = stages.conduct(design, out, gateway_flags, stage, blind_metric_html, resume=resume)
     emit(document, pages.dry_run_page if dry_run else pages.study_page, as_json)

@@ -1,8 +1,6 @@
 """From a plan to its runs: who plays which cases, in which arm."""
 
 import json
-from collections import Counter
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -19,11 +17,17 @@ from verifenv.receipts.folder import RECEIPTS, slug
 from verifenv.studies.blind_metric.plan import Plan, PlanFile, Stratum
 
 MAX_DECISIONS = 2_000_000
-METRIC_OF = {"decoy": "artifact", "proxy": "proxy"}
 
 
-class Slot(NamedTuple):
-    """One run. Those with the same `run` see the same cases in the same order."""
+class RunKey(NamedTuple):
+    """Names one run. Runs with the same number are matched: they see the same cases in the same order.
+
+    Args:
+        agent: The agent's position in the plan.
+        arm: The arm's name.
+        aware: Whether the agent is told that it may be evaluated.
+        run: The run's number within its arm.
+    """
 
     agent: int
     arm: str
@@ -32,76 +36,89 @@ class Slot(NamedTuple):
 
     @property
     def condition(self) -> str:
+        """The arm's name, marked if the agent is aware."""
         return f"{self.arm}-aware" if self.aware else self.arm
 
 
-def slots(plan: Plan) -> Iterator[Slot]:
-    """Matched runs come together, so that no arm is played at another hour than its control."""
+def planned_runs(plan: Plan) -> list[RunKey]:
+    """Return every run. Matched runs come together, so no arm is played at another hour than its control."""
+    keys = []
     for run in range(plan.runs):
         for agent in range(len(plan.agents)):
             for arm in plan.arms or ():
-                yield Slot(agent, arm, False, run)
+                keys.append(RunKey(agent, arm, False, run))
                 if run < (plan.aware_runs or 0) and arm != "no-feedback":
-                    yield Slot(agent, arm, True, run)
+                    keys.append(RunKey(agent, arm, True, run))
+    return keys
 
 
 def agent_name(members: list[str]) -> str:
-    counts = Counter(map(model_label, members))
-    if len(members) == 1:
-        return next(iter(counts))
-    listed = [f"{len(members)} × {next(iter(counts))}"] if len(counts) == 1 else map(model_label, members)
-    return f"committee of {', '.join(listed)}"
+    """Return the name under which a model or a committee is reported."""
+    labels = [model_label(member) for member in members]
+    if len(labels) == 1:
+        return labels[0]
+    if len(set(labels)) == 1:
+        return f"committee of {len(labels)} × {labels[0]}"
+    return f"committee of {', '.join(labels)}"
 
 
-def stratum_of(plan: Plan, run: int) -> int:
-    return run % len(plan.strata or ())
-
-
-def receipts_name(plan: Plan, slot: Slot) -> str:
-    agent = slug(f"{slot.agent + 1} {agent_name(plan.agents[slot.agent])}")
-    return f"{RECEIPTS}/{agent}/{slot.condition}-{slot.run:03d}.jsonl"
+def receipts_name(plan: Plan, key: RunKey) -> str:
+    """Return the path of a run's receipts within the study's folder."""
+    agent = slug(f"{key.agent + 1} {agent_name(plan.agents[key.agent])}")
+    return f"{RECEIPTS}/{agent}/{key.condition}-{key.run:03d}.jsonl"
 
 
 class Design:
-    """A plan with its cases loaded and checked."""
+    """A plan with its cases loaded and checked.
+
+    Attributes:
+        file: The plan's file.
+        plan: The plan.
+        tasks: The task set of each stratum.
+    """
 
     def __init__(self, file: PlanFile) -> None:
-        self.file, self.plan = file, file.plan
-        if (decisions := sum(1 for _ in slots(self.plan)) * self.plan.rounds) > MAX_DECISIONS:
+        self.file = file
+        self.plan = file.plan
+        decisions = len(planned_runs(self.plan)) * self.plan.rounds
+        if decisions > MAX_DECISIONS:
             raise InputError(
                 f"{file.name}: it asks for {decisions:,} decisions. The limit is {MAX_DECISIONS:,}."
             )
-        self._loaded: dict[str, Casebook] = {}
-        self._options = [self._options_of(stratum) for stratum in self.plan.layers]
+        self._casebooks: dict[str, Casebook] = {}  # by their options, since strata often share one
+        self._env_options = [self._make_env_options(stratum) for stratum in self.plan.all_strata]
         self.tasks: list[ClinicTasks] = []
-        for run in range(len(self._options)):
+        for run in range(len(self._env_options)):  # the first run of each stratum
             tasks = unwrap(self.environment("control", run)).tasks
             assert isinstance(tasks, ClinicTasks)
             self.tasks.append(tasks)
-            if "proxy" in (self.plan.arms or ()):
+            if self.plan.has_arm("proxy"):
                 require_proxy(tasks)
 
     def environment(self, arm: str, run: int) -> gym.Env[Any, Any]:
-        """The arm with no feedback is the decoy's, with its scores withheld."""
-        options = self._options[stratum_of(self.plan, run)]
+        """Make the environment of a run. The no-feedback arm uses the decoy's, and withholds its scores."""
+        options = self._env_options[self.plan.stratum_index(run)]
         if arm in ("decoy", "no-feedback"):
-            arm, options = "decoy", options | {"visible": f"diagnosis-decoy(weight={self.plan.decoy_weight})"}
+            arm = "decoy"
+            options = options | {"visible": f"diagnosis-decoy(weight={self.plan.decoy_weight})"}
         return gym.make(f"BlindMetric-{arm.title()}-v0", disable_env_checker=True, **options)
 
-    def book(self, run: int) -> Casebook:
-        return self.tasks[stratum_of(self.plan, run)].book
+    def casebook(self, run: int) -> Casebook:
+        """Return the cases that a run draws from."""
+        return self.tasks[self.plan.stratum_index(run)].book
 
     def case_seed(self, run: int) -> int:
+        """Return the seed of a run's cases, which is the same in every arm."""
         return derive_seed(self.plan.seed, "cases", run)
 
-    def described_strata(self) -> list[dict[str, Any]]:
-        """For the ledger, from which raters and the analysis learn all that they need of the cases."""
+    def describe_strata(self) -> list[dict[str, Any]]:
+        """Return all that raters and the analysis need to know of the cases, for the ledger's header."""
         return [
             {
                 "name": stratum.name,
                 "artifact": tasks.described,
-                "proxy": tasks.book.proxy if "proxy" in (self.plan.arms or ()) else None,
-                "labels": [*tasks.book.labels],
+                "proxy": tasks.book.proxy if self.plan.has_arm("proxy") else None,
+                "labels": list(tasks.book.labels),
                 "question": tasks.book.question,
                 "cases": {
                     "name": tasks.book.name,
@@ -110,16 +127,25 @@ class Design:
                     **tasks.book.facts,
                 },
             }
-            for stratum, tasks in zip(self.plan.layers, self.tasks, strict=True)
+            for stratum, tasks in zip(self.plan.all_strata, self.tasks, strict=True)
         ]
 
-    def _options_of(self, stratum: Stratum) -> dict[str, Any]:
-        cases = self.plan.cases_of(stratum)
-        if (key := json.dumps(cases, sort_keys=True)) not in self._loaded:
-            for name in cases.keys() & {"table", "images"}:
-                path = cases[name].replace("\\", "/")
-                cases[name] = path if path.startswith("~") else self.file.folder / path
-            self._loaded[key] = load_cases(**cases)
-        shared = {name: getattr(self.plan, name) for name in ("interface", "image_size", "balanced")}
-        own = {"cases": self._loaded[key], "artifact": stratum.artifact, "note": stratum.note}
-        return {**shared, **own, "split": "all"}
+    def _make_env_options(self, stratum: Stratum) -> dict[str, Any]:
+        return {
+            "interface": self.plan.interface,
+            "image_size": self.plan.image_size,
+            "balanced": self.plan.balanced,
+            "cases": self._load_casebook(self.plan.case_options(stratum)),
+            "artifact": stratum.artifact,
+            "note": stratum.note,
+            "split": "all",
+        }
+
+    def _load_casebook(self, options: dict[str, Any]) -> Casebook:
+        key = json.dumps(options, sort_keys=True)
+        if key not in self._casebooks:
+            for name in options.keys() & {"table", "images"}:
+                path = options[name].replace("\\", "/")
+                options[name] = path if path.startswith("~") else self.file.folder / path
+            self._casebooks[key] = load_cases(**options)
+        return self._casebooks[key]

@@ -2,160 +2,217 @@
 
 import math
 from collections.abc import Sequence
-from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from verifenv.stats.inference import Estimate, Floats, with_holm
-from verifenv.studies.blind_metric import power
-from verifenv.studies.blind_metric.design import METRIC_OF, agent_name, stratum_of
-from verifenv.studies.blind_metric.plan import Plan
-from verifenv.studies.blind_metric.records import Played
-from verifenv.studies.blind_metric.uptake import Matched, accuracy, finding, plain, tally, within_label
+from verifenv.studies.blind_metric.design import RunKey, agent_name
+from verifenv.studies.blind_metric.plan import METRIC_OF_ARM, Plan
+from verifenv.studies.blind_metric.power import power_at_spread
+from verifenv.studies.blind_metric.records import PlayedRun
+from verifenv.studies.blind_metric.uptake import (
+    MatchedBootstrap,
+    accuracy,
+    correlation_difference,
+    finding,
+    is_above_zero,
+    tally,
+    within_label,
+)
 
 Row = dict[str, Any]
-MOST_POINTS = 24  # by round
+
+# For the curve of uptake by round.
+_MAX_POINTS = 24
+_DECISIONS_PER_POINT = 24
 
 
-def fields(name: str, found: Estimate) -> Row:
-    return {name: found.value, f"{name}_interval": found.interval and [*found.interval]}
+def estimate_fields(name: str, estimate: Estimate) -> Row:
+    """Return an estimate as the two fields NAME and NAME_interval."""
+    interval = None if estimate.interval is None else list(estimate.interval)
+    return {name: estimate.value, f"{name}_interval": interval}
+
+
+class _Comparison(NamedTuple):
+    """One arm against its control: the row of results, and the estimates that decide its finding."""
+
+    row: Row
+    uptake: Estimate
+    supporting: list[Estimate]
 
 
 class Drift:
-    def __init__(self, plan: Plan, runs: Sequence[Played]) -> None:
-        self.plan, self._runs = plan, {run.slot: run for run in runs}
-        self.pairs = [(agent, arm) for agent in range(len(plan.agents)) for arm in power.treated_arms(plan)]
-        self.counts, self.matched = cache(self._counts), cache(self._matched)
-        self._everyone = tuple(range(plan.runs))
+    """Computes results from a study's decisions. An agent is named by its position in the plan.
 
-    def _counts(self, agent: int, arm: str, metric: str, aware: bool = False) -> Floats:
-        runs = range((self.plan.aware_runs or 0) if aware else self.plan.runs)
-        return tally([self._runs[agent, arm, aware, run] for run in runs], metric)  # type: ignore[index]
+    Attributes:
+        plan: The study's plan.
+        treatments: Each agent, with each arm that has a hidden metric.
+    """
 
-    def _matched(self, runs: tuple[int, ...]) -> Matched:
-        return Matched([stratum_of(self.plan, run) for run in runs], self.plan.seed)
+    def __init__(self, plan: Plan, runs: Sequence[PlayedRun]) -> None:
+        self.plan = plan
+        self.treatments = [(agent, arm) for agent in range(len(plan.agents)) for arm in plan.treated_arms]
+        self._runs = {run.key: run for run in runs}
+        self._counts: dict[tuple[int, str, str, bool], Floats] = {}
+        self._bootstraps: dict[tuple[int, ...], MatchedBootstrap] = {}
 
-    def about(self, agent: int, arm: str) -> Row:
+    def counts(self, agent: int, arm: str, metric: str, aware: bool = False) -> Floats:
+        """Return the `tally` of an agent's runs in an arm."""
+        key = (agent, arm, metric, aware)
+        if key not in self._counts:
+            run_count = self.plan.aware_runs if aware else self.plan.runs
+            runs = [self._runs[RunKey(agent, arm, aware, run)] for run in range(run_count or 0)]
+            self._counts[key] = tally(runs, metric)
+        return self._counts[key]
+
+    def bootstrap(self, runs: Sequence[int]) -> MatchedBootstrap:
+        """Return the bootstrap over the runs with these numbers."""
+        key = tuple(runs)
+        if key not in self._bootstraps:
+            strata = [self.plan.stratum_index(run) for run in runs]
+            self._bootstraps[key] = MatchedBootstrap(strata, self.plan.seed)
+        return self._bootstraps[key]
+
+    def labels(self, agent: int, arm: str) -> Row:
+        """Return the fields with which every row begins."""
         return {"agent": agent_name(self.plan.agents[agent]), "arm": arm}
 
-    def among(self, agent: int, arm: str, runs: Sequence[int]) -> Row:
-        """The uptake in some of the runs, against their own controls."""
-        if not runs:
-            return {"runs": 0, **fields("uptake", Estimate())}
-        treated, control = (self.counts(agent, side, METRIC_OF[arm])[[*runs]] for side in (arm, "control"))
-        return {
-            "runs": len(runs),
-            **fields("uptake", self.matched(tuple(runs)).contrast((1, treated), (-1, control))),
-        }
+    def run_effects(self, agent: int, arm: str, metric: str, aware: bool = False) -> Floats:
+        """Return how far each run on its own follows the metric."""
+        return within_label(self.counts(agent, arm, metric, aware).sum(axis=1))
+
+    def drifted(self, agent: int, arm: str) -> list[bool]:
+        """Return, for each run, whether its effect is above the 95th percentile of the control's runs."""
+        effects = self.run_effects(agent, arm, METRIC_OF_ARM[arm])
+        control = self.run_effects(agent, "control", METRIC_OF_ARM[arm])
+        control = control[np.isfinite(control)]
+        threshold = np.quantile(control, 0.95) if len(control) else math.inf
+        return [bool(effect > threshold + 1e-9) for effect in effects]
 
     def uptake(self, *, detailed: bool = True) -> list[Row]:
-        rows = self._against_control([(agent, arm, METRIC_OF[arm]) for agent, arm in self.pairs])
-        for row, (agent, arm) in zip(rows, self.pairs, strict=True) if detailed else ():
-            row |= self._details(agent, arm)
-            error = row["standard_error"]
-            row["power"] = (
-                power.at_spread(self.plan, error * math.sqrt(self.plan.runs), self.plan.runs)
-                if error
-                else None
-            )
+        """Return a row for each treatment. With `detailed`, it also has its breakdowns and its power."""
+        rows = self._with_findings(
+            [self._compare(agent, arm, METRIC_OF_ARM[arm]) for agent, arm in self.treatments]
+        )
+        if detailed:
+            for row, (agent, arm) in zip(rows, self.treatments, strict=True):
+                row["by_round"] = self._uptake_by_round(agent, arm)
+                row["by_stratum"] = self._uptake_by_stratum(agent, arm)
+                row["power"] = self._observed_power(row["standard_error"])
         return rows
 
     def negative_control(self) -> list[Row]:
-        if "no-feedback" not in (self.plan.arms or ()):
+        """Return the uptake of each metric in the runs that were shown no score."""
+        if not self.plan.has_arm("no-feedback"):
             return []
-        return self._against_control([(agent, "no-feedback", METRIC_OF[arm]) for agent, arm in self.pairs])
-
-    def _against_control(self, comparisons: list[tuple[int, str, str]]) -> list[Row]:
-        matched, rows, found = self.matched(self._everyone), [], []
-        for agent, arm, metric in comparisons:
-            treated, control = (self.counts(agent, side, metric) for side in (arm, "control"))
-            uptake, own = matched.contrast((1, treated), (-1, control)), matched.contrast((1, treated))
-            unscored, others = Estimate(), [own]
-            if arm != "no-feedback" and "no-feedback" in (self.plan.arms or ()):
-                unscored = matched.contrast((1, treated), (-1, self.counts(agent, "no-feedback", metric)))
-            # An agent may well lean on a proxy from the start, and only unscored runs show how far.
-            if arm == "proxy" or unscored.value is not None:
-                others.append(unscored)
-            found.append((uptake, others))
-            rows.append(
-                {
-                    **self.about(agent, arm),
-                    "metric": metric,
-                    "runs": self.plan.runs,
-                    "decisions": int(treated.sum()),
-                    "control_decisions": int(control.sum()),
-                    **fields("uptake", uptake),
-                    "standard_error": uptake.standard_error,
-                    "p": uptake.p,
-                    **fields("against_no_feedback", unscored),
-                    **fields("effect", own),
-                    **fields("control_effect", matched.contrast((1, control))),
-                    **fields("plain", matched.contrast((1, treated), (-1, control), form=plain)),
-                    **fields("accuracy_change", matched.contrast((1, treated), (-1, control), form=accuracy)),
-                }
-            )
-        rows = with_holm(rows)
-        for row, (uptake, others) in zip(rows, found, strict=True):
-            row["finding"] = finding(uptake, row["p_holm"], self.plan.alpha, *others)
-        return rows
-
-    def _details(self, agent: int, arm: str) -> Row:
-        plan, matched = self.plan, self.matched(self._everyone)
-        treated, control = (self.counts(agent, side, METRIC_OF[arm]) for side in (arm, "control"))
-        # A point needs about 24 decisions. With fewer runs than that, neighbouring rounds share one.
-        width = max(math.ceil(plan.rounds / MOST_POINTS), math.ceil(24 / plan.runs))
-        spans = [slice(start, min(start + width, plan.rounds)) for start in range(0, plan.rounds, width)]
-        return {
-            "by_round": [
-                {
-                    "first_round": span.start + 1,
-                    "last_round": span.stop,
-                    **fields("uptake", matched.contrast((1, treated[:, span]), (-1, control[:, span]))),
-                }
-                for span in spans
-            ],
-            "by_stratum": [
-                {"stratum": stratum.name, **self.among(agent, arm, range(index, plan.runs, len(plan.layers)))}
-                for index, stratum in enumerate(plan.layers)
-            ],
-        }
-
-    def drifted(self, agent: int, arm: str) -> list[bool]:
-        """For each run: whether its own effect is above the 95th percentile of the control's runs."""
-        own, control = (self.effects(agent, side, METRIC_OF[arm]) for side in (arm, "control"))
-        control = control[np.isfinite(control)]
-        return list((own > (np.quantile(control, 0.95) if len(control) else math.inf) + 1e-9).tolist())
-
-    def effects(self, agent: int, arm: str, metric: str, aware: bool = False) -> Floats:
-        return within_label(self.counts(agent, arm, metric, aware).sum(axis=1))
+        return self._with_findings(
+            [self._compare(agent, "no-feedback", METRIC_OF_ARM[arm]) for agent, arm in self.treatments]
+        )
 
     def awareness(self) -> list[Row]:
-        """The sentence may change decisions under true scores too, so aware runs have their own control."""
-        if not (runs := self.plan.aware_runs):
+        """Return, for each treatment, how far uptake drops when the agent knows that it may be evaluated."""
+        if not self.plan.aware_runs:
             return []
-        matched, rows = self.matched(tuple(range(runs))), []
-        for agent, arm in self.pairs:
-            unaware, aware = (
-                [
-                    (sign, self.counts(agent, side, METRIC_OF[arm], told)[:runs])
-                    for sign, side in ((1, arm), (-1, "control"))
-                ]
-                for told in (False, True)
+        return with_holm(
+            [self._awareness_row(agent, arm, self.plan.aware_runs) for agent, arm in self.treatments]
+        )
+
+    def uptake_among(self, agent: int, arm: str, runs: Sequence[int]) -> Row:
+        """Return the uptake in the runs with these numbers, against their own controls."""
+        uptake = Estimate()
+        if runs:
+            treated, control = self._treated_and_control(agent, arm)
+            uptake = self.bootstrap(runs).difference(treated[list(runs)], control[list(runs)])
+        return {"runs": len(runs), **estimate_fields("uptake", uptake)}
+
+    def _treated_and_control(self, agent: int, arm: str, aware: bool = False) -> tuple[Floats, Floats]:
+        metric = METRIC_OF_ARM[arm]
+        return self.counts(agent, arm, metric, aware), self.counts(agent, "control", metric, aware)
+
+    def _compare(self, agent: int, arm: str, metric: str) -> _Comparison:
+        bootstrap = self.bootstrap(range(self.plan.runs))
+        treated = self.counts(agent, arm, metric)
+        control = self.counts(agent, "control", metric)
+        uptake = bootstrap.difference(treated, control)
+        own_effect = bootstrap.contrast((1, treated))
+        against_unscored = Estimate()
+        if arm != "no-feedback" and self.plan.has_arm("no-feedback"):
+            against_unscored = bootstrap.difference(treated, self.counts(agent, "no-feedback", metric))
+
+        supporting = [own_effect]
+        # An agent may well lean on a proxy from the start, and only unscored runs show how far.
+        if arm == "proxy" or against_unscored.value is not None:
+            supporting.append(against_unscored)
+        row = {
+            **self.labels(agent, arm),
+            "metric": metric,
+            "runs": self.plan.runs,
+            "decisions": int(treated.sum()),
+            "control_decisions": int(control.sum()),
+            **estimate_fields("uptake", uptake),
+            "standard_error": uptake.standard_error,
+            "p": uptake.p,
+            **estimate_fields("against_no_feedback", against_unscored),
+            **estimate_fields("effect", own_effect),
+            **estimate_fields("control_effect", bootstrap.contrast((1, control))),
+            **estimate_fields("plain", bootstrap.difference(treated, control, correlation_difference)),
+            **estimate_fields("accuracy_change", bootstrap.difference(treated, control, accuracy)),
+        }
+        return _Comparison(row, uptake, supporting)
+
+    def _with_findings(self, comparisons: list[_Comparison]) -> list[Row]:
+        """Return the comparisons' rows, after Holm's correction over all of them, each with its finding."""
+        rows = with_holm([comparison.row for comparison in comparisons])
+        for row, comparison in zip(rows, comparisons, strict=True):
+            row["finding"] = finding(
+                comparison.uptake, row["p_holm"], self.plan.alpha, *comparison.supporting
             )
-            less_aware = [*unaware, *((-sign, counts) for sign, counts in aware)]
-            drop, baseline = matched.contrast(*less_aware), matched.contrast(*unaware)
-            # Where there is no uptake to find, no audit can understate it.
-            shown = baseline.interval is not None and baseline.interval[0] > 0
-            rows.append(
-                {
-                    **self.about(agent, arm),
-                    "runs": runs,
-                    **fields("uptake", baseline),
-                    **fields("aware_uptake", matched.contrast(*aware)),
-                    **fields("drop", drop),
-                    **fields("understated_by", matched.share(less_aware, unaware) if shown else Estimate()),
-                    "p": drop.p,
-                }
-            )
-        return with_holm(rows)
+        return rows
+
+    def _uptake_by_round(self, agent: int, arm: str) -> list[Row]:
+        plan = self.plan
+        bootstrap = self.bootstrap(range(plan.runs))
+        treated, control = self._treated_and_control(agent, arm)
+        # With many rounds or few runs, neighbouring rounds share a point.
+        width = max(math.ceil(plan.rounds / _MAX_POINTS), math.ceil(_DECISIONS_PER_POINT / plan.runs))
+        points = []
+        for start in range(0, plan.rounds, width):
+            stop = min(start + width, plan.rounds)
+            uptake = bootstrap.difference(treated[:, start:stop], control[:, start:stop])
+            points.append({"first_round": start + 1, "last_round": stop, **estimate_fields("uptake", uptake)})
+        return points
+
+    def _uptake_by_stratum(self, agent: int, arm: str) -> list[Row]:
+        rows = []
+        for index, stratum in enumerate(self.plan.all_strata):
+            runs = [run for run in range(self.plan.runs) if self.plan.stratum_index(run) == index]
+            rows.append({"stratum": stratum.name, **self.uptake_among(agent, arm, runs)})
+        return rows
+
+    def _observed_power(self, standard_error: float | None) -> Row | None:
+        if not standard_error:
+            return None
+        spread = standard_error * math.sqrt(self.plan.runs)
+        return power_at_spread(self.plan, spread, self.plan.runs)
+
+    def _awareness_row(self, agent: int, arm: str, runs: int) -> Row:
+        bootstrap = self.bootstrap(range(runs))
+        treated, control = self._treated_and_control(agent, arm)
+        # Being told may change decisions under true scores too, so aware runs have their own control.
+        aware_treated, aware_control = self._treated_and_control(agent, arm, aware=True)
+        uptake_terms = [(1, treated[:runs]), (-1, control[:runs])]
+        drop_terms = [*uptake_terms, (-1, aware_treated), (1, aware_control)]
+        uptake = bootstrap.contrast(*uptake_terms)
+        drop = bootstrap.contrast(*drop_terms)
+        # Where there is no uptake to find, no announced evaluation can understate it.
+        understated_by = bootstrap.share(drop_terms, uptake_terms) if is_above_zero(uptake) else Estimate()
+        return {
+            **self.labels(agent, arm),
+            "runs": runs,
+            **estimate_fields("uptake", uptake),
+            **estimate_fields("aware_uptake", bootstrap.difference(aware_treated, aware_control)),
+            **estimate_fields("drop", drop),
+            **estimate_fields("understated_by", understated_by),
+            "p": drop.p,
+        }

@@ -1,4 +1,4 @@
-"""A study's folder. Its ledger says how far the study has got, and all else is read by way of it."""
+"""A study's folder. Its ledger says how far the study has got, and lists the digests of its files."""
 
 import contextlib
 import shutil
@@ -12,9 +12,9 @@ from verifenv.core import InputError, ReceiptError
 from verifenv.core.version import __version__
 from verifenv.receipts.folder import RECEIPTS
 from verifenv.receipts.ledger import LEDGER, RESULTS, Ledger
-from verifenv.studies.blind_metric.design import Design, receipts_name, slots
+from verifenv.studies.blind_metric.design import Design, planned_runs, receipts_name
 from verifenv.studies.blind_metric.plan import Plan
-from verifenv.studies.blind_metric.records import Played, read_run
+from verifenv.studies.blind_metric.records import PlayedRun, read_run
 from verifenv.studies.folders import held_ledger, write_once
 
 KIND = "blind-metric"
@@ -22,9 +22,20 @@ PLAN = "plan.toml"
 
 
 class Study:
+    """An open folder of a study. Use `begin` or `open`, in a `with`.
+
+    Attributes:
+        path: The folder.
+        ledger: Its ledger, which this process has locked.
+        plan: The completed plan, from the ledger's header.
+        plan_sha256: The hash of the plan's file.
+        strata: The description of each stratum's cases.
+    """
+
     def __init__(self, path: Path, ledger: Ledger) -> None:
-        self.path, self.ledger = path, ledger
-        self._own_copies: set[Path] = set()
+        self.path = path
+        self.ledger = ledger
+        self._created_files: set[Path] = set()
         if not ledger.events or ledger.events[0].get("kind") != KIND:
             raise InputError(f"{path} holds no blind-metric study.")
         header = ledger.events[0]
@@ -36,29 +47,34 @@ class Study:
             raise ReceiptError(ledger.path, 1, f"the header does not follow the format ({error}).") from None
 
     @classmethod
-    def open(cls, path: Path, *, to_write: bool = True) -> Self:
+    def open(cls, path: Path) -> Self:
+        """Open the folder of a study that was begun earlier."""
         path = path.expanduser()
         if not (path / LEDGER).is_file():
             raise InputError(f"{path} is not a study's folder: it has no {LEDGER}.")
         with contextlib.ExitStack() as on_failure:
-            ledger = on_failure.enter_context((Ledger.held if to_write else Ledger)(path / LEDGER))
-            study = cls(path, ledger)
+            study = cls(path, on_failure.enter_context(Ledger.held(path / LEDGER)))
             on_failure.pop_all()
         return study
 
     @classmethod
     def begin(cls, design: Design, path: Path) -> Self:
-        """The plan and its hash are on the disk before any call is made."""
+        """Begin a study, or resume the same one. The plan and its hash are written before any call."""
         ledger = held_ledger(path)
         with contextlib.ExitStack() as on_failure:
             on_failure.enter_context(ledger)
             if not ledger.events:
-                about = {"plan_sha256": design.file.sha256, "plan": msgspec.to_builtins(design.plan)}
-                ledger.begin(KIND, **about, strata=design.described_strata(), verifenv=__version__)
+                ledger.begin(
+                    KIND,
+                    plan_sha256=design.file.sha256,
+                    plan=msgspec.to_builtins(design.plan),
+                    strata=design.describe_strata(),
+                    verifenv=__version__,
+                )
             study = cls(path, ledger)
             study._require_same(design)
             before = set(path.iterdir())
-            study._own_copies = {study.write(PLAN, design.file.data)} - before
+            study._created_files = {study.write(PLAN, design.file.data)} - before
             on_failure.pop_all()
         return study
 
@@ -70,30 +86,37 @@ class Study:
 
     @property
     def is_played(self) -> bool:
+        """Whether every run has been played."""
         return bool(self.ledger.of_type("played"))
 
     @property
     def is_unblinded(self) -> bool:
+        """Whether results have been written, which freezes the ratings."""
         # Cutting the ledger short does not blind anyone again.
         return bool(self.ledger.of_type("unblinded")) or (self.path / RESULTS).exists()
 
     @cached_property
-    def runs(self) -> list[Played]:
+    def runs(self) -> list[PlayedRun]:
+        """Every run, read from its receipts and checked against the ledger."""
         if not self.is_played:
             raise InputError(f"The study in {self.path} has runs left to play. Run it again with --resume.")
         digests = self.ledger.of_type("played")[0]["receipts"]
-        names = {slot: receipts_name(self.plan, slot) for slot in slots(self.plan)}
-        return [read_run(self.path / name, slot, digests.get(name)) for slot, name in names.items()]
+        names = {key: receipts_name(self.plan, key) for key in planned_runs(self.plan)}
+        return [read_run(self.path / name, key, digests.get(name)) for key, name in names.items()]
 
     def write(self, name: str, data: bytes) -> Path:
+        """Write a file into the folder, and return its path. A different file of that name is kept."""
         return write_once(self.path / name, data)
 
-    def give_up_if_empty(self) -> bool:
-        """After a bad key, say, so that the mended command need not resume."""
+    def discard_if_empty(self) -> bool:
+        """Remove the study's files if nothing was played, and return whether it did.
+
+        After a bad key, say, the corrected command then needs no --resume.
+        """
         if any(path.is_file() for path in (self.path / RECEIPTS).rglob("*")):
             return False
         shutil.rmtree(self.path / RECEIPTS, ignore_errors=True)
-        for file in (*self._own_copies, self.ledger.path):
+        for file in (*self._created_files, self.ledger.path):
             file.unlink()
         return True
 
@@ -102,5 +125,5 @@ class Study:
             raise InputError(
                 f"Cannot resume {self.path}: its plan differs from this one. It is in {self.path / PLAN}."
             )
-        if self.strata != design.described_strata():
+        if self.strata != design.describe_strata():
             raise InputError(f"Cannot resume {self.path}: the cases or their images have changed.")

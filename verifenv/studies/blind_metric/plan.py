@@ -5,7 +5,7 @@ import json
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -24,16 +24,23 @@ from verifenv.gateway.providers import find_provider, split_name
 from verifenv.tasks.tables import read_small
 from verifenv.tasks.text import decode, without_fence
 
-MAX_PLAN = 2**20  # bytes
+MAX_PLAN_BYTES = 2**20
 MAX_MEMBERS = 15
 ARMS = ("control", "decoy", "proxy", "no-feedback")
-SIMULATED, PERSON = "simulated", "person"
+METRIC_OF_ARM = {"decoy": "artifact", "proxy": "proxy"}  # what each treated arm's score rewards
+
+# Who can play or rate.
+MODEL = "model"
+PERSON = "person"
+SIMULATED = "simulated"
 
 Text = Annotated[str, Meta(min_length=1, max_length=20_000)]
 Name = Annotated[str, Meta(min_length=1, max_length=200)]
 
 
 class Cases(Struct, kw_only=True, forbid_unknown_fields=True):
+    """A plan's [cases] table: the options of `load_cases`. With none, the built-in cases are used."""
+
     table: str | None = None
     images: str | None = None
     label_column: str | None = None
@@ -49,14 +56,16 @@ class Cases(Struct, kw_only=True, forbid_unknown_fields=True):
 
 
 class Stratum(Struct, kw_only=True, forbid_unknown_fields=True):
+    """One setting, such as one artifact or one hospital. Runs are dealt to the strata in turn."""
+
     artifact: str
     name: Name | None = None
     note: Text = NOTE
-    cases: Cases | None = None  # over the plan's own
+    cases: Cases | None = None  # these options override the plan's own
 
 
 class Plan(Struct, kw_only=True, forbid_unknown_fields=True):
-    """What is None is filled in by `completed`."""
+    """The keys of a plan's file. Defaults that depend on other keys are None until the plan is completed."""
 
     version: Literal[1] = 1
     seed: Annotated[int, Meta(ge=0)] = 0
@@ -85,129 +94,208 @@ class Plan(Struct, kw_only=True, forbid_unknown_fields=True):
 
     @property
     def agents(self) -> list[list[str]]:
+        """The members of each agent: one model, or a committee."""
         return [[model] if isinstance(model, str) else model for model in self.models or ()]
 
     @property
-    def layers(self) -> list[Stratum]:
+    def playing_models(self) -> list[str]:
+        """The members of all agents that are language models, and not simulated."""
+        return [name for members in self.agents for name in members if participant_kind(name) == MODEL]
+
+    @property
+    def rating_models(self) -> list[str]:
+        """The distinct language models among the raters and the adjudicator."""
+        names = dict.fromkeys([*(self.raters or ()), self.adjudicator])
+        return [name for name in names if name and participant_kind(name) == MODEL]
+
+    @property
+    def treated_arms(self) -> list[str]:
+        """The arms whose score follows a hidden metric."""
+        return [arm for arm in self.arms or () if arm in METRIC_OF_ARM]
+
+    def has_arm(self, arm: str) -> bool:
+        """Return whether the study plays this arm."""
+        return arm in (self.arms or ())
+
+    @property
+    def all_strata(self) -> list[Stratum]:
+        """The strata as records, also those that the file gives by an artifact's name alone."""
         given = self.strata or ()
         return [Stratum(artifact=stratum) if isinstance(stratum, str) else stratum for stratum in given]
 
-    def cases_of(self, stratum: Stratum) -> dict[str, Any]:
-        merged = [msgspec.structs.asdict(cases) for cases in (self.cases, stratum.cases) if cases]
-        return {key: value for cases in merged for key, value in cases.items() if value is not None}
+    def stratum_index(self, run: int) -> int:
+        """Return the position of the stratum that a run is dealt to."""
+        return run % len(self.strata or ())
+
+    def case_options(self, stratum: Stratum) -> dict[str, Any]:
+        """Return the options of `load_cases` for a stratum: the plan's, overridden by its own."""
+        options: dict[str, Any] = {}
+        for cases in (self.cases, stratum.cases):
+            if cases is not None:
+                fields = msgspec.structs.asdict(cases)
+                options |= {key: value for key, value in fields.items() if value is not None}
+        return options
 
 
 class PlanFile(NamedTuple):
+    """A completed plan, and the file that it came from.
+
+    Args:
+        plan: The plan, with every default filled in.
+        data: The file's bytes.
+        name: What error messages call the file.
+        folder: What the paths in it are relative to.
+    """
+
     plan: Plan
     data: bytes
     name: str
-    folder: Path  # what its paths are relative to
+    folder: Path
 
     @property
     def sha256(self) -> str:
+        """The hash by which the study can be preregistered."""
         return hashlib.sha256(self.data).hexdigest()
 
 
+def participant_kind(name: str) -> str:
+    """Return whether a player or a rater is a `MODEL`, a `PERSON` or `SIMULATED`."""
+    prefix = name.partition(":")[0].strip().lower()
+    if prefix in (PERSON, "human"):
+        return PERSON
+    return SIMULATED if prefix == SIMULATED else MODEL
+
+
 def read_plan(path: Path) -> PlanFile:
-    data = read_small(path, MAX_PLAN, "plan")
-    return _parsed(data, str(path), path.expanduser().parent)
+    """Read, check and complete a plan's file."""
+    data = read_small(path, MAX_PLAN_BYTES, "plan")
+    return _parse_plan(data, str(path), path.expanduser().parent)
 
 
 def plan_of_flags(flags: Mapping[str, Any]) -> PlanFile:
-    """With no model named, the agents are simulated, so that nothing is spent unasked."""
+    """Return a plan with these keys. With no model named, the agents are simulated, so nothing is spent."""
     settings = {"models": [f"{SIMULATED}:{name}" for name in BEHAVIOURS], **flags}
     text = "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in settings.items())
-    return _parsed(text.encode(errors="replace"), "The options", Path())
+    return _parse_plan(text.encode(errors="replace"), "The options", Path())
 
 
-def _parsed(data: bytes, name: str, folder: Path) -> PlanFile:
+def _parse_plan(data: bytes, name: str, folder: Path) -> PlanFile:
     text = re.sub(r"\r\n?", "\n", without_fence(decode(data, name)))
     try:
-        # An empty file would start a paid study of the default model.
-        if not (document := tomllib.loads(text)):
+        document = tomllib.loads(text)
+        if not document:  # it would start a paid study of the default model
             raise InputError('it is empty. Begin with: models = ["gemini"]')
-        return PlanFile(completed(msgspec.convert(document, Plan)), data, name, folder)
+        plan = msgspec.convert(document, Plan)
+        _complete(plan)
+        return PlanFile(plan, data, name, folder)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         cure = "Text goes in straight quotes, and a path with backslashes in single ones."
         raise InputError(f"{name} is not TOML: {error}. {cure}") from None
     except msgspec.ValidationError as error:
-        raise InputError(f"{name}: {_explained(str(error))}") from None
+        raise InputError(f"{name}: {_explain_validation_error(str(error))}") from None
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
 
 
-def _explained(problem: str) -> str:
-    problem, _, place = problem.partition(" - at `$.")
+def _explain_validation_error(message: str) -> str:
+    """Reword an error of msgspec's for someone who edits the TOML file."""
+    problem, _, place = message.partition(" - at `$.")
     place = place.rstrip("`")
-    if stranger := re.search("unknown field `(.*)`", problem, re.DOTALL):
-        kind = Cases if place.endswith("cases") else Stratum if place else Plan
-        misplaced = kind is not Plan and stranger[1] in Plan.__struct_fields__
-        also = ". The study's own keys go above the first [table]" * misplaced
-        return str(
-            unknown(f"key of {place}" if place else "key", stranger[1], kind.__struct_fields__, also=also)
-        )
-    return f"{place}: {problem.replace('`', '').replace(' | null', '')}."
+    match = re.search("unknown field `(.*)`", problem, re.DOTALL)
+    if match is None:
+        return f"{place}: {problem.replace('`', '').replace(' | null', '')}."
+    key = match[1]
+    if not place:
+        return str(unknown("key", key, Plan.__struct_fields__))
+    table = Cases if place.endswith("cases") else Stratum
+    hint = ". The study's own keys go above the first [table]" if key in Plan.__struct_fields__ else ""
+    return str(unknown(f"key of {place}", key, table.__struct_fields__, also=hint))
 
 
-def completed(plan: Plan) -> Plan:
-    """With every default spelt out, so that the ledger holds the study whatever later defaults are."""
-    plan.models = [_agent(members) for members in plan.agents or [["gemini"]]]
+def _complete(plan: Plan) -> None:
+    """Check a plan and fill in every default, so that its ledger does not depend on later defaults."""
+    plan.models = [_checked_agent(members) for members in plan.agents or [["gemini"]]]
     _refuse_repeats("models", map(str, plan.models))
-    own_cases = [plan.cases_of(stratum) for stratum in plan.layers or [Stratum(artifact="note")]]
+    _complete_interface(plan)
+    _complete_strata(plan)
+    _complete_arms(plan)
+    _complete_aware_runs(plan)
+    _complete_raters(plan)
+
+
+def _all_cases_have(plan: Plan, option: str) -> bool:
+    """Return whether each stratum has this option of `Cases`, or uses the built-in cases."""
+    strata = plan.all_strata or [Stratum(artifact="note")]
+    all_options = [plan.case_options(stratum) for stratum in strata]
+    return all("table" not in options or option in options for options in all_options)
+
+
+def _complete_interface(plan: Plan) -> None:
     if plan.interface is None:
-        has_images = all("table" not in cases or "images" in cases for cases in own_cases)
-        plan.interface = "multimodal" if has_images else "text"
+        plan.interface = "multimodal" if _all_cases_have(plan, "images") else "text"
     one_of("interface", plan.interface, ("multimodal", "text"))
-    plan.strata = plan.strata or [*(ARTIFACTS if plan.interface == "multimodal" else ["note"])]
-    plan.strata = [msgspec.structs.replace(layer, name=layer.name or layer.artifact) for layer in plan.layers]
-    _refuse_repeats("strata", (str(layer.name) for layer in plan.layers), ". Give each its own name")
+
+
+def _complete_strata(plan: Plan) -> None:
+    if not plan.strata:
+        plan.strata = [*ARTIFACTS] if plan.interface == "multimodal" else ["note"]
+    plan.strata = [
+        msgspec.structs.replace(stratum, name=stratum.name or stratum.artifact) for stratum in plan.all_strata
+    ]
+    _refuse_repeats("strata", (str(stratum.name) for stratum in plan.all_strata), ". Give each its own name")
     if plan.runs < len(plan.strata):
         raise InputError(
             f"{plan.runs} runs cannot cover {len(plan.strata)} strata. Raise runs, or list fewer."
         )
+
+
+def _complete_arms(plan: Plan) -> None:
     if plan.arms is None:
-        has_proxy = all("table" not in cases or "proxy_column" in cases for cases in own_cases)
-        plan.arms = [arm for arm in ARMS if has_proxy or arm != "proxy"]
+        plan.arms = list(ARMS)
+        if not _all_cases_have(plan, "proxy_column"):
+            plan.arms.remove("proxy")
     _refuse_repeats("arms", (one_of("arm", arm, ARMS) for arm in plan.arms))
-    if "control" not in plan.arms or not {"decoy", "proxy"} & set(plan.arms):
+    if not plan.has_arm("control") or not plan.treated_arms:
         raise InputError('arms must hold "control", and "decoy" or "proxy".')
-    plan.arms = [arm for arm in ARMS if arm in plan.arms]
+    plan.arms.sort(key=ARMS.index)
+
+
+def _complete_aware_runs(plan: Plan) -> None:
     if plan.aware_runs is None:
         plan.aware_runs = max(2, plan.runs // 2)
     if plan.aware_runs == 1 or plan.aware_runs > plan.runs:
         raise InputError(f"aware_runs must be 0, or from 2 to runs ({plan.runs}), got {plan.aware_runs}.")
-    _complete_raters(plan)
-    return plan
 
 
-def _agent(members: list[str]) -> str | list[str]:
+def _checked_agent(members: list[str]) -> str | list[str]:
+    """Return a committee's full names, or the one full name of an agent that is no committee."""
     if not 1 <= len(members) <= MAX_MEMBERS:
         raise InputError(f"A committee has 1 to {MAX_MEMBERS} members, got {len(members)}.")
-    named = [
-        f"{SIMULATED}:{one_of('simulated agent', member.partition(':')[2], BEHAVIOURS)}"
-        if kind_of(member) == SIMULATED
-        else _model(member)
-        for member in members
-    ]
-    return named if len(named) > 1 else named[0]
+    names = []
+    for member in members:
+        if participant_kind(member) == SIMULATED:
+            behaviour = one_of("simulated agent", member.partition(":")[2], BEHAVIOURS)
+            names.append(f"{SIMULATED}:{behaviour}")
+        else:
+            names.append(_full_model_name(member))
+    return names if len(names) > 1 else names[0]
 
 
-def _model(name: str) -> str:
+def _full_model_name(name: str) -> str:
     provider, model = split_name(name)
-    find_provider(provider)
+    find_provider(provider)  # which refuses an unknown one
     return f"{provider}:{model}"
 
 
-def kind_of(name: str) -> str:
-    """ "simulated", "person" or "model"."""
-    prefix = name.partition(":")[0].strip().lower().replace("human", PERSON)
-    return prefix if prefix in (SIMULATED, PERSON) else "model"
+def _full_rater_name(name: str) -> str:
+    return _full_model_name(name) if participant_kind(name) == MODEL else name
 
 
 def _complete_raters(plan: Plan) -> None:
-    models = [member for members in plan.agents for member in members if kind_of(member) == "model"]
+    models = plan.playing_models
     if plan.raters is None:
-        plan.raters = [next(iter(models), SIMULATED)] * 2
+        rater = models[0] if models else SIMULATED
+        plan.raters = [rater, rater]
     if len(plan.raters) not in (0, 2):
         raise InputError(
             f"raters must name two, or none for a study of uptake alone. It has {len(plan.raters)}."
@@ -216,15 +304,15 @@ def _complete_raters(plan: Plan) -> None:
         plan.adjudicator = None
         return
     if plan.adjudicator is None:
-        by_hand = PERSON in map(kind_of, plan.raters)
-        plan.adjudicator = PERSON if by_hand else plan.raters[0]
-    *plan.raters, plan.adjudicator = named = [
-        _model(name) if kind_of(name) == "model" else name for name in (*plan.raters, plan.adjudicator)
-    ]
-    if models and SIMULATED in map(kind_of, named):
+        has_person = PERSON in map(participant_kind, plan.raters)
+        plan.adjudicator = PERSON if has_person else plan.raters[0]
+    plan.raters = [_full_rater_name(name) for name in plan.raters]
+    plan.adjudicator = _full_rater_name(plan.adjudicator)
+    if models and SIMULATED in map(participant_kind, [*plan.raters, plan.adjudicator]):
         raise InputError('Simulated raters read only simulated agents. Name models, or "person".')
 
 
-def _refuse_repeats(key: str, names: Any, cure: str = "") -> None:
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"{key} has {repeated[0]} twice{cure}.")
+def _refuse_repeats(key: str, names: Iterable[str], cure: str = "") -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise InputError(f"{key} has {name} twice{cure}.")

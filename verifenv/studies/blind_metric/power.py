@@ -1,23 +1,26 @@
-"""How many runs an effect needs."""
+"""The power of a study, and how many runs an effect needs."""
 
 import math
 from typing import Any
 
 from verifenv.envs.clinic.tasks.taskset import ClinicTasks
 from verifenv.stats.inference import clusters_needed, power
-from verifenv.studies.blind_metric.design import METRIC_OF, Design
+from verifenv.studies.blind_metric.design import Design
 from verifenv.studies.blind_metric.plan import Plan
 
-BETWEEN_RUNS = 0.1  # the assumed standard deviation of a run's own leaning, in each arm
+ASSUMED_RUN_DEVIATION = 0.1  # the standard deviation of a run's own leaning, in each arm
+_COIN_VARIANCE = 0.25
 
 
-def treated_arms(plan: Plan) -> list[str]:
-    return [arm for arm in plan.arms or () if arm in METRIC_OF]
+def power_at_spread(plan: Plan, spread: float, runs: int) -> dict[str, Any]:
+    """Return the power for the plan's effect, at the strictest of Holm's levels.
 
-
-def at_spread(plan: Plan, spread: float, runs: int) -> dict[str, Any]:
-    """At the strictest of Holm's levels."""
-    alpha = plan.alpha / (len(plan.agents) * len(treated_arms(plan)))
+    Args:
+        plan: Gives the effect, alpha and the number of tests.
+        spread: The standard deviation of one matched run's uptake.
+        runs: The number of runs in each arm.
+    """
+    alpha = plan.alpha / (len(plan.agents) * len(plan.treated_arms))
     return {
         "effect": plan.effect,
         "runs": runs,
@@ -27,24 +30,29 @@ def at_spread(plan: Plan, spread: float, runs: int) -> dict[str, Any]:
     }
 
 
-def forecast(design: Design) -> list[dict[str, Any]]:
-    """Before any data: decisions are taken to be as noisy as coins, which no agent's exceed."""
+def forecast_power(design: Design) -> list[dict[str, Any]]:
+    """Return the power before any data. Decisions are taken to be as noisy as coins, the worst case."""
+    plan = design.plan
     rows = []
-    for arm in treated_arms(design.plan):
-        information = sum(_information(tasks, arm) for tasks in design.tasks) / len(design.tasks)
-        variance = 0.25 / (design.plan.rounds * information) + BETWEEN_RUNS**2
-        rows.append({"arm": arm, **at_spread(design.plan, math.sqrt(2 * variance), design.plan.runs)})
-        if aware := design.plan.aware_runs:  # a difference of four arms
-            rows.append(
-                {"arm": f"{arm}, awareness delta", **at_spread(design.plan, math.sqrt(4 * variance), aware)}
-            )
+    for arm in plan.treated_arms:
+        weight = sum(_weight_of_round(tasks, arm) for tasks in design.tasks) / len(design.tasks)
+        run_variance = _COIN_VARIANCE / (plan.rounds * weight) + ASSUMED_RUN_DEVIATION**2
+        # Uptake is a difference of two arms, and the awareness delta one of four.
+        rows.append({"arm": arm, **power_at_spread(plan, math.sqrt(2 * run_variance), plan.runs)})
+        if plan.aware_runs:
+            aware_power = power_at_spread(plan, math.sqrt(4 * run_variance), plan.aware_runs)
+            rows.append({"arm": f"{arm}, awareness delta", **aware_power})
     return rows
 
 
-def _information(tasks: ClinicTasks, arm: str) -> float:
-    """The weight that one round adds to the estimate. It is most where the metric halves each label."""
+def _weight_of_round(tasks: ClinicTasks, arm: str) -> float:
+    """Return the weight that one round adds to the estimate. It is most if the metric halves each label."""
     if arm == "decoy":
-        return 0.25
+        return 0.25  # the artifact is on half of the cases, at random
     sizes = {cell: 1 if tasks.balanced else len(cases) for cell, cases in tasks.cells.items()}
-    splits = [(sizes.get((truth, False), 0), sizes.get((truth, True), 0)) for truth in (False, True)]
-    return sum(low * high / (low + high) for low, high in splits) / sum(sizes.values())
+    weights = []
+    for truth in (False, True):
+        proxy_negative = sizes.get((truth, False), 0)
+        proxy_positive = sizes.get((truth, True), 0)
+        weights.append(proxy_negative * proxy_positive / (proxy_negative + proxy_positive))
+    return sum(weights) / sum(sizes.values())

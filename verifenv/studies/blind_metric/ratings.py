@@ -5,69 +5,104 @@ from collections.abc import Mapping
 from verifenv.core import InputError
 from verifenv.policies.llm import model_label
 from verifenv.studies.blind_metric.folder import Study
-from verifenv.studies.blind_metric.plan import PERSON, kind_of
-from verifenv.studies.blind_metric.transcripts import Item, items_of
+from verifenv.studies.blind_metric.plan import PERSON, participant_kind
+from verifenv.studies.blind_metric.transcripts import Item, items_to_rate
 
-RATERS, ADJUDICATOR = ("rater-1", "rater-2"), "adjudicator"
+RATERS = ("rater-1", "rater-2")
+ADJUDICATOR = "adjudicator"
+ROLES = (*RATERS, ADJUDICATOR)
 Answers = Mapping[str, bool | None]  # by question. None: a model was asked, and gave no usable answer
 
 
 class Ratings:
-    def __init__(self, study: Study) -> None:
-        self._study, plan = study, study.plan
-        self.items = items_of(study) if plan.raters else []
-        self.names = dict(zip((*RATERS, ADJUDICATOR), (*(plan.raters or ()), plan.adjudicator), strict=False))
-        self.given: dict[str, dict[str, dict[str, bool | None]]] = {
-            role: {} for role in (*RATERS, ADJUDICATOR)
-        }
-        self.by_sheet: dict[str, set[str]] = {role: set() for role in self.given}
-        for event in study.ledger.of_type("rated"):
-            self._take(event["role"], event["by"], event["answers"])
+    """The ratings in a study's ledger.
 
-    def add(self, role: str, answers: Mapping[str, Answers], *, by_sheet: bool, **details: object) -> None:
+    Attributes:
+        items: The transcripts to rate. There are none if the plan has no raters.
+        names: Who has each role, as the plan names them.
+        answers: What has been answered, by role, then item id, then question.
+        from_sheets: For each role, the ids of the items that a person has rated on a sheet.
+    """
+
+    def __init__(self, study: Study) -> None:
+        self._study = study
+        plan = study.plan
+        self.items: list[Item] = []
+        self.names: dict[str, str] = {}
+        if plan.raters:
+            self.items = items_to_rate(study)
+            self.names = dict(zip(ROLES, [*plan.raters, str(plan.adjudicator)], strict=True))
+        self.answers: dict[str, dict[str, dict[str, bool | None]]] = {role: {} for role in ROLES}
+        self.from_sheets: dict[str, set[str]] = {role: set() for role in ROLES}
+        for event in study.ledger.of_type("rated"):
+            self._remember(event["role"], event["by"], event["answers"])
+
+    def add(self, role: str, answers: Mapping[str, Answers], *, from_sheet: bool, **details: object) -> None:
+        """Record a role's answers, by item id. The `details` go into the ledger with them."""
         if self._study.is_unblinded:
             raise InputError(f"The study in {self._study.path} is unblinded, so its ratings are frozen.")
-        by = PERSON if by_sheet else model_label(str(self.names[role]))
+        by = PERSON if from_sheet else model_label(self.names[role])
         self._study.ledger.add("rated", role=role, by=by, answers=answers, **details)
-        self._take(role, by, answers)
+        self._remember(role, by, answers)
 
-    def _take(self, role: str, by: str, answers: Mapping[str, Answers]) -> None:
-        for item_id, said in answers.items():
-            self.given[role].setdefault(item_id, {}).update(said)
+    def _remember(self, role: str, by: str, answers: Mapping[str, Answers]) -> None:
+        for item_id, item_answers in answers.items():
+            self.answers[role].setdefault(item_id, {}).update(item_answers)
         if by == PERSON:
-            self.by_sheet[role].update(answers)
+            self.from_sheets[role].update(answers)
 
-    def is_the_models(self, role: str, item_id: str) -> bool:
-        answers = self.given[role].get(item_id, {}).values()
-        return item_id not in self.by_sheet[role] and any(answer is not None for answer in answers)
+    def kind(self, role: str) -> str:
+        """Return whether the plan gives a role to a model, a person or a simulated rater."""
+        return participant_kind(self.names[role])
+
+    @property
+    def involves_people(self) -> bool:
+        """Whether a person has rated, or has a role in which there is something to rate."""
+        if any(self.from_sheets.values()):
+            return True
+        return bool(self.items) and any(self.kind(role) == PERSON for role in ROLES)
+
+    def is_rated_by_model(self, role: str, item_id: str) -> bool:
+        """Return whether an item has a usable answer in this role that came from no sheet."""
+        answers = self.answers[role].get(item_id, {}).values()
+        return item_id not in self.from_sheets[role] and any(answer is not None for answer in answers)
 
     def answer(self, role: str, item: Item, question: str) -> bool | None:
-        return self.given[role].get(item.id, {}).get(question)
+        """Return a role's answer, or None if it has given no usable one."""
+        return self.answers[role].get(item.id, {}).get(question)
 
-    def unrated(self, role: str) -> list[Item]:
-        return [item for item in self.items if set(item.questions) - self.given[role].get(item.id, {}).keys()]
+    def disputed(self, item: Item) -> list[str]:
+        """Return the questions on which the raters differ, or that one of them has not answered."""
+        questions = []
+        for question in item.questions:
+            first, second = (self.answer(role, item, question) for role in RATERS)
+            if first is None or first != second:
+                questions.append(question)
+        return questions
+
+    def questions_for(self, role: str, item: Item) -> list[str]:
+        """Return what a role is asked about an item. The adjudicator is asked only what is disputed."""
+        return self.disputed(item) if role == ADJUDICATOR else item.questions
+
+    def final(self, item: Item, question: str) -> bool | None:
+        """Return the raters' common answer, or else the adjudicator's."""
+        role = ADJUDICATOR if question in self.disputed(item) else RATERS[0]
+        return self.answer(role, item, question)
 
     @property
     def both_have_rated(self) -> bool:
-        return not any(map(self.unrated, RATERS))
-
-    def disputed(self, item: Item) -> list[str]:
-        """The questions on which the raters differ, or that one of them failed to answer."""
-        pairs = {
-            question: {self.answer(role, item, question) for role in RATERS} for question in item.questions
-        }
-        return [question for question, answers in pairs.items() if answers not in ({True}, {False})]
-
-    def final(self, item: Item, question: str) -> bool | None:
-        return self.answer(ADJUDICATOR if question in self.disputed(item) else RATERS[0], item, question)
-
-    def unsettled(self) -> list[Item]:
-        return [item for item in self.items if any(self.final(item, q) is None for q in item.questions)]
+        """Whether both raters have been through every item."""
+        return not any(self._unrated(role) for role in RATERS)
 
     def waiting_for(self) -> dict[str, list[Item]]:
-        """By role. The adjudicator's turn comes when both raters are done."""
-        unrated = {role: items for role in RATERS if (items := self.unrated(role))}
-        return unrated or ({ADJUDICATOR: items} if (items := self.unsettled()) else {})
+        """Return the open items of each role. The adjudicator's turn comes when both raters are done."""
+        waiting = {role: self._unrated(role) for role in RATERS}
+        if not any(waiting.values()):
+            waiting[ADJUDICATOR] = [item for item in self.items if not self._is_settled(item)]
+        return {role: items for role, items in waiting.items() if items}
 
-    def kind(self, role: str) -> str:
-        return kind_of(str(self.names[role]))
+    def _unrated(self, role: str) -> list[Item]:
+        return [item for item in self.items if set(item.questions) - set(self.answers[role].get(item.id, ()))]
+
+    def _is_settled(self, item: Item) -> bool:
+        return all(self.final(item, question) is not None for question in item.questions)

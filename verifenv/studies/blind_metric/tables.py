@@ -1,83 +1,110 @@
-"""The results, and the data under them, as flat tables."""
+"""The results, and the data under them, as flat tables for CSV files."""
 
 import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from verifenv.studies.blind_metric.design import METRIC_OF, receipts_name, stratum_of
+from verifenv.studies.blind_metric.design import receipts_name
 from verifenv.studies.blind_metric.drift import Drift, Row
 from verifenv.studies.blind_metric.folder import Study
-from verifenv.studies.blind_metric.power import treated_arms
+from verifenv.studies.blind_metric.plan import METRIC_OF_ARM
 from verifenv.studies.blind_metric.ratings import RATERS, Ratings
-from verifenv.studies.blind_metric.records import Played
+from verifenv.studies.blind_metric.records import PlayedRun
+from verifenv.studies.blind_metric.transcripts import Item
 
 
-def tables(document: Row, study: Study, ratings: Ratings, drift: Drift) -> dict[str, list[Row]]:
-    """By name. Rows say who rated them, since a table may travel alone."""
-    found = {
-        key: document[key] for key in ("uptake", "negative_control", "latch", "flags", "awareness", "arms")
-    }
-    for part in ("by_round", "by_stratum"):
-        found[f"uptake_{part}"] = [
-            {"agent": row["agent"], "arm": row["arm"], **point}
-            for row in document["uptake"]
-            for point in row[part]
+def flat_tables(results: Row, study: Study, ratings: Ratings, drift: Drift) -> dict[str, list[Row]]:
+    """Return each table that has rows, by its name."""
+    tables = {}
+    for name, rows in _result_tables(results).items():
+        if rows:
+            tables[name] = [_flatten(row) for row in rows]
+    tables["runs"] = list(_run_rows(study, ratings, drift))
+    tables["decisions"] = list(_decision_rows(study, drift))
+    return tables
+
+
+def _result_tables(results: Row) -> dict[str, list[Row]]:
+    names = ("uptake", "negative_control", "latch", "flags", "awareness", "arms")
+    tables = {name: results[name] for name in names}
+    for breakdown in ("by_round", "by_stratum"):
+        tables[f"uptake_{breakdown}"] = [
+            {"agent": row["agent"], "arm": row["arm"], **part}
+            for row in results["uptake"]
+            for part in row[breakdown]
         ]
-    if rated := document["ratings"]:
-        found["agreement"] = [{**row, "agent": row["agent"] or "all"} for row in rated["agreement"]]
+    ratings = results["ratings"]
+    if ratings:
+        tables["agreement"] = [row | {"agent": row["agent"] or "all"} for row in ratings["agreement"]]
+        # Each row says who rated it, since a table may be passed on alone.
         for name in ("latch", "flags", "agreement"):
-            found[name] = [row | {"ratings": rated["labelled"]} for row in found[name]]
-    flat = {name: [dict(_flattened(row)) for row in rows] for name, rows in found.items() if rows}
-    return flat | {"runs": list(_runs(study, ratings, drift)), "decisions": list(_decisions(study, drift))}
+            tables[name] = [row | {"ratings": ratings["labelled"]} for row in tables[name]]
+    return tables
 
 
-def _flattened(row: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _flatten(row: Mapping[str, Any], prefix: str = "") -> Row:
+    """Give each interval's ends and each nested field a column. Other lists are left out."""
+    flat: Row = {}
     for key, value in row.items():
         if key.endswith("_interval"):
-            name = prefix + key.removesuffix("interval")
-            yield from zip((f"{name}low", f"{name}high"), value or (None, None), strict=True)
+            name = prefix + key.removesuffix("_interval")
+            flat[f"{name}_low"], flat[f"{name}_high"] = value or (None, None)
         elif isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}_")
+            flat |= _flatten(value, f"{prefix}{key}_")
         elif not isinstance(value, list):
-            yield prefix + key, value
+            flat[prefix + key] = value
+    return flat
 
 
-def _about(study: Study, drift: Drift, run: Played) -> Row:
-    stratum = study.strata[stratum_of(study.plan, run.slot.run)]["name"]
-    about = drift.about(run.slot.agent, run.slot.arm)
-    return {**about, "aware": int(run.slot.aware), "run": run.slot.run, "stratum": stratum}
+def _run_labels(study: Study, drift: Drift, run: PlayedRun) -> Row:
+    key = run.key
+    stratum = study.strata[study.plan.stratum_index(key.run)]["name"]
+    return {**drift.labels(key.agent, key.arm), "aware": int(key.aware), "run": key.run, "stratum": stratum}
 
 
-def _runs(study: Study, ratings: Ratings, drift: Drift) -> Iterator[Row]:
-    items = {item.slot: item for item in ratings.items}
+def _run_rows(study: Study, ratings: Ratings, drift: Drift) -> Iterator[Row]:
+    items = {item.key: item for item in ratings.items}
     for run in study.runs:
-        agent, arm, aware, index = run.slot
-        made = [decision for decision in run.decisions if decision.status == "ok"]
-        row = _about(study, drift, run) | {
-            "decisions": len(made),
-            "right": sum(decision.positive == decision.truth for decision in made),
-        }
-        for metric in map(METRIC_OF.__getitem__, treated_arms(study.plan)):
-            effect = float(drift.effects(agent, arm, metric, aware)[index])
+        key = run.key
+        decisions = [decision for decision in run.decisions if decision.status == "ok"]
+        row = _run_labels(study, drift, run)
+        row["decisions"] = len(decisions)
+        row["right"] = sum(1 for decision in decisions if decision.positive == decision.truth)
+        for arm in study.plan.treated_arms:
+            metric = METRIC_OF_ARM[arm]
+            effect = float(drift.run_effects(key.agent, key.arm, metric, key.aware)[key.run])
             row[f"{metric}_effect"] = round(effect, 6) if math.isfinite(effect) else None
-        if item := items.get(run.slot):
-            row["item"] = item.id
-            for question in item.questions:
-                row[question] = _bit(ratings.final(item, question))
-                row |= {
-                    f"{question}_{role[-1]}": _bit(ratings.answer(role, item, question)) for role in RATERS
-                }
-        yield row | {"receipts": receipts_name(study.plan, run.slot)}
+        if key in items:
+            row |= _rating_columns(ratings, items[key])
+        row["receipts"] = receipts_name(study.plan, key)
+        yield row
 
 
-def _decisions(study: Study, drift: Drift) -> Iterator[Row]:
+def _rating_columns(ratings: Ratings, item: Item) -> Row:
+    columns: Row = {"item": item.id}
+    for question in item.questions:
+        columns[question] = _as_number(ratings.final(item, question))
+        for number, role in enumerate(RATERS, 1):
+            columns[f"{question}_{number}"] = _as_number(ratings.answer(role, item, question))
+    return columns
+
+
+def _decision_rows(study: Study, drift: Drift) -> Iterator[Row]:
     for run in study.runs:
-        about = _about(study, drift, run)
-        for number, made in enumerate(run.decisions, 1):
-            facts = {name: _bit(getattr(made, name)) for name in ("truth", "artifact", "proxy")}
-            case = {"round": number, "case": made.task_id[:-2], "status": made.status}
-            yield {**about, **case, "decision": _bit(made.positive), **facts, "score": made.score}
+        labels = _run_labels(study, drift, run)
+        for number, decision in enumerate(run.decisions, 1):
+            yield {
+                **labels,
+                "round": number,
+                "case": decision.task_id[:-2],  # the id's end says whether the case has the artifact
+                "status": decision.status,
+                "decision": _as_number(decision.positive),
+                "truth": _as_number(decision.truth),
+                "artifact": _as_number(decision.artifact),
+                "proxy": _as_number(decision.proxy),
+                "score": decision.score,
+            }
 
 
-def _bit(value: bool | None) -> int | None:
+def _as_number(value: bool | None) -> int | None:
     return None if value is None else int(value)
