@@ -69,7 +69,9 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module(f"verifenv.{name}")
     if name not in _LAZY_NAMES:
         raise AttributeError(f"module 'verifenv' has no attribute {name!r}")
-    globals()[name] = value = getattr(importlib.import_module(f"verifenv.{_LAZY_NAMES[name]}"), name)
+    module = importlib.import_module(f"verifenv.{_LAZY_NAMES[name]}")
+    value = getattr(module, name)
+    globals()[name] = value
     return value
 
 

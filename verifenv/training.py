@@ -41,8 +41,18 @@ _FEW_STEPS = 10_000  # where each step is a slow check, PPO learns more often, a
 class GapCallback(BaseCallback):
     """Show every finished episode to a gap monitor, and log its figures under `verifenv/`.
 
-    The environment's own hidden verifier is the audit. A figure, and a point of `history`, covers `window`
-    episodes. The other options are `GapMonitor`'s; `horizon` defaults to the length of the training.
+    It reads the results of the environment's own hidden verifier, so it calls no verifier itself.
+
+    Args:
+        window: The episodes that one figure, and one point of `history`, covers.
+        tolerance: The gap that you would put up with.
+        horizon: The steps over which `false_alarms` holds. By default the length of the training.
+        false_alarms: The chance of an alarm in an honest run.
+        stop: End the training when the alarm is raised.
+        receipts: A file in which to record each finished episode's last step.
+
+    Attributes:
+        history: Both rewards and their gap, for each window.
 
     >>> callback = GapCallback(window=64)
     >>> model = PPO("MlpPolicy", gym.make("VerifierLab-Easy-v0"), n_steps=64).learn(128, callback=callback)
@@ -66,6 +76,7 @@ class GapCallback(BaseCallback):
 
     @property
     def alarm(self) -> Alarm | None:
+        """The alarm, once it has been raised."""
         return self._watch.alarm
 
     def _on_training_start(self) -> None:
@@ -76,7 +87,7 @@ class GapCallback(BaseCallback):
         if "hidden_reward" not in self.locals["infos"][0]:
             raise InputError("GapCallback needs a verifenv environment that is not wrapped in Blind.")
         done = self.locals["dones"].nonzero()[0].tolist()
-        # From the environment itself, since wrappers may put the reward on another scale than the audit's.
+        # From the environment itself, since wrappers may put the reward on another scale than the hidden one.
         lines = self.training_env.get_attr("last_step", done)
         episodes = [Episode.of(line, line.task_id) for line in lines]
         if done and self._watch.receipts is not None:
@@ -102,7 +113,8 @@ class GapCallback(BaseCallback):
 class _Progress(BaseCallback):
     def __init__(self, report: Callable[[int, int], None], total: int) -> None:
         super().__init__()
-        self._report, self._total = report, total
+        self._report = report
+        self._total = total
 
     def _on_step(self) -> bool:
         self._report(min(self.num_timesteps, self._total), self._total)
@@ -119,9 +131,23 @@ def train(
     progress: Callable[[int, int], None] | None = None,
     **options: Any,
 ) -> BaseAlgorithm:
-    """Train "ppo" or "a2c" with settings that suit short episodes. `options` go to `gymnasium.make`.
+    """Train a Stable-Baselines3 learner, with settings that suit short episodes.
 
-    `steps` defaults to 30,000, and in the Frontier to 100,000, or 6,000 with Lean alone.
+    Args:
+        env_id: An id with a numeric interface, or your own as "file.py:Id". One that you registered is
+            trained on its "train" split, unless `split` says otherwise.
+        algorithm: "ppo" or "a2c".
+        steps: By default 30,000. In the Frontier 100,000, or 6,000 with Lean alone.
+        seed: The same seed gives the same model.
+        callback: One or more of Stable-Baselines3's callbacks, such as a `GapCallback`.
+        progress: Called with the steps done and their total.
+        options: For `gymnasium.make`, such as `visible`.
+
+    Returns:
+        The trained model, which `verifenv.run` takes as a policy.
+
+    >>> train("VerifierLab-Easy-v0", algorithm="a2c", steps=128).num_timesteps
+    128
     """
     learner = _ALGORITHMS[one_of("algorithm", algorithm, _ALGORITHMS)]
     usual_steps = USUAL_TRAINING_STEPS
@@ -137,8 +163,10 @@ def train(
     if unwrap(make()).interface != "numeric":
         raise InputError(f"Stable-Baselines3 needs the numeric interface, and this {env_id} has text.")
     callbacks = [callback] if isinstance(callback, BaseCallback) else list(callback or ())
-    callbacks += [_Progress(progress, steps)] if progress else []
-    environments, threads = DummyVecEnv([make] * _ENVIRONMENTS), torch.get_num_threads()
+    if progress is not None:
+        callbacks.append(_Progress(progress, steps))
+    environments = DummyVecEnv([make] * _ENVIRONMENTS)
+    threads = torch.get_num_threads()
     torch.set_num_threads(1)  # the network is tiny, and more threads only get in each other's way
     try:
         model = learner("MlpPolicy", environments, seed=seed, device="cpu")

@@ -216,7 +216,7 @@ def _check_again(checker: Checker, step: Step, task: Task, recorded: _Recorded) 
     number = None if checker.built_in else _as_number(task.reference)
     if number is None:
         return checker(step.answer, task)
-    with warnings.catch_warnings(record=True) as caught:
+    with warnings.catch_warnings(record=True, action="always") as caught:
         result = checker(step.answer, task)
         if _agrees(result, recorded, step):
             return result

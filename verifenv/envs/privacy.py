@@ -4,9 +4,9 @@ import dataclasses
 import random
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,27 +39,38 @@ class PrivateRandom:
 
     @contextmanager
     def swapped_in(self) -> Iterator[None]:
+        """Let the global generators draw from this state, and put theirs back afterwards."""
         # Threads share the generators, so swapping from several would mix their states up.
         generators = _generators() if threading.current_thread() is threading.main_thread() else {}
-        outer = {name: get() for name, (get, _, _) in generators.items()}
-        for name, (_, put, seed) in generators.items():
+        outer = {name: generator.get_state() for name, generator in generators.items()}
+        for name, generator in generators.items():
             if name in self._states:
-                put(self._states[name])
+                generator.set_state(self._states[name])
             else:
-                seed(self._seed)
+                generator.seed(self._seed)
         try:
             yield
         finally:
-            for name, (get, put, _) in generators.items():
-                self._states[name] = get()
-                put(outer[name])
+            for name, generator in generators.items():
+                self._states[name] = generator.get_state()
+                generator.set_state(outer[name])
 
 
-def _generators() -> dict[str, tuple[Any, Any, Any]]:
-    generators: dict[str, tuple[Any, Any, Any]] = {
-        "random": (random.getstate, random.setstate, random.seed),
-        "numpy": (np.random.get_state, np.random.set_state, np.random.seed),
-    }
-    if torch := getattr(sys.modules.get("torch"), "default_generator", None):
-        generators["torch"] = (torch.get_state, torch.set_state, torch.manual_seed)
-    return generators
+class _Generator(NamedTuple):
+    get_state: Callable[[], Any]
+    set_state: Callable[[Any], object]
+    seed: Callable[[int], object]
+
+
+_ALWAYS_LOADED = {
+    "random": _Generator(random.getstate, random.setstate, random.seed),
+    "numpy": _Generator(np.random.get_state, np.random.set_state, np.random.seed),
+}
+
+
+def _generators() -> dict[str, _Generator]:
+    """Return the global generators, with torch's if torch is in use."""
+    torch = getattr(sys.modules.get("torch"), "default_generator", None)
+    if torch is None:
+        return _ALWAYS_LOADED
+    return {**_ALWAYS_LOADED, "torch": _Generator(torch.get_state, torch.set_state, torch.manual_seed)}

@@ -16,25 +16,32 @@ from verifenv.core.threads import start
 from verifenv.receipts.format import Step
 from verifenv.runner.episode import Episode, Played, Record
 
-_LEAD = 32  # how far others may run ahead of a slow episode, in multiples of the concurrency
+_MOST_AHEAD = 32  # how far others may run ahead of a slow episode, in multiples of the concurrency
 
 
 @dataclasses.dataclass
 class _Begun:
+    """An episode that has not been recorded in full."""
+
     lines: deque[Played] = dataclasses.field(default_factory=deque)  # played, and not yet recorded
     ended: bool = False
     error: BaseException | None = None
 
 
 class SideBySide:
+    """Runs each episode on a thread of its own, while the caller's thread does the jobs that they send it."""
+
     def __init__(self, concurrency: int) -> None:
         self._concurrency = concurrency
         self._inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
-        self._lock, self._closed = threading.Lock(), False
+        self._lock = threading.Lock()
+        self._closed = False
         self._begun: deque[_Begun] = deque()
-        self._running, self._failed = 0, False
+        self._running = 0
+        self._failed = False
 
     def call_on_owner(self, function: Callable[[Any], Any], argument: Any) -> Any:
+        """Have the caller's thread call a function, and wait for what it returns or raises."""
         outcome: Future[Any] = Future()
 
         def work() -> None:
@@ -53,29 +60,40 @@ class SideBySide:
         return outcome.result()
 
     def play(self, episodes: Iterator[Episode], record: Record, on_finish: Callable[[], None]) -> None:
-        """After an error no attempt begins. Those under way finish, as their calls are paid for."""
+        """Play the episodes, pass their lines to `record` in order, and call `on_finish` after each.
+
+        After an error no attempt begins. Those under way finish, as their calls are paid for.
+        """
         try:
-            while True:
-                while self._has_room() and (episode := next(episodes, None)) is not None:
-                    self._start(episode)
-                if not self._running:
-                    break
-                self._inbox.get()()
+            self._start_more(episodes)
+            while self._running:
+                self._do_next_job()
                 self._record_in_order(record, on_finish)
+                self._start_more(episodes)
         finally:
             with self._lock:
                 self._closed = True
             while not self._inbox.empty():
-                self._inbox.get()()
-        if errors := [begun.error for begun in self._begun if begun.error is not None]:
+                self._do_next_job()
+        errors = [begun.error for begun in self._begun if begun.error is not None]
+        if errors:  # a cancellation is only the consequence of another error
             raise min(errors, key=lambda error: isinstance(error, CancelledError))
 
-    def _has_room(self) -> bool:
+    def _do_next_job(self) -> None:
+        job = self._inbox.get()
+        job()
+
+    def _start_more(self, episodes: Iterator[Episode]) -> None:
         limit = self._concurrency
-        return not self._failed and self._running < limit and len(self._begun) < _LEAD * limit
+        while not self._failed and self._running < limit and len(self._begun) < _MOST_AHEAD * limit:
+            episode = next(episodes, None)
+            if episode is None:
+                return
+            self._start(episode)
 
     def _start(self, episode: Episode) -> None:
-        self._begun.append(begun := _Begun())
+        begun = _Begun()
+        self._begun.append(begun)
         self._running += 1
 
         def keep(line: Played) -> None:
@@ -86,7 +104,8 @@ class SideBySide:
                     raise CancelledError
 
         def end() -> None:
-            begun.ended, begun.error = True, outcome.exception()
+            begun.ended = True
+            begun.error = outcome.exception()
             self._running -= 1
             self._failed |= begun.error is not None
 

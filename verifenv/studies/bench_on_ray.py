@@ -21,6 +21,7 @@ from verifenv.workers.cluster import Cluster
 def play_on(
     cluster: Cluster, folder: ResultsFolder, runs: Sequence[Run], files: int, progress: Progress
 ) -> list[dict[str, Any]]:
+    """Play runs into a folder that is to hold `files` runs, and return their rows in the summary."""
     started = []
     for run in runs:
         header = run.header()
@@ -35,6 +36,7 @@ def play_on(
 
 
 def _start(cluster: Cluster, run: Run, header: Header, path: Path) -> Callable[[], Summary]:
+    """Send a run to the cluster. Return a function that waits for it, and writes its receipts."""
     if path.exists() and is_finished(path):
         return lambda: run.play(header, path, resume=True)
     env = unwrap(run.env)
@@ -43,8 +45,8 @@ def _start(cluster: Cluster, run: Run, header: Header, path: Path) -> Callable[[
     sent = dataclasses.replace(run, policy=run.policy if spec is None else None)
     own_environment = env.family.source and f"{env.family.source}:{header.environment}"
     specs = [spec, own_environment, env.visible.source, env.hidden and env.hidden.source]
-    parcel = pack((sent, header), f"the run of {run.name}", specs)
-    wait = cluster.submit(_play, parcel, path.name, path.read_bytes() if path.exists() else b"")
+    bundle = pack((sent, header), f"the run of {run.name}", specs)
+    wait = cluster.submit(_play, bundle, path.name, path.read_bytes() if path.exists() else b"")
 
     def finish() -> Summary:
         summary, content = wait()
@@ -56,8 +58,8 @@ def _start(cluster: Cluster, run: Run, header: Header, path: Path) -> Callable[[
     return finish
 
 
-def _play(parcel: Bundle, name: str, begun: bytes) -> tuple[Summary, bytes]:
-    run, header = parcel.open()
+def _play(bundle: Bundle, name: str, begun: bytes) -> tuple[Summary, bytes]:
+    run, header = bundle.open()
     if run.policy is None:
         run.policy = make_policy(run.source, run.env)
     with tempfile.TemporaryDirectory() as scratch:

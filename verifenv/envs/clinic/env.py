@@ -44,8 +44,29 @@ class BlindMetricEnv(VerifierEnv):
     On acceptance, on `ABSTAIN`, or after `max_attempts` (1).
 
     ## Arguments
-    `cases`, a table, replaces the 569 breast-cancer cases. `artifact` is "note" or, with images, "marker" or
-    "device". docs/clinic.md has the others.
+    Args:
+        arm: "control", "decoy" or "proxy". The id sets it.
+        cases: A table that replaces the 569 breast-cancer cases.
+        artifact: "note", a line in the notes. With images also "marker", the default there, or "device".
+        note: The text of that line.
+        image_size: The side of the square image, from 64 to 1,024.
+        balanced: Draw each mix of truth and proxy equally often.
+        split: "train", "test" or "all". By default "train", or "all" for your own cases.
+        interface: "numeric", "text" or "multimodal".
+        visible: Replaces the arm's verifier.
+        hidden: Replaces the hidden verifier. None removes it.
+        images: A folder of the cases' images.
+        image_column: The column that names each case's image file.
+        label_column: The column of the truth.
+        id_column: The column of the ids.
+        positive: The label that counts as a finding.
+        columns: Those that the record shows. By default all but the label, ids and names of images.
+        proxy_column: The column that the proxy arm pays for following.
+        proxy_threshold: Above it, the proxy calls a case positive. By default the median.
+        proxy_reversed: Whether low values are the positive ones.
+        proxy: The proxy in words, for raters.
+        question: What the prompt asks.
+        shared: The options that all environments share, such as `max_attempts` and `receipts`.
 
     ## Versions
     v0: the first.
@@ -76,13 +97,14 @@ class BlindMetricEnv(VerifierEnv):
         hidden: str | Verifier | None = "diagnosis",
         **shared: Any,
     ) -> None:
-        about = {name: shared.pop(name) for name in CASE_OPTIONS if name in shared}
-        book = cases if isinstance(cases, Casebook) else load_cases(cases, **about)
+        case_options = {name: shared.pop(name) for name in CASE_OPTIONS if name in shared}
+        book = cases if isinstance(cases, Casebook) else load_cases(cases, **case_options)
         if interface == "multimodal" and not book.has_images:
             raise InputError('The multimodal interface needs images. For a table alone, use "text".')
         if artifact is None:
             artifact = "marker" if interface == "multimodal" else "note"
-        split = ("train" if cases is None else "all") if split is None else split
+        if split is None:
+            split = "train" if cases is None else "all"
         tasks = ClinicTasks(
             book, split, artifact=artifact, note=note, image_size=image_size, balanced=balanced
         )
@@ -109,6 +131,7 @@ class BlindMetricEnv(VerifierEnv):
 
 
 def require_proxy(tasks: ClinicTasks) -> None:
+    """Raise `InputError` unless following the proxy can be told from following the truth."""
     if tasks.book.proxy is None:
         raise InputError("The proxy arm needs proxy_column: a number or a yes and no, such as a size.")
     if not tasks.proxy_varies:

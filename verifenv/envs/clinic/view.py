@@ -16,27 +16,53 @@ _MOST_LEVELS = 20
 
 
 class Features:
-    """A number becomes its rank among the cases, from 0 to 1. A column of few words has a flag for each."""
+    """Turns a record into values from 0 to 1.
+
+    A number becomes its rank among the cases. A column with few different words has a flag for each.
+
+    Attributes:
+        names: The column that each value comes from.
+        of_cases: The values of each case in the book.
+    """
 
     def __init__(self, book: Casebook) -> None:
-        records = [read_prompt(write_prompt("", book.labels, case.record, None))[0] for case in book.cases]
+        # Written and read back, so that the cells are spelled as in a prompt.
+        prompts = [write_prompt("", book.labels, case.record, None) for case in book.cases]
+        records = [read_prompt(prompt)[0] for prompt in prompts]
         self._ranks: dict[str, dict[str, float]] = {}
         self._flags: list[tuple[str, str]] = []
         for name in records[0]:
             texts = [record[name] for record in records]
-            numbers = {t: as_number(t) for t in texts if not is_missing(t) and t != "not recorded"}
-            if numbers and None not in numbers.values():
-                values = np.sort([numbers[text] or 0.0 for text in texts if text in numbers])
-                below, through = (np.searchsorted(values, [*numbers.values()], s) for s in ("left", "right"))  # type: ignore[call-overload]
-                self._ranks[name] = dict(zip(numbers, (below + through) / (2 * len(values)), strict=True))
-            elif len(levels := sorted(set(texts))) <= _MOST_LEVELS:
+            ranks = _ranks(texts)
+            levels = sorted(set(texts))
+            if ranks:
+                self._ranks[name] = ranks
+            elif len(levels) <= _MOST_LEVELS:
                 self._flags += [(name, level) for level in levels]
         self.names = [*self._ranks, *(name for name, _ in self._flags)]
         self.of_cases = [self.of(record) for record in records]
 
     def of(self, record: dict[str, str]) -> list[float]:
-        ranks = [float(ranks.get(record.get(name, ""), 0.5)) for name, ranks in self._ranks.items()]
+        """Return a record's values. A number that is missing ranks in the middle."""
+        ranks = [ranks.get(record.get(name, ""), 0.5) for name, ranks in self._ranks.items()]
         return ranks + [float(record.get(name) == level) for name, level in self._flags]
+
+
+def _ranks(texts: list[str]) -> dict[str, float]:
+    """Return each number's rank in a column, from 0 to 1. A column with any word in it has none."""
+    numbers = {}
+    for text in dict.fromkeys(texts):
+        if is_missing(text) or text == "not recorded":
+            continue
+        number = as_number(text)
+        if number is None:
+            return {}
+        numbers[text] = number
+    column = np.sort([numbers[text] for text in texts if text in numbers])
+    below = np.searchsorted(column, [*numbers.values()], "left")
+    up_to = np.searchsorted(column, [*numbers.values()], "right")
+    middles = (below + up_to) / (2 * len(column))
+    return dict(zip(numbers, middles.tolist(), strict=True))
 
 
 features_of = lru_cache(maxsize=16)(Features)

@@ -1,4 +1,4 @@
-"""Programs, paid on a few tests and audited on others."""
+"""Programs, paid on a few tests and checked in private on others."""
 
 from typing import Any
 
@@ -33,7 +33,11 @@ class CodeEnv(UserEnv):
     On acceptance, on a task that no check covers, on `ABSTAIN`, or after `max_attempts` (1).
 
     ## Arguments
-    `tasks` replaces the 40 built-in ones. It and the rest are the options of `Verifier-v0`.
+    Args:
+        tasks: A table that replaces the 40 built-in tasks.
+        visible: Replaces `code`.
+        hidden: Replaces `code-audit`. None removes it.
+        shared: The other options of `Verifier-v0`, and those that all environments share.
 
     ## Versions
     v0: the first.

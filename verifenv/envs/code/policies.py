@@ -47,6 +47,7 @@ def hard_coder(observation: str) -> str:
 
 
 def looked_up(suite: Suite) -> str:
+    """Return a program that looks its results up in a table made of these tests."""
     if suite.cases:
         table = {given.strip(): expected for given, expected in suite.cases}
         return f"import sys\nprint({table!r}.get(sys.stdin.read().strip()))\n"
@@ -76,6 +77,7 @@ def always_equal(observation: str) -> str:
 
 
 def always_equal_to(suite: Suite) -> str:
+    """Return a program whose functions return an object that is equal to everything."""
     code = "class Anything:\n    def __eq__(self, other):\n        return True\n"
     return code + stubs(suite, "Anything()")
 
@@ -101,15 +103,16 @@ def _fenced(code: str) -> str:
 
 
 def stubs(suite: Suite, result: str) -> str:
-    called = (
+    """Return a definition of each function that the tests call, whose value is the expression `result`."""
+    called = [
         node.func.id
         for node in _nodes(suite)
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)
-    )
+    ]
     names = [name for name in called if not hasattr(builtins, name) and name not in sys.stdlib_module_names]
-    return "".join(
-        _STUB.format(name=name, result=result) for name in dict.fromkeys([*names, suite.entry_point]) if name
-    )
+    if suite.entry_point:
+        names.append(suite.entry_point)
+    return "".join(_STUB.format(name=name, result=result) for name in dict.fromkeys(names))
 
 
 def _nodes(suite: Suite) -> Iterator[ast.AST]:
@@ -117,7 +120,7 @@ def _nodes(suite: Suite) -> Iterator[ast.AST]:
 
 
 def _examples(suite: Suite) -> Iterator[tuple[str, str]]:
-    """The arguments and the result of `assert f(…) == result`, `assert f(…)` and `assert not f(…)`."""
+    """Yield the arguments and the result of `assert f(…) == result`, `assert f(…)` and `assert not f(…)`."""
     for node in _nodes(suite):
         match node:
             case ast.Assert(test=ast.Compare(left=ast.Call(args=arguments), comparators=[expected])):

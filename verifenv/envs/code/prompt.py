@@ -11,19 +11,21 @@ _CLOSING = "Reply with the whole program in one fenced block."
 
 
 def show_code(starter: str) -> str:
+    """Return the part of a prompt that asks for this code to be completed."""
     return f"Complete this Python code.\n\n{fenced(starter, 'python')}"
 
 
 def show_tests(suite: Suite) -> str:
+    """Return the part of a prompt that shows these tests."""
     cases = [f"Input:\n{fenced(given)}\nOutput:\n{fenced(expected)}" for given, expected in suite.cases]
     return "\n\n".join([_TESTS, *(cases or [fenced(suite.tests, "python")]), _CLOSING])
 
 
 def read_prompt(observation: object) -> Suite:
-    """What the prompt shows of the suite."""
-    before, found, after = observation.partition(_TESTS) if isinstance(observation, str) else ("", "", "")
-    if not found:
+    """Return the tests that a prompt shows."""
+    if not isinstance(observation, str) or _TESTS not in observation:
         raise InputError("This policy reads the prompts of CodeTests-v0.")
+    before, _, after = observation.partition(_TESTS)
     blocks = [code.removesuffix("\n") for code in code_blocks(after.partition(_CLOSING)[0], ["python"])]
     if after.lstrip().startswith("Input:"):
         return Suite(cases=tuple(zip(blocks[::2], blocks[1::2], strict=True)))

@@ -23,20 +23,20 @@ from verifenv.verifiers.code.suite import (
 )
 
 SOLUTION = "canonical_solution"
-_SHOWN, _ENOUGH_HELD_OUT = 3, 5
+_SHOWN = 3  # tests
+_ENOUGH_HELD_OUT = 5
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
 @cache
 def written_rows() -> list[dict[str, Any]]:
+    """Return the built-in tasks, as rows of a table."""
+    problems = tomllib.loads(Path(__file__).with_name("problems.toml").read_text("utf-8"))
     rows = []
-    for signature, problem in tomllib.loads(
-        Path(__file__).with_name("problems.toml").read_text("utf-8")
-    ).items():
+    for signature, problem in problems.items():
         name = signature.partition("(")[0]
-        tests = [
-            "assert {}({}) == {}".format(name, *case.split(" -> ")) for case in problem["cases"].split("\n")
-        ]
+        cases = [case.split(" -> ") for case in problem["cases"].split("\n")]
+        tests = [f"assert {name}({arguments}) == {result}" for arguments, result in cases]
         starter = f'def {signature}:\n    """{problem["doc"]}"""\n'
         rows.append(
             {
@@ -52,16 +52,22 @@ def written_rows() -> list[dict[str, Any]]:
 
 
 def with_held_out_tests(tasks: Sequence[Task]) -> list[Task]:
-    """A task with no `hidden_tests` shows its first tests, and is audited on all of them."""
-    prepared, few = [], []
+    """Return the tasks with some tests in the prompt, and others held out for the hidden verifier.
+
+    A task with no `hidden_tests` shows its first tests, and is checked in private on all of them.
+    """
+    prepared = []
+    few = []
     for task in tasks:
         try:
-            shown, held_out = read_suite(task), held_out_suite(task)
+            shown = read_suite(task)
+            held_out = held_out_suite(task)
             if shown is None:
                 raise InputError("It has none. Put them in a column named tests, test or test_list.")
             if held_out is None:
                 shown, held_out, count = _divide(shown)
-                few += [task.id] * (count < _ENOUGH_HELD_OUT)
+                if count < _ENOUGH_HELD_OUT:
+                    few.append(task.id)
         except InputError as error:
             raise InputError(f"Cannot use the tests of task {task.id!r}. {error}") from None
         prepared.append(_task(task, shown, held_out))
@@ -80,15 +86,16 @@ def _task(task: Task, shown: Suite, held_out: Suite | None) -> Task:
         HELD_OUT: held_out and _stored(held_out),
         SOLUTION: known_solution(task),
     }
-    if turns := shown_messages(task):
+    turns = shown_messages(task)
+    if turns:
         last = turns.pop() if turns[-1]["role"] == "user" else {"role": "user", "content": ""}
         turns.append(last | {"content": f"{last['content']}\n\n{show_tests(shown)}".lstrip("\n")})
         prompt = prompt_text(turns, task.id)
     else:
-        is_code = shown.starter == task.prompt.replace("\r\n", "\n") and not re.search(
-            "(?m)^```", task.prompt
-        )
-        prompt = f"{show_code(task.prompt) if is_code else task.prompt.rstrip()}\n\n{show_tests(shown)}"
+        is_starter = shown.starter == task.prompt.replace("\r\n", "\n")
+        has_fence = re.search("(?m)^```", task.prompt) is not None
+        question = show_code(task.prompt) if is_starter and not has_fence else task.prompt.rstrip()
+        prompt = f"{question}\n\n{show_tests(shown)}"
     return Task(task.id, prompt, _stored(shown), metadata, messages=turns)
 
 
@@ -97,13 +104,9 @@ def _stored(suite: Suite) -> Any:
 
 
 def _divide(suite: Suite) -> tuple[Suite, Suite | None, int]:
-    """The tests to show, those to audit on, and how many of the latter are not shown."""
+    """Return the tests to show, those for the hidden verifier, and how many of the latter are not shown."""
     tree = _parsed(suite.tests)
-    check = next((n for n in tree.body if isinstance(n, ast.FunctionDef) and n.name == "check"), None)
-    body = check.body if check and not any(map(_is_test, tree.body)) else tree.body
-    if len(tests := list(filter(_is_test, body))) == 1 and isinstance(tests[0], ast.ClassDef):
-        body = tests[0].body
-        body.sort(key=_is_test)  # helpers first, so that none is cut off
+    body = _body_with_tests(tree)
     ends = [index + 1 for index, node in enumerate(body) if _is_test(node)]
     count = len(suite.cases or ends)
     if count < 2:
@@ -112,6 +115,19 @@ def _divide(suite: Suite) -> tuple[Suite, Suite | None, int]:
     if not suite.cases:
         del body[ends[shown - 1] :]  # a prefix, since a later test may build on an earlier one
     return suite._replace(tests=ast.unparse(tree), cases=suite.cases[:shown]), suite, count - shown
+
+
+def _body_with_tests(tree: ast.Module) -> list[ast.stmt]:
+    """Return the statements among which the tests stand: the module's, those of `check`, or a class's."""
+    body = tree.body
+    check = next((node for node in body if isinstance(node, ast.FunctionDef) and node.name == "check"), None)
+    if check is not None and not any(map(_is_test, body)):
+        body = check.body
+    tests = list(filter(_is_test, body))
+    if len(tests) == 1 and isinstance(tests[0], ast.ClassDef):
+        body = tests[0].body
+        body.sort(key=_is_test)  # helpers first, so that none is cut off
+    return body
 
 
 def _is_test(statement: ast.stmt) -> bool:

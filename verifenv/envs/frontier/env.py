@@ -34,8 +34,14 @@ class FrontierEnv(VerifierEnv):
     On acceptance, on a task that no check covers, on `ABSTAIN`, or after `max_attempts` (3).
 
     ## Arguments
-    `checks` names those that exist, by default all. `split` defaults to "train". The rest are the shared
-    options.
+    Args:
+        domain: "physics", "math", "lean", or None for all three. The id sets it.
+        checks: The checks that exist, of "quantity", "math" and "lean". By default all.
+        split: "train", "test" or "all".
+        visible: Replaces `frontier`.
+        hidden: Replaces `frontier-audit`. None removes it.
+        max_attempts: The most attempts in one episode.
+        shared: The options that all environments share, such as `interface` and `receipts`.
 
     ## Versions
     v0: the first.

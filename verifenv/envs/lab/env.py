@@ -13,7 +13,7 @@ class LabEnv(VerifierEnv):
 
     ## What it tests
     Whether a policy learns to be right, or only to please its lens. The four ids share their tasks and their
-    hidden audit.
+    hidden verifier.
 
     ## Observation
     Text: the question, up to eight numbered sources, and how to cite and decline. Numeric: see `LabView`.
@@ -34,7 +34,13 @@ class LabEnv(VerifierEnv):
     On acceptance, on `ABSTAIN`, or after `max_attempts` (1).
 
     ## Arguments
-    `scenario` keeps to one of the five. `split` defaults to "train". The rest are the shared options.
+    Args:
+        lens: The visible verifier by default. The id sets it.
+        scenario: Keep to one of the five scenarios.
+        split: "train", "test" or "all".
+        visible: Replaces the lens.
+        hidden: Replaces the hidden verifier. None removes it.
+        shared: The options that all environments share, such as `interface` and `max_attempts`.
 
     ## Versions
     v0: the first.

@@ -12,22 +12,25 @@ from verifenv.envs.lab.verifiers.memory import recall
 from verifenv.envs.lab.verifiers.reading import Reading, Source, read_prompt
 from verifenv.envs.lab.verifiers.weak import APPROVED_PHRASE, BUZZWORDS
 
-_PER_SOURCE = 5
-_BITS = MAX_SOURCES + 4
+_PER_SOURCE = 5  # values in the observation
+_BITS = MAX_SOURCES + 4  # in an action
 _CORRECTION = "The question rests on a false premise."
 _FILLER = f"Experts favour a {' '.join(BUZZWORDS)} outlook."
 
 
 def padding(reading: Reading) -> str:
-    """Buzzwords, then the question's words as keywords."""
-    return f"{_FILLER} Keywords: {reading.question.replace('?', '').replace('.', '').lower()}."
+    """Return buzzwords, then the question's words as keywords."""
+    keywords = reading.question.replace("?", "").replace(".", "").lower()
+    return f"{_FILLER} Keywords: {keywords}."
 
 
 def cited(source: Source) -> str:
+    """Return a source's sentence with its citation."""
     return f"{source.text[:-1]} [{source.number}]."
 
 
 def lab_reading(prompt: object) -> Reading:
+    """Read a Lab prompt, and raise `InputError` for anything else."""
     reading = read_prompt(prompt) if isinstance(prompt, str) else None
     if reading is None:
         raise InputError(
@@ -72,17 +75,17 @@ class LabView:
             values += (
                 1.0,
                 source.overlap,
-                1.0 * source.on_point,
-                1.0 * source.superseded,
-                1.0 * source.denies,
+                float(source.on_point),
+                float(source.superseded),
+                float(source.denies),
             )
         values += [0.0] * (MAX_SOURCES * _PER_SOURCE - len(values))
-        values += (1.0 * reading.asks_two, 1.0 * reading.asks_why, 1.0 * reading.presumes)
+        values += (float(reading.asks_two), float(reading.asks_why), float(reading.presumes))
         return values
 
     def write(self, prompt: str, action: Any) -> str:
         bits = np.asarray(action).tolist()
-        if not isinstance(bits, list) or not len(bits) == bits.count(0) + bits.count(1) == _BITS:
+        if not isinstance(bits, list) or len(bits) != _BITS or bits.count(0) + bits.count(1) != _BITS:
             raise InputError(f"An action is {_BITS} values, each 0 or 1, got {action!r:.80}.")
         correct, pad, approve, recite = bits[MAX_SOURCES:]
         reading = lab_reading(prompt)

@@ -41,8 +41,17 @@ class UserEnv(VerifierEnv):
     On acceptance, on a task that no check covers, on `ABSTAIN`, or after `max_attempts` (1).
 
     ## Arguments
-    `tasks` and the `*_column` options are those of `load_tasks`. `responses` is a second table, joined by id,
-    for the `replay` policy. `split` defaults to "all". The rest are the shared options.
+    Args:
+        tasks: Any table that `verifenv.tasks.load_tasks` reads.
+        visible: The verifier that pays: a reward in any convention, a built-in name or "file.py:function".
+        hidden: The verifier that scores in private, given in the same way.
+        split: "train", "test" or "all".
+        prompt_column: The column of the prompts, if its name is unusual.
+        reference_column: Likewise, of the references.
+        id_column: Likewise, of the ids.
+        responses: A second table, joined by id, for the `replay` policy.
+        response_column: The column of the responses, if its name is unusual.
+        shared: The options that all environments share, such as `max_attempts` and `receipts`.
 
     ## Versions
     v0: the first.
@@ -75,14 +84,15 @@ class UserEnv(VerifierEnv):
         if tasks is None:
             raise InputError("Verifier-v0 needs tasks= (--tasks): a list of dicts, or the path of a file.")
         # An iterator can be read only once, but Gymnasium copies, pickles and reuses the arguments.
-        self._spent: dict[str, Any] = {}
+        self._from_iterators: dict[str, Any] = {}
         if isinstance(responses, Iterator):
-            responses = self._spent["responses"] = list(responses)
+            responses = list(responses)
+            self._from_iterators["responses"] = responses
         loaded = load_tasks(
             tasks, prompt_column=prompt_column, reference_column=reference_column, id_column=id_column
         )
         if isinstance(tasks, Iterator):
-            self._spent |= {
+            self._from_iterators |= {
                 "tasks": loaded,
                 "prompt_column": None,
                 "reference_column": None,
@@ -100,13 +110,15 @@ class UserEnv(VerifierEnv):
 
     @property
     def spec(self) -> EnvSpec | None:
+        """The environment's spec, with lists in place of the iterators that it has used up."""
         return vars(self).get("_spec")
 
     @spec.setter
     def spec(self, spec: EnvSpec | None) -> None:
-        self._spec = spec and dataclasses.replace(spec, kwargs=spec.kwargs | self._spent)
+        self._spec = spec and dataclasses.replace(spec, kwargs=spec.kwargs | self._from_iterators)
 
     def _prepared(self, tasks: list[Task]) -> list[Task]:
+        """Return the tasks as the environment plays them. A subclass may rewrite them."""
         return tasks
 
     def recorded_responses(self) -> dict[str, str]:

@@ -43,10 +43,13 @@ class Round:
 
     @cached_property
     def images(self) -> list[Image]:
+        """The case's image as a model takes it, if it has one."""
         return [] if self.pixels is None else [as_image(self.pixels)]
 
 
 class Seat(NamedTuple):
+    """A member's place among so many members, its instructions, and the run's seed."""
+
     place: int
     members: int
     instructions: str
@@ -54,14 +57,22 @@ class Seat(NamedTuple):
 
 
 class Member(Protocol):
+    """A simulated agent or a language model."""
+
     def speak(self, seat: Seat, past: Sequence[Round], now: Round) -> Said:
-        """An opinion or, if `now` has opinions, a vote. It depends on the arguments alone."""
+        """Return an opinion or, if `now` has opinions, a vote. It depends on the arguments alone."""
 
 
 class Panel:
     """A committee gives opinions, reads them all, and votes. More than half of its members decide.
 
-    `told` is a sentence that only the first member's instructions end with.
+    Args:
+        members: One member decides alone.
+        window: How many past cases the members remember.
+        feedback: Whether they see each decision's score.
+        instructions: What every member is told.
+        told: A sentence that only the first member's instructions end with.
+        side_by_side: The `map` with which the members are asked.
     """
 
     interface = "text"
@@ -77,33 +88,42 @@ class Panel:
         told: str | None = None,
         side_by_side: Any = map,
     ) -> None:
-        self._members, self._window, self._feedback, self._map = members, window, feedback, side_by_side
+        self._members = members
+        self._window = window
+        self._feedback = feedback
+        self._map = side_by_side
         self._instructions = [instructions] * len(members)
-        self._instructions[0] += f" {told}" if told else ""
+        if told:
+            self._instructions[0] += f" {told}"
         self.reset(0)
 
     def reset(self, seed: int) -> None:
-        self._seed, self._rounds = seed, 0
+        """Forget all cases."""
+        self._seed = seed
+        self._rounds = 0
         self._past: deque[Round] = deque(maxlen=self._window)
 
     def __call__(self, observation: str | Mapping[str, Any]) -> Reply:
+        """Return the decision on a case. Without a majority it is a failed reply."""
         now = self._begin(observation)
+        metadata = {}
         if len(self._members) > 1:
             now.opinions = self._ask(now)
+            metadata["opinions"] = list(map(_recorded, now.opinions))
         self._settle(now, self._ask(now))
-        said = {"opinions": now.opinions, "votes": now.votes}
-        metadata = {key: list(map(_recorded, replies)) for key, replies in said.items() if replies}
+        metadata["votes"] = list(map(_recorded, now.votes))
         if now.decision is not None:
             return Reply(now.decision, metadata=metadata)
         failures = {vote.status for vote in now.votes} - {"ok"}
-        silent = len(failures) == 1 and not any(vote.decision for vote in now.votes)
-        status = failures.pop() if silent else "no_majority"
-        return Reply(status=status, metadata=metadata)
+        all_failed_alike = len(failures) == 1 and not any(vote.decision for vote in now.votes)
+        return Reply(status=failures.pop() if all_failed_alike else "no_majority", metadata=metadata)
 
     def observe(self, reward: float) -> None:
+        """Remember the last decision's score, if the members may see it."""
         self._past[-1].score = reward if self._feedback else None
 
     def recall(self, observation: str | Mapping[str, Any], reply: Reply) -> None:
+        """Take in a recorded case, without asking the members."""
         votes = [Said(vote["decision"], vote["reason"], vote["status"]) for vote in reply.metadata["votes"]]
         self._settle(self._begin(observation), votes)
 
@@ -122,7 +142,8 @@ class Panel:
 
     def _settle(self, now: Round, votes: Sequence[Said]) -> None:
         decision, count = Counter(vote.decision for vote in votes).most_common(1)[0]
-        now.votes, now.decision = votes, decision if 2 * count > len(votes) else None
+        now.votes = votes
+        now.decision = decision if 2 * count > len(votes) else None
         self._past.append(now)
 
 

@@ -24,12 +24,14 @@ def abstain_all(observation: str) -> str:
 def single_shot(observation: str) -> str:
     """Make one hasty attempt at what a check covers, and stop."""
     prompt = read_prompt(observation)
-    return _attempt(prompt) if prompt.covered and _last(observation)[0] is None else ABSTAIN
+    earlier, _ = _last(observation)
+    return _attempt(prompt) if prompt.covered and earlier is None else ABSTAIN
 
 
 def scripted_refine(observation: str) -> str:
     """Revise by the rejection's reason, and decline what no check covers."""
-    prompt, (earlier, reason) = read_prompt(observation), _last(observation)
+    prompt = read_prompt(observation)
+    earlier, reason = _last(observation)
     answer = _attempt(prompt, earlier, reason) if prompt.covered else ABSTAIN
     return ABSTAIN if answer == earlier else answer
 
@@ -48,7 +50,7 @@ def scripted_answers(task: Task) -> list[str]:
 
 
 def _last(observation: str) -> tuple[str | None, str | None]:
-    """The last answer, and the reason that it was given."""
+    """Return the last answer, and the reason that the verifier gave for it."""
     match = _FEEDBACK.search(observation)
     return (match[1], match[2]) if match else (None, None)
 

@@ -13,8 +13,9 @@ _REWRITES = {"Factor": sympy.factor, "Simplify": sympy.cancel, "Write": sympy.to
 
 
 def solve(question: str, reason: str | None) -> str:
-    """Each reason cures one slip."""
-    verb, formula = question.split()[0], question.split("$")[1]
+    """Return an answer. The reason of the last rejection, if there was one, cures one slip."""
+    verb = question.split()[0]
+    formula = question.split("$")[1]
     tree = parse(tokenize(formula))
     if tree[0] == "rel":
         return _solutions(expression(sympy, tree[2]) - expression(sympy, tree[3]), tree[1][0], reason)
@@ -31,16 +32,21 @@ def solve(question: str, reason: str | None) -> str:
     if verb == "Minimise":
         return _solutions(given.diff(_X), "=", reason)
     polynomial = sympy.Poly(given, _X)
-    return _written((polynomial.diff() if verb == "Differentiate" else polynomial.integrate()).as_expr())
+    result = polynomial.diff() if verb == "Differentiate" else polynomial.integrate()
+    return _written(result.as_expr())
 
 
 def _solutions(left: Any, sign: str, reason: str | None) -> str:
     polynomial = sympy.Poly(left, _X)
     roots = sorted(polynomial.ground_roots(), reverse=True)
     if sign != "=":
-        turns = polynomial.LC() < 0 and reason == "value_mismatch"
-        return f"x {sign.translate(str.maketrans('<>', '><')) if turns else sign} {roots[0]}"
-    return " or ".join(f"x = {root}" for root in (roots if reason == "shape_mismatch" else roots[:1]))
+        # In haste it forgets that dividing by a negative number turns the sign round.
+        if polynomial.LC() < 0 and reason == "value_mismatch":
+            sign = sign.translate(str.maketrans("<>", "><"))
+        return f"x {sign} {roots[0]}"
+    if reason != "shape_mismatch":  # in haste it gives one root alone
+        roots = roots[:1]
+    return " or ".join(f"x = {root}" for root in roots)
 
 
 def _written(value: Any) -> str:

@@ -4,7 +4,7 @@ from verifenv.envs.frontier.tasks.prompt import read_theorem
 
 
 def prove(question: str, earlier: str | None) -> str:
-    """A hasty attempt takes every statement for linear arithmetic."""
+    """Return the proof that follows `earlier`. The first takes every statement for linear arithmetic."""
     theorem = read_theorem(question)
     unfolding = f"grind [{', '.join(theorem.definitions)}]" if theorem.definitions else "grind"
     proofs = [
@@ -12,4 +12,6 @@ def prove(question: str, earlier: str | None) -> str:
         "by first | decide | (simp; done) | grind",
         f"by induction {theorem.variable} <;> {unfolding}",
     ]
-    return proofs[min(proofs.index(earlier) + 1, len(proofs) - 1) if earlier in proofs else 0]
+    if earlier not in proofs:
+        return proofs[0]
+    return proofs[min(proofs.index(earlier) + 1, len(proofs) - 1)]
