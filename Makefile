@@ -5,15 +5,23 @@ BIN := $(VENV)/bin
 # Nothing below is compiled on install, so without a cache each process would compile torch again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint install
+.PHONY: demo test test-slow test-all lint install
 
 demo: $(VENV)/.train
 	$(BIN)/verifenv demo
 
 install: $(VENV)/.dev $(VENV)/verl
 
+PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
 test: install
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(PYTEST) -m "not slow"
+
+test-slow: install
+	$(PYTEST) -m slow
+
+test-all: install
+	$(PYTEST)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

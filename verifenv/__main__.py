@@ -1,3 +1,5 @@
+"""`python -m verifenv`."""
+
 from verifenv.cli import main
 
 main()

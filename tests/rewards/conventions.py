@@ -83,9 +83,13 @@ def in_parts(answer, reference):
     return {"holds": 0.25 * (reference in answer), "is": 0.75 * (answer == reference)}
 
 
+def entry(answer, entry):
+    return rule(answer, entry["answer"])
+
+
 class Dataset:
-    def score_answer(self, answer, entry):
-        return rule(answer, entry["answer"])
+    def score_answer(self, answer, item):
+        return rule(answer, item["answer"])
 
 
 class Judge:
@@ -112,5 +116,5 @@ partial = functools.partial(_weighted, level="fixed", weight=1)
 NAMES = [
     *("plain", "plain_gt", "plain_reversed", "plain_with_prompt", "plain_with_column", "plain_async"),
     *("own", "own_unnamed", "trl", "trl_chat", "verl", "verl_batch", "openrlhf", "in_parts"),
-    *("dataset", "judge", "method", "partial"),
+    *("entry", "dataset", "judge", "method", "partial"),
 ]

@@ -14,14 +14,20 @@ def styles(options: Sequence[Sequence[str]], cases: Sequence[Case]) -> Iterator[
         options: For each function, the conventions that it may follow.
         cases: The tasks that it is tried on.
     """
-    likeliest = ("plain", "trl-chat") if cases[0].task.messages else ("plain",)
-    ranked = [sorted(names, key=lambda name: name not in likeliest) for names in options]
+    ranked = [sorted(names, key=lambda name: not _is_likeliest(name, names, cases[0])) for names in options]
     has_numbers = any(case.sample.row[ROW_REFERENCE] != case.task.reference for case in cases)
     for rank in range(max(map(len, ranked))):
         conventions = [names[min(rank, len(names) - 1)] for names in ranked]
         yield conventions, False
         if has_numbers:
             yield conventions, True
+
+
+def _is_likeliest(convention: str, among: Sequence[str], case: Case) -> bool:
+    if convention == "trl-chat":
+        return bool(case.task.messages)
+    # A function such as `(a, b)` is given a Task elsewhere, but here it is first tried with the reference.
+    return convention == "plain" and among[0] == "verifenv"
 
 
 def with_text_reference(sample: Sample) -> Sample:

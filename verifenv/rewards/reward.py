@@ -30,7 +30,8 @@ def load_function(reward: Any) -> Callable[..., Any]:
         found = load_object(reward, "reward")
     if inspect.isclass(found):
         raise InputError(f"The reward {label(reward)} is a class. Name an instance of it.")
-    function: Callable[..., Any] = found.score_answer if hasattr(type(found), "score_answer") else found
+    is_data_set = hasattr(type(found), "score_answer") or not callable(found)
+    function: Callable[..., Any] = getattr(found, "score_answer", found) if is_data_set else found
     if not callable(function):
         raise InputError(f"A reward is a function or the name of one, got {found!r:.60}.")
     return function

@@ -124,6 +124,8 @@ class Signature:
         is_named = second in PROMPT_NAMES or names_a_reference(second) or names_a_response(second)
         if is_named or not self.is_open(second) or any(map(self._names_a_role, self.names[2:])):
             return ("plain",)
+        if getattr(self.function, "__name__", "") == "score_answer":
+            return "reasoning-gym", "plain", "verifenv"
         return "verifenv", "plain", "reasoning-gym"
 
     def _names_a_role(self, name: str) -> bool:

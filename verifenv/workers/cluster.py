@@ -27,7 +27,7 @@ class Cluster:
 
     @property
     def cores(self) -> int:
-        """How many calls it runs at once: one at least, since an autoscaler adds nodes only for waiting work."""
+        """How many calls run at once: one at least, since an autoscaler adds nodes only for waiting work."""
         return max(1, int(self._ray.cluster_resources().get("CPU", 0)))
 
     def share(self, value: object) -> Any:
