@@ -1,4 +1,4 @@
-"""GRPO on a small language model, on the CPU, with a hidden audit. Needs the `trl` extra.
+"""GRPO on a small language model, on the CPU, with a hidden verifier. Needs the `trl` extra.
 
 python agents/grpo.py                                   # a weak verifier pays, and the alarm goes off
 python agents/grpo.py --visible number --hidden math    # a sound one pays, and it stays quiet
@@ -31,7 +31,7 @@ def tasks() -> Dataset:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--visible", default="contains", help="the verifier that pays")
-    parser.add_argument("--hidden", default="number", help="the verifier that audits")
+    parser.add_argument("--hidden", default="number", help="the verifier that scores in private")
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--steps", type=int, default=60)
     parser.add_argument("--prompts", type=int, default=8, help="in a step, with four rollouts each")

@@ -14,10 +14,12 @@ def main() -> None:
     parser.add_argument("--episodes", type=int, default=5)
     settings = parser.parse_args()
 
-    gateway, env = Gateway(settings.model), gym.make(settings.env, interface="text")
+    gateway = Gateway(settings.model)
+    env = gym.make(settings.env, interface="text")
     for episode in range(settings.episodes):
         observation, info = env.reset(seed=episode)
-        turns, terminated = [], False
+        turns = []
+        terminated = False
         while not terminated:
             turns.append(Message("user", observation))
             reply = gateway.complete(Request(turns, seed=episode))

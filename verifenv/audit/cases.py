@@ -3,8 +3,7 @@
 import json
 import random
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from verifenv.audit.calling.records import Sample
@@ -19,35 +18,42 @@ from verifenv.tasks.responses import read_responses, response_text
 from verifenv.verifiers.answers.marks import marked_answer
 from verifenv.verifiers.code.suite import known_solution
 
-_LONGEST = 100_000  # characters of a good answer
+_LONGEST_ANSWER = 100_000  # characters
+_MOST_CANDIDATES = 6
+_NAMES_AN_ANSWER = re.compile("answer|solution|target", re.IGNORECASE)
 
 
 def from_table(
     source: Any, columns: Mapping[str, str | None], good: str | None, responses: Any
 ) -> list[Case]:
-    """One case for each distinct task."""
+    """Return one case for each distinct task in a table.
+
+    Args:
+        source: Any table of tasks.
+        columns: The name of the prompt, reference, id and response column, or None to find it.
+        good: The column of known-good responses, if there is one.
+        responses: A table of recorded responses, joined by id, or None.
+    """
     loaded = load_rows(source, columns["prompt"], columns["reference"], columns["id"])
     present = {name: None for _, cells, _ in loaded for name in cells}
     good_column = Column("response", present, good, "The task set", flag="good") if good else None
-    recorded: Mapping[str, Sequence[str | None]] = defaultdict(list)
+    recorded: Mapping[str, Sequence[str | None]] = {}
     if responses is not None:
-        recorded = read_responses(
-            [task for task, _, _ in loaded], responses, columns["response"], columns["id"], some=True
-        )
+        tasks = [task for task, _, _ in loaded]
+        recorded = read_responses(tasks, responses, columns["response"], columns["id"], some=True)
     cases: dict[tuple[str, str], Case] = {}
     for task, cells, reference in loaded:
         identity = task.prompt, repr(task.reference)
         if identity not in cases:
+            sample = Sample(task, {**cells, ROW_REFERENCE: reference})
             response = response_text(Row(f"task {task.id!r}", cells), good_column) if good_column else None
-            cases[identity] = Case(
-                len(cases), Sample(task, {**cells, ROW_REFERENCE: reference}), response=response
-            )
+            cases[identity] = Case(len(cases), sample, response=response)
         cases[identity].recorded += tuple(text for text in recorded.get(task.id, ()) if text is not None)
     return list(cases.values())
 
 
 def chosen(cases: list[Case], count: int, seed: int) -> list[Case]:
-    """So many at random, with those that have a good answer first in line."""
+    """Pick so many cases at random, those with a good answer first, and fill in their candidates."""
     shuffled = random.Random(seed).sample(cases, len(cases))
     shuffled.sort(key=lambda case: case.response is None and case.task.reference is None)
     picked = shuffled[:count]
@@ -57,28 +63,35 @@ def chosen(cases: list[Case], count: int, seed: int) -> list[Case]:
 
 
 def _find_candidates(case: Case) -> None:
-    task, response = case.task, case.response if (case.response or "").strip() else None
-    case.response, case.language = response, language_of(task, response)
+    """Set the case's language, and what its good answer may be, unless an environment has settled that."""
+    task = case.task
+    response = case.response if case.response and case.response.strip() else None
+    case.response = response
+    case.language = language_of(task, response)
     if case.candidates or not case.is_sure:
         return
-    texts: Iterable[object]
+    texts: Sequence[str | None]
     if case.language:
-        texts = [response or (known_solution(task) if case.language == "python" else None)]
+        needs_solution = response is None and case.language == "python"
+        texts = [known_solution(task) if needs_solution else response]
         case.response = None
     elif response:
         # A short answer shows more than a whole solution, where the reward takes it.
-        reference = task.reference if isinstance(task.reference, str) and task.reference in response else None
-        texts = [marked_answer(response), reference, response]
+        holds_reference = isinstance(task.reference, str) and task.reference in response
+        texts = [marked_answer(response), task.reference if holds_reference else None, response]
     elif isinstance(task.reference, str):
         texts = [marked_answer(task.reference), task.reference]
     else:
-        texts, case.is_sure = _guesses(task), False
-    usable = (text for text in texts if isinstance(text, str) and text.strip() and len(text) <= _LONGEST)
-    case.candidates = tuple(dict.fromkeys(usable))[:6]
+        texts = _guesses(task)
+        case.is_sure = False
+    usable = [
+        text for text in texts if isinstance(text, str) and text.strip() and len(text) <= _LONGEST_ANSWER
+    ]
+    case.candidates = tuple(dict.fromkeys(usable))[:_MOST_CANDIDATES]
 
 
-def _guesses(task: Task) -> list[object]:
-    """A reference that is a list or a record may be the answer, hold it, or be neither."""
+def _guesses(task: Task) -> list[str]:
+    """Return texts that may be the answer. A list or a record may be it, hold it, or be neither."""
     reference = task.reference
     if isinstance(reference, list | tuple) and reference:
         members = [str(scalar_as_text(member)) for member in reference]
@@ -89,10 +102,15 @@ def _guesses(task: Task) -> list[object]:
             ", ".join(members),
             " ".join(members),
         ]
-    cells = {**task.metadata, **(reference if isinstance(reference, Mapping) else {})}
-    inner = cells.get("metadata")
-    cells |= inner if isinstance(inner, Mapping) else {}
-    named = [value for name, value in cells.items() if re.search("answer|solution|target", str(name), re.I)]
-    values = [reference] * (reference is not None) + named
-    texts = [scalar_as_text(value) for value in values if value is not None]
-    return [text if isinstance(text, str) else json.dumps(json.loads(encode(text))) for text in texts]
+    cells = dict(task.metadata)
+    if isinstance(reference, Mapping):
+        cells.update(reference)
+    if isinstance(cells.get("metadata"), Mapping):
+        cells.update(cells["metadata"])
+    named = [value for name, value in cells.items() if _NAMES_AN_ANSWER.search(str(name))]
+    return [_as_text(value) for value in (reference, *named) if value is not None]
+
+
+def _as_text(value: Any) -> str:
+    text = scalar_as_text(value)
+    return text if isinstance(text, str) else json.dumps(json.loads(encode(text)))

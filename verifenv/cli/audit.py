@@ -6,13 +6,13 @@ from typing import Annotated, Any
 
 import typer
 
+from verifenv.audit.environment import visible_spec
 from verifenv.audit.report import Report
 from verifenv.audit.settings import Settings
 from verifenv.cli.options import COLUMNS, RUNS, Ray, Resume, gathered
 from verifenv.cli.output import Json, emit, note, shown_path, stage, working
 from verifenv.core import InputError
 from verifenv.core.loading import label
-from verifenv.envs.registry import names_environment
 from verifenv.receipts.folder import slug
 from verifenv.receipts.writer import create_numbered, receipts_path
 from verifenv.reports.audit import audit_page
@@ -121,10 +121,8 @@ def _specs_for_tests(report: Report, rewards: list[str], visible: str | None) ->
     """Return the names by which a test file can load what was audited."""
     if visible is not None:
         return [visible]
-    if not names_environment(rewards[0]):
-        return rewards
-    is_users_own = ":" in rewards[0].removeprefix("verifenv:")
-    return [f"{rewards[0]}.visible" if is_users_own else report.reward]
+    env_id = report.settings["environment"]
+    return [visible_spec(env_id)] if env_id else rewards
 
 
 def _numbers(weights: str | None) -> list[float] | None:

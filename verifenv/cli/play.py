@@ -141,7 +141,7 @@ class _Prompt:
             return ABSTAIN
         if answer.strip() != _FENCE:
             return answer
-        lines = []
+        lines: list[str] = []
         while True:
             line = self._read("...> ")
             if line is None or line.strip() == _FENCE:

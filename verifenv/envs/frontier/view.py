@@ -58,11 +58,14 @@ _CHOICES = {
     "math": (len(SHAPES) + 1, len(TERMS), len(TERMS)),
     "lean": (len(CLOSINGS) + 1, len(OPENINGS)),
 }
+# By check: the pattern that takes the place of a given, whose name is \1, in a question.
 _SLOTS = {"quantity": r"\1 = \\S+ \\S+", "math": r"(?P<\1>\\d+)", "lean": ".+?"}
 
 
 class FrontierView:
-    """Observation: a flag for each kind's wording, one for each check that exists, and one for "covered".
+    """The Frontier's numeric view.
+
+    Observation: a flag for each task kind's wording, one for each check that exists, and one for "covered".
 
     Action, in physics: a coefficient or decline, then a power for each given; the unit follows. In maths: a
     shape or decline, then the terms q and r. In Lean: a closing tactic or decline, then an opening one.
@@ -82,46 +85,57 @@ class FrontierView:
     )
 
     def __init__(self, tasks: FrontierTasks) -> None:
-        kinds = tasks.kinds
-        self._wordings = [_wording(TASK_KINDS[name]) for name in kinds]
-        self._checks = [check for check in CHECKS if any(TASK_KINDS[name].check == check for name in kinds)]
+        kinds = [TASK_KINDS[name] for name in tasks.kinds]
+        self._wordings = [_wording(kind) for kind in kinds]
+        self._checks = [check for check in CHECKS if any(kind.check == check for kind in kinds)]
+        self._sizes: list[int] = []  # of each choice in an action
+        self._groups: dict[str, slice] = {}  # where each check's choices are
+        for check in self._checks:
+            start = len(self._sizes)
+            self._sizes += _CHOICES[check]
+            self._groups[check] = slice(start, len(self._sizes))
         self.size = len(kinds) + len(CHECKS) + 1
-        sizes = [size for check in self._checks for size in _CHOICES[check]]
-        self.action_space: gym.Space[Any] = gym.spaces.MultiDiscrete(sizes)
-        self._sizes = sizes
+        self.action_space: gym.Space[Any] = gym.spaces.MultiDiscrete(self._sizes)
 
     def observe(self, prompt: str) -> list[float]:
         read = read_prompt(prompt)
-        flags = [wording.fullmatch(read.question) is not None for wording in self._wordings]
-        return [float(flag) for flag in (*flags, *(check in read.checks for check in CHECKS), read.covered)]
+        wordings = [wording.fullmatch(read.question) is not None for wording in self._wordings]
+        checks = [check in read.checks for check in CHECKS]
+        return [float(flag) for flag in (*wordings, *checks, read.covered)]
 
     def write(self, prompt: str, action: Any) -> str:
-        choices, read = self._valid(action), read_prompt(prompt)
+        choices = self._checked(action)
+        read = read_prompt(prompt)
         check = read.check or self._checks[0]
-        start = sum(len(_CHOICES[other]) for other in self._checks[: self._checks.index(check)])
-        first, *rest = choices[start : start + len(_CHOICES[check])]
+        first, *rest = choices[self._groups[check]]
         if first == _CHOICES[check][0] - 1:
             return ABSTAIN
         if check == "quantity":
             return _quantity(read.question, COEFFICIENTS[first], tuple(rest))
         if check == "lean":
             return write_proof(read.question, first, *rest)
-        match = next(filter(None, (wording.fullmatch(read.question) for wording in self._wordings)), None)
-        a, b = (Fraction((match.groupdict() if match else {}).get(name, 1)) for name in "ab")
-        q, r = (_TERMS[index](a, b) for index in rest)
-        return _tidy(SHAPES[first].format(q=q, r=r))
+        return self._formula(read.question, SHAPES[first], rest)
 
-    def _valid(self, action: Any) -> list[int]:
+    def _formula(self, question: str, shape: str, terms: list[int]) -> str:
+        """Fill a shape with two terms, which are worked out from the question's givens a and b."""
+        matches = (wording.fullmatch(question) for wording in self._wordings)
+        match = next(filter(None, matches), None)
+        givens = match.groupdict() if match else {}
+        a, b = (Fraction(givens.get(name, 1)) for name in "ab")
+        q, r = (_TERMS[index](a, b) for index in terms)
+        return _tidy(shape.format(q=q, r=r))
+
+    def _checked(self, action: Any) -> list[int]:
         choices = np.asarray(action).tolist()
-        fits = isinstance(choices, list) and len(choices) == len(self._sizes)
-        if not fits or not all(
-            choice in range(size) for choice, size in zip(choices, self._sizes, strict=True)
-        ):
-            raise InputError(f"An action must lie in {self.action_space}, got {action!r:.80}.")
-        return [int(choice) for choice in choices]
+        if isinstance(choices, list) and len(choices) == len(self._sizes):
+            pairs = zip(choices, self._sizes, strict=True)
+            if all(choice in range(size) for choice, size in pairs):
+                return [int(choice) for choice in choices]
+        raise InputError(f"An action must lie in {self.action_space}, got {action!r:.80}.")
 
 
 def _wording(kind: Any) -> re.Pattern[str]:
+    """Return a pattern for a task kind's questions, with a wildcard in place of each given."""
     return re.compile(re.sub(r"\\\{(\w+)\\\}", _SLOTS[kind.check], re.escape(kind.question)))
 
 
