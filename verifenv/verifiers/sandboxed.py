@@ -18,11 +18,14 @@ _REASON_OF_LIMIT = {
 
 
 def beyond_limits(*outcomes: Outcome) -> Result | None:
+    """Return an abstention if one of the jobs exceeded a limit, and otherwise None."""
     exceeded = next((outcome.exceeded for outcome in outcomes if outcome.exceeded), None)
     return abstain(_REASON_OF_LIMIT[exceeded]) if exceeded else None
 
 
 def abstains_without_tools(verifier: Callable[..., Result]) -> Callable[..., Result]:
+    """Wrap a verifier so that a missing sandbox or tool is an abstention, with a warning."""
+
     @functools.wraps(verifier)
     def guarded(answer: str, task: Task, **options: Any) -> Result:
         try:

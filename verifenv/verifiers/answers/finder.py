@@ -1,60 +1,97 @@
-"""Find what a response gives as its answer, for verifiers that read formulas.
+r"""Find what a response gives as its final answer.
 
-In order: explicit marks, "the answer is", bold, the last sentence that holds an answer.
+The first of these places that holds an answer counts:
+
+1. explicit marks, such as `\boxed{}`,
+2. a phrase such as "the answer is",
+3. a value in bold,
+4. the last sentence.
 """
 
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Generic, Literal, NamedTuple, TypeVar
 
 from verifenv.core import Result, abstain, rejected
-from verifenv.verifiers.answers import surroundings as around
+from verifenv.verifiers.answers import surroundings
 from verifenv.verifiers.answers.assertions import is_doubted
 from verifenv.verifiers.answers.layout import SENTENCE_END, with_whole_lines, without_markup
 from verifenv.verifiers.answers.marks import Span, explicit_marks, spoken_marks, without_reasoning
 
 T = TypeVar("T")
-Kind = Literal["marked", "prose", "bare"]  # a bare statement must be a formula and nothing else
+Kind = Literal["marked", "prose", "bare"]
 
 MAX_STATEMENT = 4_000  # characters
+_MAX_CHARACTERS_READ = 5 * MAX_STATEMENT
 _MAX_MARKS = 200
-_MAX_CHARACTERS = 5 * MAX_STATEMENT  # in all that is read
-_LAST_SENTENCES = 30
-_NEARBY = 300
+_MAX_SENTENCES = 30
+_NEARBY_CHARACTERS = 300
 _BOLD = re.compile(r"(?<![\w)\]}*])\*\*(?=[^\s*])([^\n]{1,300}?)(?<=\S)\*\*(?![\w(])")
-_STATES = re.compile(r"(?:\b(?:is|are)|[=:]) *[^\sa-z]")
+_NAME_OR_HEADING = re.compile(r"\$?[a-z]\$?|[A-Z]\.|.*:")
+_STATES_A_VALUE = re.compile(r"(?:\b(?:is|are)|[=:]) *[^\sa-z]")
 _OR_THE_ANSWER = re.compile(r",? (?:or|and|but) (?:\w+ ){0,3}answer\b")
-_NAMED_LINE = re.compile(r"\W*(?:(?:so|also|thus),? )?\W*([a-z](?:_\S{1,4})?) ?=[^=]*", re.I)
+_NAMED_LINE = re.compile(r"\W*(?:(?:so|also|thus),? )?\W*(?P<name>[a-z](?:_\S{1,4})?) ?=[^=]*", re.I)
 
 
 class Statement(NamedTuple):
+    """A piece of a response that may hold an answer.
+
+    Attributes:
+        text: The piece, without Markdown.
+        kind: "marked" for the contents of a mark, "prose" for a sentence, and "bare" for text that counts
+            only if it is a value and nothing else.
+        after: The text that follows, since a unit may stand outside a box.
+    """
+
     text: str
     kind: Kind
-    after: str = ""  # a unit may stand outside the box
+    after: str = ""
 
 
 @dataclass(slots=True)
 class Answers(Generic[T]):
+    r"""What a response gives as its answer. The verifier decides whether these agree.
+
+    Attributes:
+        given: The answers, in order. There is at least one.
+        rivals: Those that are offered beside them, such as the 4 in "\boxed{3}, or maybe 4".
+        above: The values of other unknowns, on the lines right above a last line such as "y = 3".
+        is_taken_back: Whether a second thought gave a rival, as in "It is 3. No wait, it is 4."
+    """
+
     given: list[T]
-    rivals: list[T]  # offered beside them, as in "\boxed{3}, or maybe 4"
-    above: list[T]  # lines such as "x = 2" right above an unmarked last line of that kind
-    is_taken_back: bool = False  # whether a second thought gave one of the rivals
+    rivals: list[T]
+    above: list[T]
+    is_taken_back: bool = False
 
 
 Reader = Callable[[Statement], T | Result]
 
 
 def final_answers(response: str, read: Reader[T]) -> Answers[T] | Result:
-    """`read` gives `no_answer` for a statement that holds none, and the search goes on."""
+    r"""Return the final answers of a response, or the `Result` that says why it has none.
+
+    Args:
+        response: A model's whole response, with any reasoning.
+        read: Returns what one statement holds. If it returns a `Result` with the reason `no_answer`,
+            the search goes on. Any other `Result` for the final statement is returned.
+
+    >>> def read_word(statement):
+    ...     return statement.text.strip(" .")
+    >>> final_answers(r"<think>\boxed{Lyon}</think> So \boxed{Paris}, or maybe Rome.", read_word)
+    Answers(given=['Paris'], rivals=['Rome'], above=[], is_taken_back=False)
+    """
     text = without_reasoning(response).rstrip()
     marks = explicit_marks(text)
+    if not marks:
+        return _without_marks(text, read)
     if len(marks) > _MAX_MARKS:  # a model may be stuck repeating its answer
-        marks = sorted({text[mark.start : mark.end]: mark for mark in marks}.values())
+        distinct = {text[mark.start : mark.end]: mark for mark in marks}
+        marks = sorted(distinct.values())
     if len(marks) > _MAX_MARKS:
         return abstain("ambiguous_answer")
-    return _Search(text, read).marked(marks) if marks else _unmarked(text, read)
+    return _Search(text, read).in_marks(marks)
 
 
 def has_mark(text: str) -> bool:
@@ -62,169 +99,206 @@ def has_mark(text: str) -> bool:
     return bool(explicit_marks(text) or spoken_marks(text, length=1, count=_MAX_MARKS))
 
 
-def _unmarked(text: str, read: Reader[T]) -> Answers[T] | Result:
+def _without_marks(text: str, read: Reader[T]) -> Answers[T] | Result:
     search = _Search(with_whole_lines(text) if "\n" in text else text, read)
-    return search.spoken() or search.bold() or search.last_sentence()
-
-
-def _holds_nothing(reading: object) -> bool:
-    return isinstance(reading, Result) and reading.reason == "no_answer"
+    return search.in_phrases() or search.in_bold() or search.in_last_sentence()
 
 
 class _Search(Generic[T]):
+    """The search of one text. Each `in_` method looks in one place, and None means: look further."""
+
     def __init__(self, text: str, read: Reader[T]) -> None:
-        self.text, self._read = text, read
-        self._characters = 0
+        self._text = text
+        self._reader = read
+        self._characters_read = 0
 
-    def read(self, text: str, kind: Kind, after: str = "") -> T | Result:
-        self._characters += len(text)
-        if len(text) > MAX_STATEMENT or self._characters > _MAX_CHARACTERS:
-            return abstain("formula_too_large")
-        return self._read(Statement(without_markup(text, is_marked=kind == "marked"), kind, after))
+    def in_marks(self, marks: Sequence[Span]) -> Answers[T] | Result:
+        last = marks[-1]
+        found = self._answers_at(marks, "marked")
+        if found is None:
+            return rejected("no_answer")
+        if isinstance(found, Result):
+            contents = self._at(last).strip()
+            is_lone_tag = len(marks) == 1 and self._text.startswith("</", last.end)
+            if is_lone_tag and SENTENCE_END.search(contents):  # the tags hold a whole solution
+                return _without_marks(contents, self._reader)
+        elif len(self._text) - last.end > 10:
+            # A mark outranks the musing before it, but not another answer that is announced after it.
+            announced = self._bare_values(self._phrases(last.end))
+            found.rivals += announced
+            self._add_second_thought(found, last)
+            if announced:
+                found.is_taken_back = False
+        return found
 
-    def at(self, span: Span) -> str:
-        return self.text[span.start : span.end]
-
-    def marked(self, marks: Sequence[Span]) -> Answers[T] | Result:
-        found = self._answers(marks, "marked")
-        is_tag = len(marks) == 1 and self.text.startswith("</", marks[0].end)
-        if is_tag and isinstance(found, Result) and SENTENCE_END.search(self.at(marks[0]).strip()):
-            return _unmarked(self.at(marks[0]).strip(), self._read)  # a whole solution inside the tags
-        if isinstance(found, Answers) and len(self.text) - marks[-1].end > 10:
-            # A mark outranks the musing before it, but not another answer announced after it.
-            announced = self._bare(self._phrases(marks[-1].end))
-            found.rivals.extend(announced)
-            self._add_second_thought(found, marks[-1])
-            found.is_taken_back &= not announced
-        return found or rejected("no_answer")
-
-    def spoken(self) -> Answers[T] | Result | None:
-        spans = self._phrases(0)
-        if len(spans) > _MAX_MARKS:
+    def in_phrases(self) -> Answers[T] | Result | None:
+        phrases = self._phrases(0)
+        if len(phrases) > _MAX_MARKS:
             return abstain("ambiguous_answer")
-        for index in reversed(range(len(spans))):
-            span = spans[index]
-            if is_doubted(self.text[max(0, span.start - 80) : span.start]):
+        while phrases:
+            phrase = phrases.pop()
+            if is_doubted(self._before(phrase, 80)):
                 return abstain("ambiguous_answer")
-            opens = self.text.endswith("**", 0, span.start) and self.at(span).count("**") % 2
-            found = self._stressed(self._bold_values(span.start - 2 * opens, span.end)) or self._answers(
-                [span], "prose"
-            )
+            found = self._bold_answers(self._bold_within(phrase)) or self._answers_at([phrase], "prose")
             if isinstance(found, Answers):
-                # Earlier ones count if they give a value, not if they describe it.
-                found.rivals.extend(self._bare(spans[:index]))
-                self._add_second_thought(found, span)
+                # Earlier phrases count if they give a value, but not if they describe it.
+                found.rivals += self._bare_values(phrases)
+                self._add_second_thought(found, phrase)
             if found is not None:
                 return found
         return None
 
-    def bold(self) -> Answers[T] | Result | None:
-        spans = self._bold_values(max(0, len(self.text) - MAX_STATEMENT), len(self.text))
+    def in_bold(self) -> Answers[T] | Result | None:
+        spans = self._bold_values(max(0, len(self._text) - MAX_STATEMENT), len(self._text))
         if not spans:
             return None
-        # Where bold marks several steps, or a conclusion follows it, it is not the answer's mark.
-        rest = self.text[spans[-1].end :]
-        is_one_of_many = "\n" in self.text[spans[0].end : spans[-1].start] and re.search(r"\n.*\d", rest)
-        stands_first = spans[-1].start == 2 and rest.startswith("**\n")
-        if not stands_first and (is_one_of_many or around.CONCLUDES.search(rest)):
+        last = spans[-1]
+        rest = self._text[last.end :]
+        is_first_line = last.start == len("**") and rest.startswith("**\n")
+        marks_steps = "\n" in self._text[spans[0].end : last.start] and re.search(r"\n.*\d", rest)
+        if not is_first_line and (marks_steps or surroundings.draws_a_conclusion(rest)):
             return None
-        found = self._stressed(spans)
+        found = self._bold_answers(spans)
         if isinstance(found, Answers):
-            self._add_second_thought(found, spans[-1])
+            self._add_second_thought(found, last)
         return found
 
-    def last_sentence(self) -> Answers[T] | Result:
-        start = max(0, len(self.text) - _MAX_CHARACTERS)
-        ends = [Span(start, start), *(Span(*end.span()) for end in SENTENCE_END.finditer(self.text, start))]
-        spans = (Span(a.end, b.start) for a, b in pairwise([*ends, Span(len(self.text), 0)]))
-        sentences = [span for span in spans if self.at(span).strip()][-_LAST_SENTENCES:]
-        texts = [self.at(span) for span in sentences]
-        for index in around.closing_order(texts):
-            span = sentences[index]
-            if around.CANNOT_TELL.search(texts[index]) or around.breaks_off(texts[index:]):
+    def in_last_sentence(self) -> Answers[T] | Result:
+        spans = self._last_sentences()
+        sentences = [self._at(span) for span in spans]
+        for index in surroundings.closing_order(sentences):
+            sentence = sentences[index]
+            is_cut_off = index == len(sentences) - 1 and surroundings.breaks_off(sentence)
+            if is_cut_off or surroundings.cannot_tell(sentence):
                 break
-            if index and texts[index].startswith(("- ", "* ")):
-                span = Span(span.start + 2, span.end)  # a dash is a bullet only where other lines come first
-            if (found := self._answers([span], "prose")) is not None:
-                if index and isinstance(found, Answers):
-                    self._add_earlier_lines(found, texts[:index], self.at(span))
+            span = spans[index]
+            if index and sentence.startswith(("- ", "* ")):  # a dash is a bullet only below other lines
+                span = Span(span.start + 2, span.end)
+            found = self._answers_at([span], "prose")
+            if index and isinstance(found, Answers):
+                self._add_earlier_lines(found, sentences[:index], self._at(span))
+            if found is not None:
                 return found
         return rejected("no_answer")
 
-    def _add_earlier_lines(self, found: Answers[T], earlier: list[str], last: str) -> None:
-        if around.offers_another(last):  # "It is 3. Or maybe 4."
-            found.rivals.extend(self._readable([earlier[-1]], "prose"))
-        elif named := _NAMED_LINE.fullmatch(last):
-            while earlier and (line := _NAMED_LINE.fullmatch(earlier[-1])):
-                lines = found.given if line[1] == named[1] else found.above
-                lines[:0] = self._readable([earlier.pop().removeprefix("- ")], "prose")
-        elif "=" not in earlier[-1] + last and len(earlier[-1]) < 40 and self._readable([last], "bare"):
-            found.rivals.extend(self._readable([earlier[-1].removeprefix("- ")], "bare"))
-
-    def _add_second_thought(self, found: Answers[T], mark: Span) -> None:
-        if around.SECOND_THOUGHT.search(self.text, mark.end, mark.end + _NEARBY):
-            last = _Search(self.text[mark.end :], self._read).last_sentence()
-            if isinstance(last, Answers):
-                found.rivals.extend(last.given)
-                found.is_taken_back = True
-
-    def _readable(self, texts: Sequence[str], kind: Kind, after: str = "") -> list[T]:
-        readings = (self.read(text, kind, after) for text in texts)
-        return [reading for reading in readings if not isinstance(reading, Result)]
-
-    def _bare(self, spans: Sequence[Span]) -> list[T]:
-        texts = (_OR_THE_ANSWER.split(self.at(span), maxsplit=1)[0] for span in spans)
-        return self._readable(list(dict.fromkeys(texts)), "bare")
-
-    def _phrases(self, start: int) -> list[Span]:
-        marks = spoken_marks(self.text[start:], length=MAX_STATEMENT + 1, count=_MAX_MARKS + 1)
-        spans = [Span(start + span.start, start + span.end) for span in marks]
-        return [
-            span for span in spans if not around.is_supposed(self.text[max(0, span.start - 120) : span.start])
-        ]
-
-    def _bold_values(self, start: int, end: int) -> list[Span]:
-        """Bold that gives a value. "Approach 2" is a heading, and a lone letter is a name."""
-        if self.text.find("**", start, end) < 0:
-            return []
-        return [
-            Span(*match.span(1))
-            for match in _BOLD.finditer(self.text, start, end + 3)
-            if not re.fullmatch(r"\$?[a-z]\$?|[A-Z]\.|.*:", match[1])
-            and self._readable([match[1]], "prose" if _STATES.search(match[1]) else "bare")
-        ]
-
-    def _stressed(self, spans: Sequence[Span]) -> Answers[T] | Result | None:
-        """The last bold value and those offered with it. None if its sentence has to be read whole."""
-        first = len(spans) - 1
-        while first > 0 and around.are_offered_together(self.text[spans[first - 1].end : spans[first].start]):
-            first -= 1
-        if not spans or any(
-            around.is_part_of_more(*self._around(spans, i)) for i in range(first, len(spans))
-        ):
-            return None
-        return self._answers(spans[first:], "marked")
-
-    def _around(self, spans: Sequence[Span], index: int) -> tuple[str, str]:
-        start, end = spans[index]
-        earliest = spans[index - 1].end if index else 0
-        latest = spans[index + 1].start if index + 1 < len(spans) else len(self.text)
-        return self.text[max(earliest, start - _NEARBY) : start], self.text[end : min(latest, end + _NEARBY)]
-
-    def _answers(self, spans: Sequence[Span], kind: Kind) -> Answers[T] | Result | None:
+    def _answers_at(self, spans: Sequence[Span], kind: Kind) -> Answers[T] | Result | None:
+        """Read each span, and whatever is offered beside it. Return None if they hold no answer."""
         found: Answers[T] = Answers([], [], [])
         for index, span in enumerate(spans):
             before, after = self._around(spans, index)
-            reading = self.read(self.at(span), kind, after)
-            if _holds_nothing(reading):
-                if around.GIVES_UP.search(self.at(span)):
+            reading = self._read(self._at(span), kind, after)
+            if isinstance(reading, Result):
+                if reading.reason != "no_answer":
+                    return reading
+                if surroundings.gives_up(self._at(span)):
                     return rejected("multiple_answers" if len(spans) > 1 else "no_answer")
                 continue
-            if isinstance(reading, Result):
-                return reading
-            if kind == "marked" and around.is_denied(before, after):
+            if kind == "marked" and surroundings.is_denied(before, after):
                 return abstain("ambiguous_answer")
             found.given.append(reading)
-            for option, unit in around.options_beside(before, after):
-                found.rivals.extend(self._readable([option], "bare", unit))
+            for option, unit in surroundings.options_beside(before, after):
+                found.rivals += self._values(option, "bare", unit)
         return found if found.given else None
+
+    def _add_earlier_lines(self, found: Answers[T], earlier: list[str], last: str) -> None:
+        """Add the lines above an unmarked answer, where the last line only continues them."""
+        previous = earlier[-1]
+        named = _NAMED_LINE.fullmatch(last)
+        if surroundings.offers_another(last):  # "It is 3. Or maybe 4."
+            found.rivals += self._values(previous, "prose")
+        elif named:
+            self._add_named_lines(found, earlier, named["name"])
+        elif "=" not in previous + last and len(previous) < 40 and self._values(last, "bare"):
+            found.rivals += self._values(previous.removeprefix("- "), "bare")
+
+    def _add_named_lines(self, found: Answers[T], earlier: list[str], name: str) -> None:
+        for line in reversed(earlier):
+            named = _NAMED_LINE.fullmatch(line)
+            if not named:
+                return
+            group = found.given if named["name"] == name else found.above
+            group[:0] = self._values(line.removeprefix("- "), "prose")
+
+    def _add_second_thought(self, found: Answers[T], answer: Span) -> None:
+        if not surroundings.thinks_again(self._text[answer.end : answer.end + _NEARBY_CHARACTERS]):
+            return
+        later = _Search(self._text[answer.end :], self._reader).in_last_sentence()
+        if isinstance(later, Answers):
+            found.rivals += later.given
+            found.is_taken_back = True
+
+    def _bold_answers(self, spans: Sequence[Span]) -> Answers[T] | Result | None:
+        """Read the last bold value and those offered with it, unless their sentence must be read whole."""
+        if not spans:
+            return None
+        first = len(spans) - 1
+        while first > 0:
+            between = self._text[spans[first - 1].end : spans[first].start]
+            if not surroundings.are_offered_together(between):
+                break
+            first -= 1
+        if any(surroundings.is_part_of_more(*self._around(spans, i)) for i in range(first, len(spans))):
+            return None
+        return self._answers_at(spans[first:], "marked")
+
+    def _bold_within(self, phrase: Span) -> list[Span]:
+        # The phrase's pattern takes in the stars that open "The answer is **5**".
+        starts_inside = self._text.endswith("**", 0, phrase.start) and self._at(phrase).count("**") % 2
+        start = phrase.start - len("**") if starts_inside else phrase.start
+        return self._bold_values(start, phrase.end)
+
+    def _bold_values(self, start: int, end: int) -> list[Span]:
+        """Return the bold text that gives a value. "Approach 2" is a heading, and one letter is a name."""
+        if self._text.find("**", start, end) < 0:
+            return []
+        spans = []
+        for bold in _BOLD.finditer(self._text, start, end + 3):
+            kind: Kind = "prose" if _STATES_A_VALUE.search(bold[1]) else "bare"
+            if not _NAME_OR_HEADING.fullmatch(bold[1]) and self._values(bold[1], kind):
+                spans.append(Span(*bold.span(1)))
+        return spans
+
+    def _phrases(self, start: int) -> list[Span]:
+        """Return what follows each "the answer is" from `start` on, unless that is only supposed."""
+        marks = spoken_marks(self._text[start:], length=MAX_STATEMENT + 1, count=_MAX_MARKS + 1)
+        spans = [Span(start + mark.start, start + mark.end) for mark in marks]
+        return [span for span in spans if not surroundings.is_supposed(self._before(span, 120))]
+
+    def _last_sentences(self) -> list[Span]:
+        start = max(0, len(self._text) - _MAX_CHARACTERS_READ)
+        spans = []
+        for end in SENTENCE_END.finditer(self._text, start):
+            spans.append(Span(start, end.start()))
+            start = end.end()
+        spans.append(Span(start, len(self._text)))
+        return [span for span in spans if self._at(span).strip()][-_MAX_SENTENCES:]
+
+    def _bare_values(self, phrases: Sequence[Span]) -> list[T]:
+        texts = dict.fromkeys(_OR_THE_ANSWER.split(self._at(span), maxsplit=1)[0] for span in phrases)
+        return [value for text in texts for value in self._values(text, "bare")]
+
+    def _values(self, text: str, kind: Kind, after: str = "") -> list[T]:
+        """Return the value in `text` as a list, which is empty if it cannot be read."""
+        reading = self._read(text, kind, after)
+        return [] if isinstance(reading, Result) else [reading]
+
+    def _read(self, text: str, kind: Kind, after: str) -> T | Result:
+        self._characters_read += len(text)
+        if len(text) > MAX_STATEMENT or self._characters_read > _MAX_CHARACTERS_READ:
+            return abstain("formula_too_large")
+        return self._reader(Statement(without_markup(text, is_marked=kind == "marked"), kind, after))
+
+    def _at(self, span: Span) -> str:
+        return self._text[span.start : span.end]
+
+    def _before(self, span: Span, length: int) -> str:
+        return self._text[max(0, span.start - length) : span.start]
+
+    def _around(self, spans: Sequence[Span], index: int) -> tuple[str, str]:
+        """Return the text shortly before and after one of the spans, up to its neighbours."""
+        start, end = spans[index]
+        earliest = spans[index - 1].end if index else 0
+        latest = spans[index + 1].start if index + 1 < len(spans) else len(self._text)
+        before = self._text[max(earliest, start - _NEARBY_CHARACTERS) : start]
+        after = self._text[end : min(latest, end + _NEARBY_CHARACTERS)]
+        return before, after

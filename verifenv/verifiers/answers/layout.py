@@ -2,61 +2,73 @@
 
 import re
 
+# The stops of "p.m.", "e.g.", "approx.", an ellipsis and a choice's label end no sentence.
 _NO_FULL_STOP = r"(?<![apie]\.[meg]\.)(?<!\\right\.)(?<!approx\.)(?<!\.\.)(?<![\n ][A-E]\.(?= \d))"
 SENTENCE_END = re.compile(
     r"[\n。.?!,](?:(?<=[\n。])"
     rf"|(?<=[.?]){_NO_FULL_STOP}[*\"')$]{{0,3}}[ \t]+(?=[*A-Z\d(])"
     rf"|(?<=\.){_NO_FULL_STOP}(?<!\n\d\.)(?<!^\d\.) (?=(?:it|s?he|we|they|so|then?)\b|[a-z] ?=)"
-    r"|(?<=!)[*\"]{0,3}[ \t]+(?=[A-Z][a-z])|(?<=,) (?=\"(?!unit)\w+\":))"
+    r"|(?<=!)[*\"]{0,3}[ \t]+(?=[A-Z][a-z])"
+    r"|(?<=,) (?=\"(?!unit)\w+\":))"  # between the fields of a JSON object
 )
-_RULE = re.compile(r"\n[-*_]{3,}(?=\n|$)")
-_DISPLAY = re.compile(r"\\\[(?:(?!\\\[).)*?\\\]|\$\$.*?\$\$|\\begin\{(?:(?!\\begin\{).)*?\\end\{", re.S)
+_HORIZONTAL_RULE = re.compile(r"\n[-*_]{3,}(?=\n|$)")
+_DISPLAYED_FORMULA = re.compile(
+    r"\\\[(?:(?!\\\[).)*?\\\]|\$\$.*?\$\$|\\begin\{(?:(?!\\begin\{).)*?\\end\{", re.S
+)
+# A line break after an operator or "is", or before an operator or "or".
 _LINE_GOES_ON = re.compile(
     r"\n(?:(?:(?<=[-+=,/(^]\n)(?<!--\n)(?<!==\n)|(?<=[+=,] \n)|(?<=\s(?:or|is)\n)|(?<= (?:and|are)\n))"
     r"\n?(?![-*•] )|\n?(?=[+=](?!=)|or\b|and\b|\$?\\(?:times|cdot|approx)))"
 )
 _BULLET = r"\n(?:[-*•]|\d\.) "
-_ANNOUNCES = r":(?:(?<=\bis:)|(?<=\bare:)|(?<=nswers:)|(?<=nswer:)|(?<=olutions:))"
-_BULLETS = re.compile(rf"{_ANNOUNCES}[* ]{{0,4}}\n?(?:{_BULLET}.{{1,60}}$)+", re.M)
-_ALIGNED = re.compile(r"\\(?:begin|end)\{(?:align(?:ed)?|gather(?:ed)?|equation|split|eqnarray)\*?\}")
-_ROW = re.compile(r"\\\\(\s*&?\s*(?:=|\\approx))?")
-_DECORATION = re.compile(
+_ANNOUNCING_COLON = r":(?:(?<=\bis:)|(?<=\bare:)|(?<=nswers:)|(?<=nswer:)|(?<=olutions:))"
+_BULLETS = re.compile(rf"{_ANNOUNCING_COLON}[* ]{{0,4}}\n?(?:{_BULLET}.{{1,60}}$)+", re.M)
+_ALIGNMENT = re.compile(r"\\(?:begin|end)\{(?:align(?:ed)?|gather(?:ed)?|equation|split|eqnarray)\*?\}")
+_ROW_BREAK = re.compile(r"\\\\(\s*&?\s*(?:=|\\approx))?")
+_LINE_PREFIX = re.compile(
     r"^\s*(?:#+|>(?= [A-Za-z*])|•|step \d+[.:)]|\d+[.)](?= +[A-Za-z]{2})|answer -(?= ))\s*", re.I
 )
 _EMPHASIS = re.compile(
     r"(?<![\w)\]}*])(\*{1,3}|__)([^\s*].{0,300}?)(?<![\s*])\1(?![\w(*])"
     r"|^\s*\*+|\*{1,3}(?=[^\w(\\{]{0,9}$|\.? [A-Za-z])(?<! \*)(?<! \*\*)"
 )
-_TAG = re.compile(r"<\|[a-z_]{1,20}\|>|</?(?:s|b|i|em|strong|p|br|final_answer|solution)/?>")
-_RAISED = re.compile(r"<sup>([^<]{1,20})</sup>")
+_HTML_TAG = re.compile(r"<\|[a-z_]{1,20}\|>|</?(?:s|b|i|em|strong|p|br|final_answer|solution)/?>")
+_SUPERSCRIPT = re.compile(r"<sup>([^<]{1,20})</sup>")
 _ESCAPED_TWICE = re.compile(r"(?<!\\)\\(?=\\(?:boxed|[dt]?frac|sqrt|text|math|left|right|pi|cdot|times))")
 
 
 def with_whole_lines(text: str) -> str:
     """Put each formula, and each list of answers, on one line."""
-    text = _DISPLAY.sub(lambda display: display[0].replace("\n", " "), text.replace("\r\n", "\n"))
-    text = _RULE.sub("", text)
+    text = text.replace("\r\n", "\n")
+    text = _DISPLAYED_FORMULA.sub(lambda formula: formula[0].replace("\n", " "), text)
+    text = _HORIZONTAL_RULE.sub("", text)
     if "\\begin" in text:
         text = "\n".join(_unaligned(line, "\n") for line in text.split("\n"))
-    text = _BULLETS.sub(lambda bullets: ": " + ", ".join(re.split(_BULLET, bullets[0])[1:]), text)
+    text = _BULLETS.sub(_as_one_line, text)
     return _LINE_GOES_ON.sub(" ", text)
 
 
 def without_markup(text: str, *, is_marked: bool) -> str:
+    """Return a statement without Markdown and HTML. The contents of a mark have no heading to drop."""
     if not is_marked:
-        text = _DECORATION.sub("", text).removesuffix('"}')
+        text = _LINE_PREFIX.sub("", text).removesuffix('"}')
     if "*" in text or "__" in text:
         text = _EMPHASIS.sub(r"\2", text)
     if "<" in text:
-        text = _RAISED.sub(r"^{\1}", _TAG.sub(" ", text))
+        text = _SUPERSCRIPT.sub(r"^{\1}", _HTML_TAG.sub(" ", text))
     if "\\begin" in text:
         return _unaligned(text, ", " if is_marked else " so ")
     return _ESCAPED_TWICE.sub("", text) if "\\\\" in text else text
 
 
+def _as_one_line(bullets: re.Match[str]) -> str:
+    items = re.split(_BULLET, bullets[0])[1:]
+    return ": " + ", ".join(items)
+
+
 def _unaligned(text: str, between_rows: str) -> str:
-    """The rows of an `align`, where one that starts with an equals sign goes on with the last."""
-    plain = _ALIGNED.sub(" ", text)
+    """Join the rows of an `align`. A row that starts with an equals sign continues the one above."""
+    plain = _ALIGNMENT.sub(" ", text)
     if plain == text or "\\begin" in plain:
         return plain
-    return _ROW.sub(lambda row: row[1] or between_rows, plain).replace("&", " ")
+    return _ROW_BREAK.sub(lambda row: row[1] or between_rows, plain).replace("&", " ")

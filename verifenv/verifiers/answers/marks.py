@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from verifenv.verifiers.answers.layout import SENTENCE_END
@@ -14,12 +15,11 @@ _ANSWER_WORD = re.compile("[aA](?i:nswer)")
 _ANSWER_TAG = re.compile(r"<(/?)answer>", re.I)
 # A Markdown heading starts with the same four signs, but goes on with a word or a list number.
 _HASHES = re.compile(r"####(?![ \t*]{0,9}(?:[^\W\d]|#|\d{1,2}[.):][ *]+[^\W\d]))[ \t]*(\S[^\n]*)")
-_PLAIN_NUMBER = re.compile(
-    r"[-$\\*]*\d[\d,/]*(?:\.\d+)?[%$*\s]*"
-)  # all else, with lines below it, is a heading
+_PLAIN_NUMBER = re.compile(r"[-$\\*]*\d[\d,/]*(?:\.\d+)?[%$*\s]*")
 _PHRASE = re.compile(
-    r"(?<!check our )(?<!check the )(?<!verify the )\b(final[ _])?answers?[*_ \"]{0,4}"
-    r"(?:(?:to [\w ]{1,30}? )?(is|are|would be|will be|should be)\b|[:=]|\n)[\s:*_]{0,20}(?:(?<=\n)[-•] )?",
+    r"(?<!check our )(?<!check the )(?<!verify the )\b(?P<final>final[ _])?answers?[*_ \"]{0,4}"
+    r"(?:(?:to [\w ]{1,30}? )?(?P<verb>is|are|would be|will be|should be)\b"
+    r"|[:=]|\n)[\s:*_]{0,20}(?:(?<=\n)[-•] )?",
     re.I,
 )
 _PLACEHOLDER = re.compile(r"[\s.…]*|(?:\\text\{)?(?:your |final )*answer(?: here)?\}?", re.I)
@@ -30,6 +30,8 @@ _SHORT_LABEL = re.compile(r"\s*(?:A|Ans|Result)[.:]\s")
 
 
 class Span(NamedTuple):
+    """The place of a piece of text."""
+
     start: int
     end: int
 
@@ -39,31 +41,28 @@ def without_reasoning(response: str) -> str:
     if "<" not in response and "[THINK]" not in response and "[/THINK]" not in response:
         return response
     kept: list[str] = []
-    position, inside = 0, False
+    position = 0
+    is_inside = False
     for tag in _THINK_TAG.finditer(response):
         opens = not any(tag.groups())
-        if opens and not inside:
+        if opens and not is_inside:
             kept.append(response[position : tag.start()])
-        inside, position = opens, tag.end()
-    return "\n".join(kept if inside else [*kept, response[position:]])
+        is_inside = opens
+        position = tag.end()
+    if not is_inside:
+        kept.append(response[position:])
+    return "\n".join(kept)
 
 
 def explicit_marks(text: str) -> list[Span]:
-    r"""The contents of `\boxed{}`, `<answer>` and `####`, in order."""
+    r"""Return the contents of each `\boxed{}`, `<answer>` and `####`, in order."""
     if "box" not in text and "####" not in text and "</" not in text:
         return []
-    last_line = text.rstrip().rfind("\n")
-    hashes = (
-        Span(*match.span(1))
-        for match in _HASHES.finditer(text)
-        if match.end() > last_line or _PLAIN_NUMBER.fullmatch(match[1])
-    )
+    found = (*_boxes(text), *_tagged(text), *_after_hashes(text))
     # Models echo the instruction to answer in \boxed{}.
-    spans = sorted(
-        s for s in (*_boxes(text), *_tagged(text), *hashes) if not _PLACEHOLDER.fullmatch(text, *s)
-    )
+    spans = sorted(span for span in found if not _PLACEHOLDER.fullmatch(text, *span))
     # Of nested marks, the inner one is the answer.
-    return [span for i, span in enumerate(spans) if i + 1 == len(spans) or spans[i + 1].start >= span.end]
+    return [span for span, following in pairwise(spans) if following.start >= span.end] + spans[-1:]
 
 
 def marked_answer(solution: str) -> str | None:
@@ -82,49 +81,80 @@ def marked_answer(solution: str) -> str | None:
 
 
 def spoken_marks(text: str, *, length: int, count: int) -> list[Span]:
-    """What follows "the answer is" and its kin, to the sentence's end or for `length` characters.
+    """Return what follows each phrase such as "the answer is", to the end of its sentence.
 
-    Once an answer is called final, earlier ones were drafts. The first `count` are returned.
+    Once an answer is called final, the earlier ones were drafts, and are left out.
+
+    Args:
+        text: The response.
+        length: The most characters to take after a phrase.
+        count: The most phrases to take.
     """
-    spans: list[Span] = []
-    word = _ANSWER_WORD.search(text)  # much quicker to look for than the phrase
-    phrases = list(_PHRASE.finditer(text, max(0, word.start() - len("final ")))) if word else []
-    first = next((index for index, match in enumerate(phrases) if match[1]), 0)
-    for match in phrases[first : first + count]:
-        stop = min(match.end() + length, len(text))
-        end = SENTENCE_END.search(text, match.end(), stop)
+    spans = []
+    for phrase in _phrases(text)[:count]:
         # "Answer:" may also be the heading of a whole solution.
-        if match[2] or match[1] or not _WORKING.match(text, match.end()):
-            spans.append(Span(match.end(), end.start() if end else stop))
+        if phrase["verb"] or phrase["final"] or not _WORKING.match(text, phrase.end()):
+            limit = min(phrase.end() + length, len(text))
+            end = SENTENCE_END.search(text, phrase.end(), limit)
+            spans.append(Span(phrase.end(), end.start() if end else limit))
     last_line = text.rstrip().rfind("\n") + 1
-    if short := _SHORT_LABEL.match(text, last_line):
-        spans.append(Span(short.end(), len(text)))
+    label = _SHORT_LABEL.match(text, last_line)
+    if label:
+        spans.append(Span(label.end(), len(text)))
     return spans
 
 
+def _phrases(text: str) -> list[re.Match[str]]:
+    word = _ANSWER_WORD.search(text)  # much quicker to look for than the phrase
+    if word is None:
+        return []
+    phrases = list(_PHRASE.finditer(text, max(0, word.start() - len("final "))))
+    first_final = next((index for index, phrase in enumerate(phrases) if phrase["final"]), 0)
+    return phrases[first_final:]
+
+
+def _after_hashes(text: str) -> Iterator[Span]:
+    last_line = text.rstrip().rfind("\n")
+    for match in _HASHES.finditer(text):
+        # With lines below it, anything but a plain number is a heading.
+        if match.end() > last_line or _PLAIN_NUMBER.fullmatch(match[1]):
+            yield Span(*match.span(1))
+
+
 def _boxes(text: str) -> Iterator[Span]:
-    position = 0
-    while first := _BOX.search(text, position):
-        if first.lastindex:  # nothing is nested in it
-            position = first.end()
-            yield Span(*first.span(1))
-            continue
-        opened: list[int | None] = [first.end()]
-        position = len(text)
-        for match in _BOX_OR_BRACE.finditer(text, first.end()):
-            if match[0] == "}":
-                if (start := opened.pop()) is not None:
-                    yield Span(start, match.start())
-                if not opened:
-                    position = match.end()
-                    break
-            elif len(match[0]) != 2:
-                opened.append(None if match[0] == "{" else match.end())
+    box = _BOX.search(text)
+    while box:
+        if box.lastindex:  # nothing is nested in it
+            yield Span(*box.span(1))
+            end = box.end()
+        else:
+            spans, end = _nested_boxes(text, box.end())
+            yield from spans
+        box = _BOX.search(text, end)
+
+
+def _nested_boxes(text: str, start: int) -> tuple[list[Span], int]:
+    """Return the box whose contents begin at `start` and those within it, and where it ends."""
+    spans = []
+    opened: list[int | None] = [start]  # where each open box's contents begin, or None for a plain brace
+    for match in _BOX_OR_BRACE.finditer(text, start):
+        if match[0] == "}":
+            contents = opened.pop()
+            if contents is not None:
+                spans.append(Span(contents, match.start()))
+            if not opened:
+                return spans, match.end()
+        elif match[0] == "{":
+            opened.append(None)
+        elif match[0] not in ("\\{", "\\}"):
+            opened.append(match.end())
+    return spans, len(text)
 
 
 def _tagged(text: str) -> Iterator[Span]:
     start = None
     for tag in _ANSWER_TAG.finditer(text):
-        if tag[1] and start is not None:
+        closes = bool(tag[1])
+        if closes and start is not None:
             yield Span(start, tag.start())
-        start = None if tag[1] else tag.end()
+        start = None if closes else tag.end()

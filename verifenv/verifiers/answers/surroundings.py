@@ -7,129 +7,175 @@ from verifenv.verifiers.answers.assertions import MAYBE, is_altered, is_doubted
 from verifenv.verifiers.answers.layout import SENTENCE_END
 from verifenv.verifiers.numerals import SCALES
 
-CONCLUDES = re.compile(
+CLOSERS = r"(?:[\s$*}]|\\[\])]|</answer>)*"  # what ends a mark, and the formula that it stands in
+
+# Refusals, and responses that end too soon.
+_CANNOT_TELL = re.compile(r"(?i)\b(?:(?:cannot|can't) (?:be )?(?:determine|solve)|not enough information)")
+_GIVES_UP = re.compile(rf"{_CANNOT_TELL.pattern}|\b(?:undefined|none|impossible|extraneous|not exist)")
+_NEVER_LAST = frozenset("is are be the of to we by that and or so with for from than".split())
+
+# Denials and second thoughts.
+_MAY_DENY = re.compile("not|n['’]t|never|than|instead|but|except")  # quicker to look for than the next
+_DENIES = re.compile(
+    r"(?:\bnot|n['’]t|\bnever|\bcannot|\b(?:rather|other) than|\binstead of"
+    r"|\banything but|\bexcept)(?: \w+){0,2} *$",
+    re.I,
+)
+_ONLY_SEEMS_TO_DENY = re.compile(r"none other than$|\d but$")
+_REFUTES = re.compile(r"(?: [a-z]+)? (?:is|would be) (?:wrong|incorrect|not (?:the|right|correct))", re.I)
+_OPENERS = re.compile(r"(?:[ $]|\\[(\[]|\\boxed\{|\*\*)*$")
+_SECOND_THOUGHT = re.compile(
+    r"(?i)\b(?:(?:correction|wait|actually|however|oops|sorry|i meant?|scratch that|true value)\b|no, "
+    r"|(?:made|that was) an? (?:mistake|error)\b|that(?:'s| is) wrong\b)"
+)
+
+# Hedges.
+_FILLER = (
+    r"(?:[\s,.;:!?(—…*]|\\text\{"
+    r"|\b(?:it['’]s|it|that|this|is|else|even|just|rather|no|well|should|be|the answer)\b)*"
+)
+_OPTION_FOLLOWS = re.compile(
+    rf"{CLOSERS}(?P<unit>(?:\\text\{{ ?)?\\?[A-Za-z/%°^\d]{{1,20}}(?![A-Za-z]){CLOSERS})??{_FILLER}"
+    rf"(?:(?:{MAYBE}|wait|actually|correction|oops|sorry|i meant?|(?:an|the )other \w+)\b{_FILLER})+\}}?",
+    re.I,
+)
+_NEXT_NUMBER_IS_AN_OPTION = re.compile(
+    rf"\D{{0,60}}?\b{MAYBE}\b(?! (?:about|approx|roughly))[^\d=.\n\\$]{{0,30}}?(?=[-$]{{0,2}}\d)", re.I
+)
+_OPTION_CAME_BEFORE = re.compile(
+    r"(?i)(?:(?:,| |\\text\{)or|(?<=\d)\$? and)(?: maybe| perhaps| possibly)? ?\}?[ $]*"
+    r"(?:\\[(\[] ?)?(?:\\boxed\{|\*\*|<answer>|#### )$"
+)
+_INTRODUCES_AN_OPTION = re.compile(r"(?i)\b(?:is|are|be|either|between|get)\b")
+
+# Bold that is only a step, or a piece of the answer.
+_CONCLUSION = re.compile(
     r"(?i)\b(?:so|thus|therefore|hence|total|finally|correct|result|but|then|after)\b[^\n.]{0,200}?\d"
     r"(?<!after \d)|= ?\\?\S?\d"
     r"|[.\n]\s*(?:the \w+(?: \w+)? is|s?he|they|it is|(?:\w+, )?(?:i|we) get) [^\n.]{0,100}\d"
     r"|\n\d[\d.,]*$"
 )
-SECOND_THOUGHT = re.compile(
-    r"(?i)\b(?:(?:correction|wait|actually|however|oops|sorry|i meant?|scratch that|true value)\b|no, "
-    r"|(?:made|that was) an? (?:mistake|error)\b|that(?:'s| is) wrong\b)"
+_STARTS_BEFORE_BOLD = re.compile(r"(?:\S[-+/^√]| -|\d (?:and|to) |\d, \d+, )\*\*$")
+_GOES_ON_AFTER_BOLD = re.compile(
+    rf"\*\*(?:[/^√π]|\\[a-z]| ?[-+×*] ?\d| (?:{'|'.join(SCALES)})\b| (?:to|of the \*\*)(?: \d|$)| \w+ and \d"
+    r"|(?:,| and)? \d[\d.]*$)"
 )
-CANNOT_TELL = re.compile(r"(?i)\b(?:(?:cannot|can't) (?:be )?(?:determine|solve)|not enough information)")
-GIVES_UP = re.compile(rf"{CANNOT_TELL.pattern}|\b(?:undefined|none|impossible|extraneous|not exist)")
+_WORD = re.compile(r"[a-z'’]+|[.,:]")
 
-_DENIED = re.compile(
-    r"(?:\bnot|n['’]t|\bnever|\bcannot|\b(?:rather|other) than|\binstead of"
-    r"|\banything but|\bexcept)(?: \w+){0,2} *$",
-    re.I,
-)
-_REFUTED = re.compile(r"(?: [a-z]+)? (?:is|would be) (?:wrong|incorrect|not (?:the|right|correct))", re.I)
-_NEVER_LAST = frozenset("is are be the of to we by that and or so with for from than".split())
-_CHECKING = re.compile(
+# Closing sentences that are not the conclusion.
+_CHECK = re.compile(
     r"(?i)\W*(?:(?:to|double|quick|sanity|let's|let us|we can|i)[ -])?(?:check|verif|explanation|confidence)"
 )
+_END_OF_A_CHECK = re.compile(r"(?i)\W*(?:so|thus|therefore|hence)\b")
 _ASIDE = re.compile(
     r"(?i)\W*(?:note\b(?!\W*the (?:result|total) is)|let me know|i hope|would you|this assumes)"
     r"|\s*\([A-Za-z]{2}.*\)\W*$"
 )
-_RESUMES = re.compile(r"(?i)\W*(?:so|thus|therefore|hence)\b")
-CLOSERS = r"(?:[\s$*}]|\\[\])]|</answer>)*"
-_FILLER = (
-    r"(?:[\s,.;:!?(—…*]|\\text\{"
-    r"|\b(?:it['’]s|it|that|this|is|else|even|just|rather|no|well|should|be|the answer)\b)*"
-)
-_OFFERS = re.compile(
-    rf"{CLOSERS}(?P<unit>(?:\\text\{{ ?)?\\?[A-Za-z/%°^\d]{{1,20}}(?![A-Za-z]){CLOSERS})??{_FILLER}"
-    rf"(?:(?:{MAYBE}|wait|actually|correction|oops|sorry|i meant?|(?:an|the )other \w+)\b{_FILLER})+\}}?",
-    re.I,
-)
-_OFFERS_LATER = re.compile(
-    rf"\D{{0,60}}?\b{MAYBE}\b(?! (?:about|approx|roughly))[^\d=.\n\\$]{{0,30}}?(?=[-$]{{0,2}}\d)", re.I
-)
-_OFFERED = re.compile(
-    r"(?i)(?:(?:,| |\\text\{)or|(?<=\d)\$? and)(?: maybe| perhaps| possibly)? ?\}?[ $]*"
-    r"(?:\\[(\[] ?)?(?:\\boxed\{|\*\*|<answer>|#### )$"
-)
-_OPENERS = re.compile(r"(?:[ $]|\\[(\[]|\\boxed\{|\*\*)*$")
-_CONTINUES = re.compile(
-    rf"\*\*(?:[/^√π]|\\[a-z]| ?[-+×*] ?\d| (?:{'|'.join(SCALES)})\b| (?:to|of the \*\*)(?: \d|$)| \w+ and \d"
-    r"|(?:,| and)? \d[\d.]*$)"
-)
+
+
+def cannot_tell(sentence: str) -> bool:
+    """Return whether a sentence says that the problem cannot be solved."""
+    return _CANNOT_TELL.search(sentence) is not None
+
+
+def gives_up(statement: str) -> bool:
+    """Return whether a statement with no value says that there is none, as "undefined" does."""
+    return _GIVES_UP.search(statement) is not None
+
+
+def breaks_off(last_sentence: str) -> bool:
+    """Return whether the response was cut off in mid-sentence, so that its last number is only a step."""
+    words = last_sentence.split()
+    return len(words) > 2 and (words[-1] in _NEVER_LAST or re.fullmatch(r"[a-z]+,", words[-1]) is not None)
+
+
+def is_denied(before: str, after: str) -> bool:
+    r"""Return whether a mark is denied, as in "Not \boxed{18}" and "\boxed{18} is wrong"."""
+    lead = before[-60:]
+    if is_doubted(lead):
+        return True
+    if _MAY_DENY.search(lead.lower()):
+        words = _OPENERS.sub("", lead)
+        if _DENIES.search(words) and not _ONLY_SEEMS_TO_DENY.search(words):
+            return True
+    return len(after) > 8 and _REFUTES.match(" " + after.lstrip("}$*\\)] ")) is not None
+
+
+def thinks_again(after: str) -> bool:
+    """Return whether the text after an answer has second thoughts, as "Wait, ..." does."""
+    return _SECOND_THOUGHT.search(after) is not None
+
+
+def is_supposed(before: str) -> bool:
+    """Return whether an answer is only supposed, as in "If they cost $3, the answer would be"."""
+    sentence = SENTENCE_END.split(before)[-1].lower()
+    is_conditional = "would be" in sentence and "if " in sentence
+    return is_conditional or "mistake is" in sentence or "check whether" in sentence
 
 
 def options_beside(before: str, after: str) -> Iterator[tuple[str, str]]:
-    """What follows or precedes the answer with an "or", and the text that may hold the answer's own unit."""
-    if len(after) > 4 and (offer := _OFFERS.match(after)):
-        option = SENTENCE_END.split(after[offer.end() :], maxsplit=1)[0].partition(" if ")[0].rstrip(". ")
-        yield (
-            option.removesuffix(")") if option.count(")") > option.count("(") else option,
-            offer["unit"] or "",
-        )
-    if len(after) > 4 and (offer := _OFFERS_LATER.match(after)):
-        yield SENTENCE_END.split(after[offer.end() :], maxsplit=1)[0].rstrip(". )"), after
-    if offer := _OFFERED.search(before[-40:]):
+    """Yield each option that an "or" joins to the answer, with the text that may hold the answer's unit."""
+    if len(after) > 4:
+        offer = _OPTION_FOLLOWS.match(after)
+        if offer:
+            option = _first_sentence(after[offer.end() :]).partition(" if ")[0].rstrip(". ")
+            if option.count(")") > option.count("("):
+                option = option.removesuffix(")")
+            yield option, offer["unit"] or ""
+        offer = _NEXT_NUMBER_IS_AN_OPTION.match(after)
+        if offer:
+            yield _first_sentence(after[offer.end() :]).rstrip(". )"), after
+    lead = before[-40:].lower()
+    offer = _OPTION_CAME_BEFORE.search(before[-40:]) if "or" in lead or " and" in lead else None
+    if offer:
         sentence = SENTENCE_END.split(before[: -len(offer[0])])[-1]
-        yield re.split(r"(?i)\b(?:is|are|be|either|between|get)\b", sentence)[-1], after
+        yield _INTRODUCES_AN_OPTION.split(sentence)[-1], after
 
 
 def offers_another(sentence: str) -> bool:
-    return _OFFERS.match(sentence[:300]) is not None
+    """Return whether a sentence adds an option to the one before it, as "Or maybe 4." does."""
+    return _OPTION_FOLLOWS.match(sentence[:300]) is not None
 
 
 def are_offered_together(between: str) -> bool:
+    """Return whether the text between two values makes them options, or items of one list."""
     if len(between) < 60 and re.search(rf"(?i)\b{MAYBE}\b", between):
         return True
     return re.fullmatch(r"[^\w=+×]*(?:(?!is\b)[A-Za-z]+[^\w=+×]+)?(?:and\W+)?", between) is not None
 
 
-def is_denied(before: str, after: str) -> bool:
-    r""" "Not \boxed{18}", or "\boxed{18} is wrong"."""
-    lead = before[-60:]
-    if is_doubted(lead):
-        return True
-    if re.search("(?i)not|n['’]t|never|than|instead|but|except", lead):
-        words = _OPENERS.sub("", lead)
-        if _DENIED.search(words) and not re.search(r"none other than$|\d but$", words):
-            return True
-    return len(after) > 8 and _REFUTED.match(" " + after.lstrip("}$*\\)] ")) is not None
+def draws_a_conclusion(after: str) -> bool:
+    """Return whether the text after a bold value goes on to another result."""
+    return _CONCLUSION.search(after) is not None
 
 
 def is_part_of_more(before: str, after: str) -> bool:
-    """Whether bold covers only a piece of the answer, as in "**18** million" and "at least **18**"."""
-    if _CONTINUES.match(after) or re.search(r"(?:\S[-+/^√]| -|\d (?:and|to) |\d, \d+, )\*\*$", before[-12:]):
+    """Return whether bold covers only a piece of the answer, as in "**18** million" or "at least **18**"."""
+    if _GOES_ON_AFTER_BOLD.match(after) or _STARTS_BEFORE_BOLD.search(before[-12:]):
         return True
-    words_before, words_after = (
-        re.findall(r"[a-z'’]+|[.,:]", text.lower()) for text in (before[-60:], after[:60])
-    )
-    offers = _OFFERS.match(after) and re.search(r"\d", after[:40])
-    return is_altered([] if words_before[-1:] == ["or"] else words_before, [] if offers else words_after)
-
-
-def is_supposed(before: str) -> bool:
-    """ "If they cost $3, the answer would be", and "a common mistake is to say that the answer is"."""
-    sentence = SENTENCE_END.split(before)[-1].lower()
-    return (
-        ("would be" in sentence and "if " in sentence)
-        or "mistake is" in sentence
-        or "check whether" in sentence
-    )
-
-
-def breaks_off(last_sentences: Sequence[str]) -> bool:
-    """Whether the response was cut off in mid-sentence, so that its last number is only a step."""
-    words = last_sentences[0].split() if len(last_sentences) == 1 else []
-    return len(words) > 2 and (words[-1] in _NEVER_LAST or re.fullmatch(r"[a-z]+,", words[-1]) is not None)
+    words_before = _WORD.findall(before[-60:].lower())
+    words_after = _WORD.findall(after[:60].lower())
+    # An "or" that joins another option does not alter this one.
+    if words_before[-1:] == ["or"]:
+        words_before = []
+    if _OPTION_FOLLOWS.match(after) and re.search(r"\d", after[:40]):
+        words_after = []
+    return is_altered(words_before, words_after)
 
 
 def closing_order(sentences: Sequence[str]) -> list[int]:
-    """From the last to the first, with checks and asides put off until nothing else is left."""
-    is_checking, later = False, set()
-    for index, sentence in enumerate(sentences):
-        is_checking = (is_checking and not _RESUMES.match(sentence)) or bool(
-            index and _CHECKING.match(sentence)
-        )
-        if is_checking or (index and _ASIDE.match(sentence)):
-            later.add(index)
-    return sorted(range(len(sentences)), key=lambda index: (index in later, -index))
+    """Return the sentences' indices from last to first, with checks and asides after all the others."""
+    postponed = set()
+    is_checking = False
+    for index, sentence in enumerate(sentences[1:], start=1):
+        if _CHECK.match(sentence):
+            is_checking = True
+        elif is_checking and _END_OF_A_CHECK.match(sentence):
+            is_checking = False
+        if is_checking or _ASIDE.match(sentence):
+            postponed.add(index)
+    return sorted(range(len(sentences)), key=lambda index: (index in postponed, -index))
+
+
+def _first_sentence(text: str) -> str:
+    return SENTENCE_END.split(text, maxsplit=1)[0]

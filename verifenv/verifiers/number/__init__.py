@@ -4,8 +4,8 @@ import re
 
 from verifenv.core import Result, Task, abstain, accepted, rejected
 from verifenv.verifiers.answers.finder import Statement, final_answers, has_mark
+from verifenv.verifiers.number.notation import Numeral
 from verifenv.verifiers.number.reading import agree, read, starts_with_number
-from verifenv.verifiers.numerals import Numeral
 from verifenv.verifiers.text import unusable_reference
 
 _DECIMAL_COMMA = re.compile(r"\s*-?(?:0,\d+|\d+,(?:\d\d?|\d{4,})|\d{1,3}(?:[.\s]\d{3})+,\d+)\s*")

@@ -7,7 +7,8 @@ from itertools import pairwise
 from verifenv.core import Result, abstain, rejected
 from verifenv.verifiers.answers.assertions import MAYBE, asserted, is_doubted, may_stand_alone, words_between
 from verifenv.verifiers.answers.finder import Statement
-from verifenv.verifiers.numerals import Numeral, numerals, plain_notation, spell_as_digits
+from verifenv.verifiers.number.notation import Numeral, numerals, plain_notation
+from verifenv.verifiers.numerals import spell_as_digits
 
 _MAX_STATEMENT = 2_000  # characters
 _STARTS_WITH_NUMBER = re.compile(r"\s*(?:\w+ ?= *)?[-+(]?\.?\d")
