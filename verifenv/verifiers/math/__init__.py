@@ -1,4 +1,4 @@
-"""The `math` verifier. See docs/math.md."""
+"""The `math` verifier: accept a response whose final answer equals the reference."""
 
 import dataclasses
 import re
@@ -22,25 +22,26 @@ from verifenv.verifiers.math.tree import (
 )
 from verifenv.verifiers.text import unusable_reference
 
-_DIGITS = 6
-_GROUPED = re.compile(r"\d,[1-9]\d\d(?!\d)")
+_DEFAULT_DIGITS = 6
+_THOUSANDS_COMMA = re.compile(r"\d,[1-9]\d\d(?!\d)")
 _DECIMAL_COMMA = re.compile(r"(?<![\d,.(\[])(?<![(\[]-)(?<!\\\{)(\d+),(\d*[1-9])(?!,?\d|\.\d)")
-_TAIL = 500  # characters
+_TAIL_LENGTH = 500  # characters
 _BRACED_SIGN = re.compile(r"([_^])\{(\w)\}")
 
 
-def math(answer: str, task: Task, *, digits: int | None = _DIGITS, form: str | None = None) -> Result:
+def math(answer: str, task: Task, *, digits: int | None = _DEFAULT_DIGITS, form: str | None = None) -> Result:
     """Accept a response whose final answer equals the reference.
 
     Args:
         digits: How many significant digits a rounded decimal needs. None accepts no rounding.
         form: "number", "expanded" or "factored", if the answer must also have that form.
     """
-    return _guarded(answer, task, Comparison(digits), form)
+    return _verify(answer, task, Comparison(digits), form)
 
 
 def one_point(answer: str, task: Task) -> Result:
-    result = _guarded(answer, dataclasses.replace(task, prompt=""), _AtOnePoint(_DIGITS), None)
+    """Accept an answer that equals the reference where every variable is 1. It is weak on purpose."""
+    result = _verify(answer, dataclasses.replace(task, prompt=""), _AtOnePoint(_DEFAULT_DIGITS), None)
     return accepted() if result.verdict == "accepted" else result  # it has shown no equality
 
 
@@ -50,8 +51,9 @@ class _AtOnePoint(Comparison):
         return super()._values(substituted(answer, ones), substituted(reference, ones))
 
 
-def _guarded(answer: str, task: Task, comparison: Comparison, form: str | None) -> Result:
-    if problem := unusable_reference(task):
+def _verify(answer: str, task: Task, comparison: Comparison, form: str | None) -> Result:
+    problem = unusable_reference(task)
+    if problem:
         return problem
     try:
         result = _check(answer, task.reference, comparison, form, grouping=True, question=task.prompt)
@@ -76,9 +78,10 @@ def _check(
     if isinstance(given, Result):
         return given
     result = _with_units(given, reference, comparison)
-    if form and result.verdict == "accepted" and not has_form(form, given.node, reference.node):
-        return rejected("wrong_form")
-    if result.verdict == "accepted" and restates(given.node, reference.node, question, comparison):
+    if result.verdict != "accepted":
+        return result
+    lacks_form = form and not has_form(form, given.node, reference.node)
+    if lacks_form or restates(given.node, reference.node, question, comparison):
         return rejected("wrong_form")
     return result
 
@@ -86,26 +89,28 @@ def _check(
 def _with_other_commas(
     response: str, reference: str, comparison: Comparison, form: str | None
 ) -> Result | None:
-    """Where the other side calls for it, "120,240" is two numbers, and "2,5" is one."""
-    start, end = response[:-_TAIL], response[-_TAIL:]
+    """Try "120,240" as two numbers, and "2,5" as one. Return an acceptance, or else None."""
+    start = response[:-_TAIL_LENGTH]
+    end = response[-_TAIL_LENGTH:]
     readings = []
-    if _GROUPED.search(reference) or _GROUPED.search(end):
+    if _THOUSANDS_COMMA.search(reference) or _THOUSANDS_COMMA.search(end):
         readings.append((response, reference, False))
     if _DECIMAL_COMMA.fullmatch(reference.strip("$ -")):
         readings.append((response, reference.replace(",", "."), True))
     elif _DECIMAL_COMMA.search(end):
         readings.append((start + _DECIMAL_COMMA.sub(r"\1.\2", end), reference, True))
-    results = (
-        _check(given, wanted, comparison, form, grouping=grouping) for given, wanted, grouping in readings
-    )
-    return next((result for result in results if result.verdict == "accepted"), None)
+    for given, wanted, grouping in readings:
+        result = _check(given, wanted, comparison, form, grouping=grouping)
+        if result.verdict == "accepted":
+            return result
+    return None
 
 
 def _with_units(given: Reading, reference: Reading, comparison: Comparison) -> Result:
-    """A unit counts only if both have one."""
+    """Compare two readings. A unit counts only if both have one."""
     if not given.unit or not reference.unit or given.unit == reference.unit:
         return comparison.match(given.node, reference.node)
-    from verifenv.verifiers.quantity.conversion import factor_between  # which itself reads numbers here
+    from verifenv.verifiers.quantity.conversion import factor_between  # few answers need units
 
     factor = factor_between(given.unit, reference.unit)
     if factor is None:
@@ -118,20 +123,24 @@ def _with_units(given: Reading, reference: Reading, comparison: Comparison) -> R
 
 
 def _repeats(response: str, reference: str) -> bool:
-    """Whatever a reference means, the same signs in the same order mean it too."""
-
-    def signs(statement: Statement) -> tuple[Token, ...]:
-        tokens = tokenize(_BRACED_SIGN.sub(r"\1\2", statement.text.rstrip(". $")))
-        return tuple((kind, v.lower() if kind == "word" else v) for kind, v in tokens if kind != "gap")
-
+    """Return whether the final answer is the reference, token for token, whatever that means."""
     if len(reference) > MAX_STATEMENT or _unescaped(reference, "{") != _unescaped(reference, "}"):
         return False
-    if len(wanted := signs(Statement(reference, "marked"))) < 2:
+    wanted = _tokens_of(Statement(reference, "marked"))
+    if len(wanted) < 2:
         return False
-    if len(response) < 2 * len(reference) and signs(Statement(response[:MAX_STATEMENT], "prose")) == wanted:
+    is_short = len(response) < 2 * len(reference)
+    if is_short and _tokens_of(Statement(response[:MAX_STATEMENT], "prose")) == wanted:
         return True
-    found = final_answers(response, signs)
+    found = final_answers(response, _tokens_of)
     return not isinstance(found, Result) and {*found.given, *found.rivals} == {wanted}
+
+
+def _tokens_of(statement: Statement) -> tuple[Token, ...]:
+    """Return a statement's tokens without spacing, and its words in lower case."""
+    text = _BRACED_SIGN.sub(r"\1\2", statement.text.rstrip(". $"))
+    tokens = (token for token in tokenize(text) if token[0] != "gap")
+    return tuple((kind, value.lower() if kind == "word" else value) for kind, value in tokens)
 
 
 def _unescaped(text: str, brace: str) -> int:

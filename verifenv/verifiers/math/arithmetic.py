@@ -43,21 +43,40 @@ class Budget:
     left = _WORK
 
     def spend(self, work: int) -> None:
+        """Count some work, and raise `TooLargeError` if the budget is used up."""
         self.left -= work
         if self.left < 0:
             raise TooLargeError
 
 
 def deepest(bits: int) -> int:
-    """A small term may count only by its square, as in cos(x), so half of the bits that count are usable."""
+    """Return how many bits below a leading digit a term may lie, and still show at this precision.
+
+    A small term may count only by its square, as in cos(x), so half of the bits that count are usable.
+    """
     return bits // 4 - 32
 
 
+def sign_of(value: Value) -> int:
+    """Return -1, 0 or 1, for a real value."""
+    if value == 0:
+        return 0
+    return 1 if value > 0 else -1
+
+
 class Evaluation:
-    """The values of trees at one point. Use it in a `with` block."""
+    """The values of trees at one point. Use it in a `with` block.
+
+    Args:
+        point: The value of each variable.
+        bits: The precision of what is not exact.
+        budget: What the work is charged to.
+    """
 
     def __init__(self, point: Mapping[str, Value], bits: int, budget: Budget) -> None:
-        self.point, self.bits, self.budget = point, bits, budget
+        self.point = point
+        self.bits = bits
+        self.budget = budget
         self.left_the_reals = False
         self._context: Any = None
         self._depth = 0  # how far below a leading digit something has been added or written, in bits
@@ -76,6 +95,7 @@ class Evaluation:
 
     @property
     def mp(self) -> Any:
+        """Return this evaluation's context of mpmath, which is borrowed on first use."""
         if self._context is None:
             try:
                 self._context = _idle_contexts.pop()
@@ -87,10 +107,12 @@ class Evaluation:
         return self._context
 
     def round_the_point(self) -> None:
-        """For irrational formulas, where a point's long fractions would call for needless precision."""
-        self.point = {k: self._rounded(v) if isinstance(v, Fraction) else v for k, v in self.point.items()}
+        """Round the point, whose long fractions would make an irrational formula need more precision."""
+        fractions = {name: value for name, value in self.point.items() if isinstance(value, Fraction)}
+        self.point = {**self.point, **{name: self._rounded(value) for name, value in fractions.items()}}
 
     def value(self, node: Node) -> Value:
+        """Return the value of a tree. Raise `UndefinedError` if it has none here."""
         kind = node[0]
         if kind == "num":
             return node[1]
@@ -120,32 +142,37 @@ class Evaluation:
         raise UndefinedError if kind == "const" else UnreadableError
 
     def equal(self, a: Value, b: Value) -> bool:
+        """Return whether two values differ by no more than rounding noise."""
         if isinstance(a, EXACT) and isinstance(b, EXACT):
             return a == b
         return not self.sum([a, -b])
 
     def sum(self, terms: Sequence[Value]) -> Value:
+        """Add values, and keep track of the digits that cancel."""
         exact: Value = 0
         others = []
         for term in terms:
             if isinstance(term, EXACT):
-                exact = self._kept(exact + term) if exact else term
+                exact = self._within_limits(exact + term) if exact else term
             else:
                 others.append(term)
         if not others:
             return exact
-        others += [self.inexact(exact)] if exact else []
+        if exact:
+            others.append(self.inexact(exact))
         sizes = [self.mp.mag(term) for term in others]
-        self._see(max(sizes) - min(sizes))
+        self._note_depth(max(sizes) - min(sizes))
         total = sum(others[1:], others[0])
-        return self._tidy(self._cancelled(total, max(sizes)))
+        return self._tidy(self._without_noise(total, max(sizes)))
 
     def inexact(self, value: Value) -> Value:
+        """Return the value as a number of mpmath."""
         if isinstance(value, EXACT):
-            self._see(_height(value))
+            self._note_depth(_bit_length(value))
         return self._rounded(value)
 
     def real(self, value: Value) -> Value:
+        """Return the value, or raise `UndefinedError` if it is complex."""
         if not isinstance(value, EXACT) and isinstance(value, self.mp.mpc):
             raise UndefinedError
         return value
@@ -156,23 +183,24 @@ class Evaluation:
             return self.mp.mpf(value.numerator) / value.denominator
         return self.mp.mpf(value) if isinstance(value, int) else value
 
-    def _see(self, depth: int) -> None:
+    def _note_depth(self, depth: int) -> None:
         self._depth = max(self._depth, depth)
 
-    def _lose(self, bits: int) -> None:
-        """What was rounded away does no harm until the digits above it cancel, or an error is magnified."""
+    def _note_loss(self, bits: int) -> None:
+        """Count lost bits. What was rounded away does harm once the digits above it are lost."""
         self._lost += max(0, bits)
         if self._lost > self.bits // 4 and self._depth > deepest(self.bits):
             raise TooFineError(self._depth)
 
     def _magnify(self, bits: int) -> None:
-        self._see(abs(bits))
-        self._lose(bits)
+        self._note_depth(abs(bits))
+        self._note_loss(bits)
 
-    def _cancelled(self, value: Value, size: int) -> Value:
-        """Exactly 0 if all that is left of something of this size is rounding noise."""
-        if not value or (loss := size - self.mp.mag(value)) > self.bits // 2:
-            self._lose(self.bits)
+    def _without_noise(self, value: Value, size: int) -> Value:
+        """Return the value, or exactly 0 if it is only the rounding noise of something `size` bits large."""
+        loss = size - self.mp.mag(value) if value else self.bits
+        if loss > self.bits // 2:
+            self._note_loss(self.bits)
             return 0
         self._magnify(max(0, loss))
         return value
@@ -181,14 +209,15 @@ class Evaluation:
         """Make zero exact, and drop the noise that e^(iπ) leaves in one part."""
         if value and isinstance(value, self.mp.mpc):
             size = self.mp.mag(value)
-            real, imaginary = (part and self._cancelled(part, size) for part in (value.real, value.imag))
+            real, imaginary = (part and self._without_noise(part, size) for part in (value.real, value.imag))
             value = self.mp.mpc(real, imaginary) if imaginary else real
         return value or 0
 
-    def _kept(self, value: Value) -> Value:
-        if (height := _height(value)) > 1_000:
-            self.budget.spend(height**2 // 2_000_000 + 1)  # reducing a fraction takes quadratic time
-            if height > _MAX_EXACT_BITS:
+    def _within_limits(self, value: Value) -> Value:
+        bits = _bit_length(value)
+        if bits > 1_000:
+            self.budget.spend(bits**2 // 2_000_000 + 1)  # reducing a fraction takes quadratic time
+            if bits > _MAX_EXACT_BITS:
                 raise TooLargeError
         return value
 
@@ -196,7 +225,7 @@ class Evaluation:
         exact = other = None
         for factor in factors:
             if isinstance(factor, EXACT):
-                exact = factor if exact is None else self._kept(exact * factor)
+                exact = factor if exact is None else self._within_limits(exact * factor)
             else:
                 other = factor if other is None else other * factor
         if other is None or exact == 0:
@@ -212,17 +241,21 @@ class Evaluation:
         if not base:
             if self.real(exponent) < 0:
                 raise UndefinedError
-            return int(not exponent)
+            return 0 if exponent else 1
         if isinstance(exponent, EXACT):
-            top, bottom = exponent.numerator, exponent.denominator
+            top, bottom = exponent.as_integer_ratio()
             if bottom % 2 and bottom > 1 and not base.imag and base < 0:
                 return (-1) ** (top % 2) * self._power(-base, exponent)  # the cube root of -8 is -2
-            if isinstance(base, EXACT) and (root := _exact_root(base, bottom)) is not None:
-                if abs(root) == 1:
-                    return root ** (top % 2)
-                if _height(root) * abs(top) <= _MAX_EXACT_BITS:
-                    return self._kept(root**top if top >= 0 else Fraction(root) ** top)
-        near_base, near_exponent = self.inexact(base), self._rounded(exponent)
+            root = _exact_root(base, bottom) if isinstance(base, EXACT) else None
+            if root is not None and abs(root) == 1:
+                return root ** (top % 2)
+            if root is not None and _bit_length(root) * abs(top) <= _MAX_EXACT_BITS:
+                return self._within_limits(root**top if top >= 0 else Fraction(root) ** top)
+        return self._inexact_power(base, exponent)
+
+    def _inexact_power(self, base: Value, exponent: Value) -> Value:
+        near_base = self.inexact(base)
+        near_exponent = self._rounded(exponent)
         if exponent and self.mp.mag(near_exponent) + self.mp.mag(near_base).bit_length() > _MAX_EXPONENT_BITS:
             raise TooLargeError
         self._spend_on_series()
@@ -243,7 +276,7 @@ class Evaluation:
         return result
 
     def _unknown_function(self, seed: Value, arguments: Sequence[Value]) -> Value:
-        """Some function with no symmetry, so that f(x + y) is not f(x) + f(y)."""
+        """Evaluate some function with no symmetry, so that f(x + y) is not f(x) + f(y)."""
         mixed = self.sum([seed, *(self._product([part, seed + 7 + i]) for i, part in enumerate(arguments))])
         return self.sum([mixed, self._inverse(self.sum([self._product([mixed, mixed]), 1]))])
 
@@ -251,28 +284,38 @@ class Evaluation:
         first = arguments[0]
         if name == "arccot" and not first:
             return self.mp.pi / 2
-        if (defined := definition(name, ("num", first, 0))) is not None:
+        defined = definition(name, ("num", first, 0))
+        if defined is not None:
             return self.value(defined)
-        if name in ("abs", "re", "im"):
-            return abs(first) if name == "abs" else (first.real if name == "re" else first.imag) or 0
+        if name == "abs":
+            return abs(first)
+        if name in ("re", "im"):
+            part = first.real if name == "re" else first.imag
+            return part or 0
         if name == "sign":
-            return (self.real(first) > 0) - (first < 0)
+            return sign_of(self.real(first))
         if name in ("floor", "ceil"):
             return self._floor(first) if name == "floor" else -self._floor(-first)
         if name in ("max", "min"):
-            for other in arguments[1:]:
-                first = other if (self.real(self.sum([other, -first])) > 0) == (name == "max") else first
-            return first
+            return self._extreme(name, arguments)
         if name in ("factorial", "factorial2", "binomial", "gcd", "lcm"):
             return self._counting(name, arguments)
         return self._transcendental(name, first)
+
+    def _extreme(self, name: str, arguments: Sequence[Value]) -> Value:
+        best = arguments[0]
+        for other in arguments[1:]:
+            is_larger = self.real(self.sum([other, -best])) > 0
+            if is_larger == (name == "max"):
+                best = other
+        return best
 
     def _transcendental(self, name: str, argument: Value) -> Value:
         near = self.inexact(argument)
         if near:
             self._magnify(min(0, self.mp.mag(near)) if name in _LOGARITHMS else self.mp.mag(near))
             if self.mp.mag(near) < -deepest(self.bits) and name not in _LOGARITHMS:
-                self._lose(self.bits)  # mpmath would raise its own precision to match, without limit
+                self._note_loss(self.bits)  # mpmath would raise its own precision to match, without limit
         if name in ("sin", "cos") and abs(near.imag) > 2**20:
             raise TooLargeError
         self._spend_on_series()
@@ -282,7 +325,7 @@ class Evaluation:
         if not self.mp.isfinite(result):
             raise UndefinedError
         is_small_for_small = near and name in ("sin", "arcsin", "arctan")
-        result = self._cancelled(result, min(0, self.mp.mag(near)) if is_small_for_small else 0)
+        result = self._without_noise(result, min(0, self.mp.mag(near)) if is_small_for_small else 0)
         return self._noting_complex(result, argument)
 
     def _floor(self, value: Value) -> int:
@@ -295,22 +338,17 @@ class Evaluation:
     def _counting(self, name: str, arguments: Sequence[Value]) -> Value:
         whole = [self._floor(argument) for argument in arguments]
         is_whole = list(map(self.equal, whole, arguments))
-        n, k = whole[0], whole[-1]
-        if (
-            name == "binomial"
-            and len(whole) == 2
-            and is_whole[1]
-            and (n < 0 or not is_whole[0])
-            and 0 <= k < 99
-        ):
-            return self._product(
-                [*(self.sum([arguments[0], -i]) for i in range(k)), Fraction(1, math.factorial(k))]
-            )
+        n = whole[0]
+        k = whole[-1]
+        has_small_k = name == "binomial" and len(whole) == 2 and is_whole[1] and 0 <= k < 99
+        if has_small_k and (n < 0 or not is_whole[0]):  # the generalised binomial coefficient
+            falling = [self.sum([arguments[0], -i]) for i in range(k)]
+            return self._product([*falling, Fraction(1, math.factorial(k))])
         if not all(is_whole) or (name == "binomial" and (len(whole) != 2 or n < 0)):
             raise OutOfReachError
         if name in ("gcd", "lcm"):
             for other in whole[1:]:
-                n = self._kept(math.gcd(n, other) if name == "gcd" else math.lcm(n, other))
+                n = self._within_limits(math.gcd(n, other) if name == "gcd" else math.lcm(n, other))
             return n
         if n < 0:
             raise UndefinedError
@@ -319,18 +357,18 @@ class Evaluation:
             raise TooLargeError
         self.budget.spend(factors)
         if name == "binomial":
-            return self._kept(math.comb(n, k)) if k >= 0 else 0
-        return self._kept(math.factorial(n) if name == "factorial" else math.prod(range(n, 0, -2)))
+            return self._within_limits(math.comb(n, k)) if k >= 0 else 0
+        return self._within_limits(math.factorial(n) if name == "factorial" else math.prod(range(n, 0, -2)))
 
 
-def _height(value: int | Fraction) -> int:
+def _bit_length(value: int | Fraction) -> int:
     return max(value.numerator.bit_length(), value.denominator.bit_length())
 
 
 def _exact_root(value: int | Fraction, index: int) -> int | Fraction | None:
     if index == 1:
         return value
-    if value < 0 or index > 64 or _height(value) > 1_000:
+    if value < 0 or index > 64 or _bit_length(value) > 1_000:
         return None
     roots = []
     for whole in (value.denominator, value.numerator):

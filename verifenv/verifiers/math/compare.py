@@ -26,12 +26,18 @@ _OTHER_SHAPE = rejected("shape_mismatch")
 
 
 class Comparison(Decider):
+    """The comparisons of one check.
+
+    Args:
+        digits: How many significant digits a rounded decimal needs. None accepts no rounding.
+    """
+
     def __init__(self, digits: int | None) -> None:
         super().__init__()
         self._digits = digits
 
     def one_of(self, nodes: Sequence[Node]) -> Node | None:
-        """The answer that all of them give, in its exact form, or None if they differ."""
+        """Return the answer that all the nodes give, in its exact form, or None if they differ."""
         kept = nodes[0]
         for node in dict.fromkeys(nodes[1:]):
             agrees = self.match(node, kept).verdict == "accepted"
@@ -44,23 +50,7 @@ class Comparison(Decider):
     def settled(self, node: Node) -> Node | None:
         """Reduce a chain such as "x = 2/6 = 1/3 ≈ 0.33" to its result. None if it contradicts itself."""
         if node[0] in ("options", "list"):
-            each = [self.settled(item) for item in children(node)]
-            if len(kept := [item for item in each if item is not None]) < len(each):
-                return None
-            if node[0] == "options":
-                return self.one_of(kept)
-            formula = named(kept[0])[1]
-            if (
-                formula[0] in VALUES
-                and variables(formula)
-                and all(i[:2] == ("rel", ("!=",)) for i in kept[1:])
-            ):
-                return kept[0]  # "x + 1, x ≠ 1" only adds where the formula holds
-            return (
-                "list",
-                node[1],
-                *(p for item in kept for p in (item[2:] if item[0] == "list" else [item])),
-            )
+            return self._settled_items(node)
         if node[0] != "rel" or not {"=", "~"}.issuperset(node[1]):
             return node
         sides = children(node)
@@ -70,11 +60,29 @@ class Comparison(Decider):
             return ("list", "and", *(("rel", ("=",), side, sides[-1]) for side in sides[:-1]))
         # Earlier sides with other letters are the formula that the numbers went into.
         letters = variables(sides[-1])
-        values = [side for side in sides[is_name(sides[0]) :] if variables(side) == letters]
-        value = self.one_of(values[::-1])
-        return ("rel", ("=",), sides[0], value) if value and is_name(sides[0]) else value
+        has_name = is_name(sides[0])
+        steps = sides[1:] if has_name else sides
+        value = self.one_of([side for side in reversed(steps) if variables(side) == letters])
+        return ("rel", ("=",), sides[0], value) if value and has_name else value
+
+    def _settled_items(self, node: Node) -> Node | None:
+        settled = [self.settled(item) for item in children(node)]
+        kept = [item for item in settled if item is not None]
+        if len(kept) < len(settled):
+            return None
+        if node[0] == "options":
+            return self.one_of(kept)
+        formula = named(kept[0])[1]
+        rest_are_exclusions = all(item[:2] == ("rel", ("!=",)) for item in kept[1:])
+        if rest_are_exclusions and formula[0] in VALUES and variables(formula):
+            return kept[0]  # "x + 1, x ≠ 1" only adds where the formula holds
+        flattened: list[Node] = []
+        for item in kept:
+            flattened += children(item) if item[0] == "list" else [item]
+        return ("list", node[1], *flattened)
 
     def match(self, answer: Node, reference: Node) -> Result:
+        """Compare two nodes of any kind."""
         if answer == reference:
             return accepted("exactly_equal")
         self.budget.spend(2)
@@ -82,9 +90,10 @@ class Comparison(Decider):
             return self._values(answer, reference)
         if reference[0] in ("word", "choice"):
             return rejected("text_mismatch")
-        is_region = regions.is_region(answer) or regions.is_region(reference)
-        if is_region and (result := self._regions(answer, reference)):
-            return result
+        if regions.is_region(answer) or regions.is_region(reference):
+            result = self._regions(answer, reference)
+            if result:
+                return result
         if "list" in (answer[0], reference[0]) or answer[0] == reference[0] == "set":
             return self._collections(answer, reference)
         if "rel" in (answer[0], reference[0]):
@@ -94,46 +103,42 @@ class Comparison(Decider):
         return self._arrays(answer, reference)
 
     def _is_rounded(self, decimal: Node, other: Node) -> bool:
-        decimal, other = named(decimal)[1], named(other)[1]
+        decimal = named(decimal)[1]
+        other = named(other)[1]
         return other[0] in VALUES and self.rounds(decimal, other, _DIGITS_OF_A_REPEAT)
 
     def _values(self, answer: Node, reference: Node) -> Result:
         result = self.same(answer, reference)
         if result.verdict != "rejected":
             return result
-        if self._digits and any(
-            self.rounds(a, b, self._digits) for a, b in ((answer, reference), (reference, answer))
-        ):
+        digits = self._digits
+        if digits and (self.rounds(answer, reference, digits) or self.rounds(reference, answer, digits)):
             return accepted("equal_when_rounded")
-        if renamed := conventions.with_the_same_constant(answer, reference):
+        renamed = conventions.with_the_same_constant(answer, reference)
+        if renamed:
             return self.same(renamed, reference)
         # Data sets write 25% as 25 or 0.25, and 30° as 30 or π/6.
-        given, wanted = conventions.unmarked(answer), conventions.unmarked(reference)
+        given = conventions.without_percent_or_degrees(answer)
+        wanted = conventions.without_percent_or_degrees(reference)
         if (given is None) != (wanted is None):
             bare = self._values(given or answer, wanted or reference)
             return bare if bare.verdict == "accepted" else result
         return result
 
     def _regions(self, answer: Node, reference: Node) -> Result | None:
+        """Compare sets of reals. Return None if the reference is not one."""
         if answer[0] == reference[0] == "rel" and len(variables(reference)) > 1 and len(reference) == 4:
             return None
-        names: tuple[set[str], set[str]] = (set(), set())
+        names: set[str] = set()
         try:
-            wanted = regions.as_region(reference, names[1])
+            wanted = regions.as_region(reference, names)
         except regions.NoRegionError:
             return None
-        if len(names[1]) > 1:
+        if len(names) > 1:
             return None
         try:
-            given = regions.as_region(answer, names[0])
-            if len(names[0] | names[1]) > 1:
-                return _OTHER_SHAPE
-            if regions.has_parameters(given) or regions.has_parameters(wanted):
-                result = self._arrays(given, wanted)
-                return abstain("undecided") if "minus" in {given[0]} ^ {wanted[0]} else result
-            result = regions.same_region(given, wanted, self)
-            rounded = self._arrays(given, wanted) if result.reason == "value_mismatch" else result
-            return rounded if rounded.reason == "equal_when_rounded" else result
+            given = regions.as_region(answer, names)
+            return _OTHER_SHAPE if len(names) > 1 else self._same_region(given, wanted)
         except regions.NoRegionError:
             # "2x + 1 > 5" is the question, where "x > 2" is the answer.
             return rejected("wrong_form") if answer[0] == "rel" and len(answer) == 4 else _OTHER_SHAPE
@@ -142,8 +147,19 @@ class Comparison(Decider):
         except TooFineError:
             return abstain("undecided")
 
+    def _same_region(self, given: Node, wanted: Node) -> Result:
+        if regions.has_parameters(given) or regions.has_parameters(wanted):
+            result = self._arrays(given, wanted)
+            only_one_subtracts = (given[0] == "minus") != (wanted[0] == "minus")
+            return abstain("undecided") if only_one_subtracts else result
+        result = regions.same_region(given, wanted, self)
+        rounded = self._arrays(given, wanted) if result.reason == "value_mismatch" else result
+        return rounded if rounded.reason == "equal_when_rounded" else result
+
     def _relations(self, answer: Node, reference: Node) -> Result:
-        (name, value), (wanted_name, wanted) = named(answer), named(reference)
+        """Compare two nodes of which at least one is an equation or an inequality."""
+        name, value = named(answer)
+        wanted_name, wanted = named(reference)
         if answer[0] != "rel":
             return self.match(answer, wanted) if wanted_name else _OTHER_SHAPE
         if reference[0] != "rel":
@@ -152,10 +168,7 @@ class Comparison(Decider):
             is_identity = answer[1] == ("=",) and self.match(*answer[2:]).verdict == "accepted"
             return self.match(answer[3], reference) if is_identity else _OTHER_SHAPE
         if name and wanted_name:
-            if name[0] == wanted_name[0] == "bracket" and sorted(name[2:]) == sorted(wanted_name[2:]):
-                by_name = dict(zip(name[2:], children(value), strict=False))
-                if value[0] == "bracket" and len(value) == len(name):
-                    value = rebuilt(value, [by_name[part] for part in wanted_name[2:]])
+            value = _reordered(value, name, wanted_name)
             if not are_rivals(name, wanted_name):
                 return self.match(value, wanted)
             if not variables(value) | variables(wanted):
@@ -176,17 +189,22 @@ class Comparison(Decider):
         return self._in_order(answer[:1:-1], reference[2:]) if mirrored == reference[1] else _OTHER_SHAPE
 
     def _collections(self, answer: Node, reference: Node) -> Result:
-        for side, other in ((answer, reference), (reference, answer)):
-            if side[0] == "rel" and (value := named(side)[1])[0] == "set" and other[0] == "list":
-                return self.match(*((value, other) if side is answer else (other, value)))
-        given, wanted = items(answer), items(reference)
+        """Compare two nodes of which at least one is a list or a set."""
+        if reference[0] == "list" and _is_named_set(answer):
+            return self.match(named(answer)[1], reference)
+        if answer[0] == "list" and _is_named_set(reference):
+            return self.match(answer, named(reference)[1])
+        given = items(answer)
+        wanted = items(reference)
         if is_ordered(answer, reference):
-            ours, theirs = coordinates(answer, reference), coordinates(reference, answer)
-            if len(ours) == len(theirs):
-                return self._in_order(ours, theirs)
-        elif answer[0] == "list" and (single := self.one_of(given)) is not None:
-            repeats = len(wanted) == len(given) and self.one_of(wanted) is not None
-            if not repeats:
+            point = coordinates(answer, reference)
+            wanted_point = coordinates(reference, answer)
+            if len(point) == len(wanted_point):
+                return self._in_order(point, wanted_point)
+        elif answer[0] == "list":
+            # A list that says one thing several times is that thing, unless the reference repeats it too.
+            single = self.one_of(given)
+            if single is not None and (len(wanted) != len(given) or self.one_of(wanted) is None):
                 return self.match(single, reference)
         if answer[0] == "set" and len(given) > len(wanted):
             given = [a for i, a in enumerate(given) if all(self.one_of([b, a]) is None for b in given[:i])]
@@ -195,7 +213,10 @@ class Comparison(Decider):
         return self._in_any_order(given, wanted)
 
     def _arrays(self, answer: Node, reference: Node) -> Result:
-        kinds, given, wanted = {answer[0], reference[0]}, children(answer), children(reference)
+        """Compare structures, such as tuples, matrices and unions, part by part."""
+        kinds = {answer[0], reference[0]}
+        given = children(answer)
+        wanted = children(reference)
         if "based" in kinds:
             # The digits count, with or without their base. The same value in another base is no conversion.
             digits = [number(node[1]) if node[0] == "based" else node for node in (answer, reference)]
@@ -218,11 +239,7 @@ class Comparison(Decider):
     def _ratios(self, answer: Node, reference: Node) -> Result:
         if answer[0] == reference[0] and (conventions.is_time(answer) or conventions.is_time(reference)):
             return self._in_order(answer[1:], reference[1:])
-        given, wanted = (
-            [quotient(term, node[-1]) for term in node[1:-1]] if node[0] == "ratio" else [node]
-            for node in (answer, reference)
-        )
-        return self._in_order(given, wanted)
+        return self._in_order(_quotients(answer), _quotients(reference))
 
     def _in_order(self, given: Sequence[Node], wanted: Sequence[Node]) -> Result:
         if len(given) != len(wanted):
@@ -230,13 +247,15 @@ class Comparison(Decider):
         return _all(map(self.match, given, wanted))
 
     def _in_any_order(self, given: Sequence[Node], wanted: Sequence[Node]) -> Result:
-        left, results = list(wanted), []
+        unmatched = list(wanted)
+        results = []
         for item in sorted(given, key=lambda item: item not in wanted):
+            candidates = [item] if item in unmatched else unmatched
             tried = []
-            for candidate in [item] if item in left else left:
+            for candidate in candidates:
                 tried.append(self.match(item, candidate))
                 if tried[-1].verdict == "accepted":
-                    left.remove(candidate)
+                    unmatched.remove(candidate)
                     results.append(tried[-1])
                     break
             else:
@@ -245,15 +264,37 @@ class Comparison(Decider):
         return _all(results)
 
 
+def _is_named_set(node: Node) -> bool:
+    return bool(node[0] == "rel" and named(node)[1][0] == "set")
+
+
+def _reordered(value: Node, name: Node, wanted_name: Node) -> Node:
+    """Return the value of "(y, x) = (2, 1)" in the order of a name such as (x, y)."""
+    are_tuples = name[0] == wanted_name[0] == value[0] == "bracket"
+    if not are_tuples or len(value) != len(name) or sorted(name[2:]) != sorted(wanted_name[2:]):
+        return value
+    by_name = dict(zip(children(name), children(value), strict=True))
+    return rebuilt(value, [by_name[part] for part in children(wanted_name)])
+
+
+def _quotients(node: Node) -> list[Node]:
+    """Return a ratio's terms divided by its last one. Any other node is such a quotient already."""
+    if node[0] != "ratio":
+        return [node]
+    return [quotient(term, node[-1]) for term in node[1:-1]]
+
+
 def _all(results: Iterable[Result]) -> Result:
-    """One rejection decides. Otherwise the whole is as certain as its least certain part."""
-    seen = []
+    """Return the first rejection. Without one, the whole is as certain as its least certain part."""
+    undecided = []
+    reasons = []
     for result in results:
         if result.verdict == "rejected":
             return result
-        seen.append(result)
-    undecided = [result for result in seen if result.verdict == "abstain"]
-    weakest = min(
-        (r.reason for r in seen if r not in undecided), key=_WEAKEST_FIRST.index, default="exactly_equal"
-    )
-    return undecided[0] if undecided else accepted(weakest)
+        if result.verdict == "abstain":
+            undecided.append(result)
+        else:
+            reasons.append(result.reason)
+    if undecided:
+        return undecided[0]
+    return accepted(min(reasons, key=_WEAKEST_FIRST.index, default="exactly_equal"))

@@ -7,18 +7,21 @@ from verifenv.verifiers.math.tree import VALUES, Node, children
 
 
 def items(node: Node) -> Sequence[Node]:
+    """Return the items of a list or a set. Anything else is its own only item."""
     return children(node) if node[0] in ("list", "set") else [node]
 
 
 def _labels(node: Node) -> list[Node]:
-    """The names of "x = 1, y = 2", if each item has one of its own."""
-    names = [named(item)[0] for item in items(node)] if node[:2] == ("list", "and") else []
+    """Return the names in "x = 1, y = 2", if each item has one of its own."""
+    if node[:2] != ("list", "and"):
+        return []
+    names = [named(item)[0] for item in items(node)]
     distinct = [name for name in dict.fromkeys(names) if name is not None]
     return distinct if len(distinct) == len(names) else []
 
 
 def is_ordered(answer: Node, reference: Node) -> bool:
-    """Whether one is a list that stands for the other's coordinates."""
+    """Return whether one is a list that stands for the other's coordinates."""
     for listed, other in ((answer, reference), (reference, answer)):
         value = named(other)[1]
         is_point = value[0] == "matrix" or (value[0] == "bracket" and value[1] in ("()", "[]", "⟨⟩"))
@@ -31,11 +34,20 @@ def is_ordered(answer: Node, reference: Node) -> bool:
 
 
 def coordinates(node: Node, other: Node) -> Sequence[Node]:
-    """In the order in which the other side names them, or else x before y. Empty if the names differ."""
-    if not (names := _labels(node)):
+    """Return a point's coordinates in the order in which `other` names them, or else with x before y.
+
+    The result is empty if the two have different names.
+    """
+    names = _labels(node)
+    if not names:
         return children(named(node)[1])
     values = dict(map(named, children(node)))
-    if (heading := named(other)[0]) and heading[0] in ("bracket", "matrix"):
-        return [values[name] for name in children(heading)] if set(names) == set(children(heading)) else []
+    heading = named(other)[0]
+    if heading and heading[0] in ("bracket", "matrix"):
+        if set(names) != set(children(heading)):
+            return []
+        return [values[name] for name in children(heading)]
     is_usual = all(name[0] == "sym" and name[1][0] in "abcdxyz" for name in names)
-    return [values[name] for name in (sorted(names) if is_usual else names)]
+    if is_usual:
+        names.sort()
+    return [values[name] for name in names]

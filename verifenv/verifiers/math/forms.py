@@ -8,12 +8,13 @@ from verifenv.verifiers.math.tree import VALUES, Node, children, variables
 
 
 def has_form(form: str, answer: Node, reference: Node) -> bool:
+    """Return whether each value in the answer has the form "number", "expanded" or "factored"."""
     wanted = _values(reference)
     return all(any(_FORMS[form](value, model) for model in wanted) for value in _values(answer))
 
 
 def _values(node: Node) -> list[Node]:
-    """The items of a list, and what a name is set equal to."""
+    """Return the items of a list, and what a name is set equal to."""
     if node[0] in VALUES:
         return [node]
     parts = children(node)[-1:] if node[0] == "rel" else children(node)
@@ -30,12 +31,15 @@ def _terms(node: Node) -> Sequence[Node]:
 
 def _factors(node: Node) -> list[Node]:
     node = _unsigned(node)
-    return [part for factor in node[1:] for part in _factors(factor)] if node[0] == "mul" else [node]
+    if node[0] != "mul":
+        return [node]
+    return [part for factor in node[1:] for part in _factors(factor)]
 
 
 def _split(term: Node) -> tuple[list[Node], list[tuple[Node, int]]]:
-    """A product's numbers, and its other factors with their powers."""
-    numbers, powers = [], []
+    """Split a product into its numbers, and its other factors with their powers."""
+    numbers = []
+    powers = []
     for factor in _factors(term):
         if factor[0] == "num" or (factor[0] == "inv" and factor[1][0] == "num"):
             numbers.append(factor)
@@ -47,22 +51,26 @@ def _split(term: Node) -> tuple[list[Node], list[tuple[Node, int]]]:
 
 
 def _atoms(node: Node) -> set[Node]:
-    """What a polynomial is in: x, but also √2, sin x or 1/x."""
-    bases = [base for term in _terms(node) for base, _ in _split(term)[1]]
-    return {atom for base in bases for atom in (_atoms(base) if base[0] == "add" else [base])}
+    """Return what a polynomial is a polynomial in: x, but also √2, sin x or 1/x."""
+    atoms = set()
+    for term in _terms(node):
+        for base, _ in _split(term)[1]:
+            atoms |= _atoms(base) if base[0] == "add" else {base}
+    return atoms
 
 
 def _is_number(node: Node, reference: Node) -> bool:
-    """A decimal, or a fraction in lowest terms."""
+    """Return whether it is a decimal, or a fraction in lowest terms."""
     numbers, others = _split(node)
     if len(numbers) == 2 and not others and numbers[0][0] == "num" and numbers[1][0] == "inv":
-        top, bottom = numbers[0][1], numbers[1][1][1]
+        top = numbers[0][1]
+        bottom = numbers[1][1][1]
         return isinstance(top, int) and isinstance(bottom, int) and math.gcd(top, bottom) == 1 < bottom
     return len(numbers) == 1 and not others and numbers[0][0] == "num"
 
 
 def _is_written_out(node: Node, atoms: Set[Node]) -> bool:
-    """A sum of monomials, no two of them alike. Only the reference's atoms count, so x^0 pads nothing."""
+    """Return whether it is a sum of unlike monomials in the `atoms`, so that x^0 pads nothing."""
     monomials = []
     for term in _terms(node):
         numbers, powers = _split(term)
@@ -76,20 +84,21 @@ def _is_written_out(node: Node, atoms: Set[Node]) -> bool:
 
 
 def _is_factored(node: Node, reference: Node) -> bool:
-    """The number that the reference takes out, and as many other factors, each of them written out."""
-    (numbers, powers), (wanted_numbers, wanted_powers) = _split(node), _split(reference)
-    count, wanted_count = (sum(power for _, power in found) for found in (powers, wanted_powers))
-    if not variables(reference):
-        return count + len(numbers) >= wanted_count + len(wanted_numbers) and _atoms(node) <= _atoms(
-            reference
-        )
+    """Return whether it takes out the reference's number, and has as many other factors, all written out."""
+    numbers, powers = _split(node)
+    wanted_numbers, wanted_powers = _split(reference)
+    count = sum(power for _, power in powers)
+    wanted_count = sum(power for _, power in wanted_powers)
     atoms = _atoms(reference)
+    if not variables(reference):
+        return count + len(numbers) >= wanted_count + len(wanted_numbers) and _atoms(node) <= atoms
     takes_out = not wanted_numbers or _product(numbers) == _product(wanted_numbers)
     return takes_out and count >= wanted_count and all(_is_written_out(base, atoms) for base, _ in powers)
 
 
 def _product(numbers: Sequence[Node]) -> Fraction:
-    tops, bottoms = [n[1] for n in numbers if n[0] == "num"], [n[1][1] for n in numbers if n[0] == "inv"]
+    tops = [node[1] for node in numbers if node[0] == "num"]
+    bottoms = [node[1][1] for node in numbers if node[0] == "inv"]
     return Fraction(math.prod(tops)) / (math.prod(bottoms) or 1)
 
 

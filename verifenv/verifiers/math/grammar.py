@@ -25,11 +25,17 @@ OPERAND_STARTS = frozenset("num sym const func root frac binom ( [ { \\{ ⟨ ⌊
 _SUFFIXES = frozenset("!^%°")
 _SET_OPERATORS = ("union", "meet", "minus")
 _SIGNS = {"+": "", "-": "neg", "pm": "pm", "mp": "mp"}
-_FENCES = {"⌊": ("⌋", "floor"), "⌈": ("⌉", "ceil"), "|(": ("|)", "abs"), "|": ("|", "abs")}
+_DELIMITERS = {"⌊": ("⌋", "floor"), "⌈": ("⌉", "ceil"), "|(": ("|)", "abs"), "|": ("|", "abs")}
+_MIXED_NUMBERS = (
+    ("num", "num", "/", "num"),
+    ("num", "frac", "{", "num", "}", "{", "num", "}"),
+    ("num", "frac", "num", "{", "num", "}"),
+)
 _INVERSES = {"sin": "arcsin", "cos": "arccos", "tan": "arctan", "cot": "arccot"}
 
 
 def parse(tokens: Sequence[Token]) -> Node:
+    """Return the tree of a formula. Raise `UnreadableError` unless all the tokens make one."""
     if len(tokens) == 1 and tokens[0][0] == "num":
         return tokens[0][1]  # type: ignore[no-any-return]
     parser = _Parser(tokens)
@@ -39,73 +45,86 @@ def parse(tokens: Sequence[Token]) -> Node:
 
 
 class _Parser:
+    """Has a method for each rule of the grammar, from `items`, which binds loosest, down to `atom`."""
+
     def __init__(self, tokens: Sequence[Token]) -> None:
-        self.kinds = [kind for kind, _ in tokens] + [""] * 8
+        self.kinds = [kind for kind, _ in tokens] + [""] * 8  # so that rules may look past the end
         self.values = [value for _, value in tokens]
-        self.at = self.nesting = 0
+        self.position = self.nesting = 0
         self.in_bars = False
 
     def take(self, kind: str) -> bool:
-        found = self.kinds[self.at] == kind
-        self.at += found
-        return found
+        """Consume the next token if it is of this kind, and return whether it was."""
+        if self.kinds[self.position] != kind:
+            return False
+        self.position += 1
+        return True
 
     def expect(self, *kinds: str) -> str:
-        if (kind := self.kinds[self.at]) not in kinds:
+        """Consume the next token, which must be of one of these kinds, and return its kind."""
+        kind = self.kinds[self.position]
+        if kind not in kinds:
             raise UnreadableError
-        self.at += 1
+        self.position += 1
         return kind
 
     def sees(self, *kinds: str) -> bool:
-        return tuple(self.kinds[self.at : self.at + len(kinds)]) == kinds
+        return tuple(self.kinds[self.position : self.position + len(kinds)]) == kinds
 
     def nested(self, rule: Callable[[], Node], *, in_bars: bool = False) -> Node:
+        """Apply a rule one level deeper. Between bars, another bar closes rather than opens."""
         self.nesting += 1
         if self.nesting > MAX_NESTING:
             raise TooLargeError
-        outer, self.in_bars = self.in_bars, in_bars
+        was_in_bars = self.in_bars
+        self.in_bars = in_bars
         node = rule()
-        self.nesting, self.in_bars = self.nesting - 1, outer
+        self.nesting -= 1
+        self.in_bars = was_in_bars
         return node
 
     def items(self) -> Node:
-        items, joiner = [self.relation()], "and"
-        while self.kinds[self.at] in SEPARATORS:
-            while (kind := self.kinds[self.at]) in SEPARATORS:
-                joiner = "or" if kind == "or" else joiner
-                self.at += 1
+        items = [self.relation()]
+        joiner = "and"
+        while self.kinds[self.position] in SEPARATORS:
+            while self.kinds[self.position] in SEPARATORS:
+                if self.expect(*SEPARATORS) == "or":
+                    joiner = "or"
             items.append(self.relation())
         return items[0] if len(items) == 1 else ("list", joiner, *items)
 
     def relation(self) -> Node:
-        sides, operators = [self.side()], []
-        while self.kinds[self.at] in RELATIONS:
+        sides = [self.side()]
+        operators = []
+        while self.kinds[self.position] in RELATIONS:
             operators.append(self.expect(*RELATIONS))
             sides.append(self.side())
         return ("rel", tuple(operators), *sides) if operators else sides[0]
 
     def side(self) -> Node:
         parts = [self.sum()]
-        if (kind := self.kinds[self.at]) in _SET_OPERATORS or kind == ":":
-            while self.take(kind):
-                parts.append(self.sum())
-            if kind == ":":
-                return ("ratio", *parts)
-            # Plain braces around one value only group it, unless they stand among sets.
-            return (kind, *(("set", p) if p[0] in VALUES and not variables(p) else p for p in parts))
-        return parts[0]
+        kind = self.kinds[self.position]
+        if kind not in _SET_OPERATORS and kind != ":":
+            return parts[0]
+        while self.take(kind):
+            parts.append(self.sum())
+        if kind == ":":
+            return ("ratio", *parts)
+        # Plain braces around one value only group it, unless they stand among sets.
+        sets = [("set", part) if part[0] in VALUES and not variables(part) else part for part in parts]
+        return (kind, *sets)
 
     def sum(self) -> Node:
         terms = [self.signed(self.product)]
-        while self.kinds[self.at] in _SIGNS:
+        while self.kinds[self.position] in _SIGNS:
             terms.append(self.signed(self.product))
         return terms[0] if len(terms) == 1 else shapes.total(terms)
 
     def signed(self, rule: Callable[[], Node]) -> Node:
-        if self.kinds[self.at] not in _SIGNS:
+        if self.kinds[self.position] not in _SIGNS:
             return rule()
         signs = [_SIGNS[self.expect(*_SIGNS)]]
-        if self.kinds[self.at] in _SIGNS:
+        if self.kinds[self.position] in _SIGNS:
             signs.append(_SIGNS[self.expect(*_SIGNS)])
         node = rule()
         for sign in filter(None, signs):
@@ -115,8 +134,9 @@ class _Parser:
     def product(self) -> Node:
         factors = [self.factor()]
         while True:
-            if (kind := self.kinds[self.at]) in ("*", "/"):
-                self.at += 1
+            kind = self.kinds[self.position]
+            if kind in ("*", "/"):
+                self.position += 1
                 factor = self.signed(self.factor)
                 factors.append(factor if kind == "*" else ("inv", factor))
             elif self.sees_factor():
@@ -129,32 +149,31 @@ class _Parser:
         return self.with_sign_after(mixed) if mixed else self.power()
 
     def sees_factor(self) -> bool:
-        kind = self.kinds[self.at]
-        if kind == "num" and self.kinds[self.at - 1] in ("num", "sym"):
+        kind = self.kinds[self.position]
+        if kind == "num" and self.kinds[self.position - 1] in ("num", "sym"):
             # "2 3" and "x2" are no products, but "n 2^n" is.
-            return self.kinds[self.at + 1] == "^"
+            return self.kinds[self.position + 1] == "^"
         return kind in OPERAND_STARTS or (kind == "|" and not self.in_bars)
 
     def mixed_number(self) -> Node | None:
-        if self.kinds[self.at] != "num" or self.kinds[self.at + 1] not in ("num", "frac"):
+        if self.kinds[self.position] != "num" or self.kinds[self.position + 1] not in ("num", "frac"):
             return None
-        if self.sees("num", "num", "/", "num"):
-            places = (0, 1, 3)
-        elif self.sees("num", "frac", "{", "num", "}", "{", "num", "}"):
-            places = (0, 3, 6)
-        elif self.sees("num", "frac", "num", "{", "num", "}"):
-            places = (0, 2, 4)
-        else:
-            return None
-        nodes = [self.values[self.at + place] for place in places]
-        if any(node[0] != "num" or node[2] for node in nodes) or nodes[1][1] >= nodes[2][1]:
-            return None
-        self.at += places[2] + 1 + (places[1] > 1)
-        return number(nodes[0][1] + Fraction(nodes[1][1], nodes[2][1]))
+        for kinds in _MIXED_NUMBERS:
+            if self.sees(*kinds):
+                values = self.values[self.position : self.position + len(kinds)]
+                nodes = [value for value, kind in zip(values, kinds, strict=True) if kind == "num"]
+                if any(node[0] != "num" or node[2] for node in nodes):  # one is not a whole number
+                    return None
+                whole, top, bottom = (node[1] for node in nodes)
+                if top >= bottom:
+                    return None
+                self.position += len(kinds)
+                return number(whole + Fraction(top, bottom))
+        return None
 
     def power(self) -> Node:
         node = self.atom()
-        if self.kinds[self.at] not in _SUFFIXES:
+        if self.kinds[self.position] not in _SUFFIXES:
             return node
         if self.take("!"):
             node = ("call", "factorial2" if self.take("!") else "factorial", node)
@@ -172,20 +191,24 @@ class _Parser:
         return ("pow", node, self.nested(self.exponent)) if self.take("^") else node
 
     def atom(self) -> Node:
-        kinds, at = self.kinds, self.at
-        if (kind := kinds[at]) not in OPERAND_STARTS and kind != "|":
+        start = self.position
+        kind = self.kinds[start]
+        if kind not in OPERAND_STARTS and kind != "|":
             raise UnreadableError
-        is_braced_number = kind == "{" and kinds[at + 1] == "num" and kinds[at + 2] == "}"  # very common
-        self.at += 3 if is_braced_number else 1
-        value: Any = self.values[at + is_braced_number]
-        if is_braced_number or kind in ("num", "const"):
+        if kind == "{" and self.kinds[start + 1] == "num" and self.kinds[start + 2] == "}":  # very common
+            self.position += 3
+            return self.values[start + 1]  # type: ignore[no-any-return]
+        self.position += 1
+        value: Any = self.values[start]
+        if kind in ("num", "const"):
             return value  # type: ignore[no-any-return]
         if kind == "sym":
             return self.symbol(value)
-        if kind in _FENCES:
+        if kind in _DELIMITERS:
+            closing, function = _DELIMITERS[kind]
             inner = self.nested(self.sum, in_bars=kind == "|")
-            self.expect(_FENCES[kind][0])
-            return ("call", _FENCES[kind][1], inner)
+            self.expect(closing)
+            return ("call", function, inner)
         return self.nested(lambda: self.compound(kind, value), in_bars=self.in_bars and kind == "func")
 
     def compound(self, kind: str, value: object) -> Node:
@@ -204,16 +227,16 @@ class _Parser:
         if kind == "begin":
             return self.environment(str(value))
         if kind == "angle":
-            start = self.at
+            start = self.position
             while self.take("sym") or self.take("num"):
                 pass
-            return ("sym", "∠" + "".join(map(str, self.values[start : self.at])))
+            return ("sym", "∠" + "".join(map(str, self.values[start : self.position])))
         return self.group(kind)
 
     def symbol(self, name: str) -> Node:
         if name in ("e", "i"):
             return ("const", name)
-        if self.kinds[self.at] != "(":
+        if self.kinds[self.position] != "(":
             return ("sym", name)
         # n(n + 1) is a product, but f(n + 1), P(A) and d(a, b) are not.
         simple = self.sees("(", "sym", ")") or self.sees("(", "num", ")")
@@ -228,8 +251,9 @@ class _Parser:
         base = self.atom() if name == "log" and self.take("_") else None
         exponent = self.exponent() if self.take("^") else None
         if exponent == ("neg", ONE):
-            name, exponent = _INVERSES.get(name, ""), None
-        if self.kinds[self.at] in ("(", "[", "{", "\\{", "|", "|("):
+            name = _INVERSES.get(name, "")
+            exponent = None
+        if self.kinds[self.position] in ("(", "[", "{", "\\{", "|", "|("):
             argument = self.atom()
         else:
             factors = [self.signed(self.power)]
@@ -240,10 +264,10 @@ class _Parser:
         return node if exponent is None else ("pow", node, exponent)
 
     def continues_argument(self, last: Node) -> bool:
-        """In "sin 2x cos x" and "cos x e^x", the argument ends with the x."""
-        kind = self.kinds[self.at]
+        """Return whether an argument without brackets goes on. In "sin 2x cos x" it ends with "2x"."""
+        kind = self.kinds[self.position]
         if kind in ("sym", "const"):
-            return self.values[self.at] not in ("e", "i")
+            return self.values[self.position] not in ("e", "i")
         return last[0] == "num" and kind != "func"
 
     def group(self, opening: str) -> Node:
@@ -256,9 +280,10 @@ class _Parser:
     def braces(self, closing: str) -> Node:
         if self.take(closing):
             return EMPTY
+        # A set such as {x | x > 0} or {x ∈ ℝ : x > 0} stands for its conditions.
         head = 3 if self.sees("sym", "in", "const") else 1
-        if self.sees("sym") and self.kinds[self.at + head] in ("|", ":") and self.holds_relation():
-            self.at += head + 1
+        if self.sees("sym") and self.kinds[self.position + head] in ("|", ":") and self.holds_relation():
+            self.position += head + 1
             conditions = self.items()
             self.expect(closing)
             return conditions
@@ -273,7 +298,7 @@ class _Parser:
         return inner if closing == "}" else ("set", inner)
 
     def holds_relation(self) -> bool:
-        return not RELATIONS.isdisjoint(self.kinds[self.at + 2 :])
+        return not RELATIONS.isdisjoint(self.kinds[self.position + 2 :])
 
     def environment(self, name: str) -> Node:
         rows: list[list[Node]] = []

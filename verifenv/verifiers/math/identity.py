@@ -15,6 +15,7 @@ from verifenv.verifiers.math.arithmetic import (
     TooFineError,
     UndefinedError,
     deepest,
+    sign_of,
 )
 from verifenv.verifiers.math.points import Point, is_irrational, points
 from verifenv.verifiers.math.tree import (
@@ -35,12 +36,14 @@ T = TypeVar("T")
 
 _DEEPEST_FOR_SYMPY = 50_000  # bits. Beyond that it would only write out a huge number.
 _FEWEST_POINTS = 2
-_NEAR = 16
+_NEAR_ZERO = 16  # points with no larger value are those that an answer must be judged at
 _MAX_QUESTIONS_FOR_SYMPY = 4
 _FLOAT_DIGITS = 15
 
 
 class _Sample(NamedTuple):
+    """The comparison of two expressions at one point."""
+
     equal: bool
     exact: bool
     answer_is_real: bool
@@ -55,6 +58,7 @@ class Decider:
         self._questions = 0
 
     def same(self, answer: Node, reference: Node) -> Result:
+        """Decide whether two expressions are equal."""
         if answer == reference:
             return accepted("exactly_equal")
         if answer[0] == reference[0] == "num":
@@ -77,12 +81,12 @@ class Decider:
         return self._decide(_with_common_logarithms(answer), _with_common_logarithms(reference), names)
 
     def sign(self, a: Node, b: Node) -> int:
-        """Of a - b, for real constants."""
+        """Return the sign of `a - b`, for real constants."""
         value = self.evaluated(lambda at: at.real(at.value(difference(a, b))))
-        return int(value > 0) - int(value < 0)
+        return sign_of(value)
 
     def rounds(self, decimal: Node, other: Node, digits: int) -> bool:
-        """Whether a decimal of at least `digits` digits is the other value, correctly rounded.
+        """Return whether a decimal of at least `digits` digits is the other value, correctly rounded.
 
         A value whose own decimals end soon, such as 2.54, has no rounded form.
         """
@@ -93,7 +97,8 @@ class Decider:
         error = Fraction(1, min(2 * figures, 10**_FLOAT_DIGITS) if figures < 10**17 else 2 * figures)
 
         def is_near(at: Evaluation) -> bool:
-            written, value = at.value(decimal), at.real(at.value(other))
+            written = at.value(decimal)
+            value = at.real(at.value(other))
             if isinstance(value, EXACT) and _ends_soon(Fraction(value)):
                 return False
             return bool(at.sum([abs(at.sum([value, -written])), -abs(written) * error]) <= 0)
@@ -104,7 +109,7 @@ class Decider:
             return False
 
     def evaluated(self, use: Callable[[Evaluation], T], point: Point | None = None) -> T:
-        """Raise the precision until it is enough for what the evaluation meets."""
+        """Return what `use` makes of an evaluation, at the lowest precision that is enough for it."""
         depth = 0
         for bits in PRECISIONS[:2] if point else PRECISIONS:
             if depth <= deepest(bits):
@@ -116,6 +121,7 @@ class Decider:
         raise TooFineError(depth) if depth <= _DEEPEST_FOR_SYMPY else TooLargeError
 
     def ask_sympy(self, question: str, answer: Node, reference: Node) -> Result:
+        """Ask SymPy whether two expressions are "equal", or "equivalent" as equations."""
         self._questions += 1
         if self._questions > _MAX_QUESTIONS_FOR_SYMPY or any(map(_is_huge, walk(answer) + walk(reference))):
             raise TooLargeError
@@ -138,12 +144,15 @@ class Decider:
         return accepted("numerically_equal") if sample.equal else rejected("counter_example")
 
     def _at_points(self, answer: Node, reference: Node, names: set[str]) -> Result:
-        """They must agree wherever the reference is real.
+        """Compare two expressions with variables, which must agree wherever the reference is real.
 
         Where the reference itself has a limited domain, the answer's may be smaller at negative values:
         textbooks write √x √y for √(xy).
         """
-        samples, lacking, too_large, hides = [], False, False, False
+        samples = []
+        lacks_values = False  # where the reference has them
+        too_large = False
+        hides = False
         irrational = is_irrational(answer) or is_irrational(reference)
         for point in points(answer, reference, names):
             try:
@@ -154,18 +163,18 @@ class Decider:
                 self.budget.spend(0)
                 too_large |= isinstance(error, TooLargeError)
                 # An answer must not hide from the points at which it is wrong.
-                is_near = all(-_NEAR < value < _NEAR for value in point.values())
+                is_near = all(-_NEAR_ZERO < value < _NEAR_ZERO for value in point.values())
                 hides |= is_near and self._can_judge(reference, point, irrational)
                 continue
             if sample is not None and not sample.equal and sample.reference_is_real:
                 if sample.answer_is_real or min(point.values()) > 0:
                     return rejected("counter_example")
-                lacking = True
+                lacks_values = True
             samples.append(sample)
-        defined = [sample for sample in samples if sample is not None]
-        if lacking and all(sample is not None and sample.reference_is_real for sample in samples):
+        agreeing = [sample for sample in samples if sample and sample.equal and sample.reference_is_real]
+        if lacks_values and all(sample is not None and sample.reference_is_real for sample in samples):
             return rejected("counter_example")
-        if sum(s.equal and s.reference_is_real for s in defined) >= _FEWEST_POINTS and not hides:
+        if len(agreeing) >= _FEWEST_POINTS and not hides:
             return accepted("numerically_equal")
         if too_large:
             raise TooLargeError
@@ -180,7 +189,7 @@ class Decider:
     def _sample(
         self, answer: Node, reference: Node, point: Point, *, irrational: bool = False
     ) -> _Sample | None:
-        """None where the reference has no value."""
+        """Compare two expressions at one point. Return None where the reference has no value."""
 
         def compare(at: Evaluation) -> _Sample | None:
             if irrational:
@@ -191,7 +200,8 @@ class Decider:
                 if isinstance(error, OutOfReachError) and not point:
                     raise
                 return None
-            reference_is_real, at.left_the_reals = not at.left_the_reals, False
+            reference_is_real = not at.left_the_reals
+            at.left_the_reals = False
             try:
                 given = at.value(answer)
             except OutOfReachError:
@@ -213,7 +223,7 @@ def _with_common_logarithms(node: Node) -> Node:
 
 
 def _is_huge(node: Node) -> bool:
-    """Whether it is a power or a factorial that SymPy would try to write out."""
+    """Return whether it is a power or a factorial that SymPy would try to write out."""
     if (node[0] != "pow" or node[1] == E) and node[:2] != ("call", "factorial"):
         return False
     return any(
@@ -223,7 +233,7 @@ def _is_huge(node: Node) -> bool:
 
 
 def _figures(node: Node) -> int:
-    """The digits of a lone decimal, which may have a sign, a power of ten or a percent sign. Else 0."""
+    """Return the digits of a lone decimal, with any sign, power of ten or percent sign, or else 0."""
     if node[0] in ("neg", "percent", "degrees"):
         return _figures(node[1])
     if node[0] == "mul" and len(node) == 3 and node[2][:2] == ("pow", TEN):
@@ -233,6 +243,7 @@ def _figures(node: Node) -> int:
 
 
 def _ends_soon(value: Fraction) -> bool:
+    """Return whether the value is a decimal with fewer significant digits than a float has."""
     if value.denominator == 1:
         return True
     places = value.denominator.bit_length()

@@ -6,7 +6,7 @@ from verifenv.verifiers.latex import Rewriter
 from verifenv.verifiers.numerals import spell_as_digits
 
 _ORDINALS = "half third fourth fifth sixth seventh eighth ninth tenth".split()
-_PARTS = {word: size for size, word in enumerate(_ORDINALS, 2)} | {"halves": 2, "quarter": 4}
+_DENOMINATORS = {word: size for size, word in enumerate(_ORDINALS, 2)} | {"halves": 2, "quarter": 4}
 _SPACE = r"(?:[\s~$]|\\[,;: ()]|\\q?quad)"
 _UNIT = r"\\(?:text|mathrm)\{[^{}]{1,20}\}(?:\^\{?-?\d\}?)?"
 _NUMBER_SET = r"\$?[a-z](?:, ?[a-z])? ?\\in ?\\mathbb ?\{?[ZRN]\}?(?:\^\{?[+*]\}?)?"
@@ -21,6 +21,11 @@ _COMPOUND_UNIT = (
     rf"(?:\\mu ?)?{_UNIT}(?:{_SPACE}*(?:\\cdot|/){_SPACE}*{_UNIT})+|\\mu ?{_UNIT}"
     rf"|\\frac\{{{_UNIT}\}}\{{{_UNIT}\}}|(?<=\\[, ])\\Omega|\\text\{{ ?\w+/\([^{{}}]*\)\}}"
 )
+
+
+def _as_cell_break(match: re.Match[str]) -> str:
+    return "&" if "&" in match[0] else ""
+
 
 _without_idioms = Rewriter(
     ("divided by", r"(?<=[\d)}$] )divided by\b", "/"),
@@ -47,18 +52,20 @@ _without_idioms = Rewriter(
     (":", r"^(?=[^:{]*(?:[<>]|\\[lg]e))([^:]*):\s*(?:\\left)?[(\[][^,]*,.*", r"\1"),
     ("^{\\", r"\^\{\\(?:text|mathrm|rm)\{? ?(?:st|nd|rd|th)\}?\}", ""),
     ("<", r"^(\W*)<(-?[\d./]+(?:, ?-?[\d./]+)+)>", r"\1⟨\2⟩"),
-    ("&", r",?\s*&\s*\\text\{ ?(?:if|for) ?\}|,(?=\s*(?:&|\\\\))", lambda m: "&" * ("&" in m[0])),
+    ("&", r",?\s*&\s*\\text\{ ?(?:if|for) ?\}|,(?=\s*(?:&|\\\\))", _as_cell_break),
     ("\\right.", r"\\left\\\{\s*(?=\\begin)", ""),
     # It would be cut into pieces.
     ("\\", rf"(?<=[\d}}]){_SPACE}{{0,9}}(?:{_COMPOUND_UNIT})(?=\W*$)", r"\\text{ units}"),
     flags=re.I,
 )
-_FRACTION_IN_WORDS = re.compile(rf"(?:\b(\d+)|\ba)[ -]({'|'.join(_PARTS)})s?\b(?=\W*$| of\b| or\b)", re.I)
+_FRACTION_IN_WORDS = re.compile(
+    rf"(?:\b(\d+)|\ba)[ -]({'|'.join(_DENOMINATORS)})s?\b(?=\W*$| of\b| or\b)", re.I
+)
 _CHOICE_LABEL = re.compile(
     r"^\W*(?:\\[a-z]+\{ ?)?(?:\([A-E]\)|[A-E][.)] )[ :]?\}?(?:\s|\\[ ,;]|\\q?quad)*(?=[-$\d]|\\[a-z])"
     r"|(?<=\d) \([A-E]\)(?=\W*$)"
 )
-_LABEL = re.compile(
+_NAMES_A_VALUE = re.compile(
     r"(?<![\w}])(?:\\(?:lim|int|sum|prod|det|dim|Pr|operatorname|mathbb\{[EP]\}|\|)"
     r"|[PE] ?(?:[(\[]|\\left)|\\frac\{d\}\{d[a-z]\}|[fgh]\^\{?-1\}?"
     r"|(?:\\left)?\( ?(?:[fgh] ?(?:\\circ|\\cdot|[-+/∘]) ?[fgh]|\\frac\{f\}\{g\}))"
@@ -69,6 +76,7 @@ _MAY_HAVE_IDIOMS = re.compile(r"[A-Z:<]|(?<![\\a-z])(?:[a-z]{3}|i\.e)|\\(?!frac|
 
 
 def as_notation(text: str) -> str:
+    """Return `text` with phrases such as "divided by" and "no solutions" written as signs."""
     if not _MAY_HAVE_IDIOMS.search(text):
         return text
     if _HAS_WORDS.search(text):
@@ -79,26 +87,31 @@ def as_notation(text: str) -> str:
 
 
 def _with_digits(text: str) -> str:
-    """Where there are digits, a number in words is part of the prose, unless it is offered with an "or"."""
+    """Write numbers in digits. Beside digits, one in words is prose, unless an "or" offers it."""
     if not re.search(r"\d", text):
         text = spell_as_digits(text)
     elif " or " in text:
         start, _, option = text.rpartition(" or ")
         text = f"{start} or {spell_as_digits(option)}"
-    return _FRACTION_IN_WORDS.sub(lambda match: f"{match[1] or 1}/{_PARTS[match[2].lower()]}", text)
+    return _FRACTION_IN_WORDS.sub(lambda match: f"{match[1] or 1}/{_DENOMINATORS[match[2].lower()]}", text)
 
 
 def _with_a_plain_name(text: str) -> str:
-    """Left of the equals sign, a limit, an integral or a probability only names the value."""
-    label = _LABEL.search(text)
+    """Replace a limit, an integral or a probability left of an equals sign by a plain name."""
+    label = _NAMES_A_VALUE.search(text)
     if not label or not _STARTS_A_FORMULA.search(text[max(0, label.start() - 20) : label.start()]):
         return text
     depth = 0
     for index in range(label.start(), len(text)):
-        depth += (text[index] in "({[") - (text[index] in ")}]")
-        if depth < 0 or text[index] in "$,"[: 2 - bool(depth or text[index - 1] == "\\")]:
+        character = text[index]
+        if character in "({[":
+            depth += 1
+        elif character in ")}]":
+            depth -= 1
+        ends_an_item = character == "," and depth == 0 and text[index - 1] != "\\"
+        if depth < 0 or character == "$" or ends_an_item:
             break
-        if text[index] == "=" and not depth:
+        if character == "=" and depth == 0:
             name = re.sub(r"\W|left|right|operatorname", "", text[label.start() : index])
             return f"{text[: label.start()]} f_{{{name}}}(x) {text[index:]}"
     return text

@@ -15,41 +15,55 @@ Point = dict[str, int | Fraction]
 _SMOOTH = frozenset("sin cos tan cot sec csc sinh cosh tanh coth sech csch".split())
 _COUNTING = frozenset({"factorial", "factorial2", "binomial", "gcd", "lcm"})
 _RATIONAL = _COUNTING | {"abs", "sign", "floor", "ceil", "max", "min"}
-_NEAR, _FAR = (-1, 1, 0), (5, -10, 12, 40)  # powers of two
+# The sizes of points, as powers of two.
+_FIRST_SIZES = (-1, 1)
+_FAR_SIZES = (5, -10, 12, 40)
 # Textbook formulas change course at small whole numbers, so each stretch between two of these gets a point.
-_STOPS = (0.125, 0.25, 0.5, 0.75, *range(1, 16), 16, 24, 36, 54, 81, 122, 183, 275, 412, 618, 1000)
-_WHOLE = 16  # each whole-number variable meets every value up to this, and one large one
+_LANDMARKS = (0.125, 0.25, 0.5, 0.75, *range(1, 16), 16, 24, 36, 54, 81, 122, 183, 275, 412, 618, 1000)
+_MAX_WHOLE = 16  # each whole-number variable meets every value up to this, and one large one
 
 
 def points(a: Node, b: Node, names: set[str]) -> Iterator[Point]:
-    """Seeded by both expressions, so that changing an answer to suit the points moves them."""
+    """Yield values for the variables `names`, at which to compare `a` and `b`.
+
+    They are seeded by both expressions, so that changing an answer to suit the points moves them.
+    """
     rng = random.Random(hashlib.blake2b(repr((a, b)).encode("utf-8", "replace"), digest_size=16).digest())
     parts = [*walk(a), *walk(b)]
     whole = sorted({name for part in parts for name in _whole_variables(part)})
     real = sorted(names.difference(whole))
     counts = {
-        name: cycle(_shuffled([*range(1, _WHOLE + 1), 256 + rng.getrandbits(6)], rng)) for name in whole
+        name: cycle(_shuffled([*range(1, _MAX_WHOLE + 1), 256 + rng.getrandbits(6)], rng)) for name in whole
     }
-    for values in _real_values(real, [part for part in parts if _may_change_course(part)], bool(whole), rng):
+    kinks = [part for part in parts if _may_change_course(part)]
+    for values in _real_values(real, kinks, bool(whole), rng):
         for point in (values, {name: -value for name, value in values.items()}):
             yield {**point, **{name: next(counts[name]) for name in whole}}
 
 
 def _real_values(names: list[str], kinks: list[Node], has_whole: bool, rng: random.Random) -> Iterator[Point]:
-    def sized(power: int) -> Fraction:
-        return Fraction((rng.getrandbits(20) | 2**18 + 1) << max(power, 0), 2 ** (19 - min(power, 0)))
-
-    plan = [(size, "") for size in _NEAR[:2]]  # a size, and the one variable whose sign differs
+    plan = [(size, "") for size in _FIRST_SIZES]  # a size, and the one variable whose sign differs
     if kinks or has_whole:
-        plan += [(_NEAR[2], name) for name in names[:6]] + [(size, "") for size in _FAR]
-        plan += [(_NEAR[2], "")] * (_WHOLE // 2 + 1 - len(plan) if has_whole else 0)
-    for size, odd_one in plan:
-        yield {name: -sized(size) if name == odd_one else sized(size) for name in names}
+        plan += [(0, name) for name in names[:6]]
+        plan += [(size, "") for size in _FAR_SIZES]
+    if has_whole:  # each entry gives two points
+        plan += [(0, "")] * (_MAX_WHOLE // 2 + 1 - len(plan))
+    for size, negated in plan:
+        point: Point = {name: _of_size(size, rng) for name in names}
+        if negated:
+            point[negated] = -point[negated]
+        yield point
     # Without a sum inside it, a root or an absolute value changes course only at 0.
     if names and any(part[0] in ("add", "call") for kink in kinks for part in walk(kink)[1:]):
-        stretches = {name: _shuffled(list(pairwise(_STOPS)), rng) for name in names}
-        for index in range(len(_STOPS) - 1):
+        stretches = {name: _shuffled(list(pairwise(_LANDMARKS)), rng) for name in names}
+        for index in range(len(_LANDMARKS) - 1):
             yield {name: _inside(*stretches[name][index], rng) for name in names}
+
+
+def _of_size(power: int, rng: random.Random) -> Fraction:
+    """Return a random fraction between a half and twice `2**power`."""
+    numerator = rng.getrandbits(20) | (2**18 + 1)
+    return Fraction(numerator << max(power, 0), 2 ** (19 - min(power, 0)))
 
 
 def _inside(low: float, high: float, rng: random.Random) -> Fraction:
@@ -61,6 +75,7 @@ def _shuffled(items: list[T], rng: random.Random) -> list[T]:
 
 
 def is_irrational(node: Node) -> bool:
+    """Return whether a formula may be irrational at a rational point."""
     return any(
         part[0] in ("const", "degrees")
         or (part[0] == "call" and part[1] not in _RATIONAL)
@@ -74,7 +89,7 @@ def _is_whole(node: Node) -> bool:
 
 
 def _whole_variables(node: Node) -> set[str]:
-    """n! and (-1)^n are about whole numbers, and so is ⌊n/2⌋, though ⌊x/2⌋ is not."""
+    """Return the variables that stand for whole numbers, as in n!, (-1)^n and ⌊n/2⌋, but not ⌊x/2⌋."""
     if node[0] == "call" and node[1] in _COUNTING:
         return variables(node)
     if node[0] == "call" and node[1] in ("floor", "ceil"):
@@ -85,7 +100,7 @@ def _whole_variables(node: Node) -> set[str]:
 
 
 def _may_change_course(node: Node) -> bool:
-    """Whether it could match another expression on one stretch only, as |x| and √(x²) match x."""
+    """Return whether it could match another expression on one stretch only, as |x| and √(x²) match x."""
     if node[0] == "call":
         return node[1] not in _SMOOTH and bool(variables(node))
     if node[0] == "pow":

@@ -14,9 +14,11 @@ from verifenv.verifiers.math.tree import Node, UnreadableError, number
 from verifenv.verifiers.numerals import SCALES
 
 _OPERAND_ENDS = frozenset("num sym const ) ] } \\} ⟩ ⌋ ⌉ |) | ! % ° end".split())
+_OPERATORS = ("*", "/", "+", "-")
 _CLOSERS = frozenset({")", "]", "\\}", "}", "&", "row", "end"})
-_BETWEEN = {"plus": "+", "minus": "-", "times": "*", "over": "/", "equals": "=", "union": "union"}
-_AFTER: dict[str, list[Token]] = {
+_INFIX_WORDS = {"plus": "+", "minus": "-", "times": "*", "over": "/", "equals": "=", "union": "union"}
+_PREFIX_WORDS = {"negative": "-", "minus": "-", "positive": "+"}
+_POSTFIX_WORDS: dict[str, list[Token]] = {
     "squared": [("^", "^"), ("num", number(2))],
     "cubed": [("^", "^"), ("num", number(3))],
     "factorial": [("!", "!")],
@@ -24,28 +26,42 @@ _AFTER: dict[str, list[Token]] = {
     **{word: [("°", "°")] for word in ("degrees", "degree", "deg")},
     **{word: [("*", "*"), ("num", number(size))] for word, size in {**SCALES, "dozen": 12}.items()},
 }
-_SKIPPED = frozenset({"approximately", "approx", "about", "roughly", "exactly", "simply", "equivalently"})
+_QUALIFIERS = frozenset({"approximately", "approx", "about", "roughly", "exactly", "simply", "equivalently"})
 _NO_PLAIN_RESULT = frozenset({"or", "maybe", "not", "because", "if", "when"})
 _WHOLE_NUMBER = re.compile(r"[ $]?(\d{1,99})[ $]?\.?")
-_MAY_BE_PROSE = SEPARATORS | {"word", "gap", "row", "&", ":", "=", "~", "!"}
+_JOINERS = SEPARATORS | {":", "=", "~"}
+_MAY_BE_OPERATORS = frozenset({"word", "gap", "row", "sym", "&", "/"})
+_MAY_BE_PROSE = _JOINERS | {"word", "gap", "row", "&", "!"}
 _TIMES_OR_UNION = re.compile(r"\d ?[xX] ?\d|[Uu] ?[(\[\\{]|[Uu] ?\\left")
 
 
 class Reading(NamedTuple):
+    """A formula, with the words after it that may be its unit."""
+
     node: Node
     unit: str = ""
     marks_unit: str = ""  # of an option that is offered beside a mark: the word that follows that mark
 
 
 class _Part(NamedTuple):
+    """One of the formulas in a sentence."""
+
     lead: list[str]  # the words before it, in lower case
     tokens: list[Token]
     unit: list[str]
 
 
 def read(text: str, known: Set[str] | None, *, bare: bool = False, grouping: bool = True) -> Reading | Result:
-    """`known` are the reference's letters, or None for the reference. A `bare` formula must stand alone."""
-    if whole := _WHOLE_NUMBER.fullmatch(text):
+    """Return the formula that a statement asserts, or the `Result` that says why there is none.
+
+    Args:
+        text: The statement.
+        known: The reference's letters, or None if `text` is the reference itself.
+        bare: Whether the formula must stand alone.
+        grouping: Whether commas may group digits.
+    """
+    whole = _WHOLE_NUMBER.fullmatch(text)
+    if whole:
         return Reading(number(int(whole[1])))
     tokens = tokenize(as_notation(text), known, grouping=grouping)
     if tokens and tokens[-1] == ("word", "."):
@@ -59,7 +75,8 @@ def read(text: str, known: Set[str] | None, *, bare: bool = False, grouping: boo
         return rejected("no_answer")
     if bare and (len(parts) > 1 or not may_stand_alone(parts[0].lead, trailing)):
         raise UnreadableError
-    if result := _result_of_working(parts):
+    result = _result_of_working(parts)
+    if result:
         parts = [result]
     relations = {i for i, part in enumerate(parts) if any(kind in RELATIONS for kind, _ in part.tokens)}
     chosen = [parts[index] for index in asserted([*(part.lead for part in parts), trailing], relations)]
@@ -70,86 +87,93 @@ def read(text: str, known: Set[str] | None, *, bare: bool = False, grouping: boo
 
 
 def _result_of_working(parts: Sequence[_Part]) -> _Part | None:
-    """The last calculation in a sentence, though words may cut into it: "9 eggs * $2 = 18"."""
-    sums = [i for i, part in enumerate(parts) if part.lead[-1:] == ["="] or ("=", "=") in part.tokens]
-    if len(parts) == 1 or not sums or any(_NO_PLAIN_RESULT.intersection(part.lead) for part in parts):
+    """Return a sentence's last calculation, which words may cut into, as in "9 eggs * $2 = 18"."""
+    equations = [i for i, part in enumerate(parts) if part.lead[-1:] == ["="] or ("=", "=") in part.tokens]
+    if len(parts) == 1 or not equations or any(_NO_PLAIN_RESULT.intersection(part.lead) for part in parts):
         return None
-    last, later = parts[sums[-1]], parts[sums[-1] + 1 :]
+    last = parts[equations[-1]]
+    later = parts[equations[-1] + 1 :]
     if any(kind == "sym" for kind, _ in last.tokens) or any({"is", "so"} & {*part.lead} for part in later):
         return None
     sign = max((index for index, token in enumerate(last.tokens) if token[0] == "="), default=-1)
-    is_cut = last.tokens[0][0] in ("*", "/", "+", "-") or last.lead == ["of"]
-    if sign < 0 and not any(part.tokens[0][0] in ("*", "/", "+", "-") for part in parts[1:]):
+    is_cut = last.tokens[0][0] in _OPERATORS or last.lead == ["of"]
+    if sign < 0 and not any(part.tokens[0][0] in _OPERATORS for part in parts[1:]):
         return None  # "the area = 5" is a name and its value
     return _Part([], last.tokens[sign + 1 :] if is_cut else last.tokens, last.unit)
 
 
 def _without_asides(tokens: list[Token]) -> list[Token]:
     """Open up brackets that start with a word, as in "18 (dollars)" and "3 (or 4)"."""
+    dropped = ("", "")
     opened: list[int] = []
-    for index, (kind, _) in enumerate(tokens):
+    for end, (kind, _) in enumerate(tokens):
         if kind in ("(", "["):
-            opened.append(index)
+            opened.append(end)
         elif kind in (")", "]") and opened:
-            first, word = tokens[(start := opened.pop()) + 1]
-            if first in ("or", "=", "~") or (first == "word" and word in _SKIPPED):
-                tokens[start], tokens[index] = ("or", "or") if first == "word" else ("", ""), ("", "")
-            elif first == "word":
-                tokens[start] = tokens[index] = ("word", ",")
-    return [token for token in tokens if token[0] and not (token[0] == "word" and token[1] in _SKIPPED)]
+            start = opened.pop()
+            first_kind, first_value = tokens[start + 1]
+            if first_kind in ("or", "=", "~"):
+                tokens[start] = tokens[end] = dropped
+            elif first_kind == "word" and first_value in _QUALIFIERS:
+                tokens[start] = ("or", "or")
+                tokens[end] = dropped
+            elif first_kind == "word":
+                tokens[start] = tokens[end] = ("word", ",")
+    return [(kind, value) for kind, value in tokens if kind and not (kind == "word" and value in _QUALIFIERS)]
 
 
 def _with_operators(tokens: Sequence[Token]) -> list[Token]:
     """Turn words into signs where they stand as signs, and spacing into a comma where it parts two items."""
     result: list[Token] = []
-    tables = 0
+    open_tables = 0
     for index, token in enumerate(tokens):
-        kind, value = token
-        tables += (kind == "begin") - (kind == "end")
-        if kind not in ("word", "gap", "row", "sym", "&", "/") or (tables and kind in ("row", "&")):
+        kind = token[0]
+        if kind == "begin":
+            open_tables += 1
+        elif kind == "end":
+            open_tables -= 1
+        if kind not in _MAY_BE_OPERATORS or (open_tables and kind in ("row", "&")):
             result.append(token)
-            continue
-        last = result[-1][0] if result else ""
-        coming = tokens[index + 1][0] if index + 1 < len(tokens) else ""
-        follows, precedes = last in _OPERAND_ENDS, coming in OPERAND_STARTS or coming == "-"
-        word = value.lower() if kind == "word" else ""
-        if kind in ("gap", "row", "&"):
-            result += [(",", ",")] if follows and precedes else []
-        elif kind == "/":
-            result.append(("word", "per") if coming == "word" else token)
-        elif value in ("x", "X") and last == coming == "num" and (len(result) < 2 or result[-2][0] != "^"):
-            result.append(("*", "*"))
-        elif value in ("U", "u") and last in (")", "]", "\\}", "}") and coming in ("(", "[", "\\{", "{"):
-            result.append(("union", "union"))
-        elif word in _BETWEEN and follows and precedes:
-            result.append((_BETWEEN[word], word))
-        elif word in ("negative", "minus", "positive") and precedes and not follows:
-            result.append(("+" if word == "positive" else "-", word))
         else:
-            result += _AFTER[word] if word in _AFTER and follows else [token]
+            next_kind = tokens[index + 1][0] if index + 1 < len(tokens) else ""
+            result += _as_operator(token, result, next_kind)
     return result
 
 
+def _as_operator(token: Token, earlier: Sequence[Token], next_kind: str) -> list[Token]:
+    """Return what a token stands for, between the `earlier` ones and one of `next_kind`."""
+    kind, value = token
+    last_kind = earlier[-1][0] if earlier else ""
+    follows_operand = last_kind in _OPERAND_ENDS
+    precedes_operand = next_kind in OPERAND_STARTS or next_kind == "-"
+    if kind in ("gap", "row", "&"):
+        return [(",", ",")] if follows_operand and precedes_operand else []
+    if kind == "/":
+        return [("word", "per") if next_kind == "word" else token]
+    if (
+        value in ("x", "X")
+        and last_kind == next_kind == "num"
+        and (len(earlier) < 2 or earlier[-2][0] != "^")
+    ):
+        return [("*", "*")]
+    if value in ("U", "u") and last_kind in (")", "]", "\\}", "}") and next_kind in ("(", "[", "\\{", "{"):
+        return [("union", "union")]
+    word = value.lower() if kind == "word" else ""
+    if word in _INFIX_WORDS and follows_operand and precedes_operand:
+        return [(_INFIX_WORDS[word], word)]
+    if word in _PREFIX_WORDS and precedes_operand and not follows_operand:
+        return [(_PREFIX_WORDS[word], word)]
+    return _POSTFIX_WORDS[word] if word in _POSTFIX_WORDS and follows_operand else [token]
+
+
 def _parts(tokens: Sequence[Token]) -> tuple[list[_Part], list[str]]:
-    """The formulas between the words, and the words after the last one."""
+    """Return the formulas between the words, and the words after the last one."""
     parts: list[_Part] = []
     words: list[str] = []
-    in_formula = [False] * (len(tokens) + 1)
-    for index in reversed(range(len(tokens))):
-        kind = tokens[index][0]
-        joins = kind in SEPARATORS or kind in (":", "=", "~")
-        in_formula[index] = kind != "word" and (not joins or in_formula[index + 1])
-    for token, belongs in zip(tokens, in_formula, strict=False):
+    for token, is_notation in zip(tokens, _which_are_notation(tokens), strict=True):
         kind = token[0]
-        # A unit does not end a list: "2 cm, 3 cm".
-        goes_on = (
-            bool(parts)
-            and parts[-1].tokens[-1][0] in _OPERAND_ENDS
-            and (kind in SEPARATORS or kind in _CLOSERS or kind == "~")
-            and _unit(words) == words
-        )
-        starts = not parts or (bool(words) and not goes_on)
-        if not belongs or (starts and (kind in SEPARATORS or kind in (":", "=", "~", "!"))):
+        starts = not parts or (bool(words) and not _continues(parts[-1], words, kind))
+        if not is_notation or (starts and (kind in _JOINERS or kind == "!")):
             words.append(str(token[1]))
             continue
         if words and parts and not parts[-1].unit:
@@ -163,8 +187,25 @@ def _parts(tokens: Sequence[Token]) -> tuple[list[_Part], list[str]]:
     return parts, [word.lower() for word in words]
 
 
+def _which_are_notation(tokens: Sequence[Token]) -> list[bool]:
+    """Return for each token whether it belongs to a formula. A comma before a word is part of the prose."""
+    flags = []
+    is_notation = False
+    for kind, _ in reversed(tokens):
+        if kind not in _JOINERS:
+            is_notation = kind != "word"
+        flags.append(is_notation)
+    return flags[::-1]
+
+
+def _continues(part: _Part, words: list[str], kind: str) -> bool:
+    """Return whether a formula goes on after some words. A unit does not end the list "2 cm, 3 cm"."""
+    may_follow_a_unit = kind in SEPARATORS or kind in _CLOSERS or kind == "~"
+    return may_follow_a_unit and part.tokens[-1][0] in _OPERAND_ENDS and _unit(words) == words
+
+
 def _unit(words: Sequence[str]) -> list[str]:
-    """The first few, up to one that goes on with the sentence. "in" is inches if it comes last."""
+    """Return the first few words, up to one that goes on with the sentence. A last "in" is inches."""
     unit: list[str] = []
     for index, word in enumerate(words[:4]):
         is_last = words[index + 1 : index + 2] in ([], ["."])

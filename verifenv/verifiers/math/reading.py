@@ -13,21 +13,22 @@ from verifenv.verifiers.math.relations import named
 from verifenv.verifiers.math.tokens import MAX_FORMULA
 from verifenv.verifiers.math.tree import E, Node, TooLargeError, UnreadableError, walk
 
-_IN_OWN_WORDS = re.compile(r"(?i)no (?:real )?(?:solution|root)|empty set|(?:all|any) real")
+_SET_IN_WORDS = re.compile(r"(?i)no (?:real )?(?:solution|root)|empty set|(?:all|any) real")
 _IS_MISSING = re.compile(
     r"(?i) ?(?:n/a|nan|null|todo|tbd|unknown|see [a-z ]+|proof omitted|#[a-z/]+0?[!?]?|.*=\s*\$?)\.? ?"
 )
 _TWO_WORDS = re.compile(r"[a-z]{2} ")
 _RESTATED = re.compile(r"(.*[\d%°}a-z])(?:\\ | )+\(([^()]{1,60})\)\W*", re.S)
-_FIRST_WORD = re.compile(r"(?:[\s$*}]|\\[\]),; ]|\\text\{)*(\\?%|[A-Za-z]{2,})")
+_UNIT_AFTER_A_MARK = re.compile(r"(?:[\s$*}]|\\[\]),; ]|\\text\{)*(\\?%|[A-Za-z]{2,})")
 
 
 def read_reference(text: str, comparison: Comparison, *, grouping: bool = True) -> Reading | None:
-    """The formula itself, or the last mark in a worked solution. None if it is unreadable."""
+    """Read a reference, or the last mark in a worked solution. Return None if it is unreadable."""
     text = marked_answer(text) or text
     if len(text) > MAX_FORMULA or _IS_MISSING.fullmatch(text):
         return None
-    if (worded := words.read_reference(text)) and not _IN_OWN_WORDS.search(text):
+    worded = words.read_reference(text)
+    if worded and not _SET_IN_WORDS.search(text):
         return worded
     try:
         reading = prose.read(text, None, bare=True, grouping=grouping)
@@ -42,7 +43,7 @@ def read_reference(text: str, comparison: Comparison, *, grouping: bool = True) 
 def read_response(
     response: str, reference: Node, comparison: Comparison, *, grouping: bool = True
 ) -> Reading | Result:
-    """Only the reference's kind and letters guide the reading, never its values."""
+    """Read a response's final answer. The reference's kind and letters guide this, but never its values."""
     found = final_answers(response, _Reader(response, reference, comparison, grouping))
     if isinstance(found, Result):
         return found
@@ -58,28 +59,34 @@ def read_response(
 
 
 class _Reader:
+    """Reads one statement for the finder, as the kind of answer that the reference is."""
+
     def __init__(self, response: str, reference: Node, comparison: Comparison, grouping: bool) -> None:
-        self.response, self.reference, self.comparison = response, reference, comparison
+        self.response = response
+        self.reference = reference
+        self.comparison = comparison
         self.grouping = grouping
         parts = walk(reference)
         self.known = {part[1] for part in parts if part[0] in ("sym", "apply") or part == E}
         self.has_factorial = any(part[:2] == ("call", "factorial") for part in parts)
 
     def __call__(self, statement: Statement) -> Reading | Result:
-        text, is_bare = statement.text, statement.kind == "bare"
+        text = statement.text
+        is_bare = statement.kind == "bare"
         if self.reference[0] == "choice":
             return words.read_choice(text, bare=is_bare)
         if self.reference[0] == "word":
             return words.read_words(text, self.reference[1], bare=is_bare)
         in_a_sentence = statement.kind == "prose" and (text != self.response or _TWO_WORDS.search(text))
         if in_a_sentence and not self.has_factorial:
-            text = text.rstrip().rstrip("!")  # "It is 5!" is glad, not 120
+            text = text.rstrip().rstrip("!")  # "It is 5!" is an exclamation, not 120
         reading = self._restated(text) or self._formula(text, is_bare)
         if not is_bare or isinstance(reading, Result):
             return reading
         if reading.node[:2] == ("rel", ("=",)) and not named(reading.node)[0]:
             return rejected("no_answer")  # in "3x = 9, or \\boxed{x = 3}" it is a step
-        return reading._replace(marks_unit=unit[1] if (unit := _FIRST_WORD.match(statement.after)) else "")
+        unit = _UNIT_AFTER_A_MARK.match(statement.after)
+        return reading._replace(marks_unit=unit[1] if unit else "")
 
     def _formula(self, text: str, is_bare: bool) -> Reading | Result:
         try:
@@ -94,8 +101,9 @@ class _Reader:
         return Reading(node, reading.unit) if node else rejected("multiple_answers")
 
     def _restated(self, text: str) -> Reading | None:
-        """ "1/2 (50%)" says it twice, and is no product."""
-        if " (" not in text or not (match := _RESTATED.fullmatch(text)):
+        """Read a value that is said again in brackets. "1/2 (50%)" is no product."""
+        match = _RESTATED.fullmatch(text) if " (" in text else None
+        if match is None:
             return None
         outer, inner = (self._formula(part, is_bare=False) for part in match.groups())
         if isinstance(outer, Result) or isinstance(inner, Result):
@@ -104,7 +112,7 @@ class _Reader:
 
 
 def _converts(rival: Reading, answer: Reading) -> bool:
-    """As in "\\boxed{2} hours, or 120 minutes"."""
+    """Return whether a rival is the answer in another unit, as in "\\boxed{2} hours, or 120 minutes"."""
     unit = answer.unit or rival.marks_unit
     return unit.endswith("%") or bool(unit and rival.unit and unit.split()[0] != rival.unit.split()[0])
 
@@ -114,7 +122,7 @@ def _has_several_parts(reference: Node) -> bool:
 
 
 def _as_one_list(nodes: Sequence[Node], reference: Node, comparison: Comparison) -> Node | None:
-    """Each solution may have a box or a line of its own, where the reference has several."""
+    """Join solutions that each have a box or a line of their own, where the reference has several."""
     wholes = [node for node in nodes if node[0] in ("list", "set")]
     if any(named(node)[0] for node in nodes):
         wholes += [node for node in nodes if node[0] == "bracket"]  # x = 3, y = 4, and so (3, 4)

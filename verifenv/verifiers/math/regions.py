@@ -10,7 +10,7 @@ from verifenv.verifiers.math.tree import INFINITY, REALS, VALUES, Node, children
 
 INEQUALITIES = frozenset({"<", "<=", ">", ">=", "!="})
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "!=": "!=", "=": "="}
-_BELOW = ("neg", INFINITY)
+_MINUS_INFINITY = ("neg", INFINITY)
 
 
 class NoRegionError(Exception):
@@ -18,7 +18,7 @@ class NoRegionError(Exception):
 
 
 def is_region(node: Node) -> bool:
-    """Whether it can be nothing else. (1, 2) might be a point."""
+    """Return whether the node can only be a set of reals. (1, 2) might be a point."""
     if node[0] == "list":
         return any(map(is_region, children(node)))
     if node[0] == "rel":
@@ -27,8 +27,9 @@ def is_region(node: Node) -> bool:
 
 
 def as_region(node: Node, names: set[str]) -> Node:
-    """In terms of intervals and sets alone. The variable that an inequality is about is added to `names`."""
-    kind, parts = node[0], children(node)
+    """Rewrite a node with intervals and sets alone, and add the variables of inequalities to `names`."""
+    kind = node[0]
+    parts = children(node)
     if kind == "bracket" and len(parts) == 2 and node[1] != "⟨⟩" and all(p[0] in VALUES for p in parts):
         return node
     if kind == "set" and all(part[0] in VALUES for part in parts):
@@ -48,27 +49,36 @@ def as_region(node: Node, names: set[str]) -> Node:
 
 
 def _solutions(operators: Sequence[str], sides: Sequence[Node], names: set[str]) -> Node:
+    """Return the set that a relation such as "x > 2" or "1 < x <= 3" describes."""
     if len(sides) == 2 and not _is_name(sides[0]) and operators[0] in MIRRORED:
-        operators, sides = [MIRRORED[operators[0]]], sides[::-1]
+        operators = [MIRRORED[operators[0]]]
+        sides = sides[::-1]
     if operators[0] in (">", ">=") and len(sides) == 3:
-        operators, sides = [MIRRORED.get(operator, "") for operator in reversed(operators)], sides[::-1]
-    subject = sides[len(sides) - 2]
+        operators = [MIRRORED.get(operator, "") for operator in reversed(operators)]
+        sides = sides[::-1]
+    subject = sides[-2]
     if len(sides) > 3 or not _is_name(subject) or (operators[0] != "in" and sides[-1][0] not in VALUES):
         raise NoRegionError
     names.add(subject[1] if subject[0] == "sym" else "y")
-    ends = ["[]" if "=" in operator else "()" for operator in operators]
-    if len(sides) == 3:
-        if not {"<", "<="}.issuperset(operators) or sides[0][0] not in VALUES:
-            raise NoRegionError
-        return ("bracket", ends[0][0] + ends[1][1], sides[0], sides[2])
-    operator, bound = operators[0], sides[1]
+    if len(sides) == 2:
+        return _bounded_by(operators[0], sides[1], names)
+    if not {"<", "<="}.issuperset(operators) or sides[0][0] not in VALUES:
+        raise NoRegionError
+    opening = "[" if operators[0] == "<=" else "("
+    closing = "]" if operators[1] == "<=" else ")"
+    return ("bracket", opening + closing, sides[0], sides[2])
+
+
+def _bounded_by(operator: str, bound: Node, names: set[str]) -> Node:
     if operator == "in":
         return as_region(bound, names)
-    if operator in ("=", "!=", "~"):
-        return ("minus", REALS, ("set", bound)) if operator == "!=" else ("set", bound)
-    if operator[0] == "<":
-        return ("bracket", "(" + ends[0][1], _BELOW, bound)
-    return ("bracket", ends[0][0] + ")", bound, INFINITY)
+    if operator in ("=", "~"):
+        return ("set", bound)
+    if operator == "!=":
+        return ("minus", REALS, ("set", bound))
+    if operator in ("<", "<="):
+        return ("bracket", "(]" if operator == "<=" else "()", _MINUS_INFINITY, bound)
+    return ("bracket", "[)" if operator == ">=" else "()", bound, INFINITY)
 
 
 def _is_name(node: Node) -> bool:
@@ -76,51 +86,64 @@ def _is_name(node: Node) -> bool:
 
 
 def same_region(answer: Node, reference: Node, decider: Decider) -> Result:
-    """Sort all the ends, and see whether each end, and each stretch between two, is in both or in neither."""
-    line = _Line([*_ends(answer), *_ends(reference)], decider)
-    given, wanted = line.members(answer), line.members(reference)
+    """Compare two regions: each end, and each stretch between two ends, must be in both or in neither."""
+    line = _NumberLine([*_ends(answer), *_ends(reference)], decider)
+    given = line.members(answer)
+    wanted = line.members(reference)
     if answer[0] in ("all", "any") and line.has_idle_piece(answer):
         return rejected("multiple_answers")  # "x > 2 or x > 3" is two guesses, not one set
     return accepted("exactly_equal") if given == wanted else rejected("value_mismatch")
 
 
 def has_parameters(region: Node) -> bool:
+    """Return whether one of the region's ends holds a variable."""
     return any(variables(end) for end in _ends(region))
 
 
 def _ends(region: Node) -> list[Node]:
     if region[0] in ("bracket", "set"):
-        return [end for end in children(region) if end not in (INFINITY, _BELOW)]
+        return [end for end in children(region) if end not in (INFINITY, _MINUS_INFINITY)]
     return [end for part in children(region) for end in _ends(part)]
 
 
-class _Line:
-    """Bit 2i + 1 of a region's mask is the i-th end, and bit 2i the stretch below it."""
+class _NumberLine:
+    """Writes regions as masks: bit 2i + 1 is the i-th lowest end, and bit 2i the stretch below it."""
 
     def __init__(self, ends: Sequence[Node], decider: Decider) -> None:
         ordered = sorted(dict.fromkeys(ends), key=cmp_to_key(decider.sign))
         bit = -1
-        self._bit: dict[Node, int] = {_BELOW: bit}
+        self._bit: dict[Node, int] = {_MINUS_INFINITY: bit}
         for index, end in enumerate(ordered):
-            bit += 2 if not index or decider.sign(end, ordered[index - 1]) else 0
+            if index == 0 or decider.sign(end, ordered[index - 1]):
+                bit += 2
             self._bit[end] = bit
         self._bit[INFINITY] = bit + 2
 
     def members(self, region: Node) -> int:
-        kind, parts = region[0], children(region)
+        """Return the mask of the ends and stretches that the region holds."""
+        kind = region[0]
+        parts = children(region)
         if kind == "set":
-            if INFINITY in parts or _BELOW in parts:
+            if INFINITY in parts or _MINUS_INFINITY in parts:
                 raise NoRegionError
             return reduce(or_, (1 << self._bit[part] for part in parts), 0)
         if kind == "bracket":
-            low = self._bit[parts[0]] + (region[1][0] == "(" or parts[0] == _BELOW)
-            high = self._bit[parts[1]] - (region[1][1] == ")" or parts[1] == INFINITY)
-            if low > high:
-                raise NoRegionError
-            return (1 << high + 1) - (1 << low)
+            return self._interval(*region[1:])
         return _combined(kind, [self.members(part) for part in parts])
 
+    def _interval(self, brackets: str, start: Node, end: Node) -> int:
+        low = self._bit[start]
+        high = self._bit[end]
+        if brackets[0] == "(" or start == _MINUS_INFINITY:
+            low += 1
+        if brackets[1] == ")" or end == INFINITY:
+            high -= 1
+        if low > high:
+            raise NoRegionError
+        return (1 << (high + 1)) - (1 << low)
+
     def has_idle_piece(self, region: Node) -> bool:
+        """Return whether the region's pieces overlap, or one of its conditions adds nothing."""
         masks = list(dict.fromkeys(self.members(part) for part in children(region)))
         everything = self.members(REALS)
         masks = [mask for mask in masks if mask != everything or region[0] == "any"]  # "x ∈ ℝ, x ≠ 1"

@@ -16,41 +16,54 @@ from verifenv.verifiers.math.tree import (
 
 
 def named(node: Node) -> tuple[Node | None, Node]:
-    """Part "x = 3" or "f(n) = n^2" into its name and its value. Anything else has no name."""
-    if node[0] == "rel" and node[1] in (("=",), ("in",), ("~",)):
-        for name, value in (node[2:], node[:1:-1]):
-            is_label = is_name(name) or (value[0] in ("matrix", "set") and _is_in_capitals(name))
-            if is_label and (name[0] != "sym" or name[1] not in variables(value)):
-                return (name, value) if name is node[2] or name[0] == "sym" else (None, node)
+    """Split "x = 3" or "f(n) = n^2" into its name and its value. Anything else has no name."""
+    if node[0] != "rel" or node[1] not in (("=",), ("in",), ("~",)):
+        return None, node
+    left, right = node[2:]
+    if _names(left, right):
+        return left, right
+    if right[0] == "sym" and _names(right, left):
+        return right, left
     return None, node
 
 
+def _names(name: Node, value: Node) -> bool:
+    """Return whether `name` is a name for `value`, and not a side of an equation to solve."""
+    is_label = is_name(name) or (value[0] in ("matrix", "set") and _is_in_capitals(name))
+    return is_label and (name[0] != "sym" or name[1] not in variables(value))
+
+
 def is_asked_for(node: Node) -> bool:
-    """Whether "m + n = 18" names what a contest asks for. With an x, a y or a 0, it is a curve."""
+    """Return whether "m + n = 18" names what a contest asks for. With an x, a y or a 0, it is a curve."""
     letters = variables(node[2]) if node[1] == ("=",) else set()
     return len(letters) > 1 and letters.isdisjoint("xyz") and node[3] != ZERO and not variables(node[3])
 
 
 def are_rivals(name: Node, other: Node) -> bool:
-    """x = 3 is not y = 3, and f(2) = 3 is not f(5) = 3. But y = 2x is f(x) = 2x, and x_1 = 3 is x = 3."""
-    if name == other or {name[0], other[0]} & {"bracket", "matrix"}:
+    """Return whether two names stand for different things.
+
+    x = 3 is not y = 3, and f(2) = 3 is not f(5) = 3. But y = 2x is f(x) = 2x, and x_1 = 3 is x = 3.
+    """
+    kinds = {name[0], other[0]}
+    if name == other or kinds & {"bracket", "matrix"}:
         return False
-    if name[0] != other[0]:
-        return "call" in (name[0], other[0]) and "sym" in (name[0], other[0])
-    if name[0] == "sym":
-        return all(a[1] != b[1].partition("_")[0] for a, b in ((name, other), (other, name)))
-    if name[0] == "apply":
-        marks = [
-            (f[1].count("'"), f[1].startswith("f_f1")) for f in (name, other)
-        ]  # f', and f^-1 as `idioms` has it
-        differs = marks[0] != marks[1]
-        return differs or (name[2:] != other[2:] and name[2][0] == other[2][0] == "num")
-    return bool(name[0] == "call")
+    if kinds == {"sym"}:
+        return name[1] != other[1].partition("_")[0] and other[1] != name[1].partition("_")[0]
+    if kinds == {"apply"}:
+        at_other_numbers = name[2:] != other[2:] and name[2][0] == other[2][0] == "num"
+        return at_other_numbers or _derived_how(name[1]) != _derived_how(other[1])
+    return kinds in ({"call"}, {"call", "sym"})
+
+
+def _derived_how(function: str) -> tuple[int, bool]:
+    """Return a function's number of primes, and whether it is f^-1, which `idioms` names f_f1."""
+    return function.count("'"), function.startswith("f_f1")
 
 
 def is_name(node: Node) -> bool:
-    """x, f(x), (x, y), AB, |AB|, sin A, A^-1 or dy/dx."""
-    kind, parts = node[0], children(node)
+    """Return whether a node can name a value, as x, f(x), (x, y), |AB|, sin A, A^-1 and dy/dx can."""
+    kind = node[0]
+    parts = children(node)
     if kind in ("bracket", "matrix"):
         return all(part[0] in ("sym", "apply") for part in parts)
     if kind == "call":
@@ -66,15 +79,16 @@ def is_name(node: Node) -> bool:
 
 
 def _is_in_capitals(node: Node) -> bool:
-    """A + B, or A ∩ B: an operation on matrices or sets that were given names."""
+    """Return whether it may be an operation on named matrices or sets, such as A + B or A ∩ B."""
     return any(name[0].isupper() for name in variables(node))
 
 
 def same_relation(answer: Node, reference: Node, decider: Decider) -> Result:
-    """Two sides and one sign each. Terms may move, and both sides may be scaled."""
+    """Compare two relations of two sides each. Terms may move, and both sides may be scaled."""
     if any(len(node) != 4 or not VALUES.issuperset(s[0] for s in node[2:]) for node in (answer, reference)):
         return rejected("shape_mismatch")
-    (sign, given), (wanted_sign, wanted) = _against_zero(answer), _against_zero(reference)
+    sign, given = _against_zero(answer)
+    wanted_sign, wanted = _against_zero(reference)
     if sign != wanted_sign:
         return rejected("shape_mismatch" if "=" in (sign, wanted_sign) else "value_mismatch")
     if decider.same(ZERO, wanted).verdict == "accepted":  # an identity, whose two sides are the point of it
@@ -86,15 +100,9 @@ def same_relation(answer: Node, reference: Node, decider: Decider) -> Result:
         facing = decider.same(("call", "sign", given), ("call", "sign", wanted))
         if facing.verdict != "accepted":
             return facing
-    if (moved := decider.same(given, wanted)).verdict == "accepted":
-        return moved
-    # f is a constant multiple of g exactly when f(p) g(q) = f(q) g(p) for all p and q.
-    elsewhere: dict[Node, Node] = {
-        ("sym", name): ("sym", f"{name} elsewhere") for name in variables(given) | variables(wanted)
-    }
-    result = decider.same(
-        ("mul", given, substituted(wanted, elsewhere)), ("mul", substituted(given, elsewhere), wanted)
-    )
+    result = decider.same(given, wanted)
+    if result.verdict != "accepted":
+        result = _proportional(given, wanted, decider)
     if result.verdict != "rejected" or (_is_polynomial(given) and _is_polynomial(wanted)):
         return result
     if sign != "=":
@@ -103,14 +111,27 @@ def same_relation(answer: Node, reference: Node, decider: Decider) -> Result:
         name, value = named(solved)
         if name is not None and name[0] == "sym":
             on_the_curve = substituted(other, {name: value})
-            if (off := decider.same(ZERO, on_the_curve)).verdict == "rejected":
-                return off
+            result = decider.same(ZERO, on_the_curve)
+            if result.verdict == "rejected":
+                return result
     return decider.ask_sympy("equivalent", given, wanted)
 
 
+def _proportional(f: Node, g: Node, decider: Decider) -> Result:
+    """Decide whether f is a constant multiple of g: then f(p) g(q) = f(q) g(p) for all p and q."""
+    at_q: dict[Node, Node] = {
+        ("sym", name): ("sym", f"{name} elsewhere") for name in variables(f) | variables(g)
+    }
+    return decider.same(("mul", f, substituted(g, at_q)), ("mul", substituted(f, at_q), g))
+
+
 def _against_zero(relation: Node) -> tuple[str, Node]:
-    sign, left, right = relation[1][0].replace("~", "="), relation[2], relation[3]
-    return (MIRRORED[sign], difference(right, left)) if sign[0] == ">" else (sign, difference(left, right))
+    """Rewrite a relation as "formula = 0", "formula < 0" and so on, and return its sign and formula."""
+    sign = relation[1][0].replace("~", "=")
+    left, right = relation[2:]
+    if sign[0] == ">":
+        return MIRRORED[sign], difference(right, left)
+    return sign, difference(left, right)
 
 
 def _is_polynomial(node: Node) -> bool:

@@ -1,7 +1,7 @@
 """Build the nodes whose meaning depends on what they hold: brackets, tables, and arithmetic on them."""
 
 from collections.abc import Sequence
-from itertools import product as combinations
+from itertools import product as cartesian_product
 
 from verifenv.verifiers.math.tree import (
     ONE,
@@ -33,6 +33,7 @@ _MAX_ENTRIES = 400
 
 
 def bracketed(brackets: str, inner: Node) -> Node:
+    """Return what a pair of `brackets` makes of its contents: a group, a tuple, an interval or a matrix."""
     if inner[0] != "list":
         if brackets not in ("()", "[]"):
             raise UnreadableError
@@ -46,6 +47,7 @@ def bracketed(brackets: str, inner: Node) -> Node:
 
 
 def table(name: str, rows: Sequence[Sequence[Node]]) -> Node:
+    """Return what the environment `name` makes of its rows: a system, cases or a matrix."""
     entries = [entry for row in rows for entry in row]
     if len({len(row) for row in rows}) != 1:
         raise UnreadableError
@@ -59,12 +61,14 @@ def table(name: str, rows: Sequence[Sequence[Node]]) -> Node:
 
 
 def with_sign(sign: str, node: Node) -> Node:
+    """Put "neg", "pm" or "mp" before a value, or before each entry of an array."""
     if node[0] in _ARRAYS:
         return rebuilt(node, [(sign, entry) for entry in children(node)])
     return (sign, node)
 
 
 def total(terms: Sequence[Node]) -> Node:
+    """Return a sum. Arrays add entry by entry, and subtracting a set takes its items away."""
     first = terms[0]
     if first[0] in _ARRAYS and all(term[:2] == first[:2] and len(term) == len(first) for term in terms):
         return rebuilt(first, [("add", *entries) for entries in zip(*map(children, terms), strict=True)])
@@ -74,6 +78,7 @@ def total(terms: Sequence[Node]) -> Node:
 
 
 def product(factors: Sequence[Node]) -> Node:
+    """Return a product. Scalars before an array multiply each of its entries."""
     *scalars, last = factors
     if last[0] not in _ARRAYS:
         return ("mul", *factors)
@@ -84,16 +89,17 @@ def product(factors: Sequence[Node]) -> Node:
 
 
 def power(base: Node, exponent: Node) -> Node:
+    """Return a power, or the transpose of an array that is raised to T."""
     if base[0] not in _ARRAYS or exponent not in (("sym", "T"), ("sym", "t")):
         return ("pow", base, exponent)
     if base[0] == "bracket":
         return ("matrix", 1, *base[2:])
-    columns, entries = base[1], base[2:]
+    _, columns, *entries = base
     return ("matrix", len(entries) // columns, *(e for i in range(columns) for e in entries[i::columns]))
 
 
 def call(name: str, argument: Node, base: Node | None = None) -> Node:
-    """A function in terms of the few that the arithmetic knows."""
+    """Return a function's call, in terms of the few functions that the arithmetic knows."""
     arguments = children(argument) if argument[0] in ("bracket", "set") else (argument,)
     if name == "log" and len(arguments) == 2:
         argument, base = arguments
@@ -107,14 +113,18 @@ def call(name: str, argument: Node, base: Node | None = None) -> Node:
 
 
 def definition(name: str, argument: Node) -> Node | None:
-    """Hyperbolic functions go through exponentials, so that tanh(1000) is seen to fall short of 1."""
+    """Return a function's value in terms of simpler functions, or None if it has no such definition.
+
+    Hyperbolic functions go through exponentials, so that tanh(1000) is seen to fall short of 1.
+    """
     if name in _RECIPROCALS:
         return ("inv", ("call", _RECIPROCALS[name], argument))
     if name in _QUOTIENTS:
         top, bottom = _QUOTIENTS[name]
         return quotient(("call", top, argument), ("call", bottom, argument))
     if name in ("sinh", "cosh"):
-        up, down = ("pow", E, argument), ("pow", E, ("neg", argument))
+        up = ("pow", E, argument)
+        down = ("pow", E, ("neg", argument))
         return quotient(difference(up, down) if name == "sinh" else ("add", up, down), number(2))
     return ("call", "arctan", quotient(ONE, argument)) if name == "arccot" else None
 
@@ -136,14 +146,16 @@ def _variants(node: Node) -> list[Node]:
         raise TooLargeError
     if not signs:
         return [node]
-    choices = combinations((True, False), repeat=len(signs))
+    choices = cartesian_product((True, False), repeat=len(signs))
     # In "x = ±√4 = ±2" they are the same sign, too.
     tied = "mp" in signs or (node[0] == "rel" and len(node) > 4)
-    return [_chosen(node, list(choice)) for choice in choices if not tied or len(set(choice)) == 1]
+    return [_with_signs_chosen(node, list(choice)) for choice in choices if not tied or len(set(choice)) == 1]
 
 
-def _chosen(node: Node, choice: list[bool]) -> Node:
-    parts = [_chosen(part, choice) for part in children(node)]
+def _with_signs_chosen(node: Node, choice: list[bool]) -> Node:
+    parts = [_with_signs_chosen(part, choice) for part in children(node)]
     if node[0] in ("pm", "mp"):
-        return parts[0] if choice.pop() == (node[0] == "pm") else ("neg", parts[0])
+        takes_upper_sign = choice.pop()
+        is_plus = takes_upper_sign if node[0] == "pm" else not takes_upper_sign
+        return parts[0] if is_plus else ("neg", parts[0])
     return rebuilt(node, parts)

@@ -13,8 +13,8 @@ from verifenv.verifiers.math.vocabulary import FUNCTIONS, IGNORED, NAMES, SHORT_
 Token = tuple[str, Any]  # a kind, and what a number, symbol, function or word holds
 MAX_FORMULA = 4_000  # characters
 
-_SUFFIX = rf"(?:\s?_\s?(?:{BRACED}|\\[a-z]+(?:{BRACED})?|\d+|[A-Za-z]))?(?:'|\^\{{?\\prime\}}?)*"
-_IN_GROUPS = r"(?<!\d,)[1-9]\d{0,2}(?:(?:,\d\d){0,3}(?:,\d{3})+(?!,?\d)|(?: \d{3})+(?![\d/]))"
+_INDEX_OR_PRIMES = rf"(?:\s?_\s?(?:{BRACED}|\\[a-z]+(?:{BRACED})?|\d+|[A-Za-z]))?(?:'|\^\{{?\\prime\}}?)*"
+_GROUPED_DIGITS = r"(?<!\d,)[1-9]\d{0,2}(?:(?:,\d\d){0,3}(?:,\d{3})+(?!,?\d)|(?: \d{3})+(?![\d/]))"
 
 
 def _in_degrees(angle: re.Match[str]) -> str:
@@ -38,18 +38,18 @@ _rewritten = Rewriter(
     ("{array}", rf"(\\begin\s?\{{array\}})\s*{BRACED}", r"\1"),
     ("\\\\[", r"(?<=\\\\)\[[\d.]+[a-z]{2}\]", " "),  # the space after a row
 )
-_TOKEN = re.compile(
+_NEXT_TOKEN = re.compile(
     r"\s*(?:(?P<based>\d+\s?_\s?\{?\(?\d{1,2}\)?\}?)"
     r"|(?P<repeating>\d*\.\d*\s?(?:\\(?:overline|bar|dot)\s?(?:\{\d+\}|\d))+"
     r"|\d*\.\d{0,20}?(\d{1,6}?)\3{2,40}(?:\.\.\.|\\[lc]?dots))"
-    rf"|(?P<number>(?:{_IN_GROUPS}|\d+)(?:\.\d+)?|\.\d+)"
+    rf"|(?P<number>(?:{_GROUPED_DIGITS}|\d+)(?:\.\d+)?|\.\d+)"
     r"(?:\.?(?P<exponent>[eE][-+]?\d+)|\.\.\.(?![.,\d]))?"
     r"|(?P<clock>(?i:[ap]\.m\b\.?|i\.e\.))"
-    rf"|(?P<letters>[A-Za-z]+(?:['’][a-z]{{1,2}}\b)?)(?P<suffix>{_SUFFIX})"
+    rf"|(?P<letters>[A-Za-z]+(?:['’][a-z]{{1,2}}\b)?)(?P<suffix>{_INDEX_OR_PRIMES})"
     rf"|(?P<text>{commands('text')}\s*\{{)"
     r"|(?P<environment>\\(?:begin|end)\s?\{[A-Za-z*]+\})"
-    rf"|(?P<accented>{commands('accent')}\s?\{{?\s?\\?[A-Za-z]+\s?\}}?{_SUFFIX})"
-    rf"|(?P<command>\\(?:left|right)\s?(?:\||\.|\\vert)|\\[A-Za-z]+|[α-ωΑ-Ω])(?P<index>{_SUFFIX})"
+    rf"|(?P<accented>{commands('accent')}\s?\{{?\s?\\?[A-Za-z]+\s?\}}?{_INDEX_OR_PRIMES})"
+    rf"|(?P<command>\\(?:left|right)\s?(?:\||\.|\\vert)|\\[A-Za-z]+|[α-ωΑ-Ω])(?P<index>{_INDEX_OR_PRIMES})"
     r"|(?P<foreign>[^\W\d_A-Za-zα-ωΑ-Ω]+)"
     r"|(?P<sign>\*\*|<=|>=|!=(?!=)|==|=>|->|\+/?-(?=[\s\d\\(a-z√])|\\.|\S))",
     re.S,
@@ -58,33 +58,47 @@ _UNIT_TAIL = re.compile(r"(?:\}?\^\{?-?[123]\}?|\s?/\s?[A-Za-z]+\b|-[A-Za-z]{2,}
 _NAME_INSIDE = re.compile(r"([a-zA-Z]{0,2}?)((?:arc)?(?:sin|cos|tan)|sqrt|ln|log|exp|pi|theta)([a-zA-Z]?)")
 _BINDS_BEFORE = re.compile(r"(?:[-+*^{(]|\\cdot|\\times)\s?$|[\d)}]$")
 _BINDS_AFTER = re.compile(r"\s?[+^_=]|[-*/(}]|\s-\s")
+_WORD_FOLLOWS = re.compile(r" (?!(?:or|and|is|because)\b)[a-z]{2}")
 _VOWEL = re.compile("[aeiouAEIOU]|^[A-Za-z]{2,}y$")
 _PLURAL_ACRONYM = re.compile("[A-Z]{2,}s")
 _NOT_IN_NAMES = re.compile(r"\\(?:text|mathrm|rm)|[\s{}\\^]")
 
 
 def tokenize(text: str, known: Set[str] | None = None, *, grouping: bool = True) -> list[Token]:
-    """`known` are the reference's letters, which settle whether "am" is a word or a product.
+    """Cut a text into tokens.
 
-    They are None for the reference itself. Without `grouping`, "120,240" is two numbers.
+    Args:
+        text: LaTeX, plain text or Unicode.
+        known: The reference's letters, which settle whether "am" is a word or a product. None if `text` is
+            the reference itself.
+        grouping: Whether commas may group digits. If not, "120,240" is two numbers.
+
+    >>> tokenize("x + 2 apples")
+    [('sym', 'x'), ('+', '+'), ('num', ('num', 2, 0)), ('word', 'apples')]
     """
-    if len(text) > MAX_FORMULA or len(text := standardised(text)) > MAX_FORMULA:
+    if len(text) > MAX_FORMULA:
+        raise TooLargeError
+    text = standardised(text)
+    if len(text) > MAX_FORMULA:
         raise TooLargeError
     return _Scanner(_rewritten(text), known, grouping).scan()
 
 
 def looks_like_word(letters: str) -> bool:
-    """ "east" and "Tom" do; "abc" and "mgh" are products."""
+    """Return whether letters spell a word, as "east" and "Tom" do, and not a product, as "mgh" does."""
     if (letters.lower() in SHORT_WORDS and letters[1:].islower()) or _PLURAL_ACRONYM.fullmatch(letters):
         return True
     if len(letters) < 3 or not _VOWEL.search(letters) or not (letters[1:].islower() or len(letters) > 4):
         return False
-    return letters[0].isupper() or sorted(set(letters) - set("eio")) != list(letters)
+    is_alphabetical = sorted(set(letters) - set("eio")) == list(letters)  # as the factors of "abc" are
+    return letters[0].isupper() or not is_alphabetical
 
 
 class _Scanner:
     def __init__(self, text: str, known: Set[str] | None, grouping: bool) -> None:
-        self.text, self.known, self.grouping = text, known or frozenset(), grouping
+        self.text = text
+        self.known = known or frozenset()
+        self.grouping = grouping
         self.is_answer = known is not None
         self.tokens: list[Token] = []
         self.position = 0
@@ -92,7 +106,10 @@ class _Scanner:
         self.brackets = 0
 
     def scan(self) -> list[Token]:
-        while match := _TOKEN.match(self.text, self.position):
+        while True:
+            match = _NEXT_TOKEN.match(self.text, self.position)
+            if match is None:
+                return self.tokens
             self.position = match.end()
             kind = match.lastgroup
             if kind == "sign":
@@ -107,7 +124,6 @@ class _Scanner:
                 self.braces.append(True)
             else:
                 self.tokens.append(_rare_token(str(kind), match))
-        return self.tokens
 
     def _sign(self, sign: str) -> None:
         if sign == "{":
@@ -135,7 +151,8 @@ class _Scanner:
             self.tokens.append(("num", number(int(digits))))
             return
         node = _decimal(digits.replace(",", "").replace(" ", ""))
-        if exponent := match["exponent"]:
+        exponent = match["exponent"]
+        if exponent:
             if "e" in self.known and exponent[0] == "e" and digits.isdigit():
                 self.position = match.end("number")  # 2e-1 beside a reference that holds Euler's number
             else:
@@ -153,16 +170,21 @@ class _Scanner:
             self.tokens.append(token or ("?", command))
 
     def _letters(self, match: re.Match[str]) -> None:
-        letters, suffix = match["letters"], match["suffix"]
-        name = NAMES.get(letters) or (len(letters) > 2 and NAMES.get(letters.lower()))
+        letters = match["letters"]
+        suffix = match["suffix"]
+        name = NAMES.get(letters)
+        if name is None and len(letters) > 2:
+            name = NAMES.get(letters.lower())
+        inside = self._name_inside(letters)
         if name and name[0] == "sym":
             self.tokens.append(("sym", name[1] + _plain_name(suffix)))
         elif name and self._is_name(letters, name):
             self.position = match.end("letters")
             self.tokens.append(name)
-        elif (inside := self._name_inside(letters)) is not None:
+        elif inside:
             self.position = match.start("letters") + inside.end(2)
-            self.tokens += [*(("sym", letter) for letter in inside[1]), NAMES[inside[2]]]
+            self.tokens += [("sym", letter) for letter in inside[1]]
+            self.tokens.append(NAMES[inside[2]])
         elif not suffix.startswith("_") and self._is_word(letters, match.start("letters")):
             self.position = match.end("letters")
             self.tokens.append(("word", letters))
@@ -172,54 +194,61 @@ class _Scanner:
             self.tokens.append(("sym", letters[-1] + _plain_name(suffix)))
 
     def _is_name(self, letters: str, name: Token) -> bool:
-        """ "5 min" and "the log of" hold no function."""
+        """Return whether a known name is meant here. "5 min" and "the log of" hold no function."""
         following = self.text[self.position :].lstrip("} ")
         if name[0] == "func" and (letters.lower() not in FUNCTIONS or letters in ("min", "max", "sec")):
             return following.startswith(("(", "\\left", "^", "\\{")) and not following.startswith("^{-")
         return name[0] != "func" or not following.startswith("of ")
 
     def _name_inside(self, letters: str) -> re.Match[str] | None:
-        inside = _NAME_INSIDE.fullmatch(letters) if len(letters) > 2 and letters not in SHORT_WORDS else None
+        """Find a function's name among letters that are run together, as in "xsinx"."""
+        if len(letters) < 3 or letters in SHORT_WORDS:
+            return None
+        inside = _NAME_INSIDE.fullmatch(letters)
         return inside if inside and set(inside[1] + inside[3]) <= {*self.known, *"xyz"} else None
 
+    def _is_one_letter_word(self, letter: str, start: int) -> bool:
+        """Return whether a lone letter is an article, "I" or a unit, and not a variable."""
+        last = self.tokens[-1][0] if self.tokens else ""
+        if letter in "aAI" and _WORD_FOLLOWS.match(self.text, self.position):
+            return letter not in self.known or last in ("", "word")
+        if letter not in UNIT_LETTERS or letter in self.known:
+            return False
+        is_spaced = self.text[start - 1] == " " and not self.text.startswith("$", self.position)
+        is_set_apart = True in self.braces or (self.is_answer and is_spaced)
+        is_label = letter == "A" and last == "word"  # as in "point A"
+        return is_set_apart and last in ("num", "}", "word", "°", "const") and not is_label
+
     def _is_word(self, letters: str, start: int) -> bool:
+        """Return whether a run of letters is a word, and not a product of variables."""
+        if len(letters) == 1:
+            return self._is_one_letter_word(letters, start)
         last = self.tokens[-1][0] if self.tokens else ""
         in_text = True in self.braces
-        if len(letters) == 1:
-            if letters in "aAI" and re.match(
-                r" (?!(?:or|and|is|because)\b)[a-z]{2}", self.text[self.position :]
-            ):
-                return letters not in self.known or last in ("", "word")
-            spaced = (
-                self.is_answer
-                and self.text[start - 1] == " "
-                and not self.text[self.position :].startswith("$")
-            )
-            is_unit = letters in UNIT_LETTERS and letters not in self.known and (in_text or spaced)
-            return bool(is_unit) and last in ("num", "}", "word", "°", "const") and last + letters != "wordA"
         if not letters.isalpha() or (in_text and not letters.isupper()):
             return True
-        bound = _BINDS_BEFORE.search(self.text, max(0, start - 8), start) or _BINDS_AFTER.match(
-            self.text, self.position
-        )
+        follows_operator = _BINDS_BEFORE.search(self.text, max(0, start - 8), start)
+        is_operand = follows_operator or _BINDS_AFTER.match(self.text, self.position)
         if set(letters) <= self.known:
-            return not bound and letters in SHORT_WORDS and SHORT_WORDS[letters] == "prose"
+            return not is_operand and SHORT_WORDS.get(letters) == "prose"
         if SHORT_WORDS.get(letters) == "unit" and last in ("num", "}", "word", "const", ")"):
             return True
-        if bound and len(letters) < 4 and last != "word":
+        if is_operand and len(letters) < 4 and last != "word":
             return False
         return looks_like_word(letters)
 
     def _take_unit_tail(self) -> None:
-        """The rest of cm^2, km/h or "well-known"."""
-        if tail := _UNIT_TAIL.match(self.text, self.position):
-            self.position = tail.end()
-            for _ in range(tail[0].count("}") - tail[0].count("{")):
-                if self.braces and self.braces[-1]:
-                    self.braces.pop()
-                else:
-                    self.position -= tail[0].endswith("}")
-            self.tokens[-1] = ("word", self.tokens[-1][1] + re.sub(r"[\s{}]", "", tail[0]))
+        """Add the rest of "cm^2", "km/h" or "well-known" to the last word."""
+        tail = _UNIT_TAIL.match(self.text, self.position)
+        if tail is None:
+            return
+        self.position = tail.end()
+        for _ in range(tail[0].count("}") - tail[0].count("{")):
+            if self.braces and self.braces[-1]:
+                self.braces.pop()
+            elif tail[0].endswith("}"):  # it closes a group of the formula
+                self.position -= 1
+        self.tokens[-1] = ("word", self.tokens[-1][1] + re.sub(r"[\s{}]", "", tail[0]))
 
 
 def _plain_name(suffix: str) -> str:
@@ -235,17 +264,25 @@ def _decimal(digits: str) -> Node:
     return ("num", value.numerator if value.denominator == 1 else value, figures)
 
 
+def _repeating_decimal(text: str, repeated: str | None) -> Fraction:
+    """Return the value of a decimal with a bar or dots above, or whose digits `repeated` trail off."""
+    if repeated:
+        start = text.rstrip(".\\lcdots")
+    else:
+        start, _, marked = text.partition("\\")
+        repeated = re.sub(r"\D", "", marked)
+    whole, _, places = start.strip().partition(".")
+    value = Fraction(int(repeated), 10 ** len(repeated) - 1) + int(whole + places or 0)
+    return value / Fraction(10) ** len(places)
+
+
 def _rare_token(kind: str, match: re.Match[str]) -> Token:
     text = match[0].strip()
     if kind == "based":
         digits, base = re.findall(r"\d+", text)
         return ("num", ("based", int(digits), int(base)))
     if kind == "repeating":
-        start, _, marked = text.partition("\\") if not match[3] else (text.rstrip(".\\lcdots"), "", match[3])
-        whole, _, places = start.strip().partition(".")
-        period = re.sub(r"\D", "", marked)
-        value = Fraction(int(period), 10 ** len(period) - 1) + int(whole + places or 0)
-        return ("num", number(value / 10 ** len(places)))
+        return ("num", number(_repeating_decimal(text, match[3])))
     if kind == "environment":
         return ("begin" if text[1] == "b" else "end", text.partition("{")[2].rstrip("*}"))
     if kind == "accented":

@@ -21,6 +21,7 @@ from typing import Any
 Node = tuple[Any, ...]
 
 _LEAVES = frozenset({"num", "sym", "const", "based", "word", "choice"})
+# These have a label, such as a function's name, before their children.
 _LABELLED = frozenset({"call", "apply", "rel", "list", "bracket", "matrix"})
 VALUES = frozenset("num sym const add mul neg inv pow call apply percent degrees pm mp".split())
 
@@ -34,45 +35,59 @@ class TooLargeError(Exception):
 
 
 def number(value: int | Fraction) -> Node:
+    """Return the node of an exact number."""
     return ("num", value, 0)
 
 
-ZERO, ONE, TEN = number(0), number(1), number(10)
-PI, E, INFINITY = ("const", "pi"), ("const", "e"), ("const", "inf")
+ZERO = number(0)
+ONE = number(1)
+TEN = number(10)
+PI: Node = ("const", "pi")
+E: Node = ("const", "e")
+INFINITY: Node = ("const", "inf")
 EMPTY: Node = ("set",)
 REALS: Node = ("bracket", "()", ("neg", INFINITY), INFINITY)
 
 
 def quotient(top: Node, bottom: Node) -> Node:
+    """Return the node of `top / bottom`."""
     return ("mul", top, ("inv", bottom))
 
 
 def difference(left: Node, right: Node) -> Node:
+    """Return the node of `left - right`."""
     return ("add", left, ("neg", right))
 
 
 def children(node: Node) -> Sequence[Node]:
-    return () if node[0] in _LEAVES else node[2:] if node[0] in _LABELLED else node[1:]
+    """Return the nodes directly under `node`."""
+    if node[0] in _LEAVES:
+        return ()
+    return node[2:] if node[0] in _LABELLED else node[1:]
 
 
 def rebuilt(node: Node, parts: Sequence[Node]) -> Node:
-    """The same node over other children."""
+    """Return the same kind of node with other children."""
     return (*node[: len(node) - len(children(node))], *parts)
 
 
 def walk(node: Node) -> list[Node]:
+    """Return `node` and every node under it, level by level."""
     parts = [node]
     for part in parts:  # it grows as it is read
-        if (kind := part[0]) not in _LEAVES:
+        kind = part[0]
+        if kind not in _LEAVES:
             parts += part[2:] if kind in _LABELLED else part[1:]
     return parts
 
 
 def variables(node: Node) -> set[str]:
+    """Return the names of a formula's variables and unknown functions."""
     return {part[1] for part in walk(node) if part[0] in ("sym", "apply")}
 
 
 def substituted(node: Node, replacements: dict[Node, Node]) -> Node:
+    """Return `node` with some of its leaves replaced."""
     if node[0] in _LEAVES:
         return replacements.get(node, node)
     return rebuilt(node, [substituted(part, replacements) for part in children(node)])

@@ -14,7 +14,7 @@ _GREEK = (
 FUNCTIONS = frozenset(
     "sin cos tan cot sec csc sinh cosh tanh coth sech csch arcsin arccos arctan arccot ln log".split()
 )
-_BRACKETED = "exp abs floor ceil max min gcd lcm sign binomial factorial re im lg".split()
+_NEED_BRACKETS = "exp abs floor ceil max min gcd lcm sign binomial factorial re im lg".split()
 _OTHER_NAMES = {
     "asin": "arcsin",
     "acos": "arccos",
@@ -26,8 +26,9 @@ _OTHER_NAMES = {
     "Im": "im",
 }
 
+# The token of each name, which may be written with a backslash or without.
 NAMES: dict[str, tuple[str, Any]] = {
-    **{name: ("func", name) for name in (*FUNCTIONS, *_BRACKETED)},
+    **{name: ("func", name) for name in (*FUNCTIONS, *_NEED_BRACKETS)},
     **{alias: ("func", name) for alias, name in _OTHER_NAMES.items()},
     **{name: ("sym", name) for name in _GREEK},
     **{name.title(): ("sym", name.title()) for name in _GREEK if len(name) > 2},
@@ -39,6 +40,7 @@ NAMES: dict[str, tuple[str, Any]] = {
     "cbrt": ("root", 3),
 }
 
+# The token of each sign and command.
 SIGNS: dict[str, tuple[str, Any]] = {
     **{sign: (kind, kind) for kind, others in latex.SIGNS.items() for sign in (kind, *others.split())},
     **{f"\\{name}": token for name, token in NAMES.items()},

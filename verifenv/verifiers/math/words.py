@@ -12,9 +12,8 @@ from verifenv.verifiers.numerals import NUMBER_WORDS
 _MARKUP = re.compile(rf"{MARKUP}|[{{}}$*`\"“”~]")
 _IS_FORMULA = re.compile(r"[\d^=+]")
 _CHOICE = re.compile(r"\(?([A-H])\)?|\(([a-e])\)")
-_PHRASE = re.compile(
-    r"[^\W\d_]+(?:(?:[ '’-]|, )[^\W\d_]+){0,3}"
-)  # more words than that are a remark, not an answer
+# More than four words are a remark, not an answer.
+_PHRASE = re.compile(r"[^\W\d_]+(?:(?:[ '’-]|, )[^\W\d_]+){0,3}")
 _LEADING_LETTER = re.compile(
     r"(?:option |choice )?(?:\(([a-hA-H])\)|([A-H])[).:](?!\w)|([a-h])\)|([a-h])$)", re.I
 )
@@ -42,11 +41,12 @@ _SAME_MEANING = {"does not exist": "dne", "nonexistent": "dne"}
 
 
 def read_reference(text: str) -> Reading | None:
-    """None unless it is a choice or words."""
+    """Return the reference as a choice or as words, or None if it is neither."""
     if _IS_FORMULA.search(text):
         return None
     plain = _plain(text)
-    if choice := _CHOICE.fullmatch(plain):
+    choice = _CHOICE.fullmatch(plain)
+    if choice:
         return Reading(("choice", (choice[1] or choice[2]).upper()))
     if not _PHRASE.fullmatch(plain):
         return None
@@ -59,18 +59,20 @@ def read_reference(text: str) -> Reading | None:
 
 
 def read_choice(text: str, *, bare: bool) -> Reading | Result:
+    """Return the one letter that a statement chooses. If it is `bare`, the letter must come first."""
     plain = _plain(text)
-    claim = _ABOUT_THE_OTHERS.split(plain)[0]
-    if leading := _LEADING_LETTER.match(claim):
-        others = _MORE_LETTERS.findall(claim, leading.end())
+    assertion = _ABOUT_THE_OTHERS.split(plain)[0]
+    leading = _LEADING_LETTER.match(assertion)
+    if leading:
+        others = _MORE_LETTERS.findall(assertion, leading.end())
         letters = [leading[leading.lastindex or 0], *("".join(groups) for groups in others)]
     elif bare:
         return rejected("no_answer")
     else:
-        letters = _LETTER.findall(claim)
-        if letters and re.search(r"[-+^/\\=]|\d[A-H]", claim.partition(letters[0])[0][-3:] + claim[1:2]):
+        letters = _LETTER.findall(assertion)
+        if letters and _is_in_a_formula(letters[0], assertion):
             return abstain("unreadable_answer")
-    if letters and _REFUSES.search(claim) and (not leading or _REFUTES.match(claim, leading.end())):
+    if letters and _REFUSES.search(assertion) and (not leading or _REFUTES.match(assertion, leading.end())):
         return abstain("ambiguous_answer")
     if len({letter.upper() for letter in letters}) > 1:
         return rejected("multiple_answers")
@@ -78,22 +80,33 @@ def read_choice(text: str, *, bare: bool) -> Reading | Result:
 
 
 def read_words(text: str, wanted: str, *, bare: bool) -> Reading | Result:
-    """`wanted` only settles where the answer's own words begin, when it has an "is" or a comma itself."""
+    """Return the words that a statement gives as its answer.
+
+    The reference's words, `wanted`, only settle where those begin, if they hold an "is" or a comma.
+    """
     plain = _canonical(_plain(text))
     if not re.search(r"\w", plain) or (bare and len(plain.split()) > len(wanted.split())):
         return rejected("no_answer")
     if plain != wanted:
-        claim = _EXPLANATION.split(plain)[0].strip()
-        if (_OPTIONS.search(claim) and not _OPTIONS.search(wanted)) or re.search(r"actually|\(or ", plain):
+        assertion = _EXPLANATION.split(plain)[0].strip()
+        if (_OPTIONS.search(assertion) and not _OPTIONS.search(wanted)) or re.search(
+            r"actually|\(or ", plain
+        ):
             return rejected("multiple_answers")
-        plain = _canonical(claim if " is " in wanted else _COPULA.split(claim)[-1])
-        if wanted in _YES_OR_NO and plain not in _YES_OR_NO and len(claim.split()) > 2:
+        plain = _canonical(assertion if " is " in wanted else _COPULA.split(assertion)[-1])
+        if wanted in _YES_OR_NO and plain not in _YES_OR_NO and len(assertion.split()) > 2:
             return rejected("no_answer")  # "Yes." may come before this explanation
-        if _REFUSES.search(claim.removesuffix(plain)) and plain != "dne":
+        if _REFUSES.search(assertion.removesuffix(plain)) and plain != "dne":
             return abstain("ambiguous_answer")
     if len(plain.split()) > len(wanted.split()) + 2 or (wanted in plain.split() and plain != wanted):
         return abstain("ambiguous_answer")
     return Reading(("word", plain))
+
+
+def _is_in_a_formula(letter: str, text: str) -> bool:
+    just_before = text.partition(letter)[0][-3:]
+    second_character = text[1:2]
+    return re.search(r"[-+^/\\=]|\d[A-H]", just_before + second_character) is not None
 
 
 def _plain(text: str) -> str:
