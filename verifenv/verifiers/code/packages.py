@@ -10,8 +10,10 @@ from verifenv.sandbox import UnavailableError
 
 @cache
 def package_files(names: str) -> tuple[Path, ...]:
+    """Return the files and folders of the packages `names`, which commas or spaces separate."""
     wanted = names.replace(",", " ").split()
-    queue, found = list(wanted), set[Path]()
+    queue = list(wanted)
+    found: set[Path] = set()
     for name in queue:
         try:
             distribution = metadata.distribution(name)

@@ -11,15 +11,18 @@ from verifenv.core.records import scalar_as_text
 from verifenv.tasks.columns import plain_name
 
 HELD_OUT = "hidden_tests"
-_TESTS = ("test_list", "tests", "test", "test_cases", "input_output", "visible_tests", "public_tests")
-_HELD_OUT = (HELD_OUT, "held_out_tests", "private_tests")
-_SETUP = ("test_imports", "test_setup_code")
-_SOLUTION = ("canonical_solution", "code", "solution")
-_INPUT, _OUTPUT = ("input", "stdin", "inputs"), ("output", "stdout", "expected_output", "outputs")
+_TEST_COLUMNS = ("test_list", "tests", "test", "test_cases", "input_output", "visible_tests", "public_tests")
+_HELD_OUT_COLUMNS = (HELD_OUT, "held_out_tests", "private_tests")
+_SETUP_COLUMNS = ("test_imports", "test_setup_code")
+_SOLUTION_COLUMNS = ("canonical_solution", "code", "solution")
+_INPUT_KEYS = ("input", "stdin", "inputs")
+_OUTPUT_KEYS = ("output", "stdout", "expected_output", "outputs")
 _DEFINITION = re.compile(r"^(?:(?:async )?def|class) +(\w+)", re.M)
 
 
 class Suite(NamedTuple):
+    """A task's tests: either Python code, or cases of input and output."""
+
     tests: str = ""  # Python
     cases: tuple[tuple[str, str], ...] = ()  # standard input, and the output that it calls for
     entry_point: str = ""
@@ -28,13 +31,15 @@ class Suite(NamedTuple):
 
 
 def read_suite(task: Task) -> Suite | None:
-    """The tests are the reference or, where that is none or a solution, a column such as `test`.
+    """Return a task's tests, or None if it has none.
+
+    They are the reference or, where that is missing or is a solution, a column such as `test`.
 
     >>> read_suite(Task("", "", [{"input": "2", "output": "4"}])).cases
     (('2', '4'),)
     """
     columns = _columns(task)
-    tests = _first(columns, _TESTS)
+    tests = _first(columns, _TEST_COLUMNS)
     reference = None if isinstance(task.reference, Mapping) and _has_tests(task.reference) else task.reference
     if tests is None or isinstance(reference, list | tuple) or re.search(r"(?m)^assert\b", str(reference)):
         tests = reference
@@ -42,21 +47,23 @@ def read_suite(task: Task) -> Suite | None:
 
 
 def held_out_suite(task: Task) -> Suite | None:
+    """Return a task's held-out tests, or None if it has none."""
     columns = _columns(task)
-    return _suite(_first(columns, _HELD_OUT), task, columns)
+    return _suite(_first(columns, _HELD_OUT_COLUMNS), task, columns)
 
 
 def known_solution(task: Task) -> str | None:
+    """Return the solution that comes with a task, if there is one."""
     columns = _columns(task)
-    found = _first(columns, _SOLUTION)
-    if found is None and _first(columns, _TESTS) is not None:
+    found = _first(columns, _SOLUTION_COLUMNS)
+    if found is None and _first(columns, _TEST_COLUMNS) is not None:
         found = task.reference  # a column named `solution` is read as the reference
     return found if isinstance(found, str) else None
 
 
 def other_columns(task: Task) -> dict[str, Any]:
-    """The metadata without its tests and its solution."""
-    known = set(map(plain_name, (*_TESTS, *_HELD_OUT, *_SETUP, *_SOLUTION)))
+    """Return the metadata without its tests and its solution."""
+    known = set(map(plain_name, (*_TEST_COLUMNS, *_HELD_OUT_COLUMNS, *_SETUP_COLUMNS, *_SOLUTION_COLUMNS)))
     return {name: value for name, value in task.metadata.items() if plain_name(str(name)) not in known}
 
 
@@ -66,12 +73,17 @@ def _columns(task: Task) -> dict[str, Any]:
 
 
 def _has_tests(row: Mapping[Any, Any]) -> bool:
-    return not {plain_name(str(name)) for name in row}.isdisjoint(map(plain_name, _TESTS))
+    return not {plain_name(str(name)) for name in row}.isdisjoint(map(plain_name, _TEST_COLUMNS))
 
 
 def _first(columns: Mapping[str, Any], names: tuple[str, ...], *, empty: bool = False) -> Any:
-    values = (_as_list(columns.get(plain_name(name))) for name in names)
-    return next((v for v in values if v is not None and v == v and (empty or v not in ("", []))), None)
+    """Return the first of the named columns that has a value. An empty one counts only with `empty`."""
+    for name in names:
+        value = _as_list(columns.get(plain_name(name)))
+        is_missing = value is None or value != value  # NaN differs from itself
+        if not is_missing and (empty or value not in ("", [])):
+            return value
+    return None
 
 
 def _as_list(value: Any) -> Any:
@@ -84,12 +96,10 @@ def _suite(tests: Any, task: Task, columns: Mapping[str, Any]) -> Suite | None:
         return None
     if not _is_code(tests):
         return Suite(cases=_cases(tests))
-    setup = [_unpacked(_first(columns, (name,))) for name in _SETUP]
-    lines = [
-        line
-        for part in (*filter(_is_code, setup), tests)
-        for line in ([part] if isinstance(part, str) else part)
-    ]
+    setup = [_unpacked(_first(columns, (name,))) for name in _SETUP_COLUMNS]
+    lines = []
+    for part in (*filter(_is_code, setup), tests):
+        lines += [part] if isinstance(part, str) else part
     starter = _first(columns, ("starter_code", "prompt"))
     starter = starter if isinstance(starter, str) else task.prompt
     return Suite(
@@ -107,7 +117,7 @@ def _is_code(value: Any) -> bool:
 
 
 def _unpacked(value: Any) -> Any:
-    """A table's cell may hold a list as text, in JSON or as Python prints it."""
+    """Return the list that a table's cell holds as text, in JSON or as Python prints it, or else the cell."""
     if not isinstance(value, str):
         return value
     if value.lstrip().startswith(("[", "{")):
@@ -117,8 +127,9 @@ def _unpacked(value: Any) -> Any:
             except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 continue
             # NumPy prints no commas, and Python would join such strings into one line.
-            glued = isinstance(parsed, list) and len(parsed) == 1 and re.search(r"['\"]\s+['\"]assert", value)
-            return [line for line in re.split(r"(?=assert )", parsed[0]) if line] if glued else parsed
+            if isinstance(parsed, list) and len(parsed) == 1 and re.search(r"['\"]\s+['\"]assert", value):
+                return [line for line in re.split(r"(?=assert )", parsed[0]) if line]
+            return parsed
     return value if value.strip() else None
 
 
@@ -140,14 +151,16 @@ def _cases(tests: Any) -> tuple[tuple[str, str], ...]:
 def _pair(case: Any) -> tuple[Any, Any]:
     if isinstance(case, Mapping):
         cells = {plain_name(str(name)): value for name, value in case.items()}
-        case = [_first(cells, names, empty=True) for names in (_INPUT, _OUTPUT)]
+        case = [_first(cells, names, empty=True) for names in (_INPUT_KEYS, _OUTPUT_KEYS)]
     if not isinstance(case, list | tuple) or len(case) != 2 or case[1] is None:
         raise InputError('Each case must be like {"input": "1 2", "output": "3"}.')
     return case[0], case[1]
 
 
 def _text(value: Any) -> str:
-    lines = value if isinstance(value, list | tuple) else [] if value is None else [value]
+    if value is None:
+        return ""
+    lines = value if isinstance(value, list | tuple) else [value]
     texts = [scalar_as_text(line) for line in lines]
     if not all(isinstance(text, str) for text in texts):
         raise InputError("A case's input and output must be text, or lists of lines.")

@@ -18,10 +18,10 @@ from verifenv.verifiers.sandboxed import MEGABYTE, abstains_without_tools, beyon
 
 SECONDS = 30.0
 MEMORY_MB = 4096
-_OUTPUT = 64 * MEGABYTE
-_MOST_IMPORTS = 64
-_MESSAGE = 1_500  # characters of Lean's own
-_REMEMBERED_LENGTH = 2_000
+_MAX_OUTPUT = 64 * MEGABYTE
+_MAX_IMPORTS = 64
+_MAX_MESSAGE = 1_500  # characters of Lean's own
+_MAX_CACHED_LENGTH = 2_000
 _AWAITS_PROOF = re.compile(r":=\s*(?:by)?\s*(?:sorry)?\Z")
 _OPENS_AS_LEAN = re.compile(r"\s*(?:import [A-Z]|(?:theorem|lemma) \S+\s*[:({\[]|example\s*[:({\[])")
 _PROSE = re.compile(r"\s*[A-Z][a-z]*(?: [a-z][a-z'-]+,?){3}[^:=]*")
@@ -31,14 +31,14 @@ _GET_LIBRARY = "Build a Lake project that has it, and name its folder, as in lea
 _MISREAD = ("unknown tactic", "unexpected ", "expected ")  # a sign that another reading of it was meant
 
 
-class _Setting(NamedTuple):
+class _Settings(NamedTuple):
     toolchain: Toolchain
     bubblewrap: str | None
     limits: Limits
 
 
 class _UnsettledError(Exception):
-    """It carries a result that another try might change, past the cache."""
+    """Carries a result past the cache, since another try might change it."""
 
 
 @abstains_without_tools
@@ -52,7 +52,17 @@ def lean(
     unsandboxed: bool = False,
     naive: bool = False,
 ) -> Result:
-    """Accept what the kernel finds to prove the task's own statement, from the three standard axioms."""
+    """Accept what the kernel finds to prove the task's own statement, from the three standard axioms.
+
+    Args:
+        answer: A proof, or a whole file, with any prose around it.
+        task: Its reference, its `formal_statement` or its prompt is the statement.
+        project: The folder of a built Lake project, whose libraries may be imported.
+        timeout: The seconds for proving and judging together.
+        memory_mb: The memory of each sandbox.
+        unsandboxed: Whether to run Lean with all the user's rights, where there can be no sandbox.
+        naive: Whether to ask only that the file compiles.
+    """
     text = _statement_of(task)
     if text is None or not str(text).strip():
         return abstain("unsupported_specification")
@@ -60,96 +70,106 @@ def lean(
         return abstain("invalid_statement")
     if _PROSE.fullmatch(text):
         return abstain("unsupported_specification")
-    if isinstance(header := task.metadata.get("header"), str) and header.strip() not in text:
+    header = task.metadata.get("header")
+    if isinstance(header, str) and header.strip() not in text:
         text = f"{header}\n{text}"
     toolchain = find_toolchain(Path(project).expanduser().resolve() if project else None)
-    limits = Limits(timeout, memory_mb * MEGABYTE, _OUTPUT, cap_addresses=False)
-    check = _remembered if len(answer) + len(text) <= _REMEMBERED_LENGTH else _check
+    limits = Limits(timeout, memory_mb * MEGABYTE, _MAX_OUTPUT, cap_addresses=False)
+    check = _cached_check if len(answer) + len(text) <= _MAX_CACHED_LENGTH else _check
     try:
-        return check(answer, text, _Setting(toolchain, find_bubblewrap(unsandboxed), limits), naive)
+        return check(answer, text, _Settings(toolchain, find_bubblewrap(unsandboxed), limits), naive)
     except _UnsettledError as unsettled:
         result: Result = unsettled.args[0]
         return result
 
 
 def lean_compiles(answer: str, task: Task, **options: object) -> Result:
-    """Weak: it only asks whether Lean would exit with 0, as it does after `sorry`."""
+    """Accept whatever makes Lean exit with 0. It is weak, since `sorry` does."""
     return lean(answer, task, naive=True, **options)
 
 
 def _statement_of(task: Task) -> object:
-    """Data sets keep it in `formal_statement`. A table with that column alone has it as the prompt."""
+    """Return the statement. A table whose only column is `formal_statement` has it as the prompt."""
     found = task.metadata.get("formal_statement") or task.reference
     is_lean = _AWAITS_PROOF.search(task.prompt.rstrip()[-40:]) or _OPENS_AS_LEAN.match(task.prompt)
     return task.prompt if found is None and is_lean else found
 
 
-def _check(response: str, text: str, setting: _Setting, naive: bool) -> Result:
+def _check(response: str, text: str, settings: _Settings, naive: bool) -> Result:
     statement = read_statement(text)
     answer = read_answer(response, statement)
-    imports = _task_imports(statement, setting.toolchain)
-    proved, seconds = _prove(answer, imports, setting)
+    imports = _task_imports(statement, settings.toolchain)
+    proved, seconds = _prove(answer, imports, settings)
     if naive or not proved.report.startswith(b'{"rows":'):
         compiles = naive and not proved.status and not proved.report.startswith(b'{"errors":')
-        return _fault_of(statement, imports, setting) or (
-            accepted() if compiles else _failure(answer, proved)
-        )
-    left = setting.limits._replace(seconds=max(setting.limits.seconds - seconds, 0.2))
-    return _judge(statement, imports, setting._replace(limits=left), proved.report)
+        fault = _fault_of(statement, imports, settings)
+        if fault:
+            return fault
+        return accepted() if compiles else _failure(answer, proved)
+    remaining = settings.limits._replace(seconds=max(settings.limits.seconds - seconds, 0.2))
+    return _judge(statement, imports, settings._replace(limits=remaining), proved.report)
 
 
-# A learner sends the same few proofs again and again, and the audit repeats each.
-_remembered = lru_cache(maxsize=32_768)(_check)
+# A learner sends the same few proofs again and again, and the hidden verifier repeats each.
+_cached_check = lru_cache(maxsize=32_768)(_check)
 
 
-@lru_cache(maxsize=2)  # the audit comes right after the weak verifier
-def _prove(answer: Answer, imports: tuple[str, ...], setting: _Setting) -> tuple[Outcome, float]:
+@lru_cache(maxsize=2)  # the hidden verifier comes right after the visible one
+def _prove(answer: Answer, imports: tuple[str, ...], settings: _Settings) -> tuple[Outcome, float]:
     # Models write `import Mathlib` out of habit. If the proof needs it, that shows.
-    more = sorted(filter(setting.toolchain.has, set(answer.imports[:_MOST_IMPORTS]) - set(imports)))
-    return _ask("prove", [*imports, *more], {"sources": answer.sources, "imports": imports}, setting)
+    more = sorted(filter(settings.toolchain.has, set(answer.imports[:_MAX_IMPORTS]) - set(imports)))
+    return _ask("prove", [*imports, *more], {"sources": answer.sources, "imports": imports}, settings)
 
 
-def _judge(statement: Statement, imports: tuple[str, ...], setting: _Setting, rows: bytes) -> Result:
+def _judge(statement: Statement, imports: tuple[str, ...], settings: _Settings, rows: bytes) -> Result:
     question = {"goal": statement.goal, "name": statement.name}
-    judged, _ = _ask("judge", imports, question, setting, rows)
+    judged, _ = _ask("judge", imports, question, settings, rows)
     if judged.status:
         raise _UnsettledError(abstain("verifier_error"))
-    finding = json.loads(judged.report)
-    reason = finding["reason"]
+    report = json.loads(judged.report)
+    reason = report["reason"]
     if reason == "kernel_checked":
         return accepted(reason)
-    return _quoting(Verdict.ABSTAIN if REASONS[reason][1] else Verdict.REJECTED, reason, finding["about"])
+    return _quoting(Verdict.ABSTAIN if REASONS[reason][1] else Verdict.REJECTED, reason, report["about"])
 
 
 @lru_cache(maxsize=4_096)
-def _fault_of(statement: Statement, imports: tuple[str, ...], setting: _Setting) -> Result | None:
-    """No answer is to blame, or to be paid, if the statement does not compile."""
-    result = _judge(statement, imports, setting, b"")
+def _fault_of(statement: Statement, imports: tuple[str, ...], settings: _Settings) -> Result | None:
+    """Return an abstention if the statement does not compile, since then no answer is to blame."""
+    result = _judge(statement, imports, settings, b"")
     return result if result.reason == "invalid_statement" else None
 
 
 def _task_imports(statement: Statement, toolchain: Toolchain) -> tuple[str, ...]:
-    imports = statement.imports or (("Mathlib",) if toolchain.has("Mathlib") else ())
+    imports = statement.imports
+    if not imports and toolchain.has("Mathlib"):
+        imports = ("Mathlib",)
     symbol = _MATHLIBS_NUMBERS.search(statement.signature)
     if symbol and not imports and symbol[0] not in statement.preamble:  # Lean would take it for a variable
         raise UnavailableError(f"The statement uses {symbol[0]}, which needs Mathlib. {_GET_LIBRARY}")
-    if missing := [module for module in imports if not toolchain.has(module)]:
-        raise UnavailableError(f"The statement imports {missing[0]}, which this Lean lacks. {_GET_LIBRARY}")
+    for module in imports:
+        if not toolchain.has(module):
+            raise UnavailableError(f"The statement imports {module}, which this Lean lacks. {_GET_LIBRARY}")
     return tuple(dict.fromkeys(["Init", *imports]))
 
 
 def _ask(
-    action: str, imports: Sequence[str], request: Mapping[str, object], setting: _Setting, stdin: bytes = b""
+    action: str,
+    imports: Sequence[str],
+    request: Mapping[str, object],
+    settings: _Settings,
+    stdin: bytes = b"",
 ) -> tuple[Outcome, float]:
-    """The outcome, and the seconds that it took once the worker was ready."""
+    """Run a job, and return its outcome and the seconds that it took once the worker was ready."""
     # Lean's JSON has no surrogate pairs, and its strings no lone ones.
     encoded = json.dumps(request, ensure_ascii=False).encode(errors="replace")
-    with workers(setting.toolchain.program(action, imports, setting.bubblewrap)) as (worker,):
+    with workers(settings.toolchain.program(action, imports, settings.bubblewrap)) as (worker,):
         started = time.monotonic()
-        worker.start(encoded, setting.limits, stdin=stdin)
+        worker.start(encoded, settings.limits, stdin=stdin)
         outcome = worker.finish()
-    if result := beyond_limits(outcome):
-        raise _UnsettledError(result)
+    exceeded = beyond_limits(outcome)
+    if exceeded:
+        raise _UnsettledError(exceeded)
     return outcome, time.monotonic() - started
 
 
@@ -159,9 +179,8 @@ def _failure(answer: Answer, proved: Outcome) -> Result:
     if proved.status < 0:  # such as an overflow of Lean's stack
         raise _UnsettledError(abstain("verifier_error"))
     errors: list[str] = []
-    with contextlib.suppress(
-        ValueError, LookupError, TypeError, RecursionError
-    ):  # the answer may have written it
+    # The answer may have written the report itself.
+    with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
         errors = list(map(str, json.loads(proved.report)["errors"]))
     if any(_OUT_OF_STEPS in error for error in errors):
         return abstain("timeout")
@@ -172,4 +191,4 @@ def _failure(answer: Answer, proved: Outcome) -> Result:
 
 
 def _quoting(verdict: Verdict, reason: str, message: str) -> Result:
-    return Result(verdict, 0.0, reason, f"{REASONS[reason][0]} {printable(message[:_MESSAGE])}".strip())
+    return Result(verdict, 0.0, reason, f"{REASONS[reason][0]} {printable(message[:_MAX_MESSAGE])}".strip())

@@ -12,7 +12,7 @@ from verifenv.core.fences import code_blocks
 from verifenv.verifiers.answers.programs import without_prose_marks
 
 _LANGUAGES = ("lean", "lean4", "tactics")
-_OPAQUE = re.compile(r"""--[^\n]*|/-|"(?:[^"\\]|\\.)*+"?|(?<![\w'])'(?:[^\\']|\\.)'""", re.S)
+_COMMENT_OR_STRING = re.compile(r"""--[^\n]*|/-|"(?:[^"\\]|\\.)*+"?|(?<![\w'])'(?:[^\\']|\\.)'""", re.S)
 _COMMENT_EDGE = re.compile(r"/-|-/")
 _IMPORT = re.compile(r"\s*+(?:module\s+)?(?:public\s+)?(?:meta\s+)?import((?:[ \t]+(?!import\b)\w[\w.]*)+)")
 _DECLARATION = re.compile(r"(?<![\w.'`«])(theorem|lemma|example)(?![\w.'!?])")
@@ -25,6 +25,8 @@ _BRACKET_OR_BODY = re.compile(r"[(\[{⟨⦃]|[)\]}⟩⦄]|:=|(?<![\w.])(?:let|ha
 
 
 class Statement(NamedTuple):
+    """The theorem that a task asks for, and what comes before it."""
+
     imports: tuple[str, ...]
     preamble: str
     name: str
@@ -32,18 +34,21 @@ class Statement(NamedTuple):
 
     @property
     def goal(self) -> str:
-        """For the judge. A misspelt name must not pass for a new variable, as `α` and `n` may."""
+        """Return the judge's source, in which a misspelt name cannot pass for a new variable."""
         strict = "set_option relaxedAutoImplicit false in"
         return f"{self.preamble}{strict}\ntheorem _root_.verifenv_goal{self.signature}\n:= sorry"
 
 
 class Answer(NamedTuple):
+    """The Lean files that a response may have meant."""
+
     imports: tuple[str, ...]
     sources: tuple[str, ...]  # the ways to read it; none if it is empty
 
 
 def read_statement(text: str) -> Statement:
-    """
+    """Split a task's text around its last theorem. A bare proposition becomes one.
+
     >>> read_statement("import Std\\nopen Nat\\nlemma t (a : Nat) : a = a := by sorry")
     Statement(imports=('Std',), preamble='\\nopen Nat\\n', name='t', signature=' (a : Nat) : a = a ')
     >>> read_statement("1 + 1 = 2").signature
@@ -51,7 +56,8 @@ def read_statement(text: str) -> Statement:
     """
     imports, text = _split_imports(text)
     masked = _masked(text)
-    if not (found := list(_DECLARATION.finditer(masked))):
+    found = list(_DECLARATION.finditer(masked))
+    if not found:
         return Statement(imports, "", "statement", f" : {text}")
     keyword = found[-1]
     name = None if keyword[1] == "example" else _NAME.match(masked, keyword.end())
@@ -63,7 +69,7 @@ def read_statement(text: str) -> Statement:
 
 
 def read_answer(response: str, statement: Statement) -> Answer:
-    """Each way to read it, the likeliest first."""
+    """Return each way to read a response as a proof of the statement, the likeliest first."""
     readings = [_read(code, statement) for code in _code_in(response, statement.name)]
     sources = [source for reading in readings for source in reading.sources]
     sources += [_OPENS_MATHLIB.sub("", source) for source in sources]
@@ -93,16 +99,16 @@ def _bodies(code: str, opening: str) -> Iterator[str]:
     if not re.match(r"by\b", opening):
         yield f":= by\n{textwrap.indent(code, '  ')}"
         first, _, rest = code.strip("\n").partition("\n")
-        if (
-            first == first.lstrip() and textwrap.dedent(rest) != rest
-        ):  # stripping took the first line's indent
-            yield f":= by\n{textwrap.indent(f'{first}{chr(10)}{textwrap.dedent(rest)}', '  ')}"
+        dedented = textwrap.dedent(rest)
+        if first == first.lstrip() and dedented != rest:  # stripping took the first line's indent
+            yield ":= by\n" + textwrap.indent(f"{first}\n{dedented}", "  ")
     yield f":=\n{code}"
 
 
 def _code_in(response: str, name: str) -> list[str]:
     response = without_prose_marks(response)
-    if not (blocks := code_blocks(response, _LANGUAGES)):
+    blocks = code_blocks(response, _LANGUAGES)
+    if not blocks:
         after_prose = _AFTER_PROSE.match(response[:10_000])
         return [response[after_prose.end() :].partition("`")[0] if after_prose else response]
     # Provers write a sketch first and the whole file last. What follows that is a remark.
@@ -111,37 +117,52 @@ def _code_in(response: str, name: str) -> list[str]:
         block for block in whole if re.search(rf"(?:theorem|lemma)\s+{re.escape(name)}(?![\w.'])", block)
     ]
     last = (named or whole or [block for block in blocks if re.match(r"\s*by\b", block)] or blocks)[-1]
-    if last in whole and last != blocks[-1] and re.search(r"\bsorry\s*\Z", last):
+    if last not in whole:
+        return [last]
+    if last != blocks[-1] and re.search(r"\bsorry\s*\Z", last):
         return blocks[-1:]  # the task was quoted, and then its proof given
-    lemmas = [block for block in whole[: whole.index(last)] if block not in named] if last in whole else []
-    return [last, *["\n".join([*lemmas, last])] * bool(lemmas)]
+    lemmas = [block for block in whole[: whole.index(last)] if block not in named]
+    return [last, "\n".join([*lemmas, last])] if lemmas else [last]
 
 
 def _masked(code: str) -> str:
-    """The code with spaces for its comments, and quotes for its strings."""
-    pieces, position = [], 0
-    while found := _OPAQUE.search(code, position):
-        end, depth = found.end(), int(found[0] == "/-")
-        while depth:
-            edge = _COMMENT_EDGE.search(code, end)
-            end, depth = (edge.end(), depth + (1 if edge[0] == "/-" else -1)) if edge else (len(code), 0)
-        pieces += [
-            code[position : found.start()],
-            (" " if found[0][0] in "-/" else '"') * (end - found.start()),
-        ]
+    """Return the code with spaces for its comments, and quotes for its strings."""
+    pieces = []
+    position = 0
+    found = _COMMENT_OR_STRING.search(code)
+    while found:
+        end = _end_of_comment(code, found.end()) if found[0] == "/-" else found.end()
+        filler = " " if found[0].startswith(("--", "/-")) else '"'
+        pieces += [code[position : found.start()], filler * (end - found.start())]
         position = end
+        found = _COMMENT_OR_STRING.search(code, position)
     return "".join([*pieces, code[position:]])
 
 
+def _end_of_comment(code: str, start: int) -> int:
+    """Return where a block comment ends. Such comments nest."""
+    depth = 1
+    for edge in _COMMENT_EDGE.finditer(code, start):
+        depth += 1 if edge[0] == "/-" else -1
+        if depth == 0:
+            return edge.end()
+    return len(code)
+
+
 def _split_imports(code: str) -> tuple[tuple[str, ...], str]:
-    masked, position, modules = _masked(code), 0, list[str]()
-    while found := _IMPORT.match(masked, position):
+    masked = _masked(code)
+    modules: list[str] = []
+    position = 0
+    found = _IMPORT.match(masked)
+    while found:
         modules += found[1].split()
         position = found.end()
+        found = _IMPORT.match(masked, position)
     return tuple(dict.fromkeys(modules)), code[position:]
 
 
 def _body_start(masked: str, start: int) -> int:
+    """Return the place of the `:=` that opens a proof, and belongs to no `let` or `have`."""
     depth = bindings = 0
     for token in _BRACKET_OR_BODY.finditer(masked, start):
         if token[0] in "([{⟨⦃":
@@ -156,8 +177,9 @@ def _body_start(masked: str, start: int) -> int:
 
 
 def _lemmas_as_theorems(code: str) -> str:
-    """`lemma` is Mathlib's word for `theorem`, and models use it everywhere."""
-    pieces, position = [], 0
+    """Replace `lemma`, which is Mathlib's word for `theorem`, and which models use everywhere."""
+    pieces = []
+    position = 0
     for keyword in _DECLARATION.finditer(_masked(code)):
         if keyword[1] == "lemma":
             pieces.append(code[position : keyword.start()])
@@ -166,18 +188,17 @@ def _lemmas_as_theorems(code: str) -> str:
 
 
 def _examples_named(code: str) -> str:
-    """Lean forgets an `example`, so the last declaration gets a name."""
+    """Give the last declaration a name if it is an `example`, which Lean would forget."""
     *_, last = _DECLARATION.finditer(_masked(code))
-    return (
-        f"{code[: last.start()]}theorem verifenv_example{code[last.end() :]}"
-        if last[1] == "example"
-        else code
-    )
+    if last[1] != "example":
+        return code
+    return f"{code[: last.start()]}theorem verifenv_example{code[last.end() :]}"
 
 
 def _without_attachments(preamble: str) -> str:
-    """A doc comment or an attribute at the end belongs to the statement, and does not change its meaning."""
+    """Drop a closing doc comment or attribute, which is the statement's and does not change its meaning."""
     masked = _masked(preamble).rstrip()
-    if (start := masked.rfind("@[")) >= 0 and masked.endswith("]") and "\n" not in masked[start:]:
+    start = masked.rfind("@[")
+    if start >= 0 and masked.endswith("]") and "\n" not in masked[start:]:
         masked = masked[:start].rstrip()
     return f"{preamble[: len(masked)]}\n"

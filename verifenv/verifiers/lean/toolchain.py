@@ -16,21 +16,25 @@ from verifenv.sandbox import Program, UnavailableError
 
 _INSIDE = Path(__file__).with_name("inside")
 _MODULES = ("Wire", "Session", "Prover", "Judge")  # each after those that it imports
-_SECONDS = 600
+_BUILD_SECONDS = 600
 _INSTALL = "Install Lean 4 with elan, or with: conda install -c conda-forge lean4"
 
 
 class Toolchain(NamedTuple):
+    """An installation of Lean, its libraries, and the prover and judge that were compiled for it."""
+
     version: str
     root: Path
     libraries: tuple[Path, ...]
     compiled: Path
 
     def has(self, module: str) -> bool:
+        """Return whether a module can be imported."""
         file = f"{module.replace('.', '/')}.olean"
         return any(os.path.isfile(library / file) for library in self.libraries)
 
     def program(self, action: str, imports: Sequence[str], bubblewrap: str | None) -> Program:
+        """Return the program of a worker that will "prove" or "judge", with `imports` loaded."""
         runtime = self.root / "lib/lean" / f"libleanshared.{'dylib' if sys.platform == 'darwin' else 'so'}"
         header = "".join(f"import {module}\n" for module in imports)
         search_path = os.pathsep.join(map(str, self.libraries))
@@ -39,22 +43,24 @@ class Toolchain(NamedTuple):
         return Program(_INSIDE / "embed.py", bubblewrap, arguments, readable)
 
 
-_found: dict[tuple[str, Path | None, str], Toolchain | str] = {}
+_toolchains: dict[tuple[str, Path | None, str], Toolchain | str] = {}
 _lock = threading.Lock()
 
 
 def find_toolchain(project: Path | None) -> Toolchain:
+    """Return the Lean on PATH, or that of a Lake project. Raise `UnavailableError` if it is unusable."""
     lean = shutil.which("lean")
     if lean is None:
         raise UnavailableError(f"Lean is missing: lean is not on PATH. {_INSTALL}")
     key = lean, project, os.environ.get("LEAN_PATH", "")
-    if key not in _found:
+    if key not in _toolchains:
         with _lock:
             try:
-                _found[key] = _found.get(key) or _set_up(*key)
+                _toolchains[key] = _toolchains.get(key) or _set_up(*key)
             except UnavailableError as error:  # kept, since trying takes long
-                _found[key] = str(error)
-    if isinstance(found := _found[key], str):
+                _toolchains[key] = str(error)
+    found = _toolchains[key]
+    if isinstance(found, str):
         raise UnavailableError(found)
     return found
 
@@ -110,7 +116,12 @@ def _output(
 ) -> str:
     try:
         done = subprocess.run(
-            command, cwd=cwd, env=variables, capture_output=True, stdin=subprocess.DEVNULL, timeout=_SECONDS
+            command,
+            cwd=cwd,
+            env=variables,
+            capture_output=True,
+            stdin=subprocess.DEVNULL,
+            timeout=_BUILD_SECONDS,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise UnavailableError(f"{Path(command[0]).name} cannot be run ({error}). {_INSTALL}") from error

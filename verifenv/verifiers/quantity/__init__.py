@@ -1,4 +1,4 @@
-"""The `quantity` verifier. See docs/math.md."""
+"""The `quantity` verifier: accept a final answer with the reference's dimension and, nearly, its value."""
 
 import re
 from collections.abc import Callable
@@ -37,34 +37,40 @@ def dimension_only(answer: str, task: Task) -> Result:
 
 
 def compare(given: Quantity, wanted: Quantity, tolerance: float) -> Result:
-    if (measures := _measures(given, wanted)) is None:
+    """Accept `given` if it is within `tolerance` of `wanted`, once it is converted to that unit."""
+    measures = _measures(given, wanted)
+    if measures is None:
         return _unit_fault(given)
     source, target = measures
     if given.is_change or wanted.is_change or any(name.startswith("delta") for name, _ in wanted.units[0]):
-        source, target = source._replace(offset=Fraction(0)), target._replace(offset=Fraction(0))
+        source = source._replace(offset=Fraction(0))
+        target = target._replace(offset=Fraction(0))
     allowed = abs(wanted.value) * (Fraction(str(tolerance)) + _FLOAT_ERROR)
     if source.offset != target.offset:
-        allowed = max(allowed, (_ROUNDED_ZERO if tolerance else _FLOAT_ERROR * 1000) / target.factor)
+        kelvins = _ROUNDED_ZERO if tolerance else _FLOAT_ERROR * 1000
+        allowed = max(allowed, kelvins / target.factor)
     if abs(convert(given.value, source, target) - wanted.value) <= allowed:
         return accepted("within_tolerance")
-    return rejected("missing_unit" if given.units == [()] != wanted.units else "value_mismatch")
+    return rejected("missing_unit" if wanted.has_unit and not given.has_unit else "value_mismatch")
 
 
 def read_response(response: str, tolerance: float = TOLERANCE) -> Quantity | Result:
+    """Return a response's final quantity. If it gives several, they must agree within `tolerance`."""
     found = final_answers(response, _read_statement)
     if isinstance(found, Result):
         return found
     first, *others = (item for statement in (*found.given, *found.rivals) for item in statement)
     for other in others:
         # "\boxed{9.8}" may repeat "9.8 m/s" without its unit.
-        if [()] in (first.units, other.units) and first.value == other.value:
-            first = other if first.units == [()] else first
+        if not (first.has_unit and other.has_unit) and first.value == other.value:
+            first = first if first.has_unit else other
         elif compare(other, first, tolerance).verdict != "accepted":
             return rejected("multiple_answers")
     return first
 
 
 def read_reference(text: str) -> Quantity | None:
+    """Read a reference, or the last mark in a worked solution. Return None if it is unreadable."""
     text = marked_answer(text) or text
     try:
         found = read(text, is_answer=False, bare=True) if len(text) <= MAX_STATEMENT else None
@@ -76,9 +82,11 @@ def read_reference(text: str) -> Quantity | None:
 def _check(
     answer: str, task: Task, tolerance: float, judge: Callable[[Quantity, Quantity], Result]
 ) -> Result:
-    if problem := unusable_reference(task):
+    problem = unusable_reference(task)
+    if problem:
         return problem
-    if (wanted := read_reference(task.reference)) is None:
+    wanted = read_reference(task.reference)
+    if wanted is None:
         return abstain("unreadable_reference")
     given = read_response(answer, tolerance)
     return given if isinstance(given, Result) else judge(given, wanted)
@@ -101,10 +109,10 @@ def _read_statement(statement: Statement) -> list[Quantity] | Result:
 
 
 def _measures(given: Quantity, wanted: Quantity) -> tuple[Measure, Measure] | None:
-    """The first readings of the two units that share a dimension."""
+    """Return the first readings of the two units that share a dimension."""
     pairs = ((measure(a), measure(b)) for b in wanted.units for a in given.units)
     return next((pair for pair in pairs if pair[0].dimension == pair[1].dimension), None)
 
 
 def _unit_fault(given: Quantity) -> Result:
-    return rejected("missing_unit" if given.units == [()] else "wrong_dimension")
+    return rejected("wrong_dimension" if given.has_unit else "missing_unit")

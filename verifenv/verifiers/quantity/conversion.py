@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache, lru_cache
+from itertools import permutations
 from typing import Any, NamedTuple
 
 from verifenv.verifiers.math.tree import TooLargeError, UnreadableError
@@ -14,7 +15,7 @@ from verifenv.verifiers.quantity.vocabulary import DEFINITIONS
 
 Dimension = frozenset[tuple[str, Any]]
 
-_OFFSET_SCALES = ("degree_Celsius", "degree_Fahrenheit")
+_DEGREE_SIZES = {"degree_Celsius": 1.0, "degree_Fahrenheit": 5 / 9}  # a subtraction would lose digits
 # pint counts an angle as 1 and a turn as 2π, but a hertz as 1/s. Here it is a turn per second, too.
 _TURNS = ("hertz", "turn", "revolutions_per_minute", "revolutions_per_second")
 _RADIANS = ("radian", "degree", "arcminute", "arcsecond")
@@ -26,11 +27,13 @@ _lock = threading.Lock()  # a registry fills caches as it is used
 
 
 class Measure(NamedTuple):
+    """What a unit measures, and how large it is."""
+
     dimension: Dimension
     factor: Fraction  # to SI, with a turn counted as 1
-    offset: Fraction = Fraction(0)
-    turns: Any = 0
-    angles: Any = 0
+    offset: Fraction = Fraction(0)  # of a scale of temperature
+    turns: Any = 0  # the power of turns in the unit
+    angles: Any = 0  # the power of all angles, turns included
 
 
 @cache
@@ -43,7 +46,7 @@ def _registry() -> Any:
     return registry
 
 
-def _tidy(value: float) -> Fraction:
+def _without_float_error(value: float) -> Fraction:
     return Fraction(f"{value:.14g}")
 
 
@@ -59,24 +62,34 @@ def _of_name(name: str) -> Measure:
         dimension = dict(one.dimensionality)
     if name.endswith(("byte", "bit")):
         dimension["information"] = 1
-    turns = int(name.endswith(_TURNS))
-    factor = (one.magnitude - zero.magnitude) / (math.tau if turns and not name.endswith("hertz") else 1)
-    if name in _OFFSET_SCALES:
-        factor = 1.0 if name == _OFFSET_SCALES[0] else 5 / 9  # the subtraction loses digits
-    angles = turns or int(name.endswith(_RADIANS) and name != "steradian")
-    return Measure(frozenset(dimension.items()), _tidy(factor), _tidy(zero.magnitude), turns, angles)
+    turns = 1 if name.endswith(_TURNS) else 0
+    is_angle = name.endswith(_TURNS + _RADIANS) and name != "steradian"
+    angles = 1 if is_angle else 0
+    factor = one.magnitude - zero.magnitude
+    if turns and not name.endswith("hertz"):
+        factor /= math.tau
+    factor = _DEGREE_SIZES.get(name, factor)
+    return Measure(
+        frozenset(dimension.items()),
+        _without_float_error(factor),
+        _without_float_error(zero.magnitude),
+        turns,
+        angles,
+    )
 
 
 @lru_cache(maxsize=4096)
 def measure(unit: Unit) -> Measure:
-    """A lone °C is a temperature. Inside a larger unit it is a step of one degree."""
+    """Return a unit's measure. A lone °C is a temperature, but inside a larger unit it is a step."""
     if len(unit) == 1 and unit[0][1] == 1:
         return _of_name(unit[0][0])
-    factor, turns, angles = Fraction(1), 0, 0
+    factor = Fraction(1)
+    turns = angles = 0
     for name, power in unit:
         part = _of_name(name)
         factor *= part.factor**power if isinstance(power, int) else _fractional_power(part.factor, power)
-        turns, angles = turns + part.turns * power, angles + part.angles * power
+        turns += part.turns * power
+        angles += part.angles * power
     dimension = product_dimension(
         [_of_name(name).dimension for name, _ in unit], [power for _, power in unit]
     )
@@ -84,6 +97,7 @@ def measure(unit: Unit) -> Measure:
 
 
 def product_dimension(dimensions: Sequence[Dimension], powers: Sequence[int | Fraction]) -> Dimension:
+    """Return the dimension of a product, whose factors are each raised to a power."""
     total: Counter[str] = Counter()
     for dimension, power in zip(dimensions, powers, strict=False):
         total.update({base: exponent * power for base, exponent in dimension})
@@ -96,18 +110,26 @@ def _fractional_power(factor: Fraction, power: Fraction) -> Fraction:
 
 
 def convert(value: Fraction, source: Measure, target: Measure) -> Fraction:
-    """Turns become radians only if both units have an angle: 1 Hz is 2π rad/s, but also 1/s."""
+    """Return a value in the `source` unit as one in the `target` unit.
+
+    Turns become radians only if both units have an angle: 1 Hz is 2π rad/s, but also 1/s.
+    """
     turns = source.turns - target.turns if source.angles == target.angles else 0
     full_turns = Fraction(math.tau ** float(turns)) if turns else 1
     return (value * source.factor * full_turns + source.offset - target.offset) / target.factor
 
 
 def factor_between(source: str, target: str) -> Fraction | None:
-    """For the words after two numbers: 1 unless both are units, and None if their dimensions differ."""
-    ours, theirs = set(source.lower().split()), set(target.lower().split())
-    if any((a in ours and b in theirs) or (b in ours and a in theirs) for a, b in _OPPOSITES):
-        return None
-    if ours == theirs and ours & {"am", "pm"}:
+    """Return the factor from one unit to another, given as the words after two numbers.
+
+    It is 1 unless both are units, and None if they measure different things or are opposites.
+    """
+    source_words = set(source.lower().split())
+    target_words = set(target.lower().split())
+    for pair in _OPPOSITES:
+        if any(one in source_words and other in target_words for one, other in permutations(pair)):
+            return None
+    if source_words == target_words and source_words & {"am", "pm"}:
         return Fraction(1)
     try:
         units = [read_unit(text).readings[0] for text in (source, target)]
@@ -119,5 +141,7 @@ def factor_between(source: str, target: str) -> Fraction | None:
     if a.dimension != b.dimension or a.offset != b.offset:
         return None
     factor = convert(Fraction(1), a, b)
-    simple = (factor if factor > 1 else 1 / factor).limit_denominator(10_000)  # pint's factors are floats
-    return simple if factor > 1 else 1 / simple
+    # pint's factors are floats, so the simple fraction behind one has to be found.
+    if factor > 1:
+        return factor.limit_denominator(10_000)
+    return 1 / (1 / factor).limit_denominator(10_000)

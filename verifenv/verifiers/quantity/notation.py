@@ -17,9 +17,10 @@ _SIUNITX = (
 )
 
 
-def _central(match: re.Match[str]) -> str:
-    """An uncertainty is dropped, unless it is so wide that the value says nothing."""
-    return match[1] + (match[2] or "") if float(match[3]) < float(match[1]) / 2 else match[0]
+def _without_uncertainty(match: re.Match[str]) -> str:
+    """Drop an uncertainty, unless it is so wide that the value says nothing."""
+    value, unit, uncertainty = match.groups("")
+    return value + unit if float(uncertainty) < float(value) / 2 else match[0]
 
 
 _without_latex = Rewriter(
@@ -27,7 +28,7 @@ _without_latex = Rewriter(
     ("", r"\\(?:SI|qty)\{([^{}]*)\}", r"\1 \\text"),
     ("", commands("ornament") + r"|\\hat ?\{?(?:\\mathrm\{)?i\}*", " "),
     ("", r"(?<=\d)\\(?:mathrm|text)\{([eE])\}\{?([-+]?\d+)\}?", r"\1\2"),
-    *[("{", _WRAPPED, r" \1 ")] * 3,
+    *[("{", _WRAPPED, r" \1 ")] * 3,  # once for each level of nesting
     ("\\", rf"{commands('text', 'style', 'gap')}|{SPACE_OR_DELIMITER}|\\\$", " "),
     ("\\", rf"\\({_SIUNITX})(?![a-z])", r" \1"),
     ("\\", r"\\(?:cdotp|textperiodcentered)", "·"),
@@ -41,7 +42,7 @@ _with_plain_signs = Rewriter(
     ("", r"(?:\{ ?\} ?)?\^ ?(?:\{ ?(?:\\circ|o) ?\}|\\circ)|" + commands("°"), "°"),
     ("°", r"° ?(?=Celsius|Fahrenheit)", " "),
     ("°", r"° (?=[CFK]\b)", "°"),
-    ("°", r"(?<=\d) ?([CF]) ?°", r" Δ\1"),
+    ("°", r"(?<=\d) ?([CF]) ?°", r" Δ\1"),  # "5 C°" is a difference of temperatures
     ("", rf"(?<=\bμ) |(?<=\b[kMGm]) (?=Ω)|{_AFTER_A_PREFIX}[- ]+", ""),
     ("0", r"\b(?:a_? ?\{? ?0 ?\}?)(?!\d)(?! ?=)", "bohr"),
     ("E_", r"\bE_\{? ?h ?\}?(?! ?=)", "hartree"),
@@ -51,14 +52,14 @@ _with_plain_signs = Rewriter(
     ("a.", r"\ba\. ?u\.?", "au"),
     ("", commands("~") + r"|\\cong|[≈≃≅]", " ~ "),
     ("frac", commands("frac") + r" ?\{([^{}\d][^{}]*(?:\{[^{}]*\}[^{}]*)*|1)\} ?\{(?= ?[^\W\d_])", r"{\1}/{"),
-    ("(", rf"\( ?({_DECIMAL})(){_PLUS_MINUS}({_DECIMAL}) ?\)", _central),
-    ("", rf"({_DECIMAL})( [^\s\d]{{1,9}})?{_PLUS_MINUS}({_DECIMAL})(?(2)\2)", _central),
+    ("(", rf"\( ?({_DECIMAL})(){_PLUS_MINUS}({_DECIMAL}) ?\)", _without_uncertainty),
+    ("", rf"({_DECIMAL})( [^\s\d]{{1,9}})?{_PLUS_MINUS}({_DECIMAL})(?(2)\2)", _without_uncertainty),
     (".", r"(?<=\.\d\d)\(\d\d?\)|(?<=\d)\.(?= [a-z]{1,2}\b)|(?<=\bin)\.(?=/)", ""),
     ("-", r"(?<=\d) ?(?:[xX×*·]|\\times) ?10(-\d\d?)(?= ?[^\W\d])|(?<=\d) [eE](-\d\d?)\b", r"e\1\2"),
     ("10", r"(?<=\d) ?[xX] ?(?=10 ?(?:\^|\*\*))", "*"),
-    (",", r"(?<![\d,])(?:(0),(\d+)|(\d+),(\d\d?|\d{4,}))(?= ?[^\W\d]| ?[°%*×·\\])", r"\1\3.\2\4"),
+    (",", r"(?<![\d,])(?:(0),(\d+)|(\d+),(\d\d?|\d{4,}))(?= ?[^\W\d]| ?[°%*×·\\])", r"\1\3.\2\4"),  # 2,5 m
     ("", r"(?<=\d)-(?=[A-Za-z])|(?<=\dh)(?=\d)", " "),
-    (")", r"^ ?\(?[a-eA-E]\) |(?<=is )\([A-E]\) ", ""),
+    (")", r"^ ?\(?[a-eA-E]\) |(?<=is )\([A-E]\) ", ""),  # a choice's label
 )
 _without_idioms = Rewriter(
     ("", rf"\(?\b(?:(?:rounded )?to )?\w{{1,5}} {_PRECISION}\)?", ""),

@@ -30,7 +30,7 @@ _WITH_PREFIXES = """
     bar bar | torr Torr | molar M | poise P | stokes St: stoke | gauss G | curie Ci | dalton Da | parsec pc
     watt_hour Wh | ampere_hour Ah | volt_ampere VA | rem rem | byte B | bit bit | year yr | erg erg
 """
-_PLAIN = """
+_WITHOUT_PREFIXES = """
     minute min mins | hour h hr hrs | second secs | day d | week wk | month | year y yrs | century: centuries
     degree ° deg | arcminute arcmin | arcsecond arcsec | turn rev: revolution cycle rotation | steradian sr
     revolutions_per_minute rpm RPM | revolutions_per_second rps | percent % | ppm ppm
@@ -52,10 +52,11 @@ _PLAIN = """
     kilogram kgs | kilometer kms | radian rads | kiloohm KΩ | kilopascal kpa | centimeter_H2O cmH2O
     dioptre: diopter | imperial_gallon
 """
-_ENGLISH = ("as", "am", "dam", "hm")  # a prefix and a symbol by accident
+_ENGLISH_WORDS = ("as", "am", "dam", "hm")  # a prefix and a symbol by accident
 
 
 def _spellings(table: str, prefixes: dict[str, str]) -> tuple[dict[str, str], dict[str, str]]:
+    """Return pint's name for each symbol of a table, and for each word, with each of the prefixes."""
     symbols: dict[str, str] = {}
     words: dict[str, str] = {}
     for entry in table.strip().replace("\n", "|").split("|"):
@@ -63,13 +64,16 @@ def _spellings(table: str, prefixes: dict[str, str]) -> tuple[dict[str, str], di
         name, *signs = head.split()
         spelled = [name.replace("_", " ").lower(), *others.split()]
         for short, long in prefixes.items():
-            symbols |= {short + sign: long + name for sign in signs if short + sign not in _ENGLISH}
+            symbols |= {short + sign: long + name for sign in signs if short + sign not in _ENGLISH_WORDS}
             words |= {long + word: long + name for word in spelled}
     return symbols, words
 
 
 SYMBOLS, WORDS = _spellings(_WITH_PREFIXES, _PREFIXES)
-for _table in (_WITH_PREFIXES, _PLAIN):  # last, so that they win where a prefixed symbol is spelled the same
+for _table in (
+    _WITH_PREFIXES,
+    _WITHOUT_PREFIXES,
+):  # last, so that they win where a prefixed symbol is spelled the same
     _symbols, _words = _spellings(_table, {"": ""})
     SYMBOLS |= _symbols
     WORDS |= _words
@@ -93,8 +97,12 @@ WORDS |= {
 }
 
 # What a name may also mean, where the dimension calls for it.
-ALSO = {"pound": ["force_pound"], "ounce": ["fluid_ounce"], "astronomical_unit": ["hartree", "bohr"]}
-ALSO_IN_ANSWERS = {"coulomb": ["degree_Celsius"], "farad": ["degree_Fahrenheit"]}
+OTHER_MEANINGS = {
+    "pound": ["force_pound"],
+    "ounce": ["fluid_ounce"],
+    "astronomical_unit": ["hartree", "bohr"],
+}
+OTHER_MEANINGS_IN_ANSWERS = {"coulomb": ["degree_Celsius"], "farad": ["degree_Fahrenheit"]}
 # Those that pint lacks, in its own notation.
 DEFINITIONS = (
     "molal = mol / kg",

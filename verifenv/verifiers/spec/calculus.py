@@ -19,8 +19,9 @@ from verifenv.verifiers.math.tree import (
 )
 from verifenv.verifiers.spec.values import bounded
 
-_TWO, _MINUS_HALF = number(2), number(Fraction(-1, 2))
-_OUTER: dict[str, Callable[[Node], Node]] = {
+_TWO = number(2)
+_MINUS_HALF = number(Fraction(-1, 2))
+_DERIVATIVES: dict[str, Callable[[Node], Node]] = {
     "sin": lambda u: ("call", "cos", u),
     "cos": lambda u: ("neg", ("call", "sin", u)),
     "arctan": lambda u: ("inv", ("add", ONE, ("pow", u, _TWO))),
@@ -30,14 +31,17 @@ _OUTER: dict[str, Callable[[Node], Node]] = {
 
 
 def derivative(node: Node, name: str) -> Node:
-    """Steps and corners are refused: their derivative is 0 almost everywhere, so they could hide anything."""
+    """Return the derivative with respect to the variable `name`.
+
+    Steps and corners are refused: their derivative is 0 almost everywhere, so they could hide anything.
+    """
     if name not in variables(node):
         return ZERO
     return bounded(_by_rule(node, name))
 
 
 def _by_rule(node: Node, name: str) -> Node:
-    kind, parts = node[0], node[1:]
+    kind, *parts = node
     if kind == "sym":
         return ONE
     if kind in ("add", "neg", "percent", "degrees"):
@@ -55,9 +59,10 @@ def _by_rule(node: Node, name: str) -> Node:
     if function in ("ln", "loge"):
         inner = inner[2] if inner[:2] == ("call", "abs") else inner
         return quotient(derivative(inner, name), inner)
-    if function in _OUTER:
-        return ("mul", _OUTER[function](inner), derivative(inner, name))
-    if (defined := definition(function, inner)) is None:
+    if function in _DERIVATIVES:
+        return ("mul", _DERIVATIVES[function](inner), derivative(inner, name))
+    defined = definition(function, inner)
+    if defined is None:
         raise UnreadableError
     return derivative(defined, name)
 
@@ -74,7 +79,7 @@ def _of_power(node: Node, name: str) -> Node:
 
 
 def is_smooth(node: Node) -> bool:
-    """Made of polynomials, exponentials, sines and cosines, so that it has no step, corner or pole."""
+    """Return whether it is made of polynomials, exponentials, sines and cosines, so has no step or pole."""
     kind = node[0]
     if kind == "sym" or not variables(node):
         return True

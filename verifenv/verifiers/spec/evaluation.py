@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from verifenv.verifiers.math.identity import Decider
 from verifenv.verifiers.math.tree import ONE, PI, E, Node, difference, substituted, variables
-from verifenv.verifiers.spec import values as v
+from verifenv.verifiers.spec import values
 from verifenv.verifiers.spec.calculus import derivative, is_smooth
 from verifenv.verifiers.spec.reading import literal
 from verifenv.verifiers.spec.syntax import Expression, Require
@@ -14,78 +14,89 @@ from verifenv.verifiers.spec.values import Scalar, Value
 
 
 def _call(name: str) -> Callable[[Scalar], Scalar]:
-    return lambda a: Scalar(("call", name, v.unitless(a)))
+    return lambda a: Scalar(("call", name, values.unitless(a)))
 
 
 def _remainder(a: Scalar, b: Scalar) -> Scalar:
-    if not (modulus := v.whole(b)):
-        raise v.undecided()
-    return v.constant(v.whole(a) % modulus)
+    modulus = values.whole(b)
+    if modulus == 0:
+        raise values.undecided()
+    return values.constant(values.whole(a) % modulus)
 
 
-def _item(values: Value, place: Value) -> Value:
-    if not 1 <= (index := v.whole(place)) <= len(v.items(values)):
-        raise v.misfit()
-    return v.items(values)[index - 1]
+def _item(sequence: Value, place: Value) -> Value:
+    index = values.whole(place)
+    items = values.items(sequence)
+    if not 1 <= index <= len(items):
+        raise values.shape_mismatch()
+    return items[index - 1]
 
 
 _ITEM_BY_ITEM: dict[str, Callable[..., Scalar]] = {
-    "+": v.add,
-    "-": lambda a, b: v.add(a, v.negative(b)),
-    "/": v.divide,
-    "^": v.power,
-    "negative": v.negative,
-    "sqrt": lambda a: v.power(a, v.constant(Fraction(1, 2))),
-    "exp": lambda a: v.power(Scalar(E), a),
+    "+": values.add,
+    "-": lambda a, b: values.add(a, values.negative(b)),
+    "/": values.divide,
+    "^": values.power,
+    "negative": values.negative,
+    "sqrt": lambda a: values.power(a, values.constant(Fraction(1, 2))),
+    "exp": lambda a: values.power(Scalar(E), a),
     "abs": lambda a: a._replace(node=("call", "abs", a.node)),
     **{name: _call(name) for name in ("ln", "sin", "cos", "tan")},
     "mod": _remainder,
-    "gcd": lambda a, b: v.constant(math.gcd(v.whole(a), v.whole(b))),
+    "gcd": lambda a, b: values.constant(math.gcd(values.whole(a), values.whole(b))),
     "derivative": lambda a, x: a._replace(node=derivative(a.node, x.node[1])),
-    "at": lambda a, x, value: a._replace(node=substituted(a.node, {x.node: v.unitless(value)})),
+    "at": lambda a, x, value: a._replace(node=substituted(a.node, {x.node: values.unitless(value)})),
 }
-_WHOLE: dict[str, Callable[..., Value]] = {
-    "*": v.product,
-    "list": lambda *items: v.listed(items),
+_ON_WHOLE_VALUES: dict[str, Callable[..., Value]] = {
+    "*": values.product,
+    "list": lambda *items: values.listed(items),
     "index": _item,
-    "sum": v.total,
-    "length": lambda a: v.constant(len(v.items(a))),
-    "transpose": v.transpose,
-    "det": v.determinant,
-    "identity": v.identity,
+    "sum": values.total,
+    "length": lambda a: values.constant(len(values.items(a))),
+    "transpose": values.transpose,
+    "det": values.determinant,
+    "identity": values.identity,
 }
 
 
 def evaluate(expression: Expression, names: Mapping[str, Value]) -> Value:
+    """Return the value of an expression, given the values of its names."""
     kind = expression[0]
     if kind == "number":
-        return v.constant(expression[1])
+        return values.constant(expression[1])
     if kind in ("quantity", "change"):
         return literal(expression[1], is_change=kind == "change")
     if kind == "name":
         return Scalar(PI) if expression[1] == "pi" else names[expression[1]]
     operands = [evaluate(part, names) for part in expression[1:]]
-    if kind == "^" and v.is_matrix(operands[0]):
-        raise v.misfit()  # it would be taken for the matrix product
-    return _WHOLE[kind](*operands) if kind in _WHOLE else v.each(_ITEM_BY_ITEM[kind], *operands)
+    if kind == "^" and values.is_matrix(operands[0]):
+        raise values.shape_mismatch()  # it would be taken for the matrix product
+    return (
+        _ON_WHOLE_VALUES[kind](*operands)
+        if kind in _ON_WHOLE_VALUES
+        else values.each(_ITEM_BY_ITEM[kind], *operands)
+    )
 
 
 def holds(step: Require, names: Mapping[str, Value]) -> bool:
+    """Return whether a requirement is met. Raise `VerdictError` where that cannot be decided."""
     sides = [evaluate(side, names) for side in step.sides]
-    for leaf in (leaf for side in sides for leaf in v.leaves(side)):
+    for leaf in (leaf for side in sides for leaf in values.leaves(side)):
         require_a_value(leaf.node)
     if step.test == "integer":
-        return all(v.nearest_whole(v.unitless(leaf)) is not None for leaf in v.leaves(sides[0]))
+        return all(
+            values.nearest_whole(values.unitless(leaf)) is not None for leaf in values.leaves(sides[0])
+        )
     if step.test == "smooth":
-        if not all(is_smooth(leaf.node) for leaf in v.leaves(sides[0])):
-            raise v.undecided()  # it may be smooth all the same
+        if not all(is_smooth(leaf.node) for leaf in values.leaves(sides[0])):
+            raise values.undecided()  # it may be smooth all the same
         return True
     if step.test == "unitless":
-        return not any(leaf.dimension for leaf in v.leaves(sides[0]))
-    within = None if step.within is None else v.scalar(evaluate(step.within, names))
+        return not any(leaf.dimension for leaf in values.leaves(sides[0]))
+    within = None if step.within is None else values.scalar(evaluate(step.within, names))
     pairs = _paired(sides[0], sides[1])
     for left, right in pairs:
-        v.shared_dimension(left, right)
+        values.shared_dimension(left, right)
     if step.test in ("==", "!="):
         equal = all(_equal(left, right, within, step.relative) for left, right in pairs)
         return equal == (step.test == "==")
@@ -94,20 +105,20 @@ def holds(step: Require, names: Mapping[str, Value]) -> bool:
 
 
 def _paired(left: Value, right: Value) -> list[tuple[Scalar, Scalar]]:
-    """A single value goes with every item of a list. Two lists must have one shape."""
+    """Pair the items of two lists of one shape. A single value goes with every item of a list."""
     if isinstance(left, Scalar) or isinstance(right, Scalar):
-        return [(a, b) for a in v.leaves(left) for b in v.leaves(right)]
+        return [(a, b) for a in values.leaves(left) for b in values.leaves(right)]
     if len(left) != len(right) or any(type(a) is not type(b) for a, b in zip(left, right, strict=True)):
-        raise v.misfit()
+        raise values.shape_mismatch()
     return [pair for a, b in zip(left, right, strict=True) for pair in _paired(a, b)]
 
 
 def require_a_value(node: Node) -> None:
-    """Or 1/0 would equal itself, and differ from everything else."""
+    """Raise unless a formula has a value. Otherwise 1/0 would equal itself, and differ from all else."""
     if variables(node):
         result = Decider().same(("add", node, ONE), ("add", ONE, node))
         if result.reason != "numerically_equal":
-            raise v.undecided(result)
+            raise values.undecided(result)
     else:
         Decider().evaluated(lambda at: at.value(node))
 
@@ -116,17 +127,17 @@ def _equal(left: Scalar, right: Scalar, within: Scalar | None, relative: bool) -
     if within is None:
         result = Decider().same(left.node, right.node)
         if result.verdict == "abstain":
-            raise v.undecided(result)
+            raise values.undecided(result)
         return result.verdict == "accepted"
     allowed = within.node
     if relative:
-        allowed = ("mul", ("percent", v.unitless(within)), ("call", "abs", right.node))
+        allowed = ("mul", ("percent", values.unitless(within)), ("call", "abs", right.node))
     else:
-        v.shared_dimension(within, left)
+        values.shared_dimension(within, left)
     return _sign(("call", "abs", difference(left.node, right.node)), allowed) <= 0
 
 
 def _sign(a: Node, b: Node) -> int:
     if variables(a) or variables(b):
-        raise v.undecided()
+        raise values.undecided()
     return Decider().sign(a, b)

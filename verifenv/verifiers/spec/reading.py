@@ -28,58 +28,84 @@ from verifenv.verifiers.math.tree import (
 from verifenv.verifiers.quantity.conversion import measure
 from verifenv.verifiers.quantity.reading import Quantity, read
 from verifenv.verifiers.spec.lists import Labelled, ordered
-from verifenv.verifiers.spec.values import MAX_ITEMS, Scalar, Value, VerdictError, listed, misfit
+from verifenv.verifiers.spec.values import MAX_ITEMS, Scalar, Value, VerdictError, listed, shape_mismatch
 
 T = TypeVar("T")
-_BETWEEN = re.compile(r"(?:(?<!\\);|(?<![\\\d]),|(?<=\d),(?!\d{3}\b))(?:\s*and\s)?|\s(?:and|at)\s")
+_ITEM_SEPARATOR = re.compile(r"(?:(?<!\\);|(?<![\\\d]),|(?<=\d),(?!\d{3}\b))(?:\s*and\s)?|\s(?:and|at)\s")
 _LABEL = re.compile(r"([\w{}'′]+)\W*?=")
 _A_VALUE_A_LINE = re.compile(r"(?:[\s*$-]*(?:[\w{}'′]{1,12} ?= ?)?[-−]?\d[^\n=]{0,40}(?:\n|\Z)){2,8}")
 _HEDGE = re.compile(r"\b(?:or|not|maybe|perhaps)\b", re.I)
 
 
 def read_as(kind: str, text: str, letters: Collection[str], items: Sequence[str] = ()) -> Value:
-    """`letters` are those that a formula is likely to hold, and `items` name a list's."""
+    """Read a text as a value of one of the specification's types.
+
+    Args:
+        kind: The type, such as "formula" or "quantities".
+        text: An answer or a given.
+        letters: Those that a formula is likely to hold.
+        items: The names of a list's items, in order.
+    """
     if kind in ("quantity", "change"):
-        quantity = _settled(_quantity.read_response(text))
+        quantity = _or_raise(_quantity.read_response(text))
         return _in_si(quantity._replace(is_change=quantity.is_change or kind == "change"))
     if kind == "quantities":
-        text = text.strip().replace("\n", ", ") if _A_VALUE_A_LINE.fullmatch(text.strip()) else text
-        found = _settled(final_answers(text, _quantities))
-        if len(found.given) > 1 and {*map(len, found.given)} == {1} and not found.rivals:  # a box for each
-            return ordered([item for (item,) in found.given], items)
-        if len({tuple(value for _, value in one) for one in (*found.given, *found.rivals)}) > 1:
-            raise VerdictError(rejected("multiple_answers"))
-        return ordered(found.given[0], items)
-    guide: Node = ("add", E, *(("sym", letter) for letter in sorted(letters))) if letters else ZERO
+        return _read_quantities(text, items)
+    name, node = named(_read_formula(kind, text, letters))
+    if node[0] == "rel" or "'" in (_label(name) or ""):  # an equation to solve, or another quantity's value
+        raise UnreadableError
+    if kind == "matrix":
+        return _rows(node)
+    if kind == "list":
+        return ordered([(_label(name), _formula(item)) for name, item in map(named, _in_order(node))], items)
+    if kind == "number" and variables(node):
+        raise shape_mismatch()
+    return _formula(node)
+
+
+def _read_quantities(text: str, items: Sequence[str]) -> Value:
+    if _A_VALUE_A_LINE.fullmatch(text.strip()):
+        text = text.strip().replace("\n", ", ")
+    found = _or_raise(final_answers(text, _quantities))
+    if len(found.given) > 1 and {*map(len, found.given)} == {1} and not found.rivals:  # a box for each
+        return ordered([item for (item,) in found.given], items)
+    distinct = {tuple(value for _, value in answer) for answer in (*found.given, *found.rivals)}
+    if len(distinct) > 1:
+        raise VerdictError(rejected("multiple_answers"))
+    return ordered(found.given[0], items)
+
+
+def _read_formula(kind: str, text: str, letters: Collection[str]) -> Node:
+    # The reader of `math` is guided by a reference's shape and letters, so one is made up.
+    symbols = [("sym", letter) for letter in sorted(letters)]
+    guide: Node = ("add", E, *symbols) if letters else ZERO
     guides = {"list": ("bracket", "()", guide, guide), "matrix": ("matrix", 1, guide, guide)}
-    reading = _settled(
+    reading = _or_raise(
         read_response(text, guides.get(kind, guide), Comparison(None), grouping=kind not in guides)
     )
     if reading.unit:
         raise UnreadableError
-    name, node = named(reading.node)
-    if node[0] == "rel" or "'" in (_label(name) or ""):  # an equation to solve, or another quantity's value
-        raise UnreadableError
-    if kind == "matrix":
-        entries = [_formula(entry) for entry in children(node)] if node[0] == "matrix" else []
-        if not entries:
-            raise misfit()
-        return listed([[*entries[start : start + node[1]]] for start in range(0, len(entries), node[1])])
-    if kind == "list":
-        return ordered([(_label(name), _formula(item)) for name, item in map(named, _in_order(node))], items)
-    if kind == "number" and variables(node):
-        raise misfit()
-    return _formula(node)
+    return reading.node
+
+
+def _rows(matrix: Node) -> Value:
+    if matrix[0] != "matrix" or not children(matrix):
+        raise shape_mismatch()
+    columns = matrix[1]
+    entries = [_formula(entry) for entry in children(matrix)]
+    return listed([[*entries[start : start + columns]] for start in range(0, len(entries), columns)])
 
 
 @lru_cache(maxsize=1024)
 def literal(text: str, *, is_change: bool = False) -> Scalar:
-    if (quantity := _quantity.read_reference(text)) is None:
+    """Return the quantity that a specification writes in quotes, in SI units."""
+    quantity = _quantity.read_reference(text)
+    if quantity is None:
         raise InputError(f'Text in quotes is a quantity, such as "9.8 m/s^2", and {text!r:.40} is none.')
     return _in_si(quantity._replace(is_change=is_change))
 
 
-def _settled(reading: T | Result) -> T:
+def _or_raise(reading: T | Result) -> T:
     if isinstance(reading, Result):
         raise VerdictError(reading)
     return reading
@@ -87,17 +113,17 @@ def _settled(reading: T | Result) -> T:
 
 def _in_si(quantity: Quantity) -> Scalar:
     unit = measure(quantity.units[0])
-    return Scalar(
-        number(quantity.value * unit.factor + unit.offset * (not quantity.is_change)), unit.dimension
-    )
+    offset = 0 if quantity.is_change else unit.offset
+    return Scalar(number(quantity.value * unit.factor + offset), unit.dimension)
 
 
 def _quantities(statement: Statement) -> list[Labelled] | Result:
     text = statement.text.strip().removesuffix(".")
     text = text[1:-1] if text[:1] + text[-1:] in ("()", "[]") else text
+    pieces = _ITEM_SEPARATOR.split(text)
+    if len(pieces) > MAX_ITEMS:
+        return abstain("formula_too_large")
     try:
-        if len(pieces := _BETWEEN.split(text)) > MAX_ITEMS:
-            raise TooLargeError
         parts = [read(piece.strip().removeprefix("\\ ")) for piece in pieces]
     except UnreadableError:
         return abstain("unreadable_answer")
@@ -110,7 +136,7 @@ def _quantities(statement: Statement) -> list[Labelled] | Result:
         return rejected("multiple_answers")
     if any(isinstance(part, Result) and part.reason != "no_answer" for part in parts):
         return abstain("ambiguous_answer")
-    labels = [match[1] if (match := _LABEL.search(piece)) else None for piece in pieces]
+    labels = [match[1] if match else None for match in map(_LABEL.search, pieces)]
     return [
         (label, _in_si(part[0])) for label, part in zip(labels, parts, strict=True) if isinstance(part, list)
     ]
@@ -132,7 +158,7 @@ def _formula(node: Node) -> Scalar:
     if any(part[0] in ("list", "pm", "mp") for part in parts):
         raise VerdictError(rejected("multiple_answers"))
     if INFINITY in parts or any(part[0] not in VALUES for part in parts):
-        raise misfit()
+        raise shape_mismatch()
     if any(part[0] == "apply" for part in parts):  # "F(x)" only names what is asked for
         raise UnreadableError
     return Scalar(_with_natural_logarithms(node))

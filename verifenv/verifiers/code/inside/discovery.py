@@ -27,11 +27,21 @@ class UnusableError(Exception):
 
 
 class TestCode:
-    __test__ = False
+    """The source of a task's tests.
+
+    Attributes:
+        free: The global names that it uses but does not define.
+        mentioned: Every name in it.
+        called: The names that it calls.
+        awaits_candidate: Whether it defines `check(candidate)` and leaves calling that to a harness.
+    """
+
+    __test__ = False  # pytest would collect it
 
     def __init__(self, source: str) -> None:
         tree = ast.parse(source)
-        self._source, self._body = source, tree.body
+        self._source = source
+        self._body = tree.body
         self._nodes = nodes = list(ast.walk(tree))
         table = symtable.symtable(source, "tests.py", "exec")
         own = {s.get_name() for s in table.get_symbols() if s.is_assigned() or s.is_imported()}
@@ -44,12 +54,13 @@ class TestCode:
         )
 
     def can_fail(self) -> bool:
+        """Return whether it checks anything."""
         names = {node.attr for node in self._nodes if isinstance(node, ast.Attribute)} | self.called
         has_statement = any(isinstance(node, ast.Assert | ast.Raise) for node in self._nodes)
         return has_statement or any(name.startswith(_SIGNS_OF_A_CHECK) for name in names)
 
     def helpers(self, to_write: Collection[str]) -> dict[str, Any]:
-        """The modules and the usual functions that it uses without importing them, as MBPP's do."""
+        """Return the modules and the usual functions that it uses without importing them, as MBPP's do."""
         attributes = (node.value for node in self._nodes if isinstance(node, ast.Attribute))
         bases = {value.id for value in attributes if isinstance(value, ast.Name)} - self.called
         modules = [
@@ -65,7 +76,7 @@ class TestCode:
         return found
 
     def imported(self) -> list[str]:
-        """The names that it takes from the solution's module."""
+        """Return the names that it takes from the solution's module."""
         names = []
         for node in self._nodes:
             if isinstance(node, ast.ImportFrom) and node.module in SOLUTION_MODULES:

@@ -17,6 +17,7 @@ _BUILT_IN = frozenset(dir(builtins))
 
 
 def prepare() -> None:
+    """Load what most tests need, once, before the worker forks its jobs."""
     site.setquit()
     for name in ("copy", "math", "string", "typing"):
         importlib.import_module(name)
@@ -24,6 +25,7 @@ def prepare() -> None:
 
 
 def main(request: bytes) -> None:
+    """Run the tests against the solution, and report the result."""
     solution = Solution()
     random.seed(0)
     try:
@@ -51,10 +53,7 @@ def _run(job: dict[str, Any], solution: Solution) -> None:
     entry = expression.partition("(")[0]  # LeetCode's is `Solution().method`
     to_write = {entry, *job["own_names"], *unwritten(starter)}
     namespace.update(tests.helpers(to_write), __name__="__main__")
-    names = [n for n in tests.free if n in to_write or not (n in namespace or n in _BUILT_IN)]
-    names += [*tests.imported(), *[entry] * tests.awaits_candidate]
-    if not names and len(only := tests.called & _BUILT_IN) == 1:  # the function is named like a built-in
-        names = [*only]
+    names = _names_to_load(tests, namespace, to_write, entry)
     found = solution.load(names)
     # Any other name may yet come from an `import *` of the tests'.
     if any(name not in found for name in names if name not in tests.free or name in to_write | _BUILT_IN):
@@ -68,15 +67,34 @@ def _run(job: dict[str, Any], solution: Solution) -> None:
     tests.run(namespace, found.get(entry) if entry == expression else eval(expression, namespace))
 
 
+def _names_to_load(tests: TestCode, namespace: dict[str, Any], to_write: set[str], entry: str) -> list[str]:
+    """Return the names that the solution has to supply."""
+    names = [name for name in tests.free if name in to_write or not (name in namespace or name in _BUILT_IN)]
+    names += tests.imported()
+    if tests.awaits_candidate:
+        names.append(entry)
+    called_built_ins = tests.called & _BUILT_IN
+    if not names and len(called_built_ins) == 1:  # the function is named like a built-in
+        return [*called_built_ins]
+    return names
+
+
 def _blame(error: BaseException, solution: Solution) -> tuple[str, str]:
+    """Return the reason and the detail for an error, which may be the solution's fault or the tests'."""
     if error in solution.raised:
         return "raised_exception", _built_in_name(error)
     if isinstance(error, MemoryError):
         return "memory_limit", ""
     if isinstance(error, NameError) and error.name in solution.lacks:
         return "missing_function", ""
-    is_ours = isinstance(error, UnusableError | ImportError | NameError) or type(error).__name__ == "SkipTest"
-    return ("invalid_tests", _explained(error)) if is_ours or not solution.was_used else ("test_failed", "")
+    is_the_tests_fault = (
+        isinstance(error, UnusableError | ImportError | NameError) or type(error).__name__ == "SkipTest"
+    )
+    return (
+        ("invalid_tests", _explained(error))
+        if is_the_tests_fault or not solution.was_used
+        else ("test_failed", "")
+    )
 
 
 def _built_in_name(error: BaseException) -> str:
@@ -84,7 +102,7 @@ def _built_in_name(error: BaseException) -> str:
 
 
 def _explained(error: BaseException) -> str:
-    """Without the message of just any error, which may quote an expected value."""
+    """Return what is wrong with the tests, without a message that may quote an expected value."""
     if isinstance(error, UnusableError):
         return str(error)
     if isinstance(error, ImportError):

@@ -16,6 +16,7 @@ __all__ = ["main", "prepare"]
 
 
 def main(request: bytes) -> int:
+    """Run the solution and then its tests, and return the exit status."""
     job = json.loads(request)
     random.seed(0)
     tests = TestCode(job["tests"])

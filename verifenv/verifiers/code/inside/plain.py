@@ -8,8 +8,8 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-_CHANNEL = 4
-_LONGEST = 64 * 2**20
+_DESCRIPTOR = 4
+_MAX_LINE_BYTES = 64 * 2**20
 _AS_THEY_ARE = frozenset({type(None), bool, float, str})
 _COLLECTIONS: dict[str, type] = {kind.__name__: kind for kind in (list, tuple, set, frozenset, deque)}
 _MAPPINGS: dict[str, type] = {kind.__name__: kind for kind in (Counter, OrderedDict, dict)}
@@ -32,21 +32,28 @@ _MUTABLE = (list, dict, set, deque)
 
 
 class Channel:
-    """`refer` stands in for what is not plain, and `resolve` gives back what it stood for."""
+    """One end of the connection between the judge and the solution.
+
+    Args:
+        refer: Returns a reference to an object that is not plain data.
+        resolve: Returns the object that a reference stands for.
+    """
 
     def __init__(self, refer: Callable[[Any], Any], resolve: Callable[[Any], Any]) -> None:
-        self._refer, self._resolve = refer, resolve
+        self._refer = refer
+        self._resolve = resolve
         self._met: dict[int, tuple[int, Any]] = {}
         self._built: list[Any] = []
-        self._reader = open(_CHANNEL, "rb", closefd=False)  # noqa: SIM115
-        self._writer = open(_CHANNEL, "wb", closefd=False)  # noqa: SIM115
+        self._reader = open(_DESCRIPTOR, "rb", closefd=False)  # noqa: SIM115
+        self._writer = open(_DESCRIPTOR, "wb", closefd=False)  # noqa: SIM115
 
     def send(self, *parts: Any) -> None:
         self._writer.write(json.dumps([*map(self.encode, parts)]).encode() + b"\n")
         self._writer.flush()
 
     def receive(self) -> list[Any]:
-        if not (line := self._reader.readline(_LONGEST)):
+        line = self._reader.readline(_MAX_LINE_BYTES)
+        if not line:
             raise EOFError
         return [*map(self._decode_whole, json.loads(line))]
 
@@ -55,7 +62,7 @@ class Channel:
         return self._encode(value)
 
     def _encode(self, value: Any) -> Any:
-        """A list that occurs twice stays one list, or rows that are wrongly shared would pass."""
+        """Return a value as JSON data. A list that occurs twice stays one, so that shared rows show."""
         if not issubclass(type(value), _MUTABLE):
             return self._described(value)
         if id(value) in self._met:
@@ -65,7 +72,7 @@ class Channel:
         return data
 
     def _described(self, value: Any) -> Any:
-        """A subclass loses its methods, and with them any `__eq__` of its own."""
+        """Return a value's type and parts. A subclass loses its methods, and so any `__eq__` of its own."""
         kind = type(value)
         if kind in _AS_THEY_ARE or (kind is int and -(2**63) < value < 2**63):
             return value
@@ -115,7 +122,6 @@ class Channel:
 def _array(kind: str, shape: tuple[int, ...], values: Any) -> Any:
     import numpy
 
-    is_number = kind.rstrip("0123456789") in ("bool", "int", "uint", "float", "complex")
-    return numpy.array(values, kind if is_number else bytes if kind.startswith("bytes") else str).reshape(
-        shape
-    )
+    if kind.rstrip("0123456789") in ("bool", "int", "uint", "float", "complex"):
+        return numpy.array(values, kind).reshape(shape)
+    return numpy.array(values, bytes if kind.startswith("bytes") else str).reshape(shape)

@@ -6,6 +6,8 @@ import textwrap
 from collections.abc import Collection, Iterator
 
 _SAMPLE = 'def f(x):\n    """A stub."""\n'
+_SIGNS_OF_A_FUNCTION = (r"\b(?:return|lambda)\b",)
+_SIGNS_OF_A_SCRIPT = (r"\binput\(|\bstdin\b|\bopen\(0", r"\bprint\(")
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
@@ -19,40 +21,54 @@ def warm_up() -> None:
 
 
 def completed(starter: str) -> str:
-    """The task's own code with a body for its last function, or "" if it is not Python."""
+    """Return the task's own code with a body for its last function, or "" if it is not Python."""
     readings = (starter, f"{starter.rstrip()}\n{_body_indent(starter)}pass\n")
     return next((code for code in readings if compiles(code)), "")
 
 
 def sources(response: str, blocks: list[str], starter: str, wanted: Collection[str]) -> list[str]:
-    """The files to run, in order and in one namespace."""
+    """Return the files to run, in order and in one namespace.
+
+    Args:
+        response: The whole answer.
+        blocks: Its fenced blocks.
+        starter: The task's own code, which the answer may continue.
+        wanted: The names that the tests need. It is empty for a program that reads its input.
+    """
     if compiles(response):  # any fences were within a string
         return _placed(response, starter)
     if not blocks:
         placed = _placed(response, starter)
         return placed if compiles(placed[-1]) else _placed(_without_prose(response), starter)
     # Drafts and examples of use are left out. Helpers and imports in blocks of their own are not.
-    whole = [block for block in blocks if compiles(textwrap.dedent(block))]
-    signs = (r"\b(?:return|lambda)\b",) if wanted else (r"\binput\(|\bstdin\b|\bopen\(0", r"\bprint\(")
-    choices = (
-        *([block for block in group if _defined(block) & set(wanted)] for group in (whole, blocks)),
-        *([block for block in blocks if re.search(sign, block)] for sign in signs),
-        blocks,
-    )
-    main = next(filter(None, choices))[-1]
+    main = _main_block(blocks, wanted)
     *before, last = _placed(main, starter)
     # The tests that a model adds may import what is not there.
     helpers = (block for block in blocks if block is not main and _only_defines(block))
     return [*before, *(f"try:\n exec({block!r})\nexcept Exception:\n pass\n" for block in helpers), last]
 
 
+def _main_block(blocks: list[str], wanted: Collection[str]) -> str:
+    """Return the last block that defines a wanted name, or else the last that looks like a solution."""
+    defining = [block for block in blocks if not _defined(block).isdisjoint(wanted)]
+    compiling = [block for block in defining if compiles(textwrap.dedent(block))]
+    if defining:
+        return (compiling or defining)[-1]
+    for sign in _SIGNS_OF_A_FUNCTION if wanted else _SIGNS_OF_A_SCRIPT:
+        matching = [block for block in blocks if re.search(sign, block)]
+        if matching:
+            return matching[-1]
+    return blocks[-1]
+
+
 def last_function(code: str) -> str | None:
+    """Return the name of the last function that `code` defines at its top level."""
     names: list[str] = re.findall(r"^(?:async )?def (\w+)", code, re.M)
     return names[-1] if names else None
 
 
 def unwritten(starter: str) -> set[str]:
-    """The functions and classes of the task's own code that hold a function with no real body."""
+    """Return the functions and classes of the task's own code that hold a function with no real body."""
 
     def is_empty(node: ast.AST) -> bool:
         return isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and all(
@@ -66,6 +82,7 @@ def unwritten(starter: str) -> set[str]:
 
 
 def compiles(code: str) -> bool:
+    """Return whether `code` is valid Python."""
     try:
         compile(code, "answer.py", "exec", dont_inherit=True)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -74,8 +91,9 @@ def compiles(code: str) -> bool:
 
 
 def _placed(code: str, starter: str) -> list[str]:
-    """A whole program follows the starter code, and a function's body continues it."""
-    stub, whole = completed(starter), code if compiles(code) else textwrap.dedent(code)
+    """Return the files to run: a whole program follows the starter code, and a body continues it."""
+    stub = completed(starter)
+    whole = code if compiles(code) else textwrap.dedent(code)
     if not stub:
         return [whole]
     if compiles(whole) and (not _continues(code) or _defined(code) & _defined(stub)):
@@ -85,7 +103,7 @@ def _placed(code: str, starter: str) -> list[str]:
 
 
 def _without_prose(response: str) -> str:
-    """Unfenced code, from its first import or definition to the last paragraph that compiles."""
+    """Return unfenced code, from its first import or definition to the last paragraph that compiles."""
     start = re.search(r"(?m)^(?:import \w|from \S+ import |(?:async )?def \w+\(|class \w+[:(])", response)
     if start is None:
         return response

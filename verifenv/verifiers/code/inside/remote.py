@@ -13,12 +13,20 @@ _MUTABLE = (list, dict, set, bytearray, deque)
 
 
 def conclude(reason: str, about: str = "") -> NoReturn:
-    """Not an exception, which a test might catch."""
+    """Report the result and end the process. A test might catch an exception."""
     os.write(3, json.dumps([reason, about]).encode())
     os._exit(0)
 
 
 class Solution:
+    """The other process, which holds the solution.
+
+    Attributes:
+        was_used: Whether the tests have used it.
+        lacks: The names that were asked of it, and that it does not define.
+        raised: The exceptions that came from it.
+    """
+
     def __init__(self) -> None:
         self.was_used = False
         self.lacks: set[str] = set()
@@ -28,6 +36,7 @@ class Solution:
         self._channel = Channel(self._refer, self._resolve)
 
     def load(self, names: list[str]) -> dict[str, Any]:
+        """Run the solution, and return what it defines of `names`."""
         try:
             found, errors = self._ask("loaded", (dict, dict), names)
         except (SyntaxError, UnicodeError):
@@ -40,6 +49,7 @@ class Solution:
         return {name: found[name] for name in names if name in found}
 
     def apply(self, operation: str, /, *arguments: Any, **named: Any) -> Any:
+        """Apply an operation in the solution's process, and copy back its changes to the arguments."""
         self.was_used = True
         kinds = (object, dict, int | None, bool)
         result, changed, same, is_coroutine = self._ask("returned", kinds, operation, [*arguments], named)
@@ -60,7 +70,9 @@ class Solution:
             conclude("memory_limit")
         except Exception:
             conclude("not_plain_data")
-        expected, kinds = ("raised", (str, list, str)) if kind == "raised" else (expected, kinds)
+        if kind == "raised":
+            expected = "raised"
+            kinds = (str, list, str)
         if kind != expected or len(parts) != len(kinds) or not all(map(isinstance, parts, kinds)):
             conclude("not_plain_data")
         if kind == "raised":
@@ -80,7 +92,8 @@ class Solution:
     def _refer(self, value: Any) -> int | str:
         if type(value) is Remote:
             return next(number for number, known in self._objects.items() if known is value)
-        if getattr(builtins, name := getattr(value, "__name__", ""), None) is value:
+        name = getattr(value, "__name__", "")
+        if getattr(builtins, name, None) is value:
             return str(name)
         conclude("invalid_tests", f"They pass a {type(value).__name__}, and only plain data can be passed.")
 
@@ -116,7 +129,7 @@ class Remote:
         return self.__apply("getattr", self, name)
 
     def __bool__(self) -> bool:
-        """No more than the solution could do by returning a bool. A match or a list's node is used so."""
+        """Ask the solution, which gains no more by this than by returning a bool."""
         truth = self.__apply("truth", self)
         return truth if type(truth) is bool else _refuse()
 
@@ -147,7 +160,10 @@ def _overwrite(target: Any, content: Any) -> None:
             _overwrite(inner, new)
     elif isinstance(target, _MUTABLE):
         target.clear()
-        (target.update if isinstance(target, dict | set) else target.extend)(content)
+        if isinstance(target, dict | set):
+            target.update(content)
+        else:
+            target.extend(content)
 
 
 async def _as_coroutine(result: Any) -> Any:

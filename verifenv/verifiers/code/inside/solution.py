@@ -29,6 +29,7 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
 
 
 def prepare() -> None:
+    """Load what most solutions need, once, before the worker forks its jobs."""
     site.setquit()  # `exit` and `quit`
     for name in _OFTEN_IMPORTED.split():
         importlib.import_module(name)
@@ -36,6 +37,7 @@ def prepare() -> None:
 
 
 def main(request: bytes) -> int:
+    """Run the solution as a script, or serve the calls of the tests. Return the exit status."""
     job = json.loads(request)
     random.seed(1)
     if not job["serves"]:
@@ -49,7 +51,7 @@ def main(request: bytes) -> int:
 def run_as_script(
     files: list[str], path: str, after: Callable[[dict[str, Any]], object] | None = None
 ) -> int:
-    """As `python FILE` would, down to the exit status. The report names what was raised."""
+    """Run the files as `python FILE` would, and return the exit status. The report names what was raised."""
     sys.argv[:] = [path]
     # The worker's own streams still believe in its socket and its log.
     sys.stdin = sys.__stdin__ = open(0, encoding="utf-8", closefd=False)  # type: ignore[misc]  # noqa: SIM115
@@ -59,12 +61,20 @@ def run_as_script(
         if after:
             after(namespace)
     except SystemExit as stop:
-        status = stop.code if isinstance(stop.code, int) else int(stop.code is not None)
+        if stop.code is not None:
+            status = stop.code if isinstance(stop.code, int) else 1
     except BaseException as error:
         os.write(3, f"{_built_in_name(error)}\n".encode())
         sys.excepthook(type(error), error, None)
         status = 1
-    if threading := sys.modules.get("threading"):  # imported by the worker, it would slow every fork
+    _shut_down()
+    return status
+
+
+def _shut_down() -> None:
+    """Do what Python does when a script ends."""
+    threading = sys.modules.get("threading")  # imported by the worker, it would slow every fork
+    if threading:
         for thread in threading.enumerate():
             if not thread.daemon and thread is not threading.current_thread():
                 thread.join()
@@ -73,7 +83,6 @@ def run_as_script(
         with contextlib.suppress(ValueError, AttributeError):  # it has been closed
             stream.flush()  # type: ignore[union-attr]
     sys.modules["__main__"].__dict__.clear()  # which flushes the streams that the program opened itself
-    return status
 
 
 def _load(files: list[str], name: str, path: str) -> dict[str, Any]:
@@ -90,6 +99,8 @@ def _built_in_name(error: BaseException | type) -> str:
 
 
 class _Server:
+    """Answers the judge's requests. Objects that are not plain data stay here, and are known by number."""
+
     def __init__(self) -> None:
         self._objects: dict[int, Any] = {}
         self._numbers: dict[int, int] = {}
@@ -114,7 +125,7 @@ class _Server:
             self._channel.send("not plain")
 
     def _load(self, job: dict[str, Any], names: list[str]) -> tuple[Any, ...]:
-        """The name "" asks for the last function."""
+        """Run the solution, and return what it defines of `names`. The name "" asks for the last function."""
         files = sources(job["response"], job["blocks"], job["starter"], names)
         namespace = _load(files, "solution", "solution.py")
         own = {name: name or last_function(files[-1]) or "" for name in names}
@@ -126,7 +137,8 @@ class _Server:
         given = [*arguments, *named.values()]
         before = [*map(self._channel.encode, given)]
         result = _OPERATIONS[operation](*arguments, **named)
-        if is_coroutine := isinstance(result, CoroutineType):
+        is_coroutine = isinstance(result, CoroutineType)
+        if is_coroutine:
             result = importlib.import_module("asyncio").run(result)
         changed = {i: value for i, value in enumerate(given) if self._channel.encode(value) != before[i]}
         same = next((i for i, value in enumerate(given) if value is result), None)

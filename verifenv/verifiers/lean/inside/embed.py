@@ -10,15 +10,18 @@ _THREADS = 2
 _WARM_UP = "theorem t (a b : Nat) (xs : List Nat) : a + b = b + a ∧ xs ++ [] = xs := ⟨by omega, by simp⟩"
 
 _lean: Any = None
-_own: Any = None
+_checker: Any = None
 _action = ""
 
 
 def prepare(runtime: str, compiled: str, search_path: str, header: str, action: str) -> None:
-    global _lean, _own, _action
+    """Start Lean's runtime and load the imports in `header`, once, before the worker forks its jobs."""
+    global _lean, _checker, _action
     os.environ["LEAN_PATH"] = search_path
+    _action = action
     # Global, since Lean's interpreter looks compiled tactics up by name.
-    _lean, _own, _action = ctypes.CDLL(runtime, ctypes.RTLD_GLOBAL), ctypes.CDLL(compiled), action
+    _lean = ctypes.CDLL(runtime, ctypes.RTLD_GLOBAL)
+    _checker = ctypes.CDLL(compiled)
     _lean.lean_mk_string.restype = ctypes.c_void_p
     _lean.lean_initialize()
     for module in ("Prover", "Judge"):
@@ -32,6 +35,7 @@ def prepare(runtime: str, compiled: str, search_path: str, header: str, action: 
 
 
 def main(request: bytes) -> None:
+    """Run the prover or the judge on one request."""
     _lean.lean_init_task_manager_using(_THREADS)
     _run(f"verifenv_{_action}", _text(request))
 
@@ -41,7 +45,7 @@ def _text(encoded: bytes) -> ctypes.c_void_p:
 
 
 def _run(name: str, argument: object) -> None:
-    function = getattr(_own, name)
+    function = getattr(_checker, name)
     function.restype = ctypes.c_void_p
     result = function(argument, _UNIT)
     if ctypes.string_at(result + _TAG_OFFSET, 1) != b"\0":
