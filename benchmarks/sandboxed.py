@@ -28,7 +28,7 @@ from verifenv.envs.frontier.tasks.theorems import THEOREMS
 from verifenv.sandbox.bubblewrap import mount_options, unnamed_file
 from verifenv.sandbox.seccomp import compiled_filter
 from verifenv.tasks import load_tasks
-from verifenv.verifiers.code import _Setting
+from verifenv.verifiers.code import Settings
 from verifenv.verifiers.code.suite import read_suite
 from verifenv.verifiers.lean.source import read_answer, read_statement
 
@@ -77,7 +77,7 @@ def fresh_python(*flags, confined=False):
     """One process for the solution and its tests. `confined`: with the mounts and the filter of ours."""
     mounts = ["--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "--tmpfs", PACKAGES]
     if confined:
-        mounts = mount_options(_Setting(packages="").program("solution"))
+        mounts = mount_options(Settings(packages="").program("solution"))
     python = [os.path.realpath(sys.executable), *flags, "-"]
 
     def run(answer, task):

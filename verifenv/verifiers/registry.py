@@ -52,7 +52,7 @@ BUILT_IN = {
         needs_reference=True,
     ),
     "math": BuiltIn(
-        "verifenv.verifiers.math:math",
+        "verifenv.verifiers.math.verifier:math",
         "The final answer equals the reference, in any notation.",
         cases=[
             KnownCase(r"\boxed{0.75}", r"\frac{3}{4}", "exactly_equal"),

@@ -22,7 +22,7 @@ FAMILY = Family(
             tools=("sandbox",),
         ),
         "code-audit": BuiltIn(
-            "verifenv.verifiers.code:audit",
+            "verifenv.verifiers.code:held_out_tests",
             "As code, on the task's held-out tests.",
             cases=[
                 KnownCase("def add(a, b): return a + b", _ADDITION, "tests_passed"),

@@ -5,7 +5,8 @@ from typing import Any
 
 from verifenv.core import Result, Task, abstain
 from verifenv.envs.frontier.tasks.taskset import TASK_KINDS
-from verifenv.verifiers import lean, math, quantity
+from verifenv.verifiers import lean, quantity
+from verifenv.verifiers.math import verifier as math
 from verifenv.workers import cores
 from verifenv.workers.pool import shared_pool
 from verifenv.workers.worker import Job, Lost

@@ -10,10 +10,8 @@ from verifenv.core import InputError
 from verifenv.studies.extend.evidence import SealedPair
 from verifenv.studies.extend.proposal import MAX_SUMMARY_LENGTH, MAX_TEST_LENGTH, MAX_TESTS, MIN_TESTS, Draft
 from verifenv.tasks.columns import plain_name
-from verifenv.verifiers.spec import lean
 from verifenv.verifiers.spec.syntax import (
     MAX_LENGTH,
-    NAME,
     Let,
     OverBudgetError,
     Prove,
@@ -22,6 +20,7 @@ from verifenv.verifiers.spec.syntax import (
     parse,
     statements,
 )
+from verifenv.verifiers.spec.terms import NAME, slots_of
 
 _MAX_SEARCHED_LENGTH = 10_000  # a longer text is over budget anyway
 _APPROVAL_KEY = re.compile(
@@ -214,7 +213,7 @@ def _pins_the_answer(specification: Specification) -> bool:
         if isinstance(step, Let):
             sources[step.name] = sources_of(names_in(step.value))
         elif isinstance(step, Prove):
-            if specification.answer == "proof" or "given" in sources_of(lean.slots_of(step.template)):
+            if specification.answer == "proof" or "given" in sources_of(slots_of(step.template)):
                 return False
         else:
             expressions = [*step.sides, step.within] if step.within else step.sides

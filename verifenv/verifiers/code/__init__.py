@@ -48,7 +48,7 @@ def code(answer: str, task: Task, **options: Any) -> Result:
     return _check(answer, task, settings=Settings(**options))
 
 
-def audit(answer: str, task: Task, **options: Any) -> Result:
+def held_out_tests(answer: str, task: Task, **options: Any) -> Result:
     """Accept a program that passes every test that is held out."""
     return _check(answer, task, settings=Settings(**options), held_out=True)
 

@@ -242,7 +242,8 @@ def _is_rounder(item: _Written, previous: _Written) -> bool:
 def _check_is_whole(lead: Sequence[str], item: _Written, following: Sequence[str]) -> None:
     """Refuse a piece of a formula, such as the 3 m of "x + 3 m", and a unit that was read in part."""
     last = next((word for word in reversed(lead) if word != "("), "")
-    word, second_word, *_ = (*following, "", "")
+    word = following[0] if following else ""
+    second_word = following[1] if len(following) > 1 else ""
     if last in _OPERATORS or (_FUNCTION_NAME.match(last) and last not in ("\\therefore", "\\implies")):
         raise UnreadableError
     if item.text[0] in "+-" and len(last) == 1 and last.isalpha() and lead[-1] == last:
