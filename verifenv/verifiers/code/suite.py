@@ -97,7 +97,7 @@ def _suite(tests: Any, task: Task, columns: Mapping[str, Any]) -> Suite | None:
     if not _is_code(tests):
         return Suite(cases=_cases(tests))
     setup = [_unpacked(_first(columns, (name,))) for name in _SETUP_COLUMNS]
-    lines = []
+    lines: list[str] = []
     for part in (*filter(_is_code, setup), tests):
         lines += [part] if isinstance(part, str) else part
     starter = _first(columns, ("starter_code", "prompt"))

@@ -48,11 +48,15 @@ def are_rivals(name: Node, other: Node) -> bool:
     if name == other or kinds & {"bracket", "matrix"}:
         return False
     if kinds == {"sym"}:
-        return name[1] != other[1].partition("_")[0] and other[1] != name[1].partition("_")[0]
+        return not (_is_numbered_form(name[1], other[1]) or _is_numbered_form(other[1], name[1]))
     if kinds == {"apply"}:
         at_other_numbers = name[2:] != other[2:] and name[2][0] == other[2][0] == "num"
         return at_other_numbers or _derived_how(name[1]) != _derived_how(other[1])
     return kinds in ({"call"}, {"call", "sym"})
+
+
+def _is_numbered_form(name: str, letter: str) -> bool:
+    return name.partition("_")[0] == letter
 
 
 def _derived_how(function: str) -> tuple[int, bool]:
