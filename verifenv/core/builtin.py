@@ -1,8 +1,8 @@
 """How a built-in verifier is declared. A declaration imports none of the verifier's code."""
 
 import importlib
+import os
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
 from verifenv.core.records import Task
@@ -66,7 +66,10 @@ def is_number(value: object) -> bool:
 
 
 def _is_lake_project(value: object) -> bool:
-    return isinstance(value, str) and any(Path(value).expanduser().glob("lakefile.*"))
+    if not isinstance(value, str):
+        return False
+    folder = os.path.expanduser(value)  # not pathlib, which `import verifenv` would have to load
+    return os.path.isdir(folder) and any(name.startswith("lakefile.") for name in os.listdir(folder))
 
 
 _SANDBOX_OPTIONS = {
