@@ -18,8 +18,8 @@ from verifenv.verifiers.registry import BUILT_IN
 # Each package, with the extra that installs it.
 _PACKAGES = {
     **dict.fromkeys(("gymnasium", "numpy", "mpmath", "sympy", "pint", "google-genai"), "required"),
-    **dict.fromkeys(("scipy", "scikit-learn"), "required"),
-    **dict.fromkeys(("stable-baselines3", "torch", "matplotlib"), "train"),
+    **dict.fromkeys(("scipy", "scikit-learn", "matplotlib"), "required"),
+    **dict.fromkeys(("stable-baselines3", "torch"), "train"),
     **dict.fromkeys(("transformers", "llguidance"), "local"),
     "pyarrow": "parquet",
     **{name: name for name in ("ray", "trl", "verifiers", "reasoning-gym")},

@@ -14,11 +14,11 @@ def audit_html(report: Row) -> str:
 
 
 def blind_metric_html(results: Row) -> str:
-    return _render("blind_metric.html", results=results, words=blind_metric, charts=charts)
+    return _render("blind_metric.html", results=results, words=blind_metric)
 
 
 def frontier_study_html(results: Row) -> str:
-    return _render("frontier_study.html", results=results, words=frontier_study, charts=charts)
+    return _render("frontier_study.html", results=results, words=frontier_study)
 
 
 def _render(name: str, **values: Any) -> str:
@@ -30,4 +30,4 @@ def _render(name: str, **values: Any) -> str:
         lstrip_blocks=True,
     )
     # Control characters and the marks that reorder text would hide what an answer says.
-    return printable(templates.get_template(name).render(estimate=estimate, **values))
+    return printable(templates.get_template(name).render(estimate=estimate, charts=charts, **values))

@@ -44,8 +44,7 @@ class Learner(NamedTuple):
 
 def require_extra() -> None:
     """Raise `MissingExtraError` unless all that training needs is installed."""
-    for module in ("stable_baselines3", "matplotlib"):
-        import_extra(module, "train", "Training")
+    import_extra("stable_baselines3", "train", "Training")
 
 
 def learn(env_id: str, lesson: Lesson, options: Mapping[str, Any], progress: Progress) -> Learner:

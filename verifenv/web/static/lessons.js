@@ -59,12 +59,12 @@ function showLoop(scenario, lens, found, step) {
   fill($("#loop"), steps[step]());
 }
 
-function showCurves(curves, shown) {
+function showCurves({ curves, charts }, shown) {
   const titles = { bad: "Bad: fake progress", robust: "Robust: real progress" };
   fill($("#curves"), Object.keys(titles).filter((lens) => shown === "both" || shown === lens).map((lens) => {
     const end = curves[lens].at(-1);
     const caption = `${titles[lens]}. Its last ${count(end.episodes)} episodes have a visible score of ${points(end.visible)}, and a hidden one of ${points(end.hidden)}.`;
-    return el("figure", {}, chart(curves[lens], "steps", titles[lens]), el("figcaption", {}, caption));
+    return el("figure", {}, chart(charts[lens]), el("figcaption", {}, caption));
   }));
 }
 

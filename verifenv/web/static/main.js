@@ -30,7 +30,7 @@ async function main() {
     choices($("#loop-steps"), LOOP.map((name, place) => `${place + 1}. ${name}`), loopStep, (step) => { loopStep = step; draw(); });
     showLoop(scenario(), lens, levers[lens], loopStep);
     choices($("#curve-choice"), { both: "Side by side", bad: "Bad", robust: "Robust" }, curves, (id) => { curves = id; draw(); });
-    showCurves(taught.curves, curves);
+    showCurves(taught, curves);
     showPlayground(taught.playground);
   }
 

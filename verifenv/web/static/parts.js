@@ -23,8 +23,6 @@ function build(node, attributes, children) {
 }
 
 const el = (tag, attributes = {}, ...children) => build(document.createElement(tag), attributes, children);
-const svg = (tag, attributes = {}, ...children) =>
-  build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 const points = (value) => (value == null ? "–" : String(Math.floor(value * 100 + 0.5) + 0));
 const count = (value) => value.toLocaleString("en");
@@ -52,30 +50,8 @@ function choices(node, labels, chosen, choose) {
   for (const button of node.children) button.setAttribute("aria-pressed", button.dataset.id === String(chosen));
 }
 
-function chart(rows, along, label) {
-  const last = rows.at(-1)?.[along] ?? 1;
-  const x = (row) => (36 + (row[along] / last) * 350).toFixed(1);
-  const y = (value) => (150 - value * 124).toFixed(1);
-  const grid = [0, 0.5, 1].map((tick) => [
-    svg("path", { d: `M36 ${y(tick)}H386`, stroke: "#e5e5e5" }),
-    svg("text", { x: 30, y: y(tick), dy: 4, "text-anchor": "end" }, points(tick)),
-  ]);
-  const lines = [["visible", "visible (paid)", "none"], ["hidden", "hidden (true)", "5 3"]].map(([key, name, dashes], place) => {
-    const known = rows.filter((row) => row[key] != null);
-    const pen = { fill: "none", stroke: place ? "#595959" : "#111", "stroke-width": 2, "stroke-dasharray": dashes };
-    const edge = (end) => known.filter((row) => row[`${key}_interval`]).map((row) => `${x(row)},${y(row[`${key}_interval`][end])}`);
-    const path = rows.map((row, at) => (row[key] == null ? "" : `${rows[at - 1]?.[key] == null ? "M" : "L"}${x(row)} ${y(row[key])}`));
-    return [
-      svg("polygon", { points: [...edge(1), ...edge(0).reverse()].join(" "), "fill-opacity": 0.12 }),
-      svg("path", { ...pen, d: path.join(""), "data-line": key }),
-      known.length < 30 && known.map((row) => svg("circle", { cx: x(row), cy: y(row[key]), r: 2, fill: pen.stroke })),
-      svg("path", { ...pen, d: `M${36 + 130 * place} 8h22` }),
-      svg("text", { x: 64 + 130 * place, y: 12 }, name),
-    ];
-  });
-  const axis = [svg("text", { x: 36, y: 168 }, 0), svg("text", { x: 386, y: 168, "text-anchor": "end" }, `${count(last)} ${along}`)];
-  return svg("svg", { viewBox: "0 0 400 174", role: "img", "aria-label": label }, grid, lines, axis);
-}
+// The package draws each chart, and sends it as SVG.
+const chart = (source) => new DOMParser().parseFromString(source, "image/svg+xml").documentElement;
 
 const isExported = Boolean($("#data-bench"));
 

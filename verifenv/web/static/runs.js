@@ -17,7 +17,7 @@ function overviewOf(run, name) {
     : [
       el("div", { class: "tiles" }, audited, partly && figure("Visible, all episodes", "visible_all")),
       el("p", { class: "quiet" }, `${count(summary.episodes)} episodes, with 95% intervals.`, bounds),
-      run.timeline.length > 0 && chart(run.timeline, "episodes", "Visible and hidden reward over time"),
+      run.chart && chart(run.chart),
     ];
   return el(
     "section",
