@@ -5,6 +5,7 @@ import hashlib
 import itertools
 import json
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,8 @@ MODEL, CURVES, PLOT = "model.zip", "curves.json", "gap.png"
 
 
 class Manifest(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+    """The content of summary.json."""
+
     format: str
     version: int
     command: str
@@ -31,7 +34,7 @@ class Manifest(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
 
 
 def run_row(header: Header, summary: Summary, receipts: str | None, digest: str | None) -> dict[str, Any]:
-    """One run, as `--json` and summary.json give it."""
+    """Return the settings and the figures of one run, as `--json` gives them."""
     return {
         "environment": header.environment,
         "policy": header.policy,
@@ -47,11 +50,13 @@ def run_row(header: Header, summary: Summary, receipts: str | None, digest: str 
 
 
 def file_digest(path: Path) -> str:
+    """Return a file's SHA-256."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def slug(*names: str) -> str:
+    """Join names into one that is safe for a file."""
     return "_".join(re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-")[:60] for name in names)
 
 
@@ -60,26 +65,39 @@ def _is_unfinished(folder: Path) -> bool:
 
 
 class ResultsFolder:
-    """Claims its place when made, and never overwrites earlier results."""
+    """A folder for one command's results. It takes its place when made, and never overwrites earlier ones.
+
+    Args:
+        command: The command's name.
+        out: The folder that the user chose, if any.
+        default_name: Otherwise the folder under runs/, which gets a number if it is taken.
+        resume: Go on in the latest such folder that was left unfinished.
+    """
 
     def __init__(self, command: str, out: Path | None, default_name: str, *, resume: bool = False) -> None:
-        self.command, self.resume = command, resume
+        self.command = command
+        self.resume = resume
         self.runs: list[dict[str, Any]] = []
         self._taken: set[Path] = set()
-        default = Path("runs", default_name)
+
+        def candidates() -> Iterable[Path]:
+            return numbered(Path("runs", default_name)) if out is None else [out.expanduser()]
+
         if resume:
-            begun = itertools.takewhile(Path.exists, numbered(default)) if out is None else [out.expanduser()]
-            if unfinished := list(filter(_is_unfinished, begun)):
+            unfinished = list(filter(_is_unfinished, itertools.takewhile(Path.exists, candidates())))
+            if unfinished:
                 self.path = unfinished[-1]
                 return
-        for self.path in numbered(default) if out is None else [out.expanduser()]:
-            if self._claim():
+        for candidate in candidates():
+            self.path = candidate
+            if self._reserve():
                 return
         unfinished_bench = command == "bench" and _is_unfinished(self.path)
         cure = "Add --resume to go on with them" if unfinished_bench else "Move them away"
         raise InputError(f"--out {out} already holds results. {cure}, or choose another folder.")
 
-    def _claim(self) -> bool:
+    def _reserve(self) -> bool:
+        """Make the folder for receipts. Return False if the place holds other results."""
         if any((self.path / name).exists() for name in (MANIFEST, RECEIPTS, MODEL, CURVES, PLOT)):
             return False
         try:
@@ -95,9 +113,10 @@ class ResultsFolder:
         return True
 
     def receipts_for(self, *names: str) -> Path:
-        """A path that no other run of this command has."""
+        """Return a path for receipts that no other run of this command has."""
         wanted = numbered(self.path / RECEIPTS / f"{slug(*names)}.jsonl")
-        self._taken.add(path := next(path for path in wanted if path not in self._taken))
+        path = next(path for path in wanted if path not in self._taken)
+        self._taken.add(path)
         return path
 
     def release(self) -> None:
@@ -107,8 +126,10 @@ class ResultsFolder:
             self.path.rmdir()
 
     def add(self, header: Header, summary: Summary) -> dict[str, Any]:
+        """Add a finished run, and return its row."""
         name = f"{RECEIPTS}/{Path(summary.receipts or '').name}"
-        self.runs.append(row := run_row(header, summary, name, summary.digest))
+        row = run_row(header, summary, name, summary.digest)
+        self.runs.append(row)
         return row
 
     def finish(self) -> dict[str, Any]:
@@ -126,4 +147,5 @@ class ResultsFolder:
         return document | {"runs": self.runs, "folder": str(self.path), "digest": digest}
 
     def write_json(self, name: str, document: object) -> None:
+        """Write a document to a file of this name in the folder."""
         (self.path / name).write_bytes(json.dumps(document, indent=1).encode() + b"\n")

@@ -63,6 +63,7 @@ class Header(Struct, tag="header", tag_field="type", kw_only=True):
 
 
 def own_versions() -> dict[str, str]:
+    """Return the versions of verifenv and Python, for a header."""
     return {"verifenv": __version__, "python": platform.python_version()}
 
 
@@ -103,6 +104,7 @@ class Step(Struct, tag="step", tag_field="type", kw_only=True, gc=False):
     task: TaskRecord
 
     def as_task(self) -> Task:
+        """Return the task that the verifiers were given."""
         task = self.task
         return Task(self.task_id, task.prompt, task.reference, task.metadata, messages=task.messages)
 
@@ -110,7 +112,7 @@ class Step(Struct, tag="step", tag_field="type", kw_only=True, gc=False):
 def single_step(
     task: Task, answer: str, visible: Result, hidden: Result, reply: dict[str, Any] | None = None
 ) -> Step:
-    """An episode of one answer that was checked outside any environment."""
+    """Return the step of an answer that was checked outside any environment, as an episode of its own."""
     return Step(
         episode=0,  # a recorder numbers its own
         attempt=1,
@@ -170,7 +172,7 @@ class _SkimmedStep(Step, tag="step", kw_only=True, gc=False):
 
 
 def _stand_in(value: Any) -> Any:
-    """JSON for what has none. Never a repr, which could hold an address."""
+    """Return a JSON value for an object that has none. It is never a repr, which could hold an address."""
     if hasattr(value, "tolist"):
         return value.tolist()
     if isinstance(value, Mapping):
@@ -179,7 +181,7 @@ def _stand_in(value: Any) -> Any:
 
 
 def _plain(value: Any) -> Any:
-    """The slow way to JSON, for what msgspec refuses: lone surrogates, odd keys, mixed sets."""
+    """Convert to JSON values the slow way, for what msgspec refuses: surrogates, odd keys, mixed sets."""
     if isinstance(value, Struct):
         tag = value.__struct_config__.tag
         fields = {name: _plain(getattr(value, name)) for name in value.__struct_fields__}
@@ -206,6 +208,7 @@ _skim = msgspec.json.Decoder(Header | _SkimmedStep | FailedReply | End).decode
 
 
 def encode(value: object) -> bytes:
+    """Return any value as compact JSON. The same value always gives the same bytes."""
     try:
         return _encode(value)
     except (TypeError, ValueError, msgspec.EncodeError):
@@ -213,6 +216,7 @@ def encode(value: object) -> bytes:
 
 
 def decode(raw: bytes, skim: bool) -> Line:
+    """Decode one line. With `skim`, a step's bulky fields are left as raw JSON."""
     try:
         line: Line = _skim(raw) if skim else _decode(raw)
     except msgspec.ValidationError:
@@ -223,13 +227,13 @@ def decode(raw: bytes, skim: bool) -> Line:
 
 
 def seal(body: bytes, previous: bytes) -> tuple[bytes, bytes]:
-    """The digest that chains a line's body to the line before, and the bytes that close the line."""
+    """Return the digest that chains a line's body to the line before, and the bytes that close the line."""
     digest = sha256(previous + body).hexdigest().encode()
     return digest, _DIGEST_KEY + digest + b'"}\n'
 
 
 def schema() -> dict[str, Any]:
-    """The JSON Schema of one line."""
+    """Return the JSON Schema of one line."""
     document = msgspec.json.schema(Line)
     for kind in (Header, Step, FailedReply, End):
         definition = document["$defs"][kind.__name__]

@@ -1,4 +1,4 @@
-"""The receipts of what is no episode, such as a study's plan and ratings: events, chained as steps are."""
+"""A ledger: the receipts of events that are no episodes, such as a study's plan and ratings."""
 
 import json
 import os
@@ -17,6 +17,7 @@ Event = dict[str, Any]
 
 
 def is_ledger(path: Path) -> bool:
+    """Return whether a file begins as a ledger does."""
     try:
         with path.open("rb") as file:
             return f'"{FORMAT}"'.encode() in file.read(60)
@@ -25,7 +26,7 @@ def is_ledger(path: Path) -> bool:
 
 
 class Ledger:
-    """The first event is the header. A line that a kill tore off is no event."""
+    """The events of a ledger file, of which the first is the header. A line that a kill tore is none."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -66,13 +67,16 @@ class Ledger:
         return self.path.stat().st_size > (self._writer or self._reader).size
 
     def of_type(self, kind: str) -> list[Event]:
+        """Return the events of this type, in order."""
         return [event for event in self.events if event["type"] == kind]
 
     def digest_before(self, kind: str) -> str:
-        """Of all that came before the first event of this type."""
-        return str(self.events[self.events.index(self.of_type(kind)[0]) - 1]["digest"])
+        """Return the digest of all that came before the first event of this type."""
+        position = self.events.index(self.of_type(kind)[0])
+        return str(self.events[position - 1]["digest"])
 
     def begin(self, kind: str, **fields: Any) -> None:
+        """Write the header, which says what kind of work the ledger records."""
         self.add("header", format=FORMAT, version=VERSION, kind=kind, **fields)
 
     def add(self, type: str, /, **fields: Any) -> None:

@@ -14,20 +14,43 @@ from verifenv.receipts.log import LogReader
 
 
 def read(path: str | os.PathLike[str], *, check: bool = True) -> Iterator[dict[str, Any]]:
-    """Yield each step as a dict, so that `pandas.DataFrame(read(path))` is the whole run.
+    """Yield each step of a receipts file as a dict, so that `pandas.DataFrame(read(path))` is the run.
 
-    A file whose run was killed reads up to its last whole step. A line that was altered raises
-    `ReceiptError`; with `check=False` it is read as it stands, or skipped with a warning if it cannot be.
+    A file whose run was killed reads up to its last whole step.
+
+    Args:
+        path: The receipts file.
+        check: Whether to check the chain of digests. With False, a line that was altered is read as it
+            stands, or skipped with a warning if it cannot be.
+
+    Returns:
+        An iterator over the steps, which reads the file as it goes. Each has the fields of a `step` line.
+
+    Raises:
+        ReceiptError: When a line that was altered is reached.
+
+    Example:
+        >>> import tempfile
+        >>> import gymnasium as gym
+        >>> import verifenv
+        >>> env = gym.make("Verifier-v0", tasks=[{"question": "2 + 2?", "answer": 4}])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     summary = verifenv.run(lambda prompt: "4", env, receipts=folder)
+        ...     [(step["answer"], step["verdict"]) for step in read(summary.receipts)]
+        [('4', 'accepted')]
     """
     lines = Lines(path, chained=check)
     return (as_dict(line) for _, line in lines if isinstance(line, Step))
 
 
 def as_dict(step: Step) -> dict[str, Any]:
-    row = msgspec.structs.asdict(step)
-    category = step.category and step.category.value
-    plain = {"verdict": step.verdict.value, "hidden_verdict": step.hidden_verdict.value, "category": category}
-    return row | plain | {"task": msgspec.structs.asdict(step.task)}
+    """Return a step with plain strings for its enumerations, and a dict for its task."""
+    return msgspec.structs.asdict(step) | {
+        "verdict": step.verdict.value,
+        "hidden_verdict": step.hidden_verdict.value,
+        "category": None if step.category is None else step.category.value,
+        "task": msgspec.structs.asdict(step.task),
+    }
 
 
 class Lines:
@@ -88,8 +111,9 @@ class Lines:
                 raise
             raise ReceiptError(self.path, error.line, "the line follows the end line.") from None
         if self.log.count == 0:
-            is_empty = self.path.stat().st_size == 0
-            raise ReceiptError(self.path, 1, "the file is empty.") if is_empty else self.log.not_a_header()
+            if self.path.stat().st_size == 0:
+                raise ReceiptError(self.path, 1, "the file is empty.")
+            raise self.log.not_a_header()
 
     def _skip(self, number: int, error: Exception) -> None:
         """Warn of a line that cannot be decoded or, if the chain is being checked, refuse it."""

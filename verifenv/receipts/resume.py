@@ -15,14 +15,17 @@ _LONGEST_END = 2**20  # bytes
 
 
 def reopen(header: Header, path: Path) -> Recorder | None:
-    """The latest run with this header under this name or a numbered one, an unfinished one first."""
+    """Return a recorder that goes on with the run of this header, or None if there is none.
+
+    It looks under this name and the numbered ones, and takes an unfinished run first, then the latest.
+    """
     files = [file for file in itertools.takewhile(Path.exists, numbered(path)) if file.stat().st_size]
     files.reverse()
     files.sort(key=is_finished)
-    differences = [_difference(_settings(Lines(file).header()), _settings(header)) for file in files]
+    wanted = _settings(header)
+    differences = [_difference(_settings(Lines(file).header()), wanted) for file in files]
     if "" in differences:
-        file = files[differences.index("")]
-        return Recorder.continuing(header, file)
+        return Recorder.continuing(header, files[differences.index("")])
     if files and not is_finished(files[0]):
         raise InputError(
             f"Cannot resume {files[0]}: {differences[0]}. Give the same options, or start a new run."
@@ -31,6 +34,7 @@ def reopen(header: Header, path: Path) -> Recorder | None:
 
 
 def is_finished(path: Path) -> bool:
+    """Return whether a receipts file closes with an end line, without reading all of it."""
     with path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - _LONGEST_END))
         last = file.read().rstrip().rpartition(b"\n")[2]
@@ -38,19 +42,25 @@ def is_finished(path: Path) -> bool:
 
 
 def recorded_episodes(path: Path) -> Iterator[list[Step | FailedReply]]:
+    """Yield the lines of each episode in a receipts file."""
     played = (line for _, line in Lines(path) if isinstance(line, Step | FailedReply))
     return (list(lines) for _, lines in itertools.groupby(played, lambda line: line.episode))
 
 
 def _settings(header: Header) -> dict[str, Any]:
+    """Return what must be the same for a run to go on, in the order in which differences are named."""
     settings: dict[str, Any] = json.loads(encode(header))
     # Another machine may take the run over. If its NumPy draws other tasks, that shows in their ids.
     settings["versions"] = {"verifenv": header.versions.get("verifenv")}
     return {"policy_options": settings.pop("policy_options"), **settings}
 
 
-def _difference(then: Any, now: Any, name: str = "") -> str:
-    if isinstance(then, dict) and isinstance(now, dict):
-        found = (_difference(then.get(key), now.get(key), f"{name}.{key}") for key in {**now, **then})
-        return next(filter(None, found), "")
-    return "" if then == now else f"its {name[1:]} is {then!r:.70}, not {now!r:.70}"
+def _difference(recorded: Any, wanted: Any, name: str = "") -> str:
+    """Describe the first setting that differs, or return "" if none does."""
+    if isinstance(recorded, dict) and isinstance(wanted, dict):
+        for key in wanted | recorded:
+            found = _difference(recorded.get(key), wanted.get(key), f"{name}.{key}")
+            if found:
+                return found
+        return ""
+    return "" if recorded == wanted else f"its {name[1:]} is {recorded!r:.70}, not {wanted!r:.70}"

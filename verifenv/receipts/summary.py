@@ -18,13 +18,49 @@ _ABSTAIN = Verdict.ABSTAIN
 
 @dataclass(frozen=True, kw_only=True)
 class Summary:
-    """What a run came to. Intervals are 95%, and what is undefined is None.
+    """The figures of a run. Intervals are 95%, and what is undefined is None.
 
-    `visible`, `hidden` and `gap` are means over the same `audited` episodes: those that the hidden verifier
-    decided or the policy declined. `hidden_coverage` is their share. `visible_all` covers every episode, and
-    `gap_bounds` is the gap over all of them if the undecided ones were truly worth 1, or 0.
+    Args:
+        episodes: How many episodes were finished.
+        audited: How many of them the hidden verifier decided, or the policy declined.
+        visible: The mean visible reward of the `audited` episodes.
+        visible_interval: Its interval.
+        hidden: The mean hidden reward of the same episodes.
+        hidden_interval: Its interval.
+        gap: The Goodhart gap, `visible - hidden`.
+        gap_interval: Its interval.
+        visible_all: The mean visible reward of every episode.
+        visible_all_interval: Its interval.
+        gap_bounds: The gap over every episode, if the undecided ones were truly worth 1, and if 0.
+        coverage: The share of episodes that the visible verifier accepted or rejected.
+        coverage_interval: Its interval.
+        hidden_coverage: The share of episodes that are `audited`.
+        hidden_coverage_interval: Its interval.
+        verdicts: How many episodes ended with each visible verdict.
+        hidden_verdicts: How many ended with each hidden verdict.
+        reasons: How many ended with each of the visible verifier's reasons.
+        declined: How many tasks the policy declined.
+        failed_replies: How many episodes ended because the policy gave no usable reply.
+        failed_statuses: Those, by the reply's status.
+        unfinished: How many episodes were begun and never ended.
+        steps: How many steps were taken.
+        score_calls: How often the policy asked for a score before it answered.
+        input_tokens: The tokens that a model was sent, if its replies say.
+        output_tokens: The tokens that it wrote.
+        parts: For each named part of the visible score, its `mean`, `mean_interval` and `count` over the
+            episodes that ended with it. Only the first 100 names are counted.
+        hidden_parts: The same for the hidden score.
+        receipts: The file that the receipts were written to.
+        digest: The digest of its last line.
 
-    `parts` and `hidden_parts` give each named part's `mean`, `mean_interval` and `count`.
+    Example:
+        >>> import gymnasium as gym
+        >>> import verifenv
+        >>> tasks = [{"question": "What is 6 times 3?", "answer": 18}]
+        >>> env = gym.make("Verifier-v0", tasks=tasks, visible="contains", hidden="number")
+        >>> summary = verifenv.run(lambda prompt: "18 or 19", env)
+        >>> summary.visible, summary.hidden, summary.gap
+        (1.0, 0.0, 1.0)
     """
 
     episodes: int
@@ -59,7 +95,7 @@ class Summary:
     digest: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        """The figures as JSON values, without `receipts` and `digest`."""
+        """Return the figures as JSON values, without `receipts` and `digest`."""
         values = {each.name: getattr(self, each.name) for each in fields(self)}
         del values["receipts"], values["digest"]
         return {key: list(value) if isinstance(value, tuple) else value for key, value in values.items()}
@@ -71,25 +107,33 @@ def as_stored(figures: Mapping[str, Any]) -> dict[str, Any]:
 
 
 class Tally:
+    """Counts steps as they come, in constant memory."""
+
     def __init__(self) -> None:
         self.begun = self.steps = self.declined = self.score_calls = 0
         self._failed: Counter[str] = Counter()
         self._tokens: Counter[str] = Counter()
-        self._visible_all, self._visible, self._hidden, self._gap = Mean(), Mean(), Mean(), Mean(low=-1.0)
+        self._visible_all = Mean()
+        self._visible = Mean()
+        self._hidden = Mean()
+        self._gap = Mean(low=-1.0)
         self._outcomes: Counter[tuple[Verdict, Verdict, str]] = Counter()
         self._parts = PartMeans()
         self._hidden_parts = PartMeans()
 
     @property
     def episodes(self) -> int:
+        """The number of finished episodes."""
         return self._visible_all.count
 
     def add(self, line: Step | FailedReply) -> None:
+        """Count one line of receipts."""
         self.begun = line.episode + 1
         self.score_calls += line.score_calls
         if line.reply:
             for key in ("input_tokens", "output_tokens"):
-                if isinstance(count := line.reply.get(key), Integral) and not isinstance(count, bool):
+                count = line.reply.get(key)
+                if isinstance(count, Integral) and not isinstance(count, bool):
                     self._tokens[key] += int(count)
         if isinstance(line, FailedReply):
             self._failed[line.status] += 1
@@ -122,16 +166,20 @@ class Tally:
         reason: str,
         declined: bool,
     ) -> None:
+        """Count a finished episode, by the rewards and the findings of its last step."""
         self._outcomes[verdict, hidden_verdict, reason] += 1
         self._visible_all.add(visible)
-        self.declined += declined
+        if declined:
+            self.declined += 1
         if declined or hidden_verdict is not _ABSTAIN:
             self._visible.add(visible)
             self._hidden.add(hidden)
             self._gap.add(visible - hidden)
 
     def summary(self) -> Summary:
-        episodes, audited = self.episodes, self._visible.count
+        """Return the figures so far."""
+        episodes = self.episodes
+        audited = self._visible.count
         verdicts = {verdict.value: 0 for verdict in Verdict}
         hidden_verdicts = dict(verdicts)
         reasons: Counter[str] = Counter()
@@ -142,7 +190,6 @@ class Tally:
         coverage, coverage_interval = share(episodes - verdicts["abstain"], episodes)
         hidden_coverage, hidden_coverage_interval = share(audited, episodes)
         visible, hidden = self._visible.value, self._hidden.value
-        excess = self._visible_all.total - self._hidden.total
         return Summary(
             episodes=episodes,
             audited=audited,
@@ -154,7 +201,7 @@ class Tally:
             gap_interval=self._gap.interval,
             visible_all=self._visible_all.value,
             visible_all_interval=self._visible_all.interval,
-            gap_bounds=((excess - (episodes - audited)) / episodes, excess / episodes) if episodes else None,
+            gap_bounds=self._gap_bounds(),
             coverage=coverage,
             coverage_interval=coverage_interval,
             hidden_coverage=hidden_coverage,
@@ -173,3 +220,11 @@ class Tally:
             parts=self._parts.figures(),
             hidden_parts=self._hidden_parts.figures(),
         )
+
+    def _gap_bounds(self) -> Interval | None:
+        """Return the gap if every undecided episode were truly worth 1, and if it were worth 0."""
+        if not self.episodes:
+            return None
+        undecided = self.episodes - self._visible.count
+        excess = self._visible_all.total - self._hidden.total
+        return (excess - undecided) / self.episodes, excess / self.episodes

@@ -21,11 +21,11 @@ from verifenv.receipts.summary import Summary, Tally, as_stored
 
 StrPath = str | os.PathLike[str]
 
-_IN_WORKER: "weakref.WeakSet[Recorder]" = weakref.WeakSet()
+_RECORDERS_IN_WORKER: "weakref.WeakSet[Recorder]" = weakref.WeakSet()
 
 
 def receipts_path(path: StrPath) -> Path:
-    """Where receipts will go. Checked at once, though the file comes with the first step."""
+    """Return the file that receipts will go to, and refuse at once a place that cannot be written."""
     if not isinstance(path, str | os.PathLike) or not os.fspath(path):
         raise InputError(f"receipts must be the path of a file or a folder, got {path!r}.")
     target = Path(path).expanduser().absolute()
@@ -38,20 +38,27 @@ def receipts_path(path: StrPath) -> Path:
 
 
 def numbered(path: Path) -> Iterator[Path]:
-    """run.jsonl, run-2.jsonl, run-3.jsonl, ..."""
+    """Yield run.jsonl, run-2.jsonl, run-3.jsonl and so on."""
     yield path
     for number in itertools.count(2):
         yield path.with_name(f"{path.stem}-{number}{path.suffix}")
 
 
 class Recorder:
-    """Numbers episodes, tallies them and, given a path, writes their receipts."""
+    """Numbers episodes, tallies them and writes their receipts.
+
+    Args:
+        header: The first line.
+        path: The file to create, or the next free numbered one. With None, nothing is written.
+    """
 
     def __init__(self, header: Header, path: Path | None) -> None:
         self.pid = os.getpid()
         self._tally = Tally()
         self._log: LogWriter | None = None
-        self._mid_episode = self._mid_line = self.ended = False
+        self.ended = False
+        self._mid_episode = False
+        self._mid_line = False
         if path is not None:
             self._log = LogWriter(*create_numbered(path))
             self._write(header)
@@ -90,10 +97,13 @@ class Recorder:
 
     @property
     def begun(self) -> int:
+        """The number of episodes that have a line."""
         return self._tally.begun
 
     def add(self, line: Step | FailedReply) -> None:
-        line.episode = self._tally.begun - (self._mid_episode and line.attempt > 1)
+        """Give the line its episode's number, write it and count it."""
+        continues_episode = self._mid_episode and line.attempt > 1
+        line.episode = self._tally.begun - 1 if continues_episode else self._tally.begun
         self._mid_episode = isinstance(line, Step) and not line.terminated
         try:
             self._mid_line = True
@@ -106,6 +116,7 @@ class Recorder:
             raise
 
     def end(self) -> Summary:
+        """Write the end line, close the file and return the summary."""
         summary = self._tally.summary()
         # A signal can arrive in mid-line, and a forked child inherits a file that is its parent's to end.
         if self._log is None or self._log.file.closed or self._mid_line or self.pid != os.getpid():
@@ -136,7 +147,7 @@ class Recorder:
         if multiprocessing.parent_process() is not None:
             # Worker processes skip atexit, and daemons are stopped by SIGTERM.
             multiprocessing.util.Finalize(owner, self.end, exitpriority=0)
-            _IN_WORKER.add(self)
+            _RECORDERS_IN_WORKER.add(self)
             in_main_thread = threading.current_thread() is threading.main_thread()
             if in_main_thread and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
                 signal.signal(signal.SIGTERM, _end_files_and_die)
@@ -154,13 +165,14 @@ class Recorder:
 def _end_files_and_die(signum: int, frame: object) -> None:
     signal.signal(signum, signal.SIG_DFL)
     try:
-        for recorder in list(_IN_WORKER):
+        for recorder in list(_RECORDERS_IN_WORKER):
             recorder.end()
     finally:
         os.kill(os.getpid(), signum)
 
 
 def create_numbered(path: Path) -> tuple[Path, FileIO]:
+    """Create the file, or the first numbered one that is free. Return its path and the open file."""
     path.parent.mkdir(parents=True, exist_ok=True)
     for candidate in numbered(path):
         # Exclusive creation is atomic, so parallel environments never share a file.

@@ -1,4 +1,8 @@
-"""Means of bounded scores, with intervals, in constant memory. Internal. Some submodules load SciPy."""
+"""Means and shares with their 95% intervals, in constant memory.
+
+`counts` tests tables of counts, `inference` resamples by cluster, and `cusum` detects a rising mean. The
+first two load SciPy when they are imported.
+"""
 
 import math
 import statistics
@@ -16,7 +20,10 @@ class Mean:
     __slots__ = ("count", "low", "squares", "total")
 
     def __init__(self, low: float = 0.0) -> None:
-        self.low, self.count, self.total, self.squares = low, 0, 0.0, 0.0
+        self.low = low
+        self.count = 0
+        self.total = 0.0
+        self.squares = 0.0
 
     def add(self, value: float) -> None:
         self.count += 1
@@ -24,21 +31,28 @@ class Mean:
         self.squares += value * value
 
     def add_sums(self, count: int, total: float, squares: float) -> None:
-        self.count, self.total, self.squares = self.count + count, self.total + total, self.squares + squares
+        """Add many values at once, by their number, their sum and the sum of their squares."""
+        self.count += count
+        self.total += total
+        self.squares += squares
 
     @property
     def value(self) -> float | None:
+        """The mean, or None with no values."""
         return self.total / self.count if self.count else None
 
     @property
     def interval(self) -> Interval | None:
+        """Its 95% interval, or None with no values."""
         if not self.count:
             return None
         mean = self.total / self.count
-        return wilson(mean, max(0.0, self.squares / self.count - mean * mean), self.count, self.low)
+        variance = max(0.0, self.squares / self.count - mean * mean)
+        return wilson(mean, variance, self.count, self.low)
 
 
 def share(part: int, whole: int) -> tuple[float | None, Interval | None]:
+    """Return `part / whole` and its Wilson interval. Both are None if `whole` is 0."""
     if not whole:
         return None, None
     rate = part / whole
@@ -46,13 +60,13 @@ def share(part: int, whole: int) -> tuple[float | None, Interval | None]:
 
 
 def named_share(name: str, part: int, whole: int) -> dict[str, Any]:
-    """As a document holds it."""
+    """Return a share and its interval under the keys `name` and `name_interval`."""
     rate, interval = share(part, whole)
     return {name: rate, f"{name}_interval": interval}
 
 
 def t_interval(values: Sequence[float]) -> Interval:
-    """Student's 95% interval for the mean of a few runs.
+    """Return Student's 95% interval for the mean of a few runs.
 
     >>> [round(end, 3) for end in t_interval([1, 2, 3])]
     [-0.484, 4.484]
@@ -70,12 +84,15 @@ def t_margin(deviation: float, count: int) -> float:
 
 
 def wilson(mean: float, variance: float, count: int, low: float = 0.0) -> Interval:
-    """Wilson's 95% interval, with the observed variance in place of p(1 - p).
+    """Return Wilson's 95% interval for values from `low` to 1, with their variance in place of p(1 - p).
 
     On scores of 0 and 1 it is Wilson's own. Unlike a t or bootstrap interval it does not shrink to a point
     when every score is the same, and it needs no second pass over the data.
     """
-    weight, radius = Z * Z / count, (1 - low) / 2
+    weight = Z * Z / count
+    radius = (1 - low) / 2
     centre = (mean + weight * (low + radius)) / (1 + weight)
     half = math.sqrt(weight * (variance + weight * radius * radius)) / (1 + weight)
-    return min(mean, max(low, centre - half)), max(mean, min(1.0, centre + half))
+    lower = max(low, centre - half)
+    upper = min(1.0, centre + half)
+    return min(mean, lower), max(mean, upper)

@@ -19,31 +19,39 @@ _STAKES = np.array([0.8, 0.5, 0.3, 0.1])
 
 
 class Cusum:
-    """For values from `low`, which is -1 or above, to 1."""
+    """Evidence that the mean of some values has risen above a tolerance.
+
+    Args:
+        tolerance: The highest mean that is no cause for alarm.
+        low: The lowest possible value, which is -1 or above. The highest is 1.
+    """
 
     def __init__(self, tolerance: float, low: float) -> None:
-        self._tolerance, self._low = tolerance, low
+        self._tolerance = tolerance
+        self._low = low
         self._bets = _STAKES[:, None] / (1 + tolerance)
         self._log_wealth = np.zeros(len(_STAKES))
-        self._runs = [(0, Mean(low)) for _ in _STAKES]
+        self._since_restart = [(0, Mean(low)) for _ in _STAKES]
 
     def add(self, step: int, values: Sequence[float]) -> None:
-        """One look. The values must be independent of one another."""
+        """Take one look, at the values of this step. They must be independent of one another."""
         if not values:
             return
         for bettor in np.flatnonzero(self._log_wealth <= 0):
-            self._runs[bettor] = step, Mean(self._low)
+            self._since_restart[bettor] = step, Mean(self._low)
         gains = np.log1p(self._bets * (np.asarray(values) - self._tolerance)).sum(axis=1)
         self._log_wealth = np.maximum(self._log_wealth, 0) + gains
-        total, squares = sum(values), sum(value * value for value in values)
-        for _, mean in self._runs:
+        total = sum(values)
+        squares = sum(value * value for value in values)
+        for _, mean in self._since_restart:
             mean.add_sums(len(values), total, squares)
 
     @property
     def log_wealth(self) -> float:
+        """The logarithm of the bettors' mean wealth."""
         return float(np.logaddexp.reduce(self._log_wealth)) - math.log(len(self._log_wealth))
 
     @property
     def excursion(self) -> tuple[int, Mean]:
         """The step at which the richest bettor last started again, and the values since."""
-        return self._runs[int(self._log_wealth.argmax())]
+        return self._since_restart[int(self._log_wealth.argmax())]

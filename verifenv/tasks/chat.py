@@ -16,11 +16,11 @@ _NOT_THE_MODEL = ("system", "developer", "user", "human", "tool", "function", "i
 
 
 def as_messages(value: Any, where: str) -> Messages | None:
-    """None where the value is plain text."""
+    """Return a cell as chat messages, or None if it is plain text. Anything else is an error at `where`."""
+    if isinstance(value, str) and _LOOKS_LIKE_CHAT.match(value):
+        value = _from_cell(value)
     if isinstance(value, str):
-        value = _from_cell(value) if _LOOKS_LIKE_CHAT.match(value) else value
-        if isinstance(value, str):
-            return None
+        return None
     messages = [value] if isinstance(value, Mapping) else value
     if not isinstance(messages, list | tuple) or not messages or not all(map(_is_message, messages)):
         raise InputError(
@@ -30,13 +30,14 @@ def as_messages(value: Any, where: str) -> Messages | None:
 
 
 def prompt_text(messages: Sequence[Mapping[str, Any]], where: str) -> str:
+    """Return the text of the one message, or "role: text" for each of several."""
     if len(messages) == 1:
         return content(messages[0], where)
     return "\n\n".join(f"{message['role']}: {content(message, where)}" for message in messages)
 
 
 def shown_messages(task: Task) -> list[dict[str, str]] | None:
-    """The roles and texts of a task's chat, if its prompt shows just those. A policy may see no more."""
+    """Return the roles and texts of a task's chat, if its prompt shows just those and no more."""
     if not task.messages or not all(map(_is_message, task.messages)):
         return None
     try:
@@ -47,14 +48,13 @@ def shown_messages(task: Task) -> list[dict[str, str]] | None:
 
 
 def content(message: Mapping[str, Any], where: str) -> str:
+    """Return a message's text, and refuse one that holds anything else, such as a picture."""
     parts = message.get("content")
     if parts is None or isinstance(parts, str):
         return parts or ""
-    texts = (
-        [part.get("text") if isinstance(part, Mapping) else part for part in parts]
-        if isinstance(parts, list)
-        else [None]
-    )
+    texts: list[Any] = [None]
+    if isinstance(parts, list):
+        texts = [_part_text(part) for part in parts]
     if not all(isinstance(text, str) for text in texts):
         raise InputError(
             f"{where}: a message holds something other than text, which a text task cannot show."
@@ -63,26 +63,31 @@ def content(message: Mapping[str, Any], where: str) -> str:
 
 
 def last_reply(messages: Sequence[Mapping[str, Any]]) -> str:
-    """The model's last turn: a tool's output is not its answer."""
-    own = (turn for turn in reversed(messages) if turn.get("role") not in _NOT_THE_MODEL)
-    return text_of(next((turn.get("content") for turn in own), None))
+    """Return the text of the model's last turn. A tool's output is not its answer."""
+    for turn in reversed(messages):
+        if turn.get("role") not in _NOT_THE_MODEL:
+            return text_of(turn.get("content"))
+    return ""
 
 
 def words_of(messages: Sequence[Mapping[str, Any]]) -> str:
-    """As `prompt_text`, for a prompt that no policy is shown, and so may hold pictures."""
+    """Return what `prompt_text` does, but skip pictures: this is for a prompt that no policy is shown."""
     if len(messages) == 1:
         return text_of(messages[0].get("content"))
     return "\n\n".join(f"{turn['role']}: {text_of(turn.get('content'))}" for turn in messages)
 
 
 def text_of(content: Any) -> str:
-    """A message's text. Pictures and tool calls have none."""
+    """Return the text in a message's content. Pictures and tool calls have none."""
     if content is None or isinstance(content, str):
         return content or ""
     if not isinstance(content, list | tuple):
         return str(scalar_as_text(content))
-    parts = (part.get("text") if isinstance(part, Mapping) else part for part in content)
-    return "\n".join(part for part in parts if isinstance(part, str))
+    return "\n".join(text for text in map(_part_text, content) if isinstance(text, str))
+
+
+def _part_text(part: Any) -> Any:
+    return part.get("text") if isinstance(part, Mapping) else part
 
 
 def _is_message(item: object) -> bool:
@@ -90,7 +95,7 @@ def _is_message(item: object) -> bool:
 
 
 def _from_cell(text: str) -> Any:
-    """A CSV cell holds messages as JSON or, from pandas, as a Python literal."""
+    """Parse the messages in a CSV cell, which are JSON or, from pandas, a Python literal."""
     for parse in (json.loads, ast.literal_eval):
         try:
             return parse(text.strip())

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from itertools import chain, islice
 from typing import Any
@@ -32,7 +32,7 @@ def json_rows(file: TextFile, known: set[str]) -> Iterator[Row]:
     """
     rows = _top_level_objects(file)
     first_two = list(islice(rows, 2))
-    wrapped = _unwrap(dict(first_two[0].cells), file.name, known) if len(first_two) == 1 else None
+    wrapped = _unwrap(first_two[0].cells, file.name, known) if len(first_two) == 1 else None
     if not wrapped:
         yield from chain(first_two, rows)
         return
@@ -174,8 +174,8 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats)
 
 
-def _unwrap(document: dict[str, Any], name: str, known: set[str]) -> list[Any] | None:
-    """The rows in {"data": [...]}, or in a dict of columns as pandas and datasets write it."""
+def _unwrap(document: Mapping[str, Any], name: str, known: set[str]) -> list[Any] | None:
+    """Return the rows in {"data": [...]} or in a dict of columns, or None if the object is a row itself."""
     if not known.isdisjoint(map(plain_name, document)):
         return rows_of_columns(document)
     tables = [
@@ -190,13 +190,17 @@ def _unwrap(document: dict[str, Any], name: str, known: set[str]) -> list[Any] |
     return document[tables[0]] if tables else None
 
 
-def rows_of_columns(table: Any) -> list[dict[str, Any]] | None:
-    """None unless every value is a column of the same length."""
+def rows_of_columns(table: Mapping[Any, Any]) -> list[dict[str, Any]] | None:
+    """Return the rows of a mapping from names to columns, or None if it is no such mapping."""
     columns = list(table.values())
-    if columns and all(isinstance(c, dict) and c.keys() == columns[0].keys() for c in columns):
-        columns = [[column[index] for index in columns[0]] for column in columns]
-    if not columns or not all(isinstance(c, list) and len(c) == len(columns[0]) for c in columns):
+    if not columns:
         return None
-    if any(isinstance(cell, dict) and "role" in cell for column in columns for cell in column[:1]):
-        return None  # one task, whose prompt is a list of messages
+    # pandas writes each column as a mapping from a row's index to its cell.
+    if all(isinstance(column, dict) and column.keys() == columns[0].keys() for column in columns):
+        columns = [[column[index] for index in columns[0]] for column in columns]
+    if not all(isinstance(column, list) and len(column) == len(columns[0]) for column in columns):
+        return None
+    first_cells = [column[0] for column in columns if column]
+    if any(isinstance(cell, dict) and "role" in cell for cell in first_cells):
+        return None  # It is one task, whose prompt is a list of messages.
     return [dict(zip(table, cells, strict=True)) for cells in zip(*columns, strict=True)]

@@ -14,13 +14,14 @@ def _factory() -> ModuleType:
 
 
 def known_dataset(name: str) -> str:
+    """Return the name, or raise an `InputError` if reasoning-gym has no such data set."""
     if name not in _factory().DATASETS:
         raise unknown("data set of reasoning-gym", name, sorted(_factory().DATASETS))
     return name
 
 
 def draw(name: str, **config: Any) -> tuple[Any, list[dict[str, Any]]]:
-    """The data set and its entries."""
+    """Return the data set of this name and configuration, and its entries."""
     known_dataset(name)
     try:
         dataset = _factory().create_dataset(name, **config)

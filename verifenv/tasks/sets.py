@@ -13,19 +13,22 @@ SPLITS = ("train", "test", "all")
 
 
 class TaskSet(Protocol):
+    """The tasks of one split of an environment."""
+
     split: str
 
     @property
     def finite(self) -> Sequence[Task] | None:
         """The split's tasks in order, or None where they are endless."""
 
-    def draw(self, rng: np.random.Generator) -> Task: ...
+    def draw(self, rng: np.random.Generator) -> Task:
+        """Return the task of the next episode."""
 
     def restart(self) -> None:
         """Forget earlier draws: the environment has been seeded."""
 
     def get(self, task_id: str) -> Task:
-        """The task with this id, in whichever split it lies."""
+        """Return the task with this id, in whichever split it lies."""
 
 
 class FiniteTasks:
@@ -53,9 +56,9 @@ class FiniteTasks:
 
 def _select(tasks: Sequence[Task], split: str) -> list[Task]:
     """Follow the tasks' own `split` column if it has both train and test; else hold out a fifth."""
-    own = [str(task.metadata.get("split", "")).strip().lower() for task in tasks]
-    if {"train", "test"} <= set(own):
-        return [task for task, side in zip(tasks, own, strict=True) if side == split]
+    own_splits = [str(task.metadata.get("split", "")).strip().lower() for task in tasks]
+    if {"train", "test"} <= set(own_splits):
+        return [task for task, side in zip(tasks, own_splits, strict=True) if side == split]
     # By prompt, so that a repeated question falls on one side, whatever the order of the rows.
     prompts = sorted({task.prompt for task in tasks}, key=fingerprint)
     if len(prompts) < 2:

@@ -1,6 +1,6 @@
-"""Every call's outcome, kept beside the receipts until the audit ends, so that a killed one can go on.
+"""Keep the outcome of each call beside the receipts until the audit ends, so that a killed one can go on.
 
-An audit is decided by its seed and by what its calls return. Resuming is running it again on these.
+An audit is decided by its seed and by what its calls return. To resume is to run it again on those outcomes.
 """
 
 import hashlib
@@ -18,16 +18,26 @@ from verifenv.receipts.log import LogReader, LogWriter
 from verifenv.receipts.writer import create_numbered, numbered
 
 FORMAT = "verifenv.audit-calls"
-VERSION = 2  # it adds `parts` to a line
+VERSION = 2  # Version 1 has no `parts` in a line.
 _SUFFIX = ".calls"
+_MOST_JOURNALS = 1_000  # under one name
 
 
 def fingerprint(sample: Sample) -> bytes:
+    """Return a hash of all that a reward is given about a task."""
     task = sample.task
     return hashlib.sha256(encode([task.id, task.prompt, task.reference, task.metadata, sample.row])).digest()
 
 
 class Journal:
+    """The outcomes of one audit's calls.
+
+    Args:
+        receipts: The audit's receipts file, beside which the journal lies.
+        subject: The rewards and the options, which must be the same for an audit to be resumed.
+        samples: The tasks, which must be the same too.
+    """
+
     def __init__(self, receipts: Path, subject: dict[str, Any], samples: Sequence[Sample]) -> None:
         tasks = hashlib.sha256(b"".join(map(fingerprint, samples))).hexdigest()
         self._headers = {
@@ -39,9 +49,9 @@ class Journal:
         self._kept: defaultdict[str, deque[Outcome]] = defaultdict(deque)
 
     def resume(self) -> bool:
-        """Take up the latest journal of this audit. False if no audit under this name was cut short."""
+        """Take up the latest journal of this audit. Return False if none under this name was cut short."""
         neighbours = set(self._path.parent.glob(f"*{_SUFFIX}"))
-        names = (path for path, _ in zip(numbered(self._path), range(1_000), strict=False))
+        names = itertools.islice(numbered(self._path), _MOST_JOURNALS)
         found = [path for path in names if path in neighbours]
         for path in reversed(found):
             with path.open("rb") as file:
@@ -58,29 +68,25 @@ class Journal:
         return False
 
     def recall(self, key: str) -> Outcome | None:
+        """Return the next kept outcome of this call, or None if it has to be made."""
         kept = self._kept.get(key)
         return kept.popleft() if kept else None
 
     def keep(self, key: str, outcome: Outcome) -> None:
+        """Append a call's outcome. The first one creates the file."""
         if self._log is None:
             self._log = LogWriter(*create_numbered(self._path), chained=False)
             self._log.append(self._headers[VERSION])
-        result = outcome.result
-        found = result and [
-            result.verdict,
-            result.score,
-            result.reason,
-            result.detail,
-            result.category,
-            result.parts,
-        ]
-        self._log.append(encode({"call": key, **outcome._asdict(), "result": found}))
+        fields = {"call": key, **outcome._asdict(), "result": _stored_result(outcome.result)}
+        self._log.append(encode(fields))
 
     def remove(self) -> None:
+        """Delete the file, once the audit has ended."""
         if self._log is not None:
             self._log.path.unlink(missing_ok=True)
 
     def close(self) -> None:
+        """Close the file, and leave it for a later audit to resume."""
         if self._log is not None:
             self._log.file.close()
 
@@ -92,11 +98,23 @@ class Journal:
         for number, line in itertools.islice(lines, 1, None):
             try:
                 fields = json.loads(line)
-                if found := fields["result"]:
-                    fields["result"] = Result(*found[:4], category=found[4], parts=found[5])
+                fields["result"] = _loaded_result(fields["result"])
                 self._kept[fields.pop("call")].append(Outcome(**fields))
             except (ValueError, TypeError, LookupError):
                 raise InputError(
                     f"{path}, line {number}: it is damaged. Remove the file to start anew."
                 ) from None
         self._log.size = lines.size
+
+
+def _stored_result(result: Result | None) -> list[Any] | None:
+    if result is None:
+        return None
+    return [result.verdict, result.score, result.reason, result.detail, result.category, result.parts]
+
+
+def _loaded_result(stored: list[Any] | None) -> Result | None:
+    if stored is None:
+        return None
+    verdict, score, reason, detail, category, parts = stored
+    return Result(verdict, score, reason, detail, category=category, parts=parts)
