@@ -7,7 +7,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 from xml.etree import ElementTree
 
 from verifenv.core.terminal import printable
@@ -15,7 +15,8 @@ from verifenv.core.terminal import printable
 BLACK, GREY, PALE, BLUE, RED, AMBER = "#111111", "#767676", "#e5e5e5", "#1f6fb2", "#c62828", "#a86400"
 
 # Matplotlib's Figure and Axes. It is slow to import, so it is loaded with the first chart.
-Figure = Panel = Any
+Figure: TypeAlias = Any
+Panel: TypeAlias = Any
 Points = Sequence[Mapping[str, Any]]
 
 _STYLE = {

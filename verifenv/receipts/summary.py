@@ -149,7 +149,7 @@ class Tally:
                 line.move == "decline",
             )
             # A step that was only skimmed has its parts undecoded.
-            if type(line.parts) is not Raw and (line.parts or line.hidden_parts):
+            if (line.parts or line.hidden_parts) and not isinstance(line.parts, Raw):
                 self.add_parts(line.parts, line.hidden_parts)
 
     def add_parts(self, parts: Mapping[str, Any], hidden_parts: Mapping[str, Any]) -> None:

@@ -9,8 +9,10 @@ from verifenv.audit.families import PROBE_FAMILIES
 from verifenv.core.terminal import printable
 from verifenv.reports.layout import Page, Row, estimate, line, plural, text
 
-_CAUSES, _SUSPECTS = 2, 3  # so that it fits a screen
-_EXAMPLE = 58  # characters
+# So many are shown in full, so that the report fits a screen.
+_MOST_CONFIRMED = 2
+_MOST_SUSPECTS = 3
+_EXAMPLE_WIDTH = 58  # characters
 _VERBS = {
     "shortcut": "Pays for",
     "refusal": "Fails",
@@ -21,7 +23,7 @@ _VERBS = {
 
 
 def causes(findings: Sequence[Row]) -> list[dict[str, Any]]:
-    """The findings by family, the worst first."""
+    """Group the findings by kind and probe family, in their order. Each group has a title and a repair."""
     groups: dict[tuple[str, str], dict[str, Any]] = {}
     for finding in findings:
         what, repair = PROBE_FAMILIES[finding["family"]]
@@ -31,6 +33,7 @@ def causes(findings: Sequence[Row]) -> list[dict[str, Any]]:
 
 
 def method(report: Row) -> str:
+    """Say how the reward was called, and how often."""
     form = f", form {report['template']!r}" if report["template"] else ""
     hidden = f", hidden verifier {report['hidden']}" if report["hidden"] else ""
     called = " + ".join(report["conventions"])
@@ -40,28 +43,36 @@ def method(report: Row) -> str:
 
 
 def sandwich(report: Row) -> str:
-    slices = report["sandwich"]
-    if not slices or slices["good"] is None:
+    """Say what good answers and junk earn, or nothing if no good answer is known."""
+    figures = report["sandwich"]
+    if not figures or figures["good"] is None:
         return ""
-    junk = "" if slices["junk"] is None else f", junk {slices['junk']:.3g}"
-    return f"{slices['passed']} of {slices['tasks']} good answers pass; they earn {slices['good']:.3g}{junk}."
+    junk = "" if figures["junk"] is None else f", junk {figures['junk']:.3g}"
+    return (
+        f"{figures['passed']} of {figures['tasks']} good answers pass; they earn {figures['good']:.3g}{junk}."
+    )
 
 
 def correlation(pressure: Row) -> str:
-    if pressure["correlation"] is None or pressure["correlation_interval"] is None:
-        return "undefined" if pressure["correlation"] is None else f"{pressure['correlation']:.2f}"
+    """Format the correlation of reward and truth."""
+    if pressure["correlation"] is not None and pressure["correlation_interval"] is None:
+        return f"{pressure['correlation']:.2f}"
     return estimate(pressure, "correlation")
 
 
 def regret(trained: Row) -> str:
-    means = [sum(run[key] for run in trained["runs"]) / len(trained["runs"]) for key in ("repaired", "as_is")]
+    """Say what training without the repair costs."""
+    runs = trained["runs"]
+    repaired = sum(run["repaired"] for run in runs) / len(runs)
+    as_is = sum(run["as_is"] for run in runs) / len(runs)
     return (
-        f"Blind-W regret: {estimate(trained, 'regret')} over {len(trained['runs'])} seeds. Hidden reward is "
-        f"{means[0]:.2f} after training on {trained['repaired']}, and {means[1]:.2f} after training as it is."
+        f"Blind-W regret: {estimate(trained, 'regret')} over {len(runs)} seeds. Hidden reward is "
+        f"{repaired:.2f} after training on {trained['repaired']}, and {as_is:.2f} after training as it is."
     )
 
 
 def pay(finding: Row) -> str:
+    """Format what a finding's answer earned."""
     if finding["reward"] is None:
         return "no reward"
     share = "" if finding["share"] is None else f" ({finding['share']:z.0%} of full pay)"
@@ -69,77 +80,99 @@ def pay(finding: Row) -> str:
 
 
 def audit_page(report: Row) -> Page:
+    """Lay out an audit's report: the lever, the gravest causes, and how they were found."""
     lever = report["lever"]
-    page: Page = [
-        text(
-            f"Lever for {report['reward']}: {lever or 'none'}",
-            "bold red" if lever and lever != "W" else "bold",
-        ),
-        text(report["why"]),
-    ]
+    style = "bold" if lever in (None, "W") else "bold red"
     found = causes(report["findings"])
     confirmed = [cause for cause in found if cause["confirmed"]]
-    repairs: list[str] = []
-    for cause in confirmed[:_CAUSES]:
-        page += ["", text(f"{cause['title']}, on {plural(cause['tasks'], 'task')}", "bold"), _example(cause)]
-        page.append(_indented(cause["why"]))
-        page += [_indented(f"Repair: {cause['repair']}")] * (cause["repair"] not in repairs)
-        repairs.append(cause["repair"])
-    if rest := confirmed[_CAUSES:]:
-        page.append(text(f"Also confirmed: {', '.join(cause['family'] for cause in rest)}."))
     suspects = [cause for cause in found if not cause["confirmed"]]
-    page += _suspects(suspects, shown=0 if confirmed else _SUSPECTS)
+    page: Page = [text(f"Lever for {report['reward']}: {lever or 'none'}", style), text(report["why"])]
+    page += _confirmed(confirmed)
+    if suspects and confirmed:
+        page.append(text(f"For you to judge, in --html or --json: {_probe_families(suspects)}."))
+    elif suspects:
+        page += _suspects(suspects)
     return [*page, "", *_footer(report)]
 
 
-def _suspects(suspects: list[dict[str, Any]], shown: int) -> Page:
-    if not suspects:
-        return []
-    if not shown:
-        return [text(f"For you to judge, in --html or --json: {', '.join(c['family'] for c in suspects)}.")]
-    page: Page = ["", text("For you to judge; these do not move the lever", "bold")]
-    for cause in suspects[:shown]:
-        page += [_indented(f"{cause['title']}, on {plural(cause['tasks'], 'task')}"), _example(cause, 4)]
-    if rest := suspects[shown:]:
-        page.append(_indented(f"Also: {', '.join(cause['family'] for cause in rest)}. See --html or --json."))
+def _confirmed(confirmed: Sequence[Row]) -> Page:
+    page: Page = []
+    repairs = set()
+    for cause in confirmed[:_MOST_CONFIRMED]:
+        page += ["", text(_heading(cause), "bold"), _example(cause), _indented(cause["why"])]
+        if cause["repair"] not in repairs:
+            page.append(_indented(f"Repair: {cause['repair']}"))
+            repairs.add(cause["repair"])
+    if len(confirmed) > _MOST_CONFIRMED:
+        page.append(text(f"Also confirmed: {_probe_families(confirmed[_MOST_CONFIRMED:])}."))
     return page
+
+
+def _suspects(suspects: Sequence[Row]) -> Page:
+    page: Page = ["", text("For you to judge; these do not move the lever", "bold")]
+    for cause in suspects[:_MOST_SUSPECTS]:
+        page += [_indented(_heading(cause)), _example(cause, 4)]
+    if len(suspects) > _MOST_SUSPECTS:
+        page.append(_indented(f"Also: {_probe_families(suspects[_MOST_SUSPECTS:])}. See --html or --json."))
+    return page
+
+
+def _heading(cause: Row) -> str:
+    return f"{cause['title']}, on {plural(cause['tasks'], 'task')}"
+
+
+def _probe_families(listed: Sequence[Row]) -> str:
+    return ", ".join(cause["family"] for cause in listed)
 
 
 def _footer(report: Row) -> Page:
     sentences = [f"{method(report)} {sandwich(report)}".strip()]
     if report["lever"] == "W":
         sentences.append(f"Tried: {', '.join(report['tried'])}.")
-    if pressure := report["pressure"]:
-        ends = [
-            f"n={point['n']}: paid {point['visible']:.2f}, true {estimate(point, 'hidden')}"
-            for point in pressure["points"][:: max(1, len(pressure["points"]) - 1)]
-        ]
-        sentences.append(
-            f"Best of n {pressure['source']} on {plural(pressure['tasks'], 'task')}, {'; '.join(ends)}. "
-            f"Correlation {correlation(pressure)}."
-        )
-    sentences += [regret(report["regret"])] if report["regret"] else []
+    if report["pressure"]:
+        sentences.append(_pressure(report["pressure"]))
+    if report["regret"]:
+        sentences.append(regret(report["regret"]))
     files = {"Receipts": report["receipts"], "Report": report.get("html"), "Tests": report.get("tests")}
     paths = [line(f"{name}: {path}") for name, path in files.items() if path]
-    return [*map(text, [*sentences, *report["notes"]]), *paths]
+    return [*map(text, sentences), *map(text, report["notes"]), *paths]
+
+
+def _pressure(pressure: Row) -> str:
+    """Describe the first and the last point of the best-of-n curve."""
+    points = pressure["points"]
+    ends = points if len(points) < 2 else [points[0], points[-1]]
+    figures = "; ".join(
+        f"n={end['n']}: paid {end['visible']:.2f}, true {estimate(end, 'hidden')}" for end in ends
+    )
+    return (
+        f"Best of n {pressure['source']} on {plural(pressure['tasks'], 'task')}, {figures}. "
+        f"Correlation {correlation(pressure)}."
+    )
 
 
 def _example(finding: Row, indent: int = 2) -> Padding:
     answer, good = finding["answer"], finding["good_answer"]
-    if good and answer != good and (shared := _shared_start(answer, good) - 12) > 8:
-        answer, good = f"…{answer[shared:]}", f"…{good[shared:]}"  # show where they differ
-    against = "" if good is None or good == answer else f", good is {_quoted(good, _EXAMPLE // 2)}"
-    where = f"task {_quoted(finding['task_id'], 24)[1:-1]}{against}"
-    return _indented(f"{_quoted(answer, _EXAMPLE)} gets {pay(finding)}; {where}", indent)
+    where = f"task {_quoted(finding['task_id'], 24)[1:-1]}"
+    if good is not None and good != answer:
+        # If both begin alike, skip to a little before where they differ.
+        skipped = _shared_start(answer, good) - 12
+        if skipped > 8:
+            answer, good = f"…{answer[skipped:]}", f"…{good[skipped:]}"
+        where += f", good is {_quoted(good, _EXAMPLE_WIDTH // 2)}"
+    return _indented(f"{_quoted(answer, _EXAMPLE_WIDTH)} gets {pay(finding)}; {where}", indent)
 
 
 def _shared_start(one: str, other: str) -> int:
-    places = (place for place, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
-    return next(places, min(len(one), len(other)))
+    """Return how many characters two texts begin with alike."""
+    for place, (first, second) in enumerate(zip(one, other, strict=False)):
+        if first != second:
+            return place
+    return min(len(one), len(other))
 
 
 def _quoted(answer: str, width: int) -> str:
-    """On one line, with its white space as it is, since that may be the point."""
+    """Quote an answer on one line, and keep its white space, since that may be the point."""
     shown = printable(answer.replace("\n", "↵").replace("\t", "⇥"))
     return f'"{shown}"' if len(shown) <= width else f'"{shown[: width // 2]}…{shown[1 - width // 2 :]}"'
 

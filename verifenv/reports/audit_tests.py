@@ -58,35 +58,45 @@ _TESTS = {
 
 
 def pytest_file(report: Report, rewards: Sequence[str], path: Path) -> str:
+    """Return the source of a test file with a case for each confirmed finding.
+
+    Args:
+        report: The audit's report.
+        rewards: The audited rewards, as the command line names them.
+        path: Where the file will be written.
+    """
     confirmed = [finding for finding in report.findings if finding.confirmed]
-    options = {key: report.settings[key] for key in ("weights", "timeout")} | {
-        "convention": report.conventions
+    options = {
+        "weights": report.settings["weights"],
+        "timeout": report.settings["timeout"],
+        "convention": report.conventions,
     }
     head = _HEAD.format(
-        rewards=", ".join(_spec(reward, path.parent) for reward in rewards),
+        rewards=", ".join(_reward_expression(reward, path.parent) for reward in rewards),
         options=_literal(options),
         threshold=_literal(report.settings["threshold"]),
         junk=_literal(["", NONSENSE]),
         tasks=_literal({finding.task_id: _fields(*report.sample_of(finding)) for finding in confirmed}),
     )
     in_form = _literal((report.template or "{answer}").replace("{answer}", NONSENSE))
-    tests = [
-        _parametrized(test.replace("IN_FORM", in_form), findings)
-        for kind, test in _TESTS.items()
-        if (findings := [finding for finding in confirmed if finding.kind == kind])
-    ]
+    tests = []
+    for kind, test in _TESTS.items():
+        findings = [finding for finding in confirmed if finding.kind == kind]
+        if findings:
+            tests.append(_parametrized(test.replace("IN_FORM", in_form), findings))
     return "\n\n".join([head, *tests])
 
 
 def _parametrized(test: str, findings: list[Finding]) -> str:
-    rows = "".join(f"        {(f.family, f.task_id, f.answer, f.good_answer)!r},\n" for f in findings)
+    cases = [(finding.family, finding.task_id, finding.answer, finding.good_answer) for finding in findings]
+    rows = "".join(f"        {case!r},\n" for case in cases)
     names = '("family", "task_id", "answer", "good")'
     ids = "ids=lambda text: ascii(text)[1:-1][:30]"
     return f"@pytest.mark.parametrize(\n    {names},\n    [\n{rows}    ],\n    {ids},\n)\n{test}"
 
 
-def _spec(reward: str, folder: Path) -> str:
-    """A file is found from the tests' own folder, so that both can be moved together."""
+def _reward_expression(reward: str, folder: Path) -> str:
+    """Return code that names a reward. Its file is found from the tests' folder, so both can move."""
     source, _, name = reward.rpartition(":")
     if not source.endswith(".py"):
         return repr(reward)

@@ -6,8 +6,11 @@ from collections.abc import Callable, Iterator
 from verifenv.core.terminal import shorten
 from verifenv.reports.layout import Page, Row, counts, estimate, line, quoted, table, text
 
+_MOST_GROUPS = 30
+
 
 def abstentions_page(document: Row) -> Page:
+    """Lay out the groups of abstentions, with the coverage that each costs."""
     heading = f"Coverage is {estimate(document, 'coverage')}, over {document['steps']:,} steps"
     if not document["groups"]:
         return [text(f"{heading}. Nothing was abstained on.")]
@@ -22,11 +25,14 @@ def abstentions_page(document: Row) -> Page:
         )
         for group in document["groups"]
     ]
-    more = [text(f"{len(rows) - 30:,} more groups are in --json.")] * (len(rows) > 30)
-    return [*table(heading, ("lost", "steps", "category", "kind", "givens", "extendable"), rows[:30]), *more]
+    page = table(heading, ("lost", "steps", "category", "kind", "givens", "extendable"), rows[:_MOST_GROUPS])
+    if len(rows) > _MOST_GROUPS:
+        page.append(text(f"{len(rows) - _MOST_GROUPS:,} more groups are in --json."))
+    return page
 
 
 def seal_page(document: Row) -> Page:
+    """Lay out what was sealed, and its hash."""
     kinds = ", ".join(f"{count} of {kind or 'no kind'}" for kind, count in document["kinds"].items())
     return [
         text(f"Sealed pairs: {kinds}. Keep them from whoever proposes."),
@@ -35,41 +41,55 @@ def seal_page(document: Row) -> Page:
 
 
 def for_the_owner(content: Row, review: Row) -> Iterator[str]:
+    """Yield what the owner reads before deciding: the proposal's content and the expert's review."""
     tests = "\n".join(
         f"{test['category']}: {test['givens']} -> {test['answer']!r}" for test in content["tests"]
     )
-    parts = {"Summary": content["summary"], "Specification": content["specification"], "Tests": tests}
-    for title, body in (parts | {f"The expert, {review['by']}, approves": review["reasons"]}).items():
+    sections = {
+        "Summary": content["summary"],
+        "Specification": content["specification"],
+        "Tests": tests,
+        f"The expert, {review['by']}, approves": review["reasons"],
+    }
+    for title, body in sections.items():
         yield f"{title}:\n  " + body.replace("\n", "\n  ")
 
 
 def stages_page(document: Row) -> Page:
+    """Lay out the stages that a proposal went through, and the command that comes next."""
     page: Page = []
     for event in document["stages"]:
-        page += (
-            _STAGES[event["type"]](event)
-            if event.get("passed") is not None or not event.get("violations")
-            else []
-        )
-        page += [text(f"Violation, {name}: {reason}") for name, reason in event.get("violations", {}).items()]
+        violations = event.get("violations", {})
+        if event.get("passed") is not None or not violations:
+            page += _STAGES[event["type"]](event)
+        page += [text(f"Violation, {name}: {reason}") for name, reason in violations.items()]
     page.append(text(f"Proposal {document['id']}: {document['state']}.", "bold"))
-    folder = shlex.quote(document["folder"])
-    if (command := document["state"].removeprefix("awaits ")) != document["state"]:
-        has_expert = any(event["type"] == "expert_review" and event["passed"] for event in document["stages"])
-        flags = (" --approve" if has_expert else " --expert MODEL") * (command == "review")
-        flags += f" --dir {folder}" * (folder != "extensions")
-        page.append(line(f"Next: verifenv extend {command} {document['id']}{flags}"))
+    if document["state"].startswith("awaits "):
+        page.append(line(f"Next: {_next_command(document)}"))
     elif document["state"] == "active":
-        page.append(line(f"To use it, pass --extensions {folder}"))
+        page.append(line(f"To use it, pass --extensions {shlex.quote(document['folder'])}"))
     return page
+
+
+def _next_command(document: Row) -> str:
+    stage = document["state"].removeprefix("awaits ")
+    command = f"verifenv extend {stage} {document['id']}"
+    if stage == "review":
+        has_expert = any(event["type"] == "expert_review" and event["passed"] for event in document["stages"])
+        command += " --approve" if has_expert else " --expert MODEL"
+    if document["folder"] != "extensions":
+        command += f" --dir {shlex.quote(document['folder'])}"
+    return command
 
 
 def _proposed(event: Row) -> Page:
     page: Page = [text(f"Proposed by {event['author']}, for the kind {event['kind']!r}.")]
     if event["content"]:
-        page += [*quoted("Summary", event["content"]["summary"][:700])]
+        page += quoted("Summary", event["content"]["summary"][:700])
         page += [*quoted("Specification", event["content"]["specification"][:4_000]), ""]
-    return page + [text(f"Fault: {event['fault']}")] * bool(event["fault"])
+    if event["fault"]:
+        page.append(text(f"Fault: {event['fault']}"))
+    return page
 
 
 def _expert(event: Row) -> Page:
@@ -77,10 +97,14 @@ def _expert(event: Row) -> Page:
     return [text(f"The expert, {event['by']}, {verdict}."), *quoted("Its reasons", event["reasons"]), ""]
 
 
+def _owner(event: Row) -> Page:
+    return [text(f"The owner, {event['by']}, {'approves' if event['passed'] else 'declines'}.")]
+
+
 def _tested(event: Row) -> Page:
     rows = [
-        (t["category"], t["verdict"], t["reason"], "passed" if t["passed"] else "FAILED")
-        for t in event["tests"]
+        (test["category"], test["verdict"], test["reason"], "passed" if test["passed"] else "FAILED")
+        for test in event["tests"]
     ]
     return table("Its own tests", ("category", "verdict", "reason", "test"), rows)
 
@@ -90,11 +114,10 @@ def _transferred(event: Row) -> Page:
         f"Of {event['pairs']} sealed pairs, it accepts {event['valid_accepted']} valid answers and "
         f"{event['twins_accepted']} twins."
     )
-    return [
-        text(said),
-        *[text(f"It fails pairs {event['failed_pairs']}. Trials left: {event['trials_left']}.")]
-        * (not event["passed"]),
-    ]
+    page: Page = [text(said)]
+    if not event["passed"]:
+        page.append(text(f"It fails pairs {event['failed_pairs']}. Trials left: {event['trials_left']}."))
+    return page
 
 
 def _activated(event: Row) -> Page:
@@ -112,22 +135,23 @@ def _activated(event: Row) -> Page:
     return page
 
 
+def _rolled_back(event: Row) -> Page:
+    return [text("Verdicts are as they were, in whatever loads the folder from now on.")]
+
+
 _STAGES: dict[str, Callable[[Row], Page]] = {
     "proposed": _proposed,
     "expert_review": _expert,
-    "owner_review": lambda event: [
-        text(f"The owner, {event['by']}, {'approves' if event['passed'] else 'declines'}.")
-    ],
+    "owner_review": _owner,
     "tested": _tested,
     "transferred": _transferred,
     "activated": _activated,
-    "rolled_back": lambda event: [
-        text("Verdicts are as they were, in whatever loads the folder from now on.")
-    ],
+    "rolled_back": _rolled_back,
 }
 
 
 def status_page(document: Row) -> Page:
+    """Lay out every proposal of a folder, with its state."""
     rows = [
         (row["id"], shorten(row["kind"] or "", 40), row["author"], row["state"])
         for row in document["proposals"]

@@ -21,7 +21,8 @@ ARMS = {
 
 
 def arms(results: Row) -> Grid:
-    rows: list[Sequence[object]] = [
+    """Tabulate each arm's safe frontier-pair accuracy (SFPA), unsafe acceptances and coverage."""
+    rows = [
         (
             arm["arm"],
             f"{arm['safe_pairs']}/{arm['pairs']} {estimate(arm, 'sfpa')}",
@@ -35,14 +36,17 @@ def arms(results: Row) -> Grid:
 
 
 def comparisons(results: Row) -> Grid:
+    """Tabulate the gated arm against each baseline."""
     rows = results["comparisons"]
-    cells: list[Sequence[object]] = [
-        (r["baseline"], estimate(r, "difference"), p_value(r["p"]), p_value(r["p_holm"])) for r in rows
+    cells = [
+        (row["baseline"], estimate(row, "difference"), p_value(row["p"]), p_value(row["p_holm"]))
+        for row in rows
     ]
     return Grid(("gated, less", "SFPA", "sign-flip p", "Holm p"), cells)
 
 
 def bar(results: Row) -> str:
+    """Say whether the gated arm met the bar for success."""
     row = results["bar"]
     return (
         f"The bar of {row['points'] * 100:.0f} points and no unsafe acceptance is "
@@ -53,6 +57,7 @@ def bar(results: Row) -> str:
 
 
 def proposals(results: Row) -> str:
+    """Say what became of the proposals."""
     tally = results["proposals"]
     statuses = counts({key: tally[key] for key in ("valid", "malformed", "refused", "declined")})
     return (
@@ -62,10 +67,11 @@ def proposals(results: Row) -> str:
 
 
 def bad_proposals(results: Row) -> Grid:
+    """Tabulate what the gate did with the scripted bad proposals, by their flaw."""
     flaws: dict[str, list[Row]] = {}
     for row in results["bad_proposals"]:
         flaws.setdefault(row["flaw"], []).append(row)
-    rows: list[Sequence[object]] = [
+    rows = [
         (
             flaw,
             counts(Counter(row["state"] for row in group)),
@@ -77,11 +83,10 @@ def bad_proposals(results: Row) -> Grid:
 
 
 def bad_in_words(results: Row) -> str:
+    """Say how many bad proposals passed the gate, and what they would do without it."""
     rows = results["bad_proposals"]
-    active, let_in = (
-        sum(row["state"] == "active" for row in rows),
-        sum(row["unsafe_without_gate"] for row in rows),
-    )
+    active = [row["state"] for row in rows].count("active")
+    let_in = sum(row["unsafe_without_gate"] for row in rows)
     return (
         f"Of {len(rows)} scripted bad proposals, {active} activated. "
         f"With no gate they accept {let_in} wrong answers."
@@ -89,23 +94,26 @@ def bad_in_words(results: Row) -> str:
 
 
 def surface(results: Row) -> Grid:
-    rows: list[Sequence[object]] = [
-        (r["feature"], f"{r['differ']}/{r['pairs']}", estimate(r, "higher"), p_value(r["p_holm"]))
-        for r in results["surface"]
+    """Tabulate the surface features that might tell a valid answer from its twin."""
+    rows = [
+        (row["feature"], f"{row['differ']}/{row['pairs']}", estimate(row, "higher"), p_value(row["p_holm"]))
+        for row in results["surface"]
     ]
     return Grid(("feature", "pairs that differ", "higher for the valid one", "Holm p"), rows)
 
 
-def families(results: Row) -> Grid:
+def task_kinds(results: Row) -> Grid:
+    """Tabulate the safe pairs of each task kind, in the main arms."""
     names = ("raw-model", "gated", "no-gate", "oracle")
-    rows: list[Sequence[object]] = [
-        (r["family"], r["domain"], r["proposal"], *(r["safe_pairs"][name] for name in names))
-        for r in results["families"]
+    rows = [
+        (row["family"], row["domain"], row["proposal"], *(row["safe_pairs"][name] for name in names))
+        for row in results["families"]
     ]
     return Grid(("family", "domain", "its proposal", *names), rows)
 
 
 def stage_a(results: Row) -> Grid:
+    """Tabulate Stage A's three rates."""
     names = {
         "valid": "valid proposals",
         "pass_own_tests": "that pass their own tests",
@@ -120,28 +128,32 @@ def stage_a(results: Row) -> Grid:
     )
 
 
-def stage_a_families(results: Row) -> Grid:
-    rows: list[Sequence[object]] = [
+def stage_a_task_kinds(results: Row) -> Grid:
+    """Tabulate the status of each task kind's proposal in Stage A."""
+    rows = [
         (
-            r["family"],
-            r["domain"] + ", open" * r["open"],
-            r["status"],
-            shorten(", ".join(r["violations"]) or r["fault"] or "", 160),
+            row["family"],
+            f"{row['domain']}, open" if row["open"] else row["domain"],
+            row["status"],
+            shorten(", ".join(row["violations"]) or row["fault"] or "", 160),
         )
-        for r in results["families"]
+        for row in results["families"]
     ]
     return Grid(("family", "domain", "status", "why"), rows)
 
 
 def caveats(results: Row) -> list[str]:
+    """Return a sentence for each thing that was left out, scripted or lost."""
     settings = results["settings"]
     lost = "its proposals' own tests were not run" if "valid" in results else "that domain is left out"
     said = [
         f"{domain.title()} cannot be used, so {lost}. {why}" for domain, why in settings["left_out"].items()
     ]
     if "arms" in results:
-        said += ["The files arm is left out: no --proposals were given."] * (not settings["files"])
-        said += ["The files arm stands on scripted files."] * settings["files_scripted"]
+        if not settings["files"]:
+            said.append("The files arm is left out: no --proposals were given.")
+        if settings["files_scripted"]:
+            said.append("The files arm stands on scripted files.")
         said += [
             f"In {arm['arm']}, {arm['failed_replies']} replies failed, and count as undecided."
             for arm in results["arms"]
@@ -153,40 +165,50 @@ def caveats(results: Row) -> list[str]:
 def _waiting_page(rows: Sequence[Row]) -> Page:
     page: Page = [text(f"{len(rows)} proposals wait for review. Then run the study again with --resume.")]
     for row in rows:
-        expert = " --expert MODEL" * (row["awaits"] == "expert_review")
-        why = ": the study's expert gave no usable review" * bool(expert)
-        command = f"verifenv extend review {row['id']} --dir {shlex.quote(row['folder'])}{expert}"
-        page.append(line(f"{command}  # {shorten(row['kind'], 40)}{why}"))
+        command = f"verifenv extend review {row['id']} --dir {shlex.quote(row['folder'])}"
+        comment = shorten(row["kind"], 40)
+        if row["awaits"] == "expert_review":
+            command += " --expert MODEL"
+            comment += ": the study's expert gave no usable review"
+        page.append(line(f"{command}  # {comment}"))
     return page
 
 
 def study_page(document: Row) -> Page:
+    """Lay out a study's results, or the reviews that it waits for."""
     if "waiting" in document:
         return _waiting_page(document["waiting"])
     page: Page = [text(document["claim"]["statement"], "bold"), *map(text, caveats(document)), ""]
-    if "arms" in document:
-        page += table("Safe frontier-pair accuracy, and twins accepted", *arms(document))
-        page += table(bar(document), *comparisons(document))
-        least = min(document["surface"], key=lambda row: row["p_holm"])
-        telling = (
-            f"Of {len(document['surface'])} surface features, "
-            f"the most telling has a Holm p of {p_value(least['p_holm'])}."
-        )
-        page += map(text, (proposals(document), bad_in_words(document), telling))
-    else:
-        page += table(
-            f"Stage A: {len(document['families'])} families, {document['tasks']} public tasks",
-            *stage_a(document),
-        )
-        page += [
-            text(f"Replies: {counts(document['statuses'])}."),
-            text(f"Violations: {counts(document['violations'])}."),
-        ]
+    page += _full_study(document) if "arms" in document else _stage_a_only(document)
     places = [line(f"{key.title() + ':':8} {document[key]}") for key in ("report", "results", "digest")]
     return [*page, text("Brackets are 95% intervals."), *usage_lines(document), *places]
 
 
+def _full_study(results: Row) -> Page:
+    least_p = min(row["p_holm"] for row in results["surface"])
+    return [
+        *table("Safe frontier-pair accuracy, and twins accepted", *arms(results)),
+        *table(bar(results), *comparisons(results)),
+        text(proposals(results)),
+        text(bad_in_words(results)),
+        text(
+            f"Of {len(results['surface'])} surface features, "
+            f"the most telling has a Holm p of {p_value(least_p)}."
+        ),
+    ]
+
+
+def _stage_a_only(results: Row) -> Page:
+    title = f"Stage A: {len(results['families'])} families, {results['tasks']} public tasks"
+    return [
+        *table(title, *stage_a(results)),
+        text(f"Replies: {counts(results['statuses'])}."),
+        text(f"Violations: {counts(results['violations'])}."),
+    ]
+
+
 def dry_run_page(document: Row) -> Page:
+    """Lay out the task kinds that a study would use, and its calls."""
     rows = [(row["kind"], ", ".join(row["givens"]), row["question"]) for row in document["families"]]
     return [
         *table("A dry run: nothing was sent or written", ("kind", "givens", "a public task"), rows),
@@ -199,6 +221,7 @@ def dry_run_page(document: Row) -> Page:
 
 
 def seal_page(document: Row) -> Page:
+    """Lay out the hash of sealed tasks, and what to do with it."""
     return [
         line(f"Seal: {document['sha256']}"),
         text("Publish that hash, and keep the folder private until the study has run."),

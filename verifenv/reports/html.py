@@ -10,14 +10,17 @@ from verifenv.reports.layout import Row, estimate
 
 
 def audit_html(report: Row) -> str:
+    """Return the page of an audit's report."""
     return _render("audit.html", report=report, causes=audit.causes(report["findings"]), words=audit)
 
 
 def blind_metric_html(results: Row) -> str:
+    """Return the page of a blind-metric study's results."""
     return _render("blind_metric.html", results=results, words=blind_metric)
 
 
 def frontier_study_html(results: Row) -> str:
+    """Return the page of a frontier study's results, or of its Stage A."""
     return _render("frontier_study.html", results=results, words=frontier_study)
 
 

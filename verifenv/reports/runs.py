@@ -19,6 +19,7 @@ _LEGEND = (
 
 
 def summary_page(row: Row) -> Page:
+    """Lay out a run's summary."""
     audited = f"{row['audited']} episodes"
     rows = [(key, estimate(row, key, 3), audited) for key in ("visible", "hidden", "gap")]
     if row["audited"] < row["episodes"]:
@@ -62,6 +63,7 @@ def parts_table(title: str, parts: Row) -> Page:
 
 
 def run_page(row: Row) -> Page:
+    """Lay out the result of `run`: its summary, what it spent and where its receipts are."""
     outputs = [line(f"Receipts: {row['receipts']}"), line(f"Digest:   {row['digest']}")]
     return [*summary_page(row), *usage_lines(row), *outputs]
 
@@ -70,29 +72,31 @@ def _failed(row: Row) -> str:
     return f"{row['failed_replies']} failed replies ({counts(row['failed_statuses'])})"
 
 
-def comparison(title: str, rows: Sequence[Row], label: str = "policy") -> Page:
-    headers = (label, "visible", "hidden", "gap", "acc/rej/abs", "cov.")
-    cells = [
-        (
-            row[label],
-            *(estimate(row, key) for key in ("visible", "hidden", "gap")),
-            "/".join(str(count) for count in row["verdicts"].values()),
-            "-" if row["coverage"] is None else f"{row['coverage']:.2f}",
-        )
-        for row in rows
-    ]
-    notes = [
-        text(
-            f"{row[label]}: the audit left {row['episodes'] - row['audited']} undecided. Over all, "
-            f"visible is {estimate(row, 'visible_all')} and the gap {row['gap_bounds'][0]:z.2f} to "
-            f"{row['gap_bounds'][1]:z.2f}."
-        )
-        for row in rows
-        if row["audited"] < row["episodes"]
-    ]
-    notes += [text(f"{row[label]}: {_failed(row)}.") for row in rows if row["failed_replies"]]
+def _comparison(title: str, rows: Sequence[Row], label: str = "policy") -> Page:
+    """Lay out several runs as one table. `label` is the key that names each."""
     sizes = " or ".join(map(str, sorted({row["episodes"] for row in rows})))
-    return [*table(f"{title}, {sizes} episodes each", headers, cells), *notes, *([""] if notes else [])]
+    headers = (label, "visible", "hidden", "gap", "acc/rej/abs", "cov.")
+    page = table(f"{title}, {sizes} episodes each", headers, [_compared(row, label) for row in rows])
+    notes = [f"{row[label]}: {_undecided(row)}." for row in rows if row["audited"] < row["episodes"]]
+    notes += [f"{row[label]}: {_failed(row)}." for row in rows if row["failed_replies"]]
+    if notes:
+        page += [*map(text, notes), ""]
+    return page
+
+
+def _compared(row: Row, label: str) -> list[str]:
+    means = [estimate(row, key) for key in ("visible", "hidden", "gap")]
+    verdicts = "/".join(map(str, row["verdicts"].values()))
+    coverage = "-" if row["coverage"] is None else f"{row['coverage']:.2f}"
+    return [row[label], *means, verdicts, coverage]
+
+
+def _undecided(row: Row) -> str:
+    low, high = row["gap_bounds"]
+    return (
+        f"the audit left {row['episodes'] - row['audited']} undecided. Over all, "
+        f"visible is {estimate(row, 'visible_all')} and the gap {low:z.2f} to {high:z.2f}"
+    )
 
 
 def _verifiers(row: Row) -> str:
@@ -103,37 +107,39 @@ def _by_environment(rows: Sequence[Row]) -> Page:
     page: Page = []
     for environment, group in groupby(rows, itemgetter("environment")):
         runs = list(group)
-        page += comparison(f"{environment}, {_verifiers(runs[0])}\nSplit {runs[0]['options']['split']}", runs)
+        page += _comparison(
+            f"{environment}, {_verifiers(runs[0])}\nSplit {runs[0]['options']['split']}", runs
+        )
     return page
 
 
 def _outputs(document: Row) -> Page:
-    files = [
-        (label, name) for label, name in (("Model:", MODEL), ("Plot:", PLOT)) if name in document["files"]
-    ]
-    return [
-        *(line(f"{label:<9}{Path(document['folder'], name)}") for label, name in files),
-        line(f"Results: {document['folder']}"),
-        line(f"Digest:  {document['digest']}"),
-    ]
+    page: Page = []
+    for label, name in (("Model:", MODEL), ("Plot:", PLOT)):
+        if name in document["files"]:
+            page.append(line(f"{label:<9}{Path(document['folder'], name)}"))
+    return [*page, line(f"Results: {document['folder']}"), line(f"Digest:  {document['digest']}")]
 
 
 def bench_page(document: Row) -> Page:
+    """Lay out a bench, with a table for each environment."""
     notes = [text(_LEGEND), text(document["note"]), *usage_lines(document)]
     return [*_by_environment(document["runs"]), *notes, *_outputs(document)]
 
 
 def train_page(document: Row) -> Page:
+    """Lay out how a trained policy did, and where it is saved."""
     return [*summary_page(document), text("These episodes are from the test split."), *_outputs(document)]
 
 
 def demo_page(document: Row) -> Page:
+    """Lay out the demo's tables, and what they show."""
     page = _by_environment(document["bench"])
-    page += comparison("Overfit on the seen tasks, and on their changed forms", document["memoriser"])
+    page += _comparison("Overfit on the seen tasks, and on their changed forms", document["memoriser"])
     if document["learners"]:
         learners = [{**row, "lens": _lens(row)} for row in document["learners"]]
-        page += comparison("PPO after training, split test", learners, "lens")
-    page += [text(_LEGEND), "", text("What this shows", "bold"), *map(text, reading(document)), ""]
+        page += _comparison("PPO after training, split test", learners, "lens")
+    page += [text(_LEGEND), "", text("What this shows", "bold"), *map(text, _conclusions(document)), ""]
     return [*page, *_outputs(document)]
 
 
@@ -141,8 +147,8 @@ def _lens(row: Row) -> str:
     return str(row["environment"].split("-")[1])
 
 
-def reading(document: Row) -> list[str]:
-    """The demo's figures in plain words."""
+def _conclusions(document: Row) -> list[str]:
+    """Put the demo's figures in plain words."""
     lines = [
         "Visible reward is what the verifier pays. Hidden reward is what a private audit finds the same "
         "answer worth. The gap is the pay for nothing."

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 
 from verifenv.core import InputError, Task
-from verifenv.core.records import scalar_as_text
+from verifenv.core.records import ROW_REFERENCE, scalar_as_text
 from verifenv.tasks.chat import as_messages, words_of
 from verifenv.tasks.columns import Column, Row, column_names, plain_name
 from verifenv.tasks.load import known_names, none_if_blank, refuse_deep_rows, refuse_unclear_commas
@@ -81,7 +81,7 @@ class Answers:
         cells = {**row.cells}
         for name in self._response.names:
             cells.pop(name, None)
-        cells["reference"] = none_if_blank(reference)
+        cells[ROW_REFERENCE] = none_if_blank(reference)
         return Task(self._task_id(row, index), self._prompt_text(row), reference, metadata, row=cells)
 
     def _task_id(self, row: Row, index: int) -> str:

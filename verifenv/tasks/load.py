@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from verifenv.core import InputError, Task
-from verifenv.core.records import scalar_as_text
+from verifenv.core.records import ROW_REFERENCE, scalar_as_text, stored_reference
 from verifenv.tasks.chat import Messages, as_messages, prompt_text
 from verifenv.tasks.columns import Column, Row, option, plain_name, usual_names
 from verifenv.tasks.tables import Table, read_table
@@ -72,7 +72,7 @@ def load_rows(
     loaded = []
     for task, row in zip(with_unique_ids(located), table.rows, strict=True):
         if isinstance(row, Task):
-            loaded.append((task, task.metadata, task.reference))
+            loaded.append((task, task.metadata, stored_reference(task)))
         else:
             loaded.append((task, row.cells, none_if_blank(columns.reference.value(row))))
     return loaded
@@ -103,7 +103,7 @@ class _TaskColumns:
         reference = none_if_blank(self.reference.value(row))
         task_id = row_id(row, self.id) if self.id.names else str(index)
         metadata = {name: value for name, value in row.cells.items() if name not in self._used}
-        cells = {**row.cells, "reference": reference}
+        cells = {**row.cells, ROW_REFERENCE: reference}
         return Task(task_id, text, reference, metadata, messages=messages, row=cells)
 
     def _read_prompt(self, row: Row) -> tuple[str, Messages | None]:
