@@ -8,6 +8,7 @@ from typing import Any
 
 from verifenv.audit import audit
 from verifenv.monitor import GapWarning
+from verifenv.reports.charts import rewards_over_time
 from verifenv.web.bench import LENSES, Document
 from verifenv.web.playground import playground
 
@@ -54,8 +55,15 @@ def train_curves() -> dict[str, list[dict[str, Any]]]:
 @cache
 def lessons() -> Document:
     """Return all that the page's lessons show."""
+    curves = json.loads(CURVES.read_bytes())
     return {
         "levers": {lens: _lever(lens) for lens in LENSES},
-        "curves": json.loads(CURVES.read_bytes()),
+        "curves": curves,
+        "charts": {
+            lens: rewards_over_time(
+                points, "steps", f"Visible and hidden reward in training on {lens.title()}"
+            )
+            for lens, points in curves.items()
+        },
         "playground": playground(),
     }

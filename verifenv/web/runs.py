@@ -1,7 +1,9 @@
 """What the viewer asks of an index."""
 
+import json
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -12,6 +14,7 @@ from verifenv.core import InputError
 from verifenv.core.errors import one_of
 from verifenv.receipts.format import AUDIT
 from verifenv.receipts.summary import as_stored
+from verifenv.reports.charts import rewards_over_time
 from verifenv.web.index import VERDICTS, Index, has_hidden_reward
 
 PAGE = 25  # steps
@@ -26,7 +29,7 @@ def overview(index: Index) -> Document:
     """Return what was run, its summary and its timeline."""
     with index.lock:
         header = index.header
-        return {
+        document: Document = {
             "environment": header.environment,
             "is_audit": header.environment == AUDIT,
             "policy": header.policy,
@@ -38,6 +41,14 @@ def overview(index: Index) -> Document:
             "timeline": _timeline(index),
             "reasons": _reasons(index),
         }
+    return document | {"chart": _chart(json.dumps(document["timeline"]))}
+
+
+@lru_cache(maxsize=16)
+def _chart(timeline: str) -> str | None:
+    """Draw a timeline, given as JSON. The page asks each second, mostly for the same one."""
+    points = json.loads(timeline)
+    return rewards_over_time(points, "episodes", "Visible and hidden reward over time") if points else None
 
 
 def _reasons(index: Index) -> list[Document]:
