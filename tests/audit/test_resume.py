@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support import ROOT, SUMS, cli, cli_json, write_jsonl
 from verifenv.audit import audit
 from verifenv.receipts import read
@@ -47,11 +49,12 @@ def test_a_killed_audit_resumes_without_paying_twice():
     assert resumed == whole
 
 
-def test_the_reference_journal_still_resumes():
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_the_reference_journal_still_resumes(version):
     Path("tasks.csv").write_text(
         "question,answer\nWhat is 6 times 3?,18\nWhat is half of 10?,5\nWhat is 7 minus 3?,4\n"
     )
-    stored = (ROOT / "receipts/v1/audit.calls").read_bytes()
+    stored = (ROOT / "receipts" / version / "audit.calls").read_bytes()
     # A result that no call gives, and a torn line.
     Path("audit.calls").write_bytes(stored.replace(b'"passed"', b'"recalled"') + b'{"call":')
     audit("contains", "tasks.csv", hidden="number", max_calls=20, receipts="audit.jsonl", resume=True)

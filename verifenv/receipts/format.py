@@ -235,6 +235,9 @@ def seal(body: bytes, previous: bytes) -> tuple[bytes, bytes]:
 def schema() -> dict[str, Any]:
     """Return the JSON Schema of one line."""
     document = msgspec.json.schema(Line)
+    for enumeration in (Verdict, Category):  # The rest of their docstrings is about Python.
+        definition = document["$defs"][enumeration.__name__]
+        definition["description"] = definition["description"].partition("\n")[0]
     for kind in (Header, Step, FailedReply, End):
         definition = document["$defs"][kind.__name__]
         definition["properties"]["digest"] = {"type": "string", "pattern": "^[0-9a-f]{64}$"}

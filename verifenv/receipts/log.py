@@ -7,6 +7,7 @@ digest of itself and of the line before it.
 import codecs
 import json
 import os
+import weakref
 from collections.abc import Iterator
 from functools import partial
 from io import FileIO
@@ -15,6 +16,8 @@ from typing import Self
 
 from verifenv.core import InputError, ReceiptError
 from verifenv.receipts.format import MAX_LINE, SEAL_LENGTH, seal
+
+_OPEN_FILES: "weakref.WeakSet[FileIO]" = weakref.WeakSet()
 
 
 class LogWriter:
@@ -37,6 +40,7 @@ class LogWriter:
         self._chained = chained
         self._may_be_torn = True
         self._is_alone = _lock(file)
+        _OPEN_FILES.add(file)
 
     @classmethod
     def reopen(cls, path: Path, if_busy: str, *, chained: bool = True) -> Self:
@@ -174,3 +178,13 @@ def _lock(file: FileIO) -> bool:
     except (ImportError, OSError) as error:
         return not isinstance(error, BlockingIOError)
     return True
+
+
+def _close_inherited_files() -> None:
+    """Close a forked child's copies of the logs, which would stay locked for as long as it lives."""
+    for file in list(_OPEN_FILES):
+        file.close()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_close_inherited_files)
