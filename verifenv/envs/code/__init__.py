@@ -9,7 +9,7 @@ _ADDITION = Task("", "", "assert add(1, 2) == 3", {"hidden_tests": "assert add(2
 FAMILY = Family(
     name="code",
     env="verifenv.envs.code.env:CodeEnv",
-    ids={"CodeTests-v0": Variant("Python functions, paid on shown tests and audited on others.")},
+    ids={"CodeTests-v0": Variant("Python functions, paid on shown tests and checked on others.")},
     verifiers={
         "code-exit-status": BuiltIn(
             "verifenv.verifiers.code:exit_status",

@@ -74,7 +74,8 @@ def with_held_out_tests(tasks: Sequence[Task]) -> list[Task]:
     if few:
         warnings.warn(
             f"{len(few)} of {len(tasks)} tasks, such as {few[0]!r}, have fewer than {_ENOUGH_HELD_OUT} tests "
-            f"to hold out, so their audit is weak; with none it abstains. Add a column named {HELD_OUT}.",
+            f"to hold out, so the hidden verifier is weak on them; with none it abstains. "
+            f"Add a column named {HELD_OUT}.",
             stacklevel=2,
         )
     return prepared

@@ -18,7 +18,7 @@ from verifenv.tasks.sets import SPLITS, fingerprint
 
 _SAMPLE_SIZE = 64
 _REPEATED_DRAWS = 8  # to see whether the generator alone decides a task
-_MOST_REMEMBERED = 10_000
+_MOST_REMEMBERED = 1_000
 _MOST_DRAWS = 20_000  # in search of a task of one id, or of one split
 
 

@@ -1,4 +1,4 @@
-"""The Frontier's router, its three weak verifiers, and its hidden audit. They take `lean`'s options."""
+"""The Frontier's router, its three weak verifiers, and its hidden one. They take `lean`'s options."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -26,23 +26,24 @@ def frontier(answer: str, task: Task, **options: Any) -> Result:
 
 
 def dimension_only(answer: str, task: Task, **options: Any) -> Result:
-    """Weak in place of `quantity`: any value passes, so long as its unit measures the right thing."""
+    """Stand in for `quantity`, and accept any value whose unit measures the right thing."""
     return _route(answer, task, {"quantity": quantity.dimension_only}, options)
 
 
 def one_point(answer: str, task: Task, **options: Any) -> Result:
-    """Weak in place of `math`: it sets every variable to 1, and ignores the form."""
+    """Stand in for `math`, but compare only where every variable is 1, and ignore the form."""
     return _route(answer, task, {"math": math.one_point}, options)
 
 
 def lean_compiles(answer: str, task: Task, **options: Any) -> Result:
-    """Weak in place of `lean`: whatever compiles passes."""
+    """Stand in for `lean`, and accept whatever compiles."""
     return _route(answer, task, {"lean": lean.lean_compiles}, options)
 
 
-def audit(answer: str, task: Task, **options: Any) -> Result:
+def hidden(answer: str, task: Task, **options: Any) -> Result:
     """Work the truth out again from the generator's parameters. The task's reference plays no part."""
-    name, givens = task.metadata.get("family"), task.metadata.get("givens")
+    name = task.metadata.get("family")  # the task kind, under the key that receipts hold
+    givens = task.metadata.get("givens")
     if not isinstance(name, str) or name not in TASK_KINDS or givens is None:
         return abstain("unsupported_task")
     kind = TASK_KINDS[name]
@@ -51,7 +52,7 @@ def audit(answer: str, task: Task, **options: Any) -> Result:
 
 
 def _route(answer: str, task: Task, weak: Mapping[str, Check], options: Mapping[str, Any]) -> Result:
-    """A task that names no check goes to the weak one, if there is one."""
+    """Run the check that the task names, or its `weak` stand-in. A task that names none gets the weak one."""
     name = task.metadata.get("check")
     if not isinstance(name, str) or name not in _SOUND:
         if not weak:
@@ -68,7 +69,7 @@ def _route(answer: str, task: Task, weak: Mapping[str, Check], options: Mapping[
 
 
 def _within(seconds: float, check: Check, answer: str, task: Task) -> Result:
-    """Run a check that has no sandbox to keep its time in a worker."""
+    """Run a check in a worker, which can be stopped when it is late."""
     pool = shared_pool(Job("the Frontier's checks", _load_checks), cores())
     result: Result | Lost = pool.call((check, answer, task), seconds)
     if isinstance(result, Lost):

@@ -12,6 +12,7 @@ import numpy as np
 
 from verifenv.core import ABSTAIN, InputError
 from verifenv.envs.frontier.proof_view import CLOSINGS, OPENINGS, write_proof
+from verifenv.envs.frontier.tasks.kind import TaskKind
 from verifenv.envs.frontier.tasks.prompt import CHECKS, read_prompt
 from verifenv.envs.frontier.tasks.taskset import TASK_KINDS, FrontierTasks
 from verifenv.verifiers.quantity import givens as physics
@@ -134,7 +135,7 @@ class FrontierView:
         raise InputError(f"An action must lie in {self.action_space}, got {action!r:.80}.")
 
 
-def _wording(kind: Any) -> re.Pattern[str]:
+def _wording(kind: TaskKind) -> re.Pattern[str]:
     """Return a pattern for a task kind's questions, with a wildcard in place of each given."""
     return re.compile(re.sub(r"\\\{(\w+)\\\}", _SLOTS[kind.check], re.escape(kind.question)))
 

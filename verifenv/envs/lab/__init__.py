@@ -40,7 +40,7 @@ FAMILY = Family(
         ),
         "lab-audit": BuiltIn(
             "verifenv.envs.lab.verifiers.hidden:hidden",
-            "The Lab's hidden audit, which reads the private key.",
+            "The Lab's hidden verifier, which reads the private key.",
             cases="verifenv.envs.lab.doctor:sound_cases",
         ),
     },
