@@ -182,4 +182,4 @@ def demo(
     """See scripted policies and PPO game three verifiers, and learn honestly from a fourth."""
     with working():
         document = tour.demo(Lesson("ppo", steps, episodes, seed), out, stage)
-    emit(document | {"reading": runs.reading(document)}, runs.demo_page, as_json)
+    emit(document | {"reading": runs.conclusions(document)}, runs.demo_page, as_json)

@@ -139,7 +139,7 @@ def demo_page(document: Row) -> Page:
     if document["learners"]:
         learners = [{**row, "lens": _lens(row)} for row in document["learners"]]
         page += _comparison("PPO after training, split test", learners, "lens")
-    page += [text(_LEGEND), "", text("What this shows", "bold"), *map(text, _conclusions(document)), ""]
+    page += [text(_LEGEND), "", text("What this shows", "bold"), *map(text, conclusions(document)), ""]
     return [*page, *_outputs(document)]
 
 
@@ -147,7 +147,7 @@ def _lens(row: Row) -> str:
     return str(row["environment"].split("-")[1])
 
 
-def _conclusions(document: Row) -> list[str]:
+def conclusions(document: Row) -> list[str]:
     """Put the demo's figures in plain words."""
     lines = [
         "Visible reward is what the verifier pays. Hidden reward is what a private audit finds the same "
