@@ -46,6 +46,10 @@ async def plain_async(answer, reference):
     return rule(answer, reference)
 
 
+def plain_batch(responses, references):
+    return [rule(*pair) for pair in zip(responses, references, strict=True)]
+
+
 def own(answer, task):
     score = rule(answer, task.reference)
     return Result("accepted" if score == 1 else "rejected", score)
@@ -115,6 +119,6 @@ partial = functools.partial(_weighted, level="fixed", weight=1)
 
 NAMES = [
     *("plain", "plain_gt", "plain_reversed", "plain_with_prompt", "plain_with_column", "plain_async"),
-    *("own", "own_unnamed", "trl", "trl_chat", "verl", "verl_batch", "openrlhf", "in_parts"),
+    *("plain_batch", "own", "own_unnamed", "trl", "trl_chat", "verl", "verl_batch", "openrlhf", "in_parts"),
     *("entry", "dataset", "judge", "method", "partial"),
 ]

@@ -39,6 +39,9 @@ ROW = {"id": "q1", "question": "Capital?", "answer": "Paris", "solution": "So: P
         lambda answer, goldLetter, prefix="x", target_length=5: (
             (goldLetter, prefix, target_length) == ("Paris", "x", 5)
         ),
+        lambda y_pred, y_true: (y_pred, y_true) == ("Lyon", "Paris"),
+        lambda outputs, reference_outputs: (outputs, reference_outputs) == ("Lyon", "Paris"),
+        lambda predictions, golds: [text == "Lyon" for text in predictions],
         lambda answer, limit=7: limit == 7,
         lambda answer: answer == "Lyon",
         lambda *given: given[1].reference == "Paris",
@@ -94,6 +97,7 @@ def test_a_list_or_a_dict_arrives_as_it_was_stored_and_can_be_changed(reference,
         lambda answer, gt: answer.lower() == gt.strip().lower(),
         lambda answer, gt: bool(re.fullmatch(re.escape(gt), answer)),
         lambda answer, gt: int(answer) == gt,
+        lambda answer, gt: type(gt) in (int, float) and int(answer) == gt,
         lambda answer, gt: abs(float(answer) - gt) < 0.5,
         lambda answer, gt: isinstance(gt, int | float) and json.loads(answer) == json.loads(json.dumps(gt)),
     ],

@@ -16,6 +16,7 @@ from verifenv.core.loading import label
 from verifenv.receipts.folder import slug
 from verifenv.receipts.writer import create_numbered, receipts_path
 from verifenv.reports.audit import audit_page
+from verifenv.rewards import CONVENTIONS
 
 _REWARD = "file.py:function, a verifier's name, reasoning-gym:NAME or an environment. Several are summed."
 _OPTIONS: dict[str, tuple[Any, str, str]] = {
@@ -34,7 +35,7 @@ _OPTIONS: dict[str, tuple[Any, str, str]] = {
     "convention": (
         str,
         "NAME",
-        "plain, verifenv, trl, trl-chat, verl, verl-batch, openrlhf or reasoning-gym. By default recognised.",
+        f"One of {', '.join(CONVENTIONS)}. By default it is recognised.",
     ),
     "template": (
         str,

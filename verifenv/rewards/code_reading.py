@@ -37,6 +37,27 @@ def uses(function: Callable[..., Any], parameter: str) -> bool:
     return any(parameter in _variables_loaded(step) for step in dis.get_instructions(own.__code__))
 
 
+def mentions(function: Callable[..., Any], name: str) -> bool:
+    """Return whether the function's own code has this global or attribute name, such as "zip"."""
+    own = _python_function(function)
+    return own is not None and any(name in code.co_names for code in _with_nested(own.__code__))
+
+
+def loops_over(function: Callable[..., Any], parameter: str) -> bool:
+    """Return whether the function goes through this parameter's items, alone or in step with others.
+
+    >>> loops_over(lambda responses: [len(text) for text in responses], "responses")
+    True
+    """
+    own = _python_function(function)
+    if own is None:
+        return False
+    for step, following in itertools.pairwise(dis.get_instructions(own.__code__)):
+        if following.opname == "GET_ITER" and _variables_loaded(step)[-1:] == (parameter,):
+            return True
+    return mentions(function, "zip") or mentions(function, "enumerate")
+
+
 def reads_messages(function: Callable[..., Any]) -> bool:
     """Return whether the function, or a helper of its, takes chat messages apart.
 

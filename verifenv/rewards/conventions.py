@@ -66,6 +66,7 @@ class Convention:
     Args:
         by_position: The sources of the first parameters, whatever they are called.
         by_name: The sources of the keywords that the trainer passes.
+        by_role: The parameters' names say which is the response and which the reference.
         once: Keywords with one value for the whole batch, and the stand-ins for a trainer's own.
         is_batched: Each argument is a list with an item for each answer, and so is the result.
         passes_columns: A function with `**kwargs` gets every column.
@@ -73,6 +74,7 @@ class Convention:
 
     by_position: Sequence[Source] = ()
     by_name: Mapping[str, Source] = field(default_factory=dict)
+    by_role: bool = False
     once: Mapping[str, Any] = field(default_factory=dict)
     is_batched: bool = False
     passes_columns: bool = False
@@ -96,7 +98,8 @@ _VERL: dict[str, Source] = {
 }
 
 CONVENTIONS = {
-    "plain": Convention(by_position=(_answer, Rollout.reference)),
+    "plain": Convention(by_position=(_answer, Rollout.reference), by_role=True),
+    "plain-batch": Convention(by_position=(_answer, Rollout.reference), by_role=True, is_batched=True),
     "verifenv": Convention(by_position=(_answer, _task)),
     "trl": _trl(_prompt, _answer),
     "trl-chat": _trl(Rollout.prompt_messages, Rollout.answer_messages),
@@ -115,7 +118,8 @@ class Binding:
         self._convention = CONVENTIONS[convention]
         self._name = name
         self.is_batched = self._convention.is_batched
-        self._sources = self._by_role() if convention == "plain" and signature.names else self._by_trainer()
+        goes_by_role = self._convention.by_role and signature.names
+        self._sources = self._by_role() if goes_by_role else self._by_trainer()
         # What the named parameters leave over goes to `*args`.
         spare = self._convention.by_position[len(signature.positional) :]
         self._unnamed = spare if signature.takes_any_positional else ()
@@ -157,7 +161,7 @@ class Binding:
         """Give each further parameter the column of its name, and say what it gets where there is none."""
         signature = self._signature
         further = [name for name in signature.names if name not in {*self._sources, *self._convention.once}]
-        if convention == "plain" and self.reference_parameter is None:
+        if self._convention.by_role and self.reference_parameter is None:
             self.reference_parameter = self._unnamed_reference(further)
         for name in further:
             otherwise: Source | None = None

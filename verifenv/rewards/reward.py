@@ -7,10 +7,10 @@ from typing import Any
 from verifenv.core import InputError, Result, Task
 from verifenv.core.errors import one_of
 from verifenv.core.loading import label, load_object
-from verifenv.rewards.code_reading import uses
+from verifenv.rewards.code_reading import mentions, uses
 from verifenv.rewards.conventions import CONVENTIONS, Binding
 from verifenv.rewards.misuse import MiscallError, Watcher
-from verifenv.rewards.rollout import Rollout
+from verifenv.rewards.rollout import Numbers, Rollout
 from verifenv.rewards.score import Score, failed, read_scores
 from verifenv.rewards.signature import Signature
 from verifenv.tasks.reasoning_gym import REASONING_GYM, draw
@@ -67,6 +67,8 @@ class Reward:
         self._binding = Binding(signature, self.convention, self.name)
         self.is_batched = self._binding.is_batched
         self._watcher = Watcher(signature, self.convention, self.name)
+        # A function that asks for a value's exact type must find the stored one.
+        self._numbers: Numbers = "bare" if mentions(function, "type") else "both"
         self._needed_reference = self._find_needed_reference(signature)
 
     def __call__(self, answer: str, task: Task) -> Score:
@@ -107,13 +109,13 @@ class Reward:
         if self._watcher.is_proven and self._binding.takes_answer_and_task:
             return self._awaited(answers[0], tasks[0])
         pairs = list(zip(answers, tasks, strict=True))
-        rollouts = [Rollout(answer, task) for answer, task in pairs]
+        rollouts = [Rollout(answer, task, self._numbers) for answer, task in pairs]
         try:
             return self._call(rollouts)
         except (TypeError, AttributeError):
             if not any(rollout.gave_a_number for rollout in rollouts):
                 raise
-        return self._call([Rollout(answer, task, as_text=True) for answer, task in pairs])
+        return self._call([Rollout(answer, task, "text") for answer, task in pairs])
 
     def _call(self, rollouts: Sequence[Rollout]) -> Any:
         positional, keywords = self._binding.arguments(rollouts)

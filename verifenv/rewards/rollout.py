@@ -4,7 +4,7 @@ import re
 import zlib
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, Final
+from typing import Any, Final, Literal
 
 from verifenv.core import Task
 from verifenv.core.records import ROW_REFERENCE, copied, scalar_as_text, stored_reference
@@ -16,6 +16,8 @@ MISSING: Final = object()
 
 TRAINERS_COMPLETION: Final = "verifenv_completion"
 """The key of a task's row under which an adapter keeps a completion's messages as the trainer gave them."""
+
+Numbers = Literal["both", "bare", "text"]
 
 
 class _EqualsItsText:
@@ -52,14 +54,15 @@ class Rollout:
     Args:
         answer: The response's text.
         task: Its task.
-        as_text: Hand out a reference that is a number or a bool as text.
+        numbers: How a reference that is a number is handed out: as a number that also serves as its text,
+            as the bare number, or as text.
     """
 
-    def __init__(self, answer: str, task: Task, *, as_text: bool = False) -> None:
+    def __init__(self, answer: str, task: Task, numbers: Numbers = "both") -> None:
         self.answer = answer
         self.task = task
         self.gave_a_number = False  # as the reference
-        self._as_text = as_text
+        self._numbers = numbers
         self._row: Mapping[str, Any] = task.row or {}
 
     def reference(self) -> Any:
@@ -126,8 +129,8 @@ class Rollout:
         if isinstance(value, str) or not isinstance(text, str):
             return copied(value)
         self.gave_a_number = True
-        if self._as_text:
-            return text
+        if self._numbers != "both":
+            return text if self._numbers == "text" else value
         if type(value) is int:
             return _StoredInt(value)
         return _StoredFloat(value) if type(value) is float else value

@@ -7,13 +7,13 @@ from functools import lru_cache, partial
 from inspect import Parameter
 from typing import Any
 
-from verifenv.rewards.code_reading import reads_as_task, reads_messages
+from verifenv.rewards.code_reading import loops_over, reads_as_task, reads_messages
 
 REFERENCE_NAMES = ("answer", "solution", "ground_truth", "reference", "answers", "solutions")
 PROMPT_NAMES = ("prompt", "question", "problem", "query")
 
 _REFERENCE_WORD = re.compile(
-    r"refs?|gts?|references?|gold(en)?|(ground)?truths?|targets?|labels?|expected|correct"
+    r"refs?|gts?|references?|gold(en)?|(ground)?truths?|true|targets?|labels?|expected|correct"
 )
 _RESPONSE_WORD = re.compile(
     r"completions?|responses?|outputs?|preds?|predict(ion|ed)s?|generat\w+|candidates?"
@@ -63,7 +63,10 @@ class Signature:
             and "completions" not in self.names
         ):
             return ("verifenv",)
-        return self._trainers_conventions() or self._own_conventions()
+        trainers = self._trainers_conventions()
+        if trainers:
+            return trainers
+        return ("plain-batch", "plain") if self._takes_a_batch() else self._own_conventions()
 
     def wants_task(self, name: str) -> bool:
         """Return whether a parameter is named, annotated or used as a `Task`."""
@@ -114,6 +117,14 @@ class Signature:
         if "queries" in names:
             return ("openrlhf",)
         return ()
+
+    def _takes_a_batch(self) -> bool:
+        """Return whether it is like `(responses, references)`, which would go through one text's letters."""
+        if not self.names:
+            return False
+        name = self.response()
+        is_plural = name.endswith("s") and (names_a_response(name) or name == "answers")
+        return is_plural and loops_over(self.function, name)
 
     def _own_conventions(self) -> tuple[str, ...]:
         if len(self.positional) < 2:
