@@ -1,45 +1,65 @@
-"""Run the examples in the README and the docs, and follow their links."""
+"""Run the examples in the README and the docs. `make docs` checks their links."""
 
-import re
+import runpy
+import sys
 
 import pytest
+import typer
 
-import verifenv
-from tests.examples import has_examples, run_examples
+from tests.examples import BLOCK, has_examples, run_examples
 from tests.support import ROOT
+from verifenv.cli import app
 from verifenv.core import REASONS
+from verifenv.envs.registry import BUILT_IN_IDS
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-NEEDS = {"README.md": pytest.mark.lean, "lean.md": pytest.mark.lean, "code.md": pytest.mark.sandbox}
+README = ROOT / "README.md"
+DOCS = sorted((ROOT / "docs").rglob("*.md"))
+SLOW = {"README.md", "docs/extensions.md", "docs/verifiers.md"}
 
 
-@pytest.mark.parametrize(
-    "page",
-    [
-        pytest.param(page, id=page.name, marks=NEEDS.get(page.name, ()))
-        for page in PAGES
-        if has_examples(page)
-    ],
-)
-def test_examples(page, server):
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+def with_marks(page):
+    marks = []
+    if name_of(page) in SLOW or page.parent.name == "guides":
+        marks.append(pytest.mark.slow)
+    if name_of(page) == "docs/verifiers.md":
+        marks.append(pytest.mark.lean)
+    return pytest.param(page, id=name_of(page), marks=marks)
+
+
+def files_shown_in(page):
+    return [(title, body) for _, title, body in BLOCK.findall((ROOT / page).read_text()) if title]
+
+
+@pytest.mark.parametrize("page", [with_marks(page) for page in [README, *DOCS] if has_examples(page)])
+def test_examples(page, server, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)  # as for a reader who starts Python beside the page's files
+    monkeypatch.delitem(sys.modules, "divisor", raising=False)
     run_examples(page, server)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
-        target = page.parent / (name or page.name)
-        assert target.exists()
-        headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else [""]
-        assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+def test_the_guides_environment_is_the_shipped_example():
+    assert files_shown_in("docs/guides/environment.md") == [
+        ("divisor.py", (ROOT / "examples/divisor.py").read_text())
+    ]
 
 
 def test_the_readme_leads_to_every_page():
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
+    copies = {"docs/index.md", "docs/changelog.md"}  # the site's frames for the README and the changelog
+    pages = {name_of(page) for page in DOCS} - copies | {"CHANGELOG.md"}
+    assert [page for page in pages if f"]({page})" not in README.read_text()] == []
 
 
-def test_every_reason_and_category_is_listed():
-    text = (ROOT / "docs/verifiers.md").read_text()
-    for reason, (sentence, category) in REASONS.items():
-        assert f"| `{reason}` | {f'`{category}` ' if category else ''}| {sentence} |" in text
-    assert [category for category in verifenv.Category if f"`{category}`" not in text] == []
+def test_the_reference_has_every_command_flag_id_and_reason():
+    expand = runpy.run_path(str(ROOT / "docs/generate.py"))["expand"]
+    reference = "\n".join(expand(page.read_text()) for page in DOCS if page.parent.name == "reference")
+    assert [name for name in [*BUILT_IN_IDS, *REASONS] if f"`{name}`" not in reference] == []
+    for name, group in typer.main.get_command(app).commands.items():
+        for word, command in getattr(group, "commands", {"": group}).items():
+            heading = f"## verifenv {name} {word}".strip()
+            section = reference.split(f"{heading}\n")[1].partition("\n## ")[0]
+            flags = [flag for parameter in command.params for flag in parameter.opts if flag.startswith("--")]
+            assert [flag for flag in flags if flag not in section] == []
