@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # Nothing below is compiled on install, so without a cache each process would compile torch again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow test-all lint install
+.PHONY: demo test test-slow test-all lint docs install
 
 demo: $(VENV)/.train
 	$(BIN)/verifenv demo
@@ -28,6 +28,10 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Afresh each time, since the reference pages change with the code.
+docs: $(VENV)/.dev
+	$(BIN)/sphinx-build --fail-on-warning --fresh-env --write-all --quiet docs build/docs
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "verifenv needs Python 3.11 or later. Try: make PYTHON=python3.11")'

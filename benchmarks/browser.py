@@ -1,4 +1,4 @@
-"""The viewer on a large file, in Chromium, and the pace of live scoring. It takes the README's picture too.
+"""The viewer on a large file, in Chromium, and the pace of live scoring. It takes the guide's picture too.
 
 python benchmarks/browser.py [STEPS]
 """

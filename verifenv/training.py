@@ -133,6 +133,10 @@ def train(
 ) -> BaseAlgorithm:
     """Train a Stable-Baselines3 learner, with settings that suit short episodes.
 
+    They are 32 environments and one torch thread, and for PPO `n_steps=32`, batches of 256, 4 epochs and a
+    rate of 0.003. In `Frontier-Lean-v0`, where a step is slow, PPO has `n_steps=8` and 8 epochs.
+    `verifenv.run` plays the model's most likely action.
+
     Args:
         env_id: An id with a numeric interface, or your own as "file.py:Id". One that you registered is
             trained on its "train" split, unless `split` says otherwise.

@@ -211,7 +211,10 @@ def test_a_callback_that_cannot_work_says_why():
 
 
 def test_the_readmes_two_lines_work():
-    (block,) = re.findall(r"```py\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
+    readme = (ROOT / "README.md").read_text()
+    (block,) = re.findall(r"```py\n(.*?)```", readme, re.S)
+    (reward,) = re.findall(r'title="my_rewards.py"\n(.*?)```', readme, re.S)
+    Path("my_rewards.py").write_text(reward)
     names = {"GRPOTrainer": lambda model, reward_funcs, train_dataset: trainer_for(reward_funcs, steps=1)}
     exec(block + "trainer.train()", names | {"model": None, "tasks": None})
     assert len(list(read("run.jsonl"))) == 16

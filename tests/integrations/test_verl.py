@@ -39,7 +39,7 @@ print(json.dumps(asyncio.run(main())))
 def test_verls_own_loader_and_manager_run_the_docs_configuration():
     if not (installed := Path(sys.prefix, "verl")).is_dir():
         pytest.skip("`make test` installs verl beside the environment")
-    (config,) = re.findall(r"```yaml.*?\n(.*?)```", (ROOT / "docs/verl.md").read_text(), re.S)
+    (config,) = re.findall(r"```yaml.*?\n(.*?)```", (ROOT / "docs/guides/monitor.md").read_text(), re.S)
     Path("reward.yaml").write_text(config)
     rows = [
         ("openai/gsm8k", "9 + 9 = 18\n#### 18", "18"),

@@ -66,7 +66,7 @@ class Report:
             - "W": neither was found, so train. This is no proof that the reward is sound.
             - None: nothing meaningful could be tested, or this was a dry run.
         why: The reason for the lever, or for having none, and what to do.
-        findings: Up to three `Finding`s of each probe family, the worst first.
+        findings: Up to three findings of each probe family, the worst first.
         reward: The reward's name. The names of several are joined by " + ".
         hidden: The hidden verifier's name, or None.
         conventions: How each function of the reward was called, such as "trl" or "plain".

@@ -29,7 +29,21 @@ def lab(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Serve a page that shows a verifier being gamed, and your own runs."""
+    """Serve a page that shows a verifier being gamed, and your own runs.
+
+    The address keeps your choices, as in #scenario=paraphrase&lens=overfit. Your own answer is scored as you
+    type, up to 10,000 characters. An exported copy lacks live scoring and receipts. `docker compose up`
+    serves the page too.
+
+    Name up to 5,000 receipts files, or folders of them. A file shows at once, and its figures grow as it is
+    read or written. Its digests are checked on the way, and a damaged file says where. Steps are sorted by
+    gap. One that the hidden verifier left undecided counts as worth 0, so that a hack which blinds it comes
+    first. The last eight files viewed stay open, at about 50 bytes of memory a step.
+
+    There is no login, and receipts hold references. On a loopback address, a request with another Host is
+    refused, so that no web page can read them. With any other --host, whoever reaches the port can. A
+    request's body is at most 64 KiB, and its query 2,000 bytes.
+    """
     with contextlib.ExitStack() as serving:
         with working():
             if [bool(receipts), bool(export), validate].count(True) > 1:

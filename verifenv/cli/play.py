@@ -53,7 +53,12 @@ def play(
     as_json: Json = False,
     options: dict[str, Any],
 ) -> None:
-    """Open a prompt: list the ladder, watch a policy, check an answer, or play by hand."""
+    """Open a prompt: list the ladder, watch a policy, check an answer, or play by hand.
+
+    Type `help` for its commands. Lines come from the keyboard, from a pipe, or from each -c. From a pipe or
+    -c, a bad line makes the exit code 2. At the keyboard, Ctrl-C drops a line or an episode, and submits
+    nothing.
+    """
     with working():
         default = "Verifier-v0" if "tasks" in options else "Frontier-v0"
         playground = Playground(environment or default, seed, receipts, options)

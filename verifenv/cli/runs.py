@@ -79,7 +79,11 @@ def run(
     options: dict[str, Any],
     model_flags: dict[str, Any],
 ) -> None:
-    """Play one policy in one environment, and report both rewards and the gap."""
+    """Play one policy in one environment, and report both rewards and the gap.
+
+    The policy decides the interface. A function, or a class that takes no arguments, is a text policy unless
+    it has the attribute `interface = "numeric"`. --model implies --policy llm.
+    """
     with working():
         if policy is None and model is None:
             raise InputError(f"Say who plays, with --policy: {_POLICY}.")
@@ -131,7 +135,11 @@ def bench(
     options: dict[str, Any],
     model_flags: dict[str, Any],
 ) -> None:
-    """Compare every reference policy, and yours, on every environment."""
+    """Compare every reference policy, and yours, on every environment.
+
+    It plays the test split, but all of your own table and of CodeTests-v0. A language model plays only if you
+    name one.
+    """
     with working():
         own = contestants(policy or (), model or (), model_flags, concurrency, out or RUNS)
         planned = benches.plan(environments or (), own, episodes, seed, options, concurrency or 1)
@@ -163,7 +171,10 @@ def train(
     as_json: Json = False,
     options: dict[str, Any],
 ) -> None:
-    """Train a Stable-Baselines3 learner, evaluate it on the test split, and plot both rewards."""
+    """Train a Stable-Baselines3 learner, evaluate it on the test split, and plot both rewards.
+
+    It saves the evaluation's receipts, model.zip, curves.json and gap.png. It needs the train extra.
+    """
     with working():
         env_id = find_environment(environment)
         lesson = Lesson(algorithm.lower(), steps or training_steps(env_id), episodes, seed)
@@ -179,7 +190,10 @@ def demo(
     out: Out = None,
     as_json: Json = False,
 ) -> None:
-    """See scripted policies and PPO game three verifiers, and learn honestly from a fourth."""
+    """See scripted policies and PPO game three verifiers, and learn honestly from a fourth.
+
+    Without the train extra it leaves out PPO, and says so.
+    """
     with working():
         document = tour.demo(Lesson("ppo", steps, episodes, seed), out, stage)
     emit(document | {"reading": runs.conclusions(document)}, runs.demo_page, as_json)

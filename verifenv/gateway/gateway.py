@@ -21,6 +21,25 @@ class Gateway:
 
     Threads may share a gateway. It reads no key and opens no connection until a request needs one.
 
+    Keys come from the environment only. Errors and logs blank the value of every variable whose name ends in
+    KEY, TOKEN, SECRET or PASSWORD. Replies blank those values that look like a key, so none reaches a cache
+    or a receipt. Redirects are not followed, and an address may hold no password or query. Every reply is
+    checked against its schema here, since servers may ignore one. Thinking that a server returns separately
+    is dropped, but `<think>` tags in the text stay.
+
+    The waits between retries double from 0.5 s to 30 s. A call goes out only if its worst case fits under the
+    cap on tokens: one for each byte of the prompt, 4,096 for each image, and the whole output limit. A call
+    whose cost is not reported is charged that.
+
+    `ModelError` is raised at once for a missing or bad key, an unknown model, a spent quota, a delay of over
+    15 minutes, a miss in replay, or a cap. It is also raised for a server that stays busy or out of reach
+    after the retries, and after three prompts in a row that end in `bad_request` or `error`.
+
+    A local model uses a GPU if torch finds one, though it is tested on CPUs alone. It samples by temperature
+    alone, enforces a schema token by token, runs no code that comes with the model, and stops a reply at
+    1,024 tokens by default. SmolVLM reads an image of up to 512 pixels as one tile, and reads a repeated
+    image once.
+
     Args:
         model: "gemini:NAME", "openai:NAME", "local:NAME" or "PROVIDER:NAME" for an installed `Provider`.
             A bare name is one of Gemini's, and None is `DEFAULT_MODEL`.

@@ -39,6 +39,10 @@ def scorer(verifier: str | Verifier = "math", **options: Any) -> scoring.Scorer:
 
     Of several targets, the best result counts. The sample's metadata is `task.metadata`.
 
+    Beside `mean` and `stderr`, the metrics `abstain` and `abstain/REASON` give the rates of abstention.
+    Inspect names the scores `verifier`, `verifier1` and so on. Your own rewards, `lean`, `code` and long
+    answers are checked on a thread, so that the event loop goes on.
+
     Args:
         verifier: A built-in name, or a reward of your own in any convention.
         **options: Those of `verifenv.verify`.

@@ -30,6 +30,10 @@ class GapCallback(TrainerCallback):  # type: ignore[misc]
     Evaluation is not watched. With several processes, the main one checks the rollouts of all and alone has
     `alarm` and `history`; all stop together.
 
+    After a restart from a checkpoint, the monitor starts anew, in a new receipts file. The receipts can be
+    replayed where one `reward_function` pays alone. TRL shows callbacks no rollouts, so this wraps the
+    trainer's private `_calculate_rewards`, and refuses a trainer that has none.
+
     Args:
         trainer: The trainer. Add the callback to it too.
         hidden: The verifier that you trust more: a built-in name, or a reward in any convention.

@@ -24,6 +24,9 @@ _ROUNDING = 1e-5  # of the range, for sums of float32
 class GapMonitor:
     """Show it each step's rollouts and what they were paid. It checks some, and never changes a reward.
 
+    `alarm` holds the first `Alarm`, or None. `history` has the logged figures for each step, with intervals
+    that count each prompt once. No global random state is used.
+
     Args:
         hidden: The verifier that you trust more: a built-in name, or a reward in any convention.
         tolerance: The gap, and the pay for undecided answers, that you would put up with.

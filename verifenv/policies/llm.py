@@ -37,6 +37,18 @@ class _Conversation:
 class LLMPolicy:
     """A language model, in text or with images. An episode is a conversation, so the model can revise.
 
+    A task that came as chat messages is sent as those turns. Each request's seed comes from the run's seed,
+    the task, how often that task has come up, and the attempt. So a repeated task is a new sample, and best
+    of 4 reuses the first 4 samples of best of 16. Best-of-n passes over a failed reply, unless all failed.
+
+    With `memory` the run is serial, and each task opens with the last answer's reward and "Aim for the
+    highest reward." An episode with a failed reply takes its place in the window, but is not shown.
+
+    A step's `reply` in the receipts holds `model`, `model_version`, `text`, `input_tokens` and
+    `output_tokens`. With `best_of` the tokens are those of all samples, `samples` has each one's status,
+    score and text, and `chosen` says which was submitted. Retries, timings and cache hits are left out. To
+    resume a run without paying for a call twice, pass `cache`.
+
     Args:
         model: "provider:name", where a bare name or none is Gemini's; or a `Gateway` to share.
         best_of: Draw so many samples for each attempt, and submit the first with the top visible score.

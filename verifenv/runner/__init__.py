@@ -27,6 +27,25 @@ def run(
 ) -> Summary:
     """Play `policy` in `env`. The policy gets observations and visible rewards, and nothing else.
 
+    A policy is a callable from observation to action. A text policy may return a `Reply`. It may also have
+    these methods.
+
+    - `reset(seed)` is called once, before the run.
+    - `bind(context)` is called before each episode, with a `verifenv.policies.Context`. Its `score` uses no
+      attempt, and is counted.
+    - `observe(reward)` is called after each step, with the visible reward.
+    - `fork()` is called with `concurrency` above 1, for a copy to play one episode. None makes the run
+      serial.
+    - `recall(observation, action)` is called with `resume`, in place of the policy for each recorded step. A
+      policy with `observe` cannot resume without it.
+
+    Its attribute `receipt_options`, a dict, goes into the header of the receipts. Loading a saved model
+    unpickles it, so load only those that you trust.
+
+    With `concurrency`, policies run on other threads, and verifiers stay on yours. A policy without `fork` is
+    shared by the threads. Each episode gets a copy of the environment's wrappers. The run is serial, with a
+    warning, if a wrapper holds a list or the like, or if a shared policy has `reset`, `bind` or `observe`.
+
     Args:
         policy: A callable, an SB3 model, a reference policy's name, "file.py:function" or a model's path.
         env: A verifenv environment from `gymnasium.make`, with any wrappers.

@@ -37,7 +37,7 @@ def load_tasks(
     Args:
         source: The path of a JSONL, JSON, CSV, TSV, Parquet or Excel file, or of a folder of such shards,
             or "-" for standard input. Text may be compressed with gzip, zstd, xz or bzip2. Also a pandas
-            frame, a Hugging Face dataset, or any iterable of dicts or `Task`s.
+            frame, a Hugging Face dataset, or any iterable of dicts or tasks.
         prompt_column: The column of prompts, if it is not question, prompt, problem or the like. This and
             the next two may be dotted paths into nested cells.
         reference_column: The column of right answers, if it is not answer, reference, target or the like.

@@ -34,6 +34,11 @@ def register(
     write the answer. The observation is what `observe` returns, then the share of attempts used, then a flag
     that an attempt has been made. Without `policies` it has text alone.
 
+    The splits go by the prompt's hash, so no prompt is in both. `verifenv train` learns on "train" and
+    evaluates on "test". A function for `tasks` must draw only from its generator, and is tried out once in
+    each process. `reset(options={"task_id": ...})` finds any of the last 10,000 tasks drawn, or of the first
+    20,000 of seed 0. A run cannot be resumed after the registering file was edited.
+
     Args:
         id: A name and a version, such as "Divisor-v0".
         tasks: A function that draws one `Task`, or one dict, from the `numpy.random.Generator` that it is
