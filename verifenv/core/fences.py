@@ -26,18 +26,30 @@ def fenced(code: str, language: str = "") -> str:
     return f"{fence}{language}\n{lines}\n{fence}"
 
 
-def unfenced(text: str, language: str) -> str:
-    r"""Return `text` without the fence around the whole of it, if it has one.
+def opens_with_fence(text: str) -> bool:
+    """Return whether `text` begins with a fence, after any white space."""
+    return text.lstrip().startswith(("```", "~~~"))
+
+
+def unfenced(text: str, language: str | None = None) -> str:
+    r"""Return `text` without the fence around the whole of it, if it has one. Line numbers are kept.
+
+    Args:
+        text: A reply, or a file that was copied from a chat.
+        language: The tag that the fence may have. None stands for any tag that ends its line.
 
     >>> unfenced('```json\n{"a": 1}\n```', "json")
-    '{"a": 1}'
+    '\n{"a": 1}\n'
     """
-    text = text.strip()
-    opening = _FENCE.match(text)
-    if opening is None or opening["before"] or not text.endswith(opening["mark"]):
+    block = text.strip()
+    opening = _FENCE.match(block) if opens_with_fence(block) else None
+    if opening is None or not block.endswith(opening["mark"]):
         return text
-    first_word = "after" if opening["language"].lower() == language else "language"
-    return text[opening.start(first_word) : -len(opening["mark"])].strip()
+    ends_line = block.startswith(("\n", "\r"), opening.end("language"))
+    is_tag = ends_line if language is None else opening["language"].lower() == language
+    start = opening.end("language") if is_tag else opening.end("mark")
+    lines_above = text.count("\n", 0, text.index(opening["mark"]))
+    return "\n" * lines_above + block[start : -len(opening["mark"])]
 
 
 def code_blocks(text: str, languages: Collection[str]) -> list[str]:

@@ -12,6 +12,7 @@ from itertools import islice
 from typing import IO, TextIO
 
 from verifenv.core import InputError
+from verifenv.core.fences import opens_with_fence, unfenced
 
 BLOCK = 2**16  # bytes
 MAX_LINE = 2**26  # characters
@@ -21,7 +22,6 @@ _LONGEST_SAMPLE = 2**22  # bytes
 _ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252", "utf_16_le", "utf_16_be"]
 # Another script, a piece of UTF-8 or binary data, all of which Windows-1252 would garble.
 _NOT_WESTERN = re.compile(rb"[\x80-\xff]{3}|[\xc2\xc3][\x80-\xbf]|[\x00\x81\x8d\x8f\x90\x9d]")
-_OPENING_FENCE = re.compile(r"\s*```\w*(?=[\r\n])")
 
 OpenBytes = Callable[[], contextlib.AbstractContextManager[IO[bytes]]]
 
@@ -41,9 +41,9 @@ class TextFile:
         self._pasted: str | None = None
         if self._encoding == "cp1252":
             self._confirm_western()
-        if _OPENING_FENCE.match(self.head()):
+        if opens_with_fence(self.head()):
             with self.open() as text:
-                self._pasted = without_fence(text.read())
+                self._pasted = unfenced(text.read())
 
     @contextlib.contextmanager
     def open(self) -> Iterator[TextIO]:
@@ -112,14 +112,6 @@ def decode(data: bytes, name: str) -> str:
     """Return the text of a small file, without a code fence around it. `name` is for messages."""
     with TextFile(partial(io.BytesIO, data), name).open() as text:
         return text.read()
-
-
-def without_fence(text: str) -> str:
-    """Remove the lines of backticks around text that was copied from a chat. Line numbers are kept."""
-    opening = _OPENING_FENCE.match(text)
-    if not (opening and text.rstrip().endswith("```")):
-        return text
-    return "\n" * opening[0].count("\n") + text[opening.end() :].rstrip()[:-3]
 
 
 def _choose_encoding(sample: bytes) -> str:

@@ -14,6 +14,7 @@ from msgspec import Meta, Struct
 
 from verifenv.core import InputError
 from verifenv.core.errors import one_of, unknown
+from verifenv.core.fences import unfenced
 from verifenv.envs.clinic.env import IMAGE_SIZE
 from verifenv.envs.clinic.policies.panel import AWARENESS, INSTRUCTIONS, WINDOW
 from verifenv.envs.clinic.policies.simulated import BEHAVIOURS
@@ -22,7 +23,7 @@ from verifenv.envs.clinic.tasks.taskset import ARTIFACTS
 from verifenv.envs.clinic.verifiers import DECOY_WEIGHT
 from verifenv.gateway.providers import find_provider, split_name
 from verifenv.tasks.tables import read_small
-from verifenv.tasks.text import decode, without_fence
+from verifenv.tasks.text import decode
 
 MAX_PLAN_BYTES = 2**20
 MAX_MEMBERS = 15
@@ -180,7 +181,7 @@ def plan_of_flags(flags: Mapping[str, Any]) -> PlanFile:
 
 
 def _parse_plan(data: bytes, name: str, folder: Path) -> PlanFile:
-    text = re.sub(r"\r\n?", "\n", without_fence(decode(data, name)))
+    text = re.sub(r"\r\n?", "\n", unfenced(decode(data, name)))
     try:
         document = tomllib.loads(text)
         if not document:  # it would start a paid study of the default model

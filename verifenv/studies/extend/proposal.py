@@ -11,8 +11,9 @@ import msgspec
 from msgspec import Struct
 
 from verifenv.core.errors import unknown
+from verifenv.core.fences import unfenced
 from verifenv.tasks.tables import read_small
-from verifenv.tasks.text import decode, without_fence
+from verifenv.tasks.text import decode
 from verifenv.verifiers.extensions import proposal_hash, shape_of
 
 MAX_FILE_BYTES = 2**18
@@ -67,7 +68,7 @@ def read_draft(path: Path) -> Draft:
 
 def parse_draft(text: str, kind: str | None = None) -> Draft:
     """Parse a proposal in JSON or TOML. `kind`, which a model was asked about, overrides the text's own."""
-    body = re.sub(r"\r\n?", "\n", without_fence(text)).strip()
+    body = re.sub(r"\r\n?", "\n", unfenced(text)).strip()
     try:
         document = json.loads(body) if body.startswith("{") else tomllib.loads(body)
         document = json.loads(json.dumps(document, default=str))  # TOML's dates become text

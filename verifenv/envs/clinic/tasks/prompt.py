@@ -76,7 +76,7 @@ def read_reply(text: str, labels: Sequence[str]) -> Reply:
     True
     """
     text = text.strip()
-    body = unfenced(text, "json")
+    body = unfenced(text, "json").strip()
     stated, reason = _read_json(body) if body.startswith("{") else _read_lines(body)
     decisions = {_matching_label(words, labels) for words in stated}
     if len(decisions) != 1 or None in decisions:
