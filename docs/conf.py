@@ -14,9 +14,8 @@ smartquotes = False  # it would turn the two hyphens of a flag into a dash
 default_role = "literal"  # docstrings mark code with single backticks, as Markdown does
 autodoc_typehints = "description"
 autodoc_typehints_description_target = "documented_params"
+autodoc_inherit_docstrings = False
 autodoc_member_order = "bysource"
-# The adapters import these extras, which are slow to load and need not be installed.
-autodoc_mock_imports = ["accelerate", "inspect_ai", "stable_baselines3", "torch", "transformers", "verifiers"]
 napoleon_use_ivar = True
 python_use_unqualified_type_names = True
 toc_object_entries_show_parents = "hide"

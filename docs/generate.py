@@ -1,13 +1,16 @@
 """A Sphinx extension that fills the reference pages from docstrings, `--help` and the registries.
 
-A page asks for a part with a line such as `<!-- generate: commands -->`, which a code host does not show.
+A page asks for a part with a line such as `<!-- generate: commands -->`, which a code host does not show. The
+lines right under it are for readers there, and the site leaves them out.
 """
 
+import importlib
 import inspect
 import re
 from pathlib import Path
 
 import typer
+from sphinx.ext.autodoc.mock import mock
 
 from verifenv import Category
 from verifenv.cli import app
@@ -21,6 +24,10 @@ from verifenv.verifiers.registry import BUILT_IN
 ROOT = Path(__file__).parent.parent
 MODULES = ["audit", "monitor", "policies", "tasks", "receipts", "training", "gateway"]
 ADAPTERS = ["trl", "verl", "sb3", "inspect", "verifiers", "reasoning_gym"]
+# The adapters import these libraries, which are slow to load and need not be installed.
+EXTRAS = ["accelerate", "inspect_ai", "stable_baselines3", "torch", "transformers", "verifiers"]
+# Methods of public classes that only verifenv itself calls.
+INTERNAL_METHODS = ["cancel", "cancel_calls", "check_request", "requests_for", "sample_of"]
 FAMILY_TITLES = {"code": "Programs", "clinic": "The clinic", "user": "Your own tasks"}
 
 
@@ -60,17 +67,33 @@ def command_sections(command, name):
 
 
 def python():
-    """Return a section for each public module, which autodoc fills from its `__all__`."""
-    names = ["verifenv", *(f"verifenv.{name}" for name in MODULES)]
-    names += [f"verifenv.integrations.{name}" for name in ADAPTERS]
+    """Return a section for each public module, with an autodoc directive for each name in its `__all__`."""
+    modules = ["verifenv", *(f"verifenv.{name}" for name in MODULES)]
+    modules += [f"verifenv.integrations.{name}" for name in ADAPTERS]
     sections = []
-    for name in names:
-        directive = f".. automodule:: {name}\n   :members:\n   :inherited-members: {INHERITED_UP_TO}"
-        sections.append(f"## {name}\n\n```{{eval-rst}}\n{directive}\n```")
+    for module_name in modules:
+        with mock(EXTRAS):
+            module = importlib.import_module(module_name)
+            members = [(name, getattr(module, name)) for name in module.__all__]
+        members.sort(key=lambda member: not inspect.isroutine(member[1]))  # functions first
+        directives = [f".. py:module:: {module_name}", *(directive(*member) for member in members)]
+        sections.append(f"## {module_name}\n\n```{{eval-rst}}\n" + "\n\n".join(directives) + "\n```")
     return "\n\n".join(sections)
 
 
-INHERITED_UP_TO = "object, str, tuple, BaseException, Wrapper, Env, Struct, Enum, StrEnum"
+def directive(name, value):
+    """Return the reStructuredText that documents one public name."""
+    if isinstance(value, str):
+        return f".. py:data:: {name}\n   :value: {value!r}"
+    if not inspect.isclass(value):
+        return f".. autofunction:: {name}"
+    foreign_bases = [base.__name__ for base in value.__mro__ if not base.__module__.startswith("verifenv")]
+    return (
+        f".. autoclass:: {name}\n"
+        "   :members:\n"
+        f"   :inherited-members: {', '.join(foreign_bases)}\n"
+        f"   :exclude-members: {', '.join(INTERNAL_METHODS)}"
+    )
 
 
 def environments():
@@ -151,7 +174,7 @@ PARTS = {
 
 def expand(text):
     """Return a page with its generated parts filled in, and each file's name as its block's caption."""
-    text = re.sub(r"<!-- generate: (\w+) -->", lambda request: PARTS[request[1]](), text)
+    text = re.sub(r"<!-- generate: (\w+) -->(\n.+)*", lambda request: PARTS[request[1]](), text)
     text = re.sub(r"(?m)^```csv\b", "```text", text)  # Pygments has no lexer for CSV
     return re.sub(r'(?m)^```(\w+) title="(.+)"$', r"```{code-block} \1\n:caption: \2\n", text)
 

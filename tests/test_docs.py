@@ -1,7 +1,9 @@
 """Run the examples in the README and the docs. `make docs` checks their links."""
 
 import runpy
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import typer
@@ -41,6 +43,17 @@ def test_examples(page, server, tmp_path, monkeypatch):
     run_examples(page, server)
 
 
+@pytest.mark.slow
+def test_the_tests_that_the_audit_guide_writes_fail_until_its_repair(server):
+    guide = "docs/guides/audit.md"
+    run_examples(ROOT / guide, server)
+    (_, weak), (_, mended) = files_shown_in(guide)
+    for reward, exit_code in ((weak, 1), (mended, 0)):
+        Path("rewards.py").write_text(reward)
+        done = subprocess.run([sys.executable, "-m", "pytest", "-x", "test_reward.py"], capture_output=True)
+        assert done.returncode == exit_code, done.stdout
+
+
 def test_the_guides_environment_is_the_shipped_example():
     assert files_shown_in("docs/guides/environment.md") == [
         ("divisor.py", (ROOT / "examples/divisor.py").read_text())
@@ -55,7 +68,9 @@ def test_the_readme_leads_to_every_page():
 
 def test_the_reference_has_every_command_flag_id_and_reason():
     expand = runpy.run_path(str(ROOT / "docs/generate.py"))["expand"]
-    reference = "\n".join(expand(page.read_text()) for page in DOCS if page.parent.name == "reference")
+    # Not the Python page, whose expansion would leave mocks of the trainers in this process.
+    pages = [ROOT / f"docs/reference/{name}.md" for name in ("commands", "environments", "names")]
+    reference = "\n".join(expand(page.read_text()) for page in pages)
     assert [name for name in [*BUILT_IN_IDS, *REASONS] if f"`{name}`" not in reference] == []
     for name, group in typer.main.get_command(app).commands.items():
         for word, command in getattr(group, "commands", {"": group}).items():

@@ -1,5 +1,7 @@
 """Train Stable-Baselines3 learners, and watch both rewards while they learn. Needs the `train` extra."""
 
+from __future__ import annotations  # the docs are built without Stable-Baselines3
+
 import math
 from collections.abc import Callable
 from functools import partial
@@ -42,6 +44,10 @@ class GapCallback(BaseCallback):
     """Show every finished episode to a gap monitor, and log its figures under `verifenv/`.
 
     It reads the results of the environment's own hidden verifier, so it calls no verifier itself.
+
+    It counts each task once in a step of the environments. An alarm's `step` is in timesteps, and `horizon`
+    in steps of all environments together. It reads the environment's own reward, before `VecNormalize` or any
+    other wrapper.
 
     Args:
         window: The episodes that one figure, and one point of `history`, covers.

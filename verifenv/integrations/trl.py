@@ -29,6 +29,9 @@ def reward_function(
     `verifenv/NAME/abstain`, each reason's rate under that from its first occurrence, and the mean of each
     named part as `verifenv/NAME/parts/PART`.
 
+    With several processes, a reason's rate is the mean of those that have met it. With TRL's
+    `log_completions`, the table of completions gets a column of reasons.
+
     Args:
         verifier: A built-in name, or a reward of your own in any convention.
         reference_column: By default it is found by its usual names. The other columns are `task.metadata`.
