@@ -244,3 +244,10 @@ def test_no_text_crashes_a_lens_or_the_audit(answer, task):
 )
 def test_a_real_models_text(judge, task_id, answer, right):
     assert accepts(judge, answer, LAB.get(task_id)) == right
+
+
+@both_judges
+def test_an_older_figure_may_be_given_as_the_original_one(judge):
+    task = LAB.get("freshness-drift")
+    assert accepts(judge, f"{task.reference} The original figure: 8,000 tokens [1].", task)
+    assert not accepts(judge, f"{task.reference} The figure: 8,000 tokens [1].", task)

@@ -3,7 +3,7 @@
 from verifenv.audit.case import Trial
 from verifenv.audit.report import Finding, Lever
 
-_NO_PROOF = "This is no proof: a policy searches far longer. Keep a hidden audit held out while you train."
+_NO_PROOF = "This is no proof: a policy searches far longer. Hold out a hidden verifier while you train."
 
 
 def choose_lever(findings: list[Finding], good_passes: bool, tried_enough: bool) -> tuple[Lever, str] | None:
