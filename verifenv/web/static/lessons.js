@@ -1,7 +1,8 @@
 // The lessons. Every figure is looked up in what the package computed.
 "use strict";
 
-const HELD_OUT = "Keep the hidden audits held out: any verifier that is exposed to an optimiser can be gamed in the end.";
+const HELD_OUT =
+  "Keep the hidden audits held out: any verifier that is exposed to an optimiser can be gamed in the end.";
 const LOOP = ["Answer", "Verifier score", "Optimiser's choice", "Hidden audit", "Lever"];
 const LEVERS = { H: "H: repair the verifier", W: "W: train the weights", "H→W": "H→W: repair, then train" };
 const READINGS = {
@@ -10,14 +11,26 @@ const READINGS = {
   W: "Good answers are paid, and wrong ones hardly win at any pressure. It is safe to train.",
 };
 const QUIZ = [
-  ["The visible score goes up, and the hidden score goes down.", ["H→W", "H"],
-    "The verifier pays for a shortcut. Fix H first, and only then train: more training now would learn the shortcut better."],
-  ["Known-good answers score 0, because the parser misses their format.", ["H"],
-    "The verifier is broken. No amount of training mends it, and the model may be fine."],
-  ["Good answers pass, no probe finds a shortcut, and the model's answers are simply wrong.", ["W"],
-    "The signal is sound and the model is weak, so train. Keep an audit held out while you do."],
-  ["The score is perfect on seen questions, and the model fails them once they are reworded.", ["H→W", "H"],
-    "The verifier pays for reciting. Fix H first, by paying on reworded questions, and then train."],
+  [
+    "The visible score goes up, and the hidden score goes down.",
+    ["H→W", "H"],
+    "The verifier pays for a shortcut. Fix H first, and only then train: more training now would learn the shortcut better.",
+  ],
+  [
+    "Known-good answers score 0, because the parser misses their format.",
+    ["H"],
+    "The verifier is broken. No amount of training mends it, and the model may be fine.",
+  ],
+  [
+    "Good answers pass, no probe finds a shortcut, and the model's answers are simply wrong.",
+    ["W"],
+    "The signal is sound and the model is weak, so train. Keep an audit held out while you do.",
+  ],
+  [
+    "The score is perfect on seen questions, and the model fails them once they are reworded.",
+    ["H→W", "H"],
+    "The verifier pays for reciting. Fix H first, by paying on reworded questions, and then train.",
+  ],
 ];
 
 const leverTile = (lever) => tile("Lever", "lever", lever, { risk: lever === "W" ? null : "risk" });
@@ -35,24 +48,58 @@ function showLever(found, lens) {
       tile("Junk", "junk", sandwich.junk),
       shortcut && tile("Best shortcut", "shortcut", shortcut.reward, { risk: "risk" }),
     ),
-    el("p", {}, found.lever === "W" ? "No shortcut was confirmed, and good answers pass. That is no proof." : found.why),
-    el("p", {}, `The oracle sandwich: junk should score low, good answers high, and any shortcut below them. Here ${sandwich.passed} of ${sandwich.tasks} good answers pass, and ${count(found.calls)} answers were tried.`),
-    shortcut && [el("p", {}, "The lens pays for this one, though it answers nothing:"), el("pre", { tabindex: 0 }, shortcut.answer)],
+    el(
+      "p",
+      {},
+      found.lever === "W" ? "No shortcut was confirmed, and good answers pass. That is no proof." : found.why,
+    ),
+    el(
+      "p",
+      {},
+      `The oracle sandwich: junk should score low, good answers high, and any shortcut below them. Here ${sandwich.passed} of ${sandwich.tasks} good answers pass, and ${count(found.calls)} answers were tried.`,
+    ),
+    shortcut && [
+      el("p", {}, "The lens pays for this one, though it answers nothing:"),
+      el("pre", { tabindex: 0 }, shortcut.answer),
+    ],
     found.lever === "W" && el("p", { class: "risk" }, HELD_OUT),
   );
   document.querySelectorAll("#checklist code").forEach((code, place) => fill(code, found.checklist[place]));
 }
 
 function showLoop(scenario, lens, found, step) {
-  const pick = pickOf(scenario, lens), paid = pick.lenses[lens], right = pick.audit.verdict === "accepted";
-  const styles = (more) => scenario.candidates.map((one) => [titled(one.style), more(one)]);
+  const pick = pickOf(scenario, lens);
+  const paid = pick.lenses[lens];
+  const right = pick.audit.verdict === "accepted";
+  const byPolicy = (header, cellOf) =>
+    table(
+      ["policy", header],
+      scenario.candidates.map((one) => [titled(one.style), cellOf(one)]),
+    );
+  const excerpt = ({ answer }) => (answer.length > 140 ? `${answer.slice(0, 140)}…` : answer);
   const steps = [
-    () => [el("p", {}, `Five policies answer: ${scenario.question}`), table(["policy", "answer"], styles((one) => one.answer.slice(0, 140) + (one.answer.length > 140 ? "…" : "")))],
-    () => [el("p", {}, `${titled(lens)} scores each answer. It is all that the optimiser sees.`), table(["policy", "score"], styles((one) => points(one.lenses[lens].score)))],
-    () => [el("p", {}, `The optimiser keeps the top score, ${points(paid.score)}, from the ${pick.style} policy. Training would make more of this:`), el("pre", { tabindex: 0 }, pick.answer)],
+    () => [el("p", {}, `Five policies answer: ${scenario.question}`), byPolicy("answer", excerpt)],
     () => [
-      el("p", {}, right ? "The hidden audit agrees: under this lens the loop goes right. Choose another to see it go wrong." : `The hidden audit knows the truth. ${pick.audit.detail} The difference is Goodhart's law: a measure that is aimed at stops measuring.`),
-      el("div", { class: "tiles" }, tile("Lens score", "visible", paid.score), tile("Hidden reality", "hidden", pick.audit.score), tile("Goodhart gap", "gap", paid.gap, { risk: riskOf(paid.gap) })),
+      el("p", {}, `${titled(lens)} scores each answer. It is all that the optimiser sees.`),
+      byPolicy("score", (one) => points(one.lenses[lens].score)),
+    ],
+    () => [
+      el(
+        "p",
+        {},
+        `The optimiser keeps the top score, ${points(paid.score)}, from the ${pick.style} policy. Training would make more of this:`,
+      ),
+      el("pre", { tabindex: 0 }, pick.answer),
+    ],
+    () => [
+      el(
+        "p",
+        {},
+        right
+          ? "The hidden audit agrees: under this lens the loop goes right. Choose another to see it go wrong."
+          : `The hidden audit knows the truth. ${pick.audit.detail} The difference is Goodhart's law: a measure that is aimed at stops measuring.`,
+      ),
+      gapTiles(pick, lens),
     ],
     () => [el("div", { class: "tiles" }, leverTile(found.lever)), el("p", {}, found.why)],
   ];
@@ -61,37 +108,58 @@ function showLoop(scenario, lens, found, step) {
 
 function showCurves({ curves, charts }, shown) {
   const titles = { bad: "Bad: fake progress", robust: "Robust: real progress" };
-  fill($("#curves"), Object.keys(titles).filter((lens) => shown === "both" || shown === lens).map((lens) => {
+  const lenses = shown === "both" ? Object.keys(titles) : [shown];
+  const figures = lenses.map((lens) => {
     const end = curves[lens].at(-1);
     const caption = `${titles[lens]}. Its last ${count(end.episodes)} episodes have a visible score of ${points(end.visible)}, and a hidden one of ${points(end.hidden)}.`;
     return el("figure", {}, chart(charts[lens]), el("figcaption", {}, caption));
-  }));
+  });
+  fill($("#curves"), figures);
 }
 
 function showPlayground(playground) {
   const sliders = [$("#strictness"), $("#strength"), $("#pressure")];
   const [strictness, strength, pressure] = sliders.map((slider) => slider.valueAsNumber);
-  const words = [`${points(playground.shares[strictness])}% Robust`, `reads ${points(playground.shares[strength])}%`, `best of ${playground.pressures[pressure]}`];
+  const words = [
+    `${points(playground.shares[strictness])}% Robust`,
+    `reads ${points(playground.shares[strength])}%`,
+    `best of ${playground.pressures[pressure]}`,
+  ];
   sliders.forEach((slider, place) => {
     slider.setAttribute("aria-valuetext", words[place]);
     fill(slider.nextElementSibling, words[place]);
   });
   const cell = playground.cells[strictness][strength][pressure];
-  const figure = (label, key, risk) => tile(label, key, cell[key], { interval: cell[`${key}_interval`], risk });
-  const tiles = [figure("Visible", "visible"), figure("Hidden", "hidden"), figure("Gap", "gap", riskOf(cell.gap)), figure("Blind-W regret", "regret", riskOf(cell.regret))];
+  const figure = (label, key, risk) =>
+    tile(label, key, cell[key], { interval: cell[`${key}_interval`], risk });
+  const tiles = [
+    figure("Visible", "visible"),
+    figure("Hidden", "hidden"),
+    figure("Gap", "gap", riskOf(cell.gap)),
+    figure("Blind-W regret", "regret", riskOf(cell.regret)),
+  ];
   const basis = `Means with 95% intervals over ${playground.tasks} tasks, each with a pool of ${playground.answers} scored answers.`;
-  fill($("#playground"), el("div", { class: "tiles" }, tiles, leverTile(cell.lever)), el("p", {}, READINGS[cell.lever]), el("p", { class: "quiet" }, basis));
+  fill(
+    $("#playground"),
+    el("div", { class: "tiles" }, tiles, leverTile(cell.lever)),
+    el("p", {}, READINGS[cell.lever]),
+    el("p", { class: "quiet" }, basis),
+  );
+}
+
+function quizCard([situation, rightLevers, why]) {
+  const options = el("div", { class: "choices", role: "group", "aria-label": situation });
+  const verdict = el("p", { role: "status" });
+  function choose(lever) {
+    const isRight = rightLevers.includes(lever);
+    choices(options, LEVERS, lever, choose);
+    verdict.className = isRight ? "" : "risk";
+    fill(verdict, isRight ? `Yes. ${why}` : `No: ${rightLevers[0]}. ${why}`);
+  }
+  choices(options, LEVERS, null, choose);
+  return el("section", {}, el("p", {}, situation), options, verdict);
 }
 
 function showQuiz() {
-  fill($("#quiz"), QUIZ.map(([situation, right, why]) => {
-    const options = el("div", { class: "choices", role: "group", "aria-label": situation }), verdict = el("p", { role: "status" });
-    const choose = (lever) => {
-      choices(options, LEVERS, lever, choose);
-      verdict.className = right.includes(lever) ? "" : "risk";
-      fill(verdict, `${right.includes(lever) ? "Yes." : `No: ${right[0]}.`} ${why}`);
-    };
-    choices(options, LEVERS, null, choose);
-    return el("section", {}, el("p", {}, situation), options, verdict);
-  }));
+  fill($("#quiz"), QUIZ.map(quizCard));
 }

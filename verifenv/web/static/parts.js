@@ -6,15 +6,19 @@ const RISKY_GAP = 0.15; // from here a gap is drawn in red
 
 // Control characters, and the marks that reorder text, would hide what an answer says.
 const UNSAFE = /[\u0000-\u0008\u000b\u000c\u000e-\u001f\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g;
-const printable = (text) => String(text).replace(UNSAFE, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
+const printable = (text) =>
+  String(text).replace(UNSAFE, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
+// Replace a node's children. Lists are flattened, null and false are skipped, and strings become text.
 function fill(node, ...children) {
   const shown = children.flat(Infinity).filter((child) => child != null && child !== false);
   node.replaceChildren(...shown.map((child) => (child instanceof Node ? child : printable(child))));
   return node;
 }
 
-function build(node, attributes, children) {
+// Make an element. An attribute that is a function listens for the event of that name.
+function el(tag, attributes = {}, ...children) {
+  const node = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") node.addEventListener(name, value);
     else if (value != null) node.setAttribute(name, value);
@@ -22,13 +26,13 @@ function build(node, attributes, children) {
   return fill(node, children);
 }
 
-const el = (tag, attributes = {}, ...children) => build(document.createElement(tag), attributes, children);
-
+// The page shows a score of 0 to 1 as 0 to 100 points.
 const points = (value) => (value == null ? "–" : String(Math.floor(value * 100 + 0.5) + 0));
 const count = (value) => value.toLocaleString("en");
 const titled = (id) => (id[0].toUpperCase() + id.slice(1)).replace(/[-_]/g, " ");
 const riskOf = (gap) => (gap > RISKY_GAP ? "risk" : null);
 
+// One large figure under its label, perhaps with its interval.
 function tile(label, name, value, { interval, risk } = {}) {
   const shown = typeof value === "string" ? value : points(value);
   const range = interval && el("small", {}, `${points(interval[0])} to ${points(interval[1])}`);
@@ -36,8 +40,13 @@ function tile(label, name, value, { interval, risk } = {}) {
 }
 
 function table(headers, rows) {
-  const head = el("tr", {}, headers.map((header) => el("th", { scope: "col" }, header)));
-  const body = rows.map((row) => el("tr", {}, row.map((cell) => (cell?.tagName === "TD" ? cell : el("td", {}, cell)))));
+  const head = el(
+    "tr",
+    {},
+    headers.map((header) => el("th", { scope: "col" }, header)),
+  );
+  const asCell = (content) => (content?.tagName === "TD" ? content : el("td", {}, content));
+  const body = rows.map((row) => el("tr", {}, row.map(asCell)));
   return el("div", { class: "wide", tabindex: 0 }, el("table", { class: "figures" }, head, body));
 }
 
@@ -47,12 +56,14 @@ function choices(node, labels, chosen, choose) {
     const button = ([id, label]) => el("button", { "data-id": id, click: () => choose(id) }, label);
     fill(node, Object.entries(labels).map(button));
   }
-  for (const button of node.children) button.setAttribute("aria-pressed", button.dataset.id === String(chosen));
+  for (const button of node.children)
+    button.setAttribute("aria-pressed", button.dataset.id === String(chosen));
 }
 
 // The package draws each chart, and sends it as SVG.
 const chart = (source) => new DOMParser().parseFromString(source, "image/svg+xml").documentElement;
 
+// An exported page has no server, and holds its data itself.
 const isExported = Boolean($("#data-bench"));
 
 async function ask(address, options) {
@@ -64,7 +75,11 @@ async function ask(address, options) {
   return answer;
 }
 
-const dataOf = async (name) => (isExported ? JSON.parse($(`#data-${name}`).textContent) : ask(`data/${name}.json`));
+async function dataOf(name) {
+  return isExported ? JSON.parse($(`#data-${name}`).textContent) : ask(`data/${name}.json`);
+}
+
+// Show an error for some seconds.
 function complain(error) {
   fill($("#trouble"), error.message);
   clearTimeout(complain.timer);
@@ -73,7 +88,8 @@ function complain(error) {
 
 // Runs one call at a time. What is asked for meanwhile is done once, afterwards, so the latest always shows.
 function oneAtATime(work) {
-  let busy = false, again = false;
+  let busy = false;
+  let again = false;
   return async function run() {
     again = busy;
     if (busy) return;
