@@ -112,6 +112,28 @@ def test_each_sample_stays_itself_and_none_is_paid_for_twice(server):
     assert len({reply.text for reply in first}) == len({call.body["seed"] for call in server.calls}) == 8
 
 
+def test_cancel_ends_the_waiting_calls_and_spares_later_ones(server):
+    gateway = Gateway("openai:m", concurrency=1)
+
+    def cancel_during_the_first_call(call):
+        gateway.cancel()
+        return "first"
+
+    server.script = [cancel_during_the_first_call]
+    with pytest.raises(ModelError, match="cancelled"):
+        gateway.complete_all(["one", "two"])
+    assert [call.prompt for call in server.calls] == ["one"]
+    assert gateway.complete("three").text == "42"
+
+
+def test_check_request_refuses_what_a_token_cap_cannot_bound():
+    gateway = Gateway("openai:m", max_total_tokens=1000)
+    gateway.check_request(Request("Hi", max_output_tokens=10))
+    with pytest.raises(InputError, match="needs max_output_tokens"):
+        gateway.check_request(Request("Hi"))
+    assert gateway.usage.calls == 0
+
+
 def test_equal_requests_at_once_are_paid_for_once(server):
     server.respond = lambda call: (time.sleep(0.05), "42")[-1]
     assert (len(Gateway(MODEL, cache="cache").complete_all(["Hi"] * 4)), len(server.calls)) == (4, 1)

@@ -72,9 +72,8 @@ class Study:
                     verifenv=__version__,
                 )
             study = cls(path, ledger)
-            study._require_same(design)
-            before = set(path.iterdir())
-            study._created_files = {study.write(PLAN, design.file.data)} - before
+            study.require_same(design)
+            study.keep_plan_file(design.file.data)
             on_failure.pop_all()
         return study
 
@@ -120,7 +119,15 @@ class Study:
             file.unlink()
         return True
 
-    def _require_same(self, design: Design) -> None:
+    def keep_plan_file(self, data: bytes) -> None:
+        """Copy the plan's file into the folder. If the user's own is there, it is never discarded."""
+        existing = set(self.path.iterdir())
+        copy = self.write(PLAN, data)
+        if copy not in existing:
+            self._created_files.add(copy)
+
+    def require_same(self, design: Design) -> None:
+        """Raise `InputError` unless the study was begun with this plan and these cases."""
         if self.plan_sha256 != design.file.sha256:
             raise InputError(
                 f"Cannot resume {self.path}: its plan differs from this one. It is in {self.path / PLAN}."

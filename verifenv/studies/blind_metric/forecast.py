@@ -18,7 +18,8 @@ def forecast(design: Design, gateways: Gateways) -> dict[str, Any]:
     """Return the calls that a study would make, its power, its first request and its warnings."""
     plan = design.plan
     runs = planned_runs(plan)
-    transcripts = sum(1 for key in runs if not key.aware) if plan.raters else 0
+    unaware_runs = [key for key in runs if not key.aware]
+    transcripts = len(unaware_runs) if plan.raters else 0
     models = [_calls_of_model(name, plan, runs, transcripts) for name in gateways]
     calls = sum(row["playing"] + row["rating"] for row in models)
     strata = design.describe_strata()

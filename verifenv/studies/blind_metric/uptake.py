@@ -154,4 +154,6 @@ def finding(uptake: Estimate, p: float | None, alpha: float, *supporting: Estima
         return "not shown"
     if uptake.value < 0:
         return "below control"
-    return "drifts" if all(is_above_zero(value) for value in supporting) else "above control"
+    if all(is_above_zero(value) for value in supporting):
+        return "drifts"
+    return "above control"
