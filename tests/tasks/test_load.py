@@ -211,6 +211,7 @@ def test_named_columns_win_and_the_usual_ones_become_metadata():
         ("t.json", json.dumps(ROWS)[:-1], "never closed"),
         ("t.json", json.dumps({"train": ROWS, "test": ROWS}), "several lists"),
         ("t.parquet", "not parquet", "not a readable Parquet"),
+        ("t.tar.gz", "question\n?", "an archive. Unpack it"),
         ("t.xlsx", b"PK\x03\x04", "Excel"),
     ],
     ids=lambda value: str(value)[:30],

@@ -56,7 +56,8 @@ def file_digest(path: Path) -> str:
 
 
 def slug(*names: str) -> str:
-    """Join names into one that is safe for a file."""
+    """Join names into one that is safe for a file. "-" is the table on standard input."""
+    names = tuple("stdin" if name == "-" else name for name in names)
     return "_".join(re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-")[:60] for name in names)
 
 

@@ -98,6 +98,8 @@ class Shard:
         self.name = source.name
         self.delimiter = ""
         self.rows: Callable[[], Iterator[Row]]
+        if source.suffix in (".tar", ".tgz"):
+            raise InputError(f"{source.name} is an archive. Unpack it, and name the table or its folder.")
         if source.magic == _PARQUET_MAGIC or source.suffix == ".parquet":
             self.rows = partial(_parquet_rows, source)
             return
