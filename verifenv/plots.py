@@ -31,6 +31,7 @@ _STYLE = {
 }
 _PAGE_STYLE = {"font.size": 9, "svg.fonttype": "none"}
 _STYLE_LOCK = threading.Lock()  # Matplotlib's settings are global.
+_LINK = "{http://www.w3.org/1999/xlink}href"
 _MOST_MARKED = 30  # points of a line
 
 
@@ -161,7 +162,8 @@ def _figure(width: float, height: float, style: Mapping[str, Any]) -> Iterator[F
 def _as_element(document: str, description: str) -> str:
     """Turn an SVG file into an element that takes its size and its font from the page.
 
-    Styles become attributes, since the Lab's content security policy forbids inline ones.
+    Styles become attributes, since the Lab's content security policy forbids inline ones. HTML needs no
+    namespaces, so they go.
     """
     root = ElementTree.fromstring(document)
     for element in root.iter():
@@ -171,13 +173,13 @@ def _as_element(document: str, description: str) -> str:
             name, value = declaration.split(": ", 1)
             element.set(name, value)
         element.attrib.pop("font-family", None)
+        if _LINK in element.attrib:
+            element.set("xlink:href", element.attrib.pop(_LINK))
         if element.tag == "g":
             element.attrib.pop("id", None)  # A page's charts would share them.
     root.attrib = {
-        "xmlns": "http://www.w3.org/2000/svg",
         "viewBox": root.attrib["viewBox"],
         "role": "img",
         "aria-label": printable(description),
     }
-    ElementTree.register_namespace("xlink", "http://www.w3.org/1999/xlink")
     return ElementTree.tostring(root, encoding="unicode")

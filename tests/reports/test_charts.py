@@ -1,5 +1,5 @@
 import json
-from xml.etree import ElementTree
+from html.parser import HTMLParser
 
 import matplotlib
 
@@ -12,10 +12,13 @@ POINTS = [{"steps": 1, "visible": 0.5, "hidden": None}, {"steps": 2, "visible": 
 def test_a_name_stays_text_and_the_chart_says_what_it_shows():
     rows = json.loads((ROOT / "receipts/v1/study/results.json").read_text())["uptake"]
     name = '</svg><script>"$\\frac{$" 模型\x1b'
-    chart = ElementTree.fromstring(charts.uptake([row | {"agent": name} for row in rows]))
-    assert name.replace("\x1b", "\\x1b") in chart.itertext()
-    assert (chart.get("role"), chart.get("aria-label")[:6]) == ("img", "Uptake")
-    assert not [element for element in chart.iter() if "style" in element.attrib or "style" in element.tag]
+    tags, texts, parser = [], [], HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
+    parser.handle_data = texts.append
+    parser.feed(charts.uptake([row | {"agent": name} for row in rows]))
+    assert name.replace("\x1b", "\\x1b") in texts
+    assert (tags[0][1]["role"], tags[0][1]["aria-label"][:6]) == ("img", "Uptake")
+    assert not [tag for tag, attributes in tags if tag in ("script", "style") or "style" in attributes]
 
 
 def test_a_chart_has_the_same_bytes_under_any_settings_of_matplotlib():

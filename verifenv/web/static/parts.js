@@ -61,7 +61,7 @@ function choices(node, labels, chosen, choose) {
 }
 
 // The package draws each chart, and sends it as SVG.
-const chart = (source) => new DOMParser().parseFromString(source, "image/svg+xml").documentElement;
+const chart = (source) => new DOMParser().parseFromString(source, "text/html").querySelector("svg");
 
 // An exported page has no server, and holds its data itself.
 const isExported = Boolean($("#data-bench"));
