@@ -27,7 +27,7 @@ ADAPTERS = ["trl", "verl", "sb3", "inspect", "verifiers", "reasoning_gym"]
 # The adapters import these libraries, which are slow to load and need not be installed.
 EXTRAS = ["accelerate", "inspect_ai", "stable_baselines3", "torch", "transformers", "verifiers"]
 # Methods of public classes that only verifenv itself calls.
-INTERNAL_METHODS = ["cancel", "cancel_calls", "check_request", "requests_for", "sample_of"]
+INTERNAL_METHODS = ["cancel_calls", "requests_for"]
 FAMILY_TITLES = {"code": "Programs", "clinic": "The clinic", "user": "Your own tasks"}
 
 

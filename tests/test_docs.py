@@ -4,7 +4,9 @@ import runpy
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
+import gymnasium as gym
 import pytest
 import typer
 
@@ -12,7 +14,7 @@ from tests.examples import BLOCK, has_examples, run_examples
 from tests.support import ROOT
 from verifenv.cli import app
 from verifenv.core import REASONS
-from verifenv.envs.registry import BUILT_IN_IDS
+from verifenv.envs.registry import BUILT_IN_IDS, ENVIRONMENTS
 
 README = ROOT / "README.md"
 DOCS = sorted((ROOT / "docs").rglob("*.md"))
@@ -39,8 +41,8 @@ def files_shown_in(page):
 @pytest.mark.parametrize("page", [with_marks(page) for page in [README, *DOCS] if has_examples(page)])
 def test_examples(page, server, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)  # as for a reader who starts Python beside the page's files
-    monkeypatch.delitem(sys.modules, "divisor", raising=False)
-    run_examples(page, server)
+    with patch.dict(ENVIRONMENTS), patch.dict(gym.registry):  # a guide registers an id that other tests use
+        run_examples(page, server)
 
 
 @pytest.mark.slow
