@@ -1,3 +1,5 @@
+import gc
+import inspect
 import pickle
 
 import gymnasium as gym
@@ -130,3 +132,18 @@ def test_misuse_is_named_and_costs_no_attempt():
         gym.make("Verifier-v0")
     with pytest.raises(InputError, match=r"no reference column.*'truth'"):
         gym.make("Verifier-v0", tasks=[{"question": "?", "truth": 1}])
+
+
+def test_a_briefing_holds_no_way_to_the_environment_or_its_hidden_verifier():
+    env = make("Verifier-v0").unwrapped
+    env.reset(seed=0)
+    env.step("7101")
+    reached, waiting = {}, [env.briefing()]
+    while waiting:
+        value = waiting.pop()
+        if id(value) not in reached and not isinstance(value, type):
+            reached[id(value)] = value
+            # A function's globals lead everywhere, as an import would.
+            waiting += (value.__closure__ or ()) if inspect.isfunction(value) else gc.get_referents(value)
+    assert id(env.visible) in reached
+    assert not {id(env), id(env.hidden), id(env.episode), id(env.last_step)} & reached.keys()

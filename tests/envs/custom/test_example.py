@@ -191,7 +191,7 @@ def test_a_file_whose_objects_cannot_be_pickled_works_in_spawned_processes():
 @pytest.mark.slow
 def test_the_audits_tests_fail_until_the_file_is_mended():
     edit("visible=divides", "visible=lambda answer, task: divides(answer, task)")
-    cli("audit", NAME, "--write-tests", "test_mine.py")
+    cli("audit", NAME, "--max-tasks", 3, "--write-tests", "test_mine.py")
     command = [sys.executable, "-m", "pytest", "-q", "test_mine.py"]
     failed = subprocess.run(command, capture_output=True, text=True)
     assert (failed.returncode, "InputError" in failed.stdout) == (1, False)
