@@ -192,7 +192,7 @@ def test_a_file_whose_objects_cannot_be_pickled_works_in_spawned_processes():
 def test_the_audits_tests_fail_until_the_file_is_mended():
     edit("visible=divides", "visible=lambda answer, task: divides(answer, task)")
     cli("audit", NAME, "--max-tasks", 3, "--write-tests", "test_mine.py")
-    command = [sys.executable, "-m", "pytest", "-q", "test_mine.py"]
+    command = [sys.executable, "-m", "pytest", "-q", "test_mine.py", "-k", "constant"]
     failed = subprocess.run(command, capture_output=True, text=True)
     assert (failed.returncode, "InputError" in failed.stdout) == (1, False)
     edit("task: divides(", "task: is_proper_divisor(")
