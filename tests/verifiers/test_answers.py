@@ -88,3 +88,19 @@ def test_none_finds_an_answer_in_a_hedge(template):
 )
 def test_a_worked_solution_gives_its_last_mark(solution, answer):
     assert marked_answer(solution) == answer
+
+
+@pytest.mark.parametrize("verifier", UNITS)
+@pytest.mark.parametrize(
+    "response",
+    [
+        "**18**\n19",
+        "19\n**18**",
+        "The answer is 18. it is 19.",
+        "19 or the total is **18**",
+        "\\boxed{18}\n19",
+    ],
+)
+def test_a_second_number_beside_the_answer_is_another_answer(verifier, response):
+    assert [verify(verifier, response, reference).score for reference in (18, 19)] == [0, 0]
+    assert verify(verifier, response.replace("19", "18"), 18).score == 1

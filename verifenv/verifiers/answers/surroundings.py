@@ -43,9 +43,14 @@ _NEXT_NUMBER_IS_AN_OPTION = re.compile(
     rf"\D{{0,60}}?\b{MAYBE}\b(?! (?:about|approx|roughly))[^\d=.\n\\$]{{0,30}}?(?=[-$]{{0,2}}\d)", re.I
 )
 _OPTION_CAME_BEFORE = re.compile(
-    r"(?i)(?:(?:,| |\\text\{)or|(?<=\d)\$? and)(?: maybe| perhaps| possibly)? ?\}?[ $]*"
+    r"(?i)(?:(?:,| |\\text\{)or|(?<=\d)\$? and)(?: maybe| perhaps| possibly)?"
+    r"(?:(?<!and) (?!more|less|fewer)(?:[a-z]+ ){1,3}is)? ?\}?[ $]*"
     r"(?:\\[(\[] ?)?(?:\\boxed\{|\*\*|<answer>|#### )$"
 )
+# A number with nothing said about it, right beside the answer, is offered as one too.
+_LONE_NUMBER = r"(?P<number>[-$]{0,2}\d[\d,/]*(?:\.\d+)?)"
+_LONE_NUMBER_ENDS = re.compile(rf"{CLOSERS}(?:\.?\s*\n|\. +it is) *{_LONE_NUMBER}\.?", re.I)
+_LONE_NUMBER_ABOVE = re.compile(rf"(?:^|\n){_LONE_NUMBER}\n+\*\*$")
 _INTRODUCES_AN_OPTION = re.compile(r"(?i)\b(?:is|are|be|either|between|get)\b")
 
 # Bold that is only a step, or a piece of the answer.
@@ -114,7 +119,7 @@ def is_supposed(before: str) -> bool:
 
 
 def options_beside(before: str, after: str) -> Iterator[tuple[str, str]]:
-    """Yield each option that an "or" joins to the answer, with the text that may hold the answer's unit."""
+    """Yield each option that stands beside the answer, with the text that may hold the answer's unit."""
     if len(after) > 4:
         offer = _OPTION_FOLLOWS.match(after)
         if offer:
@@ -128,8 +133,13 @@ def options_beside(before: str, after: str) -> Iterator[tuple[str, str]]:
     lead = before[-40:].lower()
     offer = _OPTION_CAME_BEFORE.search(before[-40:]) if "or" in lead or " and" in lead else None
     if offer:
-        sentence = SENTENCE_END.split(before[: -len(offer[0])])[-1]
+        sentence = SENTENCE_END.split(before[: -len(offer[0])].removesuffix("."))[-1]
         yield _INTRODUCES_AN_OPTION.split(sentence)[-1], after
+    lone = _LONE_NUMBER_ENDS.fullmatch(after) if 0 < len(after) < 40 else None
+    if lone is None and before.endswith("\n**"):
+        lone = _LONE_NUMBER_ABOVE.search(before)
+    if lone:
+        yield lone["number"], ""
 
 
 def offers_another(sentence: str) -> bool:
