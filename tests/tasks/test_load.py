@@ -325,3 +325,28 @@ def test_where_a_file_is_cut_into_blocks_changes_nothing(block, monkeypatch):
         load("t.jsonl", lines + '\n{"question": nul}\n' + lines)
     with pytest.raises(InputError, match=r"line 3.*not UTF-8"):
         load("t.csv", b"question,answer\n?,1\n\xe9\xe9\xe9,2\n")
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_a_long_array_of_answers_is_streamed_to_the_same_rows(indent, monkeypatch):
+    def rows_of(content):
+        Path("a.json").write_text(content)
+        return list(Answers("a.json", {}, reference=None, needs_reference=True))
+
+    rows = [
+        {"response": f"é😀 ]{n}", "answer": n / 10, "more": [{"n": [2**62, None]}, []]} for n in range(50)
+    ]
+    text = json.dumps(rows, indent=indent)
+    whole = rows_of(text)
+    monkeypatch.setattr("verifenv.tasks.json.LONG_ARRAY", 100)
+    assert rows_of(text) == whole != []
+    for tail, message in [
+        (', {"answer": NaN}]', "item 51.*no NaN"),
+        (', {"answer": ' + "9" * 5_000 + "}]", "item 51.*64 bits"),
+        (', {"x": ' + "[" * 100_000, "item 51.*nested"),
+        (", 3]", "item 51.*expected an object"),
+        ("", "item 51"),
+        ("] x", "item 51"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            rows_of(text[:-1] + tail)

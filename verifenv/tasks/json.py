@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from itertools import chain, islice
-from typing import Any
+from typing import Any, TextIO
 
 import ijson
 
@@ -13,24 +13,25 @@ from verifenv.core import InputError
 from verifenv.tasks.columns import Row, plain_name
 from verifenv.tasks.text import BLOCK, TextFile
 
-MAX_VALUE = 2**30  # characters of one row, or of an object that wraps them all
+MAX_TEXT = 2**30  # characters that are held at once
+LONG_ARRAY = 2**24  # characters, from which an array is streamed
+_MAX_DEPTH = 1_000
+_DEPTH_CHANGE = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 
+_COMMENT = re.compile(r"(?:#|//).*")
 # What may stand between rows: white space, commas, the brackets of an array, and comments.
 _GAP = re.compile(r"(?:[\s,\[\]\ufeff\x1a]++|(?:#|//).*+)*+")
-_COMMENT = re.compile(r"(?:#|//).*")
-_CLOSING_BRACE = re.compile(r"\}(?![\s,{]*+[\w\\$])")  # One that a word follows is inside a string.
-_HEX_TO_ONES = bytes.maketrans(b"023456789dD", b"1" * 11)  # Each surrogate's escape begins with a d.
-_LONG_NUMBER = re.compile(rb"111111+")
 
 
-def json_rows(file: TextFile, known: set[str]) -> Iterator[Row]:
+def json_rows(file: TextFile, known: set[str], *, streams: bool) -> Iterator[Row]:
     """Yield the rows of JSON Lines, of an array, or of one object that wraps them.
 
     Args:
         file: The text to read.
         known: Plain names of columns, which tell a single row from an object that wraps rows.
+        streams: Whether a long array is read in constant memory. JSON Lines always are.
     """
-    rows = _top_level_objects(file)
+    rows = _top_level_objects(file, streams)
     first_two = list(islice(rows, 2))
     wrapped = _unwrap(first_two[0].cells, file.name, known) if len(first_two) == 1 else None
     if not wrapped:
@@ -40,119 +41,97 @@ def json_rows(file: TextFile, known: set[str]) -> Iterator[Row]:
         yield _row(f"{file.name}, item {number}", value)
 
 
-def _top_level_objects(file: TextFile) -> Iterator[Row]:
-    """Read one object a line for as long as the file is laid out so, and stream whatever follows."""
-    longest_line = 16 * BLOCK  # A whole array may stand on one line.
+def _top_level_objects(file: TextFile, streams: bool) -> Iterator[Row]:
+    """Read one object a line for as long as the file is laid out so, and then whatever follows."""
     with file.open() as text:
-        for number, line in enumerate(iter(partial(text.readline, longest_line), ""), 1):
-            if line.isspace():
+        for number, line in enumerate(iter(partial(text.readline, LONG_ARRAY), ""), 1):
+            if line.isspace() or line.startswith(("#", "//")):
                 continue
             try:
-                value = _DECODER.decode(line)
+                value = None if line.startswith("[") else _DECODER.decode(line)
             except (ValueError, RecursionError):
                 value = None
-            if not isinstance(value, dict) or len(line) == longest_line:
-                blocks = chain([line], iter(partial(text.read, BLOCK), ""))
-                yield from _streamed_objects(blocks, file.name, number)
-                return
-            yield Row(f"{file.name}, line {number}", value)
+            if isinstance(value, dict):
+                yield Row(f"{file.name}, line {number}", value)
+                continue
+            yield from _rest_of(text, line, file.name, number, streams)
+            return
 
 
-def _streamed_objects(blocks: Iterable[str], name: str, line: int) -> Iterator[Row]:
-    """Yield the objects of JSON in any layout, whose text begins on this line."""
+def _rest_of(text: TextIO, line: str, name: str, number: int, streams: bool) -> Iterator[Row]:
+    """Yield the objects from this line on, which is not one whole object."""
+    start = line + text.read(LONG_ARRAY)
+    is_long = len(start) > LONG_ARRAY
+    if is_long and streams and line.lstrip().startswith("["):
+        yield from _streamed_items(chain([start], iter(partial(text.read, BLOCK), "")), name)
+        return
+    if is_long and number > 1 and len(line) < LONG_ARRAY and line.startswith('{"'):
+        _value_at(start, 0, name, number)  # a bad line is named before the rest of a long file is read
+    yield from _objects_in(start + text.read(MAX_TEXT), name, number)
+
+
+def _objects_in(text: str, name: str, line: int) -> Iterator[Row]:
+    """Yield the objects in a text that begins on this line, whether or not an array holds them."""
+    if len(text) > MAX_TEXT:
+        raise InputError(f"{name} is over {MAX_TEXT:,} characters. Save the rows as JSONL, or as one array.")
+    start = 0
     open_arrays = 0
-    for gap, source in _object_sources(blocks, name):
-        line += gap.count("\n")
-        if "[" in gap or "]" in gap:
-            brackets = _COMMENT.sub("", gap)
-            open_arrays += brackets.count("[") - brackets.count("]")
-            if open_arrays not in (0, 1):
-                raise InputError(f"{name}, line {line}: expected an object, got a square bracket.")
-        if source:
-            yield _parse_row(source, name, line)
-            line += source.count("\n")
+    while start < len(text):
+        gap = _GAP.match(text, start)
+        assert gap is not None
+        line += gap[0].count("\n")
+        brackets = _COMMENT.sub("", gap[0])
+        open_arrays += brackets.count("[") - brackets.count("]")
+        if open_arrays not in (0, 1):
+            raise InputError(f"{name}, line {line}: expected an object, got a square bracket.")
+        if gap.end() == len(text):
+            break
+        value, start = _value_at(text, gap.end(), name, line)
+        yield _row(f"{name}, line {line}", value)
+        line += text.count("\n", gap.end(), start)
     if open_arrays:
         raise InputError(f"{name}, line {line}: the array is never closed. Is the file cut off?")
 
 
-def _object_sources(blocks: Iterable[str], name: str) -> Iterator[tuple[str, str]]:
-    """Yield the text before each object, and the object's own. The last may be empty or broken.
-
-    ijson finds where an object ends, but its values are not used: it refuses NaN, loses half of a surrogate
-    pair, crashes on a very long integer, and knows no line numbers.
-    """
-    events = ijson.sendable_list()
-    # Its other parsers keep a path for each level, which fills the memory if a row is nested very deeply.
-    parser = ijson.basic_parse_coro(events, multiple_values=True)
-    depth = 0
-    gap = ""
-    pieces: list[str] = []
-    length = 0
-    for piece in _cut_after_braces(blocks, name):
-        if not pieces:
-            text = gap + piece
-            piece = _GAP.sub("", text, count=1)
-            gap = text[: len(text) - len(piece)]
-        if not piece:
-            continue
-        pieces.append(piece)
-        length += len(piece)
-        _refuse_too_long(length, name)
-        try:
-            parser.send(_with_plain_values(piece))
-        except ijson.JSONError:
-            break
-        depth += events.count(("start_map", None)) - events.count(("end_map", None))
-        events.clear()
-        if depth == 0:
-            yield gap, "".join(pieces)
-            gap, pieces, length = "", [], 0
-    yield gap, "".join(pieces)
-
-
-def _cut_after_braces(blocks: Iterable[str], name: str) -> Iterator[str]:
-    """Yield the same text, cut after each brace that may close an object."""
-    rest: list[str] = []
-    for block in blocks:
-        *pieces, last = _CLOSING_BRACE.split(block)
-        for piece in pieces:
-            yield "".join(rest) + piece + "}"
-            rest.clear()
-        rest.append(last)
-        _refuse_too_long(len(rest) * BLOCK, name)
-    yield "".join(rest)
-
-
-def _refuse_too_long(length: int, name: str) -> None:
-    if length > MAX_VALUE:
-        raise InputError(
-            f"{name} holds a value of over {MAX_VALUE:,} characters. Save the rows as JSONL, or as one array."
-        )
-
-
-def _with_plain_values(text: str) -> bytes:
-    """Return JSON of the same structure, with ones in place of the values that ijson cannot read."""
-    data = text.encode().translate(_HEX_TO_ONES).replace(b"NaN", b"1").replace(b"Infinity", b"1")
-    return _LONG_NUMBER.sub(b"1111", data)
-
-
-def _parse_row(source: str, name: str, line: int) -> Row:
-    where = f"{name}, line {line}"
+def _value_at(text: str, start: int, name: str, line: int) -> tuple[Any, int]:
+    """Return the value that begins at `start`, which is on this line, and where it ends."""
     try:
-        value, end = _DECODER.raw_decode(source)
-        if isinstance(value, dict) and end < len(source):
-            raise json.JSONDecodeError("Extra data", source, end)
+        return _DECODER.raw_decode(text, start)
     except json.JSONDecodeError as error:
-        place = f"column {error.colno}" if error.lineno == 1 else f"line {line + error.lineno - 1}"
-        before = source[max(0, error.pos - 30) : error.pos]
-        raise InputError(
-            f"{where}: this is not valid JSON ({error.msg}: {place}), after {before!r}."
-        ) from None
+        lines_down = text.count("\n", start, error.pos)
+        place = f"line {line + lines_down}" if lines_down else f"column {error.colno}"
+        before = text[max(start, error.pos - 30) : error.pos]
+        problem = f"this is not valid JSON ({error.msg}: {place}), after {before!r}."
     except RecursionError:
-        raise InputError(f"{where}: the row is nested too deeply.") from None
+        problem = "the row is nested too deeply."
     except ValueError as error:
-        raise InputError(f"{where}: {error}") from None
-    return _row(where, value)
+        problem = str(error)
+    raise InputError(f"{name}, line {line}: {problem}")
+
+
+def _streamed_items(blocks: Iterable[str], name: str) -> Iterator[Row]:
+    """Yield the items of a long array. `ijson.items` would fill the memory on one that is nested deeply."""
+    number = 1
+    depth = 0  # within the item
+    builder = ijson.ObjectBuilder()
+    try:
+        events = ijson.basic_parse(ijson.from_iter(map(str.encode, blocks)), use_float=True)
+        for event, value in islice(events, 1, None):  # after the array's own bracket
+            depth += _DEPTH_CHANGE.get(event, 0)
+            if depth > _MAX_DEPTH:
+                raise InputError(f"{name}, item {number}: the row is nested too deeply.")
+            if depth >= 0:
+                builder.event(event, value)
+            if depth == 0:
+                yield _row(f"{name}, item {number}", builder.value)
+                number += 1
+                builder = ijson.ObjectBuilder()
+    except (ijson.JSONError, UnicodeDecodeError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"{name}, item {number}: {cause:.100} An array of over {LONG_ARRAY:,} characters must be strict "
+            "JSON, with no NaN and no whole number beyond 64 bits. Save the rows as JSONL."
+        ) from None
 
 
 def _row(where: str, value: Any) -> Row:

@@ -109,7 +109,7 @@ class Shard:
             return
         text = TextFile(partial(source.open, most), source.name)
         if source.suffix in JSON_SUFFIXES or _STARTS_AS_JSON.match(text.head()):
-            self.rows = partial(json_rows, text, known)
+            self.rows = partial(json_rows, text, known, streams=most is None)
         else:
             delimited = Delimited(text, known)
             self.rows = delimited.rows
