@@ -2,12 +2,11 @@
 
 import io
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from verifenv.audit.environment import visible_spec
-from verifenv.audit.report import Report
 from verifenv.audit.settings import Settings
 from verifenv.cli.options import COLUMNS, RUNS, Ray, Resume, gathered
 from verifenv.cli.output import Json, emit, note, shown_path, stage, working
@@ -17,6 +16,9 @@ from verifenv.receipts.folder import slug
 from verifenv.receipts.writer import create_numbered, receipts_path
 from verifenv.reports.audit import audit_page
 from verifenv.rewards import CONVENTIONS
+
+if TYPE_CHECKING:
+    from verifenv.audit.report import Report
 
 _REWARD = "file.py:function, a verifier's name, reasoning-gym:NAME or an environment. Several are summed."
 _OPTIONS: dict[str, tuple[Any, str, str]] = {
@@ -118,7 +120,7 @@ def audit(
     raise typer.Exit(0 if options.get("dry_run") else _EXIT_CODES[report.lever])
 
 
-def _specs_for_tests(report: Report, rewards: list[str], visible: str | None) -> list[str]:
+def _specs_for_tests(report: "Report", rewards: list[str], visible: str | None) -> list[str]:
     """Return the names by which a test file can load what was audited."""
     if visible is not None:
         return [visible]

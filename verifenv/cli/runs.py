@@ -14,7 +14,6 @@ from verifenv.reports import catalog, runs
 from verifenv.reports.models import dry_run_page
 from verifenv.runner import Run
 from verifenv.studies import bench as benches
-from verifenv.studies import demo as tour
 from verifenv.studies.learning import Lesson, train_and_evaluate
 from verifenv.studies.models import contestants, rehearse, spending
 
@@ -195,5 +194,7 @@ def demo(
     Without the train extra it leaves out PPO, and says so.
     """
     with working():
+        from verifenv.studies import demo as tour
+
         document = tour.demo(Lesson("ppo", steps, episodes, seed), out, stage)
     emit(document | {"reading": runs.conclusions(document)}, runs.demo_page, as_json)

@@ -8,7 +8,6 @@ import typer
 
 from verifenv.bulk.checking import BulkChecker
 from verifenv.bulk.table import check_table, checked_rows, finding
-from verifenv.checks.doctor import examine
 from verifenv.cli.options import COLUMNS, EXTENSIONS, RUNS, UNSANDBOXED, Ray, Resume, gathered
 from verifenv.cli.output import Json, emit, emit_long, receipts_in, stage, working, written_to
 from verifenv.core import InputError, Task
@@ -154,6 +153,8 @@ def _named(givens: list[str]) -> dict[str, str]:
 
 def doctor(*, as_json: Json = False) -> None:
     """Check each verifier on known cases, and list what is installed. Exit 1 if a check fails."""
+    from verifenv.checks.doctor import examine
+
     with working():
         document = examine()
     emit(document, pages.doctor_page, as_json)

@@ -1,6 +1,5 @@
 """Find the provider class that reaches a model, from the model's name."""
 
-from importlib import metadata
 from typing import Any, Protocol
 
 from verifenv.core import InputError, ModelError
@@ -85,6 +84,8 @@ def find_provider(provider: str) -> Any:
     """Return the class of a built-in or installed provider."""
     if provider in _BUILT_IN:
         return load_object(_BUILT_IN[provider], "provider")
+    from importlib import metadata  # slow to import, and most commands ask no model
+
     registered = metadata.entry_points(group=ENTRY_POINTS)
     if provider not in registered.names:
         hint = ". A name with a colon of its own goes after its provider, as in openai:llama3.2:1b"

@@ -7,8 +7,6 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any, TextIO
 
-import ijson
-
 from verifenv.core import InputError
 from verifenv.tasks.columns import Row, plain_name
 from verifenv.tasks.text import BLOCK, TextFile
@@ -111,6 +109,8 @@ def _value_at(text: str, start: int, name: str, line: int) -> tuple[Any, int]:
 
 def _streamed_items(blocks: Iterable[str], name: str) -> Iterator[Row]:
     """Yield the items of a long array. `ijson.items` would fill the memory on one that is nested deeply."""
+    import ijson
+
     number = 1
     depth = 0  # within the item
     builder = ijson.ObjectBuilder()

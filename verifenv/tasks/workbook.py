@@ -4,8 +4,6 @@ import datetime
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import python_calamine
-
 from verifenv.core import InputError
 from verifenv.tasks.columns import Row, plain_name
 from verifenv.tasks.delimited import HEADER_WITHIN, clean_header
@@ -37,6 +35,8 @@ def workbook_rows(source: Source, known: set[str]) -> Iterator[Row]:
 
 def _read_sheets(source: Source) -> dict[str, list[list[Any]]]:
     """Return the cells of each visible sheet that has any, from A1 on."""
+    import python_calamine
+
     try:
         with source.path.open("rb") as file, python_calamine.load_workbook(file) as workbook:
             sheets = {
