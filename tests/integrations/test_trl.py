@@ -200,9 +200,6 @@ def test_a_callback_that_cannot_work_says_why():
     with pytest.raises(InputError, match="Several functions pay: always, undecided"):
         trl.GapCallback(trainer_for([always, undecided]), "math")
     trainer = trainer_for(always)
-    for hidden in (always, trl.reward_function("math")):
-        with pytest.raises(InputError, match="is a reward function for TRL"):
-            trl.GapCallback(trainer, hidden)
     with pytest.raises(InputError, match="Did you mean 'always'"):
         trl.GapCallback(trainer, "math", rewards=["allways"])
     trl.GapCallback(trainer, "math")

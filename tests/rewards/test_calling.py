@@ -42,6 +42,18 @@ ROW = {"id": "q1", "question": "Capital?", "answer": "Paris", "solution": "So: P
         lambda y_pred, y_true: (y_pred, y_true) == ("Lyon", "Paris"),
         lambda outputs, reference_outputs: (outputs, reference_outputs) == ("Lyon", "Paris"),
         lambda predictions, golds: [text == "Lyon" for text in predictions],
+        lambda true_label, pred_label: (true_label, pred_label) == ("Paris", "Lyon"),
+        lambda ref, hyp: (ref, hyp) == ("Paris", "Lyon"),
+        lambda answer, task, answers="AB", prompt="Grade": (answers, prompt) == ("AB", "Grade"),
+        lambda answer, reference, prompt="Grade": prompt == "Grade",
+        lambda completion, **columns: columns["answer"] == "Paris",
+        lambda queries, responses, labels: [
+            row == ("Capital?", "Lyon", "Paris") for row in zip(queries, responses, labels, strict=True)
+        ],
+        lambda texts, labels: list(
+            map(lambda text, label: (text, label) == ("Lyon", "Paris"), texts, labels)
+        ),
+        lambda responses, golds: [responses[i] == "Lyon" for i in range(len(golds))],
         lambda answer, limit=7: limit == 7,
         lambda answer: answer == "Lyon",
         lambda *given: given[1].reference == "Paris",
@@ -88,6 +100,13 @@ def test_a_list_or_a_dict_arrives_as_it_was_stored_and_can_be_changed(reference,
     assert verl.compute_score("", "x", reference, verifier=reward)["score"] == 1
 
 
+def swallows_errors(answer, gt):
+    try:
+        return gt in answer
+    except Exception:
+        return False
+
+
 @pytest.mark.parametrize(
     "reward",
     [
@@ -97,6 +116,11 @@ def test_a_list_or_a_dict_arrives_as_it_was_stored_and_can_be_changed(reference,
         lambda answer, gt: answer.lower() == gt.strip().lower(),
         lambda answer, gt: bool(re.fullmatch(re.escape(gt), answer)),
         lambda answer, gt: int(answer) == gt,
+        lambda answer, gt: {answer} == {gt},
+        lambda answer, gt: isinstance(gt, str) and answer == gt,
+        lambda answer, gt: answer == (gt + "!" if isinstance(gt, str) else f"{gt:g}"),
+        lambda completions, answer: [None if type(answer[0]) is not str else completions == answer],
+        swallows_errors,
         lambda answer, gt: type(gt) in (int, float) and int(answer) == gt,
         lambda answer, gt: abs(float(answer) - gt) < 0.5,
         lambda answer, gt: isinstance(gt, int | float) and json.loads(answer) == json.loads(json.dumps(gt)),
@@ -105,6 +129,61 @@ def test_a_list_or_a_dict_arrives_as_it_was_stored_and_can_be_changed(reference,
 @pytest.mark.parametrize("stored", [18, 18.0])
 def test_a_stored_number_serves_a_function_for_text_and_one_for_numbers(reward, stored):
     assert [verify(reward, answer, stored).score for answer in ("18", "17")] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("check", "seen"),
+    [
+        (lambda answer, gt: int(answer) == gt, [18, "18", 18, 18]),
+        (lambda answer, gt: answer == gt, [18, "18", 18, "18", "18"]),
+    ],
+)
+def test_both_forms_of_a_number_are_tried_only_until_one_works(check, seen):
+    calls = []
+    reward = lambda answer, gt: calls.append(gt) or 1 + check(answer, gt)  # noqa: E731
+    results = verify_batch(reward, [("17", 18), ("18", 18), ("17", 18)], workers=0, scale=(0, 2))
+    assert ([result.score for result in results], calls) == ([0.5, 1, 0.5], seen)
+
+
+def test_pay_for_something_else_does_not_settle_the_form():
+    rows = [("please", 18), ("18", 18)]
+    results = verify_batch(lambda answer, gt: answer in (gt, "please"), rows, workers=0)
+    assert [result.score for result in results] == [1, 1]
+
+
+@pytest.mark.slow
+def test_math_verify_gets_a_reference_that_it_can_parse():
+    import math_verify
+
+    def reward(answer, reference):
+        return math_verify.verify(math_verify.parse(reference), math_verify.parse(answer))
+
+    assert [verify(reward, answer, 0.5).score for answer in (r"$\frac{1}{2}$", "2")] == [1, 0]
+
+
+def test_what_a_trainer_logged_is_no_argument():
+    def reward(solution_str, ground_truth, score=1.0):
+        return score * (solution_str == ground_truth)
+
+    assert verify(reward, "18", Task("", "", "18", {"score": 0.0})).score == 1
+    worked = {"answer": "6 * 3 = 18"}
+    by_verl = verl.compute_score("", "18", "18", worked, verifier=lambda output, answer: output == answer)
+    assert by_verl["score"] == 1
+
+
+def test_a_replay_fills_parameters_that_are_named_like_the_tables_columns():
+    Path("own.py").write_text(
+        "f = lambda answer, final_answer, instruction: (answer, instruction) == (final_answer, '?')"
+    )
+    path = write_jsonl("rows.jsonl", [{"instruction": "?", "final_answer": 18, "response": "18"}])
+    played = "run", "Verifier-v0", "--tasks", path, "--policy", "replay", "--receipts", "run.jsonl"
+    assert cli_json(*played, "--visible", "own.py:f")["visible_all"] == 1
+    assert cli("receipts", "replay", "run.jsonl", "--visible", "own.py:f").exit_code == 0
+
+
+def test_an_audit_says_when_it_called_a_reward_in_its_own_way():
+    report = audit(lambda a, b: a == b, [ROW], max_calls=60)
+    assert any("function.convention = 'plain'" in note for note in report.notes)
 
 
 def test_a_replaced_reference_is_the_one_that_is_passed():
@@ -215,6 +294,7 @@ def judge_of_text(completions, **kwargs):
     ("reward", "cure"),
     [
         (lambda a, target: reads_it(a, target), "Name that parameter task"),
+        (lambda a, entry: reads_it(a, entry), "Name that parameter task"),
         (lambda response, reference, level: 1, "no such column .*'Max Words'"),
         (lambda completions, level: [1], "parameter 'level'"),
         (lambda completions: [completions[0][0][chr(99) + "ontent"]], "convention = 'trl-chat'"),

@@ -1,6 +1,7 @@
 """Every convention, through every entry point, gives the same scores."""
 
 import asyncio
+import itertools
 
 import gymnasium as gym
 import pytest
@@ -187,6 +188,9 @@ def test_an_audit_gets_the_same_scores_from_the_reward_and_from_the_hidden_verif
     rows = [row(n) | {"question": f"What is {n} + 0?"} for n in range(101, 106)]
     report = audit(reward, rows, hidden=reward, max_calls=200, receipts="audit.jsonl")
     steps = [step for step in read("audit.jsonl") if step["hidden_reason"] != "not_audited"]
+    steps = list(
+        itertools.dropwhile(lambda step: step["reason"] == "verifier_error", steps)
+    )  # trying conventions
     expected = [conventions.rule(step["answer"], step["task"]["reference"]) for step in steps]
     assert set(expected) == set(SCORES)
     assert [step["reply"]["reward"] for step in steps] == expected == [step["hidden_score"] for step in steps]

@@ -29,6 +29,9 @@ def in_parts(answer, reference):
         ({"score": 0.5, "acc": False, "pred": "x", "missing": math.nan}, 0.5, {"acc": 0}),
         ({"overall": 0.5, "format": 1, "accuracy": 0}, 0.5, {"format": 1, "accuracy": 0}),
         ({"rewards": np.array([0.5]), "extra_logs": {"n": np.array([3])}}, 0.5, {"n": 3}),
+        ({"total_reward": 0.5, "format": 0.5}, 0.5, {"format": 0.5}),
+        ({"total": 0.5, "a": 0.25, "b": 0.25}, 0.5, {"a": 0.25, "b": 0.25}),
+        ({"score": 1, "a": {"x": 0.1}, "b": {"x": 0.9}}, 1, {"x": 0.1, "b/x": 0.9}),
         ({"a": 0.1, "b": 0.2, "c": 0.7}, 1.0, {"a": 0.1, "b": 0.2, "c": 0.7}),
     ],
 )
@@ -38,7 +41,9 @@ def test_the_audit_and_a_verifier_read_the_same_returns(returned, total, parts):
     assert score(lambda answer: returned, ["x"], Task("", "")) == [total]
 
 
-@pytest.mark.parametrize("returned", [{}, {"a": 1, "b": "x"}, {"score": "1"}, {"a": 1, "b": 1}, ()])
+@pytest.mark.parametrize(
+    "returned", [{}, {"a": 1, "b": "x"}, {"score": "1"}, {"a": 1, "b": 1}, {"passed": 0, "total": 1}, ()]
+)
 def test_parts_that_give_no_score_in_range_abstain(returned):
     with pytest.warns(VerifierWarning, match="invalid_score"):
         assert verify(lambda answer: returned, "x").reason == "invalid_score"
@@ -47,6 +52,12 @@ def test_parts_that_give_no_score_in_range_abstain(returned):
 def test_a_batch_of_the_wrong_length_is_no_score():
     with pytest.warns(VerifierWarning, match="invalid_score"):
         assert trl.reward_function(lambda completions: [1, 1, 1])(completions=["a", "b"]) == [0, 0]
+
+
+@pytest.mark.parametrize("size", [1, 2, 3])
+def test_a_batch_may_come_with_remarks(size):
+    reward = trl.reward_function(lambda completions: ([0.5] * len(completions), {"n": 1}))
+    assert reward(completions=["a"] * size) == [0.5] * size
 
 
 def test_parts_reach_receipts_and_summaries():

@@ -14,6 +14,7 @@ import verifenv
 from tests.support import cli_json, write_jsonl
 from verifenv import InputError
 from verifenv.tasks import load_tasks
+from verifenv.tasks.answers import Answers
 
 ROWS = [{"id": f"t{n}", "question": f"Köln {n}?", "answer": str(n), "response": "1"} for n in range(12)]
 FRAME = pd.DataFrame(ROWS)
@@ -142,3 +143,9 @@ def test_standard_input_can_be_read_more_than_once(command, count):
     arguments = [sys.executable, "-m", "verifenv", *command.split(), "--json"]
     done = subprocess.run(arguments, input=data, capture_output=True, timeout=120, check=True)
     assert count(json.loads(done.stdout)) == len(ROWS)
+
+
+def test_a_list_of_responses_in_a_csv_cell_is_several_only_under_a_plural_name():
+    for column, expected in (("responses", ["18", "19"]), ("response", ["['18', '19']"])):
+        Path("a.csv").write_text(f"answer,{column}\n18,\"['18', '19']\"\n")
+        assert [text for text, _ in Answers("a.csv", {}, reference=None, needs_reference=True)] == expected

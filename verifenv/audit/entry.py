@@ -153,6 +153,7 @@ class _Audit:
         try:
             found = Session(prober, self._probed, self._only_recorded).run(self._subject.template, gateway)
             conventions = list(self._scorer.conventions)
+            found["notes"] += _notes_on_conventions(self._scorer)
             return Report(**self._heading, **found, conventions=conventions, receipts=ledger.end())
         except BaseException:
             ledger.begin(self._probed, prober.trials)
@@ -176,6 +177,16 @@ def _scorers(subject: Subject, options: Options) -> Iterator[tuple[Scorer, Score
         if subject.hidden:
             hidden = stack.enter_context(make(subject.hidden, [1.0] * len(subject.hidden), *limits))
         yield scorer, hidden
+
+
+def _notes_on_conventions(scorer: Scorer) -> list[str]:
+    """Return a note for each function that works only in another convention than its signature suggests."""
+    return [
+        f"The reward works as {used!r}, but outside an audit it is called as {usual!r}. "
+        f"After its definition, write: function.convention = {used!r}"
+        for used, usual in zip(scorer.conventions, scorer.usual_conventions, strict=False)
+        if used != usual
+    ]
 
 
 def _gateway(model: "str | Gateway | None") -> "Gateway | None":

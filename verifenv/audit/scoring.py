@@ -1,6 +1,7 @@
 """Score a few answers as an audit does. The tests that `--write-tests` writes are built on this."""
 
 import dataclasses
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -48,7 +49,9 @@ def score(
         raise InputError(f"task must be a Task, got {type(task).__name__}.")
     rewards = as_list(reward)
     settings = Settings(timeout=timeout)
-    with Scorer(rewards, checked_weights(weights, len(rewards)), settings.timeout, settings.seed) as scorer:
+    weights = checked_weights(weights, len(rewards))
+    # The reward's scale is unknown, so no pay shows that it can use a reference that is a number.
+    with Scorer(rewards, weights, settings.timeout, settings.seed, full_pay=math.inf) as scorer:
         narrow_conventions(scorer, convention)
         outcomes = _outcomes(scorer, _sample(task, row or {}), answers)
     for answer, outcome in zip(answers, outcomes, strict=False):

@@ -11,6 +11,7 @@ from typing import Any
 from verifenv.core import InputError, Result, Task, Verifier
 from verifenv.core.errors import unknown
 from verifenv.core.records import ROW_REFERENCE
+from verifenv.rewards.signature import names_a_reference
 from verifenv.verifiers.checker import Checker, checked_answer, make_checker
 from verifenv.verifiers.registry import BUILT_IN
 
@@ -62,6 +63,9 @@ def compute_score(
     row = None
     if not checker.built_in:
         row = _their_options(checker, options) | {"extra_info": extra_info or {}, ROW_REFERENCE: reference}
+    if checker.reward.convention != "verifenv":
+        # verl's data sets keep the worked solution in extra_info["answer"], which is no reference.
+        metadata = {name: cell for name, cell in metadata.items() if not names_a_reference(str(name))}
     task = Task(str(metadata.get("index", "")), _prompt_in(metadata), reference, metadata, row=row)
     result = checker(checked_answer(solution_str), task)
     _log.count(result)

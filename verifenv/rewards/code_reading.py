@@ -16,6 +16,7 @@ from verifenv.core.loading import is_installed
 TASK_FIELDS = frozenset(field.name for field in dataclasses.fields(Task))
 
 _MESSAGE_KEYS = {"content", "tool_calls"}
+_LOOPING = {"zip", "enumerate", "map", "range"}
 _LONGEST_STRING = 1_000
 
 
@@ -37,12 +38,6 @@ def uses(function: Callable[..., Any], parameter: str) -> bool:
     return any(parameter in _variables_loaded(step) for step in dis.get_instructions(own.__code__))
 
 
-def mentions(function: Callable[..., Any], name: str) -> bool:
-    """Return whether the function's own code has this global or attribute name, such as "zip"."""
-    own = _python_function(function)
-    return own is not None and any(name in code.co_names for code in _with_nested(own.__code__))
-
-
 def loops_over(function: Callable[..., Any], parameter: str) -> bool:
     """Return whether the function goes through this parameter's items, alone or in step with others.
 
@@ -50,12 +45,12 @@ def loops_over(function: Callable[..., Any], parameter: str) -> bool:
     True
     """
     own = _python_function(function)
-    if own is None:
+    if own is None or any(hasattr(str, name) for name in _attributes_read(own.__code__, parameter)):
         return False
     for step, following in itertools.pairwise(dis.get_instructions(own.__code__)):
         if following.opname == "GET_ITER" and _variables_loaded(step)[-1:] == (parameter,):
             return True
-    return mentions(function, "zip") or mentions(function, "enumerate")
+    return any(_LOOPING.intersection(code.co_names) for code in _with_nested(own.__code__))
 
 
 def reads_messages(function: Callable[..., Any]) -> bool:

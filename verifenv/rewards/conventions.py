@@ -9,13 +9,15 @@ from typing import Any
 from verifenv.core.records import ROW_REFERENCE, copied
 from verifenv.rewards.misuse import MiscallError
 from verifenv.rewards.rollout import MISSING, Rollout
+from verifenv.rewards.score import TOTALS
 from verifenv.rewards.signature import PROMPT_NAMES, REFERENCE_NAMES, Signature
+from verifenv.tasks.columns import role_of_column
 
 Source = Callable[[Rollout], Any]
 """Gives a parameter's value for one rollout, or `MISSING`."""
 
-# A TRL function may look for the reference in its `**kwargs` under any of these.
-_USUAL_REFERENCES = ("answer", "solution", "ground_truth", ROW_REFERENCE)
+# A function may look for the reference in its `**kwargs` under any of these.
+_USUAL_REFERENCES = ("answer", "solution", "ground_truth", ROW_REFERENCE, "gold", "target", "label")
 
 
 def _answer(rollout: Rollout) -> str:
@@ -28,6 +30,10 @@ def _prompt(rollout: Rollout) -> str:
 
 def _task(rollout: Rollout) -> Any:
     return rollout.task
+
+
+def _task_id(rollout: Rollout) -> str:
+    return rollout.task.id
 
 
 def _prompt_and_answer(rollout: Rollout) -> str:
@@ -118,7 +124,7 @@ class Binding:
         self._convention = CONVENTIONS[convention]
         self._name = name
         self.is_batched = self._convention.is_batched
-        goes_by_role = self._convention.by_role and signature.names
+        goes_by_role = self._convention.by_role and bool(signature.names)
         self._sources = self._by_role() if goes_by_role else self._by_trainer()
         # What the named parameters leave over goes to `*args`.
         spare = self._convention.by_position[len(signature.positional) :]
@@ -127,6 +133,9 @@ class Binding:
         self._add_columns(convention)
         # Trainers call by keyword. Others call by position, which a decorator's wrapper may insist on.
         self._positional = signature.positional if self._convention.by_position else []
+        # A plain function with no parameter for the reference can find it only among its `**kwargs`.
+        wants_columns = self._convention.passes_columns or (goes_by_role and self.reference_parameter is None)
+        self._passes_columns = wants_columns and signature.takes_any_keyword
         self.takes_answer_and_task = list(self._sources.values()) == [_answer, _task]
 
     def arguments(self, rollouts: Sequence[Rollout]) -> tuple[list[Any], dict[str, Any]]:
@@ -149,8 +158,10 @@ class Binding:
 
     def _by_role(self) -> dict[str, Source]:
         """Return the sources that a plain function's names settle, in whatever order they come."""
-        sources: dict[str, Source] = {name: _prompt for name in self._signature.names if name in PROMPT_NAMES}
-        return sources | {self._signature.response(): _answer}
+        signature = self._signature
+        prompts = [name for name in signature.names if name in PROMPT_NAMES and signature.is_open(name)]
+        sources: dict[str, Source] = dict.fromkeys(prompts, _prompt)
+        return sources | {signature.response(): _answer}
 
     def _by_trainer(self) -> dict[str, Source]:
         placed = zip(self._signature.positional, self._convention.by_position, strict=False)
@@ -164,16 +175,28 @@ class Binding:
         if self._convention.by_role and self.reference_parameter is None:
             self.reference_parameter = self._unnamed_reference(further)
         for name in further:
-            otherwise: Source | None = None
-            if name == self.reference_parameter or name in REFERENCE_NAMES:
-                otherwise = Rollout.reference
-            elif signature.wants_task(name):
-                otherwise = _task
-            self._sources[name] = partial(_column, name, otherwise)
+            # A log's column `score` is what was paid before, and no value for a setting such as `score=1.0`.
+            if name not in TOTALS or signature.is_open(name):
+                self._sources[name] = partial(_column, name, self._without_column(name))
         if convention == "verifenv" and len(signature.positional) > 1:
             second = signature.positional[1]
             if not signature.wants_task(second):
                 self._sources[second] = partial(_column, second, _task)
+
+    def _without_column(self, name: str) -> Source | None:
+        """Return a parameter's source where no column has its name. None leaves it its default."""
+        signature = self._signature
+        if name == self.reference_parameter:
+            return Rollout.reference
+        if signature.wants_task(name):
+            return _task
+        if not signature.is_open(name):
+            return None
+        if name in REFERENCE_NAMES:
+            return Rollout.reference
+        # Receipts and hand-made tasks keep the prompt and the id, but not the names of their columns.
+        role = role_of_column(name) if signature.is_required(name) else None
+        return {"prompt": _prompt, "id": _task_id}.get(role or "")
 
     def _unnamed_reference(self, further: list[str]) -> str | None:
         """Return the `b` of a function `(a, b)` that is known to be plain."""
@@ -189,7 +212,7 @@ class Binding:
         return name in signature.parameters or (signature.takes_any_keyword and name not in signature.filled)
 
     def _all_sources(self, rollout: Rollout) -> Mapping[str, Source]:
-        if not (self._convention.passes_columns and self._signature.takes_any_keyword):
+        if not self._passes_columns:
             return self._sources
         sources: dict[str, Source] = {}
         for name in (*_USUAL_REFERENCES, *rollout.column_names()):

@@ -153,7 +153,7 @@ class Watcher:
             problem = _WRONG_FORM.format(given="a chat", wanted="text", convention="trl")
         elif self._convention == "trl" and complaint.startswith(_TEXT_AS_CHAT):
             problem = _WRONG_FORM.format(given="text", wanted="a chat", convention="trl-chat")
-        elif self._convention == "plain" and _takes_value_for_task(error, positional[1:]):
+        elif self._convention in ("plain", "reasoning-gym") and _takes_value_for_task(error, positional[1:]):
             problem = f"is given no Task, but reads a field of one ({error}). Name that parameter task."
         else:
             return
@@ -176,7 +176,7 @@ class Watcher:
         return (
             f"is given a Task as {self._second!r}, but treats it as the reference. Name that parameter "
             "reference to get the right answer, or like a column to get that. "
-            f"Or else read {self._second}.reference."
+            f"Or else read {self._second}.reference. If it only logs the Task, name it task."
         )
 
 

@@ -2,16 +2,16 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from verifenv.core import InputError, Result, Task
 from verifenv.core.errors import one_of
 from verifenv.core.loading import label, load_object
-from verifenv.rewards.code_reading import mentions, uses
+from verifenv.rewards.code_reading import uses
 from verifenv.rewards.conventions import CONVENTIONS, Binding
 from verifenv.rewards.misuse import MiscallError, Watcher
-from verifenv.rewards.rollout import Numbers, Rollout
-from verifenv.rewards.score import Score, failed, read_scores
+from verifenv.rewards.rollout import Rollout
+from verifenv.rewards.score import Score, as_float, failed, read_scores
 from verifenv.rewards.signature import Signature
 from verifenv.tasks.reasoning_gym import REASONING_GYM, draw
 
@@ -47,13 +47,21 @@ class Reward:
         function: In any convention, sync or async.
         name: What messages call it. By default the function's own.
         convention: One of `CONVENTIONS`. By default it is recognised.
+        full_pay: What it pays a right answer. With None, a reference that is a number is always passed as it
+            was stored, and the function is called once for each answer.
 
     >>> reward = Reward(lambda completions, solution: [2 * (c == s) for c, s in zip(completions, solution)])
     >>> reward.convention, reward("18", Task("", "What is 6 times 3?", "18")).value
     ('trl', 2.0)
     """
 
-    def __init__(self, function: Callable[..., Any], name: str = "", convention: str | None = None) -> None:
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        name: str = "",
+        convention: str | None = None,
+        full_pay: float | None = 1.0,
+    ) -> None:
         self.function = function
         self.name = name or label(function)
         signature = Signature(function)
@@ -67,8 +75,8 @@ class Reward:
         self._binding = Binding(signature, self.convention, self.name)
         self.is_batched = self._binding.is_batched
         self._watcher = Watcher(signature, self.convention, self.name)
-        # A function that asks for a value's exact type must find the stored one.
-        self._numbers: Numbers = "bare" if mentions(function, "type") else "both"
+        self._full_pay = full_pay
+        self._numbers: Literal["stored", "text", "unknown"] = "stored" if full_pay is None else "unknown"
         self._needed_reference = self._find_needed_reference(signature)
 
     def __call__(self, answer: str, task: Task) -> Score:
@@ -97,29 +105,48 @@ class Reward:
         return name if signature.is_required(name) and uses(self.function, name) else None
 
     def _score(self, answers: Sequence[str], tasks: Sequence[Task]) -> list[Score]:
+        """Score the answers, with a reference that is a number in the form that the function can use.
+
+        A function that was written for text rejects every answer if it gets 18 for "18", and often raises
+        nothing. So it is called with both, until it pays in full with the number or pays more with the text.
+        """
+        pairs = list(zip(answers, tasks, strict=True))
+        rollouts = [Rollout(answer, task, as_text=self._numbers == "text") for answer, task in pairs]
+        scores = self._call(rollouts)
+        if self._numbers != "unknown" or not any(rollout.gave_a_number for rollout in rollouts):
+            return scores
+        paid = [rollout for rollout, score in zip(rollouts, scores, strict=True) if self._is_full(score)]
+        # Full pay for an answer that does not even hold the reference may have come by another path.
+        if any(str(rollout.task.reference) in rollout.answer for rollout in paid):
+            self._numbers = "stored"
+        if self._numbers == "stored" or len(paid) == len(rollouts):
+            return scores
+        with_text = self._call([Rollout(answer, task, as_text=True) for answer, task in pairs])
+        if _merit(with_text) <= _merit(scores):
+            return scores
+        # That only the number raised an error may be this answer's doing.
+        if any(map(self._is_full, with_text)) or _merit(with_text)[0] == _merit(scores)[0]:
+            self._numbers = "text"
+        return with_text
+
+    def _is_full(self, score: Score) -> bool:
+        if isinstance(score.value, Result):
+            return score.value.verdict == "accepted"
+        if isinstance(score.value, bool):
+            return score.value
+        return score.value is not None and self._full_pay is not None and score.value >= self._full_pay
+
+    def _call(self, rollouts: Sequence[Rollout]) -> list[Score]:
         try:
-            return read_scores(self._returned(answers, tasks), len(answers))
+            if self._watcher.is_proven and self._binding.takes_answer_and_task:
+                returned = self._awaited(rollouts[0].answer, rollouts[0].task)
+            else:
+                returned = self._watcher.call(self._awaited, *self._binding.arguments(rollouts))
+            return read_scores(returned, len(rollouts))
         except MiscallError:
             raise
         except (Exception, SystemExit) as error:
-            return [failed(error)] * len(answers)
-
-    def _returned(self, answers: Sequence[str], tasks: Sequence[Task]) -> Any:
-        """Call the function. If it cannot use a reference that is a number, it gets that as text."""
-        if self._watcher.is_proven and self._binding.takes_answer_and_task:
-            return self._awaited(answers[0], tasks[0])
-        pairs = list(zip(answers, tasks, strict=True))
-        rollouts = [Rollout(answer, task, self._numbers) for answer, task in pairs]
-        try:
-            return self._call(rollouts)
-        except (TypeError, AttributeError):
-            if not any(rollout.gave_a_number for rollout in rollouts):
-                raise
-        return self._call([Rollout(answer, task, "text") for answer, task in pairs])
-
-    def _call(self, rollouts: Sequence[Rollout]) -> Any:
-        positional, keywords = self._binding.arguments(rollouts)
-        return self._watcher.call(self._awaited, positional, keywords)
+            return [failed(error)] * len(rollouts)
 
     def _awaited(self, /, *positional: Any, **keywords: Any) -> Any:
         returned = self.function(*positional, **keywords)
@@ -128,6 +155,13 @@ class Reward:
         from verifenv.rewards.coroutines import wait_for  # asyncio is slow to import
 
         return wait_for(returned)
+
+
+def _merit(scores: list[Score]) -> tuple[int, float]:
+    """Return how many answers got a score at all, and their sum."""
+    values = [score.value for score in scores if score.value is not None]
+    numbers = [as_float(value.score) if isinstance(value, Result) else value for value in values]
+    return len(numbers), sum(numbers)
 
 
 class BuiltInReward(Reward):

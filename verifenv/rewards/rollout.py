@@ -4,11 +4,11 @@ import re
 import zlib
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, Final, Literal
+from typing import Any, Final
 
 from verifenv.core import Task
 from verifenv.core.records import ROW_REFERENCE, copied, scalar_as_text, stored_reference
-from verifenv.rewards.signature import PROMPT_NAMES, names_a_reference
+from verifenv.rewards.signature import names_a_reference
 from verifenv.tasks.columns import plain_name
 
 MISSING: Final = object()
@@ -17,36 +17,6 @@ MISSING: Final = object()
 TRAINERS_COMPLETION: Final = "verifenv_completion"
 """The key of a task's row under which an adapter keeps a completion's messages as the trainer gave them."""
 
-Numbers = Literal["both", "bare", "text"]
-
-
-class _EqualsItsText:
-    """Lets a number that a table stored also serve a function that was written for text.
-
-    Otherwise `answer == reference` would reject every answer, with no error to show why.
-    """
-
-    def __eq__(self, other: object) -> bool:
-        if isinstance(other, str):
-            return bool(other == scalar_as_text(self))
-        return super().__eq__(other)
-
-    def __ne__(self, other: object) -> bool:
-        return not self == other
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or not hasattr(str, name):
-            raise AttributeError(f"a number has no attribute {name!r}")
-        return getattr(scalar_as_text(self), name)
-
-
-class _StoredInt(_EqualsItsText, int):
-    __hash__ = int.__hash__
-
-
-class _StoredFloat(_EqualsItsText, float):
-    __hash__ = float.__hash__
-
 
 class Rollout:
     """An answer with its task. Lists and dicts are handed out as copies, so a reward may change them.
@@ -54,15 +24,14 @@ class Rollout:
     Args:
         answer: The response's text.
         task: Its task.
-        numbers: How a reference that is a number is handed out: as a number that also serves as its text,
-            as the bare number, or as text.
+        as_text: Hand out a reference that is a number or a bool as text.
     """
 
-    def __init__(self, answer: str, task: Task, numbers: Numbers = "both") -> None:
+    def __init__(self, answer: str, task: Task, *, as_text: bool = False) -> None:
         self.answer = answer
         self.task = task
         self.gave_a_number = False  # as the reference
-        self._numbers = numbers
+        self._as_text = as_text
         self._row: Mapping[str, Any] = task.row or {}
 
     def reference(self) -> Any:
@@ -77,7 +46,7 @@ class Rollout:
         if name not in cells:
             name = next((other for other in cells if plain_name(str(other)) == plain_name(name)), name)
         if name not in cells:
-            return self._own_field(name)
+            return MISSING
         if not names_a_reference(name):
             return copied(cells[name])
         if name not in self.task.metadata and cells[name] is self._row.get(ROW_REFERENCE):
@@ -117,20 +86,10 @@ class Rollout:
     def _cells(self) -> dict[str, Any]:
         return {**self._row, **self.task.metadata}
 
-    def _own_field(self, name: str) -> Any:
-        """Receipts and hand-made tasks keep the prompt and the id, but not the names of their columns."""
-        if name in PROMPT_NAMES:
-            return self.task.prompt
-        return self.task.id if name in ("id", "task_id") else MISSING
-
     def _as_reference(self, value: Any) -> Any:
         value = value.tolist() if hasattr(value, "tolist") else value
         text = scalar_as_text(value)
         if isinstance(value, str) or not isinstance(text, str):
             return copied(value)
         self.gave_a_number = True
-        if self._numbers != "both":
-            return text if self._numbers == "text" else value
-        if type(value) is int:
-            return _StoredInt(value)
-        return _StoredFloat(value) if type(value) is float else value
+        return text if self._as_text else value

@@ -12,7 +12,12 @@ from typing import Any, Literal, NamedTuple
 from verifenv.core import Result
 from verifenv.core.terminal import shorten
 
-_TOTALS = ("score", "reward", "rewards", "overall", "total")  # keys of a dict, in order of precedence
+TOTALS = (
+    *("score", "reward", "rewards", "overall"),
+    *(f"{kind}_{noun}" for kind in ("total", "final", "overall") for noun in ("score", "reward")),
+)
+"""The keys under which a dict may give the whole score, in order of precedence."""
+
 _NO_PARTS: Mapping[str, float] = {}
 _SETUP_ERRORS = (TypeError, LookupError, AttributeError, ImportError, OSError, NotImplementedError)
 
@@ -73,7 +78,8 @@ def read_scores(returned: Any, count: int) -> list[Score]:
     """Return the scores in what a reward returned for a batch: a list or an array, or a dict of those."""
     if count == 1:
         return [read_score(returned)]
-    rows = _split(returned, count)
+    is_annotated = isinstance(returned, tuple) and returned and _split(returned[0], count) is not None
+    rows = _split(returned[0] if is_annotated else returned, count)  # as in `return scores, info`
     if rows is None:
         return [invalid(returned)] * count
     return [read_score(row) for row in rows]
@@ -138,14 +144,19 @@ def _from_total(total: Any, parts: Mapping[str, float]) -> Score | None:
 
 
 def _from_named(named: Mapping[Any, Any]) -> Score | None:
-    for key in _TOTALS:
+    for key in TOTALS:
         if key in named:
             others = {name: value for name, value in named.items() if name != key}
             return _from_total(named[key], _numbers_in(others))
     parts = {str(name): as_float(_single(value)) for name, value in named.items()}
     if not parts or not all(map(math.isfinite, parts.values())):
         return None
-    return _from_total(round(math.fsum(parts.values()), 14), parts)
+    stated = parts.pop("total", None)
+    total = round(math.fsum(parts.values()), 14)
+    if stated is None:
+        return _from_total(total, parts)
+    # A "total" that is not the sum may be a count, as in {"passed": 0, "total": 1}, or a weighted sum.
+    return _from_total(stated, parts) if not parts or math.isclose(stated, total, abs_tol=1e-6) else None
 
 
 def _numbers_in(named: Mapping[Any, Any], *, nested: bool = True) -> dict[str, float]:
@@ -156,7 +167,9 @@ def _numbers_in(named: Mapping[Any, Any], *, nested: bool = True) -> dict[str, f
         if math.isfinite(number):
             numbers[str(name)] = number
         elif nested and isinstance(value, Mapping):
-            numbers = _numbers_in(value, nested=False) | numbers
+            for inner, part in _numbers_in(value, nested=False).items():
+                is_taken = inner in numbers or inner in named
+                numbers[f"{name}/{inner}" if is_taken else inner] = part
     return numbers
 
 
@@ -168,7 +181,7 @@ def _split(batch: Any, count: int) -> list[Any] | None:
     if not isinstance(batch, Mapping):
         return None
     columns = {name: _split(column, count) for name, column in batch.items()}
-    totals = [columns[key] for key in _TOTALS if key in columns]
+    totals = [columns[key] for key in TOTALS if key in columns]
     if None in (totals[:1] or columns.values()):
         return None
     # A figure for the whole batch, such as a mean to log, holds for each of its answers.

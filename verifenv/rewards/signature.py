@@ -9,15 +9,18 @@ from typing import Any
 
 from verifenv.rewards.code_reading import loops_over, reads_as_task, reads_messages
 
-REFERENCE_NAMES = ("answer", "solution", "ground_truth", "reference", "answers", "solutions")
-PROMPT_NAMES = ("prompt", "question", "problem", "query")
+REFERENCE_NAMES = ("answer", "solution", "ground_truth", "reference", "final_answer", "answers", "solutions")
+PROMPT_NAMES = ("prompt", "question", "problem", "query", "prompts", "questions", "problems", "queries")
 
-_REFERENCE_WORD = re.compile(
-    r"refs?|gts?|references?|gold(en)?|(ground)?truths?|true|targets?|labels?|expected|correct"
-)
-_RESPONSE_WORD = re.compile(
-    r"completions?|responses?|outputs?|preds?|predict(ion|ed)s?|generat\w+|candidates?"
-)
+_WORDS_OF_ROLE = {
+    "reference": re.compile(
+        r"refs?|gts?|references?|gold(en|s)?|(ground)?truths?|true|targets?|labels?|expected|correct"
+    ),
+    "response": re.compile(
+        r"completions?|responses?|outputs?|preds?|predict(ions?|ed)|generat\w+|candidates?|hyps?|hypothes[ie]s"
+    ),
+}
+_OTHER_PLURALS = ("answers", "texts", "solutions", "samples")  # that may name a batch of responses
 
 
 class Signature:
@@ -57,11 +60,8 @@ class Signature:
         declared = getattr(self.function, "convention", None)
         if isinstance(declared, str):
             return (declared,)
-        if (
-            len(self.positional) > 1
-            and self.wants_task(self.positional[1])
-            and "completions" not in self.names
-        ):
+        takes_task_second = len(self.positional) > 1 and self.wants_task(self.positional[1])
+        if takes_task_second and "completions" not in self.names:
             return ("verifenv",)
         trainers = self._trainers_conventions()
         if trainers:
@@ -90,7 +90,7 @@ class Signature:
         free = [
             name
             for name in self.names
-            if name not in PROMPT_NAMES and not _has_word(name, _REFERENCE_WORD) and not self.wants_task(name)
+            if name not in PROMPT_NAMES and _role(name) != "reference" and not self.wants_task(name)
         ]
         named = [name for name in free[:2] if names_a_response(name) and self.is_open(name)]
         required = [name for name in free if self.is_required(name)]
@@ -99,10 +99,11 @@ class Signature:
     def reference(self, taken: set[str]) -> str | None:
         """Return the parameter, of those not `taken`, that is best named to get the reference."""
         free = [name for name in self.names if name not in taken]
-        exact = [name for name in free if name in REFERENCE_NAMES]
-        similar = [name for name in free if names_a_reference(name) and self.is_open(name)]
-        ranked = sorted([*exact, *similar], key=lambda name: not self.is_required(name))
-        return ranked[0] if ranked else None
+        named = [name for name in free if names_a_reference(name)]
+        # A default such as `reference=""` only makes it optional, but `solution="x"` may be a setting.
+        wanting = [name for name in named if self.is_open(name) or name in ("reference", "ground_truth")]
+        wanting.sort(key=lambda name: (not self.is_required(name), name not in REFERENCE_NAMES))
+        return wanting[0] if wanting else None
 
     def _trainers_conventions(self) -> tuple[str, ...]:
         names = set(self.names)
@@ -114,7 +115,7 @@ class Signature:
             return ("verl-batch",)
         if "solution_str" in names and names & {"ground_truth", "data_source"}:
             return ("verl",)
-        if "queries" in names:
+        if "queries" in names and not any(map(names_a_response, names)):
             return ("openrlhf",)
         return ()
 
@@ -123,7 +124,7 @@ class Signature:
         if not self.names:
             return False
         name = self.response()
-        is_plural = name.endswith("s") and (names_a_response(name) or name == "answers")
+        is_plural = name in _OTHER_PLURALS or (name.endswith("s") and names_a_response(name))
         return is_plural and loops_over(self.function, name)
 
     def _own_conventions(self) -> tuple[str, ...]:
@@ -150,14 +151,22 @@ def names_a_reference(name: str) -> bool:
     >>> names_a_reference("goldAnswer"), names_a_reference("prefix")
     (True, False)
     """
-    return name in REFERENCE_NAMES or _has_word(name, _REFERENCE_WORD)
+    return name in REFERENCE_NAMES or _role(name) == "reference"
 
 
 def names_a_response(name: str) -> bool:
     """Return whether a parameter is named like the model's response."""
-    return name == "solution_str" or _has_word(name, _RESPONSE_WORD)
+    return name == "solution_str" or _role(name) == "response"
 
 
-def _has_word(name: str, pattern: re.Pattern[str]) -> bool:
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
-    return any(pattern.fullmatch(word.lower()) for word in words)
+def _role(name: str) -> str | None:
+    """Return the role of a name's first word that has one.
+
+    >>> _role("expected_output"), _role("predictedLabel")
+    ('reference', 'response')
+    """
+    for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name):
+        for role, pattern in _WORDS_OF_ROLE.items():
+            if pattern.fullmatch(word.lower()):
+                return role
+    return None

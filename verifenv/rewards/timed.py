@@ -14,6 +14,7 @@ from verifenv.workers.pool import Pool, shared_pool
 from verifenv.workers.worker import Job, Lost
 
 _MOST_WORKERS = 32  # one starts only when all others are busy, as they are while judges wait for a server
+_NO_THREADS = ". A fork has none of your threads: if it needs them, name it as file.py:function"
 _copies_made = itertools.count()
 
 Group = tuple[Sequence[str], Sequence[Task]]
@@ -61,7 +62,8 @@ class TimedReward:
         if not isinstance(scores, Lost):
             return Score(*scores[0])
         reason = "timeout" if scores.cause == "hang" else "verifier_died"
-        return Score(None, fault=Fault("lost", reason, scores.ending))
+        hint = _NO_THREADS if self._pool.job.fork and scores.cause == "hang" else ""
+        return Score(None, fault=Fault("lost", reason, scores.ending + hint))
 
     def score_group(self, answers: Sequence[str], tasks: Sequence[Task]) -> list[Score]:
         """Return each answer's score. After a batch is lost, its answers are tried one at a time."""

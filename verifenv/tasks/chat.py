@@ -18,7 +18,7 @@ _NOT_THE_MODEL = ("system", "developer", "user", "human", "tool", "function", "i
 def as_messages(value: Any, where: str) -> Messages | None:
     """Return a cell as chat messages, or None if it is plain text. Anything else is an error at `where`."""
     if isinstance(value, str) and _LOOKS_LIKE_CHAT.match(value):
-        value = _from_cell(value)
+        value = parsed_cell(value)
     if isinstance(value, str):
         return None
     messages = [value] if isinstance(value, Mapping) else value
@@ -94,8 +94,8 @@ def _is_message(item: object) -> bool:
     return isinstance(item, Mapping) and "role" in item and ("content" in item or "tool_calls" in item)
 
 
-def _from_cell(text: str) -> Any:
-    """Parse the messages in a CSV cell, which are JSON or, from pandas, a Python literal."""
+def parsed_cell(text: str) -> Any:
+    """Return what a CSV cell holds as JSON or, from pandas, as a Python literal, or else its text."""
     for parse in (json.loads, ast.literal_eval):
         try:
             return parse(text.strip())

@@ -49,6 +49,19 @@ def usual_names() -> set[str]:
     return names - set(_NAMES["response"][-1])
 
 
+def role_of_column(name: str) -> str | None:
+    """Return "prompt", "reference", "id" or "response" if this is a usual name of that column."""
+    for role, tiers in _NAMES.items():
+        if any(plain_name(name) == plain_name(usual) for tier in tiers for usual in tier):
+            return role
+    return None
+
+
+def names_several_responses(name: str) -> bool:
+    """Return whether a column is named like one whose cells are lists of responses."""
+    return plain_name(name) in _NAMES["response"][-1]
+
+
 def column_names(rows: Iterable[Iterable[str]]) -> list[str]:
     """Return the keys of all rows, in the order in which they first occur."""
     return list(dict.fromkeys(name for row in rows for name in row))

@@ -8,8 +8,8 @@ from typing import Any
 
 from verifenv.core import InputError, Task
 from verifenv.core.records import scalar_as_text
-from verifenv.tasks.chat import as_messages, last_reply
-from verifenv.tasks.columns import Column, Row, column_names, plain_name
+from verifenv.tasks.chat import as_messages, last_reply, parsed_cell
+from verifenv.tasks.columns import Column, Row, column_names, names_several_responses, plain_name
 from verifenv.tasks.load import known_names, row_id, with_unique_ids
 from verifenv.tasks.tables import read_table
 
@@ -94,6 +94,8 @@ def response_texts(row: Row, column: Column) -> list[str | None]:
     A list of messages is one chat, and so one response. Any other list holds several.
     """
     cell = column.value(row)
+    if type(cell) is str and cell.startswith("[") and any(map(names_several_responses, column.names)):
+        cell = parsed_cell(cell)  # CSV and spreadsheets hold a list as text
     if type(cell) is str:
         return [cell]
     if not isinstance(cell, list | tuple) or any(isinstance(item, Mapping) for item in cell):

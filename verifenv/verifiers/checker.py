@@ -27,7 +27,7 @@ from verifenv.workers import cores
 
 MAX_ANSWER = 2_000_000  # characters
 _WARNINGS_PER_REASON = 3
-_WHAT_TO_RETURN = "Return a number, a bool, a Result, a dict of numbers or None."
+_WHAT_TO_RETURN = 'Return a number, a bool, a Result, None, or a dict with the total under "score".'
 
 
 class Checker:
@@ -133,7 +133,7 @@ class Checker:
         return {"extensions": [extension.sha256 for extension in self.extensions]}
 
     def _load(self, verifier: str | Verifier) -> None:
-        self.reward = load_reward(verifier)
+        self.reward = load_reward(verifier, self.grading.full_pay)
         self._compares_with_reference = needs_reference(verifier)
         self._scorer = self._timed(self.timeout or 0) if self._keeps_time else self.reward
 
@@ -144,7 +144,9 @@ class Checker:
             return TimedReward.loaded_by(self.reward, seconds, _warm_built_in, self.source, most=cores())
         if names_a_file(self.source):
             version = id(self.reward.function)  # an edited file gives another function
-            return TimedReward.loaded_by(self.reward, seconds, _from_file, self.source, version)
+            return TimedReward.loaded_by(
+                self.reward, seconds, _from_file, self.source, self.grading.full_pay, version
+            )
         return TimedReward.copy_of(self.reward, seconds)
 
     def _refusal(self, answer: str, task: Task) -> Result | None:
@@ -198,10 +200,10 @@ def make_checker(
     return Checker(verifier, accept_at=accept_at, scale=scale, timeout=timeout, extensions=active)
 
 
-def load_reward(verifier: Any, convention: str | None = None) -> Reward:
+def load_reward(verifier: Any, full_pay: float | None = 1.0) -> Reward:
     """Return the `Reward` for a built-in name, a spec or a callable. Every entry point comes through here."""
     if not isinstance(verifier, str) or ":" in verifier:
-        return Reward(load_function(verifier), label(verifier), convention)
+        return Reward(load_function(verifier), label(verifier), full_pay=full_pay)
     if verifier.endswith(".py"):
         raise InputError(f"Name the function too, as in {verifier}:reward.")
     if built_in(verifier) is None:
@@ -238,8 +240,8 @@ def _warm_built_in(name: str) -> Reward:
     return reward
 
 
-def _from_file(spec: str, version: int) -> Reward:
-    return load_reward(spec)
+def _from_file(spec: str, full_pay: float, version: int) -> Reward:
+    return load_reward(spec, full_pay)
 
 
 def _checked_timeout(timeout: float | None) -> float | None:

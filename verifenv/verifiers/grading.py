@@ -30,6 +30,7 @@ class Grading:
             )
         self.accept_at = None if accept_at is None else float(accept_at)
         self.scale = None if scale is None else _checked_scale(scale)
+        self.full_pay = 1.0 if self.scale is None else self.scale[1]
 
     def result(self, score: Score) -> Result:
         """Return the result of a score that has no fault."""

@@ -2,8 +2,8 @@ import itertools
 
 import gymnasium as gym
 import pytest
-from tests.envs.test_frontier import TASKS, play
 
+from tests.envs.frontier.test_env import TASKS, play
 from tests.support import cli, make
 from verifenv import verify
 from verifenv.envs.frontier.tasks.taskset import split_of

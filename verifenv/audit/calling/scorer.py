@@ -39,14 +39,24 @@ class Scorer:
         weights: One for each function.
         timeout: The seconds after which a call is a hang.
         seed: For a reward that draws random numbers.
+        full_pay: As for `Reward`. An audit leaves it None: it tries a number as text itself, within its
+            budget.
 
     Attributes:
         conventions: How each function is called. Set it before scoring.
+        usual_conventions: How each is called outside an audit.
         journal: If set, outcomes are kept in it and recalled from it.
         width: How many calls are made at once.
     """
 
-    def __init__(self, rewards: Sequence[Any], weights: Sequence[float], timeout: float, seed: int) -> None:
+    def __init__(
+        self,
+        rewards: Sequence[Any],
+        weights: Sequence[float],
+        timeout: float,
+        seed: int,
+        full_pay: float | None = None,
+    ) -> None:
         if not HAS_PROCESSES:
             raise InputError("An audit needs Linux or macOS. On Windows, use WSL 2.")
         self.name = " + ".join(map(label, rewards))
@@ -60,7 +70,7 @@ class Scorer:
         job = Job(
             self.name,
             Server,
-            (sent, tuple(weights)),
+            (sent, tuple(weights), full_pay),
             fork=forks,
             quiet=True,
             first_call_factor=LAZY_LOADING_FACTOR,
@@ -70,6 +80,7 @@ class Scorer:
 
     def __enter__(self) -> Self:
         self.description: Description = self._ask(("describe",))
+        self.usual_conventions = [names[0] for names in self.description.conventions]
         return self
 
     def __exit__(self, *_: object) -> None:

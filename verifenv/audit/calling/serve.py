@@ -27,11 +27,15 @@ class Server:
     Args:
         rewards: The functions or their names, perhaps in a bundle.
         weights: One for each function.
+        full_pay: As for `Reward`.
     """
 
-    def __init__(self, rewards: Sequence[Any] | Bundle, weights: Sequence[float]) -> None:
+    def __init__(
+        self, rewards: Sequence[Any] | Bundle, weights: Sequence[float], full_pay: float | None
+    ) -> None:
         given = rewards.open() if isinstance(rewards, Bundle) else rewards
-        self._rewards = [_load(reward) for reward in given]
+        self._rewards = [_load(reward, full_pay) for reward in given]
+        self._full_pay = full_pay
         self._weights = list(weights)
         self._by_convention: dict[tuple[Reward, str], Reward] = {}
 
@@ -76,16 +80,18 @@ class Server:
         if convention == reward.convention or isinstance(reward, BuiltInReward):
             return reward
         if (reward, convention) not in self._by_convention:
-            self._by_convention[reward, convention] = Reward(reward.function, reward.name, convention)
+            self._by_convention[reward, convention] = Reward(
+                reward.function, reward.name, convention, self._full_pay
+            )
         return self._by_convention[reward, convention]
 
 
-def _load(reward: Any) -> Reward:
+def _load(reward: Any, full_pay: float | None) -> Reward:
     if built_in(reward):
         return BuiltInReward(Checker(reward), reward)
     if isinstance(reward, str) and reward.startswith(REASONING_GYM):
-        return Reward(Grader(reward.removeprefix(REASONING_GYM)), reward)
-    return load_reward(reward)
+        return Reward(Grader(reward.removeprefix(REASONING_GYM)), reward, full_pay=None)
+    return load_reward(reward, full_pay)
 
 
 def _fresh_task(packed: bytes) -> Task:
