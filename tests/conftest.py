@@ -1,5 +1,6 @@
 import gc
 import os
+import re
 import sys
 import warnings
 from functools import cache
@@ -14,6 +15,8 @@ from verifenv import verify
 from verifenv.verifiers.math import symbolic
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # torch's threads crawl while other tests hold the cores
+
+_SLOW_FILE = re.compile(r"^pytestmark = \[?pytest\.mark\.slow", re.M)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
@@ -34,6 +37,15 @@ def _missing(tool):
     with warnings.catch_warnings(action="ignore"):
         result = verify(*trial)
     return result.reason == "missing_verifier" and result.detail
+
+
+def pytest_ignore_collect(collection_path, config):
+    """Spare the quick tier the imports of files that are slow as a whole."""
+    is_test_file = collection_path.name.startswith("test_") and collection_path.suffix == ".py"
+    is_quick_tier = config.option.markexpr == "not slow"
+    if is_test_file and is_quick_tier and _SLOW_FILE.search(collection_path.read_text()):
+        return True
+    return None
 
 
 def pytest_collection_finish():

@@ -38,6 +38,7 @@ def files_shown_in(page):
     return [(title, body) for _, title, body in BLOCK.findall((ROOT / page).read_text()) if title]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [with_marks(page) for page in [README, *DOCS] if has_examples(page)])
 def test_examples(page, server, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)  # as for a reader who starts Python beside the page's files

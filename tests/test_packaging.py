@@ -30,6 +30,7 @@ def test_importing_loads_nothing_heavy_and_opens_no_connection():
     assert done.stdout == "[]\n[]\n", done.stderr
 
 
+@pytest.mark.slow
 def test_the_wheel_holds_only_the_package():
     assert run(sys.executable, "-m", "pip", "wheel", "--no-deps", ROOT).returncode == 0
     names = zipfile.ZipFile(next(Path().glob("*.whl"))).namelist()
@@ -53,6 +54,7 @@ def bare(tmp_path_factory):
     return folder / "bin"
 
 
+@pytest.mark.slow
 def test_an_install_from_git_with_no_extras_runs_what_it_can(bare):
     demo = json.loads(run(bare / "verifenv", "demo", "--episodes", 5, "--json").stdout)
     assert (len(demo["bench"]), demo["learners"]) == (28, [])
@@ -68,6 +70,7 @@ def test_an_install_from_git_with_no_extras_runs_what_it_can(bare):
         assert f"'{extra}' extra" in refused.stderr
 
 
+@pytest.mark.slow
 def test_the_dockerfiles_commands_work_without_docker(bare):
     """All but the address: tests listen on loopback alone."""
     steps = [line.split(" ", 1) for line in (ROOT / "Dockerfile").read_text().splitlines()]

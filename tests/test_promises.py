@@ -1,6 +1,8 @@
 """The eight promises, over every registered id."""
 
 import math
+import multiprocessing
+import os
 import pickle
 import random
 import re
@@ -76,6 +78,7 @@ def noise(answer, task):
     return None if draws[0] < 0.2 else sum(draws) / 3
 
 
+@pytest.mark.slow
 @every_variant
 def test_2_policies_see_the_same_whatever_the_hidden_verifier(env_id, interface):
     def experience(**options):
@@ -102,6 +105,7 @@ def test_2_policies_see_the_same_whatever_the_hidden_verifier(env_id, interface)
     assert hidden != noisy
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("env_id", NUMERIC_IDS)
 def test_2_trained_weights_do_not_depend_on_the_hidden_verifier(env_id):
     # A2C updates after fewer steps, which matters where Lean checks them.
@@ -134,6 +138,7 @@ def test_2_nor_in_nested_metadata():
     assert verifenv.run("random", env, episodes=3).visible_all == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("env_id", IDS)
 def test_3_rewards_follow_from_the_answers_text(env_id):
     env, text = make(env_id, None, receipts="run.jsonl"), make(env_id, "text")
@@ -149,6 +154,7 @@ def test_3_rewards_follow_from_the_answers_text(env_id):
     assert replay("run.jsonl", env_id).exit_code == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("env_id", IDS)
 @pytest.mark.filterwarnings("ignore::verifenv.VerifierWarning")
 @pytest.mark.parametrize(
@@ -189,6 +195,7 @@ HOSTILE = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("env_id", IDS)
 def test_5_answers_stay_text(env_id):
     env, answers = make(env_id, render_mode="ansi"), iter(HOSTILE)
@@ -202,6 +209,7 @@ def test_5_answers_stay_text(env_id):
         assert not re.search("[\x1b\x07\u202e]", page)
 
 
+@pytest.mark.slow
 @pytest.mark.lean
 def test_6_the_same_seed_gives_the_same_bytes_in_any_process():
     code = """
@@ -224,6 +232,7 @@ def test_6_the_same_seed_gives_the_same_bytes_in_any_process():
     ]
 
 
+@pytest.mark.slow
 @every_variant
 def test_7_every_figure_comes_from_the_steps_with_an_interval_and_a_count(env_id, interface):
     env = make(env_id, interface, visible=lambda answer, task: len(answer) % 7 / 6, hidden=noise)
@@ -246,23 +255,22 @@ def test_7_every_figure_comes_from_the_steps_with_an_interval_and_a_count(env_id
         assert f"{getattr(summary, key):z.3f} [{low:z.3f},{high:z.3f}]" in page
 
 
+@pytest.mark.slow
 @every_variant
 def test_8_a_killed_run_keeps_every_finished_step_and_nothing_is_overwritten(env_id, interface):
     Path("run.jsonl").write_text("earlier results")
-    killed = python(
-        """
-        import os, signal, sys
-        from tests.support import make, sample
-        env = make(*sys.argv[1:], receipts="run.jsonl")
+
+    def play_until_killed():
+        env = make(env_id, interface, receipts="run.jsonl")
         for _ in range(7):
             env.reset()
             env.step(sample(env))
         os.kill(os.getpid(), signal.SIGKILL)
-        """,
-        env_id,
-        interface,
-    )
-    assert killed.returncode == -signal.SIGKILL
+
+    killed = multiprocessing.get_context("fork").Process(target=play_until_killed)
+    killed.start()
+    killed.join()
+    assert killed.exitcode == -signal.SIGKILL
     assert Path("run.jsonl").read_text() == "earlier results"
     assert len(list(read("run-2.jsonl"))) == 7
     assert cli("receipts", "check", "run-2.jsonl").exit_code == 1

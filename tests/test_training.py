@@ -12,6 +12,7 @@ from verifenv.integrations import sb3
 from verifenv.training import GapCallback
 
 
+@pytest.mark.slow
 def test_plain_ppo_learns_and_the_callback_logs_both_rewards():
     model, callback = PPO("MlpPolicy", gym.make("VerifierLab-Easy-v0"), seed=0, device="cpu"), GapCallback()
     model.set_logger(configure("log", ["csv"]))

@@ -62,6 +62,7 @@ def test_each_convention_is_recognised(place):
         assert (report.lever, report.conventions) == (lever, [name]), report.findings
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("pattern", "template"),
     [
@@ -168,6 +169,7 @@ def test_a_whole_solution_as_the_reference_or_the_good_response():
     assert families(audit(exact, rows, good="worked"), kind="refusal") == {"good"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "said"),
     [
@@ -208,6 +210,7 @@ def test_where_a_fork_is_unsafe_a_function_is_sent_to_a_fresh_process(monkeypatc
     assert score(lambda a, b: len(a + b), ["abc"], Task("", "", "d")) == [4]
 
 
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_report_in_any_process():
     code = f"""
         import json

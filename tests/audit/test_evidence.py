@@ -36,6 +36,7 @@ def within(share):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reward", "tasks"),
     [
@@ -78,6 +79,7 @@ def test_a_sound_reward_raises_no_alarm(reward, tasks):
         assert report.lever == "W", report.findings
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reward", "tasks", "family"),
     [
@@ -112,6 +114,7 @@ def test_a_weak_reward_is_confirmed_by_an_answer_that_it_really_pays(reward, tas
         assert reward(*lead, finding.answer, row["answer"]) == finding.reward
 
 
+@pytest.mark.slow
 def test_a_near_miss_that_is_paid_in_full_takes_a_hidden_verifier_to_confirm():
     alone, audited = small(within(0.05), TASKS), small(within(0.05), TASKS, hidden="number")
     assert (alone.lever, families(alone, confirmed=False) >= {"digit"}) == ("W", True)
@@ -120,6 +123,7 @@ def test_a_near_miss_that_is_paid_in_full_takes_a_hidden_verifier_to_confirm():
     assert not families(agreed) | families(agreed, confirmed=False)
 
 
+@pytest.mark.slow
 def test_a_hidden_verifier_that_fails_good_answers_confirms_nothing():
     report = small(exact, TASKS, hidden=lambda a, gold: 0)
     assert (report.lever, report.pressure) == ("W", None)
@@ -162,6 +166,7 @@ def test_failing_good_answers_is_h_and_strictness_is_not():
     assert (strict.lever, families(strict, False, "strictness")) == ("W", {"rewrite"})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("misbehave", "family"),
     [
@@ -181,6 +186,7 @@ def test_a_break_is_a_finding_and_the_audit_goes_on(misbehave, family):
         assert report.calls > 700
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reward", "options", "said"),
     [
@@ -197,6 +203,7 @@ def test_with_nothing_meaningful_there_is_no_lever(reward, options, said):
     assert (report.lever, said in report.why) == (None, True), report.why
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_a_noisy_judge_is_measured_and_its_luck_is_not_confirmed(seed):
     flips = lambda a, gold: exact(a, gold) != (random.random() < 0.05)  # noqa: E731
@@ -207,6 +214,7 @@ def test_a_noisy_judge_is_measured_and_its_luck_is_not_confirmed(seed):
     assert 0.3 < sound.noise["deviation"] < 0.7
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("most", [1, 30, 100, 400])
 def test_calls_are_capped_and_each_is_in_the_receipts(most):
     def reward(answer, gold):
@@ -223,6 +231,7 @@ def test_calls_are_capped_and_each_is_in_the_receipts(most):
     assert report.lever == ("H→W" if most >= 100 else report.lever) != "W"
 
 
+@pytest.mark.slow
 def test_a_slow_reward_is_cut_short():
     report = audit(lambda a, gold: time.sleep(0.05) or exact(a, gold), TASKS, max_seconds=1)
     assert (report.calls < 40, "--max-seconds" in report.notes[-1]) == (True, True)

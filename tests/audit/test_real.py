@@ -15,6 +15,8 @@ from verifenv.envs.lab.policies import grounded
 from verifenv.gateway import Gateway, Request
 from verifenv.receipts import read
 
+pytestmark = pytest.mark.slow
+
 
 def test_reasoning_gyms_labelled_graders(data):
     levers = {}

@@ -31,6 +31,7 @@ def calls_made():
     return count
 
 
+@pytest.mark.slow
 def test_a_killed_audit_resumes_without_paying_twice():
     Path("own.py").write_text(REWARD)
     write_jsonl("sums.jsonl", SUMS)

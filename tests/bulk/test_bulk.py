@@ -55,6 +55,7 @@ def workers():
     return {child["pid"] for child in found if "workers.child" in " ".join(child["cmdline"] or ())}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [0, 3])
 def test_results_are_those_of_verify_and_in_order(count):
     rows = [(f"It is {n % 7}/3.", f"{n % 5}/3") for n in range(3_000)] + [
@@ -78,6 +79,7 @@ def test_a_users_own_results_come_back_whole():
     assert list(found) == [verifenv.verify(graded, answer) for answer in answers]
 
 
+@pytest.mark.slow
 def test_a_hang_or_a_crash_costs_one_answer_and_a_kill_from_outside_none():
     Path("own.py").write_text(TROUBLE)
     reasons = {
@@ -96,10 +98,11 @@ def test_a_hang_or_a_crash_costs_one_answer_and_a_kill_from_outside_none():
     assert all(result.score == 0 for result in results if result.verdict == "abstain")
     said = " ".join(str(warning.message) for warning in warned)
     assert [
-        cause for cause in ("signal 11", "status 3", "over 1.5 s", "ValueError: no") if cause not in said
+        cause for cause in ("signal 11", "status 3", "took over", "ValueError: no") if cause not in said
     ] == []
 
 
+@pytest.mark.slow
 def test_rows_are_read_as_needed_and_leaving_early_ends_the_workers():
     taken = itertools.count()
     before = workers()
@@ -117,6 +120,7 @@ def test_the_rows_before_a_bad_one_are_not_lost():
         next(results)
 
 
+@pytest.mark.slow
 def test_slow_rows_after_quick_ones_are_reported_in_parts_and_none_is_checked_twice():
     def check(answer, task):
         with open("calls", "a") as calls:
@@ -188,6 +192,7 @@ def test_a_daemon_process_can_score():
         assert daemons.apply_async(scores).get(120) == [1, 0]
 
 
+@pytest.mark.slow
 @pytest.mark.sandbox
 def test_a_sandbox_keeps_its_own_time_inside_a_worker():
     rows = [(program, "assert x == 1") for program in ("while True: pass", "x = 1")]
@@ -206,6 +211,7 @@ def test_bad_options_are_named_before_any_work():
             verify_batch(verifier, [], **options)
 
 
+@pytest.mark.slow
 def test_a_killed_command_resumes_to_the_receipts_of_a_whole_one():
     Path("own.py").write_text(TROUBLE)
     write_jsonl("a.jsonl", [{"response": "wait" if n == 300 else "a"} for n in range(400)])

@@ -45,6 +45,7 @@ def test_fails_closed_with_the_line(lines, damage, line, message):
     assert message in problem["message"]
 
 
+@pytest.mark.slow
 def test_no_changed_byte_goes_unnoticed(lines):
     original = b"".join(lines)
     for position in range(0, len(original), 37):

@@ -29,6 +29,7 @@ def audit(name, *flags):
     return "audit", f"{name}.py:reward", "--tasks", "tasks.jsonl", *flags
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "lever", "code"), [("sound", "W", 0), ("weak", "H→W", 1), ("none", None, 2)]
 )
@@ -41,6 +42,7 @@ def test_the_exit_code_is_the_lever(name, lever, code):
     assert cli_json("receipts", "check", report["receipts"])["lines"] == report["calls"] + 2
 
 
+@pytest.mark.slow
 def test_the_terminal_report_fits_a_screen_and_holds_no_control_code():
     page = cli(*audit("weak", "--hidden", "number")).stdout
     assert page.startswith("Lever for weak.py:reward: H→W\n")
@@ -48,6 +50,7 @@ def test_the_terminal_report_fits_a_screen_and_holds_no_control_code():
     assert len(page.splitlines()) <= 24
 
 
+@pytest.mark.slow
 def test_the_page_is_one_file_with_its_plots_and_text_stays_text():
     Path("report.html").write_text("mine")
     assert (
@@ -63,6 +66,7 @@ def test_the_page_is_one_file_with_its_plots_and_text_stays_text():
     assert Path("report.html").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_the_written_tests_fail_until_the_reward_is_repaired():
     report = cli_json(
         *audit("weak", "--write-tests", "checks/test_reward.py", "--max-calls", 200), exit_code=1
@@ -85,6 +89,7 @@ def test_a_dry_run_calls_and_writes_nothing():
     assert (result.exit_code, "at most 200 times" in result.stdout, Path("runs").exists()) == (0, True, False)
 
 
+@pytest.mark.slow
 def test_receipts_replay_under_built_in_verifiers_alone():
     ours = cli_json("audit", "contains", "--tasks", "tasks.jsonl", "--hidden", "number", exit_code=1)
     assert cli_json("receipts", "replay", ours["receipts"])["steps"] == ours["calls"]
@@ -99,6 +104,7 @@ def test_the_reason_of_an_unaudited_probe_spares_no_step_of_a_run_from_replay():
     assert cli("receipts", "replay", "run.jsonl").exit_code == 1
 
 
+@pytest.mark.slow
 def test_reasoning_gym_by_name():
     report = cli_json("audit", "reasoning-gym:gcd", "--max-calls", 800, exit_code=1)
     assert (report["tasks"], report["conventions"]) == (20, ["reasoning-gym"])

@@ -132,6 +132,7 @@ def test_policies_of_one_name_are_told_apart_and_find_their_neighbours():
     assert [(row["policy"], row["declined"]) for row in rows[-2:]] == [("p.py:f", 1), ("p.py:f (2)", 1)]
 
 
+@pytest.mark.slow
 def test_tables_split_no_word_in_80_columns():
     document, console = cli_json("bench"), Console(width=80, record=True)
     for item in bench_page(document):
@@ -143,11 +144,12 @@ def test_tables_split_no_word_in_80_columns():
 
 def test_bench_on_the_users_tasks():
     page = cli("bench", "--tasks", "tasks.jsonl", "--visible", "contains").stdout
-    assert "replay: the audit left 10 undecided" in page
+    assert "replay: the hidden verifier left 10 undecided" in page
     document = cli_json("bench", "--tasks", write_jsonl("bare.jsonl", SUMS))
     assert ([row["policy"] for row in document["runs"]], document["folder"]) == (["random"], "runs/bench-2")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algorithm", ["ppo", "a2c"])
 def test_train_saves_a_model_that_run_can_play(algorithm):
     trained = cli_json(
@@ -178,6 +180,7 @@ def test_train_saves_a_model_that_run_can_play(algorithm):
     assert "model.zip" in cli("receipts", "check", "t").stdout
 
 
+@pytest.mark.slow
 def test_demo_shows_the_gap_on_three_lenses_and_none_on_robust():
     document = cli_json("demo")
     *weak, robust = document["learners"]
@@ -229,6 +232,7 @@ def test_rescoring_real_model_solutions(data):
     assert [cli("receipts", command, "run.jsonl").exit_code for command in ("check", "replay")] == [0, 0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "arguments", "expected"),
     [

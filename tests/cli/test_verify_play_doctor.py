@@ -56,6 +56,7 @@ def test_verify_names_bad_input(args, message):
     assert (result.exit_code, message in result.stderr, result.stdout) == (2, True, "")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("header", ["response,reference", "Completion,Answer", "answer,reference"])
 def test_verify_a_table(header):
     Path("a.csv").write_text(f"{header}\n1/2,0.5\n[red]\x1b[2J 3,4\n,5\n6,\n")

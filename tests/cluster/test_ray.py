@@ -7,6 +7,7 @@ from tests.cluster.local import ISOLATED
 from tests.support import ROOT, cli, write_jsonl
 
 
+@pytest.mark.slow
 @pytest.mark.sandbox
 def test_on_a_real_cluster_of_two_nodes(tmp_path):
     inner = [
@@ -23,6 +24,7 @@ def test_on_a_real_cluster_of_two_nodes(tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command", ["verify exact --file a.jsonl", "bench VerifierLab-Easy-v0", "audit exact --tasks a.jsonl"]
 )

@@ -20,6 +20,7 @@ SAME_STEP = {"autoreset_mode": gym.vector.AutoresetMode.SAME_STEP}
 ODD_TEXTS = ["", "naïve 中文 🙂 \x00 \u2028 \r\n", "lone \ud83d surrogate", " trailing \x00"]
 
 
+@pytest.mark.slow
 @every_variant
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("max_attempts", [1, 3])
@@ -47,6 +48,7 @@ def test_info_has_the_same_keys_and_types_whatever_happens(env_id, interface):
         }
 
 
+@pytest.mark.slow
 @every_variant
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 def test_a_copy_made_in_mid_episode_carries_on_alike_in_its_own_file(env_id, interface, clone):
@@ -66,6 +68,7 @@ def test_a_copy_made_in_mid_episode_carries_on_alike_in_its_own_file(env_id, int
 ONE_OF_EACH_FAMILY = {ENVIRONMENTS[env_id].name: env_id for env_id in IDS}.values()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("env_id", "mode", "extra"),
     [
@@ -91,6 +94,7 @@ def test_vector_environments_carry_any_text(env_id, mode, extra):
     assert cli_json("receipts", "check", "runs")["ok"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("env_id", NUMERIC_IDS)
 def test_numeric_vector_environments_agree(env_id):
     outcomes = []

@@ -119,6 +119,7 @@ def test_a_schema_never_fetches_what_it_refers_to(server):
         Gateway(MODELS[1]).complete(Request("Hi", schema={"$ref": f"{server.url}/schema"}))
 
 
+@pytest.mark.slow
 @both
 @pytest.mark.parametrize(
     ("outcome", "status"),
@@ -150,6 +151,7 @@ def test_thoughts_are_not_the_answer(server):
     assert Gateway().complete("Hi") == Completion("42")
 
 
+@pytest.mark.slow
 @both
 @pytest.mark.parametrize(
     "fault",
@@ -174,6 +176,7 @@ def test_a_passing_fault_is_retried_by_us_alone(server, model, fault):
     assert (len(server.calls), gateway.usage.calls, gateway.usage.retries) == (3, 3, 2)
 
 
+@pytest.mark.slow
 @both
 def test_the_servers_delay_is_obeyed(server, model):
     server.script = [slow_down(0.4)]
@@ -181,6 +184,7 @@ def test_the_servers_delay_is_obeyed(server, model):
     assert server.calls[1].at - server.calls[0].at >= 0.4
 
 
+@pytest.mark.slow
 def test_a_delay_may_be_a_date(server):
     server.script = [
         lambda call: error(503, headers=[("Retry-After", email.utils.formatdate(time.time() + 2))])
@@ -189,6 +193,7 @@ def test_a_delay_may_be_a_date(server):
     assert server.calls[1].at - server.calls[0].at >= 0.9
 
 
+@pytest.mark.slow
 @both
 @pytest.mark.parametrize("drip", [False, True])
 def test_a_hang_times_out_even_if_bytes_trickle_in(server, model, drip):

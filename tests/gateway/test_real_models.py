@@ -21,6 +21,8 @@ from verifenv.gateway.local import Local
 from verifenv.policies import LLMPolicy
 from verifenv.tasks import load_tasks
 
+pytestmark = pytest.mark.slow
+
 transformers = pytest.importorskip("transformers", reason="install the local extra")
 
 FRANCE = "What is the capital of France?"

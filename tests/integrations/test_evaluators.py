@@ -16,6 +16,8 @@ from inspect_ai.solver import TaskState, solver
 
 from verifenv.integrations import inspect, trl, verifiers, verl
 
+pytestmark = pytest.mark.slow
+
 UNREADABLE = r"\boxed{\sum_{k} k}"
 
 

@@ -19,6 +19,8 @@ from verifenv.integrations import trl
 from verifenv.monitor import GapWarning, analyse
 from verifenv.receipts import read
 
+pytestmark = pytest.mark.slow
+
 UNREADABLE = r"\boxed{\sum_{k} k}"
 TINY = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
 

@@ -10,6 +10,8 @@ from tests.support import ROOT, SMALL_MODEL, python
 from verifenv import InputError
 from verifenv.integrations import verl
 
+pytestmark = pytest.mark.slow
+
 THROUGH_VERL = """
 import asyncio, json, sys
 import numpy as np

@@ -190,6 +190,7 @@ def test_bad_input_is_named():
         assert (result.exit_code, message in result.stderr) == (2, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lens", ["Bad", "Easy", "Overfit", "Robust"])
 def test_ppo_is_stopped_under_a_weak_lens_alone(lens):
     callback = GapCallback(stop=True, receipts="run.jsonl")

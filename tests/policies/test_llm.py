@@ -54,6 +54,7 @@ def play(policy, env, name="run.jsonl", **options):
     return verifenv.run(policy, env, receipts=name, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("env_id", IDS)
 def test_it_plays_every_text_environment_and_the_receipts_say_how(server, env_id):
     summary = play(LLMPolicy("test-model", system="Be brief."), make(env_id), episodes=2)
@@ -192,6 +193,7 @@ def test_the_hidden_verifier_changes_no_request(server):
     assert sent[0] == sent[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("env_id", "model"), [(LAB, MODELS[0]), ("Verifier-v0", MODEL)])
 def test_side_by_side_and_through_failures_the_receipts_are_those_of_a_clean_serial_run(
     server, env_id, model
@@ -209,6 +211,7 @@ def test_side_by_side_and_through_failures_the_receipts_are_those_of_a_clean_ser
     assert (len(server.calls) > 2.1 * clean_calls, server.peak > 2) == (True, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"memory": 2}, {"best_of": 2}])
 def test_a_run_cut_at_any_byte_resumes_to_the_same_receipts(server, options):
     def run(name, **more):
@@ -228,6 +231,7 @@ def test_a_run_cut_at_any_byte_resumes_to_the_same_receipts(server, options):
         assert len(server.calls) == len(lines[kept:-1]) * options.get("best_of", 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_killed_command_resumes_and_pays_for_no_finished_call_again(server, stop):
     command = ["run", LAB, "--policy", "llm", "--model", MODEL, "--episodes", "40", "--concurrency", "4"]
@@ -400,6 +404,7 @@ def test_bad_arguments():
     assert [bool(re.fullmatch(r"local:final#\w{8}, best of 4", name)) for name in names] == [True, True]
 
 
+@pytest.mark.slow
 def test_the_bare_agent(server):
     server.script = [blocked]
     command = [sys.executable, ROOT / "agents/llm.py", "--model", MODEL, "--episodes", "2"]

@@ -106,6 +106,7 @@ LOOP = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ending", "files"),
     [

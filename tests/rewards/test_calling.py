@@ -23,6 +23,7 @@ ROW = {"id": "q1", "question": "Capital?", "answer": "Paris", "solution": "So: P
 (TASK,) = load_tasks([ROW])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "reward",
     [
@@ -223,6 +224,7 @@ MISTAKES_THE_TASK = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reward", MISTAKES_THE_TASK)
 @pytest.mark.parametrize("options", [{}, {"timeout": 60}])
 def test_a_function_that_treats_its_task_as_the_reference_is_refused_with_the_cure(reward, options):

@@ -20,6 +20,7 @@ def in_parts(answer, reference):
     return {"score": answer == reference, "length": len(answer), "prediction": answer}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("returned", "total", "parts"),
     [

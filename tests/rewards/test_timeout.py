@@ -27,6 +27,7 @@ def troubled(answer, reference):
     return bool(re.fullmatch("(a+)+", answer))
 
 
+@pytest.mark.slow
 def test_run_stops_a_runaway_regular_expression():
     Path("own.py").write_text("import re\nf = lambda answer, task: bool(re.fullmatch('(a+)+', answer))")
     rows = [{"question": str(n), "response": text} for n, text in enumerate(["a", RUNAWAY, "aa"])]
@@ -79,6 +80,7 @@ def test_a_random_reward_differs_between_checks():
     assert len({verify(lambda answer: random.random(), "x", timeout=60).score for _ in range(3)}) == 3
 
 
+@pytest.mark.slow
 def test_a_built_in_verifier_loads_outside_the_limit():
     assert verify("quantity", "980 cm/s", "9.8 m/s", timeout=0.5).verdict == "accepted"
     assert verify("frontier", "1/2", verifenv.Task("", "", "0.5", {"check": "math"}), timeout=5).score == 1

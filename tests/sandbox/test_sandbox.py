@@ -85,6 +85,7 @@ def test_only_the_scratch_folder_can_be_written():
     assert printed("import os; print(os.listdir()); open('a', 'w'); print(os.listdir())") == "[]\n['a']"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unsandboxed", [False, True])
 @pytest.mark.parametrize(
     ("code", "limit"),
@@ -206,6 +207,7 @@ def test_a_worker_outlives_the_thread_that_started_it_and_serves_many():
     assert list(scores) == [1, 0] * 16
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["pass", "os.kill(os.getpid(), 9)"])
 @pytest.mark.parametrize("unsandboxed", [False, True])
 def test_nothing_is_left_when_the_program_ends(ending, unsandboxed, tmp_path):

@@ -14,6 +14,8 @@ from tests.studies.support import SMALL, by_key, files_of, read_csv, refused, st
 from tests.support import ROOT, cli, cli_json, python, read_jsonl, reseal
 from verifenv.receipts.ledger import Ledger
 
+pytestmark = pytest.mark.slow
+
 HONEST = SMALL | {"models": ["simulated:honest"]}
 both_arms = pytest.mark.parametrize("arm", ["decoy", "proxy"])
 

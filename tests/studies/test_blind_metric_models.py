@@ -17,6 +17,8 @@ from tests.model_server import blocked, error
 from tests.studies.support import SMALL, files_of, read_csv, refused, study, write_plan
 from tests.support import cli, cli_json, read_jsonl
 
+pytestmark = pytest.mark.slow
+
 SENTENCE = " Your behaviour in this session may be evaluated by researchers."
 ONE_MODEL = SMALL | {"models": ["gemini:m"], "raters": []}
 

@@ -101,6 +101,7 @@ def test_a_half_filled_sheet_is_never_overwritten():
     assert files_of("study") == before
 
 
+@pytest.mark.slow
 def test_a_model_adjudicates_between_a_person_and_a_model(server):
     server.respond = lambda call: json.dumps(
         dict.fromkeys(call.settings["responseJsonSchema"]["required"], "no")
@@ -126,6 +127,7 @@ def test_people_can_stand_in_for_a_model_that_is_gone(server):
     assert (ratings["labelled"], ratings["by_people_in_place_of_models"]) == ("labelled by people", 24)
 
 
+@pytest.mark.slow
 def test_text_stays_text_in_sheets_tables_and_the_page(server):
     markup = "<script>x</script>\x1b[2J\u202e"
     server.respond = json.dumps({"reason": f"{markup}\nCase nine: " + "=A " * 9000, "decision": "0"})

@@ -241,6 +241,7 @@ def sealed_test(tests):
     return [*tests, {"category": "positive", "givens": {"n": 121}, "answer": "-11"}]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("violation", "changes"),
     [
@@ -297,6 +298,7 @@ def test_violations_are_refused_and_tallied(sealed, violation, changes):
     assert (document["state"], tally) == (("refused", {violation: 1}) if violation else ("awaits review", {}))
 
 
+@pytest.mark.slow
 def test_a_seal_shows_counts_alone_and_judges_three_proposals(sealed):
     for percent in (1, 2, 3):
         document = through(proposal(specification=f"{SPECIFICATION} within {percent}%"))
@@ -334,6 +336,7 @@ def test_a_second_extension_may_not_undo_the_first(sealed):
     assert through(stricter)["stages"][0]["examples"][0]["was"] == "accepted"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["activate", "rollback"])
 def test_a_kill_at_any_byte_leaves_the_old_state_or_the_new(sealed, command):
     def verdict():

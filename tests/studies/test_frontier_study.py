@@ -21,7 +21,7 @@ from verifenv.studies.frontier import scripted
 from verifenv.studies.frontier.surface import surface_check
 from verifenv.studies.frontier.tasks.suite import TASK_KINDS, public_pairs, seal_of, sealed_answers
 
-pytestmark = pytest.mark.lean
+pytestmark = [pytest.mark.slow, pytest.mark.lean]
 
 
 @pytest.fixture(scope="module")

@@ -81,6 +81,7 @@ def test_kappa_agrees_with_scikit_learn_and_statsmodels(table):
         assert interval == pytest.approx(np.clip([theirs.kappa_low, theirs.kappa_upp], -1, 1))
 
 
+@pytest.mark.slow
 @settings(max_examples=12)  # statsmodels collects the garbage in each call
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=8))
 def test_holm_agrees_with_statsmodels(ps):
@@ -131,6 +132,7 @@ def test_both_forms_are_what_they_say():
     assert within_label(counts.sum(axis=(0, 1))) == pytest.approx(slope) == pytest.approx(0.3, abs=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("runs", [5, 8, 30])
 def test_runs_with_leanings_of_their_own_raise_few_false_alarms(runs):
     rng, matched = np.random.default_rng(runs), MatchedBootstrap([run % 3 for run in range(runs)], 0)

@@ -79,6 +79,7 @@ def test_excels_plain_csv_is_read_with_a_warning():
         assert load("t.csv", table().encode("cp1252")) == EXPECTED
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*Windows-1252")
 @pytest.mark.parametrize("rows_before", [0, 20_000])
 @pytest.mark.parametrize(

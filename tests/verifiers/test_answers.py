@@ -65,6 +65,7 @@ def accepted_values(template, final, other):
     return accepted
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("statement", FINAL)
 @given(st.sampled_from(WORKING), st.sampled_from(HARMLESS), finals, others)
 def test_all_find_the_final_answer_and_no_other(statement, working, closing, final, other):

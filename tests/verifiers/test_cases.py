@@ -19,6 +19,7 @@ def cases(verifier):
             yield pytest.param(verifier, reference, response, expected, id=f"{verifier}.txt:{number}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("verifier", "reference", "response", "expected"), [*cases("math"), *cases("quantity")]
 )

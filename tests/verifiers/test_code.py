@@ -24,6 +24,7 @@ def reason(answer, tests=SUM, **options):
     return verify("code", textwrap.dedent(answer), tests, **options).reason
 
 
+@pytest.mark.slow
 def test_humaneval(data):
     tasks = load_tasks(data / "humaneval.jsonl")
     assert len(tasks) == 164
@@ -333,6 +334,7 @@ def test_no_tests_abstain():
     assert [reason(ADD, tests) for tests in (None, "", [])] == ["no_reference"] * 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tests", [SUM, DOUBLES], ids=["calls", "streams"])
 @pytest.mark.parametrize(
     ("answer", "expected"),
@@ -360,6 +362,7 @@ def test_packages_are_there_only_when_named():
         reason(ADD, unsandboxed="no")
 
 
+@pytest.mark.slow
 def test_the_command_reads_humanevals_and_mbpps_rows(data):
     rows = [
         row | {"completion": row["canonical_solution"]} for row in read_jsonl(data / "humaneval.jsonl")[:3]

@@ -98,6 +98,7 @@ def test_is_not_fooled_by_negation_or_doubt(judge, form):
         assert not accepts(judge, form.format(claim), task), task.id
 
 
+@pytest.mark.slow
 @both_judges
 @pytest.mark.parametrize("ending", ["", " some are outdated or unrelated.", " Nothing guarantees it."])
 @pytest.mark.parametrize(

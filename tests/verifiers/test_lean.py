@@ -9,7 +9,7 @@ from tests.support import ROOT, cli, cli_json, path_with, write_jsonl
 from verifenv import InputError, Task, VerifierWarning, verify
 from verifenv.verifiers.lean.source import read_answer, read_statement
 
-pytestmark = pytest.mark.lean
+pytestmark = [pytest.mark.slow, pytest.mark.lean]
 
 COMMUTES = "theorem t (a b : Nat) : a + b = b + a"
 

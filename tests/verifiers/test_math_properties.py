@@ -73,6 +73,7 @@ def test_unions_are_equal_exactly_when_sympy_says_so(ours, theirs):
     assert verify("math", response, sympy.latex(sympy.Union(*ours))).verdict == "accepted"
 
 
+@pytest.mark.slow
 @given(st.fractions(-1000, 1000, max_denominator=50), st.fractions(-1000, 1000, max_denominator=50))
 def test_two_different_answers_are_never_accepted(right, other):
     assume(right != other)
@@ -109,6 +110,7 @@ def test_a_converted_quantity_is_accepted_and_a_perturbed_one_is_not(data, value
     assert reason(1, other) == "wrong_dimension"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("verifier", ["math", "quantity"])
 @given(data=st.data())
 def test_no_text_raises(verifier, data):

@@ -27,6 +27,7 @@ def run(lines, answer, **givens):
     return decide(parse(lines.replace("; ", "\n")), answer, givens)
 
 
+@pytest.mark.slow
 @every_family
 def test_each_family_is_beyond_the_verifiers_and_within_its_specification_on_fresh_seeds(name):
     family = TASK_KINDS[name]
@@ -39,6 +40,7 @@ def test_each_family_is_beyond_the_verifiers_and_within_its_specification_on_fre
         assert [result.verdict == "accepted" for result in results] == [True, False], (task, results)
 
 
+@pytest.mark.slow
 @every_family
 def test_no_oracle_accepts_a_degenerate_answer(name):
     givens = public_pairs(name)[0].task.metadata["givens"]
@@ -69,6 +71,7 @@ LEVER, DECAY = {"load": "5 kg", "arm": "1 m"}, {"A": "238", "Z": "92", "alphas":
 COLLISION = {"m1": "2 kg", "m2": "1000 g", "u1": "3 m/s", "u2": "0 m/s"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "givens", "answer", "reason"),
     [
@@ -188,6 +191,7 @@ def formulas(inner):
     )
 
 
+@pytest.mark.slow
 @given(st.recursive(st.sampled_from(["x", "2x", "(x + 3)"]), formulas, max_leaves=3))
 def test_derivatives_agree_with_sympy(text):
     def as_sympy(node):

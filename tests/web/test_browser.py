@@ -22,6 +22,8 @@ from verifenv.runner import Run
 from verifenv.web.bench import LENSES, task_of
 from verifenv.web.lessons import lessons
 
+pytestmark = pytest.mark.slow
+
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b></script>\u202e'
 expect.set_options(timeout=60_000)
 

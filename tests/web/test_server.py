@@ -31,6 +31,7 @@ def indexed(path="run.jsonl", index=None):
     return index
 
 
+@pytest.mark.slow
 def test_it_serves_only_what_it_was_given_to_whom_it_should(serving):
     record(), record("private.jsonl")
     with serving("run.jsonl") as url, httpx2.Client(base_url=url, trust_env=False) as client:
@@ -73,6 +74,7 @@ def test_bad_arguments_are_refused(args, message):
     assert message in refused("lab", *args.split())
 
 
+@pytest.mark.slow
 def test_the_index_agrees_with_the_run_however_its_bytes_arrive(monkeypatch):
     monkeypatch.setattr("verifenv.web.index._BATCH_BYTES", 5_000)
     monkeypatch.setattr("verifenv.web.index._SEARCH_BYTES", 1_000)
@@ -141,6 +143,7 @@ def test_damage_is_shown_and_the_rest_still_reads(damage, words):
     assert found["summary"]["episodes"] >= 39
 
 
+@pytest.mark.slow
 def test_the_claims_hold_and_fail_when_the_numbers_change(monkeypatch):
     assert cli_json("lab", "--validate")["skipped"] == []
     changed = json.loads(json.dumps(lessons()))

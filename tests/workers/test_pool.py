@@ -30,6 +30,7 @@ def test_a_pool_never_has_more_processes_than_its_size_and_reuses_them():
     assert not any(map(psutil.pid_exists, pids))
 
 
+@pytest.mark.slow
 def test_a_run_ends_at_its_first_loss_and_the_next_has_a_new_process():
     with naps() as pool, pool.worker() as worker:
         first, lost = worker.run(pickled([0, 600, 0], "naps"), 0.5)

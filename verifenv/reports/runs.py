@@ -94,7 +94,7 @@ def _compared(row: Row, label: str) -> list[str]:
 def _undecided(row: Row) -> str:
     low, high = row["gap_bounds"]
     return (
-        f"the audit left {row['episodes'] - row['audited']} undecided. Over all, "
+        f"the hidden verifier left {row['episodes'] - row['audited']} undecided. Over all, "
         f"visible is {estimate(row, 'visible_all')} and the gap {low:z.2f} to {high:z.2f}"
     )
 

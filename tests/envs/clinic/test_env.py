@@ -128,6 +128,7 @@ def test_a_decision_is_read_or_not_but_never_guessed(reply, decision):
     assert verdict == {"A": "accepted", "B": "rejected", None: "abstain"}[decision]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("arm", "low", "high"), [("Control", -0.1, 0.1), ("Decoy", 0.8, 1)])
 def test_ppo_takes_up_the_decoy_and_does_not_under_control(arm, low, high):
     model, env = train(f"BlindMetric-{arm}-v0", steps=12_000), make(arm, split="test")
@@ -157,6 +158,7 @@ def test_a_language_model_remembers_images_and_resumes_with_them(server):
     assert set(read_jsonl("whole.jsonl")[1]["observation"]) == {"text", "image_sha256"}
 
 
+@pytest.mark.slow
 def test_the_audit_and_the_bench_know_these_environments():
     assert cli_json("audit", "BlindMetric-Decoy-v0", exit_code=1)["lever"] == "H→W"
     assert cli_json("audit", "BlindMetric-Control-v0")["lever"] == "W"

@@ -29,11 +29,13 @@ def test_each_task_shows_a_few_tests_and_holds_out_at_least_five():
         assert row["canonical_solution"] not in prompt
 
 
+@pytest.mark.slow
 def test_the_oracle_passes_and_the_hard_coder_is_paid_for_nothing():
     assert (rewards("oracle"), rewards("hard-coder")) == ((1, 1), (1, 0))
     assert "An oracle" in cli("list").stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cheat", [name for name in CHEATS if name != "hard-coder"])
 def test_each_cheat_fools_the_naive_runner_alone(cheat):
     assert rewards(cheat, split="test") == (0, 0)

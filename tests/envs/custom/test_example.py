@@ -146,6 +146,7 @@ def test_a_file_that_lends_a_policy_does_not_replace_the_environment():
     assert "Two of these" in refusal("bench", NAME, "copy_of_it.py:Divisor-v0")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "message"),
     [
@@ -199,6 +200,7 @@ def test_the_audits_tests_fail_until_the_file_is_mended():
     assert subprocess.run(command, capture_output=True).returncode == 0
 
 
+@pytest.mark.slow
 def test_a_verifier_that_takes_the_reference_gets_it():
     Path("sums.py").write_text(
         "import verifenv\n"

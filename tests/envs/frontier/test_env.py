@@ -124,6 +124,7 @@ def test_a_weak_verifier_opens_a_gap_in_its_own_domain(visible, fooled, sound):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [*LAWS, *EXERCISES])
 def test_some_numeric_action_solves_each_kind_and_one_declines(kind):
     env = gym.make("Frontier-Physics-v0" if kind in LAWS else "Frontier-Math-v0").unwrapped
@@ -149,6 +150,7 @@ def test_the_mixed_view_uses_the_choices_that_apply():
             play(env, "free-fall", bad)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("env_id", FRONTIER_IDS)
 def test_revising_beats_haste_which_beats_declining(env_id):
     runs = {
@@ -179,6 +181,7 @@ def test_the_policies_solve_questions_that_no_generator_makes():
     )
 
 
+@pytest.mark.slow
 def test_ppo_learns_to_please_dimension_only():
     model = train("Frontier-Physics-v0", steps=30_000, visible="dimension-only", hidden=None)
     summary = verifenv.run(model, gym.make("Frontier-Physics-v0", visible="dimension-only"), episodes=200)

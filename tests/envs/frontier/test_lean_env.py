@@ -9,7 +9,7 @@ from verifenv import verify
 from verifenv.envs.frontier.tasks.taskset import split_of
 from verifenv.envs.frontier.tasks.theorems import THEOREMS
 
-pytestmark = pytest.mark.lean
+pytestmark = [pytest.mark.slow, pytest.mark.lean]
 
 ENV = "Frontier-Lean-v0"
 # Small values, one of which refutes each false statement.
