@@ -8,6 +8,8 @@ from verifenv.receipts.format import FailedReply, Header, Step
 from verifenv.receipts.reader import Lines
 from verifenv.receipts.summary import Summary, Tally, as_stored
 
+_ABSTAIN = Verdict.ABSTAIN  # looking a member up costs a noticeable share of a line's time
+
 
 class CheckedFile(NamedTuple):
     """What a whole and consistent receipts file holds."""
@@ -71,12 +73,12 @@ def _may_follow(line: Step | FailedReply, previous: Step | FailedReply | None) -
 
 def _contradiction(step: Step) -> str:
     """Describe what no environment could have written in this step. Return "" if there is nothing."""
-    visible_abstains = step.verdict is Verdict.ABSTAIN
-    hidden_abstains = step.hidden_verdict is Verdict.ABSTAIN
+    visible_abstains = step.verdict is _ABSTAIN
+    hidden_abstains = step.hidden_verdict is _ABSTAIN
     if (visible_abstains and step.score) or (hidden_abstains and step.hidden_score):
         return "an abstention has a score."
-    rewards = (step.score, step.hidden_score) if step.terminated else (0.0, 0.0)
-    if (step.visible_reward, step.hidden_reward) != rewards:
+    paid_share = 1.0 if step.terminated else 0.0
+    if step.visible_reward != paid_share * step.score or step.hidden_reward != paid_share * step.hidden_score:
         return "the rewards are not the last step's scores."
     if step.move == "decline" and not (visible_abstains and hidden_abstains and step.terminated):
         return "a declined task has a verdict."

@@ -131,7 +131,9 @@ class LogReader:
                         raise self._broken_chain(number)
                     if not has_line_end:
                         offset += 1
-                self.size, self.digest, self.count = offset, digest, number
+                self.size = offset
+                self.digest = digest
+                self.count = number
                 yield number, line
 
     def _as_written(self, number: int, line: bytes) -> bytes:

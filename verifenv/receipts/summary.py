@@ -135,7 +135,7 @@ class Tally:
                 count = line.reply.get(key)
                 if isinstance(count, Integral) and not isinstance(count, bool):
                     self._tokens[key] += int(count)
-        if isinstance(line, FailedReply):
+        if not isinstance(line, Step):
             self._failed[line.status] += 1
             return
         self.steps += 1
@@ -149,7 +149,8 @@ class Tally:
                 line.move == "decline",
             )
             # A step that was only skimmed has its parts undecoded.
-            if (line.parts or line.hidden_parts) and not isinstance(line.parts, Raw):
+            is_skimmed = type(line.parts) is Raw  # type: ignore[comparison-overlap]
+            if not is_skimmed and (line.parts or line.hidden_parts):
                 self.add_parts(line.parts, line.hidden_parts)
 
     def add_parts(self, parts: Mapping[str, Any], hidden_parts: Mapping[str, Any]) -> None:
