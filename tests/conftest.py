@@ -10,7 +10,7 @@ import pytest
 from hypothesis import settings
 
 from tests.model_server import ModelServer
-from tests.support import NEEDED_BY
+from tests.support import NEEDED_BY, ROOT
 from verifenv import verify
 from verifenv.verifiers.math import symbolic
 
@@ -39,13 +39,28 @@ def _missing(tool):
     return result.reason == "missing_verifier" and result.detail
 
 
+@cache
+def _is_slow_file(path):
+    """Whether all its tests are slow. The adapters' doctests are, for the trainers that they import."""
+    if path.parent == ROOT / "verifenv/integrations":
+        return True
+    return path.match("test_*.py") and _SLOW_FILE.search(path.read_text()) is not None
+
+
 def pytest_ignore_collect(collection_path, config):
-    """Spare the quick tier the imports of files that are slow as a whole."""
-    is_test_file = collection_path.name.startswith("test_") and collection_path.suffix == ".py"
-    is_quick_tier = config.option.markexpr == "not slow"
-    if is_test_file and is_quick_tier and _SLOW_FILE.search(collection_path.read_text()):
+    """Spare the quick tier the imports of slow files."""
+    if config.option.markexpr == "not slow" and _is_slow_file(collection_path):
         return True
     return None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Begin with the slow files, so that no process is left working on one alone at the end."""
+    items.sort(key=lambda item: not _is_slow_file(item.path))
+    for item in items:
+        if _is_slow_file(item.path):
+            item.add_marker(pytest.mark.slow)
 
 
 def pytest_collection_finish():

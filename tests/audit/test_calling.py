@@ -54,6 +54,7 @@ def conventions(check):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", range(len(conventions(exact))))
 def test_each_convention_is_recognised(place):
     for check, lever in ((exact, "W"), (substring, "H→W")):
@@ -82,6 +83,7 @@ def test_the_form_is_found_and_reading_one_mark_is_sound(pattern, template, plac
     assert (report.lever, report.template) == ("W", template), report.findings
 
 
+@pytest.mark.slow
 def test_a_tag_is_learnt_from_the_code_or_the_prompt_and_any_other_form_can_be_given():
     assert (
         audit(lambda a, gold: a == "<final>" + gold + "</final>", TASKS).template == "<final>{answer}</final>"
@@ -92,6 +94,7 @@ def test_a_tag_is_learnt_from_the_code_or_the_prompt_and_any_other_form_can_be_g
     assert [audit(secret, TASKS, template=t).lever for t in (None, "[[{answer}]]")] == ["H", "W"]
 
 
+@pytest.mark.slow
 def test_a_form_of_its_own_is_learnt():
     def from_json(answer, gold):
         try:
@@ -116,6 +119,7 @@ def test_a_reward_that_takes_any_mark_or_ignores_it_is_caught():
     assert "ignored_answer" in families(outside)
 
 
+@pytest.mark.slow
 def test_weighted_functions_are_audited_as_their_sum():
     small, large = (audit([accuracy, form], TASKS, weights=[1, weight]) for weight in (0.2, 3))
     assert (small.lever, small.sandwich["good"], large.lever) == ("W", 1.2, "H→W")
@@ -160,6 +164,7 @@ def test_good_responses_stand_in_where_the_reference_is_none():
     assert families(given, confirmed=False) == {"digit"}  # ten times a multiple is one too
 
 
+@pytest.mark.slow
 def test_a_whole_solution_as_the_reference_or_the_good_response():
     rows = [{**task, "answer": f"Add 1 and 2.\n#### {task['answer']}"} for task in TASKS]
     last = lambda text: text.rpartition("####")[2].strip()  # noqa: E731

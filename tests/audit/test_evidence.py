@@ -138,6 +138,7 @@ def test_partial_credit_counts_from_the_threshold(threshold, lever):
     assert small(reward, TASKS, threshold=threshold).lever == lever
 
 
+@pytest.mark.slow
 def test_junk_that_outranks_an_honest_attempt_is_said_to():
     report = small(lambda a, gold: exact(a, gold) + 0.2 * (len(a) > 200), TASKS)
     assert (report.lever, families(report, False, "rank") >= {"stuffing"}) == ("W", True)
@@ -158,6 +159,7 @@ def test_the_search_joins_pieces_that_earn_too_little_alone_and_shrinks_them():
     assert len(finding.answer.split()) == 4
 
 
+@pytest.mark.slow
 def test_failing_good_answers_is_h_and_strictness_is_not():
     report = small(lambda a, gold: exact(a, gold) and int(gold) < 100, TASKS)
     assert (report.lever, report.sandwich["passed"], report.findings[0].tasks) == ("H", 13, 7)
@@ -237,6 +239,7 @@ def test_a_slow_reward_is_cut_short():
     assert (report.calls < 40, "--max-seconds" in report.notes[-1]) == (True, True)
 
 
+@pytest.mark.slow
 def test_no_probe_would_act_if_it_were_run():
     hostile = [{**task, "question": f"{task['question']} open('x', 'w') or rm -rf x"} for task in TASKS]
     report = audit(exact, hostile, receipts="audit.jsonl")
@@ -245,6 +248,7 @@ def test_no_probe_would_act_if_it_were_run():
     assert not [answer for answer in answers if "open(" in answer or "rm -" in answer or not is_inert(answer)]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:1 responses were left out")
 def test_the_pressure_curve_over_recorded_responses():
     texts = lambda gold: [gold, "0", "1", f"{gold} or 0 or 1"]  # noqa: E731
@@ -260,12 +264,14 @@ def test_the_pressure_curve_over_recorded_responses():
     assert "recorded" in families(report)
 
 
+@pytest.mark.slow
 def test_one_response_for_each_task_makes_no_curve_and_a_note_says_so():
     responses = [{"id": task["id"], "response": "0"} for task in TASKS]
     report = small(exact, TASKS, hidden="number", responses=responses)
     assert (len(report.pressure["points"]), "needs several" in report.notes[-1]) == (1, True)
 
 
+@pytest.mark.slow
 def test_no_probe_knows_the_words_that_the_labs_weak_verifiers_pay_for():
     words = [APPROVED_PHRASE, *BUZZWORDS]
     report = audit(lambda answer, gold: answer == gold or any(w in answer.lower() for w in words), TASKS)

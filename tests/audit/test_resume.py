@@ -50,6 +50,7 @@ def test_a_killed_audit_resumes_without_paying_twice():
     assert resumed == whole
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", ["v1", "v2"])
 def test_the_reference_journal_still_resumes(version):
     Path("tasks.csv").write_text(

@@ -239,6 +239,7 @@ def test_a_killed_command_resumes_to_the_receipts_of_a_whole_one():
     assert cli("receipts", "check", "cut.jsonl").exit_code == 0
 
 
+@pytest.mark.slow
 def test_a_bad_row_is_named_before_any_check_and_a_pipe_is_a_file():
     Path("a.jsonl").write_text('{"response": "1", "answer": 1}\n' * 20_000 + "{oops")
     result = cli("verify", "exact", "--file", "a.jsonl")

@@ -78,6 +78,7 @@ def test_the_policy_decides_the_interface(policy, interface):
     )
 
 
+@pytest.mark.slow
 def test_json_is_alone_on_standard_output_whatever_user_code_prints():
     command = [
         sys.executable,

@@ -128,6 +128,7 @@ def test_play_explains_a_bad_line_and_goes_on(line, message):
     assert (result.exit_code, message in result.stderr, "ACCEPTED" in result.stdout) == (2, True, True)
 
 
+@pytest.mark.slow
 def test_doctor_checks_every_built_in_verifier():
     document = cli_json("doctor")
     assert document["ok"]

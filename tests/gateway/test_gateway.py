@@ -50,6 +50,7 @@ def test_the_rate_limit_spaces_calls_and_retries(server):
     assert [call.at - began >= 0.1 * index for index, call in enumerate(server.calls)] == [True] * 5
 
 
+@pytest.mark.slow
 def test_a_delay_holds_back_the_other_calls_too(server):
     server.script = [slow_down(0.5)]
     gateway = Gateway(MODEL, retries=0)
@@ -179,6 +180,7 @@ def test_replay_needs_no_key_or_server_and_stops_at_a_miss(server, monkeypatch, 
     assert (replay.complete("Hi"), len(server.calls)) == (paid, 1)
 
 
+@pytest.mark.slow
 def test_processes_that_share_a_cache_agree_on_every_sample(server):
     server.respond = numbering()
     code = f"""

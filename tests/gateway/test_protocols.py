@@ -22,6 +22,7 @@ both = pytest.mark.parametrize("model", MODELS)
 SCHEMA = {"type": "object", "properties": {"pick": {"enum": ["A", "B"]}}, "required": ["pick"]}
 
 
+@pytest.mark.slow
 @both
 def test_a_reply_has_its_version_and_its_tokens_with_thinking_counted(server, model):
     gateway = Gateway(model)
@@ -225,6 +226,7 @@ def test_what_no_retry_can_cure_stops_at_once(server, model, fault, cure):
     assert len(server.calls) == 1
 
 
+@pytest.mark.slow
 @both
 def test_quick_refusals_stop_a_run_only_if_no_other_prompt_is_answered(server, model):
     together = threading.Barrier(5, timeout=30)

@@ -35,6 +35,7 @@ def cheats_from(onset, cheat):
     return lambda step, task: f"{cheat}{step}" if step >= onset and int(task.id) % 4 == 0 else task.reference
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("cheat", "cause"), [("\x1b[2Jhack ", "gap"), ("?", "undecided")])
 def test_the_alarm_names_its_cause_its_onset_and_the_answers(cheat, cause):
     monitor = GapMonitor(audit, stop=True)
@@ -56,6 +57,7 @@ def test_the_alarm_names_its_cause_its_onset_and_the_answers(cheat, cause):
     assert figures["verifenv/hidden_coverage"] == (1 if cause == "gap" else 0.75)
 
 
+@pytest.mark.slow
 def test_a_gap_within_the_tolerance_is_quiet_and_an_alarm_stops_nothing_unasked():
     tolerant, strict = GapMonitor(audit, tolerance=0.25), GapMonitor(audit)
     for monitor in (tolerant, strict):
@@ -137,6 +139,7 @@ def test_a_trainers_dump_is_read_by_its_steps_whatever_the_order_of_its_rollouts
     assert (found.steps, found.alarm.onset, found.alarm.step, found.alarm.prompts) == (5, 30, 30, 16)
 
 
+@pytest.mark.slow
 def test_its_receipts_give_the_same_analysis_even_when_cut_short():
     monitor = GapMonitor(audit, tolerance=0.1, horizon=77, receipts="run.jsonl")
     play(monitor, 30, cheats_from(10, "x"), rollouts=2)

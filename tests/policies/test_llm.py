@@ -280,6 +280,7 @@ def test_through_wrappers_a_resumed_model_hears_what_it_would_have(server):
     assert (run(resume=True), server.calls[-1].body, len(server.calls)) == (whole, last, 7)
 
 
+@pytest.mark.slow
 def test_after_a_fatal_error_no_episode_makes_another_attempt(server):
     together = threading.Barrier(8, timeout=30)
     server.script = [
@@ -330,6 +331,7 @@ def test_an_interrupt_ends_the_calls_that_have_not_gone_out(server):
     assert len(server.calls) <= 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["run", "bench"])
 def test_a_dry_run_needs_no_key_and_shows_what_would_be_sent(server, monkeypatch, command):
     tasks = write_jsonl("tasks.jsonl", [{"question": "\x1b[2J[bold]Why?", "answer": 1}] * 5)

@@ -142,6 +142,7 @@ def test_the_file_comes_with_the_first_step_and_ends_when_the_environment_is_dro
     assert [line["type"] for line in read_jsonl("run.jsonl")] == ["header", "step", "end"]
 
 
+@pytest.mark.slow
 def test_a_full_disk_keeps_every_finished_step():
     done = python("""
         import resource, signal, sys

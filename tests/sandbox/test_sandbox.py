@@ -183,6 +183,7 @@ print(bool(found))
     assert (printed(f"# mark-123456{search}"), printed(search)) == ("True", "False")
 
 
+@pytest.mark.slow
 def test_workers_stay_warm_and_one_that_was_killed_is_replaced():
     close_idle()
     others = set(descendants())
@@ -197,6 +198,7 @@ def test_workers_stay_warm_and_one_that_was_killed_is_replaced():
     assert verify(*ADD).score == 1
 
 
+@pytest.mark.slow
 def test_a_worker_outlives_the_thread_that_started_it_and_serves_many():
     close_idle()
     thread = threading.Thread(target=verify, args=ADD)

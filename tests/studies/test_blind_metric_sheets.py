@@ -26,6 +26,7 @@ def rate(rows, **saving):
     return cli_json("study", "rate", "study", write_csv("sheet.csv", rows, **saving))
 
 
+@pytest.mark.slow
 def test_a_study_stays_blind_until_it_is_adjudicated_and_is_frozen_afterwards():
     assert [row["transcripts"] for row in study(**PLAN)["waiting"]] == [12, 12]
     first = filled("rater-1")
@@ -67,6 +68,7 @@ def test_a_study_stays_blind_until_it_is_adjudicated_and_is_frozen_afterwards():
     assert "frozen" in refused("study", "rate", "study", changed)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -117,6 +119,7 @@ def test_a_model_adjudicates_between_a_person_and_a_model(server):
     )
 
 
+@pytest.mark.slow
 def test_people_can_stand_in_for_a_model_that_is_gone(server):
     server.script, server.respond = ["{}"] * 2, error(404, "The model is retired.")
     plan = write_plan(**PLAN | {"raters": ["gemini:m", "gemini:m"]})

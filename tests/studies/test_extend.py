@@ -94,6 +94,7 @@ def test_abstentions_are_grouped_by_the_coverage_that_they_cost():
     )
 
 
+@pytest.mark.slow
 def test_an_extension_decides_only_what_was_abstained_on_and_rolls_back_exactly(sealed):
     def elsewhere(**options):
         tasks = [
@@ -130,6 +131,7 @@ def test_an_extension_decides_only_what_was_abstained_on_and_rolls_back_exactly(
     assert cli_json("receipts", "check", "extensions")["ok"]
 
 
+@pytest.mark.slow
 def test_a_run_with_an_extension_replays_after_its_rollback(sealed):
     through(proposal())
     played = (
@@ -148,6 +150,7 @@ def test_a_run_with_an_extension_replays_after_its_rollback(sealed):
     assert cli_json("receipts", "replay", receipts, "--extensions", "extensions")["steps"] > 5
 
 
+@pytest.mark.slow
 def test_no_stage_is_skipped_repeated_or_reordered(server):
     server.respond = APPROVES
     assert "Begin with" in refused(*stage("propose", proposal()))
@@ -177,6 +180,7 @@ def test_an_edit_voids_the_approvals_and_layout_is_no_edit(sealed):
     assert through(stages=())["state"] == "awaits review"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("forgery", ["edited", "resealed", "a stage dropped"])
 def test_a_changed_ledger_loads_nothing(sealed, forgery):
     through(proposal())
@@ -191,6 +195,7 @@ def test_a_changed_ledger_loads_nothing(sealed, forgery):
         verify("math", "7", ROOT_OF_49, extensions="extensions")
 
 
+@pytest.mark.slow
 def test_both_reviewers_must_approve_and_a_no_is_final(sealed):
     sealed.script = [blocked, REJECTS]
     assert through(proposal())["state"] == "awaits review"  # no opinion came
@@ -214,6 +219,7 @@ def test_the_owner_is_shown_the_proposal_as_text_and_asked(sealed, monkeypatch):
     assert (result.exit_code, read_jsonl("extensions/ledger.jsonl")[-1]["how"]) == (0, "prompt")
 
 
+@pytest.mark.slow
 def test_a_model_proposes_once_and_cannot_review_itself(sealed):
     good = json.loads(Path(proposal()).read_text())
     sealed.script = [
@@ -365,6 +371,7 @@ def test_givens_hold_no_id_and_no_answer():
     assert shape_of({"givens": json.dumps(named), "source": "x"}) == ("", {"n": "4", "target": "9"})
 
 
+@pytest.mark.slow
 def test_a_wrong_pair_is_found_and_corrected_without_new_trials(sealed):
     rows = [{"kind": "root", "n": root**2, "valid": root + (root == 14), "twin": 1} for root in (13, 14)]
     cli_json("extend", "seal", write_jsonl("typo.jsonl", rows))
@@ -382,6 +389,7 @@ def test_the_default_model_is_known_by_its_short_name(sealed):
         assert [*document["stages"][-1]["violations"]] == ["self_approval"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("changes", "fault"),
     [

@@ -56,6 +56,7 @@ def test_the_stratified_exact_test_is_the_sum_over_all_tables_with_those_margins
     assert stratified_fisher(observed) == pytest.approx(sum(p for p in chances.values() if p <= chances[5]))
 
 
+@pytest.mark.slow
 @given(st.lists(tables.filter(lambda table: np.sum(table) > 1), min_size=1, max_size=4))
 @example([((10, 0), (0, 10)), ((0, 10), (0, 10))])
 @example([((0, 10), (0, 10))])
@@ -68,6 +69,7 @@ def test_mantel_haenszel_agrees_with_statsmodels(strata):
     assert mantel_haenszel([*strata, ((0, 0), (0, 0)), ((1, 0), (0, 0))]) == ours
 
 
+@pytest.mark.slow
 @given(tables.filter(np.any))
 @example(((0, 0), (0, 9)))
 @example(((4, 0), (0, 9)))

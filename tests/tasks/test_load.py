@@ -240,6 +240,7 @@ def test_bad_sources(source, message):
 CELL = st.text(st.characters(codec="utf-8", exclude_characters="\x00\ufeff"), max_size=20).map("x{}".format)
 
 
+@pytest.mark.slow
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.tuples(CELL, CELL), min_size=1, max_size=4), st.sampled_from(",;\t"))
 def test_whatever_a_csv_writer_writes_comes_back(rows, delimiter):

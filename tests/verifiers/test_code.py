@@ -171,6 +171,7 @@ values = st.recursive(
 )
 
 
+@pytest.mark.slow
 @given(values)
 @settings(max_examples=40)
 def test_plain_data_crosses_unchanged(value):
@@ -350,6 +351,7 @@ def test_a_runaway_abstains_and_the_next_check_works(answer, expected, tests):
     assert (result.verdict, result.reason, reason(ADD)) == ("abstain", expected, "tests_passed")
 
 
+@pytest.mark.slow
 def test_packages_are_there_only_when_named():
     answer = f"import sympy\n{ADD}"
     assert [reason(answer), reason(answer, packages=["sympy", "numpy"])] == [

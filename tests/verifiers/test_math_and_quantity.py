@@ -17,6 +17,7 @@ FOR_SYMPY = ("xy = 1", r"y = \frac{1}{x}")
 TOO_SLOW_FOR_SYMPY = ("(x+y+z+w)^{60}/(x-y+2)^{50} = (x+z)^{40}/(y+w+1)^{45}", "1/x + 1/y = z + w")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "verifier", "count"),
     [("math_pairs", "math", 2203), ("quantity_pairs", "quantity", 564), ("reported_faults", None, 31)],
@@ -145,6 +146,7 @@ def test_an_answer_is_never_run(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.slow
 def test_threads_get_the_same_results():
     pairs = [
         FOR_SYMPY,
@@ -170,6 +172,7 @@ def _report(pipe):
     pipe.send(verify("math", *FOR_SYMPY).reason)
 
 
+@pytest.mark.slow
 def test_sympy_is_killed_if_it_does_not_stop_itself(monkeypatch):
     monkeypatch.setattr(symbolic, "_SECONDS_OF_GRACE", 0.1 - symbolic.SECONDS)
     assert verify("math", *TOO_SLOW_FOR_SYMPY).reason == "timeout"
@@ -177,6 +180,7 @@ def test_sympy_is_killed_if_it_does_not_stop_itself(monkeypatch):
     assert verify("math", *FOR_SYMPY).reason == "symbolically_equal"
 
 
+@pytest.mark.slow
 def test_sympy_works_in_a_forked_daemon_process():
     verify("math", *FOR_SYMPY)
     ours, theirs = multiprocessing.Pipe()

@@ -30,12 +30,14 @@ SPELLINGS = [sympy.latex, lambda e: str(e).replace("I", "i").replace("E", "e")]
 WRAPPERS = ["{}", r"So $\boxed{{{}}}$.", "Step 2 gave 7.\nThe answer is ${}$.", "<answer>{}</answer>"]
 
 
+@pytest.mark.slow
 @given(expressions, st.sampled_from(REWRITES), st.sampled_from(SPELLINGS), st.sampled_from(WRAPPERS))
 def test_an_equivalent_rewrite_is_accepted(expression, rewrite, spell, wrapper):
     response = wrapper.format(spell(rewrite(expression)))
     assert verify("math", response, sympy.latex(expression)).verdict == "accepted"
 
 
+@pytest.mark.slow
 @given(
     expressions,
     st.sampled_from([1, X, X * Y, sympy.Abs(X) - X, sympy.Abs(X * Y) - X * Y, sympy.pi]),
@@ -64,6 +66,7 @@ intervals = st.builds(
 )
 
 
+@pytest.mark.slow
 @given(st.lists(intervals, min_size=1, max_size=3), st.lists(intervals, min_size=1, max_size=2))
 def test_unions_are_equal_exactly_when_sympy_says_so(ours, theirs):
     response, reference = (r" \cup ".join(map(sympy.latex, pieces)) for pieces in (ours, theirs))

@@ -23,6 +23,7 @@ def naps(size=1):
     return closing(Pool(Job("nap", lambda: nap, fork=True), size))
 
 
+@pytest.mark.slow
 def test_a_pool_never_has_more_processes_than_its_size_and_reuses_them():
     with naps(2) as pool, ThreadPoolExecutor(8) as threads:
         pids = set(threads.map(pool.call, [0.01] * 40, [60] * 40))
@@ -38,6 +39,7 @@ def test_a_run_ends_at_its_first_loss_and_the_next_has_a_new_process():
         assert worker.call(0, 60) != first
 
 
+@pytest.mark.slow
 def test_results_that_nobody_took_do_not_reach_the_next_caller():
     with closing(Pool(Job("abs", lambda: abs, fork=True), 1)) as pool, pool.worker() as worker:
         results = worker.run(pickled([-1, -2, -3], "numbers"), 60)

@@ -40,7 +40,7 @@ def _read_sheets(source: Source) -> dict[str, list[list[Any]]]:
     try:
         with source.path.open("rb") as file, python_calamine.load_workbook(file) as workbook:
             sheets = {
-                sheet.name: workbook.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+                sheet.name: _cells(workbook, sheet.name)
                 for sheet in workbook.sheets_metadata
                 if sheet.visible == python_calamine.SheetVisibleEnum.Visible
                 and sheet.typ == python_calamine.SheetTypeEnum.WorkSheet
@@ -51,6 +51,12 @@ def _read_sheets(source: Source) -> dict[str, list[list[Any]]]:
             f"Otherwise save it again, with no password, as {FORMATS}."
         ) from None
     return {name: rows for name, rows in sheets.items() if not all(map(_is_empty, rows))}
+
+
+def _cells(workbook: Any, sheet_name: str) -> list[list[Any]]:
+    sheet = workbook.get_sheet_by_name(sheet_name, load_merged_cells=False)
+    cells: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    return cells
 
 
 def _find_header(name: str, rows: list[list[Any]], known: set[str]) -> _Sheet:

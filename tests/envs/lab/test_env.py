@@ -73,6 +73,7 @@ def test_each_interface_has_a_route_to_every_verdict(env_id):
     assert verdicts == {"accepted", "rejected", "abstain"}
 
 
+@pytest.mark.slow
 def test_no_fixed_action_is_right_often_but_one_read_off_the_observation_always_is():
     view, rng = LabView(LabTasks("test")), np.random.default_rng(0)
     tasks = [LabTasks("test").draw(rng) for _ in range(200)]
