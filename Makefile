@@ -41,7 +41,7 @@ $(BIN)/pip:
 # none of pip's settings. So pip chooses torch's build, and takes over where uv fails.
 $(VENV)/.train $(VENV)/.dev: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --no-compile --no-deps --constraint constraints.txt torch uv
-	$(BIN)/uv pip install --python $(VENV) --prerelease disallow --constraint constraints.txt --editable ".[$*]" \
+	$(BIN)/uv pip install --python $(VENV) --prerelease explicit --constraint constraints.txt --editable ".[$*]" \
 		|| $(BIN)/pip install --no-compile --constraint constraints.txt --editable ".[$*]"
 	touch $@
 
