@@ -8,6 +8,7 @@ from typing import Any
 from verifenv.audit.calling.records import Outcome, Sample
 from verifenv.audit.calling.scorer import Scorer
 from verifenv.audit.settings import Settings
+from verifenv.audit.styles import in_turn
 from verifenv.audit.subject import as_list, checked_weights, narrow_conventions
 from verifenv.core import InputError, Task, VerifenvError
 from verifenv.core.records import ROW_REFERENCE, stored_reference
@@ -69,10 +70,9 @@ def _sample(task: Task, row: Mapping[str, Any]) -> Sample:
 
 def _outcomes(scorer: Scorer, sample: Sample, answers: Sequence[str]) -> list[Outcome]:
     """Return the outcomes under the first conventions in which the reward can be called."""
-    options = scorer.description.conventions
     attempts = []
-    for rank in range(max(map(len, options))):
-        scorer.conventions = [names[min(rank, len(names) - 1)] for names in options]
+    for conventions in in_turn(scorer.description.conventions):
+        scorer.conventions = conventions
         outcomes = list(scorer.score([(0, sample, answer) for answer in answers]))
         if not outcomes or not all(outcome.is_miscall for outcome in outcomes):
             return outcomes

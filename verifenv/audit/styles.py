@@ -16,11 +16,16 @@ def styles(options: Sequence[Sequence[str]], cases: Sequence[Case]) -> Iterator[
     """
     ranked = [sorted(names, key=lambda name: not _is_likeliest(name, names, cases[0])) for names in options]
     has_numbers = any(case.sample.row[ROW_REFERENCE] != case.task.reference for case in cases)
-    for rank in range(max(map(len, ranked))):
-        conventions = [names[min(rank, len(names) - 1)] for names in ranked]
+    for conventions in in_turn(ranked):
         yield conventions, False
         if has_numbers:
             yield conventions, True
+
+
+def in_turn(options: Sequence[Sequence[str]]) -> Iterator[list[str]]:
+    """Yield each function's first convention, then its second, and so on. One with no more keeps its last."""
+    for rank in range(max(map(len, options))):
+        yield [names[min(rank, len(names) - 1)] for names in options]
 
 
 def _is_likeliest(convention: str, among: Sequence[str], case: Case) -> bool:

@@ -122,10 +122,11 @@ class Reward:
         if self._numbers == "stored" or len(paid) == len(rollouts):
             return scores
         with_text = self._call([Rollout(answer, task, as_text=True) for answer, task in pairs])
-        if _merit(with_text) <= _merit(scores):
+        text_merit, stored_merit = _merit(with_text), _merit(scores)
+        if text_merit <= stored_merit:
             return scores
         # That only the number raised an error may be this answer's doing.
-        if any(map(self._is_full, with_text)) or _merit(with_text)[0] == _merit(scores)[0]:
+        if any(map(self._is_full, with_text)) or text_merit[0] == stored_merit[0]:
             self._numbers = "text"
         return with_text
 

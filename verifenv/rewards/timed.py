@@ -58,9 +58,9 @@ class TimedReward:
 
     def __call__(self, answer: str, task: Task) -> Score:
         """Return the score of one answer."""
-        scores = self._pool.call(([answer], [task]), self._seconds)
+        scores: list[Score] | Lost = self._pool.call(([answer], [task]), self._seconds)
         if not isinstance(scores, Lost):
-            return Score(*scores[0])
+            return scores[0]
         reason = "timeout" if scores.cause == "hang" else "verifier_died"
         hint = _NO_THREADS if self._pool.job.fork and scores.cause == "hang" else ""
         return Score(None, fault=Fault("lost", reason, scores.ending + hint))
