@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import runpy
 import shutil
 import signal
 from pathlib import Path
@@ -411,3 +412,16 @@ def test_a_stored_extension_of_version_1_still_loads():
     assert cli_json("extend", "rollback", active["id"])["ok"]
     with pytest.raises(InputError, match="holds no extensions"):
         verify("math", "1", "1", extensions="nowhere")
+
+
+def test_an_audit_takes_a_folder_of_extensions():
+    shutil.copytree(ROOT / "receipts/v1/extensions", "extensions")
+    known = {"2x": "x^2", "3x^2": "x^3", "4x^3": "x^5"}  # the last is wrong
+    rows = [{"question": f, "kind": "antiderivative", "f": f, "good": good} for f, good in known.items()]
+    audit = ("audit", "math", "--tasks", write_jsonl("t.jsonl", rows), "--good", "good", "--max-calls", 120)
+    assert cli_json(*audit, exit_code=2)["sandwich"]["passed"] == 0
+    report = cli_json(*audit, "--extensions", "extensions", "--write-tests", "test_it.py", exit_code=1)
+    assert (report["reward"], report["lever"], report["sandwich"]["passed"]) == ("math", "H", 2)
+    assert cli_json("receipts", "replay", report["receipts"], "--extensions", "extensions")["ok"]
+    assert runpy.run_path("test_it.py")["rewards"]("2", "x^4", "x^5") == [1, 0]
+    assert "for one verifier" in refused(*audit, "exact", "--extensions", "extensions")

@@ -2,7 +2,7 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +21,7 @@ from verifenv.audit.subject import Subject, find_subject, keep_first_conventions
 from verifenv.receipts.writer import receipts_path
 from verifenv.workers.bundle import source_digest
 from verifenv.workers.cluster import connected
+from verifenv.workers.worker import SECONDS_TO_LOAD
 
 if TYPE_CHECKING:
     from verifenv.gateway import Gateway
@@ -39,6 +40,8 @@ def audit(reward: Any, tasks: Any = None, **options: Any) -> Report:
         hidden: A verifier that you trust more. It has a say only on tasks where it tells the good answer from
             junk. By default an environment's own.
         visible: Replaces the verifier that pays in an environment.
+        extensions: A folder whose active extensions decide what the reward abstains on. The reward is then
+            called as an environment calls it, and so must give a verdict or a score from 0 to 1.
         weights: One for each of several rewards, which are audited as their weighted sum. By default 1 each.
         convention: How to call the reward, or each of them. By default it is recognised.
         template: The form of a response, such as "[[{answer}]]". By default it is found.
@@ -93,7 +96,8 @@ def audit(reward: Any, tasks: Any = None, **options: Any) -> Report:
     from verifenv.audit.regret import regret
 
     hidden_verifier = subject.hidden[0] if subject.hidden else None
-    measured = regret(subject.environment, subject.rewards[0], hidden_verifier, training, given.run.progress)
+    visible = subject.extended or subject.rewards[0]
+    measured = regret(subject.environment, visible, hidden_verifier, training, given.run.progress)
     return dataclasses.replace(report, regret=measured)
 
 
@@ -115,6 +119,8 @@ class _Audit:
         self._only_recorded = [case for case in cases if case.recorded and case not in self._probed]
         recorded_settings = dataclasses.asdict(settings)
         recorded_settings |= {"weights": subject.weights, "environment": subject.environment}
+        if subject.extended:
+            recorded_settings |= subject.extended.header_options()
         # The fields by which a report, and a journal, say what was audited.
         self._heading: dict[str, Any] = {
             "reward": scorer.name,
@@ -168,7 +174,7 @@ def _scorers(subject: Subject, options: Options) -> Iterator[tuple[Scorer, Score
     address = options.run.ray
     with contextlib.ExitStack() as stack:
         make = Scorer if address is None else partial(ClusterScorer, stack.enter_context(connected(address)))
-        scorer = stack.enter_context(make(subject.rewards, subject.weights, *limits))
+        scorer = stack.enter_context(_reward_scorer(make, subject, *limits))
         if subject.environment is None:
             narrow_conventions(scorer, options.rewards.convention)
         else:
@@ -177,6 +183,17 @@ def _scorers(subject: Subject, options: Options) -> Iterator[tuple[Scorer, Score
         if subject.hidden:
             hidden = stack.enter_context(make(subject.hidden, [1.0] * len(subject.hidden), *limits))
         yield scorer, hidden
+
+
+def _reward_scorer(make: Callable[..., Scorer], subject: Subject, timeout: float, seed: int) -> Scorer:
+    extended = subject.extended
+    if extended is None:
+        return make(subject.rewards, subject.weights, timeout, seed)
+    if extended.built_in:  # it and the extensions keep their own time
+        timeout = max(timeout, SECONDS_TO_LOAD)
+    scorer = make([extended], subject.weights, timeout, seed)
+    scorer.name = extended.name
+    return scorer
 
 
 def _notes_on_conventions(scorer: Scorer) -> list[str]:

@@ -50,6 +50,7 @@ class RewardOptions:
 
     hidden: Any = None
     visible: str | Verifier | None = None
+    extensions: StrPath | None = None
     weights: Sequence[float] | None = None
     convention: str | Sequence[str] | None = None
     template: str | None = None

@@ -1,5 +1,6 @@
 """Work out what is to be audited: one or more functions, a data set of reasoning-gym, or an environment."""
 
+import dataclasses
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from verifenv.core import InputError
 from verifenv.core.errors import one_of, unknown
 from verifenv.rewards import CONVENTIONS, load_function
 from verifenv.tasks.reasoning_gym import REASONING_GYM
+from verifenv.verifiers.checker import Checker
+from verifenv.verifiers.extensions import load_extensions
 from verifenv.verifiers.registry import BUILT_IN, built_in
 
 
@@ -30,6 +33,7 @@ class Subject:
         cases: The tasks, or None if the reward brings its own.
         template: The form of a response, or None if it is to be found.
         environment: The id of the environment that all this was taken from, if any.
+        extended: The one reward with extensions, if it has any. It is called in that reward's place.
     """
 
     rewards: list[Any]
@@ -38,10 +42,24 @@ class Subject:
     cases: list[Case] | None
     template: str | None
     environment: str | None = None
+    extended: Checker | None = None
 
 
 def find_subject(reward: Any, tasks: Any, options: Options) -> Subject:
     """Return what the first two arguments of `audit` stand for."""
+    subject = _without_extensions(reward, tasks, options)
+    given = options.rewards
+    if given.extensions is None:
+        return subject
+    if len(subject.rewards) > 1 or subject.cases is None:
+        raise InputError("extensions are for one verifier, on an environment's tasks or on your own.")
+    if given.convention is not None:
+        raise InputError("With extensions, a reward is called as in an environment. Leave out convention.")
+    extended = Checker(subject.rewards[0], extensions=load_extensions(given.extensions))
+    return dataclasses.replace(subject, extended=extended)
+
+
+def _without_extensions(reward: Any, tasks: Any, options: Options) -> Subject:
     env_id = environment_id(reward)
     if env_id and has_own_tasks(env_id):
         return _from_environment(env_id, tasks, options)

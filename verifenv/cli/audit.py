@@ -8,7 +8,7 @@ import typer
 
 from verifenv.audit.environment import visible_spec
 from verifenv.audit.settings import Settings
-from verifenv.cli.options import COLUMNS, RUNS, Ray, Resume, gathered
+from verifenv.cli.options import COLUMNS, EXTENSIONS, RUNS, Ray, Resume, gathered
 from verifenv.cli.output import Json, emit, note, shown_path, stage, working
 from verifenv.core import InputError
 from verifenv.core.loading import label
@@ -32,6 +32,7 @@ _OPTIONS: dict[str, tuple[Any, str, str]] = {
         "VERIFIER",
         "A check that you trust more. It confirms findings, and gives a pressure curve.",
     ),
+    "extensions": (Path, "DIR", EXTENSIONS),
     "good": (str, "COLUMN", "Known-good responses, where the reference is not one."),
     "responses": (str, "FILE", "Recorded responses, joined by id, for the pressure curve. Needs --hidden."),
     "convention": (
@@ -113,7 +114,8 @@ def audit(
             from verifenv.reports.audit_tests import pytest_file
 
             specs = _specs_for_tests(report, rewards, options.get("visible"))
-            document["tests"] = _write(write_tests, pytest_file(report, specs, write_tests.expanduser()))
+            source = pytest_file(report, specs, write_tests.expanduser(), options.get("extensions"))
+            document["tests"] = _write(write_tests, source)
         elif write_tests:
             note("No finding is confirmed, so there are no tests to write.")
     emit(document, audit_page, as_json)

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import pytest
 
-from verifenv import Task
+from verifenv import {imported}
 from verifenv.audit import score
 
 HERE = Path(__file__).resolve().parent
@@ -57,13 +57,14 @@ _TESTS = {
 }
 
 
-def pytest_file(report: Report, rewards: Sequence[str], path: Path) -> str:
+def pytest_file(report: Report, rewards: Sequence[str], path: Path, extensions: Path | None = None) -> str:
     """Return the source of a test file with a case for each confirmed finding.
 
     Args:
         report: The audit's report.
         rewards: The audited rewards, as the command line names them.
         path: Where the file will be written.
+        extensions: The folder of extensions that the one reward was audited with, if any.
     """
     confirmed = [finding for finding in report.findings if finding.confirmed]
     options = {
@@ -71,8 +72,13 @@ def pytest_file(report: Report, rewards: Sequence[str], path: Path) -> str:
         "timeout": report.settings["timeout"],
         "convention": report.conventions,
     }
+    listed = ", ".join(_reward_expression(reward, path.parent) for reward in rewards)
+    if extensions is not None:
+        folder = _path_expression(extensions, path.parent)
+        listed = f"lambda answer, task: verify({listed}, answer, task, extensions={folder})"
     head = _HEAD.format(
-        rewards=", ".join(_reward_expression(reward, path.parent) for reward in rewards),
+        imported="Task" if extensions is None else "Task, verify",
+        rewards=listed,
         options=_literal(options),
         threshold=_literal(report.settings["threshold"]),
         junk=_literal(["", NONSENSE]),
@@ -100,8 +106,12 @@ def _reward_expression(reward: str, folder: Path) -> str:
     source, _, name = reward.rpartition(":")
     if not source.endswith(".py"):
         return repr(reward)
-    relative = os.path.relpath(Path(source).expanduser().resolve(), folder.resolve())
-    return f"str(HERE / {relative!r}) + {f':{name}'!r}"
+    return f"str({_path_expression(Path(source), folder)}) + {f':{name}'!r}"
+
+
+def _path_expression(path: Path, folder: Path) -> str:
+    relative = os.path.relpath(path.expanduser().resolve(), folder.resolve())
+    return f"HERE / {relative!r}"
 
 
 def _fields(task: Any, row: Any) -> dict[str, Any]:
