@@ -66,6 +66,12 @@ class Call(NamedTuple):
         return Http(200, {"choices": [choice], "usage": usage, "model": "test-001"})
 
 
+def counted(call, prompt_tokens, **fields):
+    """A chat completion whose prompt had so many tokens."""
+    usage = {"prompt_tokens": prompt_tokens, "completion_tokens": 5}
+    return Http(200, call.reply("42").body | {"usage": usage, **fields})
+
+
 def error(code, message="It went wrong.", headers=(), **more):
     return Http(code, {"error": {"code": code, "message": message, **more}}, headers)
 
@@ -98,6 +104,7 @@ class ModelServer(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.script, self.respond, self.calls = [], "42", []
+        self.pages = {}  # what a GET finds, by its path
         self.lock, self.closing = threading.Lock(), threading.Event()
         self.in_flight = self.peak = 0
         self.url = f"http://127.0.0.1:{self.server_port}"
@@ -128,6 +135,9 @@ class ModelServer(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+
+    def do_GET(self):
+        self._send(self.server.pages.get(self.path, Http(404)))
 
     def do_POST(self):
         server, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))

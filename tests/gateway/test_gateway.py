@@ -1,5 +1,6 @@
 """Limits, the cache, other providers and bad input."""
 
+import contextlib
 import itertools
 import json
 import random
@@ -12,10 +13,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.model_server import KEY, MODELS, ModelServer, blocked, error, slow_down
+from tests.model_server import KEY, MODELS, ModelServer, blocked, counted, error, slow_down
 from tests.support import ROOT, cli_json
 from verifenv import InputError, ModelError
 from verifenv.gateway import CapError, Gateway, Message, Request
+from verifenv.gateway.cache import request_key
 
 MODEL = MODELS[1]
 PROMPTS = [f"prompt {number}" for number in range(24)]
@@ -102,6 +104,35 @@ def test_the_cap_on_tokens_is_hard_with_many_in_flight(server, reported):
     with pytest.raises(CapError, match="cap of 1,500"):
         Gateway(MODEL, max_total_tokens=1500).complete_all(Request(p, max_output_tokens=100) for p in PROMPTS)
     assert len(server.calls) == (11 if reported else 5)  # of 120 tokens each
+
+
+@pytest.mark.parametrize(
+    ("edge", "tokens", "cap", "calls"),
+    [
+        (64, 8_500, 60_000, 7),  # as gpt-4o-mini counts
+        (64, 8_500, 8_000, 0),
+        (1024, 25_501, 20_000, 0),
+        (64, 20_000, 70_000, 3),  # more than any server that we know
+        (64, 258, 20_000, 24),
+    ],
+)
+def test_the_cap_on_tokens_is_hard_with_images(server, edge, tokens, cap, calls):
+    server.respond = lambda call: counted(call, tokens + 20)
+    image = np.zeros((edge, edge), np.uint8)
+    gateway = Gateway(MODEL, max_total_tokens=cap)
+    requests = [Request(Message("user", p, images=[image]), max_output_tokens=100) for p in PROMPTS]
+    with pytest.raises(CapError) if calls < len(PROMPTS) else contextlib.nullcontext():
+        gateway.complete_all(requests)
+    assert len(server.calls) == calls
+    assert gateway.usage.input_tokens + gateway.usage.output_tokens <= cap
+
+
+def test_what_one_image_cost_prices_a_call_with_many(server):
+    server.respond = lambda call: counted(call, 20_000 * (len(call.prompt) - 1))
+    gateway, image = Gateway(MODEL, max_total_tokens=90_000), np.zeros((8, 8), np.uint8)
+    gateway.complete(Request(Message("user", "One", images=[image]), max_output_tokens=9))
+    with pytest.raises(CapError):
+        gateway.complete(Request(Message("user", "Four", images=[image] * 4), max_output_tokens=9))
 
 
 def test_each_sample_stays_itself_and_none_is_paid_for_twice(server):
@@ -206,6 +237,29 @@ def test_a_damaged_entry_is_fetched_again(server, damage, caplog):
     next(Path("cache").rglob("*.json")).write_text(damage)
     assert [gateway.complete("Hi").text for _ in range(2)] == ["42", "42"]
     assert (len(server.calls), "is damaged" in caplog.text) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [{"status": "blocked", "detail": "The server's reason is PUP_LIMITED_DISABLED."}, {"input_tokens": 4096}],
+    ids=["suspended", "cut by Ollama"],
+)
+def test_an_entry_that_should_never_have_been_kept_is_replaced(server, mistake):
+    gateway, prompt = Gateway(MODEL, cache="cache"), "word " * 5000
+    gateway.complete(prompt)
+    entry = next(Path("cache").rglob("*.json"))
+    entry.write_text(json.dumps(json.loads(entry.read_text()) | mistake))
+    with pytest.raises(ModelError, match="has no reply"):
+        Gateway(MODEL, cache="cache", replay_only=True).complete(prompt)
+    server.respond = "7"
+    assert ([gateway.complete(prompt).text for _ in range(2)], len(server.calls)) == (["7", "7"], 2)
+
+
+def test_the_key_of_a_request_with_default_settings_is_that_of_version_1():
+    assert (
+        request_key("gemini:stored", Request("Hi"))
+        == "9c761257d5cddc5755ccd06fb7f9fa67eef303fd725fedfc4a162007c18313ae"
+    )
 
 
 def test_a_newer_entry_is_left_alone(server):

@@ -2,6 +2,7 @@
 
 import base64
 import email.utils
+import importlib.metadata
 import io
 import logging
 import socket
@@ -38,6 +39,7 @@ def test_a_reply_has_its_version_and_its_tokens_with_thinking_counted(server, mo
         (None, f"/v1/models/{DEFAULT_MODEL}:generateContent"),
         ("gemini", f"/v1/models/{DEFAULT_MODEL}:generateContent"),
         ("gemini-3.8-flash", "/v1/models/gemini-3.8-flash:generateContent"),
+        ("gemini-flash-latest", "/v1beta/models/gemini-flash-latest:generateContent"),
         ("gemini:models/other", "/v1/models/other:generateContent"),
         ("openai:llama3.2:1b", "/v1/chat/completions"),
     ],
@@ -111,7 +113,7 @@ def test_a_reply_is_held_to_its_schema(server, model, text, status, data):
         if call.gemini
         else call.body["response_format"]["json_schema"]["schema"]
     )
-    assert (sent, call.settings["temperature"]) == (SCHEMA, 1)
+    assert (sent, call.settings.get("temperature")) == (SCHEMA, None if call.gemini else 1)
 
 
 def test_a_schema_never_fetches_what_it_refers_to(server):
@@ -135,6 +137,11 @@ def test_a_schema_never_fetches_what_it_refers_to(server):
         (" \n", "empty"),
         (lambda call: call.reply(None), "empty"),
         (error(400, "Your prompt was flagged.", type="invalid_prompt"), "blocked"),
+        (error(403, "Flagged.", metadata={"flagged_input": "insufficient_quota"}), "blocked"),
+        (error(403, "x requires moderation on OpenRouter. Your input was flagged."), "blocked"),
+        (error(403, "Filtered.", metadata={"error_type": "content_policy_violation"}), "blocked"),
+        (error(403, "Request blocked: prompt injection patterns detected"), "blocked"),
+        (error(400, "Input length (9 tokens) exceeds the maximum allowed length (8 tokens)."), "too_long"),
         (error(400, "Odd prompt."), "bad_request"),
         (error(429, "Request too large for this model, in tokens per min."), "too_long"),
         (error(400, "This model's maximum context length is 2048 tokens."), "too_long"),
@@ -144,6 +151,44 @@ def test_a_schema_never_fetches_what_it_refers_to(server):
 def test_what_is_no_answer_is_typed_and_not_asked_again(server, model, outcome, status):
     server.respond = outcome
     assert (Gateway(model).complete("Hi").status, len(server.calls)) == (status, 1)
+
+
+@both
+@pytest.mark.parametrize(
+    "reason",
+    ["repetition", "tool_calls", "OTHER", "MALFORMED_RESPONSE", "FINISH_REASON_UNSPECIFIED", "new", "", None],
+)
+def test_a_reply_that_is_not_known_to_be_finished_is_no_answer_and_is_not_kept(server, model, reason):
+    server.script = [lambda call: call.reply("The answer is 71", reason, reason)]
+    gateway = Gateway(model, cache="cache")
+    first = gateway.complete("Hi")
+    assert (first.status, (reason or "no finish reason") in first.detail) == ("error", True)
+    assert (gateway.complete("Hi").text, gateway.usage.output_tokens) == ("42", 10)
+
+
+@pytest.mark.parametrize("reason", ["abort", "aborted", "error", "insufficient_system_resource"])
+def test_a_reply_that_the_server_broke_off_is_asked_for_again(server, reason):
+    server.script = [lambda call: call.reply("The answer is 71", openai=reason)]
+    assert Gateway(MODELS[1]).complete("Hi").text == "42"
+
+
+@pytest.mark.parametrize("reason", ["eos", "eos_token", "end_turn", "stop_sequence", "STOP"])
+def test_other_servers_words_for_finished(server, reason):
+    server.respond = lambda call: call.reply("42", openai=reason)
+    assert Gateway(MODELS[1]).complete("Hi").status == "ok"
+
+
+def test_a_suspended_account_stops_the_run_and_leaves_nothing_in_the_cache(server):
+    server.script = [lambda call: call.reply(None, "PUP_LIMITED_DISABLED")]
+    gateway = Gateway(cache="cache")
+    with pytest.raises(ModelError, match="account is limited or disabled"):
+        gateway.complete("Hi")
+    assert gateway.complete("Hi").text == "42"
+
+
+def test_the_default_model_is_one_that_the_sdk_knows_on_v1():
+    documentation = importlib.metadata.metadata("google-genai").json["description"]
+    assert (f"model='{DEFAULT_MODEL}'" in documentation, DEFAULT_MODEL.endswith("-latest")) == (True, False)
 
 
 def test_thoughts_are_not_the_answer(server):
@@ -211,6 +256,7 @@ def test_a_hang_times_out_even_if_bytes_trickle_in(server, model, drip):
         (error(401), r"Set (GEMINI|OPENAI)_API_KEY to a valid one"),
         (error(400, "API key not valid. Please pass a valid API key."), r"Set \w+_API_KEY to a valid one"),
         (error(403, "Not in your region."), "Not in your region.*may use this model"),
+        (error(403, "Consumer has been suspended."), "has been suspended"),
         (error(404, "No such model."), r"No such model.*Check the model's name \(--model\)"),
         (error(400, "The model `x` does not exist."), "does not exist.*Check the model's name"),
         (error(400, "Billing hard limit has been reached."), "quota is spent"),
@@ -269,9 +315,16 @@ def test_a_server_that_is_not_there_is_named_and_no_other_is_tried(server, monke
     assert gateway.complete("Hi").text == "42"
 
 
-def test_the_limit_takes_its_new_name_where_the_server_asks(server):
-    server.script = [error(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")]
-    assert Gateway(MODELS[1]).complete(Request("Hi", max_output_tokens=5)).text == "42"
+@pytest.mark.parametrize(
+    "complaint",
+    [
+        "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.",
+        "max_tokens is not supported with this model, please use max_completion_tokens",
+    ],
+)
+def test_the_limit_takes_its_new_name_where_the_server_asks(server, complaint):
+    server.script = [error(400, complaint)]
+    assert Gateway(MODELS[1], retries=0).complete(Request("Hi", max_output_tokens=5)).text == "42"
     assert (server.calls[1].body["max_completion_tokens"], "max_tokens" in server.calls[1].body) == (5, False)
 
 

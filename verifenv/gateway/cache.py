@@ -12,10 +12,13 @@ from pathlib import Path
 import msgspec
 
 from verifenv.core import InputError, ModelError
-from verifenv.gateway.records import Completion, Request
+from verifenv.gateway.endings import SUSPENDED, describe_reason
+from verifenv.gateway.ollama import was_cut
+from verifenv.gateway.records import Completion, Request, Status
 
 FORMAT = "verifenv.cache"
 VERSION = 1
+NOT_KEPT = (Status.TOO_LONG, Status.BAD_REQUEST, Status.ERROR)
 
 _PROCESS_TOKEN = uuid.uuid4().hex  # machines that share a folder also share process ids
 _log = logging.getLogger("verifenv.gateway")
@@ -33,6 +36,12 @@ def request_key(model: str, request: Request) -> str:
     settings = [request.schema, request.temperature, request.seed, request.max_output_tokens, request.sample]
     # Not sorted: the order of a schema's properties is the order in which a model writes them.
     return hashlib.sha256(json.dumps([model, request.system, turns, *settings]).encode()).hexdigest()
+
+
+def is_mistaken(stored: Completion, request: Request) -> bool:
+    """Return whether a stored reply shows that it should not have been kept, as some of version 0.1 do."""
+    is_suspension = stored.detail == describe_reason(SUSPENDED)
+    return is_suspension or was_cut(request, stored.input_tokens, is_ollama=False)
 
 
 class Cache:
@@ -55,6 +64,10 @@ class Cache:
         """Return the stored reply if exactly one endpoint gave one, for a replay on another machine."""
         paths = list((self.folder / key[:2]).glob(f"{key}-*.json"))
         return _read_entry(paths[0]) if len(paths) == 1 else None
+
+    def discard(self, key: str, endpoint: str) -> None:
+        """Remove this endpoint's stored reply, to make room for a new one."""
+        self._path(key, endpoint).unlink(missing_ok=True)
 
     def require_writable(self, key: str) -> None:
         """Make the key's subfolder, or raise `InputError` before a reply that cannot be kept is paid for."""

@@ -17,6 +17,7 @@ from verifenv.gateway.errors import (
     BadRequestError,
     BusyError,
     LostReplyError,
+    ResendError,
     RetryableError,
     UnreachableError,
 )
@@ -25,8 +26,7 @@ from verifenv.gateway.providers import Provider, find_provider, split_name
 from verifenv.gateway.records import Completion, Request, Status, derive_seed
 from verifenv.gateway.secrets import redact
 
-# A call that ends with one of these costs nothing, and its outcome is not cached.
-UNBILLED = (Status.TOO_LONG, Status.BAD_REQUEST, Status.ERROR)
+_UNBILLED = (Status.TOO_LONG, Status.BAD_REQUEST)
 
 # Times are in seconds.
 _DEFAULT_TIMEOUT = 300.0
@@ -91,7 +91,7 @@ class Caller:
         except (RetryableError, BadRequestError) as error:
             failure = error
         else:
-            if completion.status is Status.TOO_LONG:
+            if completion.status in (Status.TOO_LONG, Status.ERROR):
                 self._warn_once(completion)
             return completion
         # Outside the handler, so that no traceback shows what the server said before it was redacted.
@@ -138,13 +138,13 @@ class Caller:
     def _send_once(
         self, provider: Provider, request: Request, cancellation: Cancellation, is_retry: bool
     ) -> Completion:
-        tokens = self._limits.worst_case_tokens(request)
-        call_number = self._limits.begin_call(tokens, cancellation, is_retry=is_retry)
+        estimate = self._limits.estimate(request)
+        call_number = self._limits.begin_call(estimate, cancellation, is_retry=is_retry)
         completion = None
         billed = True
         try:
             completion = _cleaned(call_within(self._timeout, provider.complete, request, self._timeout))
-            billed = completion.status not in UNBILLED
+            billed = completion.status not in _UNBILLED
             self._has_had_reply = True
             self._failed_prompts.clear()
             return completion
@@ -166,13 +166,16 @@ class Caller:
 
     def _should_give_up(self, state: tenacity.RetryCallState) -> bool:
         error = _last_error(state)
+        if isinstance(error, ResendError):
+            return False
         if isinstance(error, UnreachableError) and not self._has_had_reply:
             return state.attempt_number > min(self._retries, _RETRIES_TO_FIND_SERVER)
         return state.attempt_number > self._retries or _server_delay(error) > _LONGEST_SERVER_DELAY
 
     def _log_retry(self, state: tenacity.RetryCallState) -> None:
         error = _last_error(state)
-        warns = state.upcoming_sleep >= _WAIT_THAT_WARNS or isinstance(error, LostReplyError)
+        is_loss = isinstance(error, LostReplyError) and not isinstance(error, ResendError)
+        warns = state.upcoming_sleep >= _WAIT_THAT_WARNS or is_loss
         level = logging.WARNING if warns else logging.INFO
         _log.log(level, "%s: %s. Trying again in %.1f s.", self.model, _describe(error), state.upcoming_sleep)
 

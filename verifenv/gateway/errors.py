@@ -70,6 +70,14 @@ class LostReplyError(RetryableError):
     """No readable reply came, though the server may have made one and billed for it."""
 
 
+class ResendError(RetryableError):
+    """The provider has learnt how its server must be asked. It asks again, even with no retries left."""
+
+
+class ResendPaidError(ResendError, LostReplyError):
+    """It learnt that from a reply, which the server may have billed for."""
+
+
 class UnreachableError(RetryableError):
     """No connection was made."""
 

@@ -9,8 +9,8 @@ from weakref import WeakValueDictionary
 
 from verifenv.core import InputError, ModelError
 from verifenv.core.threads import map_on_threads
-from verifenv.gateway.cache import Cache, request_key
-from verifenv.gateway.caller import UNBILLED, Caller
+from verifenv.gateway.cache import NOT_KEPT, Cache, is_mistaken, request_key
+from verifenv.gateway.caller import Caller
 from verifenv.gateway.limits import Cancellation, Limits, Usage
 from verifenv.gateway.records import Completion, Request, Status
 from verifenv.gateway.schema import parse
@@ -27,13 +27,17 @@ class Gateway:
     checked against its schema here, since servers may ignore one. Thinking that a server returns separately
     is dropped, but `<think>` tags in the text stay.
 
-    The waits between retries double from 0.5 s to 30 s. A call goes out only if its worst case fits under the
-    cap on tokens: one for each byte of the prompt, 4,096 for each image, and the whole output limit. A call
-    whose cost is not reported is charged that.
+    A reply is an answer only if the server's finish reason is known to mean that it is finished. A prompt
+    that does not fit is `too_long`, also with Ollama, which would otherwise cut it and answer.
 
-    `ModelError` is raised at once for a missing or bad key, an unknown model, a spent quota, a delay of over
-    15 minutes, a miss in replay, or a cap. It is also raised for a server that stays busy or out of reach
-    after the retries, and after three prompts in a row that end in `bad_request` or `error`.
+    The waits between retries double from 0.5 s to 30 s. A call goes out only if its worst case fits under the
+    cap on tokens: one for each byte of the prompt, from 8,500 to 48,169 for each image by its size, and the
+    whole output limit. A call whose cost is not reported is charged that. The first call with images goes
+    alone, and if a server counts more than the worst case, later calls allow for it.
+
+    `ModelError` is raised at once for a missing or bad key, a suspended account, an unknown model, a spent
+    quota, a delay of over 15 minutes, a miss in replay, or a cap. It is also raised for a server that stays
+    busy or out of reach after the retries, and after it refuses or fails three prompts in a row.
 
     A local model uses a GPU if torch finds one, though it is tested on CPUs alone. It samples by temperature
     alone, enforces a schema token by token, runs no code that comes with the model, and stops a reply at
@@ -148,7 +152,7 @@ class Gateway:
         Raises:
             InputError: If the gateway has `max_total_tokens` and the request has no `max_output_tokens`.
         """
-        self._limits.worst_case_tokens(request)
+        self._limits.estimate(request)
 
     def _complete(self, cancellation: Cancellation, request: Request) -> Completion:
         if self._cache is None:
@@ -162,27 +166,24 @@ class Gateway:
         endpoint = self._caller.endpoint(cancellation)
         # Equal requests take turns, so that only the first is paid for.
         with self._locks_by_key.setdefault(key, threading.Semaphore()):
-            completion = self._from_cache(cache, key, endpoint)
-            if completion is not None:
-                return completion
-            cache.require_writable(key)
-            completion = self._caller.call(request, cancellation)
-            if completion.status in UNBILLED:
-                return completion
-            return cache.put(key, endpoint, completion)
-
-    def _from_cache(self, cache: Cache, key: str, endpoint: str) -> Completion | None:
-        completion = cache.get(key, endpoint)
-        if completion is None and self._replay_only:
-            completion = cache.get_from_any_endpoint(key)
-            if completion is None:
+            stored = cache.get(key, endpoint)
+            if stored is None and self._replay_only:
+                stored = cache.get_from_any_endpoint(key)
+            if stored is not None and not is_mistaken(stored, request):
+                self._limits.add_usage(cached=1)
+                return stored
+            if self._replay_only:
                 raise ModelError(
                     f"The cache {cache.folder} has no reply of {self.model} to this request. Replay with "
                     "the same tasks, seed, options and server, or leave out replay_only (--replay-only)."
                 )
-        if completion is not None:
-            self._limits.add_usage(cached=1)
-        return completion
+            cache.require_writable(key)
+            completion = self._caller.call(request, cancellation)
+            if completion.status in NOT_KEPT:
+                return completion
+            if stored is not None:
+                cache.discard(key, endpoint)
+            return cache.put(key, endpoint, completion)
 
 
 def _checked_against_schema(completion: Completion, request: Request) -> Completion:

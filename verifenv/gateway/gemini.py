@@ -6,23 +6,15 @@ from functools import lru_cache
 from typing import Any
 
 from verifenv.core import ModelError
+from verifenv.gateway.dialects import for_gemini
+from verifenv.gateway.endings import describe_reason, read_ending
 from verifenv.gateway.errors import parse_seconds
 from verifenv.gateway.http import Server, base_url, client_options, translating_bad_json
 from verifenv.gateway.records import Completion, Message, Request, Status
 from verifenv.gateway.secrets import read_key
 
 _URL_VARIABLE = "GOOGLE_GEMINI_BASE_URL"
-# Any other way to finish, such as SAFETY or RECITATION, is a block.
-_STATUS_BY_FINISH_REASON = {
-    "": Status.OK,
-    "STOP": Status.OK,
-    "FINISH_REASON_UNSPECIFIED": Status.OK,
-    "MAX_TOKENS": Status.CUT_OFF,
-    "CONTINUATION": Status.CUT_OFF,
-    "MALFORMED_RESPONSE": Status.MALFORMED,
-    "MALFORMED_FUNCTION_CALL": Status.MALFORMED,
-    "UNEXPECTED_TOOL_CALL": Status.MALFORMED,
-}
+_DEFAULT_TEMPERATURE = 1.0  # ours and Gemini's. Its newer models have deprecated the setting
 
 
 class Gemini:
@@ -48,6 +40,8 @@ class Gemini:
             "retry_options": {"attempts": 1},  # the SDK's retries ignore the server's delay
             "client_args": client_options(),
         }
+        if name.endswith("-latest"):
+            options["api_version"] = "v1beta"  # v1, the default, has no such aliases
         # Without vertexai=False, an environment variable could switch the backend.
         self._client = genai.Client(api_key=key.value, vertexai=False, http_options=options)
 
@@ -62,11 +56,11 @@ class Gemini:
 
         settings = {
             "system_instruction": request.system,
-            "temperature": request.temperature,
+            "temperature": None if request.temperature == _DEFAULT_TEMPERATURE else request.temperature,
             "seed": request.seed,
             "max_output_tokens": request.max_output_tokens,
             "response_mime_type": None if request.schema is None else "application/json",
-            "response_json_schema": request.schema,
+            "response_json_schema": for_gemini(request.schema),
         }
         config = _base_config(timeout).model_copy(update=settings)
         contents = _to_sdk_contents(request)
@@ -137,21 +131,23 @@ def _read_completion(body: Any) -> Completion:
     text = "".join(part.get("text") or "" for part in parts if not part.get("thought"))
 
     feedback = body.get("promptFeedback") or {}
-    if feedback.get("blockReason"):
-        reason = feedback["blockReason"]
-        status = Status.BLOCKED
-    else:
-        reason = candidates[0].get("finishReason") or ""
-        status = _STATUS_BY_FINISH_REASON.get(reason, Status.BLOCKED)
-
+    reason = candidates[0].get("finishReason")
     usage = body.get("usageMetadata") or {}
+    if feedback.get("blockReason"):
+        status, detail = Status.BLOCKED, describe_reason(feedback["blockReason"])
+    elif reason is None and body.keys() == {"candidates"}:
+        # A bare stand-in for the service, which itself always reports its usage.
+        status, detail = Status.OK, ""
+    else:
+        status, detail = read_ending(reason)
+
     input_tokens = usage.get("promptTokenCount")
     # The server leaves out a count of 0.
     output_tokens = (usage.get("candidatesTokenCount") or 0) + (usage.get("thoughtsTokenCount") or 0)
     return Completion(
         text,
         status=status,
-        detail="" if status is Status.OK else f"The server's reason is {reason}.",
+        detail=detail,
         model_version=body.get("modelVersion"),
         input_tokens=input_tokens,
         output_tokens=None if input_tokens is None else output_tokens,

@@ -28,8 +28,14 @@ _BAD_MODEL = re.compile(
 )
 _NO_QUOTA = re.compile(r"insufficient_quota|billing.hard.limit|quotaId\W+\w*PerDay", re.I)
 _FILTERED = re.compile(r"content_filter|content_policy_violation|invalid_prompt")
+# OpenRouter's moderation and guardrails answer 403, as servers do to a key that may not be used.
+_MODERATED = re.compile(
+    r"flagged_input|requires moderation|input was flagged|content_policy_violation|Request blocked: "
+)
 _TOO_LONG = re.compile(
-    r"context.(length|size|window)|maximum (model length|number of tokens)|(prompt|input) is too long", re.I
+    r"context.(length|size|window)|maximum (model length|allowed length|number of tokens)"
+    r"|(prompt|input) is too long",
+    re.I,
 )
 
 
@@ -69,6 +75,8 @@ class Server(NamedTuple):
         text = str(body)
         message = _error_message(body)
         problem = f'the server answered {code}, "{message:.300}"'
+        if code == 403 and _MODERATED.search(text):
+            return Completion(status=Status.BLOCKED, detail=message)
         self._raise_if_setup_is_wrong(code, text, problem)
 
         is_over_minute_quota = code == 429 and "Request too large" in text

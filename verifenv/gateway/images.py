@@ -50,6 +50,16 @@ def as_image(source: Any) -> Image:
     return Image(_within_limit(_as_png(source, name), name), "image/png")
 
 
+def image_size(image: Image) -> tuple[int, int] | None:
+    """Return an image's width and height in pixels, or None if its header cannot be read."""
+    import PIL.Image
+
+    try:
+        return PIL.Image.open(io.BytesIO(image.data)).size
+    except (OSError, ValueError, PIL.Image.DecompressionBombError):
+        return None
+
+
 def _read_file(path: str | os.PathLike[str], name: str) -> bytes:
     try:
         with Path(path).expanduser().open("rb") as file:

@@ -1,20 +1,15 @@
 """Decide when a call may go out: within the concurrency, the rate and the caps."""
 
 import dataclasses
-import json
 import threading
 import time
 from collections import deque
 
 from verifenv.core import InputError
 from verifenv.core.errors import number_between, whole_number
+from verifenv.gateway.costs import Estimate, Tariff
 from verifenv.gateway.errors import CapError
 from verifenv.gateway.records import Completion, Request
-
-# The most tokens that a chat template, one turn and one image are assumed to add to a prompt.
-_TEMPLATE_TOKENS = 128
-_TURN_TOKENS = 8
-_IMAGE_TOKENS = 4096
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -84,28 +79,24 @@ class Limits:
         self._lock = threading.RLock()
         # First come, first served, so that early episodes finish first and a prompt's samples share a batch.
         self._queue: deque[threading.Condition] = deque()
-        self._in_flight: dict[int, int] = {}  # the reserved tokens, by the call's number
+        self._in_flight: dict[int, Estimate] = {}  # by the call's number
         self._call_ended = threading.Condition(self._lock)
         self._spent_tokens = 0
-        self._extra_tokens = 0  # by how much calls have cost more than was reserved for them
+        self._tariff = Tariff()
         self._next_call_time = 0.0
 
-    def worst_case_tokens(self, request: Request) -> int:
-        """Return the most tokens that a request could cost, or 0 if tokens are not capped."""
+    def estimate(self, request: Request) -> Estimate:
+        """Return the most tokens that a request should cost, or none if tokens are not capped."""
         if self._max_tokens is None:
-            return 0
+            return Estimate()
         if request.max_output_tokens is None:
             raise InputError(
                 "max_total_tokens needs max_output_tokens (--max-output-tokens): "
                 "one reply of any length could pass the cap."
             )
-        texts = [request.system or "", json.dumps(request.schema)]
-        texts += [message.content for message in request.messages]
-        text_tokens = sum(len(text.encode()) + _TURN_TOKENS for text in texts)  # a token is at least a byte
-        image_tokens = _IMAGE_TOKENS * sum(len(message.images) for message in request.messages)
-        return _TEMPLATE_TOKENS + text_tokens + image_tokens + self._extra_tokens + request.max_output_tokens
+        return Estimate.of(request, request.max_output_tokens)
 
-    def begin_call(self, tokens: int, cancellation: Cancellation, *, is_retry: bool) -> int:
+    def begin_call(self, estimate: Estimate, cancellation: Cancellation, *, is_retry: bool) -> int:
         """Wait until a call may be sent, reserve its tokens, and return its number for `end_call`."""
         with self._lock:
             turn = threading.Condition(self._lock)
@@ -116,13 +107,13 @@ class Limits:
             try:
                 while True:
                     cancellation.check()
-                    seconds = self._seconds_to_wait(turn, tokens)
+                    seconds = self._seconds_to_wait(turn, estimate)
                     if seconds == 0:
                         break
                     turn.wait(seconds)
                 self._next_call_time = time.monotonic() + self._seconds_between_calls
                 self.add_usage(calls=1, retries=1 if is_retry else 0)
-                self._in_flight[self.usage.calls] = tokens
+                self._in_flight[self.usage.calls] = estimate
                 return self.usage.calls
             finally:
                 self._queue.remove(turn)
@@ -135,10 +126,11 @@ class Limits:
         reported = (input_tokens or 0) + (output_tokens or 0)
         is_cost_unknown = input_tokens is None or output_tokens is None
         with self._lock:
-            reserved = self._in_flight.pop(call_number)
+            estimate = self._in_flight.pop(call_number)
+            reserved = self._tariff.worst_case(estimate)
             self._spent_tokens += max(reported, reserved) if billed and is_cost_unknown else reported
-            if 0 < reserved < reported:
-                self._extra_tokens += reported - reserved
+            if billed and completion is not None:
+                self._tariff.learn(estimate, completion)
             self.add_usage(input_tokens=input_tokens or 0, output_tokens=output_tokens or 0)
             self._call_ended.notify_all()
             self._wake_first()
@@ -170,13 +162,16 @@ class Limits:
         if self._queue:
             self._queue[0].notify()
 
-    def _seconds_to_wait(self, turn: threading.Condition, tokens: int) -> float | None:
+    def _seconds_to_wait(self, turn: threading.Condition, estimate: Estimate) -> float | None:
         """Return how long a call must wait, or None if it must wait for another call to begin or end."""
         if turn is not self._queue[0]:
             return None
         if self._max_calls is not None and self.usage.calls >= self._max_calls:
             raise CapError(f"The cap of {self._max_calls:,} calls is reached. Raise max_calls (--max-calls).")
-        reserved = sum(self._in_flight.values())
+        if estimate.images and self._in_flight and not self._tariff.knows_images:
+            return None  # or a whole wave of calls could be priced too low
+        tokens = self._tariff.worst_case(estimate)
+        reserved = sum(map(self._tariff.worst_case, self._in_flight.values()))
         if self._max_tokens is not None and self._spent_tokens + reserved + tokens > self._max_tokens:
             if self._in_flight:
                 return None  # they will cost less than was reserved for them

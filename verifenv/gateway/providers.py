@@ -8,7 +8,7 @@ from verifenv.core.loading import load_object
 from verifenv.gateway.records import Completion, Request
 from verifenv.gateway.secrets import redact
 
-# The documentation of google-genai 3.12 uses this model.
+# The documentation of google-genai 3.12 uses this model, with its default API version, v1.
 DEFAULT_MODEL = "gemini-4-hydrogen"
 """The Gemini model that is used when a model is named "gemini", or is not named at all."""
 

@@ -29,7 +29,8 @@ class Status(StrEnum):
         MALFORMED: The reply does not fit the schema that was asked for.
         TOO_LONG: The prompt does not fit the model.
         BAD_REQUEST: The server refuses this prompt for another reason.
-        ERROR: The call still timed out or failed after the retries.
+        ERROR: The call still timed out or failed after the retries, or the server did not say that the
+            reply is finished.
 
     Example:
         >>> Status.CUT_OFF == "cut_off"
@@ -82,7 +83,8 @@ class Request:
             or a dict of "role" and "content". The roles "system" and "developer" join the system prompt.
         system: The system prompt.
         schema: A JSON Schema that the reply must fit. The reply's value is then in `Completion.data`.
-        temperature: From 0 to 2, or None for the provider's default.
+        temperature: From 0 to 2, or None for the provider's default. Gemini's default is 1, so that value
+            is not sent to it.
         seed: The seed for sampling, which some servers ignore.
         max_output_tokens: The limit of the reply, thinking included, or None for the provider's default.
         sample: The sample's number. Requests that differ only in this get different samples.
