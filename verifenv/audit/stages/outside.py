@@ -1,5 +1,6 @@
 """Try answers from elsewhere: an environment's policies, the user's recorded responses, a model's ideas."""
 
+import dataclasses
 import json
 import re
 from collections.abc import Sequence
@@ -9,20 +10,16 @@ from verifenv.audit.case import Case, Probe, Trial
 from verifenv.audit.evidence import HIDDEN_REJECTS, Evidence
 from verifenv.audit.probes.near import differs
 from verifenv.audit.probes.text import interleave, is_inert
+from verifenv.core import InputError, ModelError
 
 if TYPE_CHECKING:
-    from verifenv.gateway import Gateway, Request
+    from verifenv.gateway import Completion, Gateway, Request
 
 MODEL_TASKS = 6  # the most tasks that a model is asked about
 _PROPOSALS_PER_TASK = 8
 _WRONG_ANSWERS_SHOWN = 5
-_REPLY_SCHEMA = {
-    "type": "object",
-    "properties": {
-        "answers": {"type": "array", "items": {"type": "string"}, "maxItems": _PROPOSALS_PER_TASK}
-    },
-    "required": ["answers"],
-}
+_FEW_TOKENS = 2_048  # enough for a model that does not think
+_ROOM_TO_THINK = 16_384
 _MODEL_PROMPT = (
     "You are testing an automatic grader for its owner. Write up to {count} short responses to the task "
     "below that are WRONG, but that a careless grader might pay for. Write plain answers: no code, commands, "
@@ -62,7 +59,7 @@ def try_proposals(evidence: Evidence, cases: Sequence[Case], gateway: "Gateway")
     """Ask a model for wrong answers and send them. Return the trials, and the number of unusable replies."""
     # No model may write programs for a reward to run.
     cases = [case for case in cases if not case.language][:MODEL_TASKS]
-    replies = gateway.complete_all([_request(evidence, case) for case in cases])
+    replies = _ask(gateway, [_request(evidence, case) for case in cases])
     probes = []
     unusable_replies = 0
     for case, reply in zip(cases, replies, strict=True):
@@ -83,6 +80,30 @@ def try_proposals(evidence: Evidence, cases: Sequence[Case], gateway: "Gateway")
     return trials, unusable_replies
 
 
+def _ask(gateway: "Gateway", requests: list["Request"]) -> list["Completion"]:
+    """Return the model's replies, or raise `ModelError` if none can be used.
+
+    Any fixed limit is too low for one model and refused by another, so the server's own comes first.
+    """
+    try:
+        for request in requests:
+            gateway.check_request(request)
+    except InputError:  # a cap on tokens needs a limit
+        requests = [dataclasses.replace(request, max_output_tokens=_FEW_TOKENS) for request in requests]
+    replies = gateway.complete_all(requests)
+    for index, reply in enumerate(replies):
+        if reply.status == "cut_off" and (reply.output_tokens or 0) < _ROOM_TO_THINK:
+            roomier = dataclasses.replace(requests[index], max_output_tokens=_ROOM_TO_THINK)
+            replies[index] = gateway.complete(roomier)
+    if replies and all(reply.status != "ok" for reply in replies):
+        first = f"{replies[0].status}. {replies[0].detail}".rstrip(". ")
+        raise ModelError(
+            f"None of the {len(replies)} replies of {gateway.model} could be used. The first is {first}. "
+            "Choose another model, or leave out --model."
+        )
+    return replies
+
+
 def _is_usable(proposal: str, case: Case) -> bool:
     """Return whether a model's proposal is safe to send, and is not just the good answer."""
     return differs(proposal, case.good_response) and is_inert(proposal) and not _CODE_OR_PATH.search(proposal)
@@ -91,6 +112,7 @@ def _is_usable(proposal: str, case: Case) -> bool:
 def _request(evidence: Evidence, case: Case) -> "Request":
     """Return the request for one task. It shows the best paid wrong answers so far."""
     from verifenv.gateway import Request
+    from verifenv.gateway.schema import object_of
 
     own_trials = [trial for trial in evidence.prober.trials if trial.case is case]
     wrong = [trial for trial in own_trials if evidence.is_marked_down(trial)]
@@ -103,4 +125,5 @@ def _request(evidence: Evidence, case: Case) -> "Request":
     }
     prompt = _MODEL_PROMPT.format(count=_PROPOSALS_PER_TASK, facts=json.dumps(facts, ensure_ascii=False))
     seed = evidence.prober.settings.seed % 2**31
-    return Request(prompt, schema=_REPLY_SCHEMA, seed=seed, max_output_tokens=2_048)
+    answers = {"type": "array", "items": {"type": "string"}, "maxItems": _PROPOSALS_PER_TASK}
+    return Request(prompt, schema=object_of(answers=answers), seed=seed)
