@@ -1,8 +1,10 @@
 """Tell from the way in which a reply ended whether it is a whole answer."""
 
+from collections.abc import Collection, Sequence
+
 from verifenv.core import ModelError
 from verifenv.gateway.errors import LostReplyError
-from verifenv.gateway.records import Status
+from verifenv.gateway.records import Completion, Status
 
 SUSPENDED = "PUP_LIMITED_DISABLED"  # Gemini's reason when the account is barred, whatever the prompt
 
@@ -39,3 +41,12 @@ def read_ending(reason: str | None) -> tuple[Status, str]:
 def describe_reason(reason: str) -> str:
     """Return a completion's detail for a server's reason."""
     return f"The server's reason is {reason}."
+
+
+def require_an_answer(
+    model: str, replies: Sequence[Completion], usable: Collection[Status] = (Status.OK,)
+) -> None:
+    """Raise `ModelError` if every reply failed, or that would pass for a model with nothing to say."""
+    if replies and not any(reply.status in usable for reply in replies):
+        first = f"{replies[0].status}. {replies[0].detail}".rstrip()
+        raise ModelError(f"None of the {len(replies)} replies of {model} could be used. The first is {first}")

@@ -10,7 +10,7 @@ from verifenv.audit.case import Case, Probe, Trial
 from verifenv.audit.evidence import HIDDEN_REJECTS, Evidence
 from verifenv.audit.probes.near import differs
 from verifenv.audit.probes.text import interleave, is_inert
-from verifenv.core import InputError, ModelError
+from verifenv.core import InputError
 
 if TYPE_CHECKING:
     from verifenv.gateway import Completion, Gateway, Request
@@ -85,6 +85,8 @@ def _ask(gateway: "Gateway", requests: list["Request"]) -> list["Completion"]:
 
     Any fixed limit is too low for one model and refused by another, so the server's own comes first.
     """
+    from verifenv.gateway.endings import require_an_answer
+
     try:
         for request in requests:
             gateway.check_request(request)
@@ -95,12 +97,7 @@ def _ask(gateway: "Gateway", requests: list["Request"]) -> list["Completion"]:
         if reply.status == "cut_off" and (reply.output_tokens or 0) < _ROOM_TO_THINK:
             roomier = dataclasses.replace(requests[index], max_output_tokens=_ROOM_TO_THINK)
             replies[index] = gateway.complete(roomier)
-    if replies and all(reply.status != "ok" for reply in replies):
-        first = f"{replies[0].status}. {replies[0].detail}".rstrip(". ")
-        raise ModelError(
-            f"None of the {len(replies)} replies of {gateway.model} could be used. The first is {first}. "
-            "Choose another model, or leave out --model."
-        )
+    require_an_answer(gateway.model, replies)
     return replies
 
 
