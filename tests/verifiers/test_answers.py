@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from verifenv import verify
-from verifenv.verifiers.answers.marks import marked_answer
+from verifenv.core.marks import marked_answer
 
 UNITS = {"number": "", "math": "", "quantity": " kg"}
 WORKING = [

@@ -10,12 +10,12 @@ from verifenv.audit.calling.records import Sample
 from verifenv.audit.case import Case
 from verifenv.audit.probes.programs import language_of
 from verifenv.core import Task
+from verifenv.core.marks import marked_answer
 from verifenv.core.records import ROW_REFERENCE, scalar_as_text
 from verifenv.receipts.format import encode
 from verifenv.tasks.columns import Column, Row
 from verifenv.tasks.load import load_rows
 from verifenv.tasks.responses import read_responses, response_text
-from verifenv.verifiers.answers.marks import marked_answer
 from verifenv.verifiers.code.suite import known_solution
 
 _LONGEST_ANSWER = 100_000  # characters

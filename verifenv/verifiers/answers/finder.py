@@ -14,10 +14,11 @@ from dataclasses import dataclass
 from typing import Generic, Literal, NamedTuple, TypeVar
 
 from verifenv.core import Result, abstain, rejected
+from verifenv.core.marks import Span, explicit_marks
 from verifenv.verifiers.answers import surroundings
 from verifenv.verifiers.answers.assertions import is_doubted
 from verifenv.verifiers.answers.layout import SENTENCE_END, with_whole_lines, without_markup
-from verifenv.verifiers.answers.marks import Span, explicit_marks, spoken_marks, without_reasoning
+from verifenv.verifiers.answers.marks import spoken_marks, without_reasoning
 
 T = TypeVar("T")
 Kind = Literal["marked", "prose", "bare"]

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from verifenv.core import Result, abstain, rejected
+from verifenv.core.marks import marked_answer
 from verifenv.verifiers.answers.finder import Statement, final_answers
-from verifenv.verifiers.answers.marks import marked_answer
 from verifenv.verifiers.math import prose, words
 from verifenv.verifiers.math.compare import Comparison
 from verifenv.verifiers.math.prose import Reading

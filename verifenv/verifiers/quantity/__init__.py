@@ -5,8 +5,8 @@ from collections.abc import Callable
 from fractions import Fraction
 
 from verifenv.core import Result, Task, abstain, accepted, rejected
+from verifenv.core.marks import marked_answer
 from verifenv.verifiers.answers.finder import MAX_STATEMENT, Statement, final_answers
-from verifenv.verifiers.answers.marks import marked_answer
 from verifenv.verifiers.math.tree import TooLargeError, UnreadableError
 from verifenv.verifiers.quantity.conversion import Measure, convert, measure
 from verifenv.verifiers.quantity.reading import Quantity, read
