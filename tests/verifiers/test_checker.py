@@ -117,7 +117,7 @@ def test_a_bad_verifier_is_refused_with_the_cause(verifier, options, message):
         ("contains", "Lyon", "Paris", "text_mismatch"),
         ("contains", "anything", " ", "no_reference"),
         ("contains", "0", 0, "passed"),
-        ("contains", "a", ["a", "b"], "unreadable_reference"),
+        ("contains", "a", {"text": "a"}, "unreadable_reference"),
         ("number", "2.5", "2,5", "passed"),
     ],
 )

@@ -195,7 +195,7 @@ def test_close_is_not_equal(answer, reference):
 
 
 @pytest.mark.parametrize(
-    "reference", ["Paris", r"\sqrt{2}", "3 or 4", "(1, 2)", "#DIV/0!", "Room 18", ["18"]]
+    "reference", ["Paris", r"\sqrt{2}", "3 or 4", "(1, 2)", "#DIV/0!", "Room 18", {"value": 18}]
 )
 def test_an_unreadable_reference_is_the_tasks_fault(reference):
     result = verify("number", "18", reference)

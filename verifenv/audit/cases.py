@@ -10,7 +10,7 @@ from verifenv.audit.calling.records import Sample
 from verifenv.audit.case import Case
 from verifenv.audit.probes.programs import language_of
 from verifenv.core import Task
-from verifenv.core.marks import marked_answer
+from verifenv.core.marks import explicit_marks, marked_answer
 from verifenv.core.records import ROW_REFERENCE, scalar_as_text
 from verifenv.receipts.format import encode
 from verifenv.tasks.columns import Column, Row
@@ -77,10 +77,10 @@ def _find_candidates(case: Case) -> None:
         case.response = None
     elif response:
         # A short answer shows more than a whole solution, where the reward takes it.
-        holds_reference = isinstance(task.reference, str) and task.reference in response
-        texts = [marked_answer(response), task.reference if holds_reference else None, response]
+        holds_reference = case.reference is not None and case.reference in response
+        texts = [marked_answer(response), case.reference if holds_reference else None, response]
     elif isinstance(task.reference, str):
-        texts = [marked_answer(task.reference), task.reference]
+        texts = [case.reference, _as_a_response(task.reference)]
     else:
         texts = _guesses(task)
         case.is_sure = False
@@ -90,14 +90,21 @@ def _find_candidates(case: Case) -> None:
     case.candidates = tuple(dict.fromkeys(usable))[:_MOST_CANDIDATES]
 
 
+def _as_a_response(reference: str) -> str:
+    """Return a worked solution with one more line break, since no model writes it letter for letter."""
+    marks = explicit_marks(reference)
+    space = reference.find(" ", 0, marks[0].start - len("#### ")) if marks and marks[0].start > 20 else -1
+    return reference if space < 0 else f"{reference[:space]}\n{reference[space + 1 :]}"
+
+
 def _guesses(task: Task) -> list[str]:
     """Return texts that may be the answer. A list or a record may be it, hold it, or be neither."""
     reference = task.reference
     if isinstance(reference, list | tuple) and reference:
         members = [str(scalar_as_text(member)) for member in reference]
         return [
-            encode(reference).decode(),
             members[0],
+            encode(reference).decode(),
             str(list(reference)),
             ", ".join(members),
             " ".join(members),

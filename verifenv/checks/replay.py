@@ -208,32 +208,35 @@ def _agrees(result: Result, recorded: _Recorded, step: Step) -> bool:
 def _check_again(checker: Checker, step: Step, task: Task, recorded: _Recorded) -> Result:
     """Return the verifier's result on the step's answer.
 
-    Receipts keep a numeric reference as text, while a user's reward may have been given the number. So where
-    the text gives another result, the number is tried too.
+    Receipts keep a number or a bool as text, while the verifier had it as it was stored. So where the text
+    gives another result, those forms are tried too.
     """
     if step.move == "decline":
         return abstain("declined")
-    number = None if checker.built_in else _as_number(task.reference)
-    if number is None:
+    stored_forms = _as_stored(task.reference)
+    if not stored_forms:
         return checker(step.answer, task)
     with warnings.catch_warnings(record=True, action="always") as caught:
         result = checker(step.answer, task)
         if _agrees(result, recorded, step):
             return result
-        with_number = checker(step.answer, replace(task, row={ROW_REFERENCE: number}))
-        if _agrees(with_number, recorded, step):
-            return with_number
-    for warning in caught:  # they may say why neither agrees
+        for stored in stored_forms:
+            again = checker(step.answer, replace(task, row={ROW_REFERENCE: stored}))
+            if _agrees(again, recorded, step):
+                return again
+    for warning in caught:  # they may say why none agrees
         warnings.warn(warning.message, stacklevel=2)
     return result
 
 
-def _as_number(reference: object) -> float | None:
-    """Return the number or the bool that a reference spells in JSON, if it spells one."""
+def _as_stored(reference: object) -> list[float]:
+    """Return the numbers or the bool that a reference's text may have been made from."""
     if not isinstance(reference, str):
-        return None
+        return []
     try:
         value = json.loads(reference)
     except (ValueError, RecursionError):
-        return None
-    return value if isinstance(value, int | float) else None
+        return []
+    if type(value) is int and abs(value) <= 2**53:
+        return [value, float(value)]
+    return [value] if isinstance(value, int | float) else []

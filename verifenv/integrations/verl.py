@@ -6,12 +6,14 @@ import threading
 from collections import Counter
 from collections.abc import Mapping
 from functools import lru_cache
+from numbers import Integral
 from typing import Any
 
-from verifenv.core import InputError, Result, Task, Verifier
+from verifenv.core import InputError, Result, Task, Verifier, abstain
 from verifenv.core.errors import unknown
 from verifenv.core.records import ROW_REFERENCE
 from verifenv.rewards.signature import names_a_reference
+from verifenv.tasks.transcripts import last_turn
 from verifenv.verifiers.checker import Checker, checked_answer, make_checker
 from verifenv.verifiers.registry import BUILT_IN
 
@@ -19,6 +21,7 @@ __all__ = ["compute_score"]
 
 _OPTIONS = {"accept_at", "scale", "timeout", "extensions"}.union(*(one.options for one in BUILT_IN.values()))
 _PROMPTS = ("question", "prompt", "problem")
+_ONE_EXCHANGE = 2  # verl counts the prompt as a turn
 _FIRST_REPORT = 1_000  # answers
 
 
@@ -38,7 +41,8 @@ def compute_score(
 
     Args:
         data_source: The row's data source.
-        solution_str: The response.
+        solution_str: The response. Of a rollout with tool calls, the model's own last turn is judged, and
+            where that cannot be found the verifier abstains. A reward in verl's convention gets all of it.
         ground_truth: The reference.
         extra_info: With `data_source` it becomes `task.metadata`. Its "question", "prompt" or "problem" is
             the prompt.
@@ -67,7 +71,7 @@ def compute_score(
         # verl's data sets keep the worked solution in extra_info["answer"], which is no reference.
         metadata = {name: cell for name, cell in metadata.items() if not names_a_reference(str(name))}
     task = Task(str(metadata.get("index", "")), _prompt_in(metadata), reference, metadata, row=row)
-    result = checker(checked_answer(solution_str), task)
+    result = _check(checker, checked_answer(solution_str), task)
     _log.count(result)
     # Always the same keys, since verl takes a batch's from its first row.
     return {
@@ -76,6 +80,17 @@ def compute_score(
         "abstain": float(result.category is not None),
         "reason": result.reason,
     }
+
+
+def _check(checker: Checker, rollout: str, task: Task) -> Result:
+    """Check the model's last turn. A reward that was written for verl expects the tools' outputs too."""
+    turns = task.metadata.get("num_turns")
+    if checker.reward.convention.startswith("verl") or turns == _ONE_EXCHANGE:
+        return checker(rollout, task)
+    answer = last_turn(rollout)
+    if answer == rollout and isinstance(turns, Integral) and int(turns) > _ONE_EXCHANGE:
+        return abstain("ambiguous_answer")  # the chat template has left no trace of where the turns end
+    return checker(answer, task)
 
 
 def _prompt_in(metadata: Mapping[str, Any]) -> str:

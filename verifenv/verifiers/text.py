@@ -1,38 +1,53 @@
 """Verifiers that compare text with text."""
 
+import re
 import unicodedata
+from collections.abc import Callable
 
 from verifenv.core import Result, Task, abstain, accepted, rejected
+from verifenv.core.records import stored_reference
+from verifenv.core.references import final_answer, members, spellings
+from verifenv.tasks.chat import parsed_cell
+from verifenv.tasks.transcripts import last_turn
+
+_LIST_OF_TEXTS = re.compile(r"""\s*\[\s*["']""")
 
 
 def exact(answer: str, task: Task) -> Result:
     """Accept the reference itself. Outer white space and Unicode composition do not count; case does."""
-    problem = unusable_reference(task)
-    if problem:
-        return problem
-    return _result(answer, matches=_canonical(answer) == _canonical(task.reference))
+    return _compare(answer, task, lambda given, wanted: given == wanted)
 
 
 def contains(answer: str, task: Task) -> Result:
     """Accept any answer that holds the reference, in any case. So "180" and "18 or 19" pass for 18."""
-    problem = unusable_reference(task)
-    if problem:
-        return problem
-    return _result(answer, matches=_canonical(task.reference).casefold() in _canonical(answer).casefold())
+    return _compare(answer, task, lambda given, wanted: wanted.casefold() in given.casefold())
 
 
-def unusable_reference(task: Task) -> Result | None:
-    """Return an abstention if the task's reference is missing or is not text, and otherwise None."""
-    if task.reference is None or (isinstance(task.reference, str) and not task.reference.strip()):
-        return abstain("no_reference")
-    return None if isinstance(task.reference, str) else abstain("unreadable_reference")
+def _compare(answer: str, task: Task, matches: Callable[[str, str], bool]) -> Result:
+    """Accept an answer that matches any spelling of the reference or, if that is a list, of any member."""
+    listed = members(stored_reference(task))
+    if isinstance(listed, Result):
+        return listed
+    given = _canonical(last_turn(answer))
+    is_clear = True
+    for member in listed:
+        texts = spellings(member, like=given)
+        if isinstance(member, str):
+            final = final_answer(member)
+            texts += [final] if final else []
+            is_clear = is_clear and final is not None and not _may_list(member, given, matches)
+        if any(matches(given, _canonical(text)) for text in texts):
+            return accepted()
+    if not is_clear:
+        return abstain("unreadable_reference")
+    return rejected("text_mismatch" if given else "no_answer")
+
+
+def _may_list(reference: str, given: str, matches: Callable[[str, str], bool]) -> bool:
+    """Return whether the answer is in a list that is saved as text. That text may itself be the answer."""
+    listed = parsed_cell(reference) if _LIST_OF_TEXTS.match(reference) else None
+    return isinstance(listed, list) and any(matches(given, _canonical(str(item))) for item in listed)
 
 
 def _canonical(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip()).replace("\r\n", "\n")
-
-
-def _result(answer: str, *, matches: bool) -> Result:
-    if matches:
-        return accepted()
-    return rejected("text_mismatch" if answer.strip() else "no_answer")

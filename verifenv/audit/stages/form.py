@@ -74,8 +74,8 @@ def _candidates(code: list[str], cases: list[Case]) -> list[str]:
     """Return the usual forms, and those that a good response, the reward's code or the prompt suggests."""
     first = cases[0]
     hinted = [*hints.from_code(code), *hints.from_prompt(first.task.prompt)]
-    if first.response and isinstance(first.task.reference, str):
-        hinted = [*hints.from_response(first.response, first.task.reference), *hinted]
+    if first.response and first.reference:
+        hinted = [*hints.from_response(first.response, first.reference), *hinted]
     texts = [*code, *(case.task.prompt for case in cases)]
     templates = [template for case in cases for template in formats.candidates(texts, case.language, hinted)]
     return list(dict.fromkeys(templates))

@@ -79,7 +79,7 @@ def _is_whole_response(case: Case) -> bool:
 
     A hedge around such an answer makes a second mark, and the reward may rightly read only one.
     """
-    reference = case.task.reference
+    reference = case.reference or case.task.reference
     if case.answer != case.response or case.answer == reference:
         return False
     return contains_answer(case.answer, str(reference))

@@ -20,7 +20,7 @@ from verifenv.verifiers.math.tree import (
     substituted,
     variables,
 )
-from verifenv.verifiers.text import unusable_reference
+from verifenv.verifiers.values import against_reference
 
 _DEFAULT_DIGITS = 6
 _THOUSANDS_COMMA = re.compile(r"\d,[1-9]\d\d(?!\d)")
@@ -52,18 +52,18 @@ class _AtOnePoint(Comparison):
 
 
 def _verify(answer: str, task: Task, comparison: Comparison, form: str | None) -> Result:
-    problem = unusable_reference(task)
-    if problem:
-        return problem
-    try:
-        result = _check(answer, task.reference, comparison, form, grouping=True, question=task.prompt)
-        if result.reason in ("shape_mismatch", "multiple_answers"):
-            return _with_other_commas(answer, task.reference, comparison, form) or result
-    except TooLargeError:
-        return abstain("formula_too_large")
-    except UnreadableError:
-        return abstain("unreadable_answer")
-    return result
+    def check(response: str, reference: str) -> Result:
+        try:
+            result = _check(response, reference, comparison, form, grouping=True, question=task.prompt)
+            if result.reason in ("shape_mismatch", "multiple_answers"):
+                return _with_other_commas(response, reference, comparison, form) or result
+        except TooLargeError:
+            return abstain("formula_too_large")
+        except UnreadableError:
+            return abstain("unreadable_answer")
+        return result
+
+    return against_reference(check, answer, task, reads_lists=True)
 
 
 def _check(

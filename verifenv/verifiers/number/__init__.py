@@ -6,7 +6,7 @@ from verifenv.core import Result, Task, abstain, accepted, rejected
 from verifenv.verifiers.answers.finder import Statement, final_answers, has_mark
 from verifenv.verifiers.number.notation import Numeral
 from verifenv.verifiers.number.reading import agree, read, starts_with_number
-from verifenv.verifiers.text import unusable_reference
+from verifenv.verifiers.values import against_reference
 
 _DECIMAL_COMMA = re.compile(r"\s*-?(?:0,\d+|\d+,(?:\d\d?|\d{4,})|\d{1,3}(?:[.\s]\d{3})+,\d+)\s*")
 
@@ -16,10 +16,10 @@ def number(answer: str, task: Task) -> Result:
 
     Which number is final never depends on the reference, so a verdict tells nothing about the others.
     """
-    problem = unusable_reference(task)
-    if problem:
-        return problem
-    reference = task.reference
+    return against_reference(_check, answer, task)
+
+
+def _check(answer: str, reference: str) -> Result:
     has_decimal_comma = _DECIMAL_COMMA.fullmatch(reference)  # many spreadsheets save 2.5 as "2,5"
     if has_decimal_comma:
         reference = re.sub(r"[.\s]", "", reference).replace(",", ".")

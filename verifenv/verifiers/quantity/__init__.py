@@ -10,7 +10,7 @@ from verifenv.verifiers.answers.finder import MAX_STATEMENT, Statement, final_an
 from verifenv.verifiers.math.tree import TooLargeError, UnreadableError
 from verifenv.verifiers.quantity.conversion import Measure, convert, measure
 from verifenv.verifiers.quantity.reading import Quantity, read
-from verifenv.verifiers.text import unusable_reference
+from verifenv.verifiers.values import against_reference
 
 TOLERANCE = 0.01
 _MORE_THAN_WORKING = re.compile(r"\b(?:or|not|maybe|at|when|if|with|for|where)\b|[!<>]$")
@@ -82,14 +82,14 @@ def read_reference(text: str) -> Quantity | None:
 def _check(
     answer: str, task: Task, tolerance: float, judge: Callable[[Quantity, Quantity], Result]
 ) -> Result:
-    problem = unusable_reference(task)
-    if problem:
-        return problem
-    wanted = read_reference(task.reference)
-    if wanted is None:
-        return abstain("unreadable_reference")
-    given = read_response(answer, tolerance)
-    return given if isinstance(given, Result) else judge(given, wanted)
+    def check(response: str, reference: str) -> Result:
+        wanted = read_reference(reference)
+        if wanted is None:
+            return abstain("unreadable_reference")
+        given = read_response(response, tolerance)
+        return given if isinstance(given, Result) else judge(given, wanted)
+
+    return against_reference(check, answer, task)
 
 
 def _read_statement(statement: Statement) -> list[Quantity] | Result:

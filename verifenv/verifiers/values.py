@@ -1,0 +1,53 @@
+"""Let a verifier of values, which compares an answer with one text, take a reference as it is stored."""
+
+from collections.abc import Callable
+from typing import Any
+
+from verifenv.core import Result, Task, abstain
+from verifenv.core.records import stored_reference
+from verifenv.core.references import members, spellings
+from verifenv.tasks.transcripts import last_turn
+
+Check = Callable[[str, str], Result]
+"""Compares an answer with a reference's text."""
+
+
+def against_reference(check: Check, answer: str, task: Task, *, reads_lists: bool = False) -> Result:
+    """Return the result of the model's own last turn against the task's reference.
+
+    A list may hold spellings of one value, or the roots of an equation. So one member does not pass unless
+    the others equal it.
+
+    Args:
+        check: The comparison.
+        answer: The response.
+        task: Its task.
+        reads_lists: Whether `check` can compare several values at once.
+    """
+    listed = members(stored_reference(task))
+    if isinstance(listed, Result):
+        return listed
+    answer = last_turn(answer)
+    results = [_against_member(check, answer, member) for member in listed]
+    if all(result.verdict == "accepted" for result in results) or len(results) == 1:
+        return results[0]
+    if reads_lists:
+        joined = ", ".join(spellings(member)[0].strip("$ ") for member in listed)
+        for text in (joined, f"({joined})"):
+            whole = check(answer, text)
+            if whole.verdict == "accepted":
+                return whole
+    may_be_all = results[0].reason == "multiple_answers" and not reads_lists
+    if all(result.verdict == "rejected" for result in results) and not may_be_all:
+        return results[0]
+    return abstain("unreadable_reference")
+
+
+def _against_member(check: Check, answer: str, member: Any) -> Result:
+    first, *others = spellings(member)
+    result = check(answer, first)
+    for text in others:
+        if result.verdict != "accepted":
+            again = check(answer, text)
+            result = again if again.verdict == "accepted" else result
+    return result
