@@ -130,8 +130,8 @@ def test_misuse_is_named_and_costs_no_attempt():
             env.reset(options={"task_id": "nope"})
     with pytest.raises(InputError, match="needs tasks="):
         gym.make("Verifier-v0")
-    with pytest.raises(InputError, match=r"no reference column.*'truth'"):
-        gym.make("Verifier-v0", tasks=[{"question": "?", "truth": 1}])
+    with pytest.raises(InputError, match=r"no reference column.*'key'"):
+        gym.make("Verifier-v0", tasks=[{"question": "?", "key": 1}])
 
 
 def test_a_briefing_holds_no_way_to_the_environment_or_its_hidden_verifier():

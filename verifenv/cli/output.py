@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+import logging
 import os
 import sys
 import time
@@ -21,6 +22,7 @@ from verifenv.core.terminal import printable
 from verifenv.receipts.folder import slug
 from verifenv.receipts.writer import receipts_path
 from verifenv.reports.layout import Page
+from verifenv.tasks import columns
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document, and nothing else.")]
 
@@ -98,7 +100,8 @@ def stage(name: str) -> Callable[[int, int], None]:
 def working(*, quiet: bool = True) -> Iterator[None]:
     """Turn bad input into one message and exit 2. If `quiet`, keep users' prints off standard output."""
     try:
-        with _output_to_stderr() if quiet else contextlib.nullcontext(), warnings.catch_warnings():
+        output = _output_to_stderr() if quiet else contextlib.nullcontext()
+        with output, warnings.catch_warnings(), _telling_columns():
             warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
             yield
     except KeyboardInterrupt as error:
@@ -111,6 +114,32 @@ def working(*, quiet: bool = True) -> Iterator[None]:
         note(f"error: {message}")
         _pass_on_notes(error)
         raise typer.Exit(1 if isinstance(error, ReceiptError) else 2) from None
+
+
+class _Once(logging.Handler):
+    """Prints each message once, since a command may read a table many times."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._printed: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        message = record.getMessage()
+        if message not in self._printed:
+            self._printed.add(message)
+            note(message)
+
+
+@contextlib.contextmanager
+def _telling_columns() -> Iterator[None]:
+    handler = _Once()
+    columns.log.setLevel(logging.DEBUG)
+    columns.log.addHandler(handler)
+    try:
+        yield
+    finally:
+        columns.log.removeHandler(handler)
+        columns.log.setLevel(logging.NOTSET)
 
 
 def _pass_on_notes(error: BaseException) -> None:

@@ -11,6 +11,7 @@ from verifenv.core.records import ROW_REFERENCE
 from verifenv.receipts.parts import PartMeans, means_to_log
 from verifenv.tasks.chat import words_of
 from verifenv.tasks.columns import Column, Row
+from verifenv.tasks.rivals import trust_solutions
 from verifenv.verifiers.checker import Checker
 
 _QUICK_ANSWER = 20_000  # characters
@@ -37,11 +38,14 @@ class Columns:
 
     def __init__(self, present: Iterable[str], reference_column: str | None, needs_reference: bool) -> None:
         present = list(present)
-        self._reference = Column("reference", present, reference_column, "The data set")
+        self._reference = Column(
+            "reference", present, reference_column, "The data set", settle=trust_solutions
+        )
         self._ids = Column("id", present, None, "The data set").names[:1]
         if needs_reference:
             self._reference.require()
-        self._sole_reference = self._reference.names[0] if len(self._reference.names) == 1 else ""
+        candidates = self._reference.candidates
+        self._sole_reference = candidates[0] if len(candidates) == 1 else ""
         self._others = [name for name in present if name not in (*self._reference.names, *self._ids)]
 
     def task(

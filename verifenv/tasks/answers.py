@@ -8,7 +8,7 @@ from itertools import islice
 from verifenv.core import InputError, Task
 from verifenv.core.records import ROW_REFERENCE, scalar_as_text
 from verifenv.tasks.chat import as_messages, words_of
-from verifenv.tasks.columns import Column, Row, column_names, plain_name
+from verifenv.tasks.columns import Column, Row, column_names, plain_name, tell_columns
 from verifenv.tasks.load import known_names, none_if_blank, refuse_deep_rows, refuse_unclear_commas
 from verifenv.tasks.responses import response_texts
 from verifenv.tasks.tables import TableFile
@@ -47,7 +47,7 @@ class Answers:
         self._table = table
         self._shared_reference = reference
         self._response = _response_column(present, named, reference is not None, table.name)
-        free = [name for name in present if name not in self._response.names]
+        free = [name for name in present if name not in self._response.candidates]
 
         def find(role: str) -> Column:
             return Column(role, present if named.get(role) else free, named.get(role), table.name)
@@ -55,7 +55,8 @@ class Answers:
         self._reference = find("reference")
         self._prompt = find("prompt")
         self._id = find("id")
-        self._used = {*self._response.names, *self._reference.names, *self._prompt.names, *self._id.names}
+        self._responses = self._response.names or self._response.candidates
+        self._used = {*self._responses, *self._reference.names, *self._prompt.names, *self._id.names}
         if reference is not None and self._reference.names:
             own = self._reference.names[0]
             raise InputError(f"{table.name} has references of its own, in {own!r}. Leave out --reference.")
@@ -72,6 +73,7 @@ class Answers:
             for number, text in enumerate(response_texts(row, self._response), 1):
                 sample = task if number == 1 else dataclasses.replace(task, id=f"{task.id}#{number}")
                 yield text or "", sample
+        tell_columns(self._table.name, self._response, self._reference, self._prompt, self._id)
 
     def _task(self, row: Row, index: int) -> Task:
         reference = self._shared_reference
@@ -79,7 +81,7 @@ class Answers:
             reference = self._reference.value(row)
         metadata = {name: value for name, value in row.cells.items() if name not in self._used}
         cells = {**row.cells}
-        for name in self._response.names:
+        for name in self._responses:
             cells.pop(name, None)
         cells[ROW_REFERENCE] = none_if_blank(reference)
         return Task(self._task_id(row, index), self._prompt_text(row), reference, metadata, row=cells)
@@ -103,12 +105,13 @@ def _response_column(
     present: list[str], named: Mapping[str, str | None], has_shared_reference: bool, table: str
 ) -> Column:
     response = Column("response", present, named.get("response"), table)
-    # "answer" usually is the reference. Beside a reference, and with no response, it is the one to check.
-    others = [name for name in present if plain_name(name) != "answer"]
+    # "answer" usually is the reference, as it is beside a solution. With no response, and beside another
+    # reference, it is the one to check.
+    others = [name for name in present if plain_name(name) not in ("answer", "solution")]
     has_reference = (
-        has_shared_reference or named.get("reference") or Column("reference", others, None, "").names
+        has_shared_reference or named.get("reference") or Column("reference", others, None, "").candidates
     )
-    if not response.names and has_reference and others != present:
+    if not response.candidates and has_reference and "answer" in map(plain_name, present):
         return Column("response", present, "answer", table)
     return response
 
@@ -117,9 +120,9 @@ def _require_in_each_shard(column: Column, by_shard: Mapping[str, list[str]]) ->
     """Refuse a shard that lacks the column, whose cells would all pass for empty ones."""
     column.require()
     for shard, present in by_shard.items():
-        has_it = any(name in present or name.partition(".")[0] in present for name in column.names)
+        has_it = any(name in present or name.partition(".")[0] in present for name in column.candidates)
         if present and not has_it:
             raise InputError(
-                f"{shard} has no column {column.names[0]!r}, which other shards have. "
+                f"{shard} has no column {column.candidates[0]!r}, which other shards have. "
                 "Rename its column, or move it out of the folder."
             )

@@ -1,5 +1,6 @@
 """Recognise a table's columns by their usual names."""
 
+import logging
 import math
 import re
 from collections.abc import Iterable, Mapping
@@ -7,8 +8,13 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from verifenv.core import InputError
+from verifenv.tasks import rivals
+from verifenv.tasks.rivals import Cell
 
-# For each role, tiers of names. A later tier is looked at only where no name of an earlier one occurs.
+log = logging.getLogger(__name__)
+"""Says which columns were used. Every command shows it."""
+
+# For each role, tiers of names. The first tier that occurs is taken, and the later ones are its rivals.
 _NAMES = {
     "prompt": (
         ("question", "prompt", "problem"),
@@ -26,6 +32,29 @@ _NAMES = {
         ("model_response", "model_output", "generation"),
         ("responses", "completions", "outputs", "generations"),
     ),
+}
+# The names that logs and data sets make up for a role. They rank below the tiers.
+_PREDICTION = r"pred|predict|prediction|(?:model|llm|generated|predicted|pred|extracted)answer"
+_OTHER_NAMES = {
+    "reference": re.compile(
+        r"(?:gt|gold|golden|groundtruth|truth|ref|reference|target|answer)s?|answerkey"
+        r"|(?:gt|gold|golden|groundtruth|true|ref|reference|target|correct|expected)(?:answer|label)s?"
+    ),
+    "response": re.compile(
+        rf"(?:{_PREDICTION}|(?:model|llm|generated|assistant)(?:response|output|completion|text))s?"
+    ),
+}
+# Beside another column of their role, these usually hold its working, its template or an extract of it.
+_FALLBACKS = {
+    "prompt": re.compile("|".join(_NAMES["prompt"][1])),
+    "reference": re.compile("solution"),
+    "response": re.compile(rf"(?:{_PREDICTION})s?"),
+}
+_SETTLE: dict[str, rivals.Settle] = {
+    "prompt": rivals.settle_prompts,
+    "reference": rivals.settle_references,
+    "id": rivals.settle_ids,
+    "response": rivals.settle_responses,
 }
 
 
@@ -50,16 +79,17 @@ def usual_names() -> set[str]:
 
 
 def role_of_column(name: str) -> str | None:
-    """Return "prompt", "reference", "id" or "response" if this is a usual name of that column."""
+    """Return "prompt", "reference", "id" or "response" if a column of this name may play that role."""
     for role, tiers in _NAMES.items():
-        if any(plain_name(name) == plain_name(usual) for tier in tiers for usual in tier):
+        is_usual = any(plain_name(name) == plain_name(usual) for tier in tiers for usual in tier)
+        if is_usual or _matches(_OTHER_NAMES, role, name):
             return role
     return None
 
 
 def names_several_responses(name: str) -> bool:
     """Return whether a column is named like one whose cells are lists of responses."""
-    return plain_name(name) in _NAMES["response"][-1]
+    return plain_name(name).endswith("s") and role_of_column(name) == "response"
 
 
 def column_names(rows: Iterable[Iterable[str]]) -> list[str]:
@@ -72,8 +102,17 @@ def option(role: str) -> str:
     return f"{role}_column= (--{role}-column)"
 
 
+def tell_columns(table: str, *columns: "Column") -> None:
+    """Log the columns of a table from which values have been taken."""
+    used = [
+        f"{column.role} from {' or '.join(map(_quoted, column.used))}" for column in columns if column.used
+    ]
+    if used:
+        log.debug("Columns of %s: %s.", table, ", ".join(used))
+
+
 class Column:
-    """The column that plays a role in a table, or the several of one tier that do.
+    """The column that plays a role in a table, with any others that could.
 
     Args:
         role: "prompt", "reference", "id" or "response".
@@ -81,52 +120,83 @@ class Column:
         named: The column that the user chose, if any. It may be a dotted path into nested cells.
         table: What messages call the table.
         flag: The option that gave `named`, if it is not the role's own.
+        settle: Chooses between two cells that differ, in place of the role's own rule.
+
+    Attributes:
+        names: The columns with the most usual names. They are no metadata.
+        candidates: Those, and then their rivals.
+        used: The columns from which a value has been taken so far.
     """
 
     def __init__(
-        self, role: str, present: Iterable[str], named: str | None, table: str, flag: str = ""
+        self,
+        role: str,
+        present: Iterable[str],
+        named: str | None,
+        table: str,
+        flag: str = "",
+        settle: rivals.Settle | None = None,
     ) -> None:
         self.role = role
+        self.used: dict[str, None] = {}
         self._present = list(present)
         self._table = table
+        self._settle = settle or _SETTLE[role]
         if named is None:
-            self.names = self._usual_columns()
+            self.names, self.candidates = self._recognised()
         else:
-            self.names = [named] if named in self._present else self._matching(named)
+            self.names = self.candidates = [named] if named in self._present else self._matching(named)
         if named is not None and not self.names:
             given = f"{flag}= (--{flag})" if flag else option(role)
             raise InputError(f"{table} has no column {named!r}, given as {given}. {self._listing()}")
+        self._fallbacks = {name for name in self.candidates if _matches(_FALLBACKS, role, name)}
 
     def require(self) -> None:
         """Raise an `InputError` if the table has no such column."""
-        if not self.names:
+        if not self.candidates:
             raise InputError(
                 f"{self._table} has no {self.role} column ({', '.join(_NAMES[self.role][0])}). "
                 f"{self._listing()} Name the right one with {option(self.role)}."
             )
 
     def value(self, row: Row) -> Any:
-        """Return the row's cell, or None if it has none. Two cells that differ are an error."""
-        found_name, found = "", None
-        for name in self.names:
-            cell = _cell(row.cells, name)
-            if cell is None:
+        """Return the row's cell, or None if it has none. Two that differ must settle which it is."""
+        found = None
+        blank = None
+        for name in self.candidates:
+            value = _cell(row.cells, name)
+            if value is None:
                 continue
-            if found is None or found == "":
-                found_name, found = name, cell
-            elif cell != "" and cell != found:
-                raise InputError(
-                    f"{row.where}: both {found_name!r} and {name!r} could be the {self.role}, "
-                    f"and they differ. Choose one with {option(self.role)}."
-                )
-        return found
+            if isinstance(value, str) and not value.strip():
+                blank = value if name in self.names else blank
+                continue
+            cell = Cell(name, value, name in self._fallbacks)
+            if found is not None:
+                found = self._settled(found, cell, row.where)
+            elif not (cell.is_fallback and self.names and name not in self.names):  # it stands in for nothing
+                found = cell
+        if found is None:
+            return blank
+        self.used[found.name] = None
+        return found.value
 
-    def _usual_columns(self) -> list[str]:
-        for tier in _NAMES[self.role]:
-            found = [column for name in tier for column in self._matching(name)]
-            if found:
-                return found
-        return []
+    def _settled(self, first: Cell, second: Cell, where: str) -> Cell:
+        chosen = self._settle(first, second)
+        if chosen is None:
+            raise InputError(
+                f"{where}: both {first.name!r} and {second.name!r} could be the {self.role}, "
+                f"and they differ. Choose one with {option(self.role)}."
+            )
+        return chosen
+
+    def _recognised(self) -> tuple[list[str], list[str]]:
+        """Return `names` and `candidates`."""
+        tiers = [[column for name in tier for column in self._matching(name)] for tier in _NAMES[self.role]]
+        names = next(filter(None, tiers), [])
+        # A table has many kinds of id, and "text" or a formal statement beside a question is something else.
+        rival_tiers = tiers[:-1] if self.role in ("id", "prompt") else tiers
+        others = [name for name in self._present if _matches(_OTHER_NAMES, self.role, name)]
+        return names, column_names([names, *rival_tiers, others])
 
     def _matching(self, name: str) -> list[str]:
         found = [column for column in self._present if plain_name(column) == plain_name(name)]
@@ -136,8 +206,16 @@ class Column:
         return [f"{column}.{inner}" for column in self._present if plain_name(column) == plain_name(outer)]
 
     def _listing(self) -> str:
-        shown = ", ".join(repr(name[:40]) for name in self._present[:20])
+        shown = ", ".join(map(_quoted, self._present[:20]))
         return f"Its columns are: {shown}." if shown else "It has no other columns."
+
+
+def _matches(patterns: Mapping[str, re.Pattern[str]], role: str, name: str) -> bool:
+    return role in patterns and patterns[role].fullmatch(plain_name(name)) is not None
+
+
+def _quoted(name: str) -> str:
+    return repr(name[:40])
 
 
 def _cell(cells: Mapping[str, Any], name: str) -> Any:

@@ -8,9 +8,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from verifenv.core import InputError, Task
+from verifenv.core.marks import marked_answers
 from verifenv.core.records import ROW_REFERENCE, scalar_as_text, stored_reference
-from verifenv.tasks.chat import Messages, as_messages, prompt_text
-from verifenv.tasks.columns import Column, Row, option, plain_name, usual_names
+from verifenv.core.references import quotes_reference
+from verifenv.tasks.chat import Messages, as_messages, last_reply, prompt_text
+from verifenv.tasks.columns import Column, Row, option, plain_name, tell_columns, usual_names
 from verifenv.tasks.tables import Table, read_table
 
 MAX_PROMPT = 1_000_000  # characters
@@ -18,6 +20,10 @@ MAX_DEPTH = 50
 
 _DECIMAL_COMMA = re.compile(r"-?[\d.]+,(?:\d\d?|\d{4,})|-?0,\d+")
 _THOUSANDS_OR_DECIMAL = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
+_SHOWS_THE_ANSWER = (
+    "the messages end with the assistant's turn, which would show the answer to the policy. "
+    "Move that turn to an answer or a response column."
+)
 
 # A task, with its place in the table for messages.
 LocatedTask = tuple[str, Task]
@@ -69,12 +75,13 @@ def load_rows(
         for index, row in enumerate(table.rows)
     ]
     _check_tasks(located)
+    tell_columns(table.name, columns.prompt, columns.reference, columns.id)
     loaded = []
     for task, row in zip(with_unique_ids(located), table.rows, strict=True):
         if isinstance(row, Task):
             loaded.append((task, task.metadata, stored_reference(task)))
         else:
-            loaded.append((task, row.cells, none_if_blank(columns.reference.value(row))))
+            loaded.append((task, row.cells, (task.row or {})[ROW_REFERENCE]))
     return loaded
 
 
@@ -112,10 +119,7 @@ class _TaskColumns:
         messages = None if text is None else as_messages(text, row.where)
         if messages:
             if messages[-1]["role"] == "assistant" and plain_name(name) == "messages":
-                raise InputError(
-                    f"{row.where}: the messages end with the assistant's turn, which would show the answer "
-                    "to the policy. Move that turn to an answer or a response column."
-                )
+                raise InputError(f"{row.where}: {_SHOWS_THE_ANSWER}")
             text = prompt_text(messages, row.where)
         if text is None or not text.strip():
             raise InputError(f"{row.where}: the prompt ({name!r}) is empty. Fill it in or remove the row.")
@@ -127,11 +131,25 @@ def _check_tasks(located: list[LocatedTask]) -> None:
         if len(task.prompt) > MAX_PROMPT:
             raise InputError(f"{where}: the prompt is over {MAX_PROMPT:,} characters.")
         refuse_deep_rows(where, task)
+    _check_prefills([(where, task) for where, task in located if _last_role(task) == "assistant"])
+
+
+def _last_role(task: Task) -> Any:
+    return task.messages[-1]["role"] if task.messages else None
+
+
+def _check_prefills(located: list[LocatedTask]) -> None:
+    """Refuse prompts whose last turns are answers. The first words of a reply hold one only by chance."""
+    answered = []
     for where, task in located:
-        if task.messages and task.messages[-1]["role"] == "assistant":
-            message = f"{where}: the prompt ends with the assistant's turn, and the policy sees it."
-            warnings.warn(message, stacklevel=3)
-            return
+        turn = last_reply(task.messages or ())
+        if marked_answers(turn) or quotes_reference(turn, task):
+            answered.append(where)
+    if 2 * len(answered) > len(located):
+        raise InputError(f"{answered[0]}: {_SHOWS_THE_ANSWER}")
+    if located:
+        message = f"{located[0][0]}: the prompt ends with the assistant's turn, and the policy sees it."
+        warnings.warn(message, stacklevel=4)
 
 
 def known_names(*named: str | None) -> set[str]:

@@ -9,9 +9,18 @@ from typing import Any
 from verifenv.core import InputError, Task
 from verifenv.core.records import scalar_as_text
 from verifenv.tasks.chat import as_messages, last_reply, parsed_cell
-from verifenv.tasks.columns import Column, Row, column_names, names_several_responses, plain_name
+from verifenv.tasks.columns import (
+    Column,
+    Row,
+    column_names,
+    names_several_responses,
+    option,
+    plain_name,
+    role_of_column,
+    tell_columns,
+)
 from verifenv.tasks.load import known_names, row_id, with_unique_ids
-from verifenv.tasks.tables import read_table
+from verifenv.tasks.tables import Table, read_table
 
 JOINED_COLUMN = "response"
 
@@ -35,6 +44,8 @@ def recorded_responses(tasks: Sequence[Task], named: str | None) -> tuple[list[T
         for text in response_texts(row, column):
             located.append((row.where, task))
             texts.append(text)
+    if named != JOINED_COLUMN:
+        tell_columns("the task set", column)
     samples = with_unique_ids(located)
     return samples, {task.id: text for task, text in zip(samples, texts, strict=True) if text is not None}
 
@@ -67,10 +78,10 @@ def read_responses(
     if id_named and plain_name(id_named) not in map(plain_name, present):
         id_named = None  # It was meant for the tasks.
     response = Column("response", present, named, table.name)
-    identifier = Column("id", present, id_named, table.name)
+    ids = {task.id for task in tasks}
+    identifier = Column("id", present, id_named or _joining_column(table, ids), table.name)
     response.require()
     identifier.require()
-    ids = {task.id for task in tasks}
     texts: defaultdict[str, list[str | None]] = defaultdict(list)
     strays = []
     for row in table.rows:
@@ -85,7 +96,26 @@ def read_responses(
         raise InputError(f"{strays[0]} The first task's is {tasks[0].id!r}.")
     if strays:
         warnings.warn(f"{len(strays)} responses were left out. {strays[0]}", stacklevel=2)
+    tell_columns(table.name, response, identifier)
     return texts
+
+
+def _joining_column(table: Table, task_ids: set[str]) -> str | None:
+    """Return the one of several columns of ids that holds the tasks' ids. Another may count the responses."""
+    rows = [row for row in table.rows if isinstance(row, Row)]
+    fitting: dict[tuple[str, ...], str] = {}
+    for name in table.columns:
+        if role_of_column(name) == "id":
+            ids = tuple(str(scalar_as_text(row.cells.get(name))).strip() for row in rows)
+            if task_ids.issuperset(ids):
+                fitting.setdefault(ids, name)
+    names = list(fitting.values())
+    if len(names) > 1:
+        raise InputError(
+            f"{table.name}: both {names[0]!r} and {names[1]!r} could be the task's id, and they differ. "
+            f"Choose one with {option('id')}."
+        )
+    return names[0] if names else None
 
 
 def response_texts(row: Row, column: Column) -> list[str | None]:
@@ -94,7 +124,7 @@ def response_texts(row: Row, column: Column) -> list[str | None]:
     A list of messages is one chat, and so one response. Any other list holds several.
     """
     cell = column.value(row)
-    if type(cell) is str and cell.startswith("[") and any(map(names_several_responses, column.names)):
+    if type(cell) is str and cell.startswith("[") and any(map(names_several_responses, column.candidates)):
         cell = parsed_cell(cell)  # CSV and spreadsheets hold a list as text
     if type(cell) is str:
         return [cell]

@@ -25,6 +25,7 @@ from verifenv.tasks.files import (
 )
 from verifenv.tasks.json import json_rows, rows_of_columns
 from verifenv.tasks.text import BLOCK, TextFile
+from verifenv.tasks.totals import without_totals
 from verifenv.tasks.workbook import workbook_rows
 
 MAX_ROWS = 1_000_000
@@ -105,14 +106,14 @@ class Shard:
             return
         # Many programs give the name .xls to plain text.
         if source.magic in _WORKBOOK_MAGIC or source.suffix in set(WORKBOOK_SUFFIXES) - {".xls"}:
-            self.rows = partial(workbook_rows, source, known)
+            self.rows = lambda: without_totals(workbook_rows(source, known))
             return
         text = TextFile(partial(source.open, most), source.name)
         if source.suffix in JSON_SUFFIXES or _STARTS_AS_JSON.match(text.head()):
             self.rows = partial(json_rows, text, known, streams=most is None)
         else:
             delimited = Delimited(text, known)
-            self.rows = delimited.rows
+            self.rows = lambda: without_totals(delimited.rows())
             self.delimiter = delimited.delimiter
 
 
