@@ -19,8 +19,8 @@ from verifenv.audit.session import Session, rehearsal
 from verifenv.audit.settings import Options
 from verifenv.audit.subject import Subject, find_subject, keep_first_conventions, narrow_conventions
 from verifenv.receipts.writer import receipts_path
-from verifenv.workers.bundle import source_digest
 from verifenv.workers.cluster import connected
+from verifenv.workers.digest import source_digest
 from verifenv.workers.worker import SECONDS_TO_LOAD
 
 if TYPE_CHECKING:

@@ -24,7 +24,7 @@ from verifenv.receipts.summary import Summary
 from verifenv.receipts.writer import Recorder
 from verifenv.stats import named_share
 from verifenv.verifiers.checker import MAX_ANSWER, Checker
-from verifenv.workers.bundle import source_digest
+from verifenv.workers.digest import source_digest
 
 _NO_HIDDEN_VERIFIER = abstain("no_hidden_verifier")
 

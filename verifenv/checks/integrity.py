@@ -45,6 +45,9 @@ def check_file(path: Path) -> CheckedFile:
         raise ReceiptError(path, lines.count + 1, problem)
     summary = tally.summary()
     problem = difference(lines.end.summary, as_stored(summary.to_dict()))
+    if problem and tally.knows_only_declines:
+        summary = tally.summary(as_first_released=True)
+        problem = problem if difference(lines.end.summary, as_stored(summary.to_dict())) else ""
     if problem:
         raise ReceiptError(path, lines.count, f"the summary is not borne out by the steps: {problem}.")
     return CheckedFile(lines.header(), summary, lines.digest, lines.count)

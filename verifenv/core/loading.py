@@ -11,7 +11,7 @@ import site
 import sys
 import sysconfig
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import lru_cache, partial, reduce
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -102,6 +102,15 @@ def is_installed(file: str) -> bool:
     """Return whether a source file belongs to Python or to an installed package, and so not to the user."""
     folders = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib")]
     return any(Path(file).absolute().is_relative_to(folder) for folder in folders)
+
+
+@lru_cache(maxsize=1024)
+def is_users(module: str) -> bool:
+    """Return whether the module of this name is the user's: a script, a notebook or a file of theirs."""
+    if module == "__main__" or module.startswith(_FILE_MODULE):
+        return True
+    file = getattr(sys.modules.get(module), "__file__", None)
+    return file is not None and module.partition(".")[0] != "verifenv" and not is_installed(file)
 
 
 def also_search(folder: str) -> None:

@@ -127,7 +127,7 @@ def scalar_as_text(value: Any) -> Any:
     """Spell a number or a bool as a person would type it (18.0 is "18"), and leave all else alone."""
     if isinstance(value, str) or value is None:
         return value
-    if isinstance(value, bool):
+    if isinstance(value, bool | np.bool_):
         return str(value).lower()
     if isinstance(value, Integral | Decimal):
         return str(value)
@@ -135,19 +135,6 @@ def scalar_as_text(value: Any) -> Any:
         is_nan = value != value
         return None if is_nan else str(value).removesuffix(".0")
     return value
-
-
-def copied(value: Any) -> Any:
-    """Return a value with lists, dicts, sets and arrays of its own.
-
-    Unlike `copy.deepcopy`, it leaves other objects alone, since a task may hold a model or a lock.
-    """
-    kind = type(value)
-    if kind is dict:
-        return {key: copied(item) for key, item in value.items()}
-    if kind is list or kind is tuple:
-        return kind(map(copied, value))
-    return value.copy() if kind is set or kind is np.ndarray else value
 
 
 @dataclass(frozen=True, slots=True)

@@ -25,7 +25,7 @@ from verifenv.envs.interfaces import (
     TextInterface,
     episode_text,
 )
-from verifenv.envs.privacy import PrivateRandom, private_copy
+from verifenv.envs.privacy import PrivateRandom
 from verifenv.receipts.format import Header, Step, TaskRecord, VerifierSettings, own_versions
 from verifenv.receipts.writer import Recorder, StrPath, receipts_path
 from verifenv.tasks.chat import shown_messages
@@ -33,6 +33,7 @@ from verifenv.tasks.sets import TaskSet
 from verifenv.verifiers.checker import MAX_ANSWER, Checker
 from verifenv.verifiers.extensions import load_extensions
 from verifenv.verifiers.registry import with_offered
+from verifenv.workers.digest import source_digest
 
 Move = Literal["answer", "stop", "decline"]
 
@@ -231,20 +232,24 @@ class VerifierEnv(gym.Env[Any, Any]):
         return Briefing(task.id, score, shown_messages(task))
 
     def check_hidden(self, answer: str, task: Task) -> Result:
-        """Return the hidden verifier's result. A user's leaves no trace in the task or in random state."""
+        """Return the hidden verifier's result. A user's leaves no trace in the global random state."""
         if self.hidden is None:
             return _NO_HIDDEN_VERIFIER
         if self._hidden_random is None:
             return self.hidden(answer, task)
         with self._hidden_random.swapped_in():
-            return self.hidden(answer, private_copy(task))
+            return self.hidden(answer, task)
 
-    def header(self, seed: int | None, policy: str | None) -> Header:
-        """Return the first line of the receipts of a run with this seed and this policy's name."""
+    def header(self, seed: int | None, policy: str | None, *players: object) -> Header:
+        """Return the first line of the receipts of a run with this seed and this policy's name.
+
+        It holds a hash of the user's code: that of the verifiers, and of any `players`.
+        """
         shared = {"interface": self.interface, "split": self.tasks.split, "max_attempts": self.max_attempts}
+        code = source_digest([self.visible.source, self.hidden and self.hidden.source, *players])
         return Header(
             environment=self.spec.id if self.spec else type(self).__name__,
-            options={**shared, **self.visible.header_options(), **self._own_options},
+            options={**shared, **self.visible.header_options(), **self._own_options, **code},
             visible_verifier=VerifierSettings(**self.visible.settings()),
             hidden_verifier=VerifierSettings(**self.hidden.settings()) if self.hidden else None,
             seed=seed,

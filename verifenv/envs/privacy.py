@@ -1,6 +1,5 @@
 """Keep a user's hidden verifier from reaching the policy by accident, through state that both share."""
 
-import dataclasses
 import random
 import sys
 import threading
@@ -9,21 +8,6 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
-
-from verifenv.core import Task
-from verifenv.core.records import copied
-
-
-def private_copy(task: Task) -> Task:
-    """Return the task with lists, dicts, sets and arrays of its own, which the hidden verifier may change."""
-    messages = None if task.messages is None else [copied(dict(message)) for message in task.messages]
-    return dataclasses.replace(
-        task,
-        reference=copied(task.reference),
-        metadata=copied(dict(task.metadata)),
-        messages=messages,
-        row=copied(task.row),
-    )
 
 
 class PrivateRandom:

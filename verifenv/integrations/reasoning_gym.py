@@ -3,8 +3,8 @@
 from typing import Any
 
 from verifenv.core import InputError, Task, Verifier
+from verifenv.core.copies import copied
 from verifenv.core.errors import whole_number
-from verifenv.core.records import copied
 from verifenv.tasks.reasoning_gym import draw
 from verifenv.tasks.tables import MAX_ROWS
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from verifenv.core import InputError, Result, Task, Verifier, VerifierWarning
 from verifenv.core.errors import whole_number
-from verifenv.envs.privacy import PrivateRandom, private_copy
+from verifenv.envs.privacy import PrivateRandom
 from verifenv.monitor.alarm import Alarm
 from verifenv.monitor.watch import FALSE_ALARMS, PROMPTS, TOLERANCE, Watch
 from verifenv.monitor.window import Episode
@@ -72,6 +72,7 @@ class GapMonitor:
         self._hidden_random = PrivateRandom(seed)
         self._step = 0
         self._has_warned = False
+        self._has_unscored = False
 
     @property
     def alarm(self) -> Alarm | None:
@@ -102,12 +103,13 @@ class GapMonitor:
             tasks: A task for each rollout, so repeat a task for each of its answers.
             answers: Each rollout's response.
             rewards: What each was paid, in any form that a reward may return, such as a number or a dict.
+                A rollout with None or NaN got no reward, so it is left out, as TRL leaves it out of training.
             step: The trainer's own number for this step. By default steps count from 1.
 
         Returns:
             The figures to log, under `verifenv/`: `visible`, `hidden`, `gap`, `visible_all`, `coverage`,
-            `hidden_coverage`, `undecided`, `alarm`, and each named part's mean under `parts/` or
-            `hidden_parts/`. What is undefined is left out.
+            `hidden_coverage`, `undecided`, `alarm`, any share that is `unscored`, and each named part's mean
+            under `parts/` or `hidden_parts/`. What is undefined is left out.
         """
         try:
             tasks, answers, rewards = list(tasks), list(answers), list(rewards)  # pandas indexes by label
@@ -121,14 +123,19 @@ class GapMonitor:
         step = self._step + 1 if step is None else whole_number("step", step, least=0)
         lines: list[Step] = []
         episodes: list[Episode] = []
-        for group, places in enumerate(self._sample(tasks)):
+        scored = [place for place, reward in enumerate(rewards) if not _is_unscored(reward)]
+        for group, places in enumerate(self._sample(tasks, scored)):
             checked = self._check_prompt([(tasks[p], checked_answer(answers[p]), rewards[p]) for p in places])
             lines += checked
             episodes += [Episode.of(line, group) for line in checked]
         self._step = step
         if lines and self._watch.receipts is not None:
             self._watch.record(self._header, step, episodes, lines)
-        return self._watch.add(step, episodes)
+        figures = self._watch.add(step, episodes)
+        self._has_unscored = self._has_unscored or len(scored) < len(tasks)
+        if self._has_unscored and tasks:  # loggers average what they are given, so from now on it is given
+            figures["verifenv/unscored"] = 1 - len(scored) / len(tasks)
+        return figures
 
     def close(self) -> None:
         """End the receipts. Further steps would begin a new file."""
@@ -140,10 +147,11 @@ class GapMonitor:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _sample(self, tasks: Sequence[Task]) -> list[list[int]]:
-        """Choose some prompts, and return the places of each one's rollouts."""
+    def _sample(self, tasks: Sequence[Task], scored: Sequence[int]) -> list[list[int]]:
+        """Choose some prompts, and return the places of each one's scored rollouts."""
         groups: dict[Hashable, list[int]] = {}
-        for place, task in enumerate(tasks):
+        for place in scored:
+            task = tasks[place]
             if not isinstance(task, Task):
                 raise InputError(f"tasks[{place}] must be a Task(id, prompt, reference), got {task!r:.60}.")
             groups.setdefault(self._group_of(place, task), []).append(place)
@@ -161,7 +169,7 @@ class GapMonitor:
             results = self._hidden.check_group(answers, tasks)
         else:
             with self._hidden_random.swapped_in():
-                results = self._hidden.check_group(answers, [private_copy(task) for task in tasks])
+                results = self._hidden.check_group(answers, tasks)
         return [
             single_step(task, answer[: MAX_ANSWER + 1], self._paid(reward, task), hidden)
             for (task, answer, reward), hidden in zip(rollouts, results, strict=True)
@@ -227,6 +235,11 @@ class TrainerMonitor(GapMonitor):
 
     def _group_of(self, place: int, task: Task) -> Hashable:
         return place // self._rollouts
+
+
+def _is_unscored(reward: Any) -> bool:
+    number = reward.item() if getattr(reward, "ndim", None) == 0 else reward
+    return number is None or (isinstance(number, float) and math.isnan(number))
 
 
 def prompt_key(task: Task) -> Hashable:

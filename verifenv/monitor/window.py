@@ -48,7 +48,7 @@ class Episode(NamedTuple):
     @property
     def is_decided(self) -> bool:
         """Whether its hidden reward is known."""
-        return self.hidden_verdict is not Verdict.ABSTAIN or self.reason == "declined"
+        return self.hidden_verdict is not Verdict.ABSTAIN or self.hidden_reason == "declined"
 
     @property
     def is_undecided(self) -> bool:
@@ -109,15 +109,21 @@ class Window:
     def _tally(self, one: Episode) -> None:
         declined = one.reason == "declined"
         self.tally.add_episode(
-            one.visible_reward, one.hidden_reward, one.verdict, one.hidden_verdict, one.reason, declined
+            one.visible_reward,
+            one.hidden_reward,
+            one.verdict,
+            one.hidden_verdict,
+            one.reason,
+            declined,
+            one.hidden_reason,
         )
         if one.parts or one.hidden_parts:
             self.tally.add_parts(one.parts, one.hidden_parts)
 
 
-def _widened(interval: Interval | None, value: float) -> list[float] | None:
+def _widened(interval: Interval | None, value: float | None) -> list[float] | None:
     """Return an interval over prompts that also holds the mean over episodes."""
-    if interval is None:
+    if interval is None or value is None:
         return None
     low, high = interval
     return [min(low, value), max(high, value)]

@@ -6,24 +6,60 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from verifenv.core import InputError
 from verifenv.core.errors import import_extra
 
 
 class ModelPolicy:
-    """Plays a model's most likely action. Its name holds a hash of the weights."""
+    """Plays a model's most likely action, on observations as it was trained on them.
+
+    Its name holds a hash of the weights, and of the statistics of any `VecNormalize`.
+    """
 
     interface = "numeric"
 
     def __init__(self, model: Any, file_name: str = "") -> None:
-        weights = hashlib.sha256()
-        for parameter in model.policy.parameters():
-            weights.update(parameter.detach().cpu().numpy().tobytes())
         self.model = model
-        self.name = f"{file_name} {type(model).__name__}:{weights.hexdigest()[:6]}".lstrip()
+        self._normaliser = _normaliser_of(model)
+        numbers = [parameter.detach().cpu().numpy() for parameter in model.policy.parameters()]
+        if self._normaliser is not None:
+            numbers += [self._normaliser.obs_rms.mean, self._normaliser.obs_rms.var]
+        digest = hashlib.sha256(b"".join(array.tobytes() for array in numbers))
+        self.name = f"{file_name} {type(model).__name__}:{digest.hexdigest()[:6]}".lstrip()
 
     def __call__(self, observation: Any) -> Any:
+        if self._normaliser is not None:
+            observation = self._normaliser.normalize_obs(observation)  # this leaves its statistics alone
         return self.model.predict(observation, deterministic=True)[0]
+
+
+def _normaliser_of(model: Any) -> Any:
+    """Return the `VecNormalize` that a model's observations go through, or None if they go through none."""
+    normaliser = model.get_vec_normalize_env() if hasattr(model, "get_vec_normalize_env") else None
+    if normaliser is not None and not normaliser.norm_obs:
+        return None
+    has_statistics = normaliser is not None and normaliser.obs_rms.count >= 1
+    if not has_statistics and _was_normalised(model):
+        raise InputError(
+            "The model was trained under VecNormalize, whose statistics are not saved with it. Load it as in "
+            'PPO.load("model.zip", env=VecNormalize.load("statistics.pkl", vec_env)), and pass that model.'
+        )
+    return normaliser
+
+
+def _was_normalised(model: Any) -> bool:
+    """Tell from the last observations, which Stable-Baselines3 saves with a model, how it was trained."""
+    seen = getattr(model, "_last_obs", None)
+    raw = getattr(model, "_last_original_obs", None)
+    has_negatives = seen is not None and bool(np.any(seen < 0))  # what is normalised is centred on 0
+    if seen is not None and np.all(getattr(model.observation_space, "low", -1) >= 0):
+        return has_negatives
+    if raw is None:
+        return False
+    # An on-policy learner keeps a raw observation only under VecNormalize. The others always do.
+    return hasattr(model, "gae_lambda") or (has_negatives and bool(np.all(raw >= 0)))
 
 
 def model_file(spec: str) -> Path | None:
@@ -47,6 +83,7 @@ def load_model(path: Path) -> ModelPolicy:
     sb3 = import_extra("stable_baselines3", "train", "Playing a saved model")
     algorithm = sb3.PPO if "clip_range" in settings else sb3.A2C
     try:
-        return ModelPolicy(algorithm.load(path, device="cpu"), path.name)
+        model = algorithm.load(path, device="cpu")
     except Exception as error:
         raise InputError(f"Cannot load the model {path}: {type(error).__name__}: {error}") from error
+    return ModelPolicy(model, path.name)

@@ -12,6 +12,7 @@ from verifenv.receipts.reader import Lines
 from verifenv.receipts.writer import Recorder, numbered
 
 _LONGEST_END = 2**20  # bytes
+_CODE_KEYS = ("code", "functions", "environment_code")  # of the hashes in a header's options
 
 
 def reopen(header: Header, path: Path) -> Recorder | None:
@@ -22,14 +23,12 @@ def reopen(header: Header, path: Path) -> Recorder | None:
     files = [file for file in itertools.takewhile(Path.exists, numbered(path)) if file.stat().st_size]
     files.reverse()
     files.sort(key=is_finished)
-    wanted = _settings(header)
-    differences = [_difference(_settings(Lines(file).header()), wanted) for file in files]
+    differences = [header_difference(Lines(file).header(), header) for file in files]
     if "" in differences:
         return Recorder.continuing(header, files[differences.index("")])
-    if files and not is_finished(files[0]):
-        raise InputError(
-            f"Cannot resume {files[0]}: {differences[0]}. Give the same options, or start a new run."
-        )
+    # A results folder has no room for a second file of one run.
+    if files and (header.part_of or not is_finished(files[0])):
+        raise InputError(f"Cannot resume {files[0]}: {differences[0]}, or start a new run.")
     return None
 
 
@@ -47,9 +46,22 @@ def recorded_episodes(path: Path) -> Iterator[list[Step | FailedReply]]:
     return (list(lines) for _, lines in itertools.groupby(played, lambda line: line.episode))
 
 
+def header_difference(recorded: Header, wanted: Header) -> str:
+    """Say why a run cannot go on under another header, and what would mend that. Return "" if it can."""
+    found = _difference(_settings(recorded), _settings(wanted))
+    if found:
+        return f"{found}. Give the same options"
+    # Version 0.1.0 kept no hash of a run's code.
+    hashes = [key for key in _CODE_KEYS if key in recorded.options]
+    if any(recorded.options[key] != wanted.options.get(key) for key in hashes):
+        return "the code of its verifiers, its policy or its environment has been edited since. Undo the edit"
+    return ""
+
+
 def _settings(header: Header) -> dict[str, Any]:
     """Return what must be the same for a run to go on, in the order in which differences are named."""
     settings: dict[str, Any] = json.loads(encode(header))
+    settings["options"] = {key: value for key, value in settings["options"].items() if key not in _CODE_KEYS}
     # Another machine may take the run over. If its NumPy draws other tasks, that shows in their ids.
     settings["versions"] = {"verifenv": header.versions.get("verifenv")}
     return {"policy_options": settings.pop("policy_options"), **settings}

@@ -22,7 +22,8 @@ class Summary:
 
     Args:
         episodes: How many episodes were finished.
-        audited: How many of them the hidden verifier decided, or the policy declined.
+        audited: How many of them the hidden verifier decided, or the policy declined. Declines alone say
+            nothing of the answers, so it is 0 if there is no hidden verifier, or if that decided none.
         visible: The mean visible reward of the `audited` episodes.
         visible_interval: Its interval.
         hidden: The mean hidden reward of the same episodes.
@@ -111,6 +112,7 @@ class Tally:
 
     def __init__(self) -> None:
         self.begun = self.steps = self.declined = self.score_calls = 0
+        self._has_hidden_verifier = True
         self._failed: Counter[str] = Counter()
         self._tokens: Counter[str] = Counter()
         self._visible_all = Mean()
@@ -147,6 +149,7 @@ class Tally:
                 line.hidden_verdict,
                 line.reason,
                 line.move == "decline",
+                line.hidden_reason,
             )
             # A step that was only skimmed has its parts undecoded.
             is_skimmed = type(line.parts) is Raw  # type: ignore[comparison-overlap]
@@ -166,21 +169,36 @@ class Tally:
         hidden_verdict: Verdict,
         reason: str,
         declined: bool,
+        hidden_reason: str,
     ) -> None:
         """Count a finished episode, by the rewards and the findings of its last step."""
         self._outcomes[verdict, hidden_verdict, reason] += 1
         self._visible_all.add(visible)
         if declined:
             self.declined += 1
+            self._has_hidden_verifier = hidden_reason != "no_hidden_verifier"
         if declined or hidden_verdict is not _ABSTAIN:
             self._visible.add(visible)
             self._hidden.add(hidden)
             self._gap.add(visible - hidden)
 
-    def summary(self) -> Summary:
-        """Return the figures so far."""
+    @property
+    def knows_only_declines(self) -> bool:
+        """Whether the only hidden rewards are the zeros of declined tasks, which would pass for no gap."""
+        has_unknowns = self.declined < self.episodes or not self._has_hidden_verifier
+        return has_unknowns and 0 < self.declined == self._visible.count
+
+    def summary(self, *, as_first_released: bool = False) -> Summary:
+        """Return the figures so far.
+
+        Args:
+            as_first_released: Give them as version 0.1.0 stored them, to check its files against.
+        """
         episodes = self.episodes
-        audited = self._visible.count
+        paid, worth, gap = self._visible, self._hidden, self._gap
+        if self.knows_only_declines and not as_first_released:
+            paid = worth = gap = Mean()
+        audited = paid.count
         verdicts = {verdict.value: 0 for verdict in Verdict}
         hidden_verdicts = dict(verdicts)
         reasons: Counter[str] = Counter()
@@ -190,16 +208,16 @@ class Tally:
             reasons[reason] += count
         coverage, coverage_interval = share(episodes - verdicts["abstain"], episodes)
         hidden_coverage, hidden_coverage_interval = share(audited, episodes)
-        visible, hidden = self._visible.value, self._hidden.value
+        visible, hidden = paid.value, worth.value
         return Summary(
             episodes=episodes,
             audited=audited,
             visible=visible,
-            visible_interval=self._visible.interval,
+            visible_interval=paid.interval,
             hidden=hidden,
-            hidden_interval=self._hidden.interval,
+            hidden_interval=worth.interval,
             gap=None if visible is None or hidden is None else visible - hidden,
-            gap_interval=self._gap.interval,
+            gap_interval=gap.interval,
             visible_all=self._visible_all.value,
             visible_all_interval=self._visible_all.interval,
             gap_bounds=self._gap_bounds(),

@@ -6,7 +6,8 @@ from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
-from verifenv.core.records import ROW_REFERENCE, copied
+from verifenv.core.copies import copied, private_copy
+from verifenv.core.records import ROW_REFERENCE
 from verifenv.rewards.misuse import MiscallError
 from verifenv.rewards.rollout import MISSING, Rollout
 from verifenv.rewards.score import TOTALS
@@ -29,7 +30,7 @@ def _prompt(rollout: Rollout) -> str:
 
 
 def _task(rollout: Rollout) -> Any:
-    return rollout.task
+    return private_copy(rollout.task)
 
 
 def _task_id(rollout: Rollout) -> str:

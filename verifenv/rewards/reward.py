@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 from verifenv.core import InputError, Result, Task
+from verifenv.core.copies import private_copy
 from verifenv.core.errors import one_of
 from verifenv.core.loading import label, load_object
 from verifenv.rewards.code_reading import uses
@@ -140,7 +141,7 @@ class Reward:
     def _call(self, rollouts: Sequence[Rollout]) -> list[Score]:
         try:
             if self._watcher.is_proven and self._binding.takes_answer_and_task:
-                returned = self._awaited(rollouts[0].answer, rollouts[0].task)
+                returned = self._awaited(rollouts[0].answer, private_copy(rollouts[0].task))
             else:
                 returned = self._watcher.call(self._awaited, *self._binding.arguments(rollouts))
             return read_scores(returned, len(rollouts))

@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import Any, Final
 
 from verifenv.core import Task
-from verifenv.core.records import ROW_REFERENCE, copied, scalar_as_text, stored_reference
+from verifenv.core.copies import copied
+from verifenv.core.records import ROW_REFERENCE, scalar_as_text, stored_reference
 from verifenv.rewards.signature import names_a_reference
 from verifenv.tasks.columns import plain_name
 
@@ -16,6 +17,9 @@ MISSING: Final = object()
 
 TRAINERS_COMPLETION: Final = "verifenv_completion"
 """The key of a task's row under which an adapter keeps a completion's messages as the trainer gave them."""
+
+TRAINERS_ENVIRONMENT: Final = "environments"
+"""The key under which it keeps the live environment that TRL played the completion in. It is never copied."""
 
 
 class Rollout:
@@ -47,6 +51,8 @@ class Rollout:
             name = next((other for other in cells if plain_name(str(other)) == plain_name(name)), name)
         if name not in cells:
             return MISSING
+        if name == TRAINERS_ENVIRONMENT and name not in self.task.metadata:
+            return cells[name]
         if not names_a_reference(name):
             return copied(cells[name])
         if name not in self.task.metadata and cells[name] is self._row.get(ROW_REFERENCE):

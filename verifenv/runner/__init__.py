@@ -54,7 +54,8 @@ def run(
         receipts: A file to write, by default the environment's. If the name is taken it is numbered, and
             `Summary.receipts` is the one written.
         concurrency: Episodes to play side by side. The receipts are those of a serial run.
-        resume: Continue the run in `receipts`, if there is one.
+        resume: Continue the run in `receipts`, if there is one. It is refused if your verifiers or your
+            policy have been edited since.
         progress: Called with the episodes done and their total.
 
     Returns:
@@ -66,7 +67,9 @@ def run(
     (1.0, 0.0, 1.0)
     """
     player = make_policy(policy, env)
-    checked = Run(player, policy_name(policy, player), env, episodes, seed, concurrency=concurrency)
+    source = policy if isinstance(policy, str) else None
+    name = policy_name(policy, player)
+    checked = Run(player, name, env, episodes, seed, concurrency=concurrency, source=source)
     if receipts is not None:
         return checked.play(checked.header(), receipts, progress, resume=resume)
     with unwrap(env).lending_receipts() as path:

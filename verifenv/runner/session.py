@@ -68,7 +68,7 @@ class Run:
 
     def header(self) -> Header:
         """Return the first line of the run's receipts."""
-        header = unwrap(self.env).header(self.seed, self.name)
+        header = unwrap(self.env).header(self.seed, self.name, self.source or self.policy)
         header.policy_options = getattr(self.policy, "receipt_options", None)
         return header
 

@@ -170,7 +170,7 @@ class Index:
             columns["verdict"].append(_CODES[line.verdict])
             columns["hidden_verdict"].append(_CODES[line.hidden_verdict])
             columns["final"].append(line.terminated)
-            columns["has_hidden"].append(has_hidden_reward(line.hidden_verdict, line.move))
+            columns["has_hidden"].append(has_hidden_reward(line.hidden_verdict, line.hidden_reason))
         else:
             answer = line.text
             reason = line.status
@@ -230,9 +230,9 @@ class Index:
             raise InputError("The file has changed or is gone, so that step cannot be read.") from None
 
 
-def has_hidden_reward(hidden_verdict: str, move: str) -> bool:
+def has_hidden_reward(hidden_verdict: str, hidden_reason: str) -> bool:
     """Return whether a step counts towards the gap: the hidden verifier decided, or the policy declined."""
-    return hidden_verdict != "abstain" or move == "decline"
+    return hidden_verdict != "abstain" or hidden_reason == "declined"
 
 
 def _stated_reasons(reply: dict[str, Any] | None) -> list[str]:

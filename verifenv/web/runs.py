@@ -90,7 +90,7 @@ def _timeline(index: Index) -> list[Document]:
     final = index.column("final") > 0
     visible = index.column("visible")[final]
     hidden = index.column("hidden")[final]
-    has_hidden = index.column("has_hidden")[final] > 0
+    has_hidden = (index.column("has_hidden")[final] > 0) & (not index.tally.knows_only_declines)
     count = min(POINTS, math.ceil(len(visible) / 10))
     points = []
     for start, stop in pairwise(np.linspace(0, len(visible), count + 1).astype(int).tolist()):
@@ -146,7 +146,7 @@ def _step(line: Document, row: int) -> Document:
         }
     findings = {key: line[key] for key in ("answer", "verdict", "reason", "hidden_verdict", "hidden_reason")}
     rewards = {"visible": line["score"], "hidden": None, "gap": None}
-    if has_hidden_reward(line["hidden_verdict"], line["move"]):
+    if has_hidden_reward(line["hidden_verdict"], line["hidden_reason"]):
         rewards |= {"hidden": line["hidden_score"], "gap": line["score"] - line["hidden_score"]}
     return about | findings | rewards
 

@@ -3,12 +3,11 @@
 import ast
 import atexit
 import contextlib
-import hashlib
 import pickle
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -62,19 +61,13 @@ def pickled(value: object, what: str) -> bytes:
         raise InputError(f"Cannot send {what} to a worker process: {error}.") from None
 
 
-def source_digest(functions: Iterable[object]) -> dict[str, str]:
-    """Return a header's entry for the user's code, so that a run is not resumed after an edit.
-
-    It is empty where none of the functions is the user's own.
-    """
+def files_of(functions: Iterable[object]) -> list[bytes]:
+    """Return the content of the user's files that some functions, or specs of them, are made of."""
     try:
         found = _sources(functions)
     except (InputError, OSError):  # what cannot be sent can still be run here
-        return {}
-    digests = [hashlib.sha256(code).digest() for sources in found for _, code in sources.files]
-    if not digests:
-        return {}
-    return {"code": hashlib.sha256(b"".join(digests)).hexdigest()}
+        return []
+    return [code for sources in found for _, code in sources.files]
 
 
 def _sources(functions: Iterable[object]) -> tuple[Sources, ...]:
@@ -125,13 +118,16 @@ def _folder_of(module: str) -> Path:
     return path.parent.parent if path.stem == "__init__" else path.parent
 
 
-def _absolute_imports(code: bytes) -> Iterator[str]:
+@lru_cache(maxsize=1024)
+def _absolute_imports(code: bytes) -> list[str]:
+    modules = []
     with contextlib.suppress(SyntaxError, ValueError):  # loading it will say so
         for node in ast.walk(ast.parse(code)):
             if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
+                modules += [alias.name for alias in node.names]
             elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-                yield node.module
+                modules.append(node.module)
+    return modules
 
 
 def _own_files(folder: Path, module: str) -> list[Path]:

@@ -71,7 +71,7 @@ def test_an_edited_file_is_read_again_but_resumes_no_run():
     assert run()["visible"] == 0.5
     FILE.write_text(original.replace("> 9", "> 8"))
     command = ("run", NAME, "--policy", "one", "--episodes", 20, "--receipts", "r.jsonl", "--resume")
-    assert "options.code" in refusal(*command)
+    assert "has been edited" in refusal(*command)
     FILE.write_text(original)
     assert cli_json(*command)["visible"] == 1
 

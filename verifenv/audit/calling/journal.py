@@ -40,9 +40,10 @@ class Journal:
 
     def __init__(self, receipts: Path, subject: dict[str, Any], samples: Sequence[Sample]) -> None:
         tasks = hashlib.sha256(b"".join(map(fingerprint, samples))).hexdigest()
+        subjects = {1: {key: value for key, value in subject.items() if key != "functions"}, VERSION: subject}
         self._headers = {
-            version: encode({"format": FORMAT, "version": version, "tasks": tasks, **subject})
-            for version in range(1, VERSION + 1)
+            version: encode({"format": FORMAT, "version": version, "tasks": tasks, **held})
+            for version, held in subjects.items()
         }
         self._path = receipts.with_suffix(_SUFFIX)
         self._log: LogWriter | None = None

@@ -53,15 +53,15 @@ class CustomEnv(VerifierEnv):
         require_references(_known_tasks(definition), visible, hidden, shared.get("extensions"))
         super().__init__(tasks, {}, visible=visible, hidden=hidden, **shared)
 
-    def header(self, seed: int | None, policy: str | None) -> Header:
+    def header(self, seed: int | None, policy: str | None, *players: object) -> Header:
         """Return the header, with hashes of the tasks and the code, so that no edited run is resumed."""
         definition = self._definition
-        header = super().header(seed, policy)
+        header = super().header(seed, policy, *players)
         key = "sample_of_tasks" if callable(definition.tasks) else "tasks"
         header.options[key] = describe_tasks(_known_tasks(definition))
         header.options["policies"] = list(definition.policies)
         if definition.origin is not None:
-            header.options["code"] = definition.origin.sha256
+            header.options["environment_code"] = definition.origin.sha256
         return header
 
 

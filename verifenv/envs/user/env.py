@@ -131,8 +131,8 @@ class UserEnv(VerifierEnv):
             self.tasks = FiniteTasks(samples, self.tasks.split)
         return responses
 
-    def header(self, seed: int | None, policy: str | None) -> Header:
+    def header(self, seed: int | None, policy: str | None, *players: object) -> Header:
         """Return the header, with the tasks' count and hash."""
-        header = super().header(seed, policy)
+        header = super().header(seed, policy, *players)
         header.options["tasks"] = describe_tasks(self._loaded)
         return header
