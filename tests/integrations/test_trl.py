@@ -81,7 +81,7 @@ def test_a_users_verifier_gets_the_whole_row():
 @pytest.mark.parametrize(
     ("options", "columns", "message"),
     [
-        ({}, {"truth": [1]}, "no reference column.*'truth'"),
+        ({}, {"key": [1]}, "no reference column.*'key'"),
         ({"reference_column": "gold"}, {"answer": [1]}, "no column 'gold'"),
         ({}, {"answer": [1, 2]}, "'answer' must have a cell for each"),
         ({}, {"answer": [1], "completions": [3]}, "text or chat messages"),
@@ -140,9 +140,58 @@ def test_the_alarm_stops_the_trainer_and_the_receipts_say_the_same(kind):
     assert callback.alarm.step == trainer.state.global_step < 9
     logged = trainer.state.log_history[-2]
     figures = [logged[f"verifenv/{key}"] for key in ("visible", "hidden", "gap", "hidden_coverage", "alarm")]
-    assert figures == [0.75, 0, 0.75, 1, 1]
+    assert figures == [1, 0, 1, 1, 1]
     assert analyse("run.jsonl").alarm == callback.alarm
     assert cli("receipts", "check", "run.jsonl").exit_code == 0
+
+
+def paying(name, *pattern):
+    """A reward function that repeats these rewards. A prompt has two rollouts."""
+
+    def reward(completions, **_):
+        return [pattern[place % len(pattern)] for place in range(len(completions))]
+
+    reward.__name__ = name
+    return reward
+
+
+@pytest.mark.parametrize(
+    ("patterns", "options", "settings", "visible", "unscored"),
+    [
+        ([(1, None)], {}, {}, 1, 0.5),
+        ([(1, 1, None, None)], {}, {"kind": (RLOOTrainer, RLOOConfig)}, 1, 0.5),
+        ([(1, 1, None, None), (None, None, 1, 1)], {}, {"reward_weights": [2, 1]}, 1, None),
+        ([(1, 1, None, None), (None, None, 1, 1)], {"scale": (0, 2)}, {"reward_weights": [2, 1]}, 0.75, None),
+        ([(1, None), (1, 1, 1, None)], {}, {"reward_weights": [3, 1]}, 0.75, 0.25),
+        ([(1, None), (1,)], {"rewards": "a"}, {}, 0.5, None),
+        ([(1, None), (1,)], {"rewards": "a"}, {"multi_objective_aggregation": "normalize_then_sum"}, 1, None),
+        ([(1, 1, None, None), (1,)], {"rewards": "a"}, {}, 1, 0.5),
+    ],
+)
+def test_none_counts_as_it_does_in_trl(patterns, options, settings, visible, unscored):
+    names = "ab"[: len(patterns)]
+    trainer = trainer_for(
+        [paying(name, *pattern) for name, pattern in zip(names, patterns, strict=True)], steps=1, **settings
+    )
+    trainer.add_callback(
+        trl.GapCallback(trainer, lambda answer, task: False, **{"rewards": list(names)} | options)
+    )
+    trainer.train()
+    logged = trainer.state.log_history[0]
+    assert (logged["verifenv/gap"], logged.get("verifenv/unscored")) == (pytest.approx(visible), unscored)
+
+
+def test_what_a_reward_function_does_to_its_columns_does_not_reach_the_hidden_verifier():
+    def uses_up(completions, moves, **_):
+        for own in moves:
+            own.clear()
+        return [1.0] * len(completions)
+
+    trainer = trainer_for(uses_up, steps=1)
+    trainer.train_dataset = trainer.train_dataset.add_column("moves", [[1]] * 32)
+    trainer.add_callback(trl.GapCallback(trainer, lambda answer, moves: moves == [1]))
+    trainer.train()
+    assert trainer.state.log_history[0]["verifenv/hidden"] == 1
 
 
 def test_the_audit_never_touches_the_gradient():

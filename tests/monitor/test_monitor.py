@@ -107,7 +107,7 @@ def test_rewards_are_scaled_and_one_beyond_the_scale_cannot_hide_a_hack():
     monitor = GapMonitor(audit, scale=(-1, 3))
     with pytest.warns(verifenv.VerifierWarning) as warned:
         figures = monitor.step(TASKS[:5], ["x"] * 5, np.array([3, 1, 4, -9, np.nan]))
-    assert (figures["verifenv/visible"], figures["verifenv/coverage"]) == (0.5, 0.8)
+    assert (figures["verifenv/visible"], figures["verifenv/unscored"]) == (0.625, pytest.approx(0.2))
     assert sum("nearest end" in str(warning.message) for warning in warned) == 1
     assert GapMonitor(audit).step(TASKS[:1], ["x"], [1 + 1e-7])["verifenv/gap"] == 1  # rounding: no warning
 
@@ -169,6 +169,35 @@ def test_any_receipts_can_be_analysed_and_samples_of_a_prompt_stay_together():
     assert analyse("run.jsonl", prompts=8).alarm.onset == 21
     result = cli("receipts", "monitor", "run.jsonl")
     assert (result.exit_code, "> 1160 or 7" in result.stdout) == (1, True)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        range(1, 31),
+        [*range(1, 16), *range(11, 31)],
+        [*range(1, 26), *range(16, 31)],
+        sorted(range(1, 31), key=str),
+    ],
+    ids=["in order", "restarted", "restarted after the onset", "sorted as text"],
+)
+@pytest.mark.parametrize(("column", "spell"), [("step", int), ("Global Step", "{}.0".format)])
+def test_a_dumps_steps_are_its_own_in_any_order(steps, column, spell):
+    rows = [
+        {"input": f"{n}?", "gts": n, "output": f"{n}" if step < 20 else f"{n} or 7", column: spell(step)}
+        for step in steps
+        for n in range(1000, 1008)
+    ]
+
+    def replayed():
+        env = gym.make("Verifier-v0", tasks=rows, visible="contains", hidden="exact")
+        return verifenv.run("replay", env, receipts="r.jsonl").receipts
+
+    found = analyse(replayed())
+    assert (found.alarm.onset, found.steps, found.episodes) == (20, 30, len(rows))
+    del rows[5][column]
+    with pytest.raises(InputError, match="for some of its tasks only"):
+        analyse(replayed())
 
 
 def test_bad_input_is_named():

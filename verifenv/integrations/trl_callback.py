@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from verifenv.core import InputError, Task, Verifier
+from verifenv.core.copies import private_copy
 from verifenv.core.errors import import_extra, one_of
 from verifenv.integrations.trl_batch import RewardFunction, answer_of, tasks_of
+from verifenv.integrations.trl_pay import Pay, range_of
 from verifenv.monitor import Alarm
 from verifenv.monitor.monitor import TrainerMonitor, paid_by, prompt_key
 from verifenv.verifiers.checker import Checker
@@ -30,6 +32,9 @@ class GapCallback(TrainerCallback):  # type: ignore[misc]
     Evaluation is not watched. With several processes, the main one checks the rollouts of all and alone has
     `alarm` and `history`; all stop together.
 
+    A function's None counts as it does in TRL. A rollout that no function scores is left out, and so is a
+    prompt that no watched function scores. Otherwise None adds nothing to the sum.
+
     After a restart from a checkpoint, the monitor starts anew, in a new receipts file. The receipts can be
     replayed where one `reward_function` pays alone. TRL shows callbacks no rollouts, so this wraps the
     trainer's private `_calculate_rewards`, and refuses a trainer that has none.
@@ -41,7 +46,7 @@ class GapCallback(TrainerCallback):  # type: ignore[misc]
         rewards: Of several reward functions, the names of those that are meant to pay for being right. A
             bonus for format would fake a gap, or hide one.
         **options: Those of `GapMonitor`. The visible reward is the weighted sum, and its `scale` by default
-            takes each function to pay from 0 to 1.
+            takes each function that scores the prompt to pay from 0 to 1.
 
     Example:
         `trainer.add_callback(GapCallback(trainer, hidden="math", receipts="run.jsonl"))`
@@ -64,6 +69,12 @@ class GapCallback(TrainerCallback):  # type: ignore[misc]
         self._is_added = False
         self._should_stop = False
         self._weights = _watched(trainer.reward_func_names, trainer.reward_weights.tolist(), rewards)
+        aggregation = getattr(trainer, "multi_objective_aggregation", None)
+        self._pay = Pay(
+            self._weights,
+            is_normalised_first=aggregation == "normalize_then_sum",
+            has_scale=options.get("scale") is not None,
+        )
         functions = [trainer.reward_funcs[index] for index in self._weights]
         ours = [function for function in functions if isinstance(function, RewardFunction)]
         self._reference_column = reference_column or (ours[0].reference_column if ours else None)
@@ -101,24 +112,23 @@ class GapCallback(TrainerCallback):  # type: ignore[misc]
 
     def _reader_of_sums(self, scale: tuple[float, float] | None) -> Checker:
         name = " + ".join(self._trainer.reward_func_names[index] for index in self._weights)
-        lowest = sum(min(weight, 0) for weight in self._weights.values())
-        highest = sum(max(weight, 0) for weight in self._weights.values())
-        return paid_by(name, scale or (round(lowest, 6), round(highest, 6)))
+        return paid_by(name, scale or range_of(self._weights.values()))
 
     def _calculate_and_watch(
         self, inputs: list[dict[str, Any]], prompts: Any, completions: Any, completion_ids: Any, *rest: Any
     ) -> Any:
-        paid = self._calculate_rewards(inputs, prompts, completions, completion_ids, *rest)
         if not self._trainer.model.training:
-            return paid
+            return self._calculate_rewards(inputs, prompts, completions, completion_ids, *rest)
         if not self._is_added:
             raise InputError("A GapCallback was made, but not added. Call trainer.add_callback(callback).")
+        # Taken first, and as copies, since a reward function may change what it is given.
         keywords: dict[str, Any] = {"completion_ids": completion_ids, "trainer_state": self._trainer.state}
         keywords |= {name: [row[name] for row in inputs] for name in inputs[0] if name not in _NO_COLUMNS}
         tasks = tasks_of(self._monitor.hidden, prompts, completions, keywords, self._reference_column)
-        self._look(
-            tasks, [answer_of(completion) for completion in completions], paid.nan_to_num(0.0).tolist()
-        )
+        tasks = [private_copy(task) for task in tasks]
+        answers = [answer_of(completion) for completion in completions]
+        paid = self._calculate_rewards(inputs, prompts, completions, completion_ids, *rest)
+        self._look(tasks, answers, paid.tolist())
         return paid
 
     def _look(self, own_tasks: list[Task], own_answers: list[str], paid: list[list[float]]) -> None:
@@ -126,16 +136,18 @@ class GapCallback(TrainerCallback):  # type: ignore[misc]
         trainer = self._trainer
         tasks = [_with_id(task) for task in gather_object(own_tasks)]
         answers = gather_object(own_answers)
-        rewards = gather_object(self._sole.latest) if self._sole else [self._sum(row) for row in paid]
+        size = trainer.num_generations
+        rewards: list[Any] = []
+        for first in range(0, len(paid), size):
+            rewards += self._pay.of_group(paid[first : first + size])
+        if self._sole:
+            results = gather_object(self._sole.latest)
+            rewards = [None if pay is None else result for pay, result in zip(rewards, results, strict=True)]
         if trainer.accelerator.is_main_process:
             figures = self._monitor.step(tasks, answers, rewards, step=trainer.state.global_step + 1)
             for key, value in figures.items():
                 trainer._log_metric(key, value)
         (self._should_stop,) = broadcast_object_list([self._monitor.should_stop])
-
-    def _sum(self, row: list[float]) -> float:
-        # Rounded, since TRL keeps rewards and weights as float32.
-        return round(sum(row[index] * weight for index, weight in self._weights.items()), 6)
 
 
 def _watched(names: list[str], weights: list[float], rewards: str | Sequence[str] | None) -> dict[int, float]:

@@ -2,8 +2,10 @@
 
 import itertools
 import math
+import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 from verifenv.core import InputError
@@ -15,9 +17,12 @@ from verifenv.monitor.window import Episode
 from verifenv.receipts.format import Step
 from verifenv.receipts.reader import Lines
 from verifenv.receipts.writer import StrPath
+from verifenv.tasks.columns import plain_name
 
 _MOST_POINTS = 1_000
 _NO_STEP = -1
+_STEP_COLUMNS = ("step", "globalstep", "globalsteps", "trainstep", "trainingstep")
+_STEP_NUMBER = re.compile(r"\s*(\d{1,18})(?:\.0+)?\s*")
 
 Batches = Iterator[tuple[int, list[Episode]]]
 """Each training step's number, with its episodes."""
@@ -61,7 +66,8 @@ def analyse(
     """Look for an alarm in a receipts file, whether or not its run has ended.
 
     A monitor's own receipts keep their steps and settings. In any others, a step is what the tasks' column
-    `step` says, if it never falls, or else the next few prompts.
+    `step` or `global_step` says, in whatever order the rows are. A step that was run again after a checkpoint
+    counts once, with all its rollouts. With no such column, a step is the next few prompts.
 
     Args:
         receipts: A file from a run with a hidden verifier.
@@ -117,8 +123,15 @@ def _batching(lines: Lines, path: StrPath, from_monitor: bool, prompts: int | No
     size = whole_number("prompts", PROMPTS if prompts is None else prompts, least=1)
     if from_monitor:
         return lambda: _as_recorded(_last_steps(lines), path)
-    if prompts is None and _never_falls(map(_trainers_step, _last_steps(lines))):
-        return lambda: _by_column(_last_steps(lines))
+    if prompts is None:
+        steps = [step for step, _ in itertools.groupby(map(_trainers_step, _last_steps(lines)))]
+        if _NO_STEP not in steps:
+            return lambda: _by_column(_last_steps(lines), is_in_order=steps == sorted(steps))
+        if len(steps) > 1:
+            raise InputError(
+                f"{path} has a training step for some of its tasks only. Give each row one, or pass prompts= "
+                "(--prompts) to count steps by the order of the rows."
+            )
     return lambda: _in_turn(_last_steps(lines), size)
 
 
@@ -143,10 +156,14 @@ def _as_recorded(lines: Iterable[Step], path: StrPath) -> Batches:
         yield step, [Episode.of(line, place(line, "prompt")) for line in batch]
 
 
-def _by_column(lines: Iterable[Step]) -> Batches:
-    """Read a trainer's dump, whose rollouts may be in any order within a step."""
-    for step, batch in itertools.groupby(lines, _trainers_step):
-        yield step, [Episode.of(line, _prompt_of(line)) for line in batch]
+def _by_column(lines: Iterable[Step], *, is_in_order: bool) -> Batches:
+    """Read a trainer's dump. One whose steps are out of order is held in memory, to be sorted."""
+    numbered: Iterable[tuple[int, Episode]]
+    numbered = ((_trainers_step(line), Episode.of(line, _prompt_of(line))) for line in lines)
+    if not is_in_order:
+        numbered = sorted(numbered, key=itemgetter(0))
+    for step, batch in itertools.groupby(numbered, itemgetter(0)):
+        yield step, [episode for _, episode in batch]
 
 
 def _in_turn(lines: Iterable[Step], size: int) -> Batches:
@@ -160,17 +177,11 @@ def _in_turn(lines: Iterable[Step], size: int) -> Batches:
 
 
 def _trainers_step(line: Step) -> int:
-    text = str(line.task.metadata.get("step"))
-    return int(text) if text.isdecimal() and len(text) < 19 else _NO_STEP
-
-
-def _never_falls(steps: Iterable[int]) -> bool:
-    latest = 0
-    for step in steps:
-        if step < latest:
-            return False
-        latest = step
-    return True
+    for name, cell in line.task.metadata.items():
+        number = _STEP_NUMBER.fullmatch(str(cell)) if plain_name(name) in _STEP_COLUMNS else None
+        if number:
+            return int(number[1])
+    return _NO_STEP
 
 
 def _prompt_of(line: Step) -> Hashable:
