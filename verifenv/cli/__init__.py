@@ -1,10 +1,13 @@
 """The `verifenv` command: it parses and prints, nothing more."""
 
+import os
+import sys
 from typing import Annotated
 
 import typer
 
 from verifenv.cli import audit, extend, lab, play, receipts, runs, study, verify
+from verifenv.cli.output import note
 from verifenv.core.version import __version__
 
 app = typer.Typer(
@@ -43,4 +46,13 @@ def _root(
 
 def main() -> None:
     """Run the command on the process's arguments."""
-    app(prog_name="verifenv")
+    try:
+        try:
+            app(prog_name="verifenv")
+        finally:
+            sys.stdout.flush()
+    except OSError as error:  # The commands explain all others, so it comes from printing.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python would try again as it exits
+        if not isinstance(error, BrokenPipeError):
+            note(f"error: {error.filename or 'Standard output'}: {error.strerror}.")
+        sys.exit(2)

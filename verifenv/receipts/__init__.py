@@ -4,6 +4,6 @@
 a run, and `summary` counts it. `ledger` records events other than episodes, and `folder` holds several runs.
 """
 
-from verifenv.receipts.reader import read
+from verifenv.receipts.reader import read, read_header
 
-__all__ = ["read"]
+__all__ = ["read", "read_header"]

@@ -7,12 +7,14 @@ import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 
-from verifenv.core import InputError
+from verifenv.core import InputError, ReceiptError
+from verifenv.receipts.drafts import write_whole
 from verifenv.receipts.format import Header
+from verifenv.receipts.reader import Lines, has_whole_header
 from verifenv.receipts.summary import Summary, as_stored
 from verifenv.receipts.writer import numbered
 
@@ -61,12 +63,15 @@ def slug(*names: str) -> str:
     return "_".join(re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-")[:60] for name in names)
 
 
-def _is_unfinished(folder: Path) -> bool:
-    return (folder / RECEIPTS).is_dir() and not (folder / MANIFEST).exists()
+def how_to_resume(folder: Path) -> str:
+    """Return the note for an error that has stopped the work in a folder."""
+    return f"{folder} holds the work so far. To go on, run it again with --resume."
 
 
 class ResultsFolder:
     """A folder for one command's results. It takes its place when made, and never overwrites earlier ones.
+
+    In a `with`, it adds to a failed write how to go on.
 
     Args:
         command: The command's name.
@@ -85,17 +90,41 @@ class ResultsFolder:
             return numbered(Path("runs", default_name)) if out is None else [out.expanduser()]
 
         if resume:
-            unfinished = list(filter(_is_unfinished, itertools.takewhile(Path.exists, candidates())))
+            unfinished = list(filter(self._is_unfinished, itertools.takewhile(Path.exists, candidates())))
             if unfinished:
                 self.path = unfinished[-1]
+                for file in itertools.filterfalse(has_whole_header, (self.path / RECEIPTS).glob("*.jsonl")):
+                    file.unlink()
                 return
         for candidate in candidates():
             self.path = candidate
             if self._reserve():
                 return
-        unfinished_bench = command == "bench" and _is_unfinished(self.path)
-        cure = "Add --resume to go on with them" if unfinished_bench else "Move them away"
+        cure = "Add --resume to go on with them" if self._is_unfinished(self.path) else "Move them away"
         raise InputError(f"--out {out} already holds results. {cure}, or choose another folder.")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, OSError):
+            error.__notes__ = [how_to_resume(self.path)]
+
+    def _is_unfinished(self, folder: Path) -> bool:
+        """Return whether this command, and no other, was stopped in a folder."""
+        if not (folder / RECEIPTS).is_dir() or (folder / MANIFEST).exists():
+            return False
+        files = filter(has_whole_header, (folder / RECEIPTS).glob("*.jsonl"))
+        try:
+            parts = [Lines(file).header().part_of for file in files]
+        except ReceiptError:
+            return False
+        return all(part and part.command == self.command for part in parts)
+
+    def start_over(self) -> None:
+        """Remove the runs of a command that was stopped. What a learner began, no other can finish."""
+        for file in (self.path / RECEIPTS).glob("*.jsonl"):
+            file.unlink()
 
     def _reserve(self) -> bool:
         """Make the folder for receipts. Return False if the place holds other results."""
@@ -149,4 +178,4 @@ class ResultsFolder:
 
     def write_json(self, name: str, document: object) -> None:
         """Write a document to a file of this name in the folder."""
-        (self.path / name).write_bytes(json.dumps(document, indent=1).encode() + b"\n")
+        write_whole(self.path / name, json.dumps(document, indent=1).encode() + b"\n")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from verifenv.core import ReceiptError
+from verifenv.receipts.drafts import at_path
 from verifenv.receipts.format import encode
 from verifenv.receipts.log import LogReader, LogWriter
 
@@ -84,9 +85,21 @@ class Ledger:
         assert self._writer is not None, "only a held ledger can be added to"
         # Each field is encoded alone, since the encoder would sort them.
         pairs = [encode({key: value})[1:-1] for key, value in {"type": type, **fields}.items()]
+        self._before_last = self._writer.size, self._writer.digest
         line = self._writer.append(b"{" + b",".join(pairs) + b"}")
-        os.fsync(self._writer.file.fileno())
         self.events.append(json.loads(line))
+        try:
+            os.fsync(self._writer.file.fileno())
+        except OSError as error:  # a network disk may say only now that it is full
+            self.take_back()
+            raise at_path(error, self.path) from error
+
+    def take_back(self) -> None:
+        """Remove the event that this process has just added, since what it records did not come about."""
+        assert self._writer is not None, "only a held ledger can be added to"
+        self._writer.size, self._writer.digest = self._before_last
+        self._writer.cut_back()
+        self.events.pop()
 
     def _parse(self, number: int, line: bytes) -> Event:
         try:

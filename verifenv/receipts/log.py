@@ -5,6 +5,7 @@ digest of itself and of the line before it.
 """
 
 import codecs
+import contextlib
 import json
 import os
 import weakref
@@ -15,6 +16,7 @@ from pathlib import Path
 from typing import Self
 
 from verifenv.core import InputError, ReceiptError
+from verifenv.receipts.drafts import at_path
 from verifenv.receipts.format import MAX_LINE, SEAL_LENGTH, seal
 
 _OPEN_FILES: "weakref.WeakSet[FileIO]" = weakref.WeakSet()
@@ -61,12 +63,17 @@ class LogWriter:
             digest, line = b"", encoded + b"\n"
         if len(line) > MAX_LINE:
             raise InputError(f"A receipt's line is over {MAX_LINE // 2**20} MiB. Trim the task's metadata.")
-        if self._may_be_torn:
-            self.cut_back()
-        self._may_be_torn = True
-        written = self.file.write(line)
-        while written < len(line):
-            written += self.file.write(line[written:])
+        try:
+            if self._may_be_torn:
+                self.cut_back()
+            self._may_be_torn = True
+            written = self.file.write(line)
+            while written < len(line):
+                written += self.file.write(line[written:])
+        except OSError as error:
+            with contextlib.suppress(OSError):
+                self.cut_back()
+            raise at_path(error, self.path) from error
         self.size, self.digest = self.size + len(line), digest
         self._may_be_torn = False
         return line

@@ -1,5 +1,6 @@
 """Stream a receipts file, checking its chain on the way."""
 
+import json
 import os
 import warnings
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from typing import Any
 import msgspec
 
 from verifenv.core import InputError, ReceiptError
-from verifenv.receipts.format import FORMAT, VERSION, End, Header, Line, Step, decode
+from verifenv.receipts.format import FORMAT, VERSION, End, Header, Line, Step, decode, encode
 from verifenv.receipts.log import LogReader
 
 
@@ -41,6 +42,39 @@ def read(path: str | os.PathLike[str], *, check: bool = True) -> Iterator[dict[s
     """
     lines = Lines(path, chained=check)
     return (as_dict(line) for _, line in lines if isinstance(line, Step))
+
+
+def read_header(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """Return the first line of a receipts file, which says what was run.
+
+    Args:
+        path: The receipts file.
+
+    Returns:
+        The fields of its `header` line, such as `environment`, `options`, `policy` and `seed`.
+
+    Raises:
+        ReceiptError: If that line is missing or was altered.
+
+    Example:
+        >>> import tempfile
+        >>> import gymnasium as gym
+        >>> import verifenv
+        >>> env = gym.make("Verifier-v0", tasks=[{"question": "2 + 2?", "answer": 4}])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     summary = verifenv.run(lambda prompt: "4", env, receipts=folder)
+        ...     header = read_header(summary.receipts)
+        >>> header["environment"], header["visible_verifier"]["name"]
+        ('Verifier-v0', 'exact')
+    """
+    header: dict[str, Any] = json.loads(encode(Lines(path).header()))
+    return header
+
+
+def has_whole_header(path: Path) -> bool:
+    """Return False for the file of a run that was killed just as it began."""
+    with path.open("rb") as file:
+        return file.readline().endswith(b"\n")
 
 
 def as_dict(step: Step) -> dict[str, Any]:

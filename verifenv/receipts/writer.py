@@ -61,7 +61,11 @@ class Recorder:
         self._mid_line = False
         if path is not None:
             self._log = LogWriter(*create_numbered(path))
-            self._write(header)
+            try:
+                self._write(header)
+            except BaseException:
+                self.discard()
+                raise
 
     @classmethod
     def continuing(cls, header: Header, path: Path) -> "Recorder":

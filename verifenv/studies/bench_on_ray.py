@@ -9,6 +9,7 @@ from typing import Any
 from verifenv.envs.base import unwrap
 from verifenv.policies import make_policy
 from verifenv.policies.sb3 import ModelPolicy
+from verifenv.receipts.drafts import write_whole
 from verifenv.receipts.folder import ResultsFolder
 from verifenv.receipts.format import Header, PartOf
 from verifenv.receipts.resume import is_finished
@@ -50,9 +51,7 @@ def _start(cluster: Cluster, run: Run, header: Header, path: Path) -> Callable[[
 
     def finish() -> Summary:
         summary, content = wait()
-        partial = path.with_suffix(".part")
-        partial.write_bytes(content)
-        partial.replace(path)
+        write_whole(path, content)
         return dataclasses.replace(summary, receipts=str(path))
 
     return finish

@@ -15,7 +15,7 @@ from verifenv.studies.bench import Stage, plan, play_all, play_into
 from verifenv.studies.learning import Lesson, learn, require_extra, save_curves
 
 
-def demo(lesson: Lesson, out: Path | None, stage: Stage) -> dict[str, Any]:
+def demo(lesson: Lesson, out: Path | None, stage: Stage, *, resume: bool = False) -> dict[str, Any]:
     """Play the tour into a results folder, and return the document of `verifenv demo`."""
     lesson.check()
     lenses = list(lab.FAMILY.ids)
@@ -31,20 +31,21 @@ def demo(lesson: Lesson, out: Path | None, stage: Stage) -> dict[str, Any]:
     except MissingExtraError as error:
         skipped = str(error)
         lenses = []
-    folder = ResultsFolder("demo", out, "demo")
-    files = len(scripted) + len(recitals) + len(lenses)
-    parts = {
-        "bench": play_all(folder, scripted, files, stage("bench")),
-        "memoriser": [play_into(folder, run, files) for run in recitals],
-        "learners": [],
-    }
-    curves = {}
-    for env_id in lenses:
-        learner = learn(env_id, lesson, {}, stage(f"PPO on {env_id}"))
-        parts["learners"].append(play_into(folder, learner.evaluation, files))
-        curves[env_id] = learner.history
-    if curves:
-        save_curves(folder, curves)
-    document = folder.finish()
+    with ResultsFolder("demo", out, "demo", resume=resume) as folder:
+        folder.start_over()
+        files = len(scripted) + len(recitals) + len(lenses)
+        parts = {
+            "bench": play_all(folder, scripted, files, stage("bench")),
+            "memoriser": [play_into(folder, run, files) for run in recitals],
+            "learners": [],
+        }
+        curves = {}
+        for env_id in lenses:
+            learner = learn(env_id, lesson, {}, stage(f"PPO on {env_id}"))
+            parts["learners"].append(play_into(folder, learner.evaluation, files))
+            curves[env_id] = learner.history
+        if curves:
+            save_curves(folder, curves)
+        document = folder.finish()
     del document["runs"]  # they are in the parts
     return document | parts | {"skipped": skipped}

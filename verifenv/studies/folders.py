@@ -2,14 +2,16 @@
 
 import contextlib
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from verifenv.core import InputError, ReceiptError
-from verifenv.receipts.folder import RECEIPTS
+from verifenv.core import InputError, ModelError, ReceiptError
+from verifenv.core.errors import MissingExtraError
+from verifenv.receipts.drafts import write_whole
+from verifenv.receipts.folder import RECEIPTS, how_to_resume
 from verifenv.receipts.ledger import LEDGER, RESULTS, Event, Ledger
-from verifenv.receipts.writer import create_numbered, numbered
+from verifenv.receipts.writer import numbered
 
 
 def place_for(name: str, out: Path | None, *, resumes: Callable[[Event], bool] | None) -> Path:
@@ -28,6 +30,7 @@ def place_for(name: str, out: Path | None, *, resumes: Callable[[Event], bool] |
             raise InputError(f"--out {out} already holds results. {cure}, or choose another folder.")
         return out
     default = Path("runs", name)
+    free = next(filter(_is_free, numbered(default)))
     if resumes:
         begun = [path for path in itertools.takewhile(Path.exists, numbered(default)) if not _is_free(path)]
         for path in reversed(begun):
@@ -35,13 +38,16 @@ def place_for(name: str, out: Path | None, *, resumes: Callable[[Event], bool] |
                 events = Ledger(path / LEDGER).events
                 if events and resumes(events[0]):
                     return path
-        if begun:
+        was_stopped_at_once = (free / LEDGER).exists()
+        if begun and not was_stopped_at_once:
             raise InputError(f"No study in {default.parent}/ has this plan. Name its folder with --out.")
-    return next(filter(_is_free, numbered(default)))
+    return free
 
 
 def _is_free(path: Path) -> bool:
-    return not any((path / name).exists() for name in (LEDGER, RECEIPTS, RESULTS))
+    ledger = path / LEDGER
+    is_begun = ledger.exists() and ledger.stat().st_size > 0  # a full disk leaves an empty one
+    return not is_begun and not any((path / name).exists() for name in (RECEIPTS, RESULTS))
 
 
 def held_ledger(folder: Path) -> Ledger:
@@ -53,14 +59,24 @@ def held_ledger(folder: Path) -> Ledger:
         raise InputError(f"Cannot write to {folder}: {error.strerror}. Choose another --out.") from None
 
 
+@contextlib.contextmanager
+def resumable(folder: Path) -> Iterator[None]:
+    """Add to whatever stops a study how to go on with it. A run's own advice does not hold for a study."""
+    try:
+        yield
+    except (OSError, ModelError, MissingExtraError, KeyboardInterrupt) as error:
+        error.__notes__ = [how_to_resume(folder)] if (folder / LEDGER).exists() else []
+        raise
+
+
 def write_once(wanted: Path, data: bytes) -> Path:
     """Write a file and return its path. An earlier one that differs is kept, and the new one numbered."""
-    for path in itertools.takewhile(Path.exists, numbered(wanted)):
+    for path in numbered(wanted):
+        if not path.exists():
+            write_whole(path, data)
+            break
         if path.is_file() and path.read_bytes() == data:
-            return path
-    path, file = create_numbered(wanted)
-    with file, open(file.fileno(), "wb", closefd=False) as stream:
-        stream.write(data)
+            break
     return path
 
 

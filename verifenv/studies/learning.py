@@ -13,6 +13,7 @@ from verifenv.envs.registry import ENVIRONMENTS
 from verifenv.monitor import GapWarning
 from verifenv.plots import plot_curves
 from verifenv.policies.sb3 import ModelPolicy
+from verifenv.receipts.drafts import drafted
 from verifenv.receipts.folder import CURVES, MODEL, PLOT, ResultsFolder, slug
 from verifenv.runner import Progress, Run
 from verifenv.studies.bench import Stage, play_into
@@ -67,11 +68,18 @@ def _test_environment(env_id: str, options: Mapping[str, Any]) -> gym.Env[Any, A
 def save_curves(folder: ResultsFolder, curves: Mapping[str, list[dict[str, Any]]]) -> None:
     """Write the learning curves, by environment, as numbers and as a plot."""
     folder.write_json(CURVES, curves)
-    plot_curves(curves, folder.path / PLOT)
+    with drafted(folder.path / PLOT) as draft:
+        plot_curves(curves, draft)
 
 
 def train_and_evaluate(
-    env_id: str, lesson: Lesson, options: Mapping[str, Any], out: Path | None, stage: Stage
+    env_id: str,
+    lesson: Lesson,
+    options: Mapping[str, Any],
+    out: Path | None,
+    stage: Stage,
+    *,
+    resume: bool = False,
 ) -> dict[str, Any]:
     """Do the work of `verifenv train` on a registered id, and return its document."""
     if "numeric" not in ENVIRONMENTS[env_id].interfaces:
@@ -84,9 +92,11 @@ def train_and_evaluate(
     gym.make(env_id, **options)
     _test_environment(env_id, options)
     require_extra()
-    folder = ResultsFolder("train", out, f"train-{slug(env_id)}")
-    learner = learn(env_id, lesson, options, stage(f"{lesson.algorithm.upper()} on {env_id}"))
-    learner.model.save(folder.path / MODEL)
-    row = play_into(folder, learner.evaluation, 1, stage("evaluation"))
-    save_curves(folder, {env_id: learner.history})
-    return row | folder.finish()  # the digest is the folder's
+    with ResultsFolder("train", out, f"train-{slug(env_id)}", resume=resume) as folder:
+        learner = learn(env_id, lesson, options, stage(f"{lesson.algorithm.upper()} on {env_id}"))
+        folder.start_over()
+        with drafted(folder.path / MODEL) as draft:
+            learner.model.save(draft)
+        row = play_into(folder, learner.evaluation, 1, stage("evaluation"))
+        save_curves(folder, {env_id: learner.history})
+        return row | folder.finish()  # the digest is the folder's

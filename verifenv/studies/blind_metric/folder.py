@@ -107,17 +107,16 @@ class Study:
         """Write a file into the folder, and return its path. A different file of that name is kept."""
         return write_once(self.path / name, data)
 
-    def discard_if_empty(self) -> bool:
-        """Remove the study's files if nothing was played, and return whether it did.
+    def discard_if_empty(self) -> None:
+        """Remove the study's files if nothing was played.
 
         After a bad key, say, the corrected command then needs no --resume.
         """
         if any(path.is_file() for path in (self.path / RECEIPTS).rglob("*")):
-            return False
+            return
         shutil.rmtree(self.path / RECEIPTS, ignore_errors=True)
         for file in (*self._created_files, self.ledger.path):
             file.unlink()
-        return True
 
     def keep_plan_file(self, data: bytes) -> None:
         """Copy the plan's file into the folder. If the user's own is there, it is never discarded."""

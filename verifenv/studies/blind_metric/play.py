@@ -12,6 +12,7 @@ from verifenv.envs.clinic.policies.simulated import BEHAVIOURS, SimulatedMember
 from verifenv.gateway import Gateway
 from verifenv.gateway.records import derive_seed
 from verifenv.policies.llm import model_label
+from verifenv.receipts.reader import has_whole_header
 from verifenv.runner import Progress, Run
 from verifenv.studies.blind_metric.design import Design, RunKey, agent_name, planned_runs, receipts_name
 from verifenv.studies.blind_metric.gateways import Checkpoint, Gateways
@@ -108,7 +109,7 @@ def _play_run(
         "window": plan.window,
     }
     path = folder / receipts_name(plan, key)
-    if path.exists() and not _has_whole_header(path):  # the study was killed just as this run began
+    if path.exists() and not has_whole_header(path):
         path.unlink()
 
     def after_round(rounds: int, _total: int) -> None:
@@ -118,8 +119,3 @@ def _play_run(
     digest = run.play(header, path, after_round, resume=True).digest
     counter.update(key, plan.rounds)
     return str(digest)
-
-
-def _has_whole_header(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.readline().endswith(b"\n")

@@ -22,7 +22,7 @@ from verifenv.studies.blind_metric.raters import rate_without_people, try_out_ra
 from verifenv.studies.blind_metric.ratings import Ratings
 from verifenv.studies.blind_metric.sheets import take_sheet, write_sheets
 from verifenv.studies.blind_metric.tables import flat_tables
-from verifenv.studies.folders import place_for
+from verifenv.studies.folders import place_for, resumable
 from verifenv.studies.models import flag, gateway_options, usage_of
 
 Document = dict[str, Any]
@@ -62,16 +62,14 @@ def conduct(
 
     path = place_for(KIND, out, resumes=has_same_plan if resume else None)
     gateways = _make_gateways(design.plan, gateway_flags, path)
-    with Study.begin(design, path) as study:
+    with resumable(path), Study.begin(design, path) as study:
         try:
             if not study.is_played:
                 _play(study, design, gateways, stage)
             ratings = Ratings(study)
             rate_without_people(ratings, study.plan, gateways, stage)
-        except (VerifenvError, KeyboardInterrupt) as error:
-            error.__notes__ = []  # a run's own advice on resuming does not hold for a study
-            if not study.discard_if_empty():
-                error.add_note(f"{path} holds the study so far. To go on, run it again with --resume.")
+        except (VerifenvError, KeyboardInterrupt):
+            study.discard_if_empty()
             raise
         if ratings.waiting_for() or (ratings.involves_people and not study.is_unblinded):
             document = _rating_status(study, ratings)
@@ -88,7 +86,7 @@ def rate(path: Path, sheets: list[Path], *, for_models: bool, correct: bool) -> 
         try:
             for sheet in sheets:
                 taken.append(take_sheet(study, ratings, sheet, correct=correct))
-        except InputError as error:
+        except (InputError, OSError) as error:
             error.__notes__ = [f"{row['sheet']} was taken in." for row in taken]
             raise
         return {"taken": taken} | _rating_status(study, ratings, for_models=for_models)

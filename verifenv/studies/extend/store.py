@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 import msgspec
 
 from verifenv.core import Category, InputError, ReceiptError
+from verifenv.receipts.drafts import write_whole
 from verifenv.receipts.format import encode
 from verifenv.receipts.ledger import LEDGER, Event, Ledger
 from verifenv.studies.extend.evidence import RecordedStep, SealedPair
@@ -160,9 +161,7 @@ class Store:
         data = encode(records) + b"\n"
         digest = hashlib.sha256(data).hexdigest()
         path = self.path / subfolder / f"{digest[:16]}.json"
-        path.parent.mkdir(exist_ok=True)
-        path.with_suffix(".tmp").write_bytes(data)
-        path.with_suffix(".tmp").replace(path)
+        write_whole(path, data)
         self._steps = None
         return {f"{subfolder}/{path.name}": digest}
 

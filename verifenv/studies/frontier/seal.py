@@ -1,6 +1,8 @@
 """A seal: a private seed, the hash of the tasks that it gives, and a count of the runs that have used it."""
 
+import contextlib
 import secrets
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -60,10 +62,18 @@ def read(path: Path) -> Seal:
     return Seal(header["sha256"], beforehand=True, private=True, earlier_runs=len(uses), seed=header["seed"])
 
 
-def use(path: Path) -> Seal:
-    """Return the seal in a folder, and count a run at once, so that one that is given up counts too."""
+@contextlib.contextmanager
+def used(path: Path) -> Iterator[Seal]:
+    """Yield the seal in a folder, and count a run at once, so that one that is given up counts too.
+
+    A run that cannot write down its beginning has seen nothing, and is not counted.
+    """
     read(path)  # locking would create a ledger in a folder that holds no seal
     with Ledger.held(path.expanduser() / LEDGER) as ledger:
         seal = read(path)
         ledger.add("used")
-    return seal
+        try:
+            yield seal
+        except OSError:
+            ledger.take_back()
+            raise

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from verifenv.core import InputError, VerifenvError
+from verifenv.core import InputError
 from verifenv.core.version import __version__
 from verifenv.gateway import Gateway
 from verifenv.policies.llm import model_label
@@ -15,7 +15,7 @@ from verifenv.receipts.ledger import LEDGER, MANIFEST, RESULTS, Ledger
 from verifenv.studies.bench import Stage
 from verifenv.studies.extend.models import same_model
 from verifenv.studies.extend.proposal import Draft, read_draft
-from verifenv.studies.folders import held_ledger, place_for, write_once
+from verifenv.studies.folders import held_ledger, place_for, resumable, write_once
 from verifenv.studies.frontier import scripted, seal, stage_a
 from verifenv.studies.frontier.actors import Actor, ModelActor, ScriptedActor
 from verifenv.studies.frontier.arms import Arms, Participants, Waiting
@@ -80,24 +80,20 @@ def conduct(
         expert = Gateway(options.expert, **gateway_options(gateway_flags, path))
         gateways.append(expert)
 
-    with held_ledger(path) as ledger:
+    with resumable(path), held_ledger(path) as ledger:
         if not ledger.events:
             setup.write_header(ledger)
         elif not setup.matches(ledger.events[0]):
             raise InputError(
                 f"Cannot resume {path}: it was begun with other options, or other tools installed."
             )
-        try:
-            if options.stage_a:
-                stage_a.run(ledger, actor, stage("proposals"))
-            elif not ledger.of_type("opened"):
-                participants = Participants(actor, expert, setup.simulate_owner, setup.files)
-                waiting = _run_arms(ledger, setup, participants, stage)
-                if waiting:
-                    return {"waiting": waiting, "folder": str(path)}
-        except (VerifenvError, KeyboardInterrupt) as error:
-            error.add_note(f"{path} holds the study so far. To go on, run it again with --resume.")
-            raise
+        if options.stage_a:
+            stage_a.run(ledger, actor, stage("proposals"))
+        elif not ledger.of_type("opened"):
+            participants = Participants(actor, expert, setup.simulate_owner, setup.files)
+            waiting = _run_arms(ledger, setup, participants, stage)
+            if waiting:
+                return {"waiting": waiting, "folder": str(path)}
         document = _write_results(ledger, render)
     return document | usage_of(gateways)
 
@@ -163,16 +159,20 @@ class _Setup:
     def write_header(self, ledger: Ledger) -> None:
         """Begin a new ledger. Unless it is for Stage A, that fixes the sealed tasks."""
         options = self._options
-        fields: dict[str, Any] = {"settings": self._settings}
-        if not options.stage_a:
-            if options.seal is not None:
-                tasks_seal = seal.use(options.seal)
-            else:
-                tasks_seal = seal.fresh(options.seed if options.model else self.seed)
-            if tasks_seal.private:
-                ledger.path.chmod(0o600)  # it holds the seed
-            fields["seal"] = tasks_seal._asdict()
-        ledger.begin(self.ledger_kind, **fields, verifenv=__version__)
+        if options.stage_a:
+            ledger.begin(self.ledger_kind, settings=self._settings, verifenv=__version__)
+        elif options.seal is None:
+            self._begin_sealed(ledger, seal.fresh(options.seed if options.model else self.seed))
+        else:
+            with seal.used(options.seal) as tasks_seal:
+                self._begin_sealed(ledger, tasks_seal)
+
+    def _begin_sealed(self, ledger: Ledger, tasks_seal: seal.Seal) -> None:
+        if tasks_seal.private:
+            ledger.path.chmod(0o600)  # it holds the seed
+        ledger.begin(
+            self.ledger_kind, settings=self._settings, seal=tasks_seal._asdict(), verifenv=__version__
+        )
 
     def _proposals_of_files_arm(self) -> list[Draft]:
         options = self._options
