@@ -187,6 +187,8 @@ def stored_reference(task: Task) -> Any:
     if task.row is None or not isinstance(task.reference, str):
         return task.reference
     stored = task.row.get(ROW_REFERENCE)
+    if stored is task.reference:
+        return stored
     text = scalar_as_text(stored)
     is_current = isinstance(text, str) and text == task.reference  # the reference may have been replaced
     return stored if is_current else task.reference

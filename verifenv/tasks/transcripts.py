@@ -14,6 +14,7 @@ _BOUNDARY = re.compile(
     rf"|(?P<other>(?<![A-Za-z _-])(?:user|tool|ipython){_HEADER_END}|functions\.\S{{1,80}} to=assistant)"
     rf"|(?P<own>(?<! )assistant(?:{_HEADER_END}|analysis|commentary|final))"
 )
+_CLOSING_TAG = re.compile(rf"</(?:{_TOOL_TAGS})>")
 _TOOL_CALL = re.compile(r"<((?:\w+:)?tool_call)>(?:(?!<\1>).)*?(?:</\1>|\Z)", re.S)
 
 
@@ -23,8 +24,8 @@ def last_turn(rollout: str) -> str:
     >>> last_turn("<tool_call>3*6</tool_call>user\n<tool_response>18</tool_response>\nassistant\nNo idea.")
     'No idea.'
     """
-    if "<" not in rollout and "assistant" not in rollout:
-        return rollout
+    if "assistant" not in rollout and "tool" not in rollout and not _CLOSING_TAG.search(rollout):
+        return rollout  # as most are, and far quicker to tell
     boundaries = list(_BOUNDARY.finditer(rollout))
     kinds = [boundary.lastgroup for boundary in boundaries]
     has_reply = "other" in kinds and "own" in kinds[kinds.index("other") :]

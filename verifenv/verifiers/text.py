@@ -1,6 +1,6 @@
 """Verifiers that compare text with text."""
 
-import re
+import operator
 import unicodedata
 from collections.abc import Callable
 
@@ -10,12 +10,10 @@ from verifenv.core.references import final_answer, members, spellings
 from verifenv.tasks.chat import parsed_cell
 from verifenv.tasks.transcripts import last_turn
 
-_LIST_OF_TEXTS = re.compile(r"""\s*\[\s*["']""")
-
 
 def exact(answer: str, task: Task) -> Result:
     """Accept the reference itself. Outer white space and Unicode composition do not count; case does."""
-    return _compare(answer, task, lambda given, wanted: given == wanted)
+    return _compare(answer, task, operator.eq)
 
 
 def contains(answer: str, task: Task) -> Result:
@@ -31,13 +29,15 @@ def _compare(answer: str, task: Task, matches: Callable[[str, str], bool]) -> Re
     given = _canonical(last_turn(answer))
     is_clear = True
     for member in listed:
-        texts = spellings(member, like=given)
+        for text in spellings(member, like=given):
+            if matches(given, _canonical(text)):
+                return accepted()
         if isinstance(member, str):
             final = final_answer(member)
-            texts += [final] if final else []
-            is_clear = is_clear and final is not None and not _may_list(member, given, matches)
-        if any(matches(given, _canonical(text)) for text in texts):
-            return accepted()
+            if final is None or _may_list(member, given, matches):
+                is_clear = False
+            elif final is not member and matches(given, _canonical(final)):
+                return accepted()
     if not is_clear:
         return abstain("unreadable_reference")
     return rejected("text_mismatch" if given else "no_answer")
@@ -45,7 +45,7 @@ def _compare(answer: str, task: Task, matches: Callable[[str, str], bool]) -> Re
 
 def _may_list(reference: str, given: str, matches: Callable[[str, str], bool]) -> bool:
     """Return whether the answer is in a list that is saved as text. That text may itself be the answer."""
-    listed = parsed_cell(reference) if _LIST_OF_TEXTS.match(reference) else None
+    listed = parsed_cell(reference) if reference.startswith(("['", '["')) else None
     return isinstance(listed, list) and any(matches(given, _canonical(str(item))) for item in listed)
 
 

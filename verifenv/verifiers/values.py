@@ -29,7 +29,7 @@ def against_reference(check: Check, answer: str, task: Task, *, reads_lists: boo
         return listed
     answer = last_turn(answer)
     results = [_against_member(check, answer, member) for member in listed]
-    if all(result.verdict == "accepted" for result in results) or len(results) == 1:
+    if len(results) == 1 or all(result.verdict == "accepted" for result in results):
         return results[0]
     if reads_lists:
         joined = ", ".join(spellings(member)[0].strip("$ ") for member in listed)
