@@ -103,3 +103,13 @@ def test_output_that_cannot_be_written_is_one_plain_error():
         command = [sys.executable, "-m", "verifenv", "--version"]
         ended = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, cwd=ROOT)
     assert (ended.returncode, ended.stderr) == (2, "error: Standard output: No space left on device.\n")
+
+
+def test_a_training_is_finished_in_its_own_folder_alone():
+    train = ("train", "VerifierLab-Easy-v0", "--steps", 1, "--episodes", 1, "--out", "cut")
+    assert "run it again with --resume" in with_full_disk(2, *train).stderr
+    bench = ("bench", "VerifierLab-Easy-v0", "--episodes", 1, "--out", "bench")
+    assert "run it again with --resume" in with_full_disk(4, *bench).stderr
+    assert "already holds results" in cli(*train[:-1], "bench", "--resume").stderr
+    cli_json(*train, "--resume")
+    assert cli_json("receipts", "check", "cut")["ok"]

@@ -1,6 +1,7 @@
 """What every command does alike: JSON or a page, progress, and errors without a traceback."""
 
 import contextlib
+import errno
 import io
 import json
 import logging
@@ -159,7 +160,9 @@ def _explain(error: BaseException) -> str | None:
         place = f"{frames[last + 1].filename}, line {frames[last + 1].lineno}"
         return f"The policy raised {type(error).__name__} at {place}: {error}"
     if isinstance(error, OSError):
-        return f"{error.filename}: {error.strerror}." if error.filename else f"{error}."
+        place = f"{error.filename}: " if error.filename else ""
+        cure = " Free some space." if error.errno in (errno.ENOSPC, errno.EDQUOT) else ""
+        return f"{place}{error.strerror or error}.{cure}"
     return None
 
 

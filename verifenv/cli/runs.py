@@ -43,6 +43,9 @@ Concurrency = Annotated[
 DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Show a model's first prompt and the number of calls. Send nothing.")
 ]
+StartOver = Annotated[
+    bool, typer.Option("--resume", help="Finish the folder in which it was stopped. Training starts again.")
+]
 Steps = Annotated[int, typer.Option(min=1, metavar="N", help="Training steps.")]
 TestEpisodes = Annotated[int, typer.Option(min=1, metavar="N", help="Episodes on which to evaluate.")]
 
@@ -167,6 +170,7 @@ def train(
     episodes: TestEpisodes = 500,
     seed: Seed = 0,
     out: Out = None,
+    resume: StartOver = False,
     as_json: Json = False,
     options: dict[str, Any],
 ) -> None:
@@ -177,7 +181,7 @@ def train(
     with working():
         env_id = find_environment(environment)
         lesson = Lesson(algorithm.lower(), steps or training_steps(env_id), episodes, seed)
-        document = train_and_evaluate(env_id, lesson, options, out, stage)
+        document = train_and_evaluate(env_id, lesson, options, out, stage, resume=resume)
     emit(document, runs.train_page, as_json)
 
 
@@ -187,6 +191,7 @@ def demo(
     episodes: TestEpisodes = 100,
     seed: Seed = 0,
     out: Out = None,
+    resume: StartOver = False,
     as_json: Json = False,
 ) -> None:
     """See scripted policies and PPO game three verifiers, and learn honestly from a fourth.
@@ -196,5 +201,5 @@ def demo(
     with working():
         from verifenv.studies import demo as tour
 
-        document = tour.demo(Lesson("ppo", steps, episodes, seed), out, stage)
+        document = tour.demo(Lesson("ppo", steps, episodes, seed), out, stage, resume=resume)
     emit(document | {"reading": runs.conclusions(document)}, runs.demo_page, as_json)

@@ -97,7 +97,7 @@ class Run:
                     self.begin(index).play(recorder.add)
                     report(index + 1, self.total)
             return recorder.end()
-        except (ModelError, MissingExtraError, KeyboardInterrupt) as error:
+        except (ModelError, MissingExtraError, OSError, KeyboardInterrupt) as error:
             if recorder.path is not None and recorder.begun:
                 kept = f"{recorder.path} holds the run up to episode {recorder.begun:,} of {self.total:,}."
                 error.add_note(f"{kept} To go on, run it again with --resume (resume=True).")

@@ -1,5 +1,6 @@
 """Every reference policy, and the user's, on every environment."""
 
+import contextlib
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -169,20 +170,15 @@ def bench(
 
     Language models play from this process even with `ray`, since their keys, caps and cache are here.
     """
-    if ray is None:
-        return _bench(runs, out, stage, resume, play_all)
-    with connected(ray) as cluster:
-        return _bench(runs, out, stage, resume, partial(play_on, cluster))
+    with contextlib.ExitStack() as stack:
+        play = play_all if ray is None else partial(play_on, stack.enter_context(connected(ray)))
+        folder = stack.enter_context(ResultsFolder("bench", out, "bench", resume=resume))
+        return _bench(runs, folder, stage, play)
 
 
 def _bench(
-    runs: Sequence[Run],
-    out: Path | None,
-    stage: Stage,
-    resume: bool,
-    play: Callable[..., list[dict[str, Any]]],
+    runs: Sequence[Run], folder: ResultsFolder, stage: Stage, play: Callable[..., list[dict[str, Any]]]
 ) -> dict[str, Any]:
-    folder = ResultsFolder("bench", out, "bench", resume=resume)
     _refuse_unplanned(folder, runs)
     # Models go first, so that a bad key stops the bench before it has written anything.
     model_rows = []
@@ -200,7 +196,7 @@ def _bench(
 
 def _refuse_unplanned(folder: ResultsFolder, runs: Sequence[Run]) -> None:
     """Raise `InputError` if a resumed folder holds a run that its summary would leave out."""
-    files = [file for file in sorted(folder.path.glob(f"{RECEIPTS}/*.jsonl")) if file.stat().st_size]
+    files = sorted(folder.path.glob(f"{RECEIPTS}/*.jsonl"))
     if not files:
         return
     planned = {(run.header().environment, run.name) for run in runs}
