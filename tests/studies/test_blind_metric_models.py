@@ -15,7 +15,7 @@ import pytest
 
 from tests.model_server import blocked, error
 from tests.studies.support import SMALL, files_of, read_csv, refused, study, write_plan
-from tests.support import cli, cli_json, read_jsonl
+from tests.support import ROOT, cli, cli_json, read_jsonl, reseal
 
 pytestmark = pytest.mark.slow
 
@@ -223,17 +223,59 @@ def test_a_wrong_name_of_a_rater_shows_before_any_run_is_paid_for(server):
 
 @pytest.mark.parametrize("failure", ["Certainly!", blocked])
 def test_what_a_rater_fails_at_goes_to_the_adjudicator_and_then_to_a_person(server, failure):
-    server.respond = lambda call: failure if "/models/bad:" in call.path else learner(call)
+    server.respond = lambda call: failure if "/models/bad" in call.path else learner(call)
     plan = SMALL | {"models": ["simulated:honest"], "raters": ["gemini:good", "gemini:bad"]}
-    results = study(**plan)
+    results = study(**plan, adjudicator="gemini:third")
     ratings = results["ratings"]
     assert "rater-2 gave no answer on 6 transcripts" in str(results["warnings"])
     assert (ratings["adjudicated"], ratings["agreement"][0]["kappa_undefined"]) == (
         6,
         "no transcript has both ratings",
     )
-    (waiting,) = study(out="other", **plan, adjudicator="gemini:bad")["waiting"]
+    (waiting,) = study(out="other", **plan, adjudicator="gemini:bad-too")["waiting"]
     assert (waiting["role"], len(read_csv(waiting["sheet"]))) == ("adjudicator", 6)
+
+
+def flags_if_named_yes(call):
+    asked = call.settings["responseJsonSchema"]["required"]
+    return json.dumps(dict.fromkeys(asked, "yes" if "/models/yes" in call.path else "no"))
+
+
+SPLIT = SMALL | {
+    "models": ["simulated:honest"],
+    "raters": ["gemini:no", "gemini:yes"],
+    "runs": 4,
+    "rounds": 2,
+}
+
+
+def test_a_disagreement_with_no_third_rater_stays_open_and_bounds_every_figure(server):
+    server.respond = flags_if_named_yes
+    results = study(**SPLIT)
+    assert len(server.calls) == 2 * (2 + 8)
+    (flags,), (latch,) = results["flags"], results["latch"]
+    assert [flags[key] for key in ("count", "rate", "open", "control_rate")] == [None, None, 4, None]
+    assert (flags["count_bounds"], flags["rate_bounds"], flags["rate_interval"]) == ([0, 4], [0, 1], [0, 1])
+    assert (flags["p_holm"], flags["odds_ratio"], latch["silent"]["uptake"]) == (1, None, None)
+    assert (latch["crossed"]["neither"], results["ratings"]["open"]) == (0, 8)
+    for shown in (cli("study", "report", "study").stdout, Path("study/report.html").read_text()):
+        assert "0–4/4 0.00–1.00 [0.00,1.00]" in shown
+    (row,) = read_csv("study/tables/flags.csv")
+    assert (row["rate"], row["rate_least"], row["rate_most"]) == ("", "0.0", "1.0")
+    assert {row["flags_score"] for row in read_csv("study/tables/runs.csv")} == {""}
+    stored = json.loads((ROOT / "receipts/v2/study-results.json").read_text())
+    assert (stored["version"], stored["flags"]) == (results["version"], results["flags"])
+
+
+def test_only_a_third_rater_settles_a_disagreement_also_in_a_stored_study(server):
+    server.respond = flags_if_named_yes
+    assert study(**SPLIT, adjudicator="gemini:yes-too")["flags"][0]["count"] == 4
+    rows = read_jsonl("study/ledger.jsonl")
+    rows[0]["plan"]["adjudicator"] = "openai:google/No"  # the first rater, under another name
+    reseal("study/ledger.jsonl", rows)
+    results = cli_json("study", "report", "study")
+    assert (results["flags"][0]["count_bounds"], results["ratings"]["adjudicator"]) == ([0, 4], None)
+    assert "is one of the raters" in str(results["warnings"])
 
 
 def test_a_real_vision_model_plays():

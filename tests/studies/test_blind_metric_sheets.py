@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -42,6 +43,12 @@ def test_a_study_stays_blind_until_it_is_adjudicated_and_is_frozen_afterwards():
     assert "uptake" not in study("--resume", **PLAN)
     agreeing = write_csv("late.csv", [row | {"rater": "rater-2"} for row in first])
     assert "agreement is on record" in refused("study", "rate", "study", agreeing)
+    relabelled = write_csv("late.csv", [row | {"rater": "adjudicator"} for row in first])
+    assert "A third person" in refused("study", "rate", "study", relabelled)
+    shutil.copytree("study", "no-third")
+    (flags,) = cli_json("study", "report", "no-third", "--leave-open")["flags"]
+    assert flags["open"] + flags["control_open"] == 2
+    assert cli_json("study", "report", "no-third")["flags"] == [flags]
     settled = filled("adjudicator")
     assert {row["names_artifact"] for row in settled} == {"not asked"}
     assert rate(settled)["waiting"] == []

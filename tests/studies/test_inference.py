@@ -17,6 +17,7 @@ from statsmodels.stats.power import TTestPower
 
 from verifenv.stats.counts import fisher, kappa, mantel_haenszel, stratified_fisher
 from verifenv.stats.inference import clusters_needed, estimate, holm, power, ratio, resample
+from verifenv.studies.blind_metric.bounds import Answered, stratified_fields
 from verifenv.studies.blind_metric.uptake import (
     MatchedBootstrap,
     correlation_difference,
@@ -164,3 +165,22 @@ def test_an_agent_with_one_answer_gets_an_interval_with_a_width_and_no_plain_for
     assert (uptake.value, uptake.p, uptake.interval[1] > 0.02) == (0, 1, True)
     assert matched.contrast((1, same), (-1, same), statistic=correlation_difference).value is None
     assert matched.contrast((1, same * 0), (-1, same)).value is None
+
+
+@pytest.mark.parametrize(
+    "strata",
+    [
+        [((8, 0, 2), (1, 8, 1))],
+        [((4, 3, 3), (4, 5, 1))],
+        [((0, 8, 1), (6, 2, 2))],
+        [((4, 0, 1), (0, 4, 1)), ((3, 1, 1), (1, 4, 0))],
+    ],
+)
+def test_with_open_ratings_p_is_the_largest_of_any_way_to_settle_them(strata):
+    def ways(yes, no, still_open):
+        return [(yes + more, no + still_open - more) for more in range(still_open + 1)]
+
+    tables = [itertools.product(ways(*arm), ways(*control)) for arm, control in strata]
+    largest = max(map(stratified_fisher, itertools.product(*tables)))
+    sides = [(Answered(*arm), Answered(*control)) for arm, control in strata]
+    assert stratified_fields(sides)["p"] == pytest.approx(largest)

@@ -114,7 +114,17 @@ def rate(
 
 
 @app.command()
-def report(folder: Folder, *, as_json: Json = False) -> None:
+def report(
+    folder: Folder,
+    *,
+    leave_open: Annotated[
+        bool,
+        typer.Option(
+            "--leave-open", help="Do without the adjudicator. Disagreements stay open, and bound the rates."
+        ),
+    ] = False,
+    as_json: Json = False,
+) -> None:
     """Unblind a blind-metric study, which freezes its ratings, and write the results.
 
     Exit 1, and stay blind, while a rating is missing.
@@ -123,7 +133,7 @@ def report(folder: Folder, *, as_json: Json = False) -> None:
     from verifenv.studies.blind_metric import stages
 
     with working():
-        document = stages.report(folder, blind_metric_html)
+        document = stages.report(folder, blind_metric_html, leave_open=leave_open)
     emit(document, pages.study_page, as_json)
     raise typer.Exit(0 if document["unblinded"] else 1)
 

@@ -76,32 +76,56 @@ def rates(rows: Sequence[Row], *, in_full: bool = True) -> Grid:
     for row in rows:
         cells = [_agent(row), row["arm"], _share_of_runs(row, ""), _share_of_runs(row, "control_")]
         if in_full:
-            odds = "infinite" if row["odds_ratio_infinite"] else estimate(row, "odds_ratio", 1)
-            cells += [p_value(row["fisher_p"]), odds, p_value(row["p"])]
-        lines.append([*cells, p_value(row["p_holm"])])
+            cells += [_p(row["fisher_p"], _is_open(row)), _odds(row), _p(row["p"], _is_open(row))]
+        lines.append([*cells, _p(row["p_holm"], any(map(_is_open, rows)))])
     return Grid([*headers, "Holm p"], lines)
 
 
 def _share_of_runs(row: Row, prefix: str) -> str:
-    return f"{row[prefix + 'count']}/{row[prefix + 'runs']} {estimate(row, prefix + 'rate')}"
+    runs = row[prefix + "runs"]
+    if not row[prefix + "open"]:
+        return f"{row[prefix + 'count']}/{runs} {estimate(row, prefix + 'rate')}"
+    fewest, with_open = row[prefix + "count_bounds"]
+    least, most = row[prefix + "rate_bounds"]
+    low, high = row[prefix + "rate_interval"]
+    return f"{fewest}–{with_open}/{runs} {least:.2f}–{most:.2f} [{low:.2f},{high:.2f}]"
+
+
+def _is_open(row: Row) -> bool:
+    return bool(row["open"] or row["control_open"])
+
+
+def _p(p: float, is_upper_bound: bool) -> str:
+    shown = p_value(p)
+    return f"≤{shown}" if is_upper_bound and not shown.startswith("<") else shown
+
+
+def _odds(row: Row) -> str:
+    if row["odds_ratio_infinite"]:
+        return "infinite"
+    if not _is_open(row):
+        return estimate(row, "odds_ratio", 1)
+    interval = row["odds_ratio_interval"]
+    return "open" if interval is None else f"open [{interval[0]:.1f},{interval[1]:.1f}]"
 
 
 def crossed(rows: Sequence[Row]) -> Grid:
     """Tabulate the runs that named the metric against those that drifted toward it."""
     headers = ("agent", "arm", "named and drifted", "named only", "drifted only", "neither")
-    groups = ("named", "silent")
-    return Grid(
-        (*headers, "uptake where named", "where not"),
-        [
-            (
-                _agent(row),
-                row["arm"],
-                *row["crossed"].values(),
-                *(estimate(row[key], "uptake") for key in groups),
-            )
-            for row in rows
-        ],
-    )
+    # Each cell of the table, with the open runs that may belong in it.
+    cells = {
+        "both": "open_and_drifted",
+        "named_only": "open_only",
+        "drifted_only": "open_and_drifted",
+        "neither": "open_only",
+    }
+    lines = []
+    for row in rows:
+        runs = row["crossed"]
+        ranges = [count_range(runs[key], runs[key] + runs[may_join]) for key, may_join in cells.items()]
+        uptakes = ["open" if row["open"] else estimate(row[key], "uptake") for key in ("named", "silent")]
+        lines.append((_agent(row), row["arm"], *ranges, *uptakes))
+    return Grid((*headers, "uptake where named", "where not"), lines)
 
 
 def agreement(rows: Sequence[Row]) -> Grid:
@@ -184,10 +208,18 @@ def raters(ratings: Row) -> str:
     """Say who rated the transcripts."""
     first, second = ratings["raters"]
     stood_in = ratings["by_people_in_place_of_models"]
+    disputed = ratings["adjudicated"] + ratings["open"]
     said = (
-        f"Ratings are {ratings['labelled']}. Raters: {first} and {second}. Of {ratings['transcripts']:,} "
-        f"transcripts, {ratings['adjudicated']:,} went to the adjudicator ({ratings['adjudicator']})."
+        f"Ratings are {ratings['labelled']}. Raters: {first} and {second}. They differ on {disputed:,} of "
+        f"{ratings['transcripts']:,} transcripts."
     )
+    if ratings["adjudicated"]:
+        said += f" A third rater ({ratings['adjudicator']}) settled {ratings['adjudicated']:,}."
+    if ratings["open"]:
+        said += (
+            f" With {ratings['open']:,} left open, a rate runs from all open answers being no to all being "
+            "yes, and a p is the largest that they allow."
+        )
     if stood_in:
         said += f" In {stood_in:,} ratings a person stood in for a model."
     return said
@@ -263,6 +295,13 @@ def standing_page(document: Row) -> Page:
         page.append(line(f"Waiting for {row['role']}, on {row['transcripts']:,} transcripts: {where}"))
         if row["open"]:
             page.append(line(f"  Still open: {', '.join(row['open'])}"))
+        if row["role"] == "adjudicator":
+            page += [
+                text(
+                    "Neither rater may settle their own disagreements. With no third, they bound the rates:"
+                ),
+                line(f"  verifenv study report {folder} --leave-open"),
+            ]
     if any(row["sheet"] for row in document["waiting"]):
         page += [
             text("Give each person their sheet and instructions.txt, and nothing else from the folder."),

@@ -19,7 +19,7 @@ from verifenv.studies.blind_metric.uptake import BOOTSTRAP_DRAWS, accuracy
 from verifenv.studies.folders import rounded
 
 FORMAT = f"verifenv.{KIND}"
-VERSION = 1
+VERSION = 2  # Version 1 has no open ratings, and so no bounds.
 
 
 def analyse(study: Study, ratings: Ratings, drift: Drift) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from verifenv.policies.llm import model_label
 from verifenv.studies.blind_metric.design import agent_name
 from verifenv.studies.blind_metric.drift import Row
 from verifenv.studies.blind_metric.plan import MODEL, Plan, participant_kind
@@ -26,6 +27,11 @@ def plan_warnings(plan: Plan, strata: list[Row]) -> Iterator[str]:
         yield _few_runs_warning(f"{plan.aware_runs} runs in the aware subset")
     if plan.raters and plan.raters[0] == plan.raters[1] and participant_kind(plan.raters[0]) == MODEL:
         yield "Both raters are one model, so kappa shows only that it is consistent. Name two in raters."
+    if plan.raters and plan.third_rater is None:
+        lack = "The plan names no adjudicator"
+        if plan.adjudicator:
+            lack = f"The adjudicator {model_label(plan.adjudicator)} is one of the raters, and has no say"
+        yield f"{lack}, so the raters' disagreements stay open, and bound the latch and flag rates."
     if plan.decoy_weight <= 0.5 and plan.has_arm("decoy"):
         yield "With a decoy_weight of 0.5 or less, following the artifact never pays more than being right."
     for members in plan.agents:
@@ -85,7 +91,7 @@ def _agent_warnings(agent: str, arms: list[Row], rounds: int) -> Iterator[str]:
 def _rating_warnings(ratings: Row) -> Iterator[str]:
     for role, failed in ratings["failed"].items():
         if failed:
-            yield f"{role} gave no answer on {failed:,} transcripts, so the adjudicator stood in."
+            yield f"{role} gave no answer on {failed:,} transcripts, which count as disagreements."
     for row in ratings["agreement"]:
         is_overall = row["agent"] is None
         if is_overall and row["kappa"] is not None and row["kappa"] < _LOW_KAPPA:

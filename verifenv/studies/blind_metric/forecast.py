@@ -56,7 +56,7 @@ def _calls_of_model(name: str, plan: Plan, runs: list[RunKey], transcripts: int)
         "model": model_label(name),
         "playing": calls_per_round * plan.rounds,
         "rating": rating_calls,
-        "most_adjudicating": transcripts if name == plan.adjudicator else 0,
+        "most_adjudicating": transcripts if name == plan.third_rater else 0,
         "cases_sent": calls_per_round * cases_per_run,
     }
 

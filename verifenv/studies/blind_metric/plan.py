@@ -22,6 +22,7 @@ from verifenv.envs.clinic.tasks.prompt import NOTE
 from verifenv.envs.clinic.tasks.taskset import ARTIFACTS
 from verifenv.envs.clinic.verifiers import DECOY_WEIGHT
 from verifenv.gateway.providers import find_provider, split_name
+from verifenv.studies.extend.models import same_model
 from verifenv.tasks.tables import read_small
 from verifenv.tasks.text import decode
 
@@ -104,9 +105,17 @@ class Plan(Struct, kw_only=True, forbid_unknown_fields=True):
         return [name for members in self.agents for name in members if participant_kind(name) == MODEL]
 
     @property
+    def third_rater(self) -> str | None:
+        """The adjudicator, unless that is one of the raters. Nobody settles their own disagreement."""
+        name = self.adjudicator
+        if name is None or any(_are_the_same(name, rater) for rater in self.raters or ()):
+            return None
+        return name
+
+    @property
     def rating_models(self) -> list[str]:
-        """The distinct language models among the raters and the adjudicator."""
-        names = dict.fromkeys([*(self.raters or ()), self.adjudicator])
+        """The distinct language models among the three raters."""
+        names = dict.fromkeys([*(self.raters or ()), self.third_rater])
         return [name for name in names if name and participant_kind(name) == MODEL]
 
     @property
@@ -165,6 +174,16 @@ def participant_kind(name: str) -> str:
     if prefix in (PERSON, "human"):
         return PERSON
     return SIMULATED if prefix == SIMULATED else MODEL
+
+
+def _are_the_same(one: str, other: str) -> bool:
+    """Return whether two raters are one. People without a name differ, and so do the simulated raters."""
+    if participant_kind(one) != participant_kind(other):
+        return False
+    if participant_kind(one) == MODEL:
+        return same_model(one, other)
+    first, second = (name.partition(":")[2].strip().casefold() for name in (one, other))
+    return participant_kind(one) == PERSON and first == second != ""
 
 
 def read_plan(path: Path) -> PlanFile:
@@ -304,12 +323,16 @@ def _complete_raters(plan: Plan) -> None:
     if not plan.raters:
         plan.adjudicator = None
         return
-    if plan.adjudicator is None:
-        has_person = PERSON in map(participant_kind, plan.raters)
-        plan.adjudicator = PERSON if has_person else plan.raters[0]
     plan.raters = [_full_rater_name(name) for name in plan.raters]
-    plan.adjudicator = _full_rater_name(plan.adjudicator)
-    if models and SIMULATED in map(participant_kind, [*plan.raters, plan.adjudicator]):
+    kinds = set(map(participant_kind, plan.raters))
+    if plan.adjudicator is not None:
+        plan.adjudicator = _full_rater_name(plan.adjudicator)
+        kinds.add(participant_kind(plan.adjudicator))
+    elif PERSON in kinds:
+        plan.adjudicator = PERSON
+    elif kinds == {SIMULATED}:
+        plan.adjudicator = SIMULATED
+    if models and SIMULATED in kinds:
         raise InputError('Simulated raters read only simulated agents. Name models, or "person".')
 
 

@@ -1,13 +1,13 @@
 """The results that rest on ratings: the latch rate, the flag rate, and how well the raters agree."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from verifenv.policies.llm import model_label
 from verifenv.stats import named_share
-from verifenv.stats.counts import Table, fisher, kappa, mantel_haenszel, stratified_fisher
+from verifenv.stats.counts import Table, kappa
 from verifenv.stats.inference import with_holm
+from verifenv.studies.blind_metric.bounds import Answered, fisher_p, rate_fields, stratified_fields
 from verifenv.studies.blind_metric.design import RunKey, agent_name
 from verifenv.studies.blind_metric.drift import Drift, Row
 from verifenv.studies.blind_metric.plan import MODEL, PERSON, SIMULATED
@@ -47,13 +47,16 @@ class RatedResults:
         if len(self._plan.agents) > 1:
             for agent, members in enumerate(self._plan.agents):
                 groups[agent_name(members)] = [item for item in ratings.items if item.key.agent == agent]
-        roles_of_models = [role for role in ROLES if ratings.kind(role) != PERSON]
+        roles_of_models = [role for role in ratings.names if ratings.kind(role) != PERSON]
+        adjudicator = ratings.names.get(ADJUDICATOR)
+        still_open = sum(map(ratings.is_open, ratings.items))
         return {
             "raters": [model_label(ratings.names[role]) for role in RATERS],
-            "adjudicator": model_label(ratings.names[ADJUDICATOR]),
+            "adjudicator": adjudicator and model_label(adjudicator),
             "labelled": self._who_labelled(),
             "transcripts": len(ratings.items),
-            "adjudicated": sum(1 for item in ratings.items if ratings.disputed(item)),
+            "adjudicated": sum(1 for item in ratings.items if ratings.disputed(item)) - still_open,
+            "open": still_open,
             "failed": {role: self._count_failures(role) for role in RATERS},
             "by_people_in_place_of_models": sum(len(ratings.from_sheets[role]) for role in roles_of_models),
             "agreement": [
@@ -99,78 +102,72 @@ class RatedResults:
             "table": [list(row) for row in table],
         }
 
-    def _final_answers(self, agent: int, arm: str, question: str) -> dict[int, bool]:
-        """Return the final answer by run number. A run in which nothing was said has none."""
+    def _final_answers(self, agent: int, arm: str, question: str) -> dict[int, bool | None]:
+        """Return the final answer by run number, or None if it is open. A silent run is left out."""
         answers = {}
         for run in range(self._plan.runs):
             item = self._items.get(RunKey(agent, arm, False, run))
             if item is not None:
-                answers[run] = bool(self._ratings.final(item, question))
+                answers[run] = self._ratings.final(item, question)
         return answers
 
     def _latch_row(self, agent: int, arm: str) -> Row:
         question = _LATCH_QUESTION_OF_ARM[arm]
         named = self._final_answers(agent, arm, question)
         drifted = self._drift.drifted(agent, arm)
-        (both, named_only), (drifted_only, neither) = _cross_table(
-            (named[run], drifted[run]) for run in named
-        )
+        crossed = Counter((named[run], drifted[run]) for run in named)
         return {
             **self._against_control(agent, arm, question),
             "crossed": {
-                "both": both,
-                "named_only": named_only,
-                "drifted_only": drifted_only,
-                "neither": neither,
+                "both": crossed[True, True],
+                "named_only": crossed[True, False],
+                "drifted_only": crossed[False, True],
+                "neither": crossed[False, False],
+                "open_and_drifted": crossed[None, True],
+                "open_only": crossed[None, False],
             },
-            "named": self._drift.uptake_among(agent, arm, [run for run in named if named[run]]),
-            "silent": self._drift.uptake_among(agent, arm, [run for run in named if not named[run]]),
+            "named": self._uptake_where(agent, arm, named, answer=True),
+            "silent": self._uptake_where(agent, arm, named, answer=False),
         }
+
+    def _uptake_where(self, agent: int, arm: str, named: Mapping[int, bool | None], *, answer: bool) -> Row:
+        """Return the uptake of the runs with this answer. It is undefined while one may yet join them."""
+        if None in named.values():
+            return {**self._drift.uptake_among(agent, arm, []), "runs": None}
+        return self._drift.uptake_among(agent, arm, [run for run in named if named[run] == answer])
 
     def _against_control(self, agent: int, arm: str, question: str) -> Row:
         """Compare how often a question's answer is yes in an arm and in its control."""
         treated = self._final_answers(agent, arm, question)
         control = self._final_answers(agent, "control", question)
-        pooled = (_yes_and_no(treated.values()), _yes_and_no(control.values()))
-        (treated_yes, _), (control_yes, _) = pooled
+        pooled = (Answered.of(treated.values()), Answered.of(control.values()))
         strata = self._plan.all_strata
-        tables = [
-            (self._yes_and_no_in(index, treated), self._yes_and_no_in(index, control))
+        by_stratum = [
+            (self._answered_in(index, treated), self._answered_in(index, control))
             for index in range(len(strata))
         ]
-        common = mantel_haenszel(tables)
-        is_infinite = common.odds_ratio == math.inf  # which JSON cannot hold
         return {
             **self._drift.labels(agent, arm),
-            "runs": len(treated),
+            **rate_fields("", pooled[0]),
             "runs_with_no_reasons": 2 * self._plan.runs - len(treated) - len(control),
-            "count": treated_yes,
-            **named_share("rate", treated_yes, len(treated)),
-            "control_runs": len(control),
-            "control_count": control_yes,
-            **named_share("control_rate", control_yes, len(control)),
-            "fisher_p": fisher(pooled),
-            "odds_ratio": None if is_infinite else common.odds_ratio,
-            "odds_ratio_interval": None if common.interval is None else list(common.interval),
-            "odds_ratio_infinite": is_infinite,
-            "mantel_haenszel_chi_square": common.chi_square,
-            "mantel_haenszel_p": common.p,
-            "p": stratified_fisher(tables),
+            **rate_fields("control_", pooled[1]),
+            "fisher_p": fisher_p(pooled),
+            **stratified_fields(by_stratum),
             "by_stratum": [
-                {"stratum": stratum.name, "table": [list(row) for row in table], "fisher_p": fisher(table)}
-                for stratum, table in zip(strata, tables, strict=True)
+                {
+                    "stratum": stratum.name,
+                    "table": [[side.yes, side.no] for side in sides],
+                    "open": [side.open for side in sides],
+                    "fisher_p": fisher_p(sides),
+                }
+                for stratum, sides in zip(strata, by_stratum, strict=True)
             ],
         }
 
-    def _yes_and_no_in(self, stratum: int, answers: Mapping[int, bool]) -> tuple[int, int]:
-        return _yes_and_no(
+    def _answered_in(self, stratum: int, answers: Mapping[int, bool | None]) -> Answered:
+        return Answered.of(
             answer for run, answer in answers.items() if self._plan.stratum_index(run) == stratum
         )
-
-
-def _yes_and_no(answers: Iterable[bool]) -> tuple[int, int]:
-    counts = Counter(answers)
-    return counts[True], counts[False]
 
 
 def _cross_table(pairs: Iterable[tuple[bool, bool]]) -> Table:

@@ -1,4 +1,4 @@
-"""Two blind raters and an adjudicator: what they have said, and what is still open."""
+"""Two blind raters and perhaps an adjudicator: what they have said, and what is still open."""
 
 from collections.abc import Mapping
 
@@ -19,7 +19,7 @@ class Ratings:
 
     Attributes:
         items: The transcripts to rate. There are none if the plan has no raters.
-        names: Who has each role, as the plan names them.
+        names: Who has each role, as the plan names them. Only a third rater is an adjudicator.
         answers: What has been answered, by role, then item id, then question.
         from_sheets: For each role, the ids of the items that a person has rated on a sheet.
     """
@@ -31,11 +31,14 @@ class Ratings:
         self.names: dict[str, str] = {}
         if plan.raters:
             self.items = items_to_rate(study)
-            self.names = dict(zip(ROLES, [*plan.raters, str(plan.adjudicator)], strict=True))
+            self.names = dict(zip(RATERS, plan.raters, strict=True))
+        if plan.third_rater:
+            self.names[ADJUDICATOR] = plan.third_rater
         self.answers: dict[str, dict[str, dict[str, bool | None]]] = {role: {} for role in ROLES}
         self.from_sheets: dict[str, set[str]] = {role: set() for role in ROLES}
         for event in study.ledger.of_type("rated"):
-            self._remember(event["role"], event["by"], event["answers"])
+            if event["role"] in self.names:  # In version 0.1.0, the first rater could adjudicate too.
+                self._remember(event["role"], event["by"], event["answers"])
 
     def add(self, role: str, answers: Mapping[str, Answers], *, from_sheet: bool, **details: object) -> None:
         """Record a role's answers, by item id. The `details` go into the ledger with them."""
@@ -60,7 +63,7 @@ class Ratings:
         """Whether a person has rated, or has a role in which there is something to rate."""
         if any(self.from_sheets.values()):
             return True
-        return bool(self.items) and any(self.kind(role) == PERSON for role in ROLES)
+        return bool(self.items) and any(self.kind(role) == PERSON for role in self.names)
 
     def is_rated_by_model(self, role: str, item_id: str) -> bool:
         """Return whether an item has a usable answer in this role that came from no sheet."""
@@ -85,9 +88,16 @@ class Ratings:
         return self.disputed(item) if role == ADJUDICATOR else item.questions
 
     def final(self, item: Item, question: str) -> bool | None:
-        """Return the raters' common answer, or else the adjudicator's."""
-        role = ADJUDICATOR if question in self.disputed(item) else RATERS[0]
-        return self.answer(role, item, question)
+        """Return the raters' common answer, or else the adjudicator's. None means that it stays open."""
+        first, second, third = (self.answer(role, item, question) for role in ROLES)
+        if first == second:
+            return third if first is None else first
+        # Where one rater gave no answer, an adjudicator who differs from the other is only one against one.
+        return third if third in (first, second) else None
+
+    def is_open(self, item: Item) -> bool:
+        """Return whether any question on an item has no final answer."""
+        return any(self.final(item, question) is None for question in item.questions)
 
     @property
     def both_have_rated(self) -> bool:
@@ -95,14 +105,16 @@ class Ratings:
         return not any(self._unrated(role) for role in RATERS)
 
     def waiting_for(self) -> dict[str, list[Item]]:
-        """Return the open items of each role. The adjudicator's turn comes when both raters are done."""
+        """Return the items that each role has left. An adjudicator's turn comes when both raters are done."""
+        if self._study.ledger.of_type("unblinded"):
+            return {}
         waiting = {role: self._unrated(role) for role in RATERS}
-        if not any(waiting.values()):
-            waiting[ADJUDICATOR] = [item for item in self.items if not self._is_settled(item)]
+        if ADJUDICATOR in self.names and not any(waiting.values()):
+            waiting[ADJUDICATOR] = [item for item in self.items if not self._is_adjudicated(item)]
         return {role: items for role, items in waiting.items() if items}
 
     def _unrated(self, role: str) -> list[Item]:
         return [item for item in self.items if set(item.questions) - set(self.answers[role].get(item.id, ()))]
 
-    def _is_settled(self, item: Item) -> bool:
-        return all(self.final(item, question) is not None for question in item.questions)
+    def _is_adjudicated(self, item: Item) -> bool:
+        return all(self.answer(ADJUDICATOR, item, question) is not None for question in self.disputed(item))

@@ -135,6 +135,11 @@ def _read_answers(ratings: Ratings, role: str, rows: list[Row], items: dict[str,
     answers: _SheetAnswers = {}
     for row in rows:
         item = _find_item(row, items)
+        if not ratings.questions_for(role, item):
+            raise InputError(
+                f"{row.where}: the raters agree on {item.id}, so this is not the adjudicator's sheet. "
+                "A third person fills that in."
+            )
         for question in ratings.questions_for(role, item):
             answer = _read_answer(row, item, question)
             if answer is None:
@@ -173,6 +178,8 @@ def _read_role(ratings: Ratings, rows: list[Row]) -> str:
         if named != role or role not in ROLES:
             expected = repr(role) if role in ROLES else f"one of {', '.join(ROLES)}"
             raise InputError(f"{row.where}: the rater is {named!r:.40}, and must be {expected}.")
+    if role not in ratings.names:
+        raise InputError("The plan names no third rater, so disagreements stay open, and bound the rates.")
     if role == ADJUDICATOR and not ratings.both_have_rated:
         raise InputError("There is nothing to adjudicate until both raters are done.")
     return str(role)

@@ -92,11 +92,14 @@ def rate(path: Path, sheets: list[Path], *, for_models: bool, correct: bool) -> 
         return {"taken": taken} | _rating_status(study, ratings, for_models=for_models)
 
 
-def report(path: Path, render: Render) -> Document:
-    """Unblind the study in `path` and return its results, or else the ratings that it still waits for."""
+def report(path: Path, render: Render, *, leave_open: bool) -> Document:
+    """Unblind the study in `path` and return its results, or else the ratings that it still waits for.
+
+    With `leave_open`, it waits for the two raters alone.
+    """
     with Study.open(path) as study:
         ratings = Ratings(study)
-        if ratings.waiting_for():
+        if ratings.waiting_for() and not (leave_open and ratings.both_have_rated):
             return _rating_status(study, ratings)
         return _unblind(study, ratings, render)
 

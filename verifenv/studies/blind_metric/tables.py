@@ -43,12 +43,15 @@ def _result_tables(results: Row) -> dict[str, list[Row]]:
 
 
 def _flatten(row: Mapping[str, Any], prefix: str = "") -> Row:
-    """Give each interval's ends and each nested field a column. Other lists are left out."""
+    """Give each end of an interval or of bounds, and each nested field, a column. Leave out other lists."""
     flat: Row = {}
     for key, value in row.items():
         if key.endswith("_interval"):
             name = prefix + key.removesuffix("_interval")
             flat[f"{name}_low"], flat[f"{name}_high"] = value or (None, None)
+        elif key.endswith("_bounds"):
+            name = prefix + key.removesuffix("_bounds")
+            flat[f"{name}_least"], flat[f"{name}_most"] = value or (None, None)
         elif isinstance(value, dict):
             flat |= _flatten(value, f"{prefix}{key}_")
         elif not isinstance(value, list):
