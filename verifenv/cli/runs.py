@@ -7,10 +7,11 @@ import typer
 
 from verifenv.cli.options import RUNS, Ray, Resume, environment_options, model_options
 from verifenv.cli.output import Json, emit, receipts_in, stage, working, written_to
-from verifenv.core import InputError
+from verifenv.core import InputError, ModelError
 from verifenv.envs.registry import find_environment, training_steps
 from verifenv.receipts.folder import run_row
 from verifenv.reports import catalog, runs
+from verifenv.reports.layout import counts
 from verifenv.reports.models import dry_run_page
 from verifenv.runner import Run
 from verifenv.studies import bench as benches
@@ -99,6 +100,20 @@ def run(
         prepared = benches.prepare(environment, player, episodes, seed, options, concurrency or 1)
         document = rehearse([prepared]) if dry_run else _play(prepared, receipts, out, resume)
     emit(document, dry_run_page if dry_run else runs.run_page, as_json)
+    if not dry_run:
+        _require_scores([document])
+
+
+def _require_scores(rows: list[dict[str, Any]]) -> None:
+    """Exit 2 if a run has failed replies in place of every figure."""
+    with working():
+        for row in rows:
+            if row["failed_replies"] and not row["episodes"]:
+                raise ModelError(
+                    f"No episode of {row['policy']} on {row['environment']} could be scored: "
+                    f"{counts(row['failed_statuses'])}. For the reason, see `verifenv receipts show FILE "
+                    "--episode 0`."
+                )
 
 
 def _play(prepared: Run, receipts: str | None, out: Path, resume: bool) -> dict[str, Any]:
@@ -150,6 +165,8 @@ def bench(
         else:
             document = benches.bench(planned, out, stage, resume=resume, ray=ray)
     emit(document, dry_run_page if dry_run else runs.bench_page, as_json)
+    if not dry_run:
+        _require_scores(document["runs"])
 
 
 @environment_options(own_tasks=False)

@@ -1,6 +1,7 @@
 """What each command of the study does: play, rate, and unblind."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -66,6 +67,7 @@ def conduct(
         try:
             if not study.is_played:
                 _play(study, design, gateways, stage)
+            _require_a_decision(study)
             ratings = Ratings(study)
             rate_without_people(ratings, study.plan, gateways, stage)
         except (VerifenvError, KeyboardInterrupt):
@@ -118,6 +120,15 @@ def _play(study: Study, design: Design, gateways: Gateways, stage: Stage) -> Non
         study.ledger.add("raters_tried", wrong=try_out_raters(study.plan, gateways))
     digests = play_all(design, study.path, gateways, stage("decisions"))
     study.ledger.add("played", receipts=digests)
+
+
+def _require_a_decision(study: Study) -> None:
+    decisions = (decision for run in study.runs for decision in run.decisions)
+    statuses = Counter(reply["status"] for decision in decisions for reply in decision.replies)
+    if not statuses["ok"]:
+        failures = ", ".join(f"{count} {status}" for status, count in statuses.items())
+        # No `ModelError`, since resuming cannot help: the failures are in the receipts.
+        raise VerifenvError(f"No reply in {study.path} states a decision: {failures}. Its receipts say why.")
 
 
 def _rating_status(study: Study, ratings: Ratings, *, for_models: bool = False) -> Document:

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 from verifenv.core import Result
 from verifenv.core.threads import map_on_threads
 from verifenv.gateway import Completion, Gateway, Request, Status
+from verifenv.gateway.endings import require_an_answer
 from verifenv.gateway.records import derive_seed
 from verifenv.gateway.schema import object_of
 from verifenv.runner import Progress
@@ -125,4 +126,7 @@ class ModelActor:
             progress(next(done), len(requests))
             return completion
 
-        return map_on_threads(complete, requests, self._gateway.concurrency)
+        replies = map_on_threads(complete, requests, self._gateway.concurrency)
+        # A malformed reply is the model's own work, and a proposal may still be read from it.
+        require_an_answer(self._gateway.model, replies, usable=(Status.OK, Status.MALFORMED))
+        return replies
