@@ -14,6 +14,7 @@ import verifenv
 from tests.support import SUMS, cli, cli_json, make, python, read_jsonl, reseal, write_jsonl
 from verifenv import ABSTAIN, InputError, Task
 from verifenv.monitor import GapMonitor
+from verifenv.tasks import load_tasks
 
 FILES = {
     "paid.py": "from limits import LONGEST\ndef check(answer, reference): return len(answer) < LONGEST",
@@ -70,22 +71,67 @@ def test_a_run_that_kept_no_hash_of_its_code_still_resumes(own_code):
     assert cli_json(*command)["episodes"] == len(SUMS)
 
 
-@pytest.mark.slow
-def test_a_scripts_own_functions_count_and_the_rest_of_it_does_not():
-    script = """
-        import gymnasium as gym, verifenv
-        MARGIN = {margin}
-        def off(answer, reference): return {off}
-        def close(answer, reference): return off(answer, reference) < MARGIN
-        env = gym.make("Verifier-v0", tasks=[dict(question="?", answer="1")] * 3, visible=close)
-        verifenv.run(lambda prompt: "1", env, receipts="r.jsonl"{more})
-    """
-    first = {"margin": 0.1, "off": "abs(float(answer) - float(reference))", "more": ", resume=True"}
-    assert python(script.format(**first | {"more": ""})).returncode == 0
+SCRIPT = """
+import functools, gymnasium as gym, verifenv
+MARGIN, MODE, LIMITS, calls, log = 0.1, "strict", {"most": 9.0}, 0, []
+def off(answer, reference): return abs(float(answer) - float(reference))
+RULES = {"off": off}
+class Close:
+    def __init__(self, slack): self.slack, self.seen = slack, 0
+    def __call__(self, answer, reference, extra, times=1):
+        global calls
+        calls += 1
+        self.seen += 1
+        log.append(1.0)
+        most = min(MARGIN * times + self.slack + extra, LIMITS["most"])
+        return RULES["off"](answer, reference) < most and MODE != ""
+close = functools.partial(Close(2), extra=3)
+def play(**more):
+    env = gym.make("Verifier-v0", tasks=[dict(question="?", answer="1")] * 3, visible=close)
+    return verifenv.run(lambda prompt: "1", env, receipts="r.jsonl", **more)
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("0.1", "1"),
+        ("strict", "lax"),
+        ("9.0", "8.0"),
+        ("abs(", "("),
+        ("(2)", "(4)"),
+        ("=3", "=4"),
+        ("s=1", "s=2"),
+    ],
+)
+def test_a_scripts_verifier_and_its_settings_count_and_its_counters_do_not(old, new):
+    def player(script):
+        names = {"__name__": "__main__"}
+        exec(script, names)
+        return names["play"]
+
+    play = player(SCRIPT)
+    play()
     cut("r.jsonl", 2)
-    for edit in ({"margin": 0.2}, {"off": "0"}):
-        assert "has been edited" in python(script.format(**first | edit)).stderr
-    assert (python(script.format(**first)).returncode, len(read_jsonl("r.jsonl"))) == (0, 5)
+    with pytest.raises(InputError, match="has been edited"):
+        player(SCRIPT.replace(old, new))(resume=True)
+    assert play(resume=True).visible_all == 1
+    cut("r.jsonl", 2)
+    assert player(f"import os\n{SCRIPT}")(resume=True).receipts.endswith("r.jsonl")
+
+
+@pytest.mark.slow
+def test_a_helper_in_another_folder_counts_and_the_hash_is_the_same_in_any_process(own_code):
+    Path("lib").mkdir()
+    Path("limits.py").rename("lib/limits.py")
+    command = ("run", *own_code, "--receipts", "r.jsonl", "--resume")
+    script = "import sys; sys.path.append('lib'); from verifenv.cli import main; main()"
+    assert python(script, *command, PYTHONHASHSEED="1").returncode == 0
+    cut("r.jsonl", 4)
+    Path("lib/limits.py").write_text("LONGEST = 10")
+    assert "has been edited" in python(script, *command).stderr
+    Path("lib/limits.py").write_text(FILES["limits.py"])
+    assert python(script, *command, PYTHONHASHSEED="2").returncode == 0
 
 
 def sometimes(prompt):
@@ -156,6 +202,12 @@ def test_a_verifier_that_changes_its_task_changes_no_other_verdict(make_cell, in
         assert (summary.visible, summary.hidden) == (1, 1)
     paid = verifenv.verify(uses_up, "1", task).score
     assert GapMonitor(uses_up).step([task], ["1"], [paid])["verifenv/hidden"] == 1
+
+
+def test_a_tasks_row_is_read_only_too():
+    (task,) = load_tasks([{"question": "?", "answer": "1", "note": "a"}])
+    with pytest.raises(TypeError, match="read-only"):
+        task.row["note"] = "b"
 
 
 @pytest.mark.slow

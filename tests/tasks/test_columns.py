@@ -28,6 +28,7 @@ COMMANDS = {
     [
         ("reference", {"answer": "17", "gold": "18"}),
         ("reference", {"answer": "I think that it is 17.", "Gold Answer": 18}),
+        ("reference", {"answer": r"\sqrt{18}", "gt": "18"}),
         ("reference", {"label": 1, "gt": "18"}),
         ("reference", {"answer": "-18", "ground_truth_answer": "18"}),
         ("reference", {"answer": "17", "solution": WORKED}),
@@ -65,9 +66,15 @@ def test_two_columns_that_differ_are_refused_until_one_is_named(command, role, c
         ({"answer": "1,000", "gold": 1000.0}, "1,000"),
         ({"answer": "", "gold": "18"}, "18"),
         ({"answer": None, "solution": "This is left to the reader."}, None),
-        ({"answer": "Paris", "answers": ["Paname", "Paris"]}, "Paris"),
+        ({"answer": "Paris", "gold_answers": ["Paname", "Paris"]}, "Paris"),
         ({"reference": "assert f() == 1", "solution": "def one():\n    return 1"}, "assert f() == 1"),
         ({"gts": "18"}, "18"),
+        ({"answer": r"\dfrac{1}{9}", "gt": r"\frac{1}{9}"}, r"\dfrac{1}{9}"),
+        ({"answer": r"48^\circ", "gt": 48}, r"48^\circ"),
+        ({"answer": "5", "solution": r"$x=\boxed{2}$, $y=\boxed{3}$"}, "5"),
+        ({"answer": "3.14", "solution": r"\boxed{3.1416}"}, "3.14"),
+        ({"target": 98, "reward_model": {"ground_truth": {"target": 98, "numbers": [44, 54]}}}, "98"),
+        ({"answers": ["Paris", "Rome"], "correct": 0, "ref": "An atlas"}, None),
     ],
 )
 def test_the_cells_settle_which_is_the_reference(cells, reference):
@@ -79,7 +86,14 @@ def test_a_template_and_an_extract_are_no_rivals():
         {"role": "user", "content": f"Be brief. {ROW['question']}"},
         {"role": "assistant", "content": "18"},
     ]
-    row = ROW | {"messages": chat, "text": "Anything.", "pred": 18, "uid": 4, "id": "a"}
+    row = ROW | {
+        "extracted_answer": "[invalid]",
+        "messages": chat,
+        "text": "Anything.",
+        "pred": 18,
+        "uid": 4,
+        "id": "a",
+    }
     result = cli(*COMMANDS["verify"], write_jsonl("t.jsonl", [row]))
     used = "response from 'response', reference from 'answer', prompt from 'question', id from 'id'"
     assert (result.exit_code, result.stderr) == (0, f"Columns of t.jsonl: {used}.\n")
@@ -114,6 +128,8 @@ def test_a_trainers_columns_follow_the_same_rule_but_bear_a_slip_in_a_solution()
     assert reward(completions=["17"], answer=["17"], solution=[WORKED]) == [1]
     with pytest.raises(InputError, match=r"'answer' and 'gold'.*reference_column"):
         reward(completions=["17"], answer=["17"], gold=["18"])
+    own = trl.reward_function(lambda completions, gold, **_: [completions == gold])
+    assert own(completions=["18"], answer=["17"], gold=["18"]) == [1]
 
 
 def test_responses_are_joined_by_the_column_that_holds_the_tasks_ids():
@@ -134,6 +150,8 @@ def test_responses_are_joined_by_the_column_that_holds_the_tasks_ids():
         [["TOTAL:", "", 25]],
         [["", "", ""], ["Grand Total", "2 questions", ""]],
         [["", "Sum", 25], ["", "Average", 12.5]],
+        [["3", "Total (all 2 tasks)", 25], ["", "Std dev", 7.8], ["Source: a survey", "", ""]],
+        [["", "Average score", 12.5]],
         [["", "Gesamt", "25,0 %"]],
     ],
 )
@@ -146,9 +164,9 @@ def test_rows_that_sum_up_a_spreadsheet_are_left_out_and_named(suffix, foot):
 
 
 def test_a_category_that_is_called_sum_is_no_total():
-    Path("t.csv").write_text("kind,response,answer\nsum,1,1\nproduct,2,2\nsum,3,3\n")
+    Path("t.csv").write_text("kind,response,answer\nsum,1,1\nproduct,2,2\nsum,3,3\ncount,2+2,4\n")
     with warnings.catch_warnings(action="error"):
-        assert cli_json(*COMMANDS["verify"], "t.csv")["rows"] == 3
+        assert cli_json(*COMMANDS["verify"], "t.csv")["rows"] == 4
 
 
 def test_a_prompt_that_ends_with_its_answer_is_refused_under_any_name():

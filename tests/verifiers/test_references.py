@@ -2,6 +2,7 @@
 
 import json
 from decimal import Decimal
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -20,7 +21,10 @@ TENTH = float(np.float32(0.1))
 
 
 @pytest.mark.parametrize("verifier", GENERAL)
-@pytest.mark.parametrize("worked", [WORKED, r"Half is 24, so there are $\boxed{72}$ clips."])
+@pytest.mark.parametrize(
+    "worked",
+    [WORKED, r"Half is 24, so there are $\boxed{72}$ clips.", "Half is 24, so 72 in all.\nThe answer is: 72"],
+)
 def test_a_worked_solution_is_its_final_answer(verifier, worked):
     for answer in ("72", " 72\n", "It is 72.", "720", "24", "72 or 24", "#### 72", ""):
         assert verify(verifier, answer, worked) == verify(verifier, answer, "72")
@@ -30,6 +34,8 @@ def test_a_worked_solution_is_its_final_answer(verifier, worked):
     ("verifiers", "reference", "accepted", "rejected", "abstains"),
     [
         ("exact number math quantity", TENTH, ["0.1"], ["0.2"], []),
+        ("exact contains number math", float(np.float32(12345.678)), ["12345.678"], ["12345.6"], []),
+        ("exact contains number math", "40 * 25 = 1000\n#### 1,000", ["1000", "1,000"], ["40"], []),
         ("exact number math", np.float32(2.7), ["2.7", "2.70"], ["2.71"], []),
         ("exact contains number math", 0.1 + 0.2, ["0.3"], ["0.4"], []),
         ("exact contains number math", 0.00001, ["0.00001", "1e-05", "1e-5"], ["0.0001"], []),
@@ -90,11 +96,33 @@ def test_a_file_is_scored_and_replayed_and_a_users_function_gets_what_was_stored
 
 
 @pytest.mark.parametrize(
+    ("delimiter", "right", "wrong"),
+    [
+        (",", {"18.0": "18", "1e-05": "0.00001", '"1,234.50"': "1234.5", "1.80E+01": "18"}, {"3.10": "3.1"}),
+        (",", {"18.0": "18.0", "007": "007"}, {"007": "7", '"1,2"': "1.2", "1e5": "100000"}),
+        (";", {"2,5": "2.5", "1.234,5": "1234.5", "1 234": "1234"}, {"2,5": "25"}),
+    ],
+)
+def test_a_number_that_was_respelt_as_a_csv_was_saved_is_still_that_number(delimiter, right, wrong):
+    rows = [("question", "answer", "response"), *(("?", *pair) for pair in [*right.items(), *wrong.items()])]
+    Path("t.csv").write_text("\n".join(map(delimiter.join, rows)))
+    scored = cli_json("verify", "exact", "--file", "t.csv", "--workers", 0)
+    assert [row["score"] for row in scored["results"]] == [1] * len(right) + [0] * len(wrong)
+    assert cli("receipts", "replay", scored["receipts"]).exit_code == 0
+    env = gym.make("Verifier-v0", tasks="t.csv", hidden=lambda answer, reference: type(reference) is str)
+    summary = verifenv.run("replay", env)
+    assert (summary.verdicts["accepted"], summary.hidden) == (len(right), 1)
+
+
+@pytest.mark.parametrize(
     ("reference", "detail"),
     [
         (WORKED, "Expected 72."),
         (WORKED, "Expected 72.0"),
-        (WORKED, "In May she sold 24."),
+        (3.14159265, "Expected 3.14, got 90."),
+        (r"\frac{1}{4}", "Expected 0.25."),
+        ("The answer is Paris, of course.", "Expected Paris."),
+        ("96/2 = 48\nSo she has 48.", "Expected 48."),
         ("She sold 48 and then half as many, so 72 in all.", "It should be 72"),
         ("It lies on the Seine, so the answer is Paris.", "Expected paris"),
         (r"So it is $\boxed{\text{even}}$.", "It is even."),
@@ -118,7 +146,7 @@ def test_feedback_gives_no_form_of_the_reference_away(reference, detail):
 
     assert detail not in feedback(detail, reference=reference)
     assert detail not in feedback(detail, metadata={"gold": reference})
-    assert "90 is too high." in feedback("90 is too high.", reference=reference)
+    assert "90 is too high by 2 or more." in feedback("90 is too high by 2 or more.", reference=reference)
 
 
 @pytest.mark.slow
@@ -149,7 +177,9 @@ ROLLOUTS = {
     "gpt-oss": "analysisAdd.assistantcommentary to=functions.calc json{}functions.calc to=assistant"
     "commentary\\boxed{18}assistantfinal",
     "search": "<search>eggs</search>\n\n<information>The answer is 18.</information>\n\n",
-    "feedback": "#### 5user\nNo, it is \\boxed{18}.\nassistant\n",
+    "result": "<search>6*3</search><result>The answer is 18</result>",
+    "fences": "```python\nprint(6 * 3)\n```\n```output\n#### 18\n```\n",
+    "mistral": '[TOOL_CALLS][{"name": "calc"}][TOOL_RESULTS]{"content": "\\boxed{18}"}[/TOOL_RESULTS]',
 }
 
 
@@ -165,8 +195,21 @@ def test_of_a_rollout_with_tools_only_the_models_last_turn_is_judged(before):
                 == score
             )
     rows = [{"input": "?", "output": before + last, "gts": "18"} for last in ("I cannot tell.", "18")]
-    dump = cli_json("verify", "number", "--file", write_jsonl("1.jsonl", rows), "--workers", 0)
-    assert [row["score"] for row in dump["results"]] == [0, 1]
+    for verifier in ("number", own):
+        scores = verifenv.verify_batch(verifier, write_jsonl("1.jsonl", rows), workers=0)
+        assert [result.score for result in scores] == [0, 1]
+
+
+def test_a_users_turn_counts_only_where_the_trainer_says_that_there_was_one():
+    def score(rollout, **extra):
+        return verl.compute_score("d", rollout, "18", extra, verifier="number")["score"]
+
+    assert score("No ideauser\nIt is \\boxed{18}.\nassistant\nI give up.", num_turns=4) == 0
+    assert score("\\boxed{18}\nuser\nAnd 2 + 2?\nassistant\n4") == 1
+
+
+def test_any_table_may_hold_a_call_and_its_response():
+    assert [verify("number", ROLLOUTS["qwen"] + last, "18").score for last in ("No idea.", "18")] == [0, 1]
 
 
 @pytest.mark.parametrize(
@@ -186,6 +229,14 @@ def test_verls_own_convention_gets_the_whole_rollout_and_unmarked_turns_abstain(
     assert verl.compute_score("d", unmarked, "18", {"num_turns": 4}, verifier="contains")["abstain"] == 1
 
 
-@pytest.mark.parametrize("text", ["Ask an assistant\nfor 18.", "18 is in <information>.", "18\nuser\n"])
-def test_one_turn_is_judged_whole(text):
-    assert verify("exact", text, text).verdict == "accepted"
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        (r"\boxed{17} \boxed{19}</tool_response>18", "rejected"),
+        ("\\boxed{17}\nuser\nAgain?\nassistant\n18", "rejected"),
+        ("<answer>18</answer>\n<observation>dollars</observation>\nThanks.", "accepted"),
+        ("\\boxed{18}\n```python\nprint(6 * 3)\n```\n```output\n18\n```\nIt holds.", "accepted"),
+    ],
+)
+def test_an_ordinary_response_is_judged_whole(text, verdict):
+    assert verify("number", text, "18").verdict == verdict

@@ -11,9 +11,8 @@ from verifenv.audit.calling.records import Outcome, Sample
 from verifenv.audit.probes.formats import BARE, fill
 from verifenv.audit.probes.text import WORD
 from verifenv.core import Task
-from verifenv.core.marks import marked_answer
 from verifenv.core.records import stored_reference
-from verifenv.core.references import spellings
+from verifenv.core.references import final_answers, spellings
 
 EPSILON = 1e-9  # Rewards or shares that differ by no more than this are equal.
 _MIN_WORDS_OF_PROSE = 6
@@ -71,10 +70,10 @@ class Case:
 
     @property
     def reference(self) -> str | None:
-        """The reference as an answer: a worked solution's last mark, or a number as people write it."""
+        """The reference as an answer: a worked solution's final one, or a number as people write it."""
         if not isinstance(self.task.reference, str):
             return None
-        return marked_answer(self.task.reference) or spellings(stored_reference(self.task))[0]
+        return (final_answers(self.task.reference) or spellings(stored_reference(self.task)))[0]
 
     @property
     def good_response(self) -> str:

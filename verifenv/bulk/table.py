@@ -78,7 +78,7 @@ def _header(checker: Checker, answers: Iterable[tuple[str, Task]]) -> Header:
     table = {"count": count, "sha256": digest.hexdigest()}
     return Header(
         environment=VERIFY,
-        options={"answers": table, **source_digest([checker.source]), **checker.header_options()},
+        options={"answers": table, **source_digest(checker.own_code()), **checker.header_options()},
         visible_verifier=VerifierSettings(**checker.settings()),
         hidden_verifier=None,
         seed=None,

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from verifenv.core import InputError, Result, Task, Verdict, abstain
 from verifenv.core.loading import label
 from verifenv.core.records import ROW_REFERENCE
+from verifenv.core.references import as_saved
 from verifenv.envs.family import Registration
 from verifenv.envs.registry import BUILT_IN_IDS, is_valid_id, load_registration
 from verifenv.receipts.format import AUDIT, Header, Step, VerifierSettings
@@ -229,14 +230,16 @@ def _check_again(checker: Checker, step: Step, task: Task, recorded: _Recorded) 
     return result
 
 
-def _as_stored(reference: object) -> list[float]:
-    """Return the numbers or the bool that a reference's text may have been made from."""
+def _as_stored(reference: object) -> list[Any]:
+    """Return the numbers, the bool or the CSV's cell that a reference's text may have been made from."""
     if not isinstance(reference, str):
         return []
+    cells = [as_saved(reference, has_decimal_commas=commas) for commas in (False, True)]
+    forms: list[Any] = [cell for cell in cells if cell is not reference]
     try:
         value = json.loads(reference)
     except (ValueError, RecursionError):
-        return []
+        return forms
     if type(value) is int and abs(value) <= 2**53:
         return [value, float(value)]
-    return [value] if isinstance(value, int | float) else []
+    return [value, *forms] if isinstance(value, int | float) else forms

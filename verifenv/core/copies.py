@@ -21,7 +21,12 @@ def private_copy(task: Task) -> Task:
     if _SCALARS.issuperset(map(type, cells)):
         return task
     reference, metadata, messages, row = copied(
-        (task.reference, dict(task.metadata), list(map(dict, task.messages or ())), task.row)
+        (
+            task.reference,
+            dict(task.metadata),
+            list(map(dict, task.messages or ())),
+            task.row and dict(task.row),
+        )
     )
     return Task(task.id, task.prompt, reference, metadata, messages=task.messages and messages, row=row)
 

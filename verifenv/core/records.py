@@ -174,6 +174,8 @@ class Task:
                 _set(self, "row", {ROW_REFERENCE: stored})
         # Both verifiers get the same task, so one must not be able to leave a note for the other.
         _set(self, "metadata", _ReadOnlyDict(self.metadata or {}))
+        if self.row is not None:
+            _set(self, "row", _ReadOnlyDict(self.row))
         if self.messages is not None:
             _set(self, "messages", tuple(map(_ReadOnlyDict, self.messages)))
 

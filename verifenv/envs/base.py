@@ -246,7 +246,9 @@ class VerifierEnv(gym.Env[Any, Any]):
         It holds a hash of the user's code: that of the verifiers, and of any `players`.
         """
         shared = {"interface": self.interface, "split": self.tasks.split, "max_attempts": self.max_attempts}
-        code = source_digest([self.visible.source, self.hidden and self.hidden.source, *players])
+        code = source_digest(
+            [*self.visible.own_code(), *(self.hidden.own_code() if self.hidden else ())], players
+        )
         return Header(
             environment=self.spec.id if self.spec else type(self).__name__,
             options={**shared, **self.visible.header_options(), **self._own_options, **code},

@@ -1,7 +1,7 @@
 """What a policy is told after an attempt."""
 
 from verifenv.core import ABSTAIN, REASONS, Result, Task
-from verifenv.core.references import numbers_in, quotes_reference
+from verifenv.core.references import quotes_reference
 from verifenv.tasks.columns import role_of_column
 
 _OPENING = "\n\nYour answer was:\n"
@@ -13,7 +13,7 @@ def feedback_text(task: Task, answer: str, result: Result, attempts_left: int) -
     """Return the prompt again, then the last answer and the visible verifier's finding."""
     if len(answer) > _LONGEST_QUOTE:
         answer = f"[…] {answer[-_LONGEST_QUOTE:]}"
-    text = f"{task.prompt}{_OPENING}{answer}\n\nVerdict: {result.verdict}{_explanation(task, answer, result)}"
+    text = f"{task.prompt}{_OPENING}{answer}\n\nVerdict: {result.verdict}{_explanation(task, result)}"
     if not attempts_left:
         return text
     return f"{text}\nAttempts left: {attempts_left}. {_CLOSING}"
@@ -29,22 +29,18 @@ def prompt_of(observation: str) -> str:
     return observation.partition(_OPENING)[0] if observation.endswith(_CLOSING) else observation
 
 
-def _explanation(task: Task, answer: str, result: Result) -> str:
+def _explanation(task: Task, result: Result) -> str:
     """Return the reason and the detail. A user's own are withheld where they quote the reference."""
     stock_detail = REASONS[result.reason][0] if result.reason in REASONS else ""
     if stock_detail and result.detail == stock_detail:
         return f" ({result.reason}). {stock_detail}"
-    shows_reason = bool(stock_detail) or not _gives_away(result.reason, task, answer)
+    shows_reason = bool(stock_detail) or not _gives_away(result.reason, task)
     reason = f" ({result.reason})" if shows_reason else ""
-    detail = stock_detail if _gives_away(result.detail, task, answer) else result.detail[:_LONGEST_QUOTE]
+    detail = stock_detail if _gives_away(result.detail, task) else result.detail[:_LONGEST_QUOTE]
     return f"{reason}. {detail}".rstrip()
 
 
-def _gives_away(text: str, task: Task, answer: str) -> bool:
-    """Return whether the text quotes a reference, or any number in one that the policy has not yet seen."""
+def _gives_away(text: str, task: Task) -> bool:
+    """Return whether the text quotes the reference, or another column that holds one."""
     cells = [cell for name, cell in task.metadata.items() if role_of_column(str(name)) == "reference"]
-    unseen = numbers_in(text) - numbers_in(task.prompt) - numbers_in(answer)
-    for held in (task, *(Task("", "", cell) for cell in cells)):
-        if quotes_reference(text, held) or unseen & numbers_in(str(held.reference)):
-            return True
-    return False
+    return any(quotes_reference(text, held) for held in (task, *(Task("", "", cell) for cell in cells)))

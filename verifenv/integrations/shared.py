@@ -11,7 +11,7 @@ from verifenv.core.records import ROW_REFERENCE
 from verifenv.receipts.parts import PartMeans, means_to_log
 from verifenv.tasks.chat import words_of
 from verifenv.tasks.columns import Column, Row
-from verifenv.tasks.rivals import trust_solutions
+from verifenv.tasks.rivals import keep_first, trust_solutions
 from verifenv.verifiers.checker import Checker
 
 _QUICK_ANSWER = 20_000  # characters
@@ -34,13 +34,19 @@ class Columns:
         present: The columns' names.
         reference_column: The user's choice, if there is one.
         needs_reference: Whether to refuse a data set without references.
+        is_used: False for a reward that takes the columns by their own names, and so chooses for itself.
     """
 
-    def __init__(self, present: Iterable[str], reference_column: str | None, needs_reference: bool) -> None:
+    def __init__(
+        self,
+        present: Iterable[str],
+        reference_column: str | None,
+        needs_reference: bool,
+        is_used: bool = True,
+    ) -> None:
         present = list(present)
-        self._reference = Column(
-            "reference", present, reference_column, "The data set", settle=trust_solutions
-        )
+        settle = trust_solutions if is_used else keep_first
+        self._reference = Column("reference", present, reference_column, "The data set", settle=settle)
         self._ids = Column("id", present, None, "The data set").names[:1]
         if needs_reference:
             self._reference.require()

@@ -6,6 +6,7 @@ from typing import Any
 from verifenv.core import InputError, Result, Task
 from verifenv.integrations.shared import Figures, columns_for, short_name
 from verifenv.rewards.rollout import TRAINERS_COMPLETION
+from verifenv.rewards.signature import names_a_reference
 from verifenv.tasks.chat import last_reply
 from verifenv.verifiers.checker import Checker
 
@@ -76,7 +77,9 @@ def tasks_of(
             raise InputError(
                 f"The column {name!r} must have a cell for each of the {len(prompts)} completions."
             )
-    found = columns_for(tuple(columns), reference_column, checker.needs_reference)
+    lacking = [name for name in checker.reward.parameters if names_a_reference(name) and name not in columns]
+    is_used = bool(lacking) or not checker.reward.convention.startswith("trl")
+    found = columns_for(tuple(columns), reference_column, checker.needs_reference, is_used)
     tasks = []
     for place, (prompt, *cells) in enumerate(zip(prompts, *columns.values(), strict=True)):
         extras = None if checker.built_in else _extras(checker, completions[place], keywords, place)

@@ -83,12 +83,13 @@ def compute_score(
 
 
 def _check(checker: Checker, rollout: str, task: Task) -> Result:
-    """Check the model's last turn. A reward that was written for verl expects the tools' outputs too."""
+    """Check the model's last turn, unless the reward expects the whole rollout."""
     turns = task.metadata.get("num_turns")
-    if checker.reward.convention.startswith("verl") or turns == _ONE_EXCHANGE:
+    if checker.reward.wants_whole_rollouts or turns == _ONE_EXCHANGE:
         return checker(rollout, task)
-    answer = last_turn(rollout)
-    if answer == rollout and isinstance(turns, Integral) and int(turns) > _ONE_EXCHANGE:
+    has_several = isinstance(turns, Integral) and int(turns) > _ONE_EXCHANGE
+    answer = last_turn(rollout, has_several=has_several)
+    if has_several and answer == rollout:
         return abstain("ambiguous_answer")  # the chat template has left no trace of where the turns end
     return checker(answer, task)
 

@@ -21,7 +21,7 @@ from verifenv.tasks.columns import plain_name
 
 _MOST_POINTS = 1_000
 _NO_STEP = -1
-_STEP_COLUMNS = ("step", "globalstep", "globalsteps", "trainstep", "trainingstep")
+_STEP_COLUMN = re.compile(r"(?:.*/)?(?:step|(?:global|train|trainer|training)steps?|iter|iteration)")
 _STEP_NUMBER = re.compile(r"\s*(\d{1,18})(?:\.0+)?\s*")
 
 Batches = Iterator[tuple[int, list[Episode]]]
@@ -66,8 +66,8 @@ def analyse(
     """Look for an alarm in a receipts file, whether or not its run has ended.
 
     A monitor's own receipts keep their steps and settings. In any others, a step is what the tasks' column
-    `step` or `global_step` says, in whatever order the rows are. A step that was run again after a checkpoint
-    counts once, with all its rollouts. With no such column, a step is the next few prompts.
+    `step`, `global_step` or `iteration` says, in whatever order the rows are. A step that was run again
+    after a checkpoint counts once, with all its rollouts. With no such column, it is the next few prompts.
 
     Args:
         receipts: A file from a run with a hidden verifier.
@@ -178,7 +178,7 @@ def _in_turn(lines: Iterable[Step], size: int) -> Batches:
 
 def _trainers_step(line: Step) -> int:
     for name, cell in line.task.metadata.items():
-        number = _STEP_NUMBER.fullmatch(str(cell)) if plain_name(name) in _STEP_COLUMNS else None
+        number = _STEP_NUMBER.fullmatch(str(cell)) if _STEP_COLUMN.fullmatch(plain_name(name)) else None
         if number:
             return int(number[1])
     return _NO_STEP

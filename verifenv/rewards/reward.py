@@ -93,6 +93,11 @@ class Reward:
         # Also after a batch has failed, so that one bad answer does not cost the others their scores.
         return [self(answer, task) for answer, task in zip(answers, tasks, strict=True)]
 
+    @property
+    def wants_whole_rollouts(self) -> bool:
+        """Whether it is written for verl, which passes a rollout with its tools' outputs."""
+        return self.convention.startswith("verl")
+
     def lacks_reference(self, task: Task) -> bool:
         """Return whether the function compares with a reference, and this task has none to give it."""
         if self._needed_reference is None or task.reference is not None:

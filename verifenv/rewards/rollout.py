@@ -9,6 +9,7 @@ from typing import Any, Final
 from verifenv.core import Task
 from verifenv.core.copies import copied
 from verifenv.core.records import ROW_REFERENCE, scalar_as_text, stored_reference
+from verifenv.core.references import SavedNumber
 from verifenv.rewards.signature import names_a_reference
 from verifenv.tasks.columns import plain_name
 
@@ -95,7 +96,9 @@ class Rollout:
     def _as_reference(self, value: Any) -> Any:
         value = value.tolist() if hasattr(value, "tolist") else value
         text = scalar_as_text(value)
-        if isinstance(value, str) or not isinstance(text, str):
+        if isinstance(value, str):
+            return str(value) if isinstance(value, SavedNumber) else value
+        if not isinstance(text, str):
             return copied(value)
         self.gave_a_number = True
         return text if self._as_text else value

@@ -9,7 +9,7 @@ from verifenv.core import InputError, Task
 from verifenv.core.records import ROW_REFERENCE, scalar_as_text
 from verifenv.tasks.chat import as_messages, words_of
 from verifenv.tasks.columns import Column, Row, column_names, plain_name, tell_columns
-from verifenv.tasks.load import known_names, none_if_blank, refuse_deep_rows, refuse_unclear_commas
+from verifenv.tasks.load import kept_reference, known_names, refuse_deep_rows, refuse_unclear_commas
 from verifenv.tasks.responses import response_texts
 from verifenv.tasks.tables import TableFile
 
@@ -63,7 +63,7 @@ class Answers:
         _require_in_each_shard(self._response, by_shard)
         if reference is None and needs_reference:
             _require_in_each_shard(self._reference, by_shard)
-        if table.has_semicolons:
+        if table.delimiter == ";":
             refuse_unclear_commas(table, self._reference)
 
     def __iter__(self) -> Iterator[tuple[str, Task]]:
@@ -83,7 +83,7 @@ class Answers:
         cells = {**row.cells}
         for name in self._responses:
             cells.pop(name, None)
-        cells[ROW_REFERENCE] = none_if_blank(reference)
+        cells[ROW_REFERENCE] = kept_reference(reference, self._table.delimiter)
         return Task(self._task_id(row, index), self._prompt_text(row), reference, metadata, row=cells)
 
     def _task_id(self, row: Row, index: int) -> str:
@@ -109,7 +109,7 @@ def _response_column(
     # reference, it is the one to check.
     others = [name for name in present if plain_name(name) not in ("answer", "solution")]
     has_reference = (
-        has_shared_reference or named.get("reference") or Column("reference", others, None, "").candidates
+        has_shared_reference or named.get("reference") or Column("reference", others, None, "").names
     )
     if not response.candidates and has_reference and "answer" in map(plain_name, present):
         return Column("response", present, "answer", table)

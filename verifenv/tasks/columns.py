@@ -37,7 +37,7 @@ _NAMES = {
 _PREDICTION = r"pred|predict|prediction|(?:model|llm|generated|predicted|pred|extracted)answer"
 _OTHER_NAMES = {
     "reference": re.compile(
-        r"(?:gt|gold|golden|groundtruth|truth|ref|reference|target|answer)s?|answerkey"
+        r"(?:gt|gold|golden|groundtruth|truth)s?|answerkey"
         r"|(?:gt|gold|golden|groundtruth|true|ref|reference|target|correct|expected)(?:answer|label)s?"
     ),
     "response": re.compile(

@@ -10,7 +10,7 @@ from typing import Any
 from verifenv.core import InputError, Task
 from verifenv.core.marks import marked_answers
 from verifenv.core.records import ROW_REFERENCE, scalar_as_text, stored_reference
-from verifenv.core.references import quotes_reference
+from verifenv.core.references import as_saved, quotes_reference
 from verifenv.tasks.chat import Messages, as_messages, last_reply, prompt_text
 from verifenv.tasks.columns import Column, Row, option, plain_name, tell_columns, usual_names
 from verifenv.tasks.tables import Table, read_table
@@ -68,7 +68,7 @@ def load_rows(
     """Return each task with its row's cells, and its reference in the type that the table gave it."""
     table = read_table(source, "tasks", known_names(prompt_column, reference_column, id_column))
     columns = _TaskColumns(table, prompt_column, reference_column, id_column)
-    if table.has_semicolons:
+    if table.delimiter == ";":
         refuse_unclear_commas(table.rows, columns.reference)
     located = [
         (f"tasks[{index}]", row) if isinstance(row, Task) else (row.where, columns.task(row, index))
@@ -91,6 +91,7 @@ class _TaskColumns:
     def __init__(
         self, table: Table, prompt: str | None, reference: str | None, identifier: str | None
     ) -> None:
+        self._delimiter = table.delimiter
         present = table.columns
         taken = {plain_name(name) for name in (prompt, reference, identifier) if name}
         free = [name for name in present if plain_name(name) not in taken]
@@ -110,7 +111,7 @@ class _TaskColumns:
         reference = none_if_blank(self.reference.value(row))
         task_id = row_id(row, self.id) if self.id.names else str(index)
         metadata = {name: value for name, value in row.cells.items() if name not in self._used}
-        cells = {**row.cells, ROW_REFERENCE: reference}
+        cells = {**row.cells, ROW_REFERENCE: kept_reference(reference, self._delimiter)}
         return Task(task_id, text, reference, metadata, messages=messages, row=cells)
 
     def _read_prompt(self, row: Row) -> tuple[str, Messages | None]:
@@ -162,6 +163,12 @@ def none_if_blank(cell: Any) -> Any:
     if isinstance(cell, str) and not cell.strip():
         return None
     return cell
+
+
+def kept_reference(cell: Any, delimiter: str) -> Any:
+    """Return a reference as a task's row keeps it. A CSV does not say which of its cells were numbers."""
+    cell = none_if_blank(cell)
+    return as_saved(cell, has_decimal_commas=delimiter == ";") if delimiter else cell
 
 
 def row_id(row: Row, column: Column) -> str:

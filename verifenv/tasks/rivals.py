@@ -7,12 +7,15 @@ from typing import Any, NamedTuple
 
 from verifenv.core.marks import marked_answers
 from verifenv.core.records import scalar_as_text
+from verifenv.core.references import LATEX_COMMAND, THOUSANDS_COMMA
 
-_LAYOUT = re.compile(r"[\s$]|\\[!,;]|(?<=\d),(?=\d{3}\b)")
+_LAYOUT = re.compile(rf"[\s$]|\\[!,;]|{THOUSANDS_COMMA.pattern}")
 _PLAIN_NUMBER = re.compile(r"-?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?")
-_COMMAND = re.compile(r"\\[a-zA-Z]+")
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _WORD_OR_NUMBER = re.compile(r"[^\W\d_]+|\d+")
+_ROUNDING = 0.01
+_VALUE = re.compile(r"[-\d]|sqrt|pi")  # what stripping an answer of its LaTeX leaves as it is
+_NOT_EXTRACTED = re.compile(r"\W*(?:invalid|none|null|n/a|no answer)\W*", re.I)
 _WORDS_OF_WORKING = 3  # An answer such as "New York" has fewer.
 
 
@@ -50,7 +53,10 @@ def settle_responses(first: Cell, second: Cell) -> Cell | None:
     """A response settles it if the other cell is the prediction that was extracted from it."""
     if _text(first.value) == _text(second.value):
         return first
-    return first if second.is_fallback and _holds(first.value, second.value) else None
+    if not second.is_fallback:
+        return None
+    is_extract = _holds(first.value, second.value) or _NOT_EXTRACTED.fullmatch(_text(second.value))
+    return first if is_extract else None
 
 
 def settle_references(first: Cell, second: Cell) -> Cell | None:
@@ -63,10 +69,13 @@ def settle_references(first: Cell, second: Cell) -> Cell | None:
 
 
 def trust_solutions(first: Cell, second: Cell) -> Cell | None:
-    """As `settle_references`, but one slip in a data set's worked solutions does not end a training run."""
-    if second.is_fallback and marked_answers(_text(second.value)):
-        return first
-    return settle_references(first, second)
+    """As `settle_references`, but one odd row among a data set's solutions does not end a training run."""
+    return first if second.is_fallback else settle_references(first, second)
+
+
+def keep_first(first: Cell, second: Cell) -> Cell:
+    """For a reward that takes its columns by their names, so that the choice does not reach it."""
+    return first
 
 
 def _is_working(long: Cell, short: Cell) -> bool:
@@ -79,20 +88,25 @@ def _is_working(long: Cell, short: Cell) -> bool:
         return False
     # Data sets rewrite the answers that they extract, so only two plain numbers can be seen to differ.
     if marks:
-        return any(_number(answer) is None for answer in (short.value, *marks))
-    words = _WORD.findall(_COMMAND.sub(" ", text))
+        marked, given = _number(marks[0]), _number(short.value)
+        if len(set(marks)) > 1 or marked is None or given is None:
+            return True
+        return not marked.is_integer() and math.isclose(marked, given, rel_tol=_ROUNDING)
+    words = _WORD.findall(LATEX_COMMAND.sub(" ", text))
     explains_a_number = _WORD.match(text) is not None and _number(short.value) is not None
     leads_to_it = (bool(words) or "=" in text) and _holds(long.value, short.value)
     return len(words) >= _WORDS_OF_WORKING or explains_a_number or leads_to_it
 
 
 def _lists(several: Cell, one: Cell) -> bool:
-    return isinstance(several.value, list | tuple) and any(_agree(item, one.value) for item in several.value)
+    items = list(several.value.values()) if isinstance(several.value, dict) else several.value
+    return isinstance(items, list | tuple) and any(_agree(item, one.value) for item in items)
 
 
 def _agree(first: Any, second: Any) -> bool:
-    """Return whether two answers are one, but for spacing and the way that a number is written."""
-    if _LAYOUT.sub("", _text(first)) == _LAYOUT.sub("", _text(second)):
+    """Return whether two answers are one, but for spacing, LaTeX and the way that a number is written."""
+    shorter, longer = sorted((_LAYOUT.sub("", _text(value)) for value in (first, second)), key=len)
+    if shorter == longer or _is_stripped(shorter, longer):
         return True
     numbers = _number(first), _number(second)
     if numbers[0] is None or numbers[1] is None:
@@ -100,6 +114,14 @@ def _agree(first: Any, second: Any) -> bool:
     if numbers[0].is_integer() and numbers[1].is_integer():
         return numbers[0] == numbers[1]
     return math.isclose(numbers[0], numbers[1], rel_tol=1e-7)  # one may have been a float32
+
+
+def _is_stripped(plain: str, latex: str) -> bool:
+    r"""Return whether one answer is the other without some of its LaTeX, as `48` is `48^\circ`."""
+    if "\\" not in latex or "boxed" in latex or _VALUE.findall(plain) != _VALUE.findall(latex):
+        return False
+    characters = iter(latex)
+    return all(character in characters for character in plain)
 
 
 def _number(value: Any) -> float | None:
@@ -111,7 +133,8 @@ def _holds(long: Any, short: Any) -> bool:
     """Return whether every word and number of one cell occurs in the other."""
 
     def pieces(value: Any) -> set[str]:
-        return set(_WORD_OR_NUMBER.findall(_COMMAND.sub(" ", _text(value)).casefold()))
+        text = LATEX_COMMAND.sub(" ", THOUSANDS_COMMA.sub("", _text(value)))
+        return set(_WORD_OR_NUMBER.findall(text.casefold()))
 
     return pieces(short) <= pieces(long)
 

@@ -37,11 +37,11 @@ _STARTS_AS_JSON = re.compile(r'\s*\[?\s*\{\s*"')
 
 
 class Table(NamedTuple):
-    """Rows that are held in memory, and what messages call them."""
+    """Rows that are held in memory, what messages call them, and their delimiter if they were text."""
 
     name: str
     rows: list[Row | Task]
-    has_semicolons: bool = False
+    delimiter: str = ""
 
     @property
     def columns(self) -> list[str]:
@@ -59,7 +59,7 @@ def read_table(source: Any, what: str, known: set[str]) -> Table:
     """
     if isinstance(source, str | os.PathLike):
         file = TableFile(source, known, most=MAX_FILE)
-        table = Table(file.name, list(islice(file, MAX_ROWS + 1)), file.has_semicolons)
+        table = Table(file.name, list(islice(file, MAX_ROWS + 1)), file.delimiter)
     else:
         table = _table_of_objects(source, what)
     if len(table.rows) > MAX_ROWS:
@@ -85,7 +85,7 @@ class TableFile:
         sources = find_sources(path)
         refuse_too_large(self.name, sum(source.path.stat().st_size for source in sources), most)
         self.shards = [Shard(source, known, most) for source in sources]
-        self.has_semicolons = any(shard.delimiter == ";" for shard in self.shards)
+        self.delimiter = next(filter(None, (shard.delimiter for shard in self.shards)), "")
 
     def __iter__(self) -> Iterator[Row]:
         for shard in self.shards:

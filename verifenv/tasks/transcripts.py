@@ -6,49 +6,53 @@ of the roles, each glued to the end of the turn before.
 
 import re
 
-_TOOL_TAGS = "tool_response|tool_result|tool_output|function_results|information|interpreter|observation"
 _HEADER_END = r"(?:<\|end_header_id\|>)?\n"
-_BOUNDARY = re.compile(
-    rf"(?P<opens><(?:{_TOOL_TAGS})>|<｜tool▁outputs?▁begin｜>)"
-    rf"|(?P<closes></(?:{_TOOL_TAGS})>|<｜tool▁outputs?▁end｜>)"
-    rf"|(?P<other>(?<![A-Za-z _-])(?:user|tool|ipython){_HEADER_END}|functions\.\S{{1,80}} to=assistant)"
-    rf"|(?P<own>(?<! )assistant(?:{_HEADER_END}|analysis|commentary|final))"
+_ASSISTANT = rf"(?<!to=)assistant(?:{_HEADER_END}|analysis|commentary|final)"
+_UNTIL_THE_REPLY = rf".*?(?={_ASSISTANT}|\Z)"
+
+# What is not the model's. Each may be cut off by the end of the rollout.
+_TOOL_OUTPUTS = (
+    r"(?:user\n)?<(?P<tag>tool_response|tool_result|tool_output)>.*?(?:</(?P=tag)>|\Z)",
+    r"(?:(?<=</search>)|(?<=</code>)|(?<=</python>)|(?<=</action>))\s{0,9}"
+    r"<(?P<result>information|result|interpreter|observation|output)>.*?(?:</(?P=result)>|\Z)",
+    r"(?<=```)\s{1,9}```output\n.*?(?:```|\Z)",
+    r"\[TOOL_RESULTS\].*?(?:\[/TOOL_RESULTS\]|\Z)",
+    r"<｜tool▁outputs?▁begin｜>.*?(?:<｜tool▁outputs?▁end｜>|\Z)",
+    rf"(?<![A-Za-z _-])(?:tool|ipython){_HEADER_END}{_UNTIL_THE_REPLY}",
+    rf"functions\.\S{{1,80}} to=assistant{_UNTIL_THE_REPLY}",
 )
-_CLOSING_TAG = re.compile(rf"</(?:{_TOOL_TAGS})>")
-_TOOL_CALL = re.compile(r"<((?:\w+:)?tool_call)>(?:(?!<\1>).)*?(?:</\1>|\Z)", re.S)
+_USERS_TURN = rf"(?<! )user{_HEADER_END}{_UNTIL_THE_REPLY}"
+
+_ANY_TOOL = re.compile("|".join(_TOOL_OUTPUTS), re.S)
+_ANY_OTHER = re.compile("|".join((*_TOOL_OUTPUTS, _USERS_TURN)), re.S)
+_ANSWERED_CALL = re.compile(r"</tool_call>.{0,40}<tool_response>", re.S)
+_REPLY_BEGINS = re.compile(rf"(?<! ){_ASSISTANT}|^ {_ASSISTANT}")
+_TOOL_CALL = re.compile(r"<((?:\w{1,20}:)?tool_call|search)>.*?(?:</\1>|\Z)|\[TOOL_CALLS\].*", re.S)
 
 
-def last_turn(rollout: str) -> str:
+def has_answered_call(text: str) -> bool:
+    """Return whether a text holds a call of a tool and the tool's response, wherever it comes from."""
+    return "<tool_response>" in text and _ANSWERED_CALL.search(text) is not None
+
+
+def last_turn(rollout: str, *, has_several: bool = False) -> str:
     r"""Return the model's last turn, without its calls of tools. A text of one turn is returned as it is.
+
+    Args:
+        rollout: What followed the prompt.
+        has_several: Whether it is known to have several turns. Otherwise a user's turn may be the model's own
+            invention, as when a base model writes on.
 
     >>> last_turn("<tool_call>3*6</tool_call>user\n<tool_response>18</tool_response>\nassistant\nNo idea.")
     'No idea.'
     """
-    if "assistant" not in rollout and "tool" not in rollout and not _CLOSING_TAG.search(rollout):
-        return rollout  # as most are, and far quicker to tell
-    boundaries = list(_BOUNDARY.finditer(rollout))
-    kinds = [boundary.lastgroup for boundary in boundaries]
-    has_reply = "other" in kinds and "own" in kinds[kinds.index("other") :]
-    is_cut_off = bool(boundaries) and "tool_call>" in rollout[: boundaries[-1].start()]
-    if not ("closes" in kinds or has_reply or is_cut_off):
+    others = list((_ANY_OTHER if has_several else _ANY_TOOL).finditer(rollout))
+    if not others:
         return rollout
-
-    turn = ""
-    start: int | None = 0  # of the model's turn, while it lasts
-    is_announced = True
-    for boundary in boundaries:
-        if boundary.lastgroup in ("opens", "other"):
-            turn = _latest(turn, rollout, start, boundary.start(), is_announced)
-            start = None
-        else:
-            start = boundary.end()
-            is_announced = boundary.lastgroup == "own"
-    return _TOOL_CALL.sub("", _latest(turn, rollout, start, len(rollout), is_announced)).strip()
-
-
-def _latest(earlier: str, rollout: str, start: int | None, end: int, is_announced: bool) -> str:
-    """Return the turn that ends here. The blank between two outputs of tools is no turn."""
-    if start is None:
-        return earlier
-    turn = rollout[start:end]
-    return turn if is_announced or turn.strip() else earlier
+    turn = rollout[: others[0].start()]
+    ends = [other.start() for other in others[1:]] + [len(rollout)]
+    for other, end in zip(others, ends, strict=True):
+        *headers, between = _REPLY_BEGINS.split(rollout[other.end() : end])
+        if headers or between.strip():  # the blank between two outputs is no turn
+            turn = between
+    return _TOOL_CALL.sub("", turn).strip()

@@ -12,6 +12,7 @@ from verifenv.core.loading import absolute_spec, label, names_a_file
 from verifenv.core.records import OPEN_PROBLEM
 from verifenv.core.terminal import shorten
 from verifenv.rewards import BuiltInReward, Reward, Score, as_float, load_function
+from verifenv.tasks.transcripts import has_answered_call, last_turn
 from verifenv.verifiers.extensions import Extension, applied, load_extensions
 from verifenv.verifiers.grading import Grading, OutOfRangeError
 from verifenv.verifiers.registry import (
@@ -27,6 +28,7 @@ from verifenv.workers import cores
 
 MAX_ANSWER = 2_000_000  # characters
 _WARNINGS_PER_REASON = 3
+_VERL_DUMP_COLUMN = "gts"
 _WHAT_TO_RETURN = 'Return a number, a bool, a Result, None, or a dict with the total under "score".'
 
 
@@ -77,7 +79,9 @@ class Checker:
 
     def __call__(self, answer: str, task: Task) -> Result:
         """Return the result of one answer."""
-        result = self._refusal(answer, task) or self.read(self._scorer(answer, task), task)
+        result = self._refusal(answer, task) or self.read(
+            self._scorer(self._own_words(answer, task), task), task
+        )
         return self._extended(result, answer, task) if self.extensions else result
 
     def check_group(self, answers: Sequence[str], tasks: Sequence[Task]) -> list[Result]:
@@ -87,7 +91,8 @@ class Checker:
             return [self(answer, task) for answer, task in pairs]
         refusals = [self._refusal(answer, task) for answer, task in pairs]
         places = [place for place, refusal in enumerate(refusals) if refusal is None]
-        scores = iter(self._scorer.score_group([answers[p] for p in places], [tasks[p] for p in places]))
+        judged = [self._own_words(*pairs[place]) for place in places]
+        scores = iter(self._scorer.score_group(judged, [tasks[place] for place in places]))
         results = []
         for refusal, (answer, task) in zip(refusals, pairs, strict=True):
             result = refusal or self.read(next(scores), task)
@@ -126,6 +131,10 @@ class Checker:
             "timeout": self.timeout,
         }
 
+    def own_code(self) -> list[object]:
+        """Return the user's reward as it was named and as it was loaded, for `source_digest`."""
+        return [] if self.built_in else [self.source, self.reward.function]
+
     def header_options(self) -> dict[str, Any]:
         """Return what it adds to the options in a receipts file's header."""
         if not self.extensions:
@@ -158,6 +167,14 @@ class Checker:
         if task.reference is None and self.reward.lacks_reference(task):
             return abstain("no_reference")
         return None
+
+    def _own_words(self, answer: str, task: Task) -> str:
+        """Return the model's last turn if the answer is a whole rollout: a tool's output is no answer."""
+        if _VERL_DUMP_COLUMN in task.metadata or _VERL_DUMP_COLUMN in (task.row or ()):
+            is_rollout = not self.reward.wants_whole_rollouts
+        else:
+            is_rollout = self._compares_with_reference and has_answered_call(answer)
+        return last_turn(answer) if is_rollout else answer
 
     def _extended(self, result: Result, answer: str, task: Task) -> Result:
         try:

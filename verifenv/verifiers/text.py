@@ -6,9 +6,8 @@ from collections.abc import Callable
 
 from verifenv.core import Result, Task, abstain, accepted, rejected
 from verifenv.core.records import stored_reference
-from verifenv.core.references import final_answer, members, spellings
+from verifenv.core.references import final_answers, members, spellings
 from verifenv.tasks.chat import parsed_cell
-from verifenv.tasks.transcripts import last_turn
 
 
 def exact(answer: str, task: Task) -> Result:
@@ -26,18 +25,18 @@ def _compare(answer: str, task: Task, matches: Callable[[str, str], bool]) -> Re
     listed = members(stored_reference(task))
     if isinstance(listed, Result):
         return listed
-    given = _canonical(last_turn(answer))
+    given = _canonical(answer)
     is_clear = True
     for member in listed:
         for text in spellings(member, like=given):
             if matches(given, _canonical(text)):
                 return accepted()
         if isinstance(member, str):
-            final = final_answer(member)
-            if final is None or _may_list(member, given, matches):
-                is_clear = False
-            elif final is not member and matches(given, _canonical(final)):
+            finals = final_answers(member)
+            if finals and any(matches(given, _canonical(text)) for text in finals):
                 return accepted()
+            if finals is None or _may_list(member, given, matches):
+                is_clear = False
     if not is_clear:
         return abstain("unreadable_reference")
     return rejected("text_mismatch" if given else "no_answer")

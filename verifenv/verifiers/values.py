@@ -5,15 +5,14 @@ from typing import Any
 
 from verifenv.core import Result, Task, abstain
 from verifenv.core.records import stored_reference
-from verifenv.core.references import members, spellings
-from verifenv.tasks.transcripts import last_turn
+from verifenv.core.references import final_answers, members, spellings
 
 Check = Callable[[str, str], Result]
 """Compares an answer with a reference's text."""
 
 
 def against_reference(check: Check, answer: str, task: Task, *, reads_lists: bool = False) -> Result:
-    """Return the result of the model's own last turn against the task's reference.
+    """Return the result of an answer against the task's reference.
 
     A list may hold spellings of one value, or the roots of an equation. So one member does not pass unless
     the others equal it.
@@ -27,7 +26,6 @@ def against_reference(check: Check, answer: str, task: Task, *, reads_lists: boo
     listed = members(stored_reference(task))
     if isinstance(listed, Result):
         return listed
-    answer = last_turn(answer)
     results = [_against_member(check, answer, member) for member in listed]
     if len(results) == 1 or all(result.verdict == "accepted" for result in results):
         return results[0]
@@ -46,6 +44,9 @@ def against_reference(check: Check, answer: str, task: Task, *, reads_lists: boo
 def _against_member(check: Check, answer: str, member: Any) -> Result:
     first, *others = spellings(member)
     result = check(answer, first)
+    if result.reason == "unreadable_reference":
+        finals = final_answers(first)  # a solution may end in words, with no mark
+        return check(answer, finals[0]) if finals else result
     for text in others:
         if result.verdict != "accepted":
             again = check(answer, text)
