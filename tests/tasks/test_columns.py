@@ -69,6 +69,7 @@ def test_two_columns_that_differ_are_refused_until_one_is_named(command, role, c
         ({"answer": "Paris", "gold_answers": ["Paname", "Paris"]}, "Paris"),
         ({"reference": "assert f() == 1", "solution": "def one():\n    return 1"}, "assert f() == 1"),
         ({"gts": "18"}, "18"),
+        ({"answer": r"3,\!250", "gt": "3,250"}, r"3,\!250"),
         ({"answer": r"\dfrac{1}{9}", "gt": r"\frac{1}{9}"}, r"\dfrac{1}{9}"),
         ({"answer": r"48^\circ", "gt": 48}, r"48^\circ"),
         ({"answer": "5", "solution": r"$x=\boxed{2}$, $y=\boxed{3}$"}, "5"),

@@ -16,7 +16,7 @@ _LONGEST_ENDING = 400  # characters of a solution
 _DIGITS_PEOPLE_TYPE = 10
 _DIGITS_OF_SPREADSHEETS = 15
 _NUMERAL = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d{1,3})?")
-THOUSANDS_COMMA = re.compile(r"(?<=\d)(?:,|\{,\})(?=\d{3})")
+THOUSANDS_COMMA = re.compile(r"(?<=\d)(?:,\\!|,|\{,\})(?=\d{3})")
 _NUMBER = re.compile(r"(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d{1,3})?")
 LATEX_COMMAND = re.compile(r"\\[a-zA-Z]+")
 _ANNOUNCED = re.compile(
