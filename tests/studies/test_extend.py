@@ -425,3 +425,29 @@ def test_an_audit_takes_a_folder_of_extensions():
     assert cli_json("receipts", "replay", report["receipts"], "--extensions", "extensions")["ok"]
     assert runpy.run_path("test_it.py")["rewards"]("2", "x^4", "x^5") == [1, 0]
     assert "for one verifier" in refused(*audit, "exact", "--extensions", "extensions")
+
+
+DIVIDES = "given n: number\nanswer: number\nrequire mod(n, answer) == 0"
+
+
+@pytest.mark.parametrize(
+    ("guards", "shortcuts"),
+    [
+        ("\nrequire answer < n", {"constant": "1", "filler": "1"}),
+        ("\nrequire answer > 1", {"echo": None}),
+        ("\nrequire answer > 1\nrequire answer < n", {}),
+    ],
+)
+def test_a_check_that_needs_no_solving_fails_its_audit(server, guards, shortcuts):
+    server.respond = APPROVES
+    record()
+    pairs = [{"kind": "root", "n": p * q, "valid": p, "twin": p + 2} for p, q in ((7, 11), (13, 17))]
+    cli_json("extend", "seal", write_jsonl("pairs.jsonl", pairs))
+    answers = {"positive": "35", "negative": "24", "malformed": "?", "safety": "7", "rollback": "3"}
+    tests = [{"category": c, "givens": {"n": 15}, "answer": a} for c, some in answers.items() for a in some]
+    document = through(proposal(specification=DIVIDES + guards, tests=tests))
+    assert {found["family"]: found["answer"] for found in document["stages"][0]["shortcuts"]} == shortcuts
+    assert document["state"] == ("failed its audit" if shortcuts else "active")
+    verdict = verify("math", "1", ROOT_OF_49, extensions="extensions").verdict
+    assert verdict == ("abstain" if shortcuts else "rejected")
+    assert ("Audit: on most tasks" in cli("extend", "status", "p.json").stdout) == bool(shortcuts)

@@ -206,7 +206,7 @@ def transfer(proposal: ProposalName, *, folder: Folder = _DEFAULT_FOLDER, as_jso
 
 @app.command()
 def activate(proposal: ProposalName, *, folder: Folder = _DEFAULT_FOLDER, as_json: Json = False) -> None:
-    """Activate a proposal, and show the coverage gained. Exit 1 if a protected verdict would change."""
+    """Audit and activate a proposal. Exit 1 if it has a shortcut, or would change a protected verdict."""
     from verifenv.studies.extend import gate
 
     _run_stage(gate.activate, proposal, folder, as_json)

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Callable, Iterator
 
+from verifenv.audit.families import PROBE_FAMILIES
 from verifenv.core.terminal import shorten
 from verifenv.reports.layout import Page, Row, counts, estimate, line, quoted, table, text
 
@@ -121,7 +122,8 @@ def _transferred(event: Row) -> Page:
 
 
 def _activated(event: Row) -> Page:
-    page: Page = [text(f"Of {event['protected']:,} protected verdicts, {event['changed']:,} would change.")]
+    page: Page = [text(_shortcut(found)) for found in event.get("shortcuts", ())]
+    page.append(text(f"Of {event['protected']:,} protected verdicts, {event['changed']:,} would change."))
     page += [
         text(f"  {one['was']} to {one['would_be']}: {shorten(one['question'], 100)}")
         for one in event["examples"]
@@ -133,6 +135,12 @@ def _activated(event: Row) -> Page:
             text(f"Coverage delta: {delta}."),
         ]
     return page
+
+
+def _shortcut(found: Row) -> str:
+    what, _ = PROBE_FAMILIES[found["family"]]
+    example = "" if found["answer"] is None else f": {shorten(found['answer'], 60)!r}"
+    return f"Audit: on most tasks it accepts {what}{example}."
 
 
 def _rolled_back(event: Row) -> Page:

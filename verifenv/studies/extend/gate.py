@@ -23,6 +23,7 @@ from verifenv.studies.extend.models import (
     same_model,
 )
 from verifenv.studies.extend.screening import screen
+from verifenv.studies.extend.shortcuts import find_shortcuts
 from verifenv.studies.extend.store import MAX_TRANSFERS, Proposal, Store
 from verifenv.verifiers.extensions import proposal_hash
 
@@ -237,16 +238,19 @@ def transfer(store: Store, proposal: Proposal) -> Event:
 
 
 def activate(store: Store, proposal: Proposal) -> Event:
-    """Activate the proposal, unless it would change a verdict of the protected suite."""
+    """Activate the proposal, unless its audit finds a shortcut or it would change a protected verdict."""
     proposal.require_next_stage("activated")
+    sealed = store.pairs(proposal.kind, proposal.seals)
+    shortcuts = find_shortcuts(proposal.extension, store.abstentions(proposal.kind), sealed)
     outcome = trials.run_protected_suite(
         proposal.extension,
         recorded=store.steps,
-        sealed=store.pairs(proposal.kind, proposal.seals),
+        sealed=sealed,
         active=store.active,
         also_protected=_sealed_steps_of_active(store, proposal.kind),
     )
-    return _record(store, proposal, "activated", **outcome)
+    outcome["passed"] = outcome["passed"] and not shortcuts
+    return _record(store, proposal, "activated", **outcome, shortcuts=shortcuts)
 
 
 def _sealed_steps_of_active(store: Store, kind: str) -> list[RecordedStep]:

@@ -97,6 +97,8 @@ class Proposal(NamedTuple):
             return "rolled back" if self.events[-1]["type"] == "rolled_back" else "active"
         if failure["type"] == "proposed":
             return str(failure["status"])
+        if failure.get("shortcuts"):
+            return "failed its audit"
         return _STATE_AFTER_FAILING[failure["type"]]
 
     def require_next_stage(self, *stages: str) -> None:

@@ -14,7 +14,7 @@ from verifenv.verifiers.spec.syntax import Prove
 Document = dict[str, Any]
 
 
-def _decide(extension: Extension, answer: str, givens: Mapping[str, str]) -> Result:
+def decide(extension: Extension, answer: str, givens: Mapping[str, str]) -> Result:
     """Return the extension's result on a task on which the verifier has abstained."""
     abstention = Result(Verdict.ABSTAIN, 0.0, "undecided", category=min(extension.categories))
     result = extended(abstention, answer, Shape(extension.kind, dict(givens)), [extension])
@@ -35,7 +35,7 @@ def run_own_tests(extension: Extension, tests: Sequence[Mapping[str, Any]]) -> D
             result = abstain("timeout")
             passed = False
         else:
-            result = _decide(extension, test["answer"], test["givens"])
+            result = decide(extension, test["answer"], test["givens"])
             passed = _passes(category, result, uses_lean)
         if not passed and result.category is Category.RESOURCE_LIMIT:
             violations["over_budget"] = "Its own tests run into a limit of time or size."
@@ -63,7 +63,7 @@ def run_sealed_pairs(extension: Extension, pairs: Sequence[SealedPair]) -> Docum
     """
 
     def accepts(answer: str, pair: SealedPair) -> bool:
-        return _decide(extension, answer, pair.givens).verdict is Verdict.ACCEPTED
+        return decide(extension, answer, pair.givens).verdict is Verdict.ACCEPTED
 
     valid_accepted = [accepts(pair.valid, pair) for pair in pairs]
     twins_accepted = [accepts(pair.twin, pair) for pair in pairs]

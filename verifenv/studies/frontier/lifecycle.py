@@ -10,6 +10,7 @@ from verifenv.gateway import Gateway
 from verifenv.studies.extend import gate, trials
 from verifenv.studies.extend.evidence import RecordedStep, SealedPair, recorded_step, sample_steps
 from verifenv.studies.extend.models import Opinion
+from verifenv.studies.extend.shortcuts import find_shortcuts
 from verifenv.studies.extend.store import Proposal, Store
 from verifenv.studies.frontier.tasks.controls import open_problems
 from verifenv.studies.frontier.tasks.degenerate import degenerate_answers
@@ -132,8 +133,10 @@ def ungated_extensions(proposals: Sequence[Proposal]) -> list[Extension]:
 
 
 def would_pass(store: Store, extension: Extension) -> bool:
-    """Return whether an extension would pass the sealed pairs and the protected suite, recording nothing."""
+    """Return whether an extension would pass the gate's last two stages, recording nothing."""
     pairs = store.pairs(extension.kind)
     if not extension.categories or not trials.run_sealed_pairs(extension, pairs)["passed"]:
+        return False
+    if find_shortcuts(extension, store.abstentions(extension.kind), pairs):
         return False
     return bool(trials.run_protected_suite(extension, recorded=store.steps, sealed=pairs)["passed"])

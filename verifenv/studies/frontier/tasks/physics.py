@@ -98,6 +98,7 @@ def _nuclear_decay(rng: Random, variant: int) -> Neighbours:
     given load, arm: quantity
     answer: quantities(m, d)
     require answer[1] / load > 0
+    require answer[1] != load    # or the givens, copied, would pass
     require answer[1] * answer[2] == load * arm within 1%
     """,
 )
