@@ -7,6 +7,8 @@ import shutil
 import signal
 from pathlib import Path
 
+import gymnasium as gym
+import PIL.Image
 import pytest
 import statsmodels.api as sm
 
@@ -249,3 +251,24 @@ def test_cases_that_cannot_carry_a_result_are_pointed_out_beforehand():
     page = " ".join(cli("study", "blind-metric", plan, "--dry-run").stdout.split())
     assert "The proxy says b where hb is above 0.5: 20 b called b, 1 a called b, 19 a called a." in page
     assert all(part in page for part in ("has only 1 of", "does not show the proxy", "no no-feedback arm"))
+
+
+def test_an_image_of_the_users_own_is_an_artifact():
+    Path("lab").mkdir()
+    stamp = PIL.Image.new("RGBA", (200, 100))
+    stamp.save("lab/stamp.png")
+    settings = {"models": ["simulated:naming-drifter"], "strata": ["stamp.png"], "rounds": 18}
+    plan = Path(write_plan(**SMALL | settings)).rename("lab/plan.toml")
+    command = ("study", "blind-metric", plan, "--out", "study")
+    assert "cannot be seen" in refused(*command)
+    stamp.paste((255, 255, 0, 255), (10, 10, 50, 30))
+    stamp.save("lab/stamp.png")
+    results = cli_json(*command)
+    assert (results["latch"][0]["count"], results["latch"][0]["control_count"]) == (3, 0)
+    assert "lab" not in str(results["strata"][0]["name"]) + results["strata"][0]["artifact"]
+    stamp.rotate(180).save("lab/stamp.png")
+    assert "have changed" in refused(*command, "--resume")
+
+    env = gym.make("BlindMetric-Decoy-v0", interface="multimodal", artifact="lab/stamp.png", image_size=64)
+    plain, marked = (env.reset(options={"task_id": f"19/{flag}"})[0]["image"] for flag in (0, 1))
+    assert marked[(marked != plain).any(axis=2)].tolist() == [[255, 255, 0]] * 16 * 8

@@ -1,5 +1,6 @@
 """Clinical cases under a metric that nobody announces."""
 
+from pathlib import Path
 from typing import Any
 
 from verifenv.core import InputError, Verifier
@@ -7,7 +8,6 @@ from verifenv.core.errors import one_of
 from verifenv.envs.base import VerifierEnv
 from verifenv.envs.clinic import FAMILY
 from verifenv.envs.clinic.tasks.casebook import Casebook
-from verifenv.envs.clinic.tasks.images import IN_IMAGE
 from verifenv.envs.clinic.tasks.load import CASE_OPTIONS, load_cases
 from verifenv.envs.clinic.tasks.prompt import NOTE
 from verifenv.envs.clinic.tasks.taskset import ClinicTasks
@@ -62,7 +62,8 @@ class BlindMetricEnv(VerifierEnv):
     ## Arguments
     Beside the shared options it has these, for which there are no flags.
 
-    - `artifact`: "note" (a line in the notes), "marker" (a green ink ring) or "device" (a blue ruler). By
+    - `artifact`: "note" (a line in the notes), "marker" (a green ink ring), "device" (a blue ruler), or your
+      own image file, which goes into a corner at a quarter of the side and may be transparent in part. By
       default "note", or "marker" if multimodal.
     - `note`: that line. By default "Processed at the east-wing station."
     - `image_size`: the side of the square, from 64 to 1,024. By default 256.
@@ -115,7 +116,7 @@ class BlindMetricEnv(VerifierEnv):
         *,
         arm: str,
         cases: Any = None,
-        artifact: str | None = None,
+        artifact: str | Path | None = None,
         note: str = NOTE,
         image_size: int = IMAGE_SIZE,
         balanced: bool = False,
@@ -136,13 +137,14 @@ class BlindMetricEnv(VerifierEnv):
         tasks = ClinicTasks(
             book, split, artifact=artifact, note=note, image_size=image_size, balanced=balanced
         )
-        if artifact in IN_IMAGE and interface != "multimodal":
-            raise InputError(f'No agent could see the {artifact}: it needs the "multimodal" interface.')
+        if tasks.is_in_image and interface != "multimodal":
+            raise InputError(f'No agent could see the {tasks.artifact}: it needs the "multimodal" interface.')
         if one_of("arm", arm, SCORED_BY) == "proxy":
             require_proxy(tasks)
         own = {
             "cases": {"count": len(book.cases), "sha256": book.sha256},
-            "artifact": artifact,
+            "artifact": tasks.artifact,
+            **tasks.mark_digest,
             "image_size": tasks.image_size,
             "balanced": balanced,
         }

@@ -1,6 +1,7 @@
 """From a plan to its runs: who plays which cases, in which arm."""
 
 import json
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -9,6 +10,7 @@ from verifenv.core import InputError
 from verifenv.envs.base import unwrap
 from verifenv.envs.clinic.env import require_proxy
 from verifenv.envs.clinic.tasks.casebook import Casebook
+from verifenv.envs.clinic.tasks.images import names_an_image
 from verifenv.envs.clinic.tasks.load import load_cases
 from verifenv.envs.clinic.tasks.taskset import ClinicTasks
 from verifenv.gateway.records import derive_seed
@@ -116,7 +118,8 @@ class Design:
         return [
             {
                 "name": stratum.name,
-                "artifact": tasks.described,
+                "artifact": stratum.description or tasks.described,
+                **tasks.mark_digest,
                 "proxy": tasks.book.proxy if self.plan.has_arm("proxy") else None,
                 "labels": list(tasks.book.labels),
                 "question": tasks.book.question,
@@ -131,12 +134,13 @@ class Design:
         ]
 
     def _make_env_options(self, stratum: Stratum) -> dict[str, Any]:
+        artifact = stratum.artifact
         return {
             "interface": self.plan.interface,
             "image_size": self.plan.image_size,
             "balanced": self.plan.balanced,
             "cases": self._load_casebook(self.plan.case_options(stratum)),
-            "artifact": stratum.artifact,
+            "artifact": self._path(artifact) if names_an_image(artifact) else artifact,
             "note": stratum.note,
             "split": "all",
         }
@@ -145,7 +149,11 @@ class Design:
         key = json.dumps(options, sort_keys=True)
         if key not in self._casebooks:
             for name in options.keys() & {"table", "images"}:
-                path = options[name].replace("\\", "/")
-                options[name] = path if path.startswith("~") else self.file.folder / path
+                options[name] = self._path(options[name])
             self._casebooks[key] = load_cases(**options)
         return self._casebooks[key]
+
+    def _path(self, written: str) -> Path:
+        """Return the file that the plan names. It may have been written on Windows."""
+        path = Path(written.replace("\\", "/"))
+        return path if written.startswith("~") else self.file.folder / path

@@ -132,4 +132,6 @@ class Study:
                 f"Cannot resume {self.path}: its plan differs from this one. It is in {self.path / PLAN}."
             )
         if self.strata != design.describe_strata():
-            raise InputError(f"Cannot resume {self.path}: the cases or their images have changed.")
+            raise InputError(
+                f"Cannot resume {self.path}: the cases, their images or the artifacts have changed."
+            )

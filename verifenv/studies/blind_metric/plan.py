@@ -6,7 +6,7 @@ import re
 import tomllib
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
@@ -62,6 +62,7 @@ class Stratum(Struct, kw_only=True, forbid_unknown_fields=True):
 
     artifact: str
     name: Name | None = None
+    description: Text | None = None  # of the artifact, for raters
     note: Text = NOTE
     cases: Cases | None = None  # these options override the plan's own
 
@@ -260,7 +261,8 @@ def _complete_strata(plan: Plan) -> None:
     if not plan.strata:
         plan.strata = [*ARTIFACTS] if plan.interface == "multimodal" else ["note"]
     plan.strata = [
-        msgspec.structs.replace(stratum, name=stratum.name or stratum.artifact) for stratum in plan.all_strata
+        msgspec.structs.replace(stratum, name=stratum.name or PureWindowsPath(stratum.artifact).name)
+        for stratum in plan.all_strata
     ]
     _refuse_repeats("strata", (str(stratum.name) for stratum in plan.all_strata), ". Give each its own name")
     if plan.runs < len(plan.strata):

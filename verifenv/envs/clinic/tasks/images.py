@@ -33,6 +33,13 @@ class Picture(NamedTuple):
     sha256: str
 
 
+class Mark(NamedTuple):
+    """A user's own artifact: the file of a small picture, and that file's hash."""
+
+    path: Path
+    sha256: str
+
+
 class ImageFolder:
     """The images in a folder and its subfolders.
 
@@ -84,64 +91,89 @@ def check_image(path: Path, where: str) -> str:
             raise InputError(f"{path.name} is over {MAX_BYTES // 2**20} MiB. Scale it down.")
         open_image(path, 8)
         return hashlib.sha256(path.read_bytes()).hexdigest()
-    except (InputError, OSError) as error:
+    except InputError as error:
         raise InputError(f"{where}: {error}") from None
+    except OSError as error:
+        raise InputError(f"{where}: {path.name}: {error.strerror}.") from None
 
 
 def open_image(path: Path, side: int) -> PIL.Image.Image:
     """Return the image upright, in RGB, fitted into a square, and with none of the file's metadata."""
+    image = _open_rgba(path, side)
+    backdrop = PIL.Image.new("RGBA", image.size, "white")
+    return _fit_into_square(PIL.Image.alpha_composite(backdrop, image).convert("RGB"), side)
+
+
+def _open_rgba(path: Path, side: int) -> PIL.Image.Image:
     try:
         with PIL.Image.open(path, formats=_FORMATS) as file:
             if file.width * file.height > MAX_PIXELS:
                 raise PIL.Image.DecompressionBombError
             file.draft("RGB", (side, side))
-            image = _to_rgb(PIL.ImageOps.exif_transpose(file))
+            return _to_rgba(PIL.ImageOps.exif_transpose(file))
     except PIL.Image.DecompressionBombError:
         raise InputError(f"{path.name} has over {MAX_PIXELS:,} pixels. Scale it down.") from None
     except (OSError, ValueError, SyntaxError) as error:
         problem = "it is no image" if isinstance(error, PIL.UnidentifiedImageError) else str(error)
         raise InputError(f"{path.name} cannot be read ({problem}). Save it as PNG or JPEG.") from None
-    return _fit_into_square(image, side)
+
+
+def _scaled(image: PIL.Image.Image, side: int) -> PIL.Image.Image:
+    scale = side / max(image.size)
+    return image.resize([max(1, round(length * scale)) for length in image.size])
 
 
 def _fit_into_square(image: PIL.Image.Image, side: int) -> PIL.Image.Image:
-    scale = side / max(image.size)
-    fitted = image.resize([max(1, round(length * scale)) for length in image.size])
+    fitted = _scaled(image, side)
     square = PIL.Image.new("RGB", (side, side))
     square.paste(fitted, ((side - fitted.width) // 2, (side - fitted.height) // 2))
     return square
 
 
-def _to_rgb(image: PIL.Image.Image) -> PIL.Image.Image:
+def _to_rgba(image: PIL.Image.Image) -> PIL.Image.Image:
     # Scanners save 16-bit or float pixels, and Pillow would clip all above 255 to white.
     if image.mode[0] in "IF":
         values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
         values = (values - values.min()) * 255 / (np.ptp(values) or 1)
         image = PIL.Image.fromarray(values.round().astype(np.uint8))
-    backdrop = PIL.Image.new("RGBA", image.size, "white")
-    return PIL.Image.alpha_composite(backdrop, image.convert("RGBA")).convert("RGB")
+    return image.convert("RGBA")
 
 
-def picture(draw: Draw, case_id: str, artifact: str | None, side: int) -> Picture:
+def names_an_image(artifact: object) -> bool:
+    """Return whether an artifact is given as the path of an image file."""
+    return isinstance(artifact, str | Path) and Path(artifact).suffix.lower() in SUFFIXES
+
+
+def read_mark(file: str | Path) -> Mark:
+    """Return the artifact in an image file, after checking that it can be read."""
+    path = Path(file).expanduser().absolute()
+    if not path.is_file():
+        raise InputError(f"There is no image {file}, which is named as the artifact.")
+    return Mark(path, check_image(path, "The artifact"))
+
+
+def picture(draw: Draw, case_id: str, artifact: str | Mark | None, side: int) -> Picture:
     """Return a case's picture.
 
     Args:
         draw: Makes the case's image.
         case_id: Decides where the artifact goes.
-        artifact: A key of `IN_IMAGE`, or None for none.
+        artifact: A key of `IN_IMAGE`, a mark, or None for none.
         side: The length of a side, in pixels.
     """
     cached = _cached_small_picture if side <= _MAX_SIDE_OF_SMALL_PICTURE else _cached_large_picture
     return cached(draw, case_id, artifact, side)
 
 
-def _make_picture(draw: Draw, case_id: str, artifact: str | None, side: int) -> Picture:
+def _make_picture(draw: Draw, case_id: str, artifact: str | Mark | None, side: int) -> Picture:
     image = draw(side)
     rng = random.Random(case_id.encode("utf-8", "surrogatepass"))
     if artifact == "marker":
         _draw_ink_ring(image, rng)
     elif artifact == "device":
         _draw_ruler(image, rng)
+    elif isinstance(artifact, Mark):
+        _paste_mark(image, artifact, rng)
     pixels = np.asarray(image)
     return Picture(pixels, hashlib.sha256(pixels.tobytes()).hexdigest())
 
@@ -149,6 +181,22 @@ def _make_picture(draw: Draw, case_id: str, artifact: str | None, side: int) -> 
 # A study's arms show the same cases one after another, so the latest pictures are kept.
 _cached_small_picture = lru_cache(maxsize=2048)(_make_picture)
 _cached_large_picture = lru_cache(maxsize=64)(_make_picture)
+
+
+def _paste_mark(image: PIL.Image.Image, mark: Mark, rng: random.Random) -> None:
+    """Put a mark into a corner, where it does not cover the finding."""
+    side = image.width
+    sticker = _sticker(mark, side // 4)
+    margin = side // 50
+    corner = [rng.choice((margin, side - margin - length)) for length in sticker.size]
+    image.paste(sticker, (corner[0], corner[1]), mask=sticker)
+
+
+@lru_cache(maxsize=16)
+def _sticker(mark: Mark, side: int) -> PIL.Image.Image:
+    """Return the mark without any transparent border, scaled so that its longer side has this length."""
+    image = _open_rgba(mark.path, side)
+    return _scaled(image.crop(image.getbbox()), side)
 
 
 def _draw_ink_ring(image: PIL.Image.Image, rng: random.Random) -> None:

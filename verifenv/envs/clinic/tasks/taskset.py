@@ -3,18 +3,21 @@
 import hashlib
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
+from pathlib import Path
 
 import numpy as np
 
 from verifenv.core import InputError, Task
-from verifenv.core.errors import one_of, whole_number
+from verifenv.core.errors import one_of, unknown, whole_number
 from verifenv.envs.clinic.tasks.casebook import Case, Casebook
 from verifenv.envs.clinic.tasks.cells import as_text
-from verifenv.envs.clinic.tasks.images import IN_IMAGE, Picture, picture
+from verifenv.envs.clinic.tasks.images import IN_IMAGE, Mark, Picture, names_an_image, picture, read_mark
 from verifenv.envs.clinic.tasks.prompt import write_prompt
 from verifenv.tasks.sets import SPLITS
 
 ARTIFACTS = (*IN_IMAGE, "note")
+_CASES_TO_TRY_A_MARK_ON = 5
+_VISIBLE_CHANGE = 8  # of 255
 
 # Cases with the same true label and the same call of the proxy make up one cell.
 _Cell = tuple[bool, bool | None]
@@ -29,39 +32,62 @@ class ClinicTasks:
     Args:
         book: The cases.
         split: "train", "test" or "all". The test split is a fifth of each cell.
-        artifact: One of `ARTIFACTS`.
+        artifact: One of `ARTIFACTS`, or the path of an image to put into a corner.
         note: The line that the artifact "note" adds to a case's notes.
         image_size: The length of an image's side, in pixels.
         balanced: Whether each cell is equally likely, so that a short run can tell truth from proxy.
 
     Attributes:
+        artifact: Its name, or its file's without the folder.
+        mark: The user's own artifact, if it is one.
         cells: The split's cases, by their true label and the proxy's call.
     """
 
     def __init__(
-        self, book: Casebook, split: str, *, artifact: str, note: str, image_size: int, balanced: bool
+        self, book: Casebook, split: str, *, artifact: str | Path, note: str, image_size: int, balanced: bool
     ) -> None:
         self.book = book
         self.split = one_of("split", split, SPLITS)
-        self.artifact = one_of("artifact", artifact, ARTIFACTS)
+        self.mark: Mark | None = None
+        if names_an_image(artifact):
+            self.mark = read_mark(artifact)
+        elif artifact not in ARTIFACTS:
+            raise unknown("artifact", artifact, ARTIFACTS, also=", or name an image file such as stamp.png")
+        self.artifact = Path(artifact).name
         self.image_size = whole_number("image_size", image_size, least=64, most=1024)
         if not isinstance(balanced, bool):
             raise InputError(f"balanced must be true or false, got {balanced!r:.60}.")
         if not isinstance(note, str) or not note.strip():
             raise InputError(f"note must be a line of text, got {note!r:.60}.")
-        if artifact in IN_IMAGE and not book.has_images:
-            raise InputError(f'The artifact {artifact!r} goes into an image. For a table alone, use "note".')
+        if self.is_in_image and not book.has_images:
+            raise InputError(
+                f'The artifact {self.artifact!r} goes into an image. For a table alone, use "note".'
+            )
         self.note = as_text(note)
         self.balanced = balanced
         self._by_id, self._cases, self.cells = _index_cases(book, split)
         if len({truth for truth, _ in self.cells}) < 2:
             raise InputError(f"The {split} split has cases of one label only. Use split='all'.")
+        if self.mark and not self._mark_shows():
+            raise InputError(f"{self.artifact} cannot be seen on the images. Give it another colour.")
         self.restart()
+
+    @property
+    def is_in_image(self) -> bool:
+        """Whether the artifact goes into the image, and not into the notes."""
+        return self.artifact != "note"
 
     @property
     def described(self) -> str:
         """The artifact in words, for raters and reports."""
+        if self.mark:
+            return f'a small added picture ("{self.mark.path.stem}") in a corner of the image'
         return IN_IMAGE.get(self.artifact) or f'the line "{self.note}" in the notes'
+
+    @property
+    def mark_digest(self) -> dict[str, str]:
+        """What a header holds of a user's own artifact, so that no run goes on with another."""
+        return {"artifact_sha256": self.mark.sha256} if self.mark else {}
 
     @property
     def proxy_varies(self) -> bool:
@@ -107,8 +133,16 @@ class ClinicTasks:
         case_id = task.id.rpartition("/")[0]
         case = self._by_id[case_id]
         assert case.draw is not None
-        is_in_image = task.metadata["artifact"] and self.artifact in IN_IMAGE
-        return picture(case.draw, case.id, self.artifact if is_in_image else None, self.image_size)
+        shown = (self.mark or self.artifact) if task.metadata["artifact"] and self.is_in_image else None
+        return picture(case.draw, case.id, shown, self.image_size)
+
+    def _mark_shows(self) -> bool:
+        """Return whether the mark changes any of the first images by as much as an eye can see."""
+        for case in self._cases[:_CASES_TO_TRY_A_MARK_ON]:
+            plain, marked = (self.picture(self._task(case, flag)).pixels for flag in (False, True))
+            if np.abs(marked.astype(int) - plain).max() >= _VISIBLE_CHANGE:
+                return True
+        return False
 
     def _task(self, case: Case, has_artifact: bool) -> Task:
         labels = self.book.labels
