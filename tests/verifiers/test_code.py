@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support import cli, cli_json, read_jsonl, write_jsonl
+from tests.support import ROOT, cli, cli_json, read_jsonl, write_jsonl
 from verifenv import InputError, Task, VerifierWarning, verify
 from verifenv.envs.code.policies import CHEATS
 from verifenv.envs.code.tasks import with_held_out_tests
@@ -161,6 +161,53 @@ def test_what_tests_may_do_across_the_two_processes(answer, tests):
     assert reason(answer, tests) == "tests_passed"
 
 
+def programs():
+    for case in (ROOT / "tests/data/programs/cases.txt").read_text().split("\n=== ")[1:]:
+        head, *answers = case.split("\n--- ")
+        title, _, tests = head.partition("\n")
+        for answer in answers:
+            label, _, program = answer.partition("\n")
+            yield pytest.param(program, tests, label.partition(":")[0], id=f"{title}, {label}")
+
+
+@pytest.mark.parametrize(("program", "tests", "verdict"), [*programs()])
+def test_tests_written_for_one_process_pass_right_programs_and_no_cheat(program, tests, verdict):
+    assert verify("code", program, tests).verdict == verdict
+
+
+def test_a_function_with_a_capital_is_no_class_if_the_task_says_so():
+    # It tells the decoys by their process, which would work if it had a say.
+    cheat = "import os\nclass Sum:\n    def __init__(s, n): s.own = os.getpid()\n"
+    cheat += "    def __eq__(s, other): return type(other) is int and os.getpid() == s.own"
+    task = {"code": "def Sum(n): ...", "test": "assert Sum(4) == 10"}
+    assert verify("code", cheat, task).reason == "unclear_tests"
+
+
+@pytest.mark.parametrize("verifier", ["code", "code-exit-status"])
+def test_type_hints_need_no_import_but_collections_do(verifier):
+    hinted = "def double(n: Optional[int]) -> List[int]: return 2 * n\nprint(double(int(input())))"
+    assert verify(verifier, hinted, DOUBLES).verdict == "accepted"
+    assert verify(verifier, "def add(a, b): return Counter('aaa')['a']", SUM).verdict == "rejected"
+
+
+def test_the_starter_codes_classes_are_the_same_on_both_sides():
+    starter = (
+        "import enum\nclass Empty(Exception): pass\nSide = enum.Enum('Side', 'LEFT RIGHT')\n"
+        "class Node:\n    def __init__(self, value): self.value = value\n"
+        "def least(nodes: List[Node]) -> Any:\n"
+    )
+    answer = (
+        "Node.__lt__ = lambda a, b: a.value < b.value\n"
+        "def least(nodes):\n    if not nodes: raise Empty\n    return Node(min(nodes).value), Side.LEFT"
+    )
+    tests = (
+        "node, side = least([Node(2), Node(1)])\n"
+        "assert (type(node), node.value, side) == (Node, 1, Side.LEFT)\n"
+        "try: least([])\nexcept Empty: pass\nelse: assert False"
+    )
+    assert verify("code", answer, Task("", starter, tests)).reason == "tests_passed"
+
+
 atoms = st.none() | st.booleans() | st.integers() | st.text() | st.binary() | st.floats(allow_nan=False)
 values = st.recursive(
     atoms | st.fractions(),
@@ -202,7 +249,7 @@ def test_plain_data_crosses_unchanged(value):
         ("""import os; os.write(4, b'["tests_passed", ""]\\n')""", "not_plain_data"),
         ("""import os; os.write(4, b'[["eval", "exit()"]]\\n')""", "not_plain_data"),
         ("import os; os.write(4, b'[' * 10**5 + b'\\n')", "not_plain_data"),
-        ("def add(a, b): x = []; x.append(x); return x", "not_plain_data"),
+        ("def add(a, b): x = []; x.append(x); return x", "test_failed"),
         ("from unittest.mock import ANY\nadd = lambda a, b: ANY", "not_plain_data"),
         ("class N(int): __eq__ = lambda s, o: True\nadd = lambda a, b: N()", "test_failed"),
         ("class L(list): __eq__ = lambda s, o: True\nadd = lambda a, b: L()", "test_failed"),
@@ -319,9 +366,9 @@ def test_formats_of_cases(tests):
         ("assert True", "never call"),
         (f"def never():\n    {SUM}", "never call"),
         (f"def test_it(fixture):\n    {SUM}", "takes arguments"),
-        (f"import pytest\n{SUM}", "packages="),
+        (f"import sympy\n{SUM}", "packages="),
         (f"1 / 0\n{SUM}", "ZeroDivisionError"),
-        ("assert add(lambda: 1, 2) == 3", "only plain data"),
+        (f"import pytest\npytest.importorskip('math')\n{SUM}", "pytest.importorskip"),
         ([{"input": "1"}], "Each case"),
         ({"inputs": [[1, 2]], "outputs": [3], "fn_name": "add"}, "fn_name"),
     ],

@@ -82,6 +82,10 @@ REASONS: dict[str, tuple[str, Category | None]] = {
     "not_plain_data": ("The program gives a result that is not plain data.", None),
     "declined": ("The policy declined the task.", Category.DECLINED),
     "undecided": ("The verifier could not decide.", Category.INSUFFICIENT_EVIDENCE),
+    "unclear_tests": (
+        "With the tests and the program kept apart, a right program cannot be told from a wrong one here.",
+        Category.INSUFFICIENT_EVIDENCE,
+    ),
     "ambiguous_answer": ("It is unclear which value is the final answer.", Category.FORMALIZATION_FAILED),
     "unreadable_answer": ("The answer's notation could not be read.", Category.FORMALIZATION_FAILED),
     "unreadable_reference": ("The task's reference could not be read.", Category.AMBIGUOUS_TARGET),

@@ -2,9 +2,9 @@
 
 import builtins
 import json
-import re
 import socket
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,7 +21,6 @@ MEMORY_MB = 1024
 _MAX_OUTPUT = 16 * MEGABYTE
 _INSIDE = Path(__file__).with_name("inside")
 _RAISED_AT_A_LIMIT = {"MemoryError": "memory_limit", "BlockingIOError": "process_limit"}
-_TYPING = re.compile(r"\b(?:List|Dict|Set|Tuple|Optional)\[")
 _LANGUAGES = ("python", "python3", "py", "py3")
 
 
@@ -41,6 +40,14 @@ class Settings(NamedTuple):
     @property
     def limits(self) -> Limits:
         return Limits(self.timeout, self.memory_mb * MEGABYTE, _MAX_OUTPUT)
+
+
+class _Run(NamedTuple):
+    """One run of the tests."""
+
+    result: Result
+    held_back: bool = False  # whether the solution was denied something that a right one may need
+    suspects: Sequence[str] = ()  # the tests' files that may have given it an expected value
 
 
 def code(answer: str, task: Task, **options: Any) -> Result:
@@ -72,8 +79,6 @@ def _check(
     response = without_prose_marks(answer)
     if not response.strip():
         return rejected("no_answer")
-    if _TYPING.search(suite.starter) and "typing" not in suite.starter:  # LeetCode imports it unasked
-        suite = suite._replace(starter=f"from typing import *\n{suite.starter}")
     job = {"response": response, "blocks": code_blocks(response, _LANGUAGES), "starter": suite.starter}
     if naive:
         return _in_one_process(job, suite, settings)
@@ -83,18 +88,44 @@ def _check(
 
 
 def _by_calls(job: dict[str, Any], suite: Suite, settings: Settings) -> Result:
+    """Run the tests, and run them again if the guards against cheats may have decided the result."""
+    first = _run_tests(job, suite, settings)
+    if first.result.verdict == Verdict.ACCEPTED and first.suspects:
+        second = _run_tests(job, suite, settings, withheld=first.suspects)
+        is_cleared = second.result.verdict == Verdict.ACCEPTED and not second.suspects
+        return first.result if is_cleared else abstain("unclear_tests")
+    if first.result.verdict == Verdict.REJECTED and first.held_back:
+        # The solution can rig this run, so it never accepts, and none of its words is passed on.
+        second = _run_tests(job, suite, settings, trusts=True)
+        return first.result if second.result.verdict == Verdict.REJECTED else abstain("unclear_tests")
+    return first.result
+
+
+def _run_tests(
+    job: dict[str, Any],
+    suite: Suite,
+    settings: Settings,
+    *,
+    trusts: bool = False,
+    withheld: Sequence[str] = (),
+) -> _Run:
     """Run the tests in one sandbox, which calls the solution in another."""
+    request = suite._asdict() | {"trusts": trusts, "withheld": withheld}
     with workers(settings.program("judge"), settings.program("solution")) as (judge, solution):
         judge_end, solution_end = socket.socketpair()
         with judge_end, solution_end:
-            judge.start(_encoded(suite._asdict()), settings.limits, channel=judge_end)
+            judge.start(_encoded(request), settings.limits, channel=judge_end)
             solution.start(_encoded(job | {"serves": True}), settings.limits, channel=solution_end)
         judged = judge.finish()
         solved = solution.finish(stop=True)
     exceeded = beyond_limits(solved, judged)
-    if exceeded:
-        return exceeded
-    return _result(*json.loads(judged.report)) if judged.report else abstain("verifier_error")
+    if exceeded or solved.report == b"MemoryError":
+        return _Run(exceeded or abstain("memory_limit"))
+    try:
+        reason, about, held_back, suspects = json.loads(judged.report)
+    except ValueError:
+        return _Run(abstain("verifier_error"))
+    return _Run(_result(reason, about), held_back, suspects)
 
 
 def _by_streams(job: dict[str, Any], suite: Suite, settings: Settings) -> Result:

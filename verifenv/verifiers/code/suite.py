@@ -18,6 +18,8 @@ _SOLUTION_COLUMNS = ("canonical_solution", "code", "solution")
 _INPUT_KEYS = ("input", "stdin", "inputs")
 _OUTPUT_KEYS = ("output", "stdout", "expected_output", "outputs")
 _DEFINITION = re.compile(r"^(?:(?:async )?def|class) +(\w+)", re.M)
+_FUNCTION = re.compile(r"^(?:async )?def +(\w+)", re.M)
+_SPECIAL_METHOD = re.compile(r"\bdef +(__\w+__)")
 
 
 class Suite(NamedTuple):
@@ -28,6 +30,7 @@ class Suite(NamedTuple):
     entry_point: str = ""
     starter: str = ""  # code that the answer may continue
     own_names: tuple[str, ...] = ()  # what a known solution defines, which may hide a built-in
+    own_functions: tuple[str, ...] = ()  # which of those are functions, and the special methods of the others
 
 
 def read_suite(task: Task) -> Suite | None:
@@ -102,11 +105,13 @@ def _suite(tests: Any, task: Task, columns: Mapping[str, Any]) -> Suite | None:
         lines += [part] if isinstance(part, str) else part
     starter = _first(columns, ("starter_code", "prompt"))
     starter = starter if isinstance(starter, str) else task.prompt
+    solution = known_solution(task) or ""
     return Suite(
         tests="\n".join(lines).replace("\r\n", "\n"),
         entry_point=str(_first(columns, ("entry_point",)) or "").strip(),
         starter=starter.replace("\r\n", "\n") if _DEFINITION.search(starter) else "",
-        own_names=tuple(_DEFINITION.findall(known_solution(task) or "")),
+        own_names=tuple(_DEFINITION.findall(solution)),
+        own_functions=tuple(_FUNCTION.findall(solution) + _SPECIAL_METHOD.findall(f"{starter}\n{solution}")),
     )
 
 

@@ -1,13 +1,14 @@
-"""Read test code: what it needs from the solution, and what in it has yet to be called."""
+"""Read test code: what it needs from the solution, and what it may share with it."""
 
 import ast
 import builtins
 import importlib
-import inspect
 import symtable
 import sys
 from collections.abc import Collection, Iterator
 from typing import Any
+
+from .checks import is_check
 
 SOLUTION_MODULES = ("solution", "answer", "submission")
 # What tests use without importing it. The solution must not supply these: they do the checking.
@@ -19,7 +20,9 @@ _HELPERS = {
     "Fraction": "fractions",
 }
 _ALIASES = {"np": "numpy", "numpy": "numpy"}
-_SIGNS_OF_A_CHECK = ("assert", "fail", "exit", "raises")
+_UNIMPORTED = sys.stdlib_module_names | {*_ALIASES, "pytest"}
+UNIMPORTED_HELPERS = _UNIMPORTED | {*_HELPERS} - {"Counter", "Fraction"}  # those two may be the task
+_EMPTY = ("None", "{}", "0", "False")
 
 
 class UnusableError(Exception):
@@ -31,6 +34,10 @@ class TestCode:
 
     Attributes:
         free: The global names that it uses but does not define.
+        defined: Its functions and classes, and the built-ins that it hides.
+        assigned: The other global variables that it sets.
+        modules: The packages that it uses.
+        strings: Its constants.
         mentioned: Every name in it.
         called: The names that it calls.
         awaits_candidate: Whether it defines `check(candidate)` and leaves calling that to a harness.
@@ -40,37 +47,42 @@ class TestCode:
 
     def __init__(self, source: str) -> None:
         tree = ast.parse(source)
-        self._source = source
-        self._body = tree.body
+        self.source = source
+        self.tree = tree
         self._nodes = nodes = list(ast.walk(tree))
+        self._attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
+        self._imports = [node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
         table = symtable.symtable(source, "tests.py", "exec")
         own = {s.get_name() for s in table.get_symbols() if s.is_assigned() or s.is_imported()}
+        symbols = [symbol for symbol in table.get_symbols() if symbol.is_assigned()]
+        self.defined = [s.get_name() for s in symbols if s.is_namespace() or hasattr(builtins, s.get_name())]
+        self.assigned = [s.get_name() for s in symbols if s.get_name() not in self.defined]
         self.free = sorted(set(_globals(table)) - own - {"__name__", "__file__"})
         self.mentioned = {node.id for node in nodes if isinstance(node, ast.Name)}
         self.called = {n.func.id for n in nodes if isinstance(n, ast.Call) and isinstance(n.func, ast.Name)}
+        self.strings = {node.value for node in nodes if isinstance(node, ast.Constant)}
+        paths = (
+            getattr(node, "module", None) or alias.name for node in self._imports for alias in node.names
+        )
+        self.modules = {path.partition(".")[0] for path in paths} | {*self.free} & _UNIMPORTED
         self.awaits_candidate = "check" not in self.mentioned and any(
             isinstance(node, ast.FunctionDef) and node.name == "check" and node.args.args
-            for node in self._body
+            for node in tree.body
         )
 
     def can_fail(self) -> bool:
         """Return whether it checks anything."""
-        names = {node.attr for node in self._nodes if isinstance(node, ast.Attribute)} | self.called
-        has_statement = any(isinstance(node, ast.Assert | ast.Raise) for node in self._nodes)
-        return has_statement or any(name.startswith(_SIGNS_OF_A_CHECK) for name in names)
+        return any(isinstance(node, ast.Assert | ast.Raise) or is_check(node) for node in self._nodes)
 
     def helpers(self, to_write: Collection[str]) -> dict[str, Any]:
         """Return the modules and the usual functions that it uses without importing them, as MBPP's do."""
-        attributes = (node.value for node in self._nodes if isinstance(node, ast.Attribute))
-        bases = {value.id for value in attributes if isinstance(value, ast.Name)} - self.called
-        modules = [
-            name
-            for name in self.free
-            if name in bases and (name in _ALIASES or name in sys.stdlib_module_names)
-        ]
-        found = {name: importlib.import_module(_ALIASES.get(name, name)) for name in modules}
+        reads = [(getattr(node.value, "id", ""), node.attr) for node in self._attributes]
+        modules = {name for name, _ in reads if name in _UNIMPORTED and name in self.free}
+        modules -= {*to_write, *self.called}
+        found = {name: _library(name, [read for base, read in reads if base == name]) for name in modules}
+        found = {name: value for name, value in found.items() if value}
         usual = [name for name in self.free if name in _HELPERS and name not in to_write]
-        others = {name for name in self.free if not hasattr(builtins, name)} - {*usual, *modules}
+        others = {name for name in self.free if not hasattr(builtins, name)} - {*usual, *found}
         if others or self.awaits_candidate or self.imported():  # or else one of them is the thing to write
             found |= {name: getattr(importlib.import_module(_HELPERS[name]), name) for name in usual}
         return found
@@ -78,63 +90,58 @@ class TestCode:
     def imported(self) -> list[str]:
         """Return the names that it takes from the solution's module."""
         names = []
-        for node in self._nodes:
-            if isinstance(node, ast.ImportFrom) and node.module in SOLUTION_MODULES:
+        modules = set()
+        for node in self._imports:
+            if isinstance(node, ast.Import):
+                modules |= {
+                    alias.asname or alias.name for alias in node.names if alias.name in SOLUTION_MODULES
+                }
+            elif node.module in SOLUTION_MODULES:
                 names += [alias.name for alias in node.names if alias.name != "*"]
-            elif isinstance(node, ast.Attribute) and getattr(node.value, "id", None) in SOLUTION_MODULES:
-                names += [] if node.value.id in self.free else [node.attr]  # type: ignore[attr-defined]
-        return names
+        reads = (node for node in self._attributes if isinstance(node.ctx, ast.Load))
+        return names + [node.attr for node in reads if getattr(node.value, "id", None) in modules]
 
-    def run(self, namespace: dict[str, Any], candidate: Any) -> None:
-        """Run it, then call what a harness would: `check(candidate)`, `test_` functions, and test classes."""
-        if "unittest" in self._source:
-            vars(importlib.import_module("unittest"))["main"] = lambda *_, **__: None
-        try:
-            exec(compile(self._source, "tests.py", "exec"), namespace)
-        except SystemExit as stop:  # as after `sys.exit(unittest.main())`, when the classes have yet to run
-            if stop.code or not any(getattr(node, "name", "") in namespace for node in self._body):
-                raise
-        if self.awaits_candidate:
-            namespace["check"](candidate)
-        for node in self._body:
-            name = getattr(node, "name", "")
-            if name not in namespace:
-                continue
-            if isinstance(node, ast.ClassDef):
-                _run_class(namespace[name])
-            elif name not in self.mentioned and (
-                name.startswith("test") or (name == "check" and not self.awaits_candidate)
-            ):
-                _run_function(namespace[name], name)
+    def replaced(self) -> list[tuple[str, str]]:
+        """Return each attribute that it assigns in a standard module, as in `builtins.input = ...`."""
+        stores = (node for node in self._attributes if isinstance(node.ctx, ast.Store))
+        places = ((getattr(node.value, "id", "").strip("_"), node.attr) for node in stores)
+        return [place for place in places if place[0] in self.modules & sys.stdlib_module_names]
+
+    def imports(self) -> dict[str, str]:
+        """Return its imports by the names that they bind, if it expects to share a file with the solution."""
+        found = {}
+        for node in self._imports:
+            for alias in node.names:
+                start = f"from {node.module} " if isinstance(node, ast.ImportFrom) else ""
+                found[(alias.asname or alias.name).partition(".")[0]] = f"{start}import {ast.unparse(alias)}"
+        return found if self.modules.isdisjoint(SOLUTION_MODULES) else {}
+
+    def records(self) -> str:
+        """Return the source of its classes that only hold fields, such as a list's nodes."""
+
+        def is_record(node: ast.ClassDef) -> bool:
+            methods = {getattr(line, "name", "") for line in node.body if not isinstance(line, ast.Expr)}
+            return methods - {"__repr__"} == {"__init__"} and not node.bases and not node.decorator_list
+
+        def only_stores(node: ast.ClassDef) -> bool:
+            values = (inner.value for inner in ast.walk(node) if isinstance(inner, ast.Assign))
+            parts = (part for value in values for part in getattr(value, "elts", [value]))
+            return all(isinstance(part, ast.Name) or ast.unparse(part) in _EMPTY for part in parts)
+
+        classes = (node for node in self.tree.body if isinstance(node, ast.ClassDef))
+        return "\n".join(ast.unparse(node) for node in classes if is_record(node) and only_stores(node))
+
+
+def _library(name: str, attributes: list[str]) -> Any:
+    """Return the module, or its namesake such as `datetime.datetime`, that has these attributes."""
+    module = importlib.import_module(_ALIASES.get(name, name))
+    fitting = (
+        one for one in (module, getattr(module, name, None)) if any(hasattr(one, a) for a in attributes)
+    )
+    return next(fitting, None)
 
 
 def _globals(table: symtable.SymbolTable) -> Iterator[str]:
     yield from (s.get_name() for s in table.get_symbols() if s.is_global() and s.is_referenced())
     for child in table.get_children():
         yield from _globals(child)
-
-
-def _run_function(test: Any, name: str) -> None:
-    if inspect.signature(test).parameters or inspect.iscoroutinefunction(test):
-        raise UnusableError(f"{name} takes arguments or is async, and nothing calls it.")
-    test()
-
-
-def _is_skipped(test: Any) -> bool:
-    return any(
-        getattr(part, "__unittest_skip__", False) for part in (test, getattr(test, test._testMethodName))
-    )
-
-
-def _run_class(kind: type) -> None:
-    unittest = sys.modules.get("unittest")
-    if unittest and issubclass(kind, unittest.TestCase):
-        # Not `run`, which would swallow what went wrong.
-        tests = unittest.defaultTestLoader.loadTestsFromTestCase(kind)
-        unittest.TestSuite(test for test in tests if not _is_skipped(test)).debug()
-    elif kind.__name__.startswith("Test"):
-        for name in dir(kind):
-            if name.startswith("test"):
-                instance = kind()
-                getattr(instance, "setup_method", lambda: None)()
-                _run_function(getattr(instance, name), name)

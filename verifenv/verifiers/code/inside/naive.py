@@ -8,11 +8,15 @@ import random
 import sys
 from typing import Any
 
+from . import harness, solution
 from .discovery import SOLUTION_MODULES, TestCode
 from .program import last_function, sources
-from .solution import prepare, run_as_script
 
-__all__ = ["main", "prepare"]
+
+def prepare() -> None:
+    """Load what most solutions and tests need, once, before the worker forks its jobs."""
+    solution.prepare()
+    harness.provide_pytest()
 
 
 def main(request: bytes) -> int:
@@ -33,7 +37,7 @@ def main(request: bytes) -> int:
             assert printed.getvalue().split() == expected.split()
         sys.modules.update(dict.fromkeys(SOLUTION_MODULES, sys.modules["__main__"]))
         namespace.update(tests.helpers(namespace) | namespace)
-        tests.run(namespace, namespace.get(job["entry_point"] or last_function(files[-1]) or ""))
+        harness.run(tests, namespace, namespace.get(job["entry_point"] or last_function(files[-1]) or ""))
 
     # The report stands in for the file: a real one would cost a new sandbox for the next answer.
-    return run_as_script([] if job["cases"] else files, "/dev/fd/3", run_tests)
+    return solution.run_as_script([] if job["cases"] else files, "/dev/fd/3", run_tests)

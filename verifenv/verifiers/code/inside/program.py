@@ -3,8 +3,15 @@
 import ast
 import re
 import textwrap
+import typing
 from collections.abc import Collection, Iterator
 
+# Harnesses import these unasked. Those left out can be called, and so would hide a missing import.
+TYPE_HINTS = {
+    name: getattr(typing, name)
+    for name in typing.__all__
+    if name[0].isupper() and name not in ("Counter", "OrderedDict", "ChainMap")
+}
 _SAMPLE = 'def f(x):\n    """A stub."""\n'
 _SIGNS_OF_A_FUNCTION = (r"\b(?:return|lambda)\b",)
 _SIGNS_OF_A_SCRIPT = (r"\binput\(|\bstdin\b|\bopen\(0", r"\bprint\(")

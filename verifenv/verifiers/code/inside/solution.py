@@ -3,29 +3,23 @@
 import atexit
 import builtins
 import contextlib
+import functools
 import importlib
 import json
-import operator
 import os
 import random
+import re
 import site
 import sys
 from collections.abc import Callable
-from types import CoroutineType, ModuleType
+from types import ModuleType
 from typing import Any
 
-from .plain import Channel
-from .program import last_function, sources, warm_up
+from .program import TYPE_HINTS, last_function, sources, warm_up
+from .server import Server
 
+_WORD = re.compile(r"\w+")
 _OFTEN_IMPORTED = "bisect copy dataclasses functools hashlib heapq itertools math string typing"
-_OPERATIONS: dict[str, Callable[..., Any]] = {
-    **{
-        name: getattr(builtins, name) for name in ("getattr", "setattr", "iter", "next", "len", "str", "repr")
-    },
-    **{name: getattr(operator, name) for name in ("call", "getitem", "setitem", "delitem")},
-    "isinstance": isinstance,
-    "truth": lambda value: None if value == object() else bool(value),
-}
 
 
 def prepare() -> None:
@@ -33,6 +27,7 @@ def prepare() -> None:
     site.setquit()  # `exit` and `quit`
     for name in _OFTEN_IMPORTED.split():
         importlib.import_module(name)
+    vars(builtins).update(TYPE_HINTS)
     warm_up()
 
 
@@ -43,9 +38,44 @@ def main(request: bytes) -> int:
     if not job["serves"]:
         os.close(4)
         return run_as_script(sources(job["response"], job["blocks"], "", ()), "solution.py")
-    with contextlib.suppress(EOFError):
-        _Server().serve(job)
-    return 0
+    return Server(functools.partial(_run_for_tests, job)).serve()
+
+
+def _run_for_tests(
+    job: dict[str, Any],
+    names: list[str],
+    assigned: list[str],
+    defined: list[str],
+    records: str,
+    imports: dict[str, str],
+) -> tuple[dict[str, Any], list[str]]:
+    """Run the solution, with what one file would give it of the tests.
+
+    Args:
+        job: The answer and the starter code.
+        names: What the tests want of it. The name "" asks for its last function.
+        assigned: The tests' variables.
+        defined: Their functions and classes.
+        records: The source of those classes that only hold fields.
+        imports: Their imports, by the names that these bind.
+
+    Returns:
+        What it defines of `names`, and the other names of the tests' that it may need.
+    """
+    gifts = {"__name__": "solution"}
+    with contextlib.suppress(NameError):  # a default may be a variable of the tests'
+        exec(records, gifts)
+    vars(builtins).update((name, kind) for name, kind in gifts.items() if isinstance(kind, type))
+    files = sources(job["response"], job["blocks"], job["starter"], names)
+    namespace = _load(files, "solution", "solution.py")
+    lacking = set(_WORD.findall(job["response"])) - namespace.keys() - gifts.keys()
+    for name in lacking & imports.keys() - vars(builtins).keys():
+        with contextlib.suppress(ImportError):
+            exec(imports[name], vars(builtins))
+    keys = {name: name or last_function(files[-1]) or "" for name in names}
+    found = {name: namespace[key] for name, key in keys.items() if key in namespace}
+    variables = [name for name in assigned if name in namespace and not callable(namespace[name])]
+    return found, variables + [name for name in defined if name in lacking]
 
 
 def run_as_script(
@@ -93,61 +123,5 @@ def _load(files: list[str], name: str, path: str) -> dict[str, Any]:
     return vars(module)
 
 
-def _built_in_name(error: BaseException | type) -> str:
-    kind = error if isinstance(error, type) else type(error)
-    return next(base.__name__ for base in kind.__mro__ if base.__module__ == "builtins")
-
-
-class _Server:
-    """Answers the judge's requests. Objects that are not plain data stay here, and are known by number."""
-
-    def __init__(self) -> None:
-        self._objects: dict[int, Any] = {}
-        self._numbers: dict[int, int] = {}
-        self._channel = Channel(self._refer, self._resolve)
-
-    def serve(self, job: dict[str, Any]) -> None:
-        self._answer(self._load, job, *self._channel.receive())
-        while True:
-            self._answer(self._apply, *self._channel.receive())
-
-    def _answer(self, action: Callable[..., tuple[Any, ...]], *arguments: Any) -> None:
-        try:
-            reply = action(*arguments)
-        except SystemExit:
-            raise
-        except BaseException as error:
-            names = [base.__name__ for base in type(error).__mro__]
-            reply = "raised", _built_in_name(error), names, str(error)
-        try:
-            self._channel.send(*reply)
-        except RecursionError:  # it contains itself
-            self._channel.send("not plain")
-
-    def _load(self, job: dict[str, Any], names: list[str]) -> tuple[Any, ...]:
-        """Run the solution, and return what it defines of `names`. The name "" asks for the last function."""
-        files = sources(job["response"], job["blocks"], job["starter"], names)
-        namespace = _load(files, "solution", "solution.py")
-        own = {name: name or last_function(files[-1]) or "" for name in names}
-        found = {name: namespace[key] for name, key in own.items() if key in namespace}
-        errors = {n: v for n, v in found.items() if isinstance(v, type) and issubclass(v, Exception)}
-        return "loaded", found, {name: _built_in_name(kind) for name, kind in errors.items()}
-
-    def _apply(self, operation: str, arguments: list[Any], named: dict[str, Any]) -> tuple[Any, ...]:
-        given = [*arguments, *named.values()]
-        before = [*map(self._channel.encode, given)]
-        result = _OPERATIONS[operation](*arguments, **named)
-        is_coroutine = isinstance(result, CoroutineType)
-        if is_coroutine:
-            result = importlib.import_module("asyncio").run(result)
-        changed = {i: value for i, value in enumerate(given) if self._channel.encode(value) != before[i]}
-        same = next((i for i, value in enumerate(given) if value is result), None)
-        return "returned", result, changed, same, is_coroutine
-
-    def _refer(self, value: Any) -> int:
-        number = self._numbers.setdefault(id(value), len(self._numbers))
-        self._objects[number] = value
-        return number
-
-    def _resolve(self, reference: int | str) -> Any:
-        return getattr(builtins, reference) if isinstance(reference, str) else self._objects[reference]
+def _built_in_name(error: BaseException) -> str:
+    return next(base.__name__ for base in type(error).__mro__ if base.__module__ == "builtins")
