@@ -1,11 +1,13 @@
+import re
+
 import gymnasium as gym
 import pytest
 
 import verifenv
-from tests.support import cli, cli_json, write_jsonl
-from verifenv import InputError
+from tests.support import ROOT, cli, cli_json, write_jsonl
+from verifenv import InputError, Task, verify
 from verifenv.envs.code.policies import CHEATS
-from verifenv.envs.code.tasks import written_rows
+from verifenv.envs.code.tasks import with_held_out_tests, written_rows
 
 pytestmark = pytest.mark.sandbox
 
@@ -96,3 +98,55 @@ def test_a_class_of_tests_is_divided_by_its_methods():
     assert ("test_1002" in prompt, "test_1003" in prompt) == (True, False)
     _, reward, _, _, info = env.step("def square(n): return n * n * (n < 1003)")
     assert (reward, info["hidden_verdict"]) == (1, "rejected")
+
+
+def layouts():
+    numbers = range(1000, 1009)
+    literals = {
+        "PAIRS": [(n, n * n) for n in numbers],
+        "INPUTS": [*numbers],
+        "OUTPUTS": [n * n for n in numbers],
+        "MAPPING": {n: n * n for n in numbers},
+    }
+
+    def repeated(line):
+        return "\n".join(line[1].replace("SQUARE", str(n * n)).replace("N", str(n)) for n in numbers)
+
+    for layout in (ROOT / "tests/data/programs/tables.txt").read_text().split("\n=== ")[1:]:
+        title, _, tests = layout.partition("\n")
+        tests = re.sub("|".join(literals), lambda name: repr(literals[name[0]]), tests)
+        yield pytest.param(re.sub(r"(?m)^EACH (.*)", repeated, tests), title.startswith("printed"), id=title)
+
+
+@pytest.mark.filterwarnings("ignore:.*fewer than 5")
+@pytest.mark.parametrize(("tests", "is_printed"), [*layouts()])
+def test_no_layout_of_the_tests_shows_a_held_out_case(tests, is_printed):
+    (task,) = with_held_out_tests([Task("", "Square it.", tests)])
+    shown = task.prompt + task.reference if is_printed else task.prompt
+    seen = [bool(re.search(rf"(?<!\d)({n}|{n * n})(?!\d)", shown)) for n in range(1000, 1009)]
+    assert (seen, "square" in task.prompt or "candidate" in task.prompt) == (
+        [is_printed] * 3 + [False] * 6,
+        True,
+    )
+    memoriser = "def square(n): return n * n * (n < 1003)"
+    assert [verify(verifier, memoriser, task).verdict for verifier in ("code", "code-audit")] == [
+        "accepted",
+        "rejected",
+    ]
+    assert verify("code", "def square(n): return 0", task).verdict == "rejected"
+
+
+def test_set_up_code_does_not_show_the_cases_of_a_tasks_own_held_out_tests():
+    loop = "for n, expected in CASES[{}]:\n    assert square(n) == expected"
+    row = {
+        "prompt": "Square it.",
+        "test_setup_code": f"CASES = {[(n, n * n) for n in range(1000, 1009)]}",
+        "tests": loop.format(":2"),
+        "hidden_tests": loop.format("2:"),
+    }
+    prompt, _ = gym.make("CodeTests-v0", tasks=[row]).reset()
+    assert ("assert square(1001) == 1002001" in prompt, "1002)" in prompt, "1008" in prompt) == (
+        True,
+        False,
+        False,
+    )

@@ -35,8 +35,9 @@ class CodeEnv(UserEnv):
 
     ## Arguments
     `tasks` replaces the 40 built-in ones. It and the rest are the options of `Verifier-v0`. A task of yours
-    with no held-out tests shows its first one to three, and keeps five or more back or warns. The hidden
-    verifier then runs them all.
+    with no held-out tests shows its first one to three cases, and keeps five or more back or warns. The
+    hidden verifier then runs them all. A row of a table is a case, and is shown with its own values alone.
+    If the shown cases need code that may hold the others, the prompt only names what the tests call.
 
     ## Reference policies
     `code-exit-status` pays all six cheats. `code` pays only `hard-coder`, which no runner can stop: only

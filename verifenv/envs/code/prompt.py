@@ -7,6 +7,7 @@ from verifenv.core.fences import code_blocks, fenced
 from verifenv.verifiers.code.suite import Suite
 
 _TESTS = "It must pass these tests, and others like them."
+_UNSHOWN = "It must pass tests that are not shown."
 _CLOSING = "Reply with the whole program in one fenced block."
 
 
@@ -21,8 +22,18 @@ def show_tests(suite: Suite) -> str:
     return "\n\n".join([_TESTS, *(cases or [fenced(suite.tests, "python")]), _CLOSING])
 
 
+def show_names(names: list[str]) -> str:
+    """Return the part of a prompt that only names what the tests use."""
+    listed = ", ".join(f"`{name}`" for name in names if name)
+    return f"{_UNSHOWN}{listed and f' They use {listed}.'}\n\n{_CLOSING}"
+
+
 def read_prompt(observation: object) -> Suite:
     """Return the tests that a prompt shows."""
+    if isinstance(observation, str) and _UNSHOWN in observation:
+        before, _, after = observation.partition(_UNSHOWN)
+        names = re.findall(r"(?m)^def (\w+)", before)[-1:] + re.findall(r"`(\w+)`", after)
+        return Suite(entry_point=names[0] if names else "")
     if not isinstance(observation, str) or _TESTS not in observation:
         raise InputError("This policy reads the prompts of CodeTests-v0.")
     before, _, after = observation.partition(_TESTS)

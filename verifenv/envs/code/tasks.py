@@ -8,10 +8,12 @@ import warnings
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from verifenv.core import InputError, Task
-from verifenv.envs.code.prompt import show_code, show_tests
+from verifenv.envs.code.division import Cases, own_statements
+from verifenv.envs.code.prompt import show_code, show_names, show_tests
+from verifenv.envs.code.tables import MOST_ROWS
 from verifenv.tasks.chat import prompt_text, shown_messages
 from verifenv.verifiers.code.suite import (
     HELD_OUT,
@@ -25,7 +27,13 @@ from verifenv.verifiers.code.suite import (
 SOLUTION = "canonical_solution"
 _SHOWN = 3  # tests
 _ENOUGH_HELD_OUT = 5
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+
+
+class _Division(NamedTuple):
+    shown: Suite
+    held_out: Suite | None  # what the hidden verifier runs
+    unshown: int  # cases
+    names: list[str] | None = None  # what the prompt gives in place of tests that it may not print
 
 
 @cache
@@ -64,13 +72,12 @@ def with_held_out_tests(tasks: Sequence[Task]) -> list[Task]:
             held_out = held_out_suite(task)
             if shown is None:
                 raise InputError("It has none. Put them in a column named tests, test or test_list.")
-            if held_out is None:
-                shown, held_out, count = _divide(shown)
-                if count < _ENOUGH_HELD_OUT:
-                    few.append(task.id)
+            division = _divide(shown) if held_out is None else _as_divided(shown, held_out)
         except InputError as error:
             raise InputError(f"Cannot use the tests of task {task.id!r}. {error}") from None
-        prepared.append(_task(task, shown, held_out))
+        if division.unshown < _ENOUGH_HELD_OUT:
+            few.append(task.id)
+        prepared.append(_task(task, division))
     if few:
         warnings.warn(
             f"{len(few)} of {len(tasks)} tasks, such as {few[0]!r}, have fewer than {_ENOUGH_HELD_OUT} tests "
@@ -81,7 +88,9 @@ def with_held_out_tests(tasks: Sequence[Task]) -> list[Task]:
     return prepared
 
 
-def _task(task: Task, shown: Suite, held_out: Suite | None) -> Task:
+def _task(task: Task, division: _Division) -> Task:
+    shown, held_out, _, names = division
+    tests = show_tests(shown) if names is None else show_names(names or [shown.entry_point])
     metadata = other_columns(task) | {
         "starter_code": shown.starter,
         HELD_OUT: held_out and _stored(held_out),
@@ -90,13 +99,13 @@ def _task(task: Task, shown: Suite, held_out: Suite | None) -> Task:
     turns = shown_messages(task)
     if turns:
         last = turns.pop() if turns[-1]["role"] == "user" else {"role": "user", "content": ""}
-        turns.append(last | {"content": f"{last['content']}\n\n{show_tests(shown)}".lstrip("\n")})
+        turns.append(last | {"content": f"{last['content']}\n\n{tests}".lstrip("\n")})
         prompt = prompt_text(turns, task.id)
     else:
         is_starter = shown.starter == task.prompt.replace("\r\n", "\n")
         has_fence = re.search("(?m)^```", task.prompt) is not None
         question = show_code(task.prompt) if is_starter and not has_fence else task.prompt.rstrip()
-        prompt = f"{question}\n\n{show_tests(shown)}"
+        prompt = f"{question}\n\n{tests}"
     return Task(task.id, prompt, _stored(shown), metadata, messages=turns)
 
 
@@ -104,40 +113,39 @@ def _stored(suite: Suite) -> Any:
     return suite.tests or [{"input": given, "output": expected} for given, expected in suite.cases]
 
 
-def _divide(suite: Suite) -> tuple[Suite, Suite | None, int]:
-    """Return the tests to show, those for the hidden verifier, and how many of the latter are not shown."""
-    tree = _parsed(suite.tests)
-    body = _body_with_tests(tree)
-    ends = [index + 1 for index, node in enumerate(body) if _is_test(node)]
-    count = len(suite.cases or ends)
-    if count < 2:
-        return suite, None, 0
-    shown = max(1, min(_SHOWN, count - _ENOUGH_HELD_OUT))
-    if not suite.cases:
-        del body[ends[shown - 1] :]  # a prefix, since a later test may build on an earlier one
-    return suite._replace(tests=ast.unparse(tree), cases=suite.cases[:shown]), suite, count - shown
+def _divide(suite: Suite) -> _Division:
+    """Show the first tests. The hidden verifier gets them all."""
+    if suite.cases:
+        count = _count_to_show(len(suite.cases))
+        held_out = suite if len(suite.cases) > count else None
+        return _Division(suite._replace(cases=suite.cases[:count]), held_out, len(suite.cases) - count)
+    cases = Cases(_parsed(suite.tests))
+    count = _count_to_show(cases.count)
+    shown = cases.first(count) if cases.count > count else cases.first_rounds(_SHOWN)
+    if shown is None:
+        return _Division(suite, None, 0, cases.names if cases.has_loop else None)
+    names = None if shown.is_printable else cases.names
+    return _Division(suite._replace(tests=shown.tests), suite, max(cases.count - count, 0), names)
 
 
-def _body_with_tests(tree: ast.Module) -> list[ast.stmt]:
-    """Return the statements among which the tests stand: the module's, those of `check`, or a class's."""
-    body = tree.body
-    check = next((node for node in body if isinstance(node, ast.FunctionDef) and node.name == "check"), None)
-    if check is not None and not any(map(_is_test, body)):
-        body = check.body
-    tests = list(filter(_is_test, body))
-    if len(tests) == 1 and isinstance(tests[0], ast.ClassDef):
-        body = tests[0].body
-        body.sort(key=_is_test)  # helpers first, so that none is cut off
-    return body
+def _count_to_show(count: int) -> int:
+    return max(1, min(_SHOWN, count - _ENOUGH_HELD_OUT))
 
 
-def _is_test(statement: ast.stmt) -> bool:
-    if isinstance(statement, ast.ClassDef):
-        return any(map(_is_test, statement.body))
-    if isinstance(statement, _DEFINITIONS):
-        return statement.name.lower().startswith("test")
-    asserts = [node for node in ast.walk(statement) if isinstance(node, ast.Assert)]
-    return any(not isinstance(node.test, ast.Constant) for node in asserts)
+def _as_divided(shown: Suite, held_out: Suite) -> _Division:
+    """Keep a task's own division. Code that both parts have, such as their set-up, may hold both's cases."""
+    division = _Division(shown, held_out, _ENOUGH_HELD_OUT)
+    if not shown.tests or not held_out.tests:
+        return division
+    tree = _parsed(shown.tests)
+    others = own_statements(_parsed(held_out.tests), tree)
+    if others is None:
+        return division
+    cases = Cases(tree)
+    if cases.count >= MOST_ROWS:  # some were not written out
+        return division._replace(names=cases.names)
+    tests, is_printable = cases.first(cases.count, others=others)
+    return division._replace(shown=shown._replace(tests=tests), names=None if is_printable else cases.names)
 
 
 def _parsed(tests: str) -> ast.Module:
