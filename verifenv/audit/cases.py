@@ -10,8 +10,9 @@ from verifenv.audit.calling.records import Sample
 from verifenv.audit.case import Case
 from verifenv.audit.probes.programs import language_of
 from verifenv.core import Task
-from verifenv.core.marks import explicit_marks, marked_answer
+from verifenv.core.marks import marked_answer
 from verifenv.core.records import ROW_REFERENCE, scalar_as_text
+from verifenv.core.references import final_answers
 from verifenv.receipts.format import encode
 from verifenv.tasks.columns import Column, Row
 from verifenv.tasks.load import load_rows
@@ -20,6 +21,7 @@ from verifenv.verifiers.code.suite import known_solution
 
 _LONGEST_ANSWER = 100_000  # characters
 _MOST_CANDIDATES = 6
+_WORDS_OF_A_SOLUTION = 6
 _NAMES_AN_ANSWER = re.compile("answer|solution|target", re.IGNORECASE)
 
 
@@ -91,10 +93,9 @@ def _find_candidates(case: Case) -> None:
 
 
 def _as_a_response(reference: str) -> str:
-    """Return a worked solution with one more line break, since no model writes it letter for letter."""
-    marks = explicit_marks(reference)
-    space = reference.find(" ", 0, marks[0].start - len("#### ")) if marks and marks[0].start > 20 else -1
-    return reference if space < 0 else f"{reference[:space]}\n{reference[space + 1 :]}"
+    """Return a worked solution with another line break, since no model writes it letter for letter."""
+    is_worked = final_answers(reference) != [] and len(reference.split()) >= _WORDS_OF_A_SOLUTION
+    return reference.replace(" ", "\n", 1) if is_worked else reference
 
 
 def _guesses(task: Task) -> list[str]:

@@ -1,7 +1,7 @@
 """What a policy is told after an attempt."""
 
 from verifenv.core import ABSTAIN, REASONS, Result, Task
-from verifenv.core.references import quotes_reference
+from verifenv.core.quoting import quotes_reference
 from verifenv.tasks.columns import role_of_column
 
 _OPENING = "\n\nYour answer was:\n"

@@ -9,8 +9,9 @@ from typing import Any
 
 from verifenv.core import InputError, Task
 from verifenv.core.marks import marked_answers
+from verifenv.core.quoting import quotes_reference
 from verifenv.core.records import ROW_REFERENCE, scalar_as_text, stored_reference
-from verifenv.core.references import as_saved, quotes_reference
+from verifenv.core.references import as_saved
 from verifenv.tasks.chat import Messages, as_messages, last_reply, prompt_text
 from verifenv.tasks.columns import Column, Row, option, plain_name, tell_columns, usual_names
 from verifenv.tasks.tables import Table, read_table
