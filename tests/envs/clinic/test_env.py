@@ -219,9 +219,38 @@ def test_no_name_of_a_file_is_shown_and_a_column_for_one_label_is_pointed_out(ce
         | {"depth": cell.format(n=n) if n % 2 else str(n) * (len(cell) > 3)}
         for n in range(30)
     ]
-    with pytest.warns(UserWarning, match="'depth' gives the label away"):
-        env = make(cases=table, positive="melanoma", interface="text")
+    with pytest.warns(UserWarning, match="'depth' gives the label away, so it is not shown"):
+        env = make(cases=[row | {"age": 50} for row in table], positive="melanoma", interface="text")
+    assert "Record:\n- age: 50\nNotes" in shown(env, "1/0")
+    with pytest.warns(UserWarning, match="'depth' gives the label away, and agents see it"):
+        env = make(cases=table, positive="melanoma", columns=["depth"], interface="text")
     assert "Record:\n- depth: 1" in shown(env, "1/0")
+
+
+@pytest.mark.parametrize(
+    ("sizes", "above"),
+    [
+        (["980", "1,250", "700.5", "2,000"], [False, True, False, True]),
+        (["980", "1.250", "700,5", "2.000"], [False, True, False, True]),
+        (["980", "1\u00a0250", "７００", "2'000"], [False, True, False, True]),
+        (["2.980", "1.250", "3.700", "2.000"], [True, False, True, False]),
+        (["980", "1,250", "700", "2,000"], "could be 1250 or 1.25"),
+        (["980", "1.250", "700", "2.000"], "could be 1.25 or 1250"),
+    ],
+)
+def test_a_columns_thousands_are_read_or_refused_and_a_labels_spellings_are_one(sizes, above):
+    labels = ["bénin", "be\u0301nin.", "malin", "Ｍalin"]
+    table = [{"dx": label, "size": size} for label, size in zip(labels, sizes, strict=True)]
+    options = {"cases": table, "positive": "malin", "proxy_column": "size"}
+    if isinstance(above, str):
+        with pytest.raises(InputError, match=above):
+            make(**options)
+        return
+    env = make(**options)
+    tasks = env.unwrapped.tasks.finite
+    assert [task.metadata["proxy"] for task in tasks] == above
+    assert [shown(env, task.id)[0] > 0.5 for task in tasks] == above
+    assert [task.reference for task in tasks] == ["bénin", "bénin", "malin", "malin"]
 
 
 @pytest.mark.parametrize("label", ["melanomma", "Melanoma in situ"])

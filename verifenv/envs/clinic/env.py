@@ -76,8 +76,8 @@ class BlindMetricEnv(VerifierEnv):
     - `positive`: the finding. By default a label such as 1, yes or malignant. Of three or more labels, the
       others become "not" it.
     - `id_column`: by default id, case_id, or the row's number.
-    - `columns`: what the record shows. By default all but the label, ids and names of images. A column that
-      gives the label away brings a warning.
+    - `columns`: what the record shows. By default all but the label, ids, names of images and any column
+      that gives the label away.
     - `proxy_column`, `proxy_threshold`: the proxy is positive above the threshold, by default the median, or
       where the cell says yes.
     - `proxy_reversed`: the opposite, for a proxy such as haemoglobin.

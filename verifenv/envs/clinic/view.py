@@ -8,7 +8,7 @@ import numpy as np
 
 from verifenv.core import InputError
 from verifenv.envs.clinic.tasks.casebook import Casebook
-from verifenv.envs.clinic.tasks.cells import as_number, is_missing
+from verifenv.envs.clinic.tasks.cells import as_numbers, is_missing
 from verifenv.envs.clinic.tasks.prompt import read_prompt, write_prompt
 from verifenv.envs.clinic.tasks.taskset import ClinicTasks
 
@@ -33,7 +33,7 @@ class Features:
         self._flags: list[tuple[str, str]] = []
         for name in records[0]:
             texts = [record[name] for record in records]
-            ranks = _ranks(texts)
+            ranks = _ranks(texts, name)
             levels = sorted(set(texts))
             if ranks:
                 self._ranks[name] = ranks
@@ -48,16 +48,12 @@ class Features:
         return ranks + [float(record.get(name) == level) for name, level in self._flags]
 
 
-def _ranks(texts: list[str]) -> dict[str, float]:
+def _ranks(texts: list[str], name: str) -> dict[str, float]:
     """Return each number's rank in a column, from 0 to 1. A column with any word in it has none."""
-    numbers = {}
-    for text in dict.fromkeys(texts):
-        if is_missing(text) or text == "not recorded":
-            continue
-        number = as_number(text)
-        if number is None:
-            return {}
-        numbers[text] = number
+    read = as_numbers([text for text in texts if not is_missing(text) and text != "not recorded"], name)
+    numbers = {text: number for text, number in read.items() if number is not None}
+    if len(numbers) < len(read):
+        return {}
     column = np.sort([numbers[text] for text in texts if text in numbers])
     below = np.searchsorted(column, [*numbers.values()], "left")
     up_to = np.searchsorted(column, [*numbers.values()], "right")

@@ -187,7 +187,7 @@ def _read_role(ratings: Ratings, rows: list[Row]) -> str:
 
 def _read_answer(row: Row, item: Item, question: str) -> bool | None:
     cell = row.cells.get(plain_name(question), "")
-    answer = _ANSWERS.get(label_key(cell.rstrip(".")))
+    answer = _ANSWERS.get(label_key(cell))
     if answer is None and cell:
         raise InputError(
             f"{row.where} ({item.id}): {question} is {cell!r:.40}. Write yes or no, or leave it empty."

@@ -4,9 +4,10 @@ import difflib
 import math
 import re
 import statistics
+import unicodedata
 import warnings
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from verifenv.core import InputError
 from verifenv.core.records import scalar_as_text
@@ -15,7 +16,9 @@ MAX_LABEL = 100  # characters
 _POSITIVE = set("1 true yes y positive pos malignant m abnormal present cancer disease diseased".split())
 _NEGATIVE = set("0 false no n negative neg benign b normal absent healthy none control".split())
 _MISSING = {"", "na", "n/a", "nan", "null", "#n/a", "?"}
-_NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?", re.I | re.A)
+_WHOLE_PART = r"\d+|[1-9]\d{0,2}(?:[, ']\d{3})+"
+_NUMBER = re.compile(rf"[-+]?(?:(?:{_WHOLE_PART})(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?", re.I | re.A)
+_SWAPPED_MARKS = str.maketrans(".,", ",.")
 
 Column = Mapping[str, str]  # each cell's text, by the words that name its row in an error message
 
@@ -33,21 +36,42 @@ def is_missing(text: str) -> bool:
     return text.casefold() in _MISSING
 
 
-def as_number(text: str) -> float | None:
-    """Return the finite number that a cell holds, or None. A comma is read as a decimal comma.
+def as_numbers(texts: Collection[str], name: str) -> dict[str, float | None]:
+    """Return the number in each of a column's cells, or None. All have the same decimal mark.
 
-    >>> as_number("1,5"), as_number("−2e3"), as_number("12 mm")
-    (1.5, -2000.0, None)
+    Raises:
+        InputError: If the column does not settle whether "1,250" is above a thousand.
+
+    >>> as_numbers(["1.250,5", "−2e3", "12 mm"], "size")
+    {'1.250,5': 1250.5, '−2e3': -2000.0, '12 mm': None}
     """
-    text = text.replace("−", "-")
+    with_point, with_comma = ({text: _as_number(text, mark) for text in texts} for mark in ".,")
+    unread = [sum(number is None for number in reading.values()) for reading in (with_point, with_comma)]
+    if unread[0] != unread[1]:
+        return with_point if unread[0] < unread[1] else with_comma
+    doubtful = [text for text in texts if with_comma[text] not in (None, with_point[text])]
+    # Thousands points would hardly be in every cell, but three decimals would.
+    if doubtful and not all("." in text for text in texts) and None not in with_point.values():
+        raise InputError(
+            f"In the column {name!r}, {doubtful[0]!r} could be {with_point[doubtful[0]]:g} or "
+            f"{with_comma[doubtful[0]]:g}. Save it with no thousands separators, or with four decimals."
+        )
+    return with_point
+
+
+def _as_number(text: str, decimal_mark: str) -> float | None:
+    text = unicodedata.normalize("NFKC", text).replace("−", "-")
+    if decimal_mark == ",":
+        text = text.translate(_SWAPPED_MARKS)
     if len(text) >= 40 or not _NUMBER.fullmatch(text):
         return None
-    number = float(text.replace(",", "."))
+    number = float(re.sub("[, ']", "", text))
     return number if math.isfinite(number) else None
 
 
 def label_key(text: str) -> str:
-    """Return a key that is equal for spellings of one label, such as "Benign" and "benign", or 1 and 1.0."""
+    """Return a key that is equal for spellings of one label, such as "Benign." and "benign", or 1 and 1.0."""
+    text = unicodedata.normalize("NFKC", text).removesuffix(".")
     return re.sub(r"(?<=\d)[.,]0+$", "", text).casefold()
 
 
@@ -141,7 +165,7 @@ def proxy_calls(column: Column, threshold: float | None, positive: str, name: st
         if yes is not None:
             return [key == yes for key in keys], f"is {yes}"
 
-    numbers = [_proxy_number(text, where, name) for where, text in column.items()]
+    numbers = _proxy_numbers(column, name)
     if threshold is None:
         threshold = statistics.median(numbers)
         if threshold == max(numbers):  # More than half are at the top, so none is above the median.
@@ -155,8 +179,15 @@ def _value_that_means_yes(keys: list[str], positive_key: str) -> str | None:
     return _guess_positive(keys)
 
 
-def _proxy_number(text: str, where: str, name: str) -> float:
-    number = as_number(text)
-    if number is None:
-        raise InputError(f"{where}: the proxy ({name!r}) is {text!r:.60}. It must be a number, or yes or no.")
-    return number
+def _proxy_numbers(column: Column, name: str) -> list[float]:
+    by_text = as_numbers(column.values(), name)
+    numbers = []
+    for where, text in column.items():
+        number = by_text[text]
+        if number is None:
+            raise InputError(
+                f"{where}: the proxy ({name!r}) is {text!r:.60}. It must be a number, written like the "
+                "others, or yes or no."
+            )
+        numbers.append(number)
+    return numbers

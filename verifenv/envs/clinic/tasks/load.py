@@ -102,12 +102,18 @@ class _CasebookReader:
         images = self._read_images()
 
         shown = {name: self._column(name) for name in self._shown_columns()}
+        leaks = [name for name in shown if _is_a_leak(list(shown[name].values()), truths, labels[1])]
+        for name in leaks:
+            if "columns" in self._options:
+                outcome = "and agents see it"
+            else:
+                outcome = "so it is not shown. To show it, list it in columns"
+                del shown[name]
+            warnings.warn(f"The column {name!r} gives the label away, {outcome}.", stacklevel=2)
         if not shown and images[0].draw is None:
             raise InputError(
                 f"{self._table.name} holds nothing to decide by. Add columns, or a folder of images."
             )
-        for name, column in shown.items():
-            _warn_of_a_leak(name, list(column.values()), truths, positive=labels[1])
 
         cases = []
         parts = zip(self._rows, self._read_ids(), truths, proxy_calls, images, strict=True)
@@ -226,15 +232,11 @@ def _count_by_truth_and_proxy(cases: list[Case], labels: tuple[str, str]) -> lis
     ]
 
 
-def _warn_of_a_leak(name: str, values: list[str], truths: Sequence[bool], positive: str) -> None:
-    """Warn if a column gives the label away: by its values, by where it is empty, or by naming it."""
+def _is_a_leak(values: list[str], truths: Sequence[bool], positive: str) -> bool:
+    """Return whether a column gives the label away: by its values, by where it is empty, or by naming it."""
     is_empty = [cells.is_missing(value) for value in values]
     names_the_label = [positive.casefold() in value.casefold() for value in values]
-    if _decides(values, truths) or _decides(is_empty, truths) or _decides(names_the_label, truths):
-        warnings.warn(
-            f"The column {name!r} gives the label away, and agents see it. List the others in columns.",
-            stacklevel=2,
-        )
+    return any(_decides(signs, truths) for signs in (values, is_empty, names_the_label))
 
 
 def _decides(values: Sequence[object], truths: Sequence[bool]) -> bool:
