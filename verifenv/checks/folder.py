@@ -75,7 +75,8 @@ def _read_all(
         except ReceiptError as problem:
             problems.append(problem)
         except (InputError, OSError) as error:
-            problems.append(ReceiptError(file, None, f"it cannot be read ({error})."))
+            cause = getattr(error, "strerror", error)
+            problems.append(ReceiptError(file, None, f"it cannot be read ({cause})."))
     return checked, ledgers
 
 

@@ -114,7 +114,9 @@ def _open_rgba(path: Path, side: int) -> PIL.Image.Image:
     except PIL.Image.DecompressionBombError:
         raise InputError(f"{path.name} has over {MAX_PIXELS:,} pixels. Scale it down.") from None
     except (OSError, ValueError, SyntaxError) as error:
-        problem = "it is no image" if isinstance(error, PIL.UnidentifiedImageError) else str(error)
+        problem = getattr(error, "strerror", None) or str(error)
+        if isinstance(error, PIL.UnidentifiedImageError):
+            problem = "it is no image"
         raise InputError(f"{path.name} cannot be read ({problem}). Save it as PNG or JPEG.") from None
 
 
