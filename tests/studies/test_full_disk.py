@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.studies.support import files_of, read_csv, write_csv, write_plan
-from tests.support import ROOT, cli, cli_json, read_jsonl
+from tests.support import ROOT, SUMS, cli, cli_json, read_jsonl, write_jsonl
 from verifenv.receipts.log import LogWriter
 
 pytestmark = pytest.mark.slow
@@ -113,3 +113,9 @@ def test_a_training_is_finished_in_its_own_folder_alone():
     assert "already holds results" in cli(*train[:-1], "bench", "--resume").stderr
     cli_json(*train, "--resume")
     assert cli_json("receipts", "check", "cut")["ok"]
+
+
+def test_an_audit_whose_first_write_failed_is_resumed():
+    audit = ("audit", "exact", "--tasks", write_jsonl("tasks.jsonl", SUMS), "--max-calls", 200)
+    assert "File too large" in with_full_disk(0, *audit).stderr
+    assert cli_json(*audit, "--resume")["lever"] == "W"

@@ -1,6 +1,5 @@
 """`verifenv audit`."""
 
-import io
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,8 +11,9 @@ from verifenv.cli.options import COLUMNS, EXTENSIONS, RUNS, Ray, Resume, gathere
 from verifenv.cli.output import Json, emit, note, shown_path, stage, working
 from verifenv.core import InputError
 from verifenv.core.loading import label
+from verifenv.receipts.drafts import write_whole
 from verifenv.receipts.folder import slug
-from verifenv.receipts.writer import create_numbered, receipts_path
+from verifenv.receipts.writer import numbered, receipts_path
 from verifenv.reports.audit import audit_page
 from verifenv.rewards import CONVENTIONS
 
@@ -150,9 +150,8 @@ def _check_writable(flag: str, path: Path | None) -> None:
 
 def _write(wanted: Path, text: str) -> str:
     wanted = wanted.expanduser()
-    path, file = create_numbered(wanted)
-    with io.BufferedWriter(file) as stream:
-        stream.write(text.encode())
+    path = next(path for path in numbered(wanted) if not path.exists())
+    write_whole(path, text.encode())
     if path != wanted:
         note(f"{wanted.name} exists and was kept. The new one is {path.name}.")
     return str(path)

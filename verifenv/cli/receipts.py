@@ -15,6 +15,7 @@ from verifenv.core import InputError, ReceiptError, Verdict
 from verifenv.core.errors import one_of
 from verifenv.monitor import Analysis, analyse
 from verifenv.plots import plot_monitored
+from verifenv.receipts.drafts import drafted
 from verifenv.receipts.writer import numbered, receipts_path
 from verifenv.reports import receipts as pages
 from verifenv.reports.layout import Page
@@ -138,8 +139,8 @@ def monitor(
 def _draw(title: str, found: Analysis, wanted: Path) -> str:
     one_of("ending of --plot", wanted.suffix.lower(), (".png", ".svg"))
     path = next(path for path in numbered(receipts_path(wanted)) if not path.exists())
-    path.parent.mkdir(parents=True, exist_ok=True)
-    plot_monitored({title: found.to_dict()}, path)
+    with drafted(path) as draft:
+        plot_monitored({title: found.to_dict()}, draft)
     return shown_path(path)
 
 

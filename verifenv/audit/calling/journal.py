@@ -15,6 +15,7 @@ from verifenv.audit.calling.records import Outcome, Sample
 from verifenv.core import InputError, Result
 from verifenv.receipts.format import encode
 from verifenv.receipts.log import LogReader, LogWriter
+from verifenv.receipts.reader import has_whole_header
 from verifenv.receipts.writer import create_numbered, numbered
 
 FORMAT = "verifenv.audit-calls"
@@ -53,7 +54,7 @@ class Journal:
         """Take up the latest journal of this audit. Return False if none under this name was cut short."""
         neighbours = set(self._path.parent.glob(f"*{_SUFFIX}"))
         names = itertools.islice(numbered(self._path), _MOST_JOURNALS)
-        found = [path for path in names if path in neighbours]
+        found = [path for path in names if path in neighbours and has_whole_header(path)]
         for path in reversed(found):
             with path.open("rb") as file:
                 first_line = file.readline()
