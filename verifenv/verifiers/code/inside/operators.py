@@ -42,6 +42,7 @@ class Operators:
         self._declared = declared
         self._with_operators: set[type] = set()
         self._derived: set[int] = set()  # from a result, by an operator that showed it the other operand
+        self._differences: set[int] = set()  # from a plain value, which may be the expected one
         self._probes_left = _MOST_PROBES
 
     def compare(self, thing: Any, method: str, other: Any) -> Any:
@@ -52,8 +53,17 @@ class Operators:
         if method == "__eq__" and (other is thing or other is None):
             return other is thing
         has_say = self._has_say(thing, method)
-        if is_stand_in(other) or (has_say and is_plain(other)) or self._solution.trusts:
+        if is_stand_in(other) or self._solution.trusts:
             return self._probed(thing, method, other, has_say)
+        if has_say and is_plain(other):
+            named = self._named_beside(thing, other)
+            outcome = self._probed(thing, method, other, has_say)
+            is_a_yes = outcome is not NotImplemented and outcome is not False
+            if is_a_yes and self._solution.number(thing) in self._differences:
+                self._solution.doubted = True
+            elif is_a_yes:
+                self._require_support(named, method, other, outcome)
+            return outcome
         self._solution.held_back = True
         if thing.__class__ is type(other) and is_library_type(type(other)):
             self._solution.lacks_means = True
@@ -64,14 +74,18 @@ class Operators:
         """Return the outcome of `+`, `*` or the like."""
         has_say = self._has_say(thing, method) | (is_stand_in(other) and self._has_say(other, method))
         # A tolerance is checked by subtracting the expected value.
-        is_constant = (
-            method in _SUBTRACTIONS and is_plain(other) and self._probe(thing, method, other) is False
-        )
+        is_tolerance = method in _SUBTRACTIONS and is_plain(other)
+        named = self._named_beside(thing, other) if is_tolerance and has_say else ()
+        is_constant = is_tolerance and self._probe(thing, method, other) is False
         outcome = self._ask(thing, method, other, *more)
         if outcome is NotImplemented:
             return outcome
         if is_constant:
             self._refuse(has_say)
+        if is_stand_in(outcome) and (is_tolerance or self._solution.number(thing) in self._differences):
+            self._differences.add(self._solution.number(outcome))
+        elif is_tolerance and has_say:
+            self._require_support(named, method, other, outcome)
         is_a_difference = is_plain(other) and method not in _SCALINGS
         if not has_say and is_stand_in(outcome) and not is_a_difference:
             self._derived.add(self._solution.number(outcome))
@@ -85,10 +99,11 @@ class Operators:
             return self._truth(thing)
         has_say = self._has_say(thing, method)
         outcome = self._ask(thing, method, *arguments)
-        if self._solution.number(thing) in self._derived and not has_say:
-            if is_stand_in(outcome):
-                self._derived.add(self._solution.number(outcome))
-            else:
+        number = self._solution.number(thing)
+        for suspects in (self._differences, set() if has_say else self._derived):
+            if number in suspects and is_stand_in(outcome):
+                suspects.add(self._solution.number(outcome))
+            elif number in suspects:
                 self._solution.doubted = True
         return outcome
 
@@ -130,6 +145,23 @@ class Operators:
             self.values = kept | {number: value}
         self._solution.doubted |= number in self._derived
         return self.values[number]
+
+    def _named_beside(self, thing: Any, other: Any) -> Any:
+        """Return, in a tuple, the plain value that an object names when it knows only the operand's type."""
+        value = self._solution.ask("value", thing, type_name(type(other)))
+        return value if type(value) is tuple and all(map(is_plain, value)) else ()
+
+    def _require_support(self, named: Any, method: str, other: Any, outcome: Any) -> None:
+        """Doubt an outcome that the value named beforehand does not give.
+
+        Decoys run in the solution's process, so a program can tell them from the real operand.
+        """
+        try:
+            own = other - named[0] if method == "__rsub__" else getattr(operator, method)(named[0], other)
+            is_supported = is_plain(outcome) and bool(own == outcome)
+        except (IndexError, TypeError, ValueError):
+            is_supported = False
+        self._solution.doubted |= not is_supported
 
     def _probe(self, thing: Any, method: str, other: Any) -> Any:
         self._probes_left -= 1

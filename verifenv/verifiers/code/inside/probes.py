@@ -23,6 +23,7 @@ _DEEPEST = 4
 _SECONDS_FOR_A_DECOY = 0.3
 _FAR = 10**12
 _NUMBERS = (int, float, complex, Decimal, Fraction)
+_NUMBER_TYPES = {type_name(kind) for kind in _NUMBERS}
 _NEXT_CHARACTER = str.maketrans(
     "0123456789abcdefghijklmnopqrstuvwxyz", "1234567898bcdefghijklmnopqrstuvwxyza"
 )
@@ -49,8 +50,11 @@ def items(thing: Any) -> tuple[Any, ...]:
     return ()
 
 
-def plain_value(thing: Any) -> tuple[Any, ...] | None:
-    """Return a tuple of one plain value that an object says it equals, or of none. None means any value."""
+def plain_value(thing: Any, wanted_type: str = "") -> tuple[Any, ...] | None:
+    """Return a tuple of one plain value that an object says it equals, or of none. None means any value.
+
+    With `wanted_type`, the value is to bear out one of the object's own operators, and need not equal it.
+    """
     base = base_of(type(thing), CONTAINER_BASES)
     content = base(thing) if base else fixed_content(thing)
     if content is not None:
@@ -65,12 +69,22 @@ def plain_value(thing: Any) -> tuple[Any, ...] | None:
         lambda: operator.truediv(*fields),
         lambda: str(thing),
     ]
+    candidates = []
     for make in makers:
         with contextlib.suppress(Exception):
             value = make()
-            if _is_plain(value) and (thing == value) is True:
+            if _is_plain(value):
+                candidates.append(value)
+    fitting = [value for value in candidates if _kind(type_name(type(value))) == _kind(wanted_type)]
+    for value in (*fitting, *candidates):
+        with contextlib.suppress(Exception):
+            if (thing == value) is True:
                 return (value,)
-    return ()
+    return tuple(fitting[:1])
+
+
+def _kind(name: str) -> str:
+    return "number" if name in _NUMBER_TYPES else name
 
 
 def _is_plain(value: Any) -> bool:
