@@ -143,6 +143,7 @@ def test_responses_are_joined_by_the_column_that_holds_the_tasks_ids():
         play([{"id": 2 - n, "question_id": n, "response": n} for n in range(3)])
 
 
+@pytest.mark.filterwarnings("ignore:.*was left out")
 @pytest.mark.parametrize("suffix", ["csv", "xlsx"])
 @pytest.mark.parametrize(
     "foot",
