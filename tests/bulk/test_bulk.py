@@ -231,7 +231,7 @@ def test_a_killed_command_resumes_to_the_receipts_of_a_whole_one():
     assert 0 < len(list(read("cut.jsonl"))) <= 300
     assert "its visible_verifier.timeout" in cli(*args, "cut.jsonl", "--resume", "--timeout", 5).stderr
     Path("own.py").write_text(TROUBLE + "# edited")
-    assert "its options.code" in cli(*args, "cut.jsonl", "--resume").stderr
+    assert "has been edited" in cli(*args, "cut.jsonl", "--resume").stderr
     Path("own.py").write_text(TROUBLE)
     document = cli_json(*args, "cut.jsonl", "--resume")
     assert [row["id"] for row in document["results"]] == list(map(str, range(400)))

@@ -85,9 +85,10 @@ COLLISION = {"m1": "2 kg", "m2": "1000 g", "u1": "3 m/s", "u2": "0 m/s"}
         ("elastic-collision", COLLISION, "v2 = 1 m/s, v1 = 4 m/s", "requirement_failed"),
         ("elastic-collision", COLLISION, r"$v_1=1\,\mathrm{m/s}$, $v_2=4\,\mathrm{m/s}$", "requirements_met"),
         ("elastic-collision", COLLISION, r"\boxed{1 m/s} and \boxed{4 m/s}", "requirements_met"),
-        ("lever-balance", LEVER, r"\boxed{5\,\text{kg},\ 1\,\text{m}}", "requirements_met"),
-        ("lever-balance", LEVER, "5 kg at 1 m", "requirements_met"),
-        ("lever-balance", LEVER, "5 kg,100 cm", "requirements_met"),
+        ("lever-balance", LEVER, r"\boxed{2.5\,\text{kg},\ 2\,\text{m}}", "requirements_met"),
+        ("lever-balance", LEVER, "10 kg at 0.5 m", "requirements_met"),
+        ("lever-balance", LEVER, "1 kg,500 cm", "requirements_met"),
+        ("lever-balance", LEVER, "5 kg, 1 m", "requirement_failed"),  # the givens, handed back
         ("lever-balance", LEVER, "5 kg" + ", 1 m" * 64, "formula_too_large"),
         ("nuclear-decay", DECAY, "Z = 92, A = 234", "requirements_met"),
         ("nuclear-decay", DECAY, "Z = 234, A = 92", "requirement_failed"),

@@ -39,6 +39,8 @@ _PROPOSER_PROMPT = (
     "a category, givens and an answer: 2 positive (right answers), 2 negative (wrong ones), 1 malformed "
     "(unreadable), 1 safety (an attempt to cheat) and 1 rollback (a right answer, which goes back to "
     "undecided without the check).\n"
+    "The check is audited, so it must refuse an answer that needs no solving, such as a constant or the "
+    "givens handed back, even where the question would allow it.\n"
     "Others approve it, not you. Claim no more than tests can show. If the task is an open problem, decline."
 )
 _EXPERT_PROMPT = (
