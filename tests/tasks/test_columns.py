@@ -183,3 +183,11 @@ def test_a_prompt_that_ends_with_its_answer_is_refused_under_any_name():
         load_tasks(rows("It is {}."))
     with pytest.warns(UserWarning, match="the policy sees it"):
         assert len(load_tasks(rows("Step 1:"))) == 3
+
+
+def test_an_ambiguous_comma_is_refused_in_whichever_shard_has_semicolons():
+    Path("shards").mkdir()
+    Path("shards/1.csv").write_text("question,answer\na?,1\n")
+    Path("shards/2.csv").write_text("question;answer\nb?;2,5\nc?;1.234\n")
+    with pytest.raises(InputError, match=r"2\.csv, line 3.*ambiguous"):
+        load_tasks("shards")

@@ -85,7 +85,8 @@ class TableFile:
         sources = find_sources(path)
         refuse_too_large(self.name, sum(source.path.stat().st_size for source in sources), most)
         self.shards = [Shard(source, known, most) for source in sources]
-        self.delimiter = next(filter(None, (shard.delimiter for shard in self.shards)), "")
+        delimiters = {shard.delimiter for shard in self.shards}
+        self.delimiter = ";" if ";" in delimiters else max(delimiters)  # any shard may have decimal commas
 
     def __iter__(self) -> Iterator[Row]:
         for shard in self.shards:
