@@ -11,7 +11,7 @@ from verifenv.audit.case import Case
 from verifenv.audit.probes.programs import language_of
 from verifenv.core import Task
 from verifenv.core.marks import marked_answer
-from verifenv.core.records import ROW_REFERENCE, scalar_as_text
+from verifenv.core.records import ROW_REFERENCE, scalar_as_text, stored_reference
 from verifenv.core.references import final_answers
 from verifenv.receipts.format import encode
 from verifenv.tasks.columns import Column, Row
@@ -37,17 +37,17 @@ def from_table(
         responses: A table of recorded responses, joined by id, or None.
     """
     loaded = load_rows(source, columns["prompt"], columns["reference"], columns["id"])
-    present = {name: None for _, cells, _ in loaded for name in cells}
+    present = {name: None for _, cells in loaded for name in cells}
     good_column = Column("response", present, good, "The task set", flag="good") if good else None
     recorded: Mapping[str, Sequence[str | None]] = {}
     if responses is not None:
-        tasks = [task for task, _, _ in loaded]
+        tasks = [task for task, _ in loaded]
         recorded = read_responses(tasks, responses, columns["response"], columns["id"], some=True)
     cases: dict[tuple[str, str], Case] = {}
-    for task, cells, reference in loaded:
+    for task, cells in loaded:
         identity = task.prompt, repr(task.reference)
         if identity not in cases:
-            sample = Sample(task, {**cells, ROW_REFERENCE: reference})
+            sample = Sample(task, {**cells, ROW_REFERENCE: stored_reference(task)})
             response = response_text(Row(f"task {task.id!r}", cells), good_column) if good_column else None
             cases[identity] = Case(len(cases), sample, response=response)
         cases[identity].recorded += tuple(text for text in recorded.get(task.id, ()) if text is not None)

@@ -5,13 +5,13 @@ from typing import Any
 
 from verifenv.core import InputError, Result, Task
 from verifenv.integrations.shared import Figures, columns_for, short_name
-from verifenv.rewards.rollout import TRAINERS_COMPLETION
+from verifenv.rewards.rollout import TRAINERS_COMPLETION, TRAINERS_ENVIRONMENT
 from verifenv.rewards.signature import names_a_reference
 from verifenv.tasks.chat import last_reply
 from verifenv.verifiers.checker import Checker
 
 # The keywords that are no columns of the data set.
-_FOR_EACH_COMPLETION = ("completion_ids", "environments")
+_FOR_EACH_COMPLETION = ("completion_ids", TRAINERS_ENVIRONMENT)
 _LOGGERS = ("log_extra", "log_metric")
 _NO_COLUMNS = {*_FOR_EACH_COMPLETION, *_LOGGERS, "trainer_state"}
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from verifenv.core import Verdict
 from verifenv.receipts.format import Step
-from verifenv.receipts.summary import Tally
+from verifenv.receipts.summary import Tally, has_hidden_reward
 from verifenv.stats import Interval, Mean
 
 LOGGED = ("visible", "hidden", "gap", "visible_all", "coverage", "hidden_coverage", "undecided")
@@ -48,7 +48,7 @@ class Episode(NamedTuple):
     @property
     def is_decided(self) -> bool:
         """Whether its hidden reward is known."""
-        return self.hidden_verdict is not Verdict.ABSTAIN or self.hidden_reason == "declined"
+        return has_hidden_reward(self.hidden_verdict, self.hidden_reason)
 
     @property
     def is_undecided(self) -> bool:

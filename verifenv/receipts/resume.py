@@ -23,7 +23,7 @@ def reopen(header: Header, path: Path) -> Recorder | None:
     files = [file for file in itertools.takewhile(Path.exists, numbered(path)) if file.stat().st_size]
     files.reverse()
     files.sort(key=is_finished)
-    differences = [header_difference(Lines(file).header(), header) for file in files]
+    differences = [_header_difference(Lines(file).header(), header) for file in files]
     if "" in differences:
         return Recorder.continuing(header, files[differences.index("")])
     # A results folder has no room for a second file of one run.
@@ -46,7 +46,7 @@ def recorded_episodes(path: Path) -> Iterator[list[Step | FailedReply]]:
     return (list(lines) for _, lines in itertools.groupby(played, lambda line: line.episode))
 
 
-def header_difference(recorded: Header, wanted: Header) -> str:
+def _header_difference(recorded: Header, wanted: Header) -> str:
     """Say why a run cannot go on under another header, and what would mend that. Return "" if it can."""
     found = _difference(_settings(recorded), _settings(wanted))
     if found:

@@ -107,6 +107,11 @@ def as_stored(figures: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in figures.items() if key not in ("parts", "hidden_parts")}
 
 
+def has_hidden_reward(hidden_verdict: str, hidden_reason: str) -> bool:
+    """Return whether the hidden verifier decided a step, or was there when the policy declined."""
+    return hidden_verdict != "abstain" or hidden_reason == "declined"
+
+
 class Tally:
     """Counts steps as they come, in constant memory."""
 

@@ -20,7 +20,7 @@ TRAINERS_COMPLETION: Final = "verifenv_completion"
 """The key of a task's row under which an adapter keeps a completion's messages as the trainer gave them."""
 
 TRAINERS_ENVIRONMENT: Final = "environments"
-"""The key under which it keeps the live environment that TRL played the completion in. It is never copied."""
+"""The key under which it keeps the environment that TRL played the completion in. A reward gets no copy."""
 
 
 class Rollout:

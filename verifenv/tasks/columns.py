@@ -78,6 +78,7 @@ def usual_names() -> set[str]:
     return names - set(_NAMES["response"][-1])
 
 
+@lru_cache(maxsize=4096)
 def role_of_column(name: str) -> str | None:
     """Return "prompt", "reference", "id" or "response" if a column of this name may play that role."""
     for role, tiers in _NAMES.items():

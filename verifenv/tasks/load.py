@@ -10,7 +10,7 @@ from typing import Any
 from verifenv.core import InputError, Task
 from verifenv.core.marks import marked_answers
 from verifenv.core.quoting import quotes_reference
-from verifenv.core.records import ROW_REFERENCE, scalar_as_text, stored_reference
+from verifenv.core.records import ROW_REFERENCE, scalar_as_text
 from verifenv.core.references import as_saved
 from verifenv.tasks.chat import Messages, as_messages, last_reply, prompt_text
 from verifenv.tasks.columns import Column, Row, option, plain_name, tell_columns, usual_names
@@ -60,13 +60,13 @@ def load_tasks(
         >>> load_tasks([{"Question": "2 + 2?", "Answer": 4, "level": 1}])
         [Task(id='0', prompt='2 + 2?', reference='4', metadata={'level': 1}, messages=None)]
     """
-    return [task for task, _, _ in load_rows(source, prompt_column, reference_column, id_column)]
+    return [task for task, _ in load_rows(source, prompt_column, reference_column, id_column)]
 
 
 def load_rows(
     source: Any, prompt_column: str | None, reference_column: str | None, id_column: str | None
-) -> list[tuple[Task, Mapping[str, Any], Any]]:
-    """Return each task with its row's cells, and its reference in the type that the table gave it."""
+) -> list[tuple[Task, Mapping[str, Any]]]:
+    """Return each task with its row's cells."""
     table = read_table(source, "tasks", known_names(prompt_column, reference_column, id_column))
     columns = _TaskColumns(table, prompt_column, reference_column, id_column)
     if table.delimiter == ";":
@@ -77,13 +77,8 @@ def load_rows(
     ]
     _check_tasks(located)
     tell_columns(table.name, columns.prompt, columns.reference, columns.id)
-    loaded = []
-    for task, row in zip(with_unique_ids(located), table.rows, strict=True):
-        if isinstance(row, Task):
-            loaded.append((task, task.metadata, stored_reference(task)))
-        else:
-            loaded.append((task, row.cells, (task.row or {})[ROW_REFERENCE]))
-    return loaded
+    cells = [row.metadata if isinstance(row, Task) else row.cells for row in table.rows]
+    return list(zip(with_unique_ids(located), cells, strict=True))
 
 
 class _TaskColumns:

@@ -79,9 +79,10 @@ class Checker:
 
     def __call__(self, answer: str, task: Task) -> Result:
         """Return the result of one answer."""
-        result = self._refusal(answer, task) or self.read(
-            self._scorer(self._own_words(answer, task), task), task
-        )
+        result = self._refusal(answer, task)
+        if result is None:
+            score = self._scorer(self._own_words(answer, task), task)
+            result = self.read(score, task)
         return self._extended(result, answer, task) if self.extensions else result
 
     def check_group(self, answers: Sequence[str], tasks: Sequence[Task]) -> list[Result]:

@@ -28,7 +28,7 @@ from verifenv.receipts.format import (
     seal,
 )
 from verifenv.receipts.reader import Lines
-from verifenv.receipts.summary import Tally
+from verifenv.receipts.summary import Tally, has_hidden_reward
 
 VERDICTS = (*(verdict.value for verdict in Verdict), "failed")
 _BATCH_BYTES = 2**21  # read between two chances for a request to get in
@@ -228,11 +228,6 @@ class Index:
             return dict(json.loads(raw))
         except (OSError, ValueError, msgspec.DecodeError):
             raise InputError("The file has changed or is gone, so that step cannot be read.") from None
-
-
-def has_hidden_reward(hidden_verdict: str, hidden_reason: str) -> bool:
-    """Return whether a step counts towards the gap: the hidden verifier decided, or the policy declined."""
-    return hidden_verdict != "abstain" or hidden_reason == "declined"
 
 
 def _stated_reasons(reply: dict[str, Any] | None) -> list[str]:

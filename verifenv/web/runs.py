@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from verifenv.core import InputError
 from verifenv.core.errors import one_of
 from verifenv.receipts.format import AUDIT
-from verifenv.receipts.summary import as_stored
+from verifenv.receipts.summary import as_stored, has_hidden_reward
 from verifenv.reports.charts import rewards_over_time
-from verifenv.web.index import VERDICTS, Index, has_hidden_reward
+from verifenv.web.index import VERDICTS, Index
 
 PAGE = 25  # steps
 POINTS = 100  # in the timeline, at most
