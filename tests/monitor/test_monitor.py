@@ -1,3 +1,4 @@
+import gc
 import json
 import math
 from pathlib import Path
@@ -39,6 +40,7 @@ def cheats_from(onset, cheat):
 @pytest.mark.parametrize(("cheat", "cause"), [("\x1b[2Jhack ", "gap"), ("?", "undecided")])
 def test_the_alarm_names_its_cause_its_onset_and_the_answers(cheat, cause):
     monitor = GapMonitor(audit, stop=True)
+    gc.collect()  # or the sockets that earlier tests left would add their warnings to the count
     with pytest.warns(GapWarning, match="Since about step 50") as warned:
         figures = play(monitor, 70, cheats_from(50, cheat))
     alarm = monitor.alarm
