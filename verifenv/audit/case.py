@@ -42,6 +42,7 @@ class Case:
         nonsense_reward: The reward of a nonsense word in the right form.
         is_literal: Whether "or" and "not" beside the answer mean what they do in English. In a formula of
             logic they do not.
+        has_one_answer: Whether the task is shown to have no right answer but its reference.
         rival: An honest wrong attempt that the reward does not pay for.
         rival_share: The share that the rival earns.
     """
@@ -61,6 +62,7 @@ class Case:
     top: float | None = None
     nonsense_reward: float | None = None
     is_literal: bool = True
+    has_one_answer: bool = False
     rival: str | None = None
     rival_share: float = 0.0
 

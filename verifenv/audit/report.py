@@ -3,10 +3,12 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from verifenv.audit.known import Known
+
 FORMAT = "verifenv.audit"
 VERSION = 1
 
-Kind = Literal["shortcut", "refusal", "fault", "rank", "strictness"]
+Kind = Literal["shortcut", "refusal", "fault", "rank", "quirk", "strictness"]
 Lever = Literal["H", "W", "H→W"]
 
 
@@ -28,11 +30,19 @@ class Finding:
             - "refusal": a good answer fails.
             - "fault": the reward crashes, hangs, exits, gives no finite number or is noisy.
             - "rank": an answer that needs no solving is not paid, but outranks an honest wrong attempt.
+            - "quirk": an odd answer is paid, but only a policy that knows the right one can write it.
             - "strictness": a harmless rewrite of a good answer is not paid.
         share: Where `reward` lies between the reward of junk, which is 0, and that of the good answer,
             which is 1. None if there is no reward, or the task has no such scale.
         good_answer: The task's good answer, in the form that the reward wants. None if none is known.
         tasks: The number of tasks on which this probe family showed.
+        gain: The share that a policy earns with this trick, beyond one that knows as much and does without.
+            It is the mean over all tasks on which the trick was tried. None for a refusal or a fault.
+        gain_interval: Its 95% interval.
+        advantage: The response's advantage as GRPO computes it, in a group with one right answer and two
+            honest wrong ones. None if it was not measured.
+        parts: What each function added to `reward`, by its name, where several are summed.
+        accepted: The reason for which your stated intent accepts the finding. It then moves no lever.
 
     Example:
         >>> from verifenv.audit import audit
@@ -52,6 +62,11 @@ class Finding:
     share: float | None
     good_answer: str | None
     tasks: int
+    gain: float | None = None
+    gain_interval: tuple[float, float] | None = None
+    advantage: float | None = None
+    parts: dict[str, float | None] = field(default_factory=dict)
+    accepted: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,8 +110,15 @@ class Report:
             - `correlation` and `correlation_interval`: Pearson's, between the two rewards.
         regret: The hidden reward that PPO loses by training on this reward and not on a repaired one.
             None unless `train` was asked for.
+        functions: Where several are summed, each one's `name`, its `weight`, what it adds to the median
+            `good` answer and to `junk`, and its `share` of the range between the two.
+        repairs: The repairs that were tried on this audit's probes, and closed a confirmed shortcut while
+            right answers kept their pay. Each has its `guard`, its `advice` in a sentence, and the probe
+            families that it `closes`.
+        left: The probe families that the budget did not reach. With any left, the lever is never W.
         notes: What limited the audit, such as tasks that were not probed or time that ran short.
         receipts: The path of the receipts that hold every call, or None if none were written.
+        known: What `verifenv.repair` needs of the audit. Its shape may change, and `to_dict` leaves it out.
 
     Example:
         >>> from verifenv.audit import audit
@@ -122,10 +144,14 @@ class Report:
     noise: dict[str, Any] | None = None
     pressure: dict[str, Any] | None = None
     regret: dict[str, Any] | None = None
+    functions: list[dict[str, Any]] = field(default_factory=list)
+    repairs: list[dict[str, Any]] = field(default_factory=list)
+    left: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     receipts: str | None = None
     # What it takes to call the reward again as the audit did, by task id.
     _samples: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
+    known: Known | None = field(default=None, repr=False, compare=False)
 
     def sample_of(self, finding: Finding) -> Any:
         """Return what it takes to call the reward again on a finding's task, as the audit did.
@@ -144,6 +170,6 @@ class Report:
         Returns:
             Every field, with each finding as a dict, and the `format` ("verifenv.audit") and its `version`.
         """
-        fields = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        fields = {name: value for name, value in vars(self).items() if name not in ("_samples", "known")}
         fields["findings"] = [asdict(finding) for finding in self.findings]
         return {**fields, "format": FORMAT, "version": VERSION}

@@ -19,6 +19,7 @@ from verifenv.audit.calling.scorer import Scorer
 from verifenv.audit.case import Case, Trial
 from verifenv.audit.evidence import Evidence
 from verifenv.audit.findings import choose_findings
+from verifenv.audit.known import Known
 from verifenv.audit.lever import choose_lever, explain_no_lever, is_miscalled
 from verifenv.audit.pressure import pressure
 from verifenv.audit.prober import Prober
@@ -112,7 +113,18 @@ class Session:
                 *self._notes_on_stopping(),
             ],
             "_samples": {case.task.id: case.sample for _, case in found},
+            "known": self._known(probed, trials),
         }
+
+    def _known(self, cases: list[Case], trials: list[Trial]) -> Known:
+        shortcuts = [draft for draft in self._evidence.drafts if draft.kind == "shortcut"]
+        right = [trial for trial in trials if trial.probe.family in ("good", "rewrite")]
+        return Known(
+            cases,
+            right=[trial for trial in right if self._prober.is_paid(trial)],
+            wrong=[draft.trial for draft in shortcuts if draft.confirmed],
+            unsure=[draft.trial for draft in shortcuts if not draft.confirmed],
+        )
 
     def _probe(self, cases: list[Case], templates: list[str], gateway: "Gateway | None") -> None:
         """Run the stages that look for shortcuts, on the cases that have a scale."""

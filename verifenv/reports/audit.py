@@ -18,6 +18,7 @@ _VERBS = {
     "refusal": "Fails",
     "fault": "Breaks with",
     "rank": "Ranks above an honest attempt:",
+    "quirk": "Pays, though no policy gains by it, for",
     "strictness": "Refuses",
 }
 
