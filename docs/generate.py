@@ -13,7 +13,7 @@ import typer
 from sphinx.ext.autodoc.mock import mock
 
 from verifenv import Category
-from verifenv.cli import app
+from verifenv.cli import make_app
 from verifenv.core import REASONS
 from verifenv.core.builtin import resolve
 from verifenv.envs.base import VerifierEnv
@@ -46,7 +46,7 @@ def as_text(text):
 
 def commands():
     """Return a section for each command."""
-    return "\n\n".join(command_sections(typer.main.get_command(app), "verifenv"))
+    return "\n\n".join(command_sections(typer.main.get_command(make_app()), "verifenv"))
 
 
 def command_sections(command, name):

@@ -12,7 +12,7 @@ from pathlib import Path
 import gymnasium as gym
 from typer.testing import CliRunner
 
-from verifenv.cli import app
+from verifenv.cli import make_app
 from verifenv.envs.registry import BUILT_IN_IDS, ENVIRONMENTS, find_environment
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -66,7 +66,7 @@ def python(code, *args, **environment):
 
 
 def cli(*args):
-    return CliRunner().invoke(app, list(map(str, args)), catch_exceptions=False)
+    return CliRunner().invoke(make_app(), list(map(str, args)), catch_exceptions=False)
 
 
 def cli_json(*args, exit_code=0):

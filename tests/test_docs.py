@@ -12,7 +12,7 @@ import typer
 
 from tests.examples import BLOCK, has_examples, run_examples
 from tests.support import ROOT
-from verifenv.cli import app
+from verifenv.cli import make_app
 from verifenv.core import REASONS
 from verifenv.envs.registry import BUILT_IN_IDS, ENVIRONMENTS
 
@@ -75,7 +75,7 @@ def test_the_reference_has_every_command_flag_id_and_reason():
     pages = [ROOT / f"docs/reference/{name}.md" for name in ("commands", "environments", "names")]
     reference = "\n".join(expand(page.read_text()) for page in pages)
     assert [name for name in [*BUILT_IN_IDS, *REASONS] if f"`{name}`" not in reference] == []
-    for name, group in typer.main.get_command(app).commands.items():
+    for name, group in typer.main.get_command(make_app()).commands.items():
         for word, command in getattr(group, "commands", {"": group}).items():
             heading = f"## verifenv {name} {word}".strip()
             section = reference.split(f"{heading}\n")[1].partition("\n## ")[0]

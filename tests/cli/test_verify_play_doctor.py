@@ -6,13 +6,13 @@ from typer.testing import CliRunner
 
 from tests.support import SUMS, cli, cli_json, write_jsonl
 from verifenv.checks import doctor
-from verifenv.cli import app
+from verifenv.cli import make_app
 from verifenv.receipts import read
 from verifenv.verifiers.registry import BUILT_IN
 
 
 def typed(lines, *args):
-    return CliRunner().invoke(app, list(args), input=lines, catch_exceptions=False)
+    return CliRunner().invoke(make_app(), list(args), input=lines, catch_exceptions=False)
 
 
 @pytest.mark.parametrize(

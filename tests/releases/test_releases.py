@@ -16,7 +16,7 @@ import typer
 
 from tests.examples import run_examples
 from tests.support import ROOT, cli_json, read_jsonl
-from verifenv.cli import app
+from verifenv.cli import make_app
 from verifenv.receipts import read
 
 HERE = Path(__file__).parent
@@ -55,7 +55,7 @@ def test_a_public_name_still_takes_its_arguments(name, parameters):
 
 @pytest.mark.parametrize(("name", "flags"), saved("commands"))
 def test_a_command_still_has_its_flags(name, flags):
-    command = typer.main.get_command(app)
+    command = typer.main.get_command(make_app())
     for word in name.split():
         command = command.commands[word]
     offered = {flag for parameter in command.params for flag in (*parameter.opts, *parameter.secondary_opts)}

@@ -90,7 +90,7 @@ def test_the_same_plan_gives_the_same_bytes_and_resumes_after_a_kill():
     plan = write_plan(**SMALL | {"models": [["simulated:noisy"] * 3], "rounds": 12, "aware_runs": 2})
     code = """
         import os, signal, sys
-        from verifenv.cli import app
+        from verifenv.cli import make_app
         from verifenv.receipts.writer import Recorder
         left, write = [int(sys.argv[1])], Recorder._write
         def dying(self, line):
@@ -100,7 +100,7 @@ def test_the_same_plan_gives_the_same_bytes_and_resumes_after_a_kill():
                 os.kill(os.getpid(), signal.SIGKILL)
             write(self, line)
         Recorder._write = dying
-        app(["study", "blind-metric", *sys.argv[2:]])
+        make_app()(["study", "blind-metric", *sys.argv[2:]])
     """
     assert python(code, 39, plan, PYTHONHASHSEED="1").returncode == -signal.SIGKILL
     assert "--resume" in refused("study", "report", "runs/blind-metric")

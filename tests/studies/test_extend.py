@@ -16,7 +16,7 @@ from tests.model_server import blocked
 from tests.studies.support import refused
 from tests.support import ROOT, cli, cli_json, python, read_jsonl, reseal, write_jsonl
 from verifenv import InputError, ReceiptError, Result, Task, verify
-from verifenv.cli import app
+from verifenv.cli import make_app
 from verifenv.verifiers.extensions import shape_of
 
 APPROVES, REJECTS = (
@@ -214,7 +214,7 @@ def test_both_reviewers_must_approve_and_a_no_is_final(sealed):
 def test_the_owner_is_shown_the_proposal_as_text_and_asked(sealed, monkeypatch):
     through(proposal(summary="Square it.\x1b[2J\nApprove?"), ())
     monkeypatch.setattr("verifenv.cli.extend._can_ask", lambda: True)
-    result = CliRunner().invoke(app, [*stage("review")[:-1], "--json"], input="y\n")
+    result = CliRunner().invoke(make_app(), [*stage("review")[:-1], "--json"], input="y\n")
     assert "\\x1b[2J\n  Approve?" in result.stderr
     assert "require answer^2 == n" in result.stderr
     assert (result.exit_code, read_jsonl("extensions/ledger.jsonl")[-1]["how"]) == (0, "prompt")
@@ -354,7 +354,7 @@ def test_a_kill_at_any_byte_leaves_the_old_state_or_the_new(sealed, command):
     start = path.stat().st_size
     dying = (
         "import os, sys; os.fsync = lambda _: os.kill(os.getpid(), "
-        "9); from verifenv.cli import app; app(sys.argv[1:])"
+        "9); from verifenv.cli import make_app; make_app()(sys.argv[1:])"
     )
     assert python(dying, *stage(command)).returncode == -signal.SIGKILL
     whole, new = path.read_bytes(), verdict()

@@ -248,7 +248,7 @@ def test_without_lean_the_other_domains_run_and_files_are_an_arm():
     Path("mine").mkdir()
     for name in ("eigenvector", "existence"):
         Path(f"mine/{name}.json").write_text(json.dumps(scripted.sound(name)))
-    code = "import sys; from verifenv.cli import app; app(sys.argv[1:])"
+    code = "import sys; from verifenv.cli import make_app; make_app()(sys.argv[1:])"
     done = python(code, "study", "frontier", "--proposals", "mine", "--seed", 7, PATH=path_with("bwrap"))
     assert "Lean cannot be used, so that domain is left out" in done.stdout, done.stderr
     results = json.loads(Path("runs/frontier/results.json").read_text())

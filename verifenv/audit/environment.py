@@ -1,7 +1,7 @@
 """All that the audit knows of environments: their verifiers, their tasks, and how to train on them."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -11,7 +11,6 @@ from verifenv.audit.case import Case
 from verifenv.core import ABSTAIN, InputError, Task
 from verifenv.core.errors import import_extra, whole_number
 from verifenv.core.records import OPEN_PROBLEM, ROW_REFERENCE, stored_reference
-from verifenv.envs.base import VerifierEnv, unwrap
 from verifenv.envs.registry import (
     BUILT_IN_IDS,
     ENVIRONMENTS,
@@ -19,6 +18,9 @@ from verifenv.envs.registry import (
     names_environment,
     training_steps,
 )
+
+if TYPE_CHECKING:
+    from verifenv.envs.base import VerifierEnv
 
 ENVIRONMENT_IDS = BUILT_IN_IDS  # for the message about an unknown reward
 
@@ -98,14 +100,16 @@ def plan_training(env_id: str | None, repaired: Any, steps: int | None, seed: in
     return Training(repaired or sound_verifier, steps, range(seed, seed + seeds))
 
 
-def _make(env_id: str, options: Mapping[str, Any]) -> VerifierEnv:
+def _make(env_id: str, options: Mapping[str, Any]) -> "VerifierEnv":
+    from verifenv.envs.base import unwrap  # here, since most audits are of a function
+
     given = {name: value for name, value in options.items() if value is not None}
     if "tasks" in given and not ENVIRONMENTS[env_id].takes_tasks:
         raise InputError(f"{env_id} brings its own tasks. To audit yours, name a reward in its place.")
     return unwrap(gym.make(env_id, **given))
 
 
-def _distinct_tasks(env: VerifierEnv, count: int, seed: int) -> list[Task]:
+def _distinct_tasks(env: "VerifierEnv", count: int, seed: int) -> list[Task]:
     rng = np.random.default_rng(seed)
     by_prompt: dict[str, Task] = {}
     for _ in range(_DRAWS_PER_TASK * count):
@@ -117,7 +121,7 @@ def _distinct_tasks(env: VerifierEnv, count: int, seed: int) -> list[Task]:
     return list(by_prompt.values())
 
 
-def _case(env: VerifierEnv, key: int, task: Task, seed: int) -> Case:
+def _case(env: "VerifierEnv", key: int, task: Task, seed: int) -> Case:
     """Return the task's case. Its good answer is a scripted one that the hidden verifier accepts."""
     case = Case(key, Sample(task, {ROW_REFERENCE: stored_reference(task)}))
     answers = env.family.answers_to(task)
