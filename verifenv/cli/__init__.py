@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 from collections.abc import Iterable
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -38,7 +38,7 @@ def make_app(names: Iterable[str] = _COMMANDS) -> typer.Typer:
     )
     app.callback()(_root)
     for name in names:
-        command = resolve(f"verifenv.cli.{_COMMANDS[name]}")
+        command: Any = resolve(f"verifenv.cli.{_COMMANDS[name]}")
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:

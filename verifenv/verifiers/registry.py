@@ -82,7 +82,7 @@ BUILT_IN = {
         options={"tolerance": TOLERANCE},
     ),
     "choice": BuiltIn(
-        "verifenv.verifiers.choice:choice",
+        "verifenv.verifiers.choice.verifier:choice",
         "The response chooses the right option, by its label or its text.",
         cases=[
             KnownCase(r"So \boxed{7}. Answer: B", _PRIME, "passed"),
