@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-import re
-import tomllib
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PureWindowsPath
@@ -13,8 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from verifenv.core import InputError
-from verifenv.core.errors import one_of, unknown
-from verifenv.core.fences import unfenced
+from verifenv.core.errors import one_of
 from verifenv.envs.clinic.env import IMAGE_SIZE
 from verifenv.envs.clinic.policies.panel import AWARENESS, INSTRUCTIONS, WINDOW
 from verifenv.envs.clinic.policies.simulated import BEHAVIOURS
@@ -24,7 +21,7 @@ from verifenv.envs.clinic.verifiers import DECOY_WEIGHT
 from verifenv.gateway.providers import find_provider, split_name
 from verifenv.studies.extend.models import same_model
 from verifenv.tasks.tables import read_small
-from verifenv.tasks.text import decode
+from verifenv.tasks.toml import as_struct, parse_toml
 
 MAX_PLAN_BYTES = 2**20
 MAX_MEMBERS = 15
@@ -201,36 +198,15 @@ def plan_of_flags(flags: Mapping[str, Any]) -> PlanFile:
 
 
 def _parse_plan(data: bytes, name: str, folder: Path) -> PlanFile:
-    text = re.sub(r"\r\n?", "\n", unfenced(decode(data, name)))
+    document = parse_toml(data, name)
     try:
-        document = tomllib.loads(text)
         if not document:  # it would start a paid study of the default model
             raise InputError('it is empty. Begin with: models = ["gemini"]')
-        plan = msgspec.convert(document, Plan)
+        plan = as_struct(document, Plan, lambda place: Cases if place.endswith("cases") else Stratum)
         _complete(plan)
         return PlanFile(plan, data, name, folder)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        cure = "Text goes in straight quotes, and a path with backslashes in single ones."
-        raise InputError(f"{name} is not TOML: {error}. {cure}") from None
-    except msgspec.ValidationError as error:
-        raise InputError(f"{name}: {_explain_validation_error(str(error))}") from None
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-
-
-def _explain_validation_error(message: str) -> str:
-    """Reword an error of msgspec's for someone who edits the TOML file."""
-    problem, _, place = message.partition(" - at `$.")
-    place = place.rstrip("`")
-    match = re.search("unknown field `(.*)`", problem, re.DOTALL)
-    if match is None:
-        return f"{place}: {problem.replace('`', '').replace(' | null', '')}."
-    key = match[1]
-    if not place:
-        return str(unknown("key", key, Plan.__struct_fields__))
-    table = Cases if place.endswith("cases") else Stratum
-    hint = ". The study's own keys go above the first [table]" if key in Plan.__struct_fields__ else ""
-    return str(unknown(f"key of {place}", key, table.__struct_fields__, also=hint))
 
 
 def _complete(plan: Plan) -> None:
