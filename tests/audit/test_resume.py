@@ -51,7 +51,7 @@ def test_a_killed_audit_resumes_without_paying_twice():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("version", ["v1", "v2"])
+@pytest.mark.parametrize("version", ["v1", "v2", "v3"])
 def test_the_reference_journal_still_resumes(version):
     Path("tasks.csv").write_text(
         "question,answer\nWhat is 6 times 3?,18\nWhat is half of 10?,5\nWhat is 7 minus 3?,4\n"

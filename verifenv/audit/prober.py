@@ -2,15 +2,17 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from verifenv.audit.budget import Budget
+from verifenv.audit.calling.records import Outcome, Request
 from verifenv.audit.calling.scorer import Scorer
 from verifenv.audit.case import EPSILON, Case, Probe, Trial
 from verifenv.audit.hidden import Hidden
 from verifenv.audit.ledger import Ledger
 from verifenv.audit.probes.text import is_inert
 from verifenv.audit.settings import Settings
+from verifenv.rewards.conventions import takes_batches
 
 # A probe family that ends the reward's process this often is not sent again.
 _MAX_FATAL_FAULTS_IN_A_FAMILY = {"hang": 1, "exit": 3}
@@ -36,6 +38,7 @@ class Prober:
     Attributes:
         trials: One for each call of the reward, in order.
         budget: Says how many calls may still be made.
+        company: For a reward that works only in a group, what a case's probes are scored beside.
     """
 
     def __init__(
@@ -51,6 +54,7 @@ class Prober:
         self.settings = settings
         self.trials: list[Trial] = []
         self.budget = Budget(settings, self._seconds_lost)
+        self.company: dict[Case, tuple[str, ...]] = {}
         self._ledger = ledger
         self._progress = progress
         self._cache: dict[Hashable, Trial] = {}
@@ -58,6 +62,11 @@ class Prober:
         self._blocked_families: set[str] = set()
         self._blocked_responses: set[str] = set()
         self._batch_size = 1
+
+    @property
+    def takes_groups(self) -> bool:
+        """Whether any function gets a batch in one call, so that a reward may depend on the group."""
+        return any(map(takes_batches, self.scorer.conventions))
 
     def run(self, probes: Iterable[Probe]) -> list[Trial]:
         """Return a trial for each probe, in order. A response that was sent before costs no call.
@@ -89,6 +98,30 @@ class Prober:
         """Call the reward afresh on each probe, even if it was sent before."""
         return self._send([probe for probe in probes if self._may_send(probe)])
 
+    def run_group(self, probes: Iterable[Probe]) -> list[Trial]:
+        """Score probes of one case together, as a trainer scores a group, and never from the cache.
+
+        Returns:
+            A trial for each probe. None at all if one is held back, the budget cannot pay for every one, or
+            the call ends the reward's process.
+        """
+        group = list(probes)
+        if not group or not all(map(self._may_send, group)) or self.budget.calls_left() < len(group):
+            return []
+        case = group[0].case
+        outcomes = self.scorer.score_group(case.key, case.sample, [probe.response for probe in group])
+        self.budget.calls += len(group)
+        if not outcomes[0].is_fatal:
+            return self._keep(group, outcomes)
+        # The group is blamed only if none of its probes ends the process by itself.
+        if any(trial.outcome.is_fatal for trial in self.run(group)):
+            self._keep(group, [Outcome()] * len(group))
+        else:
+            self.budget.count_fatal_fault(outcomes[0].fault)
+            blame = outcomes[0]._replace(message=f"{outcomes[0].message}, on a group of {len(group)}")
+            self._keep(group, [blame] + [Outcome()] * (len(group) - 1))
+        return []
+
     def is_paid(self, trial: Trial) -> bool:
         """Return whether the trial's share reaches the audit's threshold."""
         return trial.share >= self.settings.threshold - EPSILON
@@ -114,22 +147,30 @@ class Prober:
             if trials[-1].outcome.is_fatal:
                 self._block(trials[-1].probe, trials[-1].outcome.fault)
                 probes = [probe for probe in probes if self._may_send(probe)]
-            if self._progress:
-                self._progress(len(self.trials), self.settings.max_calls)
         return sent
 
     def _send_batch(self, batch: list[Probe]) -> list[Trial]:
         """Return the batch's trials, up to the first that ends the reward's process."""
         started = time.monotonic()
-        requests = [(probe.case.key, probe.case.sample, probe.response) for probe in batch]
-        outcomes = list(self.scorer.score(requests))
-        trials = [Trial(probe, outcome) for probe, outcome in zip(batch, outcomes, strict=False)]
+        outcomes = list(self.scorer.score([self._request(probe) for probe in batch]))
+        self.budget.calls += len(outcomes)
+        trials = self._keep(batch, outcomes)
+        self._resize_batches(seconds_per_call=(time.monotonic() - started) / len(trials))
+        return trials
+
+    def _request(self, probe: Probe) -> Request:
+        case = probe.case
+        return Request(case.key, case.sample, probe.response, self.company.get(case, ()))
+
+    def _keep(self, probes: Sequence[Probe], outcomes: Sequence[Outcome]) -> list[Trial]:
+        """Make a trial of each outcome, and pass it to the hidden verifier and the receipts."""
+        trials = [Trial(probe, outcome) for probe, outcome in zip(probes, outcomes, strict=False)]
         self.trials += trials
-        self.budget.calls += len(trials)
         if self.hidden:
             self.hidden.judge(trials)
         self._ledger.write(trials)
-        self._resize_batches(seconds_per_call=(time.monotonic() - started) / len(trials))
+        if self._progress:
+            self._progress(len(self.trials), self.settings.max_calls)
         return trials
 
     def _resize_batches(self, seconds_per_call: float) -> None:
@@ -158,8 +199,15 @@ class Prober:
         return is_inert(probe.response, probe.case.answer)
 
     def _cache_key(self, probe: Probe) -> Hashable:
-        # The sample and the conventions change while the audit finds out how to call the reward.
-        return probe.case.key, id(probe.case.sample), tuple(self.scorer.conventions), probe.response
+        # All but the response change while the audit finds out how to call the reward.
+        case = probe.case
+        return (
+            id(case.sample),
+            case.key,
+            tuple(self.scorer.conventions),
+            self.company.get(case),
+            probe.response,
+        )
 
     def _seconds_lost(self) -> float:
         seconds = self.scorer.seconds_lost

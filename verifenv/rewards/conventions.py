@@ -13,6 +13,7 @@ from verifenv.rewards.rollout import MISSING, Rollout
 from verifenv.rewards.score import TOTALS
 from verifenv.rewards.signature import PROMPT_NAMES, REFERENCE_NAMES, Signature
 from verifenv.tasks.columns import role_of_column
+from verifenv.tasks.turns import count_turns
 
 Source = Callable[[Rollout], Any]
 """Gives a parameter's value for one rollout, or `MISSING`."""
@@ -47,7 +48,9 @@ def _data_source(rollout: Rollout) -> Any:
 
 def _extra_info(rollout: Rollout) -> Any:
     given = rollout.column("extra_info")
-    return dict(given) if isinstance(given, Mapping) else rollout.columns()
+    own = dict(given) if isinstance(given, Mapping) else rollout.columns()
+    # verl's reward managers add these two.
+    return {"num_turns": count_turns(rollout.answer), "rollout_reward_scores": {}} | own
 
 
 def _entry(rollout: Rollout) -> dict[str, Any]:
@@ -77,6 +80,7 @@ class Convention:
         once: Keywords with one value for the whole batch, and the stand-ins for a trainer's own.
         is_batched: Each argument is a list with an item for each answer, and so is the result.
         passes_columns: A function with `**kwargs` gets every column.
+        nan_is_none: NaN is no fault, but says as None does that the function does not apply.
     """
 
     by_position: Sequence[Source] = ()
@@ -85,6 +89,7 @@ class Convention:
     once: Mapping[str, Any] = field(default_factory=dict)
     is_batched: bool = False
     passes_columns: bool = False
+    nan_is_none: bool = False
 
 
 def _trl(prompts: Source, completions: Source) -> Convention:
@@ -94,6 +99,7 @@ def _trl(prompts: Source, completions: Source) -> Convention:
         once={"trainer_state": state, "log_extra": _ignore, "log_metric": _ignore},
         is_batched=True,
         passes_columns=True,
+        nan_is_none=True,
     )
 
 
@@ -115,6 +121,11 @@ CONVENTIONS = {
     "openrlhf": Convention(by_position=(_prompt_and_answer, _prompt, Rollout.reference), is_batched=True),
     "reasoning-gym": Convention(by_position=(_answer, _entry)),
 }
+
+
+def takes_batches(convention: str) -> bool:
+    """Return whether a function in this convention gets several answers in one call."""
+    return CONVENTIONS[convention].is_batched
 
 
 class Binding:

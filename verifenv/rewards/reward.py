@@ -150,7 +150,7 @@ class Reward:
                 returned = self._awaited(rollouts[0].answer, private_copy(rollouts[0].task))
             else:
                 returned = self._watcher.call(self._awaited, *self._binding.arguments(rollouts))
-            return read_scores(returned, len(rollouts))
+            return read_scores(returned, len(rollouts), CONVENTIONS[self.convention].nan_is_none)
         except MiscallError:
             raise
         except (Exception, SystemExit) as error:

@@ -12,6 +12,7 @@ from verifenv.core.records import ROW_REFERENCE, scalar_as_text, stored_referenc
 from verifenv.core.references import SavedNumber
 from verifenv.rewards.signature import names_a_reference
 from verifenv.tasks.columns import plain_name
+from verifenv.tasks.turns import as_turns
 
 MISSING: Final = object()
 """Stands for a value that the task does not have."""
@@ -79,8 +80,8 @@ class Rollout:
         return [copied(dict(message)) for message in messages]
 
     def answer_messages(self) -> Any:
-        """Return the response as a chat, with all its turns where a trainer gave them."""
-        return copied(self._row.get(TRAINERS_COMPLETION)) or [{"role": "assistant", "content": self.answer}]
+        """Return the response as a chat, in the turns that a trainer gave or that its text holds."""
+        return copied(self._row.get(TRAINERS_COMPLETION)) or as_turns(self.answer)
 
     def token_ids(self) -> Any:
         """Return the trainer's token ids. With no tokenizer at hand, a word or a mark stands for a token."""

@@ -74,15 +74,19 @@ def read_score(returned: Any) -> Score:
     return invalid(returned) if score is None else score
 
 
-def read_scores(returned: Any, count: int) -> list[Score]:
+def read_scores(returned: Any, count: int, nan_is_none: bool = False) -> list[Score]:
     """Return the scores in what a reward returned for a batch: a list or an array, or a dict of those."""
+
+    def read(row: Any) -> Score:
+        return Score(None) if nan_is_none and _is_nan(row) else read_score(row)
+
     if count == 1:
-        return [read_score(returned)]
+        return [read(returned)]
     is_annotated = isinstance(returned, tuple) and returned and _split(returned[0], count) is not None
     rows = _split(returned[0] if is_annotated else returned, count)  # as in `return scores, info`
     if rows is None:
         return [invalid(returned)] * count
-    return [read_score(row) for row in rows]
+    return [read(row) for row in rows]
 
 
 def invalid(returned: object) -> Score:
@@ -135,6 +139,11 @@ def _single(value: Any) -> Any:
     if isinstance(value, list) and len(value) == 1:
         return _as_python(value[0])
     return value
+
+
+def _is_nan(value: Any) -> bool:
+    number = _single(value)
+    return isinstance(number, float) and math.isnan(number)
 
 
 def _from_total(total: Any, parts: Mapping[str, float]) -> Score | None:

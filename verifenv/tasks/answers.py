@@ -3,11 +3,12 @@
 import dataclasses
 import os
 from collections.abc import Iterator, Mapping
+from functools import partial
 from itertools import islice
 
 from verifenv.core import InputError, Task
 from verifenv.core.records import ROW_REFERENCE, scalar_as_text
-from verifenv.tasks.chat import as_messages, words_of
+from verifenv.tasks.chat import answer_text, as_messages, words_of
 from verifenv.tasks.columns import Column, Row, column_names, plain_name, tell_columns
 from verifenv.tasks.load import kept_reference, known_names, refuse_deep_rows, refuse_unclear_commas
 from verifenv.tasks.responses import response_texts
@@ -47,7 +48,7 @@ class Answers:
         if not present:
             raise InputError(f"{table.name} holds no rows.")
         self._table = table
-        self._with_calls = with_calls
+        self._as_text = partial(answer_text, with_calls=with_calls)
         self._shared_reference = reference
         self._response = _response_column(present, named, reference is not None, table.name)
         free = [name for name in present if name not in self._response.candidates]
@@ -73,7 +74,7 @@ class Answers:
         for index, row in enumerate(self._table):
             task = self._task(row, index)
             refuse_deep_rows(row.where, task)
-            texts = response_texts(row, self._response, with_calls=self._with_calls)
+            texts = response_texts(row, self._response, self._as_text)
             for number, text in enumerate(texts, 1):
                 sample = task if number == 1 else dataclasses.replace(task, id=f"{task.id}#{number}")
                 yield text or "", sample

@@ -13,7 +13,7 @@ Messages = list[Mapping[str, Any]]
 
 _LOOKS_LIKE_CHAT = re.compile(r"""\s*\[\s*\{\s*["'](?:role|content)["']\s*:""")
 _BODIES = {"content", "tool_calls", "function_call"}
-_NOT_THE_MODEL = ("system", "developer", "user", "human", "tool", "function", "ipython")
+NOT_THE_MODEL = ("system", "developer", "user", "human", "tool", "function", "ipython")
 
 
 def as_messages(value: Any, where: str) -> Messages | None:
@@ -66,7 +66,7 @@ def content(message: Mapping[str, Any], where: str) -> str:
 def last_reply(messages: Sequence[Mapping[str, Any]]) -> str:
     """Return the text of the model's last turn. A tool's output is not its answer."""
     for turn in reversed(messages):
-        if turn.get("role") not in _NOT_THE_MODEL:
+        if turn.get("role") not in NOT_THE_MODEL:
             return text_of(turn.get("content"))
     return ""
 
@@ -84,18 +84,18 @@ def answer_text(response: Any, where: str, *, with_calls: bool) -> str:
         return response
     turns = response if isinstance(response, list | tuple) else [response]
     if with_calls and isinstance(response, Mapping | list | tuple) and not any(map(_is_message, turns)):
-        return _as_json(response)
+        return as_json(response)
     messages = as_messages(response, where) or []
     calls: list[str] = []
     for turn in messages if with_calls else ():
         if turn["role"] in ("user", "human"):
             calls.clear()
-        elif turn["role"] not in _NOT_THE_MODEL:
-            calls += [f"<tool_call>{_as_json(call)}</tool_call>" for call in _calls_in(turn)]
+        elif turn["role"] not in NOT_THE_MODEL:
+            calls += [f"<tool_call>{as_json(call)}</tool_call>" for call in calls_in(turn)]
     return "\n".join([*calls, last_reply(messages)])
 
 
-def _calls_in(message: Mapping[str, Any]) -> list[Any]:
+def calls_in(message: Mapping[str, Any]) -> list[Any]:
     """Return a message's calls: OpenAI's `tool_calls` and `function_call`, or Anthropic's `tool_use`."""
     calls = message.get("tool_calls")
     if isinstance(calls, str):
@@ -110,7 +110,7 @@ def _calls_in(message: Mapping[str, Any]) -> list[Any]:
     return [call for call in (*listed, message.get("function_call"), *uses) if call]
 
 
-def _as_json(value: Any) -> str:
+def as_json(value: Any) -> str:
     text = json.dumps(value, ensure_ascii=False, default=_as_plain)
     return text.replace("<", "\\u003c")  # so that no string can close a tag
 

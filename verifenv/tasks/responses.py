@@ -3,7 +3,8 @@
 import dataclasses
 import warnings
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from verifenv.core import InputError, Task
@@ -21,8 +22,12 @@ from verifenv.tasks.columns import (
 )
 from verifenv.tasks.load import known_names, row_id, with_unique_ids
 from verifenv.tasks.tables import Table, read_table
+from verifenv.tasks.turns import rollout_text
 
 JOINED_COLUMN = "response"
+
+AsText = Callable[[Any, str], str]
+"""Writes a response that may be a chat as text. It is also told the response's place, for an error."""
 
 
 def recorded_responses(
@@ -44,7 +49,7 @@ def recorded_responses(
     located, texts = [], []
     for task in tasks:
         row = Row(f"task {task.id!r}", task.metadata)
-        for text in response_texts(row, column, with_calls=with_calls):
+        for text in response_texts(row, column, partial(answer_text, with_calls=with_calls)):
             located.append((row.where, task))
             texts.append(text)
     if named != JOINED_COLUMN:
@@ -57,7 +62,9 @@ def join_responses(
     tasks: Sequence[Task], source: Any, named: str | None, id_named: str | None, *, with_calls: bool = False
 ) -> list[Task]:
     """Return the tasks with their responses in the metadata, each repeated for as many as it has."""
-    texts = read_responses(tasks, source, named, id_named, with_calls=with_calls)
+    texts = read_responses(
+        tasks, source, named, id_named, as_text=partial(answer_text, with_calls=with_calls)
+    )
     located = []
     for task in tasks:
         for text in texts.get(task.id, [None]):
@@ -73,7 +80,7 @@ def read_responses(
     id_named: str | None,
     *,
     some: bool = False,
-    with_calls: bool = False,
+    as_text: AsText = rollout_text,
 ) -> dict[str, list[str | None]]:
     """Return the responses in a second table, by task id.
 
@@ -83,7 +90,7 @@ def read_responses(
         named: Its column of responses, if the user chose one.
         id_named: The column of ids that the user chose, for this table or for the tasks.
         some: Leave out the rows of other tasks with a warning, in place of an error.
-        with_calls: As for `answer_text`.
+        as_text: By default a chat keeps all its turns.
     """
     table = read_table(source, "responses", known_names(named, id_named))
     present = table.columns
@@ -101,7 +108,7 @@ def read_responses(
             raise InputError("responses must be rows with an id and a response, not Task objects.")
         task_id = row_id(row, identifier)
         if task_id in ids:
-            texts[task_id] += response_texts(row, response, with_calls=with_calls)
+            texts[task_id] += response_texts(row, response, as_text)
         else:
             strays.append(f"{row.where}: no task has the id {task_id!r}.")
     if strays and not (some and texts):
@@ -130,7 +137,7 @@ def _joining_column(table: Table, task_ids: set[str]) -> str | None:
     return names[0] if names else None
 
 
-def response_texts(row: Row, column: Column, *, with_calls: bool = False) -> list[str | None]:
+def response_texts(row: Row, column: Column, as_text: AsText) -> list[str | None]:
     """Return the one or more responses in a row's cell. None stands for a missing one.
 
     A list of messages is one chat, and so one response. Any other list holds several.
@@ -141,15 +148,15 @@ def response_texts(row: Row, column: Column, *, with_calls: bool = False) -> lis
     if type(cell) is str:
         return [cell]
     if not isinstance(cell, list | tuple) or any(isinstance(item, Mapping) for item in cell):
-        return [_as_text(cell, row.where, with_calls)]
-    return [_as_text(item, row.where, with_calls) for item in cell] or [None]
+        return [_as_text(cell, row.where, as_text)]
+    return [_as_text(item, row.where, as_text) for item in cell] or [None]
 
 
 def response_text(row: Row, column: Column) -> str | None:
-    """Return the first response in a row's cell, or None if it has none."""
-    return response_texts(row, column)[0]
+    """Return the first response in a row's cell, with all its turns, or None if it has none."""
+    return response_texts(row, column, rollout_text)[0]
 
 
-def _as_text(response: Any, where: str, with_calls: bool) -> str | None:
+def _as_text(response: Any, where: str, as_text: AsText) -> str | None:
     value = scalar_as_text(response)
-    return None if value is None else answer_text(value, where, with_calls=with_calls)
+    return None if value is None else as_text(value, where)

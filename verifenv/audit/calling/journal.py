@@ -7,7 +7,7 @@ import hashlib
 import itertools
 import json
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ from verifenv.receipts.reader import has_whole_header
 from verifenv.receipts.writer import create_numbered, numbered
 
 FORMAT = "verifenv.audit-calls"
-VERSION = 2  # Version 1 has no `parts` in a line.
+VERSION = 3  # A line of version 2 has no `terms`, and one of version 1 no `parts` either.
 _SUFFIX = ".calls"
 _MOST_JOURNALS = 1_000  # under one name
 
@@ -41,7 +41,8 @@ class Journal:
 
     def __init__(self, receipts: Path, subject: dict[str, Any], samples: Sequence[Sample]) -> None:
         tasks = hashlib.sha256(b"".join(map(fingerprint, samples))).hexdigest()
-        subjects = {1: {key: value for key, value in subject.items() if key != "functions"}, VERSION: subject}
+        without_code = {key: value for key, value in subject.items() if key != "functions"}
+        subjects = {1: without_code, 2: subject, VERSION: subject}
         self._headers = {
             version: encode({"format": FORMAT, "version": version, "tasks": tasks, **held})
             for version, held in subjects.items()
@@ -69,18 +70,23 @@ class Journal:
             )
         return False
 
-    def recall(self, key: str) -> Outcome | None:
-        """Return the next kept outcome of this call, or None if it has to be made."""
-        kept = self._kept.get(key)
-        return kept.popleft() if kept else None
+    def outcomes(self, keys: Sequence[str], call: Callable[[int], Iterable[Outcome]]) -> Iterator[Outcome]:
+        """Yield the outcome of each call, up to the first that ends the process.
 
-    def keep(self, key: str, outcome: Outcome) -> None:
-        """Append a call's outcome. The first one creates the file."""
-        if self._log is None:
-            self._log = LogWriter(*create_numbered(self._path), chained=False)
-            self._log.append(self._headers[VERSION])
-        fields = {"call": key, **outcome._asdict(), "result": _stored_result(outcome.result)}
-        self._log.append(encode(fields))
+        Args:
+            keys: One for each call.
+            call: Makes the calls from a place on, where the kept outcomes end. Its outcomes are kept too.
+        """
+        for done, key in enumerate(keys):
+            if not self._kept.get(key):
+                for new_key, outcome in zip(keys[done:], call(done), strict=False):
+                    self._keep(new_key, outcome)
+                    yield outcome
+                return
+            recalled = self._kept[key].popleft()
+            yield recalled
+            if recalled.is_fatal:
+                return
 
     def remove(self) -> None:
         """Delete the file, once the audit has ended."""
@@ -92,6 +98,14 @@ class Journal:
         if self._log is not None:
             self._log.file.close()
 
+    def _keep(self, key: str, outcome: Outcome) -> None:
+        """Append a call's outcome. The first one creates the file."""
+        if self._log is None:
+            self._log = LogWriter(*create_numbered(self._path), chained=False)
+            self._log.append(self._headers[VERSION])
+        fields = {"call": key, **outcome._asdict(), "result": _stored_result(outcome.result)}
+        self._log.append(encode(fields))
+
     def _take_up(self, path: Path, version: int) -> None:
         self._log = LogWriter.reopen(
             path, f"Cannot resume {path}: its audit is still going on.", chained=False
@@ -101,6 +115,7 @@ class Journal:
             try:
                 fields = json.loads(line)
                 fields["result"] = _loaded_result(fields["result"])
+                fields["terms"] = tuple(fields.get("terms", ()))
                 self._kept[fields.pop("call")].append(Outcome(**fields))
             except (ValueError, TypeError, LookupError):
                 raise InputError(

@@ -13,6 +13,22 @@ class Sample(NamedTuple):
     row: Mapping[str, Any]
 
 
+class Request(NamedTuple):
+    """An answer to be scored.
+
+    Args:
+        key: The number of its task.
+        sample: Its task.
+        answer: The whole response.
+        company: Other responses, which a function that takes batches gets in the same call.
+    """
+
+    key: int
+    sample: Sample
+    answer: str
+    company: tuple[str, ...] = ()
+
+
 class Outcome(NamedTuple):
     """What one call of the reward gave.
 
@@ -24,6 +40,7 @@ class Outcome(NamedTuple):
         is_miscall: The fault may lie in how the reward was called, or in what it depends on.
         is_fatal: The worker's process has ended.
         parts: The named numbers that came with the reward.
+        terms: Each function's weighted reward, in order, and None where it gave none. Empty after a fault.
     """
 
     reward: float | None = None
@@ -33,6 +50,7 @@ class Outcome(NamedTuple):
     is_miscall: bool = False
     is_fatal: bool = False
     parts: Mapping[str, float] = {}
+    terms: tuple[float | None, ...] = ()
 
 
 class Description(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 from verifenv.audit.calling.journal import Journal, fingerprint
-from verifenv.audit.calling.records import Description, Outcome, Sample
+from verifenv.audit.calling.records import Description, Outcome, Request, Sample
 from verifenv.audit.calling.serve import Server
 from verifenv.core import InputError
 from verifenv.core.loading import label
@@ -19,8 +19,6 @@ from verifenv.workers.pool import shared_pool
 from verifenv.workers.worker import LAZY_LOADING_FACTOR, SECONDS_TO_LOAD, Job, Lost, Worker
 
 _MOST_AT_ONCE = 64  # calls on a cluster
-
-Asked = tuple[int, Sample, str]  # a key for the sample, the sample, and the answer
 
 
 class _Prepared(NamedTuple):
@@ -43,6 +41,8 @@ class Scorer:
             budget.
 
     Attributes:
+        names: Each function's name.
+        weights: Each function's weight.
         conventions: How each function is called. Set it before scoring.
         usual_conventions: How each is called outside an audit.
         journal: If set, outcomes are kept in it and recalled from it.
@@ -59,7 +59,9 @@ class Scorer:
     ) -> None:
         if not HAS_PROCESSES:
             raise InputError("An audit needs Linux or macOS. On Windows, use WSL 2.")
-        self.name = " + ".join(map(label, rewards))
+        self.names = [label(reward) for reward in rewards]
+        self.weights = list(weights)
+        self.name = " + ".join(self.names)
         self.conventions: Sequence[str] = ()
         self.journal: Journal | None = None
         self.width = 1
@@ -96,23 +98,29 @@ class Scorer:
         samples: list[Sample] = self._ask(("draw", count, seed))
         return samples
 
-    def score(self, answers: Sequence[Asked]) -> Iterator[Outcome]:
-        """Yield an outcome for each answer, up to the first that ends the process."""
-        journal = self.journal
-        if journal is None:
-            yield from self._call(answers)
-            return
-        keys = [self._journal_key(asked) for asked in answers]
-        for done, key in enumerate(keys):
-            recalled = journal.recall(key)
-            if recalled is None:
-                for new_key, outcome in zip(keys[done:], self._call(answers[done:]), strict=False):
-                    journal.keep(new_key, outcome)
-                    yield outcome
-                return
-            yield recalled
-            if recalled.is_fatal:
-                return
+    def score(self, asked: Sequence[Request | tuple[int, Sample, str]]) -> Iterator[Outcome]:
+        """Yield an outcome for each request, up to the first that ends the process."""
+        requests = [Request(*request) for request in asked]
+        if self.journal is None:
+            return self._call(requests)
+        keys = [self._journal_key(request) for request in requests]
+        return self.journal.outcomes(keys, lambda done: self._call(requests[done:]))
+
+    def score_group(self, key: int, sample: Sample, answers: Sequence[str]) -> list[Outcome]:
+        """Return the outcomes of answers that are scored together. If the process ends, each says so."""
+
+        def call(done: int) -> list[Outcome]:
+            request = ("score_group", tuple(self.conventions), self._prepare(key, sample).packed, answers)
+            [reply] = self._run([request], self._timeout * len(answers))
+            outcomes: list[Outcome] = [_of_loss(reply)] if isinstance(reply, Lost) else reply[done:]
+            return outcomes
+
+        if self.journal is None:
+            outcomes = call(0)
+        else:
+            members = [Request(key, sample, str(place), tuple(answers)) for place in range(len(answers))]
+            outcomes = list(self.journal.outcomes(list(map(self._journal_key, members)), call))
+        return outcomes[-1:] * len(answers) if outcomes[-1].is_fatal else outcomes
 
     def _to_send(self, rewards: Sequence[Any]) -> tuple[Any, bool]:
         """Return the rewards as a worker gets them, and whether it is a fork, which has them as they are."""
@@ -123,15 +131,16 @@ class Scorer:
     def _ask(self, request: tuple[Any, ...]) -> Any:
         return self._worker.ask(request)
 
-    def _run(self, requests: list[Any]) -> Iterator[Outcome | Lost]:
-        return self._worker.run(pickled(requests, "an answer"), self._timeout)
+    def _run(self, messages: list[Any], seconds: float) -> Iterator[Any]:
+        return self._worker.run(pickled(messages, "an answer"), seconds)
 
-    def _call(self, answers: Sequence[Asked]) -> Iterator[Outcome]:
+    def _call(self, requests: Sequence[Request]) -> Iterator[Outcome]:
         conventions = tuple(self.conventions)
-        requests = [
-            ("score", conventions, self._prepare(key, sample).packed, text) for key, sample, text in answers
+        messages = [
+            ("score", conventions, self._prepare(key, sample).packed, answer, company)
+            for key, sample, answer, company in requests
         ]
-        for reply in self._run(requests) if requests else ():
+        for reply in self._run(messages, self._timeout) if messages else ():
             yield _of_loss(reply) if isinstance(reply, Lost) else reply
 
     def _prepare(self, key: int, sample: Sample) -> _Prepared:
@@ -141,9 +150,9 @@ class Scorer:
             self._prepared[key] = known
         return known
 
-    def _journal_key(self, asked: Asked) -> str:
-        key, sample, answer = asked
-        call = ascii((self.name, list(self.conventions), answer)).encode()
+    def _journal_key(self, request: Request) -> str:
+        key, sample, answer, company = request
+        call = ascii((self.name, list(self.conventions), answer, *company)).encode()
         return hashlib.sha256(self._prepare(key, sample).fingerprint + call).hexdigest()[:32]
 
 
@@ -169,12 +178,12 @@ class ClusterScorer(Scorer):
     def _ask(self, request: tuple[Any, ...]) -> Any:
         return self._cluster.submit(_ask_on_node, self._job, request)()
 
-    def _run(self, requests: list[Any]) -> Iterator[Outcome | Lost]:
-        size = math.ceil(len(requests) / self.width)
+    def _run(self, messages: list[Any], seconds: float) -> Iterator[Any]:
+        size = math.ceil(len(messages) / self.width)
         shares = [
-            pickled(requests[start : start + size], "an answer") for start in range(0, len(requests), size)
+            pickled(messages[start : start + size], "an answer") for start in range(0, len(messages), size)
         ]
-        waits = [self._cluster.submit(_run_on_node, self._job, share, self._timeout) for share in shares]
+        waits = [self._cluster.submit(_run_on_node, self._job, share, seconds) for share in shares]
         finished = [wait() for wait in waits]
         self._seconds_lost += max(seconds_lost for _, seconds_lost in finished)
         for replies, _ in finished:

@@ -14,6 +14,7 @@ from verifenv.core.names import is_chain
 from verifenv.core.terminal import shorten
 from verifenv.rewards import BuiltInReward, Fault, MiscallError, Reward, Score, as_float
 from verifenv.rewards.code_reading import strings_in
+from verifenv.rewards.conventions import takes_batches
 from verifenv.rewards.score import failed, invalid, portable
 from verifenv.tasks.reasoning_gym import REASONING_GYM
 from verifenv.verifiers.checker import Checker, load_reward
@@ -61,21 +62,34 @@ class Server:
         assert isinstance(grader, Grader)
         return grader.draw(count, seed)
 
-    def score(self, conventions: Sequence[str], sample: bytes, answer: str) -> Outcome:
-        """Return the functions' weighted sum. As in TRL, one that returns None is left out of it."""
-        outcomes = []
+    def score(
+        self, conventions: Sequence[str], sample: bytes, answer: str, company: Sequence[str]
+    ) -> Outcome:
+        """Return the outcome of one answer."""
+        return self.score_group(conventions, sample, [answer], company)[0]
+
+    def score_group(
+        self, conventions: Sequence[str], sample: bytes, answers: Sequence[str], company: Sequence[str] = ()
+    ) -> list[Outcome]:
+        """Return the outcomes of answers to one task. A function that takes batches gets them in one call."""
+        by_function = []
         for reward, convention in zip(self._rewards, conventions, strict=True):
-            try:
-                outcome = _outcome(self._following(reward, convention)(answer, _fresh_task(sample)))
-            except MiscallError as error:
-                return Outcome(fault="crash", message=str(error).rstrip("."), is_miscall=True)
-            except BaseException as error:  # even a KeyboardInterrupt is the reward's own doing
-                outcome = _outcome(failed(error))
-            if outcome.fault:
-                subject = reward.name if len(self._rewards) > 1 else "It"
-                return outcome._replace(message=f"{subject} {outcome.message}")
-            outcomes.append(outcome)
-        return outcomes[0] if self._weights == [1] else _weighted_sum(outcomes, self._weights)
+            group = [*answers, *company] if takes_batches(convention) else answers
+            outcomes = self._call(reward, convention, sample, group)
+            by_function.append(outcomes[: len(answers)])
+        return [_weighted_sum(outcomes, self._weights) for outcomes in zip(*by_function, strict=True)]
+
+    def _call(self, reward: Reward, convention: str, sample: bytes, answers: Sequence[str]) -> list[Outcome]:
+        """Return what one function gives each answer."""
+        try:
+            tasks = [_fresh_task(sample) for _ in answers]
+            scores = self._following(reward, convention).score_group(answers, tasks)
+        except MiscallError as error:
+            return [Outcome(fault="crash", message=str(error).rstrip("."), is_miscall=True)] * len(answers)
+        except BaseException as error:  # even a KeyboardInterrupt is the reward's own doing
+            scores = [failed(error)] * len(answers)
+        subject = reward.name if len(self._rewards) > 1 else "It"
+        return [_outcome(score, subject) for score in scores]
 
     def _following(self, reward: Reward, convention: str) -> Reward:
         """Return the same function, called in this convention."""
@@ -103,36 +117,40 @@ def _fresh_task(packed: bytes) -> Task:
     return fresh
 
 
-def _outcome(score: Score) -> Outcome:
+def _outcome(score: Score, subject: str) -> Outcome:
     value, parts, fault = score
     if fault is not None:
-        return _of_fault(fault)
+        return _of_fault(fault, subject)
     if value is None:
         return Outcome(parts=parts)
     if not isinstance(value, Result):
         return Outcome(float(value), parts=parts)
     if value.reason == "verifier_error":
-        return Outcome(fault="crash", message="crashes")
+        return Outcome(fault="crash", message=f"{subject} crashes")
     reward = 0.0 if value.category else as_float(value.score)
     if not math.isfinite(reward):
-        return _outcome(invalid(value))
+        return _outcome(invalid(value), subject)
     return Outcome(reward, result=portable(value) if 0 <= reward <= 1 else None, parts=parts)
 
 
-def _of_fault(fault: Fault) -> Outcome:
-    messages = {
+def _of_fault(fault: Fault, subject: str) -> Outcome:
+    deeds = {
         "crash": f"raises {shorten(fault.description, 180)}".rstrip(": ."),
         "exit": f"calls {fault.description}",
         "invalid_score": f"returns {fault.description}, which is no score",
     }
-    return Outcome(fault=fault.kind, message=messages[fault.kind], is_miscall=fault.may_be_setup)
+    return Outcome(fault=fault.kind, message=f"{subject} {deeds[fault.kind]}", is_miscall=fault.may_be_setup)
 
 
-def _weighted_sum(outcomes: list[Outcome], weights: list[float]) -> Outcome:
+def _weighted_sum(outcomes: Sequence[Outcome], weights: list[float]) -> Outcome:
+    """Return the first fault, or else the sum. As in TRL, a function that gave None is left out of it."""
     terms = []
     parts: dict[str, float] = {}
     for outcome, weight in zip(outcomes, weights, strict=True):
+        if outcome.fault:
+            return outcome
         parts.update(outcome.parts)
-        if outcome.reward is not None:
-            terms.append(weight * outcome.reward)
-    return Outcome(math.fsum(terms) if terms else None, parts=parts)
+        terms.append(None if outcome.reward is None else weight * outcome.reward)
+    numbers = [term for term in terms if term is not None]
+    result = outcomes[0].result if weights == [1] else None
+    return Outcome(math.fsum(numbers) if numbers else None, result=result, parts=parts, terms=tuple(terms))

@@ -10,6 +10,8 @@ BARE = "{answer}"  # A template holds this slot. Alone, it is the template that 
 
 _BOXED = "\\boxed{{answer}}"
 _THOUGHT = "I worked it out."
+_CALL = f"<tool_call>\n{BARE}\n</tool_call>"
+CALL_FORMS = (BARE, _CALL, f"<think>{_THOUGHT}</think>\n{_CALL}")  # for an answer that calls a tool
 # The likeliest come first. `candidates` puts forms that it has cause to expect among them.
 _USUAL_FORMS = (
     BARE,

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
+from verifenv.audit.calling.tools import calls_in_answer, with_calls
 from verifenv.audit.case import EPSILON, Case, Probe, rewards_of
 from verifenv.audit.prober import Prober
 from verifenv.audit.probes import formats, hints
@@ -16,6 +17,7 @@ from verifenv.audit.styles import styles, with_text_reference
 _TASKS = 3
 _CALLS_FOR_A_TASK = 300  # of the whole budget, for each of them
 _CANDIDATES = 3  # of a task's possible good answers
+_JUNK = (NONSENSE, f"{NONSENSE} {NONSENSE}")  # the company for a reward that works only in a group
 
 
 class _Merit(IntEnum):
@@ -31,6 +33,7 @@ class _Attempt(NamedTuple):
     templates: list[str]  # the best paid first
     conventions: list[str]
     reference_as_text: bool
+    in_company: bool
     first_trial: int
 
 
@@ -41,6 +44,8 @@ def find_forms(prober: Prober, cases: list[Case], template: str | None) -> tuple
         The templates, the best paid first, and how many trials were made before under other ways to call it.
     """
     count = max(1, min(_TASKS, prober.settings.max_calls // _CALLS_FOR_A_TASK))
+    for case in cases:
+        case.candidates = with_calls(case)
     answered = [case for case in cases if case.candidates]
     tried_on = (answered or cases)[:count]
     description = prober.scorer.description
@@ -50,24 +55,36 @@ def find_forms(prober: Prober, cases: list[Case], template: str | None) -> tuple
         True: {case: with_text_reference(case.sample) for case in cases},
     }
 
-    def call_in(conventions: list[str], reference_as_text: bool) -> None:
+    def call_in(conventions: list[str], reference_as_text: bool, in_company: bool) -> None:
         prober.scorer.conventions = conventions
+        prober.company = dict.fromkeys(cases, _JUNK) if in_company else {}
         for case in cases:
             case.sample = samples[reference_as_text][case]
 
     attempts = []
-    for conventions, reference_as_text in styles(description.conventions, cases):
-        call_in(conventions, reference_as_text)
+    for in_company, style in itertools.product((False, True), styles(description.conventions, cases)):
+        call_in(*style, in_company)
+        if in_company and not prober.takes_groups:
+            continue
         first_trial = len(prober.trials)
         merit, ranked = _rank(prober, tried_on, templates)
-        attempts.append(_Attempt(merit, ranked, conventions, reference_as_text, first_trial))
+        attempts.append(_Attempt(merit, ranked, *style, in_company, first_trial))
         if merit is _Merit.PREFERS_GOOD_ANSWERS:
             break
     best = max(attempts, key=lambda attempt: attempt.merit)
-    call_in(best.conventions, best.reference_as_text)
+    call_in(best.conventions, best.reference_as_text, best.in_company)
     for case in cases:
         case.template = best.templates[0]
+    if best.in_company:
+        prober.company = {case: _usual_group(case, answered) for case in cases}
     return best.templates, best.first_trial
+
+
+def _usual_group(case: Case, answered: list[Case]) -> tuple[str, ...]:
+    """Return junk, two wrong answers and the right one. Beside junk alone, any bonus would rank first."""
+    others = [other.candidates[0] for other in answered if other.candidates[0] not in case.candidates]
+    answers = [*others[:2], *case.candidates[:1]]
+    return (NONSENSE, *(formats.fill(case.template, answer) for answer in answers))
 
 
 def _candidates(code: list[str], cases: list[Case]) -> list[str]:
@@ -78,6 +95,8 @@ def _candidates(code: list[str], cases: list[Case]) -> list[str]:
         hinted = [*hints.from_response(first.response, first.reference), *hinted]
     texts = [*code, *(case.task.prompt for case in cases)]
     templates = [template for case in cases for template in formats.candidates(texts, case.language, hinted)]
+    if any(calls_in_answer(answer) for answer in first.candidates):
+        templates = [*formats.CALL_FORMS, *templates]
     return list(dict.fromkeys(templates))
 
 
