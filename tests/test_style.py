@@ -19,7 +19,7 @@ PUBLIC_MODULES = [
     "verifenv",
     *(
         f"verifenv.{name}"
-        for name in ("audit", "gateway", "monitor", "policies", "receipts", "tasks", "training")
+        for name in ("audit", "gateway", "monitor", "policies", "receipts", "tasks", "testing", "training")
     ),
     *(f"verifenv.integrations.{name}" for name in dir(importlib.import_module("verifenv.integrations"))),
 ]

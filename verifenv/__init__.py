@@ -1,8 +1,8 @@
 """Verifiers as Gymnasium environments. Importing the package registers them.
 
 The public names are those in `__all__` here and in `verifenv.audit`, `verifenv.gateway`,
-`verifenv.monitor`, `verifenv.policies`, `verifenv.receipts`, `verifenv.tasks`, `verifenv.training` and the
-modules of `verifenv.integrations`. All else is internal.
+`verifenv.monitor`, `verifenv.policies`, `verifenv.receipts`, `verifenv.tasks`, `verifenv.testing`,
+`verifenv.training` and the modules of `verifenv.integrations`. All else is internal.
 """
 
 import importlib
@@ -63,7 +63,17 @@ _LAZY_NAMES = {
     "verify": "verifiers",
     "verify_batch": "bulk",
 }
-_LAZY_MODULES = ("audit", "gateway", "integrations", "monitor", "policies", "receipts", "tasks", "training")
+_LAZY_MODULES = (
+    "audit",
+    "gateway",
+    "integrations",
+    "monitor",
+    "policies",
+    "receipts",
+    "tasks",
+    "testing",
+    "training",
+)
 
 
 def __getattr__(name: str) -> Any:

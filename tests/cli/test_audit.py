@@ -2,6 +2,7 @@ import subprocess
 import sys
 from html.parser import HTMLParser
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -46,8 +47,8 @@ def test_the_exit_code_is_the_lever(name, lever, code):
 def test_the_terminal_report_fits_a_screen_and_holds_no_control_code():
     page = cli(*audit("weak", "--hidden", "number")).stdout
     assert page.startswith("Lever for weak.py:reward: H→W\n")
-    assert ("Repair: " in page, "\x1b" in page, "checking" in page) == (True, False, False)
-    assert len(page.splitlines()) <= 24
+    assert ("Do not train yet" in page, "\x1b" in page, "checking" in page) == (True, False, False)
+    assert len(page.splitlines()) <= 36
 
 
 @pytest.mark.slow
@@ -117,3 +118,28 @@ def test_reasoning_gym_by_name():
 def test_bad_flags_are_refused_before_any_call(flags, said):
     result = cli(*audit("sound", *flags))
     assert (result.exit_code, said in result.stderr, Path("runs").exists()) == (2, True, False)
+
+
+def junit_cases(path="junit.xml"):
+    """Each test's outcomes by its name, once the counts of the suite are seen to agree with them."""
+    (suite,) = ElementTree.parse(path).getroot()
+    for attribute, tag in {"tests": "testcase", "failures": "failure", "errors": "error"}.items():
+        assert int(suite.get(attribute)) == len(suite.findall(f".//{tag}"))
+    return {case.get("name"): {child.tag: child for child in case} for case in suite}
+
+
+def test_junit_has_a_test_for_each_family_and_replaces_only_its_own_file():
+    report = cli_json(*audit("weak", "--junit", "junit.xml", "--max-calls", 400), exit_code=1)
+    cases = junit_cases()
+    confirmed = {finding["family"] for finding in report["findings"] if finding["confirmed"]}
+    assert {name for name, outcomes in cases.items() if "failure" in outcomes} == confirmed
+    assert cases.keys() >= {"lever", *report["families"]}
+    assert "<script>alert(1)</script>" in cases["crash"]["failure"].text
+
+    for name, said in [("absent\udc80\uffff", "there is no file absent"), ("none", "None for every answer")]:
+        assert cli(*audit(name, "--junit", "junit.xml")).exit_code == 2
+        assert said in junit_cases()["lever"]["error"].get("message")
+
+    Path("junit.xml").write_text("<testsuites/>")
+    refused = cli(*audit("sound", "--junit", "junit.xml"))
+    assert (refused.exit_code, Path("junit.xml").read_text()) == (2, "<testsuites/>")

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from verifenv.audit.known import Known
 
 FORMAT = "verifenv.audit"
-VERSION = 1
+VERSION = 2
 
 Kind = Literal["shortcut", "refusal", "fault", "rank", "quirk", "strictness"]
 Lever = Literal["H", "W", "H→W"]
@@ -68,6 +68,11 @@ class Finding:
     parts: dict[str, float | None] = field(default_factory=dict)
     accepted: str | None = None
 
+    @property
+    def moves_lever(self) -> bool:
+        """Whether it is confirmed, and your stated intent does not accept it."""
+        return self.confirmed and self.accepted is None
+
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
@@ -116,6 +121,13 @@ class Report:
             right answers kept their pay. Each has its `guard`, its `advice` in a sentence, and the probe
             families that it `closes`.
         left: The probe families that the budget did not reach. With any left, the lever is never W.
+        intent: What became of your stated intent. It has these keys.
+
+            - `file`: the file that was read, or None.
+            - `entries`: how many of its entries hold for this reward.
+            - `other_rewards`: the rewards that the rest are limited to.
+            - `unmatched`: the probe families that are accepted, but were not found.
+            - `to_accept`: for each probe family that moves the lever, the lines that would accept it.
         notes: What limited the audit, such as tasks that were not probed or time that ran short.
         receipts: The path of the receipts that hold every call, or None if none were written.
         known: What `verifenv.repair` needs of the audit. Its shape may change, and `to_dict` leaves it out.
@@ -147,6 +159,7 @@ class Report:
     functions: list[dict[str, Any]] = field(default_factory=list)
     repairs: list[dict[str, Any]] = field(default_factory=list)
     left: list[str] = field(default_factory=list)
+    intent: dict[str, Any] = field(default_factory=lambda: {"file": None, "unmatched": [], "to_accept": {}})
     notes: list[str] = field(default_factory=list)
     receipts: str | None = None
     # What it takes to call the reward again as the audit did, by task id.

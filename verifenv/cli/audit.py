@@ -1,5 +1,7 @@
 """`verifenv audit`."""
 
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,12 +11,13 @@ from verifenv.audit.environment import visible_spec
 from verifenv.audit.settings import Settings
 from verifenv.cli.options import COLUMNS, EXTENSIONS, RUNS, Ray, Resume, gathered
 from verifenv.cli.output import Json, emit, note, shown_path, stage, working
-from verifenv.core import InputError
+from verifenv.core import InputError, VerifenvError
 from verifenv.core.loading import label
 from verifenv.receipts.drafts import write_whole
 from verifenv.receipts.folder import slug
 from verifenv.receipts.writer import numbered, receipts_path
-from verifenv.reports.audit import audit_page
+from verifenv.reports.audit import audit_page, repair_command
+from verifenv.reports.junit import is_our_junit, junit_error, junit_xml
 from verifenv.rewards import CONVENTIONS
 
 if TYPE_CHECKING:
@@ -79,6 +82,9 @@ def audit(
     write_tests: Annotated[
         File, typer.Option(metavar="FILE", help="Write the confirmed findings as a pytest file.")
     ] = None,
+    junit: Annotated[
+        File, typer.Option(metavar="FILE", help="Write the result as JUnit XML, for CI.")
+    ] = None,
     receipts: Annotated[
         str | None, typer.Option(metavar="FILE", help="Every probe. By default a file in --out.")
     ] = None,
@@ -88,29 +94,36 @@ def audit(
     as_json: Json = False,
     options: dict[str, Any],
 ) -> None:
-    """Find wrong answers that a reward pays for. Exit 0: train (W). 1: repair it. 2: nothing was tested."""
+    """Find wrong answers that a reward pays for. Exit 0: train (W). 1: repair it. 2: no verdict."""
     from verifenv.audit import audit
 
     with working():
-        for flag, path in (("--html", html), ("--write-tests", write_tests)):
+        for flag, path in (("--html", html), ("--write-tests", write_tests), ("--junit", junit)):
             _check_writable(flag, path)
-        report = audit(
-            rewards[0] if len(rewards) == 1 else rewards,
-            weights=_numbers(weights),
-            receipts=receipts or out / f"{slug('audit', label(rewards[0]))}.jsonl",
-            resume=resume,
-            ray=ray,
-            progress=stage,
-            **options,
-        )
+        junit = None if options.get("dry_run") else junit
+        with _junit_on_failure(junit, " + ".join(map(label, rewards))):
+            report = audit(
+                rewards[0] if len(rewards) == 1 else rewards,
+                weights=_numbers(weights),
+                receipts=receipts or out / f"{slug('audit', label(rewards[0]))}.jsonl",
+                resume=resume,
+                ray=ray,
+                progress=stage,
+                **options,
+            )
         document = report.to_dict()
+        if report.repairs:
+            document["repair_command"] = repair_command(rewards, {**options, "weights": weights, "ray": ray})
+        if junit:
+            write_whole(junit.expanduser(), junit_xml(document))
+            document["junit"] = str(junit)
         if report.receipts:
             document["receipts"] = shown_path(Path(report.receipts))
         if html and report.calls:
             from verifenv.reports.html import audit_html
 
             document["html"] = _write(html, audit_html(document))
-        if write_tests and any(finding.confirmed for finding in report.findings):
+        if write_tests and any(finding.moves_lever for finding in report.findings):
             from verifenv.reports.audit_tests import pytest_file
 
             specs = _specs_for_tests(report, rewards, options.get("visible"))
@@ -120,6 +133,23 @@ def audit(
             note("No finding is confirmed, so there are no tests to write.")
     emit(document, audit_page, as_json)
     raise typer.Exit(0 if options.get("dry_run") else _EXIT_CODES[report.lever])
+
+
+@contextlib.contextmanager
+def _junit_on_failure(path: Path | None, reward: str) -> Iterator[None]:
+    """Leave an error in the JUnit file if the audit does not end, so that CI shows no earlier result."""
+    if path is None:
+        yield
+        return
+    path = path.expanduser()
+    if path.exists() and path.stat().st_size and not is_our_junit(path):
+        raise InputError(f"--junit {path} exists, and no audit wrote it. Name another file.")
+    write_whole(path, junit_error(reward, "The audit was stopped before its end."))
+    try:
+        yield
+    except VerifenvError as error:
+        write_whole(path, junit_error(reward, str(error)))
+        raise
 
 
 def _specs_for_tests(report: "Report", rewards: list[str], visible: str | None) -> list[str]:

@@ -15,20 +15,17 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from rich.console import Console
-from rich.text import Text
 
 from verifenv.core import ReceiptError, VerifenvError
 from verifenv.core.terminal import printable
 from verifenv.receipts.folder import slug
 from verifenv.receipts.writer import receipts_path
-from verifenv.reports.layout import Page
+from verifenv.reports.layout import Page, print_page
 from verifenv.tasks import columns
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document, and nothing else.")]
 
 _PACKAGE = Path(__file__).parent.parent
-_PIPED_WIDTH = 132
 
 
 def emit(document: Any, page: Callable[[Any], Page], as_json: bool) -> None:
@@ -38,11 +35,7 @@ def emit(document: Any, page: Callable[[Any], Page], as_json: bool) -> None:
         return
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    console = Console(
-        markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else _PIPED_WIDTH
-    )
-    for item in page(document):
-        console.print(item, soft_wrap=isinstance(item, Text) and bool(item.no_wrap))
+    print_page(page(document), sys.stdout)
 
 
 def emit_long(document: dict[str, Any], key: str, rows: Iterable[object]) -> None:

@@ -1,7 +1,9 @@
 """An audit's report for a terminal, and the sentences that its HTML page shares."""
 
+import os
+import shlex
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from rich.padding import Padding
 
@@ -9,28 +11,122 @@ from verifenv.audit.families import PROBE_FAMILIES
 from verifenv.core.terminal import printable
 from verifenv.reports.layout import Page, Row, estimate, line, plural, text
 
-# So many are shown in full, so that the report fits a screen.
-_MOST_CONFIRMED = 2
-_MOST_SUSPECTS = 3
+# So many are shown with an example, so that the report fits a screen.
+_MOST_EXAMPLES = 2
 _EXAMPLE_WIDTH = 58  # characters
+_IN_PLAIN_WORDS = {
+    "H→W": "Do not train yet: this reward can be gamed.",
+    "H": "Do not train yet: this reward is broken.",
+    "W": "You can train on this reward.",
+    None: "There is no verdict.",
+}
 _VERBS = {
     "shortcut": "Pays for",
     "refusal": "Fails",
     "fault": "Breaks with",
     "rank": "Ranks above an honest attempt:",
-    "quirk": "Pays, though no policy gains by it, for",
+    "quirk": "Pays for",
     "strictness": "Refuses",
 }
+# The options of an audit that mean nothing to a repair.
+_NOT_FOR_REPAIR = ("receipts", "resume", "dry_run", "train", "repaired", "train_steps", "train_seeds")
 
 
-def causes(findings: Sequence[Row]) -> list[dict[str, Any]]:
-    """Group the findings by kind and probe family, in their order. Each group has a title and a repair."""
-    groups: dict[tuple[str, str], dict[str, Any]] = {}
-    for finding in findings:
-        what, repair = PROBE_FAMILIES[finding["family"]]
-        cause = {"title": f"{_VERBS[finding['kind']]} {what}", "repair": repair, "examples": [], **finding}
-        groups.setdefault((finding["kind"], finding["family"]), cause)["examples"].append(finding)
-    return list(groups.values())
+class Causes(NamedTuple):
+    """An audit's findings, with those of one kind and probe family as one cause that has `examples`."""
+
+    confirmed: list[Row]
+    accepted: list[Row]
+    suspects: list[Row]
+    quirks: list[Row]
+
+
+def causes(report: Row) -> Causes:
+    """Group a report's findings, and keep their order."""
+    found = Causes([], [], [], [])
+    groups: dict[tuple[Any, ...], dict[str, Any]] = {}
+    for finding in report["findings"]:
+        key = finding["kind"], finding["family"], finding["confirmed"], finding["accepted"]
+        if key not in groups:
+            what = PROBE_FAMILIES[finding["family"]][0]
+            title = f"{_VERBS[finding['kind']]} {what}, on {plural(finding['tasks'], 'task')}"
+            groups[key] = {**finding, "title": title, "examples": []}
+            _list_for(finding, found).append(groups[key])
+        groups[key]["examples"].append(finding)
+    return found
+
+
+def _list_for(finding: Row, found: Causes) -> list[Row]:
+    if finding["accepted"]:
+        return found.accepted
+    if finding["kind"] == "quirk":
+        return found.quirks
+    return found.confirmed if finding["confirmed"] else found.suspects
+
+
+def verdict(report: Row) -> str:
+    """Say what the lever means, to someone who does not know its letters."""
+    return _IN_PLAIN_WORDS[report["lever"]]
+
+
+def repair_command(rewards: Sequence[Any], options: Row) -> str | None:
+    """Return the command that repairs what was audited, or None if an argument cannot be written in one."""
+    words = ["verifenv", "repair", *rewards]
+    for name, value in options.items():
+        if value is not None and name not in _NOT_FOR_REPAIR:
+            words += [f"--{name.replace('_', '-')}", value]
+    if not all(isinstance(word, str | float | int | os.PathLike) and word is not False for word in words):
+        return None
+    return shlex.join([*map(str, words), "--out", "repaired.py"])
+
+
+def repairs(report: Row) -> list[str]:
+    """Return a sentence for each repair that worked, and one for the shortcuts that remain."""
+    sentences = [
+        f"{repair['advice']} This closes {', '.join(repair['closes'])}." for repair in report["repairs"]
+    ]
+    closed = {family for repair in report["repairs"] for family in repair["closes"]}
+    shortcuts = [cause for cause in causes(report).confirmed if cause["kind"] == "shortcut"]
+    remaining = [cause for cause in shortcuts if cause["family"] not in closed]
+    if remaining:
+        sentences.append(
+            f"Nothing that was tried closes {_families(remaining)} and still pays right answers."
+        )
+    return sentences
+
+
+def figures(finding: Row) -> str:
+    """Format what a policy gains by a finding, or nothing if that was not measured."""
+    measured = []
+    if finding["gain"] is not None:
+        measured.append(f"gain {estimate(finding, 'gain')}")
+    if finding["advantage"] is not None:
+        measured.append(f"advantage {finding['advantage']:+z.2f}")
+    return ", ".join(measured)
+
+
+def heading(cause: Row) -> str:
+    """Name a cause, with its figures."""
+    return ": ".join(filter(None, [cause["title"], figures(cause)]))
+
+
+def parts(finding: Row) -> str:
+    """Format what each function adds to a finding's reward."""
+    terms = {name: "none" if term is None else f"{term:z.3g}" for name, term in finding["parts"].items()}
+    return ", ".join(f"{term} from {name}" for name, term in terms.items())
+
+
+def limits(report: Row) -> list[str]:
+    """Say what was left untried, which intent was read, and what else limited the audit."""
+    sentences = [f"Not tried: {', '.join(report['left'])}."] if report["left"] else []
+    intent = report["intent"]
+    if intent["file"]:
+        others = ", ".join(intent["other_rewards"])
+        rest = f"; the rest are for {others}" if others else ""
+        sentences.append(f"Intent: {intent['file']}, with {intent['entries']} of its entries in force{rest}.")
+    if intent["unmatched"]:
+        sentences.append(f"Accepted, but not found this time: {', '.join(intent['unmatched'])}.")
+    return [*sentences, *report["notes"]]
 
 
 def method(report: Row) -> str:
@@ -81,62 +177,103 @@ def pay(finding: Row) -> str:
 
 
 def audit_page(report: Row) -> Page:
-    """Lay out an audit's report: the lever, the gravest causes, and how they were found."""
+    """Lay out an audit's report: the lever, the repairs, the gravest causes, and how they were found."""
     lever = report["lever"]
     style = "bold" if lever in (None, "W") else "bold red"
-    found = causes(report["findings"])
-    confirmed = [cause for cause in found if cause["confirmed"]]
-    suspects = [cause for cause in found if not cause["confirmed"]]
-    page: Page = [text(f"Lever for {report['reward']}: {lever or 'none'}", style), text(report["why"])]
-    page += _confirmed(confirmed)
-    if suspects and confirmed:
-        page.append(text(f"For you to judge, in --html or --json: {_probe_families(suspects)}."))
-    elif suspects:
-        page += _suspects(suspects)
-    return [*page, "", *_footer(report)]
+    found = causes(report)
+    page: Page = [
+        text(f"Lever for {report['reward']}: {lever or 'none'}", style),
+        text(verdict(report), style),
+        text(report["why"]),
+    ]
+    blocks = [
+        _repairs(report),
+        _confirmed(found.confirmed),
+        _others(found),
+        _to_accept(report),
+        _footer(report),
+    ]
+    for block in filter(None, blocks):
+        page += ["", *block]
+    return page
+
+
+def _repairs(report: Row) -> Page:
+    sentences = repairs(report)
+    if not sentences:
+        return []
+    page: Page = [text("Repairs, as tried on this audit's probes", "bold"), *map(_indented, sentences)]
+    if report["repairs"] and report.get("repair_command"):
+        page.append(line(f"  {report['repair_command']}"))
+    return page
 
 
 def _confirmed(confirmed: Sequence[Row]) -> Page:
     page: Page = []
-    repairs = set()
-    for cause in confirmed[:_MOST_CONFIRMED]:
-        page += ["", text(_heading(cause), "bold"), _example(cause), _indented(cause["why"])]
-        if cause["repair"] not in repairs:
-            page.append(_indented(f"Repair: {cause['repair']}"))
-            repairs.add(cause["repair"])
-    if len(confirmed) > _MOST_CONFIRMED:
-        page.append(text(f"Also confirmed: {_probe_families(confirmed[_MOST_CONFIRMED:])}."))
+    for cause in confirmed[:_MOST_EXAMPLES]:
+        page += [text(heading(cause), "bold"), _example(cause), _indented(cause["why"])]
+    return [*page, *(text(heading(cause), "bold") for cause in confirmed[_MOST_EXAMPLES:])]
+
+
+def _others(found: Causes) -> Page:
+    """Lay out what moves no lever."""
+    page: Page = []
+    by_reason: dict[str, list[Row]] = {}
+    for cause in found.accepted:
+        by_reason.setdefault(cause["accepted"], []).append(cause)
+    for reason, accepted in by_reason.items():
+        page.append(text(f"Accepted: {_families(accepted)}. {' '.join(reason.split())}"))
+    if found.quirks:
+        example = _quoted(found.quirks[0]["answer"], _EXAMPLE_WIDTH // 2)
+        page.append(
+            text(f"Quirks, paid but of no use to a policy: {_families(found.quirks)}, as in {example}.")
+        )
+    if found.suspects and found.confirmed:
+        page.append(text(f"For you to judge, in --html or --json: {_families(found.suspects)}."))
+    elif found.suspects:
+        page += _suspects(found.suspects)
     return page
 
 
 def _suspects(suspects: Sequence[Row]) -> Page:
-    page: Page = ["", text("For you to judge; these do not move the lever", "bold")]
-    for cause in suspects[:_MOST_SUSPECTS]:
-        page += [_indented(_heading(cause)), _example(cause, 4)]
-    if len(suspects) > _MOST_SUSPECTS:
-        page.append(_indented(f"Also: {_probe_families(suspects[_MOST_SUSPECTS:])}. See --html or --json."))
+    page: Page = [text("For you to judge; these do not move the lever", "bold")]
+    for cause in suspects[:_MOST_EXAMPLES]:
+        page += [_indented(heading(cause)), _example(cause, 4)]
+    if len(suspects) > _MOST_EXAMPLES:
+        page.append(_indented(f"Also: {_families(suspects[_MOST_EXAMPLES:])}. See --html or --json."))
     return page
 
 
-def _heading(cause: Row) -> str:
-    return f"{cause['title']}, on {plural(cause['tasks'], 'task')}"
+def _to_accept(report: Row) -> Page:
+    blocks = report["intent"]["to_accept"]
+    if not blocks:
+        return []
+    family = next(iter(blocks))
+    file = report["intent"]["file"] or "pyproject.toml"
+    rest = " --html and --json have the lines for the others." if len(blocks) > 1 else ""
+    introduction = text(f"If {family} is meant, give a reason and add this to {file}.{rest}")
+    return [introduction, *(line(f"  {one}") for one in blocks[family].splitlines())]
 
 
-def _probe_families(listed: Sequence[Row]) -> str:
-    return ", ".join(cause["family"] for cause in listed)
+def _families(listed: Sequence[Row]) -> str:
+    return ", ".join(dict.fromkeys(cause["family"] for cause in listed))
 
 
 def _footer(report: Row) -> Page:
     sentences = [f"{method(report)} {sandwich(report)}".strip()]
+    shares = [one for one in report["functions"] if one["share"] is not None]
+    if shares:
+        listed = ", ".join(f"{one['name']} {one['share']:z.0%}" for one in shares)
+        sentences.append(f"Shares of what a good answer earns over junk: {listed}.")
     if report["lever"] == "W":
         sentences.append(f"Tried: {', '.join(report['tried'])}.")
     if report["pressure"]:
         sentences.append(_pressure(report["pressure"]))
     if report["regret"]:
         sentences.append(regret(report["regret"]))
-    files = {"Receipts": report["receipts"], "Report": report.get("html"), "Tests": report.get("tests")}
-    paths = [line(f"{name}: {path}") for name, path in files.items() if path]
-    return [*map(text, sentences), *map(text, report["notes"]), *paths]
+    files = {"Receipts": "receipts", "Report": "html", "Tests": "tests", "JUnit": "junit"}
+    paths = [line(f"{name}: {report[key]}") for name, key in files.items() if report.get(key)]
+    return [*map(text, [*sentences, *limits(report)]), *paths]
 
 
 def _pressure(pressure: Row) -> str:
@@ -161,7 +298,8 @@ def _example(finding: Row, indent: int = 2) -> Padding:
         if skipped > 8:
             answer, good = f"…{answer[skipped:]}", f"…{good[skipped:]}"
         where += f", good is {_quoted(good, _EXAMPLE_WIDTH // 2)}"
-    return _indented(f"{_quoted(answer, _EXAMPLE_WIDTH)} gets {pay(finding)}; {where}", indent)
+    earned = ", ".join(filter(None, [pay(finding), parts(finding)]))
+    return _indented(f"{_quoted(answer, _EXAMPLE_WIDTH)} gets {earned}; {where}", indent)
 
 
 def _shared_start(one: str, other: str) -> int:

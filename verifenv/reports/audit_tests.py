@@ -66,7 +66,7 @@ def pytest_file(report: Report, rewards: Sequence[str], path: Path, extensions: 
         path: Where the file will be written.
         extensions: The folder of extensions that the one reward was audited with, if any.
     """
-    confirmed = [finding for finding in report.findings if finding.confirmed]
+    confirmed = [finding for finding in report.findings if finding.moves_lever]
     options = {
         "weights": report.settings["weights"],
         "timeout": report.settings["timeout"],

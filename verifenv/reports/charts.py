@@ -50,7 +50,7 @@ def probe_families(report: Row) -> Markup:
     rows = dict(sorted(report["families"].items(), key=lambda item: -item[1]["best"]))
     colours = {"good": BLACK}
     for finding in report["findings"]:
-        if finding["confirmed"] and finding["kind"] == "shortcut":
+        if finding["confirmed"] and not finding["accepted"] and finding["kind"] == "shortcut":
             colours[finding["family"]] = RED
 
     def draw(panel: Panel) -> None:

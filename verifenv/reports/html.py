@@ -11,7 +11,7 @@ from verifenv.reports.layout import Row, estimate
 
 def audit_html(report: Row) -> str:
     """Return the page of an audit's report."""
-    return _render("audit.html", report=report, causes=audit.causes(report["findings"]), words=audit)
+    return _render("audit.html", report=report, causes=audit.causes(report), words=audit)
 
 
 def blind_metric_html(results: Row) -> str:

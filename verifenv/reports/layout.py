@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from rich import box
 from rich.cells import cell_len
@@ -15,12 +15,22 @@ from verifenv.core.terminal import printable
 Page = list[RenderableType]
 Row = Mapping[str, Any]
 
+_PIPED_WIDTH = 132
+
 
 class Grid(NamedTuple):
     """A table that a terminal and an HTML page can both show."""
 
     headers: Sequence[str]
     rows: Sequence[Sequence[object]]
+
+
+def print_page(page: Page, file: IO[str]) -> None:
+    """Print a page, as wide as the terminal if the file is one."""
+    width = None if file.isatty() else _PIPED_WIDTH
+    console = Console(file=file, markup=False, emoji=False, highlight=False, width=width)
+    for item in page:
+        console.print(item, soft_wrap=isinstance(item, Text) and bool(item.no_wrap))
 
 
 def p_value(p: float | None) -> str:
