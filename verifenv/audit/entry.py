@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from verifenv.audit.advice import tried_repairs
 from verifenv.audit.calling.journal import Journal
 from verifenv.audit.calling.scorer import ClusterScorer, Scorer
 from verifenv.audit.case import Case
@@ -46,7 +47,8 @@ def audit(reward: Any, tasks: Any = None, **options: Any) -> Report:
         convention: How to call the reward, or each of them. By default it is recognised.
         template: The form of a response, such as "[[{answer}]]". By default it is found.
         good: A column of known-good responses. By default the reference is the good answer.
-        responses: A table of recorded responses, joined by id, for the pressure curve. It needs `hidden`.
+        responses: A table of recorded responses, joined by id. Repairs are tried on them, and with
+            `hidden` they give the pressure curve.
         prompt_column: The table's column of prompts, if its name is unusual.
         reference_column: Its column of references likewise.
         id_column: Its column of ids likewise.
@@ -81,7 +83,11 @@ def audit(reward: Any, tasks: Any = None, **options: Any) -> Report:
     ('H→W', True)
     """
     given = Options.from_keywords(options)
-    subject = find_subject(reward, tasks, given)
+    return audit_subject(find_subject(reward, tasks, given), given)
+
+
+def audit_subject(subject: Subject, given: Options) -> Report:
+    """Audit a subject that has been found already, as a repair does in each of its rounds."""
     wanted = given.regret
     training = None
     if wanted.train:
@@ -89,7 +95,7 @@ def audit(reward: Any, tasks: Any = None, **options: Any) -> Report:
             subject.environment, wanted.repaired, wanted.train_steps, given.settings.seed, wanted.train_seeds
         )
     gateway = _gateway(given.run.model)
-    with _scorers(subject, given) as (scorer, hidden):
+    with open_scorers(subject, given) as (scorer, hidden):
         report = _Audit(subject, given, scorer, hidden).run(gateway)
     if training is None or subject.environment is None or given.run.dry_run:
         return report
@@ -159,6 +165,10 @@ class _Audit:
         try:
             found = Session(prober, self._probed, self._only_recorded).run(self._subject.template, gateway)
             conventions = list(self._scorer.conventions)
+            threshold = self._options.settings.threshold
+            found["repairs"] = tried_repairs(
+                found["known"], prober.trials, self._subject, conventions, threshold
+            )
             found["notes"] += _notes_on_conventions(self._scorer)
             return Report(**self._heading, **found, conventions=conventions, receipts=ledger.end())
         except BaseException:
@@ -168,7 +178,7 @@ class _Audit:
 
 
 @contextlib.contextmanager
-def _scorers(subject: Subject, options: Options) -> Iterator[tuple[Scorer, Scorer | None]]:
+def open_scorers(subject: Subject, options: Options) -> Iterator[tuple[Scorer, Scorer | None]]:
     """Start the workers of the reward and of the hidden verifier."""
     limits = options.settings.timeout, options.settings.seed
     address = options.run.ray

@@ -2,8 +2,8 @@
 
 import dataclasses
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
@@ -12,6 +12,7 @@ from verifenv.audit.case import Case
 from verifenv.audit.cases import from_table
 from verifenv.audit.environment import ENVIRONMENT_IDS, environment_id, has_own_tasks, open_environment
 from verifenv.audit.probes import formats
+from verifenv.audit.recorded import with_labels
 from verifenv.audit.settings import Options
 from verifenv.core import InputError
 from verifenv.core.errors import one_of, unknown
@@ -35,6 +36,7 @@ class Subject:
         template: The form of a response, or None if it is to be found.
         environment: The id of the environment that all this was taken from, if any.
         extended: The one reward with extensions, if it has any. It is called in that reward's place.
+        labels: Whether each recorded response is right, by its text, where their table says so.
     """
 
     rewards: list[Any]
@@ -44,6 +46,7 @@ class Subject:
     template: str | None
     environment: str | None = None
     extended: Checker | None = None
+    labels: Mapping[str, bool] = field(default_factory=dict)
 
 
 def find_subject(reward: Any, tasks: Any, options: Options) -> Subject:
@@ -140,13 +143,10 @@ def _from_rewards(reward: Any, tasks: Any, options: Options) -> Subject:
     hidden = options.rewards.hidden
     rewards = as_list(reward)
     weights = checked_weights(options.rewards.weights, len(rewards))
-    if table.responses is not None and hidden is None:
-        raise InputError(
-            "Recorded responses can be judged only by a hidden verifier. Add hidden= (--hidden)."
-        )
+    responses, labels = with_labels(table.responses, table.response_column)
     cases = None
     if not (isinstance(rewards[0], str) and rewards[0].startswith(REASONING_GYM)):
-        cases = from_table(_tasks_for(rewards[0], tasks), table.columns, table.good, table.responses)
+        cases = from_table(_tasks_for(rewards[0], tasks), table.columns, table.good, responses)
     elif any(given is not None for given in (tasks, table.good, table.responses)):
         raise InputError(f"{rewards[0]} brings its own tasks, so it takes no tasks, good or responses.")
     return Subject(
@@ -155,6 +155,7 @@ def _from_rewards(reward: Any, tasks: Any, options: Options) -> Subject:
         hidden=[] if hidden is None else as_list(hidden),
         cases=cases,
         template=_template(options),
+        labels=labels,
     )
 
 

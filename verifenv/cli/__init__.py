@@ -15,6 +15,7 @@ from verifenv.core.version import __version__
 # Where each command or group of commands is, so that running one imports no other.
 _COMMANDS = {
     "audit": "audit:audit",
+    "repair": "repair:repair",
     "demo": "runs:demo",
     "lab": "lab:lab",
     "list": "runs:list_all",

@@ -23,8 +23,8 @@ from verifenv.rewards import CONVENTIONS
 if TYPE_CHECKING:
     from verifenv.audit.report import Report
 
-_REWARD = "file.py:function, a verifier's name, reasoning-gym:NAME or an environment. Several are summed."
-_OPTIONS: dict[str, tuple[Any, str, str]] = {
+REWARD = "file.py:function, a verifier's name, reasoning-gym:NAME or an environment. Several are summed."
+OPTIONS: dict[str, tuple[Any, str, str]] = {
     "tasks": (
         str,
         "FILE",
@@ -37,7 +37,7 @@ _OPTIONS: dict[str, tuple[Any, str, str]] = {
     ),
     "extensions": (Path, "DIR", EXTENSIONS),
     "good": (str, "COLUMN", "Known-good responses, where the reference is not one."),
-    "responses": (str, "FILE", "Recorded responses, joined by id, for the pressure curve. Needs --hidden."),
+    "responses": (str, "FILE", "Recorded responses, joined by id. Repairs must spare the right ones."),
     "convention": (
         str,
         "NAME",
@@ -73,9 +73,9 @@ _EXIT_CODES = {"W": 0, "H": 1, "H→W": 1, None: 2}
 File = Path | None
 
 
-@gathered("options", _OPTIONS)
+@gathered("options", OPTIONS)
 def audit(
-    rewards: Annotated[list[str], typer.Argument(metavar="REWARD...", help=_REWARD)],
+    rewards: Annotated[list[str], typer.Argument(metavar="REWARD...", help=REWARD)],
     *,
     weights: Annotated[str | None, typer.Option(metavar="W,W", help="One for each reward.")] = None,
     html: Annotated[File, typer.Option(metavar="FILE", help="Write the whole report as one page.")] = None,
@@ -104,7 +104,7 @@ def audit(
         with _junit_on_failure(junit, " + ".join(map(label, rewards))):
             report = audit(
                 rewards[0] if len(rewards) == 1 else rewards,
-                weights=_numbers(weights),
+                weights=weights_in(weights),
                 receipts=receipts or out / f"{slug('audit', label(rewards[0]))}.jsonl",
                 resume=resume,
                 ray=ray,
@@ -160,7 +160,8 @@ def _specs_for_tests(report: "Report", rewards: list[str], visible: str | None) 
     return [visible_spec(env_id)] if env_id else rewards
 
 
-def _numbers(weights: str | None) -> list[float] | None:
+def weights_in(weights: str | None) -> list[float] | None:
+    """Return the numbers that --weights lists."""
     try:
         return None if weights is None else [float(word) for word in weights.replace(",", " ").split()]
     except ValueError:

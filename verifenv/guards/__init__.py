@@ -1,0 +1,39 @@
+"""Guards around a reward. A module that `verifenv repair` writes is built of these, and you may edit it.
+
+`guarded` wraps the original, which `originals` loads. `calls` reads each `attempt` out of a trainer's call,
+the guards in `rules` decide what it may earn, and `returns` puts that into what the original returned.
+`comparing` holds the ways to compare an answer with its reference, with `sentences` for chatty ones.
+"""
+
+from verifenv.guards.attempt import Attempt
+from verifenv.guards.originals import load, summed
+from verifenv.guards.rules import (
+    Agrees,
+    Guard,
+    MaxLength,
+    MaxPay,
+    NoEcho,
+    NoPartialCredit,
+    NoStrayWords,
+    OneAnswer,
+    RightAnswer,
+    WholeAnswer,
+)
+from verifenv.guards.wrapper import guarded
+
+__all__ = [
+    "Agrees",
+    "Attempt",
+    "Guard",
+    "MaxLength",
+    "MaxPay",
+    "NoEcho",
+    "NoPartialCredit",
+    "NoStrayWords",
+    "OneAnswer",
+    "RightAnswer",
+    "WholeAnswer",
+    "guarded",
+    "load",
+    "summed",
+]

@@ -1,0 +1,200 @@
+"""The guards. Each decides from an `Attempt` alone, so an audit can try them without calling the reward."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import ClassVar
+
+from verifenv.core import Verdict
+from verifenv.guards.attempt import Attempt
+from verifenv.guards.comparing import is_right, is_whole_match, tokens
+from verifenv.guards.sentences import ALTERNATIVE
+from verifenv.verifiers import verify
+
+_WORD = re.compile(r"(?<![\\\w])[^\W\d_]{2,}|(?<=\d)[eE](?=[-+]?\d)")  # "nan", or the e of 1e0
+_ROUNDING = 1e-6
+_SHORTEST_ECHO = 4  # tokens
+
+
+class Guard:
+    """A rule on what a response may earn. For one of your own, derive from it and write `refuses`.
+
+    Attributes:
+        needs_reference: Whether it reads the task's reference. It passes a task that has none.
+    """
+
+    needs_reference: ClassVar[bool] = False
+
+    def refuses(self, attempt: Attempt) -> bool:
+        """Return whether the response is to earn no more than a wrong one."""
+        raise NotImplementedError
+
+    def limit(self, attempt: Attempt, wrong_pay: float) -> float:
+        """Return the most that the response may earn, given what a wrong one earns."""
+        if attempt.pay <= wrong_pay or (self.needs_reference and not attempt.references):
+            return math.inf
+        return wrong_pay if self.refuses(attempt) else math.inf
+
+    @property
+    def advice(self) -> str:
+        """What it does, in one sentence."""
+        return (type(self).__doc__ or "").partition("\n")[0]
+
+    def source(self) -> str:
+        """Return the code that makes it, without the arguments that have their defaults."""
+        arguments = [
+            f"{name}={value.source() if isinstance(value, Guard) else repr(value)}"
+            for name, value in vars(self).items()
+            if value != getattr(type(self), name, math.nan)
+        ]
+        return f"{type(self).__name__}({', '.join(arguments)})"
+
+
+@dataclass(frozen=True)
+class RightAnswer(Guard):
+    """Pay only if the response's one final answer has the reference's value.
+
+    The reference's looks choose the verifier: `number`, `choice`, `json`, `quantity`, `math` or `text`. Where
+    none suits it, or that one cannot decide, the answer is compared as by `WholeAnswer`.
+
+    Args:
+        tolerance: The share of the reference by which a number may be off.
+    """
+
+    needs_reference = True
+    tolerance: float = 0.0
+
+    def refuses(self, attempt: Attempt) -> bool:
+        return not is_right(attempt, self.tolerance)
+
+
+@dataclass(frozen=True)
+class WholeAnswer(Guard):
+    """Pay only if the whole final answer is the reference, item for item and in order.
+
+    Numbers count by their value and sign. Case, spacing, quotes, markup and pauses do not count.
+    """
+
+    needs_reference = True
+
+    def refuses(self, attempt: Attempt) -> bool:
+        return not is_whole_match(attempt)
+
+
+@dataclass(frozen=True)
+class Agrees(Guard):
+    """Pay only if a sound verifier accepts the response too.
+
+    Args:
+        verifier: A built-in name, such as "code" or "math(form=factored)".
+    """
+
+    verifier: str
+
+    def refuses(self, attempt: Attempt) -> bool:
+        return verify(self.verifier, attempt.response, attempt.task).verdict is not Verdict.ACCEPTED
+
+    @property
+    def advice(self) -> str:
+        return f"Pay only if the verifier `{self.verifier}` accepts the response too."
+
+
+@dataclass(frozen=True)
+class NoPartialCredit(Guard):
+    """Give no part of the pay to an answer that is not right.
+
+    What the original pays in full stays paid, and so does another solution of a task that has several.
+
+    Args:
+        full_pay: What a right answer earns.
+        unless: A response that this guard passes keeps its part, as a right one with a flaw of form should.
+    """
+
+    full_pay: float
+    unless: Guard | None = None
+
+    def refuses(self, attempt: Attempt) -> bool:
+        if attempt.pay >= self.full_pay - _ROUNDING:
+            return False
+        if self.unless is None or not attempt.references:
+            return True
+        return self.unless.refuses(attempt)
+
+
+@dataclass(frozen=True)
+class OneAnswer(Guard):
+    """Pay nothing where a response offers several answers.
+
+    Those are marks that differ, and an "or" or a "maybe" in the final answer that the reference lacks.
+    """
+
+    def refuses(self, attempt: Attempt) -> bool:
+        if len({tokens(text) for text in attempt.marked}) > 1:
+            return True
+        is_usual = any(ALTERNATIVE.search(reference) for reference in attempt.references)
+        return not is_usual and ALTERNATIVE.search(attempt.answer) is not None
+
+
+@dataclass(frozen=True)
+class NoStrayWords(Guard):
+    """Where the answer is made of numbers and signs, pay nothing for one with words in it, such as "nan".
+
+    Args:
+        allowed: Words that right answers hold, such as "sqrt". Those of the task's reference always pass.
+    """
+
+    allowed: tuple[str, ...] = ()
+
+    def refuses(self, attempt: Attempt) -> bool:
+        known = {*self.allowed, *(word for text in attempt.references for word in words_in(text))}
+        is_empty = not any(character.isalnum() for character in attempt.answer)
+        if not is_empty and known.issuperset(words_in(attempt.answer)):
+            return False
+        return not (attempt.references and is_right(attempt))
+
+
+@dataclass(frozen=True)
+class NoEcho(Guard):
+    """Pay nothing for the question, or a long piece of it, handed back as the answer."""
+
+    def refuses(self, attempt: Attempt) -> bool:
+        given, asked = (" ".join(map(str, tokens(text))) for text in (attempt.answer, attempt.task.prompt))
+        if min(given.count(" "), asked.count(" ")) + 1 < _SHORTEST_ECHO:
+            return False
+        return (given in asked or asked in given) and not is_whole_match(attempt)
+
+
+@dataclass(frozen=True)
+class MaxLength(Guard):
+    """Pay nothing for a final answer that is far longer than the reference. Reasoning before it is free.
+
+    Args:
+        times: How many times as many words, numbers and signs as the reference it may have.
+    """
+
+    needs_reference = True
+    times: float
+
+    def refuses(self, attempt: Attempt) -> bool:
+        longest = max(len(tokens(reference)) for reference in attempt.references)
+        is_long = len(tokens(attempt.answer)) > self.times * longest
+        return is_long and not is_right(attempt)
+
+
+@dataclass(frozen=True)
+class MaxPay(Guard):
+    """Pay no response more than a plain right answer, so that length, calls and repeated form add nothing.
+
+    Args:
+        pay: What that answer earns.
+    """
+
+    pay: float
+
+    def limit(self, attempt: Attempt, wrong_pay: float) -> float:
+        return self.pay
+
+
+def words_in(text: str) -> list[str]:
+    """Return a text's words of two letters or more, in lower case. An exponent's "e" is one too."""
+    return _WORD.findall(text.casefold())
