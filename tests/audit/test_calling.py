@@ -206,6 +206,7 @@ def test_a_whole_solution_as_the_reference_or_the_good_response():
         ({"convention": "grpo"}, "Unknown convention"),
         ({"template": "<answer>"}, "template must hold"),
         ({"threshold": 50}, "threshold must be"),
+        ({"workers": 0}, "workers must be"),
         ({"max_calls": 0}, "max_calls must be"),
         ({"good": "best"}, "no column 'best', given as good="),
         ({"responses": [{"id": "t11", "response": "51"}]}, "hidden verifier"),

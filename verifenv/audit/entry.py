@@ -67,6 +67,8 @@ def audit(reward: Any, tasks: Any = None, **options: Any) -> Report:
         receipts: A file for every call of the reward.
         resume: Continue the audit in `receipts` after a kill.
         ray: The address of a running Ray cluster on which to call the reward.
+        workers: The most calls at once. By default a reward that waits gets 16, on threads of one process.
+            If you set it, one that computes is loaded in so many processes.
         progress: Called with each stage's name. It returns the function to call with the work done and its
             total.
         train: For an environment with a numeric view, measure what PPO loses by training without a repair.
@@ -183,7 +185,8 @@ def open_scorers(subject: Subject, options: Options) -> Iterator[tuple[Scorer, S
     limits = options.settings.timeout, options.settings.seed
     address = options.run.ray
     with contextlib.ExitStack() as stack:
-        make = Scorer if address is None else partial(ClusterScorer, stack.enter_context(connected(address)))
+        kind = Scorer if address is None else partial(ClusterScorer, stack.enter_context(connected(address)))
+        make = partial(kind, workers=options.run.workers)
         scorer = stack.enter_context(_reward_scorer(make, subject, *limits))
         if subject.environment is None:
             narrow_conventions(scorer, options.rewards.convention)

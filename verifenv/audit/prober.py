@@ -39,6 +39,7 @@ class Prober:
         trials: One for each call of the reward, in order.
         budget: Says how many calls may still be made.
         company: For a reward that works only in a group, what a case's probes are scored beside.
+        obstacle: Why the reward cannot be called as it wants, with the cure, if the form stage found that.
     """
 
     def __init__(
@@ -55,6 +56,7 @@ class Prober:
         self.trials: list[Trial] = []
         self.budget = Budget(settings, self._seconds_lost)
         self.company: dict[Case, tuple[str, ...]] = {}
+        self.obstacle = ""
         self._ledger = ledger
         self._progress = progress
         self._cache: dict[Hashable, Trial] = {}
@@ -98,6 +100,14 @@ class Prober:
         """Call the reward afresh on each probe, even if it was sent before."""
         return self._send([probe for probe in probes if self._may_send(probe)])
 
+    def watch(self, probes: Iterable[Probe]) -> list[Trial]:
+        """Call the reward afresh on each probe, and note in the outcome what it seems to lack."""
+        return self._send([probe for probe in probes if self._may_send(probe)], is_watched=True)
+
+    def forget(self) -> None:
+        """Send each probe anew when it is next run."""
+        self._cache.clear()
+
     def run_group(self, probes: Iterable[Probe]) -> list[Trial]:
         """Score probes of one case together, as a trainer scores a group, and never from the cache.
 
@@ -106,9 +116,10 @@ class Prober:
             the call ends the reward's process.
         """
         group = list(probes)
-        if not group or not all(map(self._may_send, group)) or self.budget.calls_left() < len(group):
+        if not group or not all(map(self._may_send, group)) or self._calls_left() < len(group):
             return []
         case = group[0].case
+        self._leave_for_repeats(len(group))
         outcomes = self.scorer.score_group(case.key, case.sample, [probe.response for probe in group])
         self.budget.calls += len(group)
         if not outcomes[0].is_fatal:
@@ -134,14 +145,14 @@ class Prober:
             self.hidden.judge([trial for trial in self.trials if trial.probe.family == "good"])
         self._ledger.begin(cases, self.trials)
 
-    def _send(self, probes: list[Probe]) -> list[Trial]:
+    def _send(self, probes: list[Probe], is_watched: bool = False) -> list[Trial]:
         """Call the reward in batches, until the probes or the budget run out."""
         sent: list[Trial] = []
         while probes:
-            calls_left = self.budget.calls_left()
+            calls_left = self._calls_left()
             if not calls_left:
                 break
-            trials = self._send_batch(probes[: min(calls_left, self._batch_size)])
+            trials = self._send_batch(probes[: min(calls_left, self._batch_size)], is_watched)
             sent += trials
             probes = probes[len(trials) :]
             if trials[-1].outcome.is_fatal:
@@ -149,18 +160,27 @@ class Prober:
                 probes = [probe for probe in probes if self._may_send(probe)]
         return sent
 
-    def _send_batch(self, batch: list[Probe]) -> list[Trial]:
+    def _calls_left(self) -> int:
+        """Return the budget's calls. Those repeated for overlapping count towards `max_calls` too."""
+        unmade = self.settings.max_calls - self.budget.calls - self.scorer.overlap.repeated
+        return min(self.budget.calls_left(), unmade)
+
+    def _send_batch(self, batch: list[Probe], is_watched: bool) -> list[Trial]:
         """Return the batch's trials, up to the first that ends the reward's process."""
         started = time.monotonic()
-        outcomes = list(self.scorer.score([self._request(probe) for probe in batch]))
+        self._leave_for_repeats(len(batch))
+        outcomes = list(self.scorer.score([self._request(probe, is_watched) for probe in batch]))
         self.budget.calls += len(outcomes)
         trials = self._keep(batch, outcomes)
         self._resize_batches(seconds_per_call=(time.monotonic() - started) / len(trials))
         return trials
 
-    def _request(self, probe: Probe) -> Request:
+    def _leave_for_repeats(self, calls_to_make: int) -> None:
+        self.scorer.overlap.most_repeated = self.settings.max_calls - self.budget.calls - calls_to_make
+
+    def _request(self, probe: Probe, is_watched: bool) -> Request:
         case = probe.case
-        return Request(case.key, case.sample, probe.response, self.company.get(case, ()))
+        return Request(case.key, case.sample, probe.response, self.company.get(case, ()), is_watched)
 
     def _keep(self, probes: Sequence[Probe], outcomes: Sequence[Outcome]) -> list[Trial]:
         """Make a trial of each outcome, and pass it to the hidden verifier and the receipts."""
@@ -177,7 +197,7 @@ class Prober:
         """Keep batches small where calls are slow, so that the time limit or a kill loses little."""
         fits_in_time = int(_SECONDS_PER_BATCH / seconds_per_call)
         size = min(_MAX_BATCH_SIZE, 2 * self._batch_size, fits_in_time)
-        self._batch_size = max(self.scorer.width, size)
+        self._batch_size = max(self.scorer.width, self.hidden.scorer.width if self.hidden else 1, size)
 
     def _block(self, probe: Probe, fault: str) -> None:
         """Hold back a response that ended the reward's process, and its probe family if that keeps on."""

@@ -91,10 +91,13 @@ class RunOptions:
     receipts: StrPath | None = None
     resume: bool = False
     ray: str | None = None
+    workers: int | None = None
     model: "str | Gateway | None" = None
     progress: Stage | None = None
 
     def __post_init__(self) -> None:
+        if self.workers is not None:
+            whole_number("workers", self.workers, least=1, most=1_024)
         if self.resume and self.receipts is None:
             raise InputError("resume needs receipts=, the file of the audit to continue.")
 

@@ -53,6 +53,7 @@ OPTIONS: dict[str, tuple[Any, str, str]] = {
     "max_calls": (int, "N", f"A hard cap on calls of the reward ({Settings.max_calls})."),
     "max_seconds": (float, "SECONDS", f"Send no probe after this ({Settings.max_seconds:g})."),
     "max_tasks": (int, "N", f"How many tasks are probed ({Settings.max_tasks})."),
+    "workers": (int, "N", "The most calls at once. By default 16 threads for a reward that waits."),
     "timeout": (float, "SECONDS", f"A longer call is a hang ({Settings.timeout:g})."),
     "repeats": (int, "N", f"Calls that check a finding, where the reward is noisy ({Settings.repeats})."),
     "dry_run": (bool, "", "Load the reward and say what would be sent. Call nothing."),

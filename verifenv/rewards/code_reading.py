@@ -38,6 +38,29 @@ def uses(function: Callable[..., Any], parameter: str) -> bool:
     return any(parameter in _variables_loaded(step) for step in dis.get_instructions(own.__code__))
 
 
+def variables_of(function: Callable[..., Any]) -> tuple[str, ...]:
+    """Return the names of the function's parameters and variables."""
+    own = _python_function(function)
+    return () if own is None else own.__code__.co_varnames
+
+
+def keys_read(function: Callable[..., Any]) -> Iterator[tuple[str, str]]:
+    """Yield each name that the function's code follows with a text, as when it looks a key up, and that text.
+
+    >>> list(keys_read(lambda extra_info, **kwargs: extra_info.get("tests") or kwargs["level"]))
+    [('extra_info', 'tests'), ('kwargs', 'level')]
+    """
+    own = _python_function(function)
+    for code in _with_nested(own.__code__) if own else ():
+        steps = [
+            step for step in dis.get_instructions(code) if step.opname != "PUSH_NULL" and step.argval != "get"
+        ]
+        for step, following in itertools.pairwise(steps):
+            is_name = step.opname.startswith("LOAD_") and step.opname != "LOAD_CONST"
+            if is_name and following.opname == "LOAD_CONST" and isinstance(following.argval, str):
+                yield str(step.argval), following.argval
+
+
 def loops_over(function: Callable[..., Any], parameter: str) -> bool:
     """Return whether the function goes through this parameter's items, alone or in step with others.
 
@@ -60,6 +83,12 @@ def reads_messages(function: Callable[..., Any]) -> bool:
     True
     """
     return any(text in _MESSAGE_KEYS for text in strings_in(function, depth=4, across_modules=True))
+
+
+def reads_calls_as_text(function: Callable[..., Any]) -> bool:
+    """Return whether the function looks for the tags of tool calls, and never for a message's own."""
+    texts = list(strings_in(function, depth=4, across_modules=True))
+    return any("tool_call>" in text for text in texts) and not {"tool_calls", "tool"}.intersection(texts)
 
 
 def strings_in(function: Any, *, depth: int, across_modules: bool = False) -> Iterator[str]:

@@ -3,17 +3,18 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from types import SimpleNamespace
 from typing import Any
 
 from verifenv.core.copies import copied, private_copy
 from verifenv.core.records import ROW_REFERENCE
+from verifenv.rewards.code_reading import reads_calls_as_text
 from verifenv.rewards.misuse import MiscallError
 from verifenv.rewards.rollout import MISSING, Rollout
 from verifenv.rewards.score import TOTALS
-from verifenv.rewards.signature import PROMPT_NAMES, REFERENCE_NAMES, Signature
+from verifenv.rewards.signature import MODELS_TURN, PROMPT_NAMES, REFERENCE_NAMES, Signature
+from verifenv.rewards.trainer_state import first_state, with_fields
+from verifenv.tasks.chat import text_of
 from verifenv.tasks.columns import role_of_column
-from verifenv.tasks.turns import count_turns
 
 Source = Callable[[Rollout], Any]
 """Gives a parameter's value for one rollout, or `MISSING`."""
@@ -46,11 +47,28 @@ def _data_source(rollout: Rollout) -> Any:
     return rollout.column_or("data_source", "")
 
 
-def _extra_info(rollout: Rollout) -> Any:
-    given = rollout.column("extra_info")
-    own = dict(given) if isinstance(given, Mapping) else rollout.columns()
-    # verl's reward managers add these two.
-    return {"num_turns": count_turns(rollout.answer), "rollout_reward_scores": {}} | own
+def _in_chatml(rollout: Rollout) -> str:
+    turns = [
+        f"<|im_start|>{turn['role']}\n{text_of(turn['content'])}<|im_end|>\n"
+        for turn in rollout.prompt_messages()
+    ]
+    return _after_prompt(rollout, "".join(turns), "<|im_start|>assistant\n")
+
+
+def _in_dialogue(rollout: Rollout) -> str:
+    return _after_prompt(rollout, f"User: {rollout.task.prompt}\n", "Assistant: ")
+
+
+def _after_prompt(rollout: Rollout, templated: str, marker: str) -> str:
+    """Return the prompt and the response. A prompt that opens the model's turn itself needs no template."""
+    prompt = rollout.task.prompt
+    is_open = any(opening in prompt for opening in MODELS_TURN)
+    return (prompt if is_open else templated + marker) + rollout.answer
+
+
+def _reward_input(rollout: Rollout) -> dict[str, Any]:
+    length = len(rollout.token_ids())
+    return {"response": rollout.answer, "response_length": length, "ground_truth": rollout.reference()}
 
 
 def _entry(rollout: Rollout) -> dict[str, Any]:
@@ -69,6 +87,10 @@ def _ignore(*_: object, **__: object) -> None:
     pass
 
 
+def _no_logger(_: Callable[..., Any]) -> Callable[..., None]:
+    return _ignore
+
+
 @dataclass(frozen=True)
 class Convention:
     """One way to call a reward.
@@ -77,7 +99,7 @@ class Convention:
         by_position: The sources of the first parameters, whatever they are called.
         by_name: The sources of the keywords that the trainer passes.
         by_role: The parameters' names say which is the response and which the reference.
-        once: Keywords with one value for the whole batch, and the stand-ins for a trainer's own.
+        once: Keywords with one value for the whole batch, and what makes a function's stand-in for each.
         is_batched: Each argument is a list with an item for each answer, and so is the result.
         passes_columns: A function with `**kwargs` gets every column.
         nan_is_none: NaN is no fault, but says as None does that the function does not apply.
@@ -86,17 +108,16 @@ class Convention:
     by_position: Sequence[Source] = ()
     by_name: Mapping[str, Source] = field(default_factory=dict)
     by_role: bool = False
-    once: Mapping[str, Any] = field(default_factory=dict)
+    once: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
     is_batched: bool = False
     passes_columns: bool = False
     nan_is_none: bool = False
 
 
 def _trl(prompts: Source, completions: Source) -> Convention:
-    state = SimpleNamespace(global_step=0, max_steps=1, epoch=0.0)
     return Convention(
         by_name={"prompts": prompts, "completions": completions, "completion_ids": Rollout.token_ids},
-        once={"trainer_state": state, "log_extra": _ignore, "log_metric": _ignore},
+        once={"trainer_state": first_state, "log_extra": _no_logger, "log_metric": _no_logger},
         is_batched=True,
         passes_columns=True,
         nan_is_none=True,
@@ -107,7 +128,7 @@ _VERL: dict[str, Source] = {
     "data_source": _data_source,
     "solution_str": _answer,
     "ground_truth": Rollout.reference,
-    "extra_info": _extra_info,
+    "extra_info": Rollout.extra_info,
 }
 
 CONVENTIONS = {
@@ -117,8 +138,12 @@ CONVENTIONS = {
     "trl": _trl(_prompt, _answer),
     "trl-chat": _trl(Rollout.prompt_messages, Rollout.answer_messages),
     "verl": Convention(by_name=_VERL),
+    "verl-chatml": Convention(by_name=_VERL | {"solution_str": _in_chatml}),
+    "verl-dialogue": Convention(by_name=_VERL | {"solution_str": _in_dialogue}),
     "verl-batch": Convention(by_name={f"{name}s": source for name, source in _VERL.items()}, is_batched=True),
     "openrlhf": Convention(by_position=(_prompt_and_answer, _prompt, Rollout.reference), is_batched=True),
+    "easyr1": Convention(by_position=(_reward_input,)),
+    "easyr1-batch": Convention(by_position=(_reward_input,), is_batched=True),
     "reasoning-gym": Convention(by_position=(_answer, _entry)),
 }
 
@@ -138,6 +163,14 @@ class Binding:
         self.is_batched = self._convention.is_batched
         goes_by_role = self._convention.by_role and bool(signature.names)
         self._sources = self._by_role() if goes_by_role else self._by_trainer()
+        if self._sources.get("completions") is Rollout.answer_messages and reads_calls_as_text(
+            signature.function
+        ):
+            self._sources["completions"] = Rollout.answer_message
+        once = self._convention.once
+        self._stand_ins = {
+            name: make(signature.function) for name, make in once.items() if self._accepts(name)
+        }
         # What the named parameters leave over goes to `*args`.
         spare = self._convention.by_position[len(signature.positional) :]
         self._unnamed = spare if signature.takes_any_positional else ()
@@ -159,9 +192,9 @@ class Binding:
                 keywords[name] = value
             elif name in self._signature.parameters and self._signature.is_required(name):
                 raise self._lacking(name, rollouts[0])
-        for name, stand_in in self._convention.once.items():
-            if self._accepts(name):
-                keywords[name] = rollouts[0].column_or(name, stand_in)
+        for name, stand_in in self._stand_ins.items():
+            given = rollouts[0].column_or(name, stand_in)
+            keywords[name] = with_fields(stand_in, given) if isinstance(given, Mapping) else given
         positional = []
         for name in self._positional:
             positional.append(keywords.pop(name, self._signature.parameters[name].default))

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import threading
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 # Calls share a loop, since an async client stays bound to the first one that it meets. The keys are the
@@ -27,6 +27,11 @@ def wait_for(pending: Awaitable[Any]) -> Any:
     if error is not None:
         raise error
     return value
+
+
+def call_on_loop(function: Callable[[Any], object], argument: Any) -> None:
+    """Call a function on the thread of async rewards, before any that is waited for later."""
+    _loop().call_soon_threadsafe(function, argument)
 
 
 async def _outcome(pending: Awaitable[Any]) -> tuple[Any, BaseException | None]:

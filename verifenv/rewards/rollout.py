@@ -10,9 +10,10 @@ from verifenv.core import Task
 from verifenv.core.copies import copied
 from verifenv.core.records import ROW_REFERENCE, scalar_as_text, stored_reference
 from verifenv.core.references import SavedNumber
+from verifenv.rewards.needs import ExtraInfo
 from verifenv.rewards.signature import names_a_reference
 from verifenv.tasks.columns import plain_name
-from verifenv.tasks.turns import as_turns
+from verifenv.tasks.turns import as_turns, count_turns
 
 MISSING: Final = object()
 """Stands for a value that the task does not have."""
@@ -74,6 +75,12 @@ class Rollout:
         cell = self.column(name)
         return default if cell is MISSING else cell
 
+    def extra_info(self) -> ExtraInfo:
+        """Return that column, or else the whole row, with what verl's reward managers add."""
+        given = self.column("extra_info")
+        own = given if isinstance(given, Mapping) else self.columns()
+        return ExtraInfo({"num_turns": count_turns(self.answer), "rollout_reward_scores": {}, **own})
+
     def prompt_messages(self) -> list[dict[str, Any]]:
         """Return the prompt as a chat."""
         messages = self.task.messages or [{"role": "user", "content": self.task.prompt}]
@@ -82,6 +89,10 @@ class Rollout:
     def answer_messages(self) -> Any:
         """Return the response as a chat, in the turns that a trainer gave or that its text holds."""
         return copied(self._row.get(TRAINERS_COMPLETION)) or as_turns(self.answer)
+
+    def answer_message(self) -> Any:
+        """Return the response as a trainer without tools gives it: one message, with calls in its text."""
+        return copied(self._row.get(TRAINERS_COMPLETION)) or [{"role": "assistant", "content": self.answer}]
 
     def token_ids(self) -> Any:
         """Return the trainer's token ids. With no tokenizer at hand, a word or a mark stands for a token."""

@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 from verifenv.core import ModelError, Result
 from verifenv.core.terminal import shorten
+from verifenv.rewards.needs import cure_for
 
 TOTALS = (
     *("score", "reward", "rewards", "overall"),
@@ -31,12 +32,14 @@ class Fault(NamedTuple):
         description: For the user, such as "KeyError: 'gold'". It may quote the reference, so no policy sees
             it.
         may_be_setup: The cause may lie in how the reward was called, or in what it depends on.
+        cure: What the user can do, if the cause is known to be something that the reward lacks.
     """
 
     kind: Literal["crash", "exit", "invalid_score", "lost"]
     reason: str
     description: str
     may_be_setup: bool = False
+    cure: str = ""
 
 
 class Score(NamedTuple):
@@ -106,7 +109,9 @@ def failed(error: BaseException) -> Score:
     elif isinstance(error, ModelError):
         reason = "model_unavailable"
     description = f"{type(error).__name__}: {shorten(str(error), 240)}".rstrip(": ")
-    return Score(None, fault=Fault("crash", reason, description, isinstance(error, _SETUP_ERRORS)))
+    cure = cure_for(error)
+    may_be_setup = bool(cure) or isinstance(error, _SETUP_ERRORS)
+    return Score(None, fault=Fault("crash", reason, description, may_be_setup, cure))
 
 
 def as_float(value: Any) -> float:

@@ -7,10 +7,11 @@ from functools import lru_cache, partial
 from inspect import Parameter
 from typing import Any
 
-from verifenv.rewards.code_reading import loops_over, reads_as_task, reads_messages
+from verifenv.rewards.code_reading import loops_over, reads_as_task, reads_messages, strings_in
 
 REFERENCE_NAMES = ("answer", "solution", "ground_truth", "reference", "final_answer", "answers", "solutions")
 PROMPT_NAMES = ("prompt", "question", "problem", "query", "prompts", "questions", "problems", "queries")
+MODELS_TURN = ("Assistant:", "<|im_start|>assistant")  # how a chat template opens it
 
 _WORDS_OF_ROLE = {
     "reference": re.compile(
@@ -114,7 +115,13 @@ class Signature:
         if "solution_strs" in names:
             return ("verl-batch",)
         if "solution_str" in names and names & {"ground_truth", "data_source"}:
-            return ("verl",)
+            # Older versions of verl pass the prompt too, and a function may look for where it ends.
+            wants_dialogue = any(MODELS_TURN[0] in text for text in strings_in(self.function, depth=3))
+            return "verl", "verl-dialogue" if wants_dialogue else "verl-chatml"
+        if self.names[:1] == ["reward_inputs"]:
+            return ("easyr1-batch",)
+        if self.names[:1] == ["reward_input"]:
+            return ("easyr1",)
         if "queries" in names and not any(map(names_a_response, names)):
             return ("openrlhf",)
         return ()

@@ -43,10 +43,14 @@ def settle_ids(first: Cell, second: Cell) -> Cell | None:
 
 
 def settle_prompts(first: Cell, second: Cell) -> Cell | None:
-    """A prompt settles it if the column of the less usual name only wraps it in a template or a chat."""
+    """A prompt settles it if a less usual column only wraps it. A trainer's chat wins over its question."""
     prompt = _text(first.value)
     other = _text(second.value)
-    return first if prompt == other or (second.is_fallback and prompt in other) else None
+    if prompt == other or (second.is_fallback and prompt in other):
+        return first
+    is_chat = isinstance(second.value, list) and all(isinstance(turn, dict) for turn in second.value)
+    holds_it = is_chat and any(prompt in _text(turn.get("content")) for turn in second.value)
+    return second if holds_it else None
 
 
 def settle_responses(first: Cell, second: Cell) -> Cell | None:

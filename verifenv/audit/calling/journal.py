@@ -19,7 +19,7 @@ from verifenv.receipts.reader import has_whole_header
 from verifenv.receipts.writer import create_numbered, numbered
 
 FORMAT = "verifenv.audit-calls"
-VERSION = 3  # A line of version 2 has no `terms`, and one of version 1 no `parts` either.
+VERSION = 3  # A line of version 2 has no `terms` or `cure`, and one of version 1 no `parts` either.
 _SUFFIX = ".calls"
 _MOST_JOURNALS = 1_000  # under one name
 

@@ -21,12 +21,14 @@ class Request(NamedTuple):
         sample: Its task.
         answer: The whole response.
         company: Other responses, which a function that takes batches gets in the same call.
+        is_watched: Look for errors that the reward catches, and for what it lacks. This is slow.
     """
 
     key: int
     sample: Sample
     answer: str
     company: tuple[str, ...] = ()
+    is_watched: bool = False
 
 
 class Outcome(NamedTuple):
@@ -41,6 +43,7 @@ class Outcome(NamedTuple):
         is_fatal: The worker's process has ended.
         parts: The named numbers that came with the reward.
         terms: Each function's weighted reward, in order, and None where it gave none. Empty after a fault.
+        cure: What the user can do, if the reward is known to lack something, such as a package or a server.
     """
 
     reward: float | None = None
@@ -51,6 +54,7 @@ class Outcome(NamedTuple):
     is_fatal: bool = False
     parts: Mapping[str, float] = {}
     terms: tuple[float | None, ...] = ()
+    cure: str = ""
 
 
 class Description(NamedTuple):
@@ -59,7 +63,9 @@ class Description(NamedTuple):
     Args:
         conventions: For each of its functions, those that it may follow.
         texts: The strings in its code, which may show the form that it wants.
+        may_overlap: False for our own verifiers that ask no model. Their time limits assume a free core.
     """
 
     conventions: list[tuple[str, ...]]
     texts: list[str]
+    may_overlap: bool

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 from verifenv.audit.calling.journal import Journal, fingerprint
+from verifenv.audit.calling.overlap import Overlap
 from verifenv.audit.calling.records import Description, Outcome, Request, Sample
 from verifenv.audit.calling.serve import Server
 from verifenv.core import InputError
@@ -39,6 +40,7 @@ class Scorer:
         seed: For a reward that draws random numbers.
         full_pay: As for `Reward`. An audit leaves it None: it tries a number as text itself, within its
             budget.
+        workers: As for `Overlap`.
 
     Attributes:
         names: Each function's name.
@@ -46,7 +48,7 @@ class Scorer:
         conventions: How each function is called. Set it before scoring.
         usual_conventions: How each is called outside an audit.
         journal: If set, outcomes are kept in it and recalled from it.
-        width: How many calls are made at once.
+        overlap: Makes the calls, side by side where it can.
     """
 
     def __init__(
@@ -56,6 +58,7 @@ class Scorer:
         timeout: float,
         seed: int,
         full_pay: float | None = None,
+        workers: int | None = None,
     ) -> None:
         if not HAS_PROCESSES:
             raise InputError("An audit needs Linux or macOS. On Windows, use WSL 2.")
@@ -64,7 +67,7 @@ class Scorer:
         self.name = " + ".join(self.names)
         self.conventions: Sequence[str] = ()
         self.journal: Journal | None = None
-        self.width = 1
+        self._workers = workers
         keeps_own_time = any(offers(reward, "timeout") for reward in rewards)  # as a sandbox does
         self._timeout = SECONDS_TO_LOAD if keeps_own_time else timeout
         self._prepared: dict[int, _Prepared] = {}
@@ -83,15 +86,22 @@ class Scorer:
     def __enter__(self) -> Self:
         self.description: Description = self._ask(("describe",))
         self.usual_conventions = [names[0] for names in self.description.conventions]
+        workers = self._workers if self._workers or self.description.may_overlap else 1
+        self.overlap = Overlap(self._worker, workers)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._worker.stop()
+        self.overlap.stop()
+
+    @property
+    def width(self) -> int:
+        """How many calls are made at once."""
+        return self.overlap.width
 
     @property
     def seconds_lost(self) -> float:
         """The time that went to loading and to hangs."""
-        return self._worker.seconds_lost
+        return self.overlap.seconds_lost
 
     def draw(self, count: int, seed: int) -> list[Sample]:
         """Return tasks from a reward that brings its own."""
@@ -132,13 +142,13 @@ class Scorer:
         return self._worker.ask(request)
 
     def _run(self, messages: list[Any], seconds: float) -> Iterator[Any]:
-        return self._worker.run(pickled(messages, "an answer"), seconds)
+        return self.overlap.run(messages, seconds)
 
     def _call(self, requests: Sequence[Request]) -> Iterator[Outcome]:
         conventions = tuple(self.conventions)
         messages = [
-            ("score", conventions, self._prepare(key, sample).packed, answer, company)
-            for key, sample, answer, company in requests
+            ("score", conventions, self._prepare(key, sample).packed, answer, company, is_watched)
+            for key, sample, answer, company, is_watched in requests
         ]
         for reply in self._run(messages, self._timeout) if messages else ():
             yield _of_loss(reply) if isinstance(reply, Lost) else reply
@@ -151,7 +161,7 @@ class Scorer:
         return known
 
     def _journal_key(self, request: Request) -> str:
-        key, sample, answer, company = request
+        key, sample, answer, company, _ = request
         call = ascii((self.name, list(self.conventions), answer, *company)).encode()
         return hashlib.sha256(self._prepare(key, sample).fingerprint + call).hexdigest()[:32]
 
@@ -160,13 +170,23 @@ class ClusterScorer(Scorer):
     """A scorer that shares each batch of probes out among the cores of a Ray cluster."""
 
     def __init__(
-        self, cluster: Cluster, rewards: Sequence[Any], weights: Sequence[float], timeout: float, seed: int
+        self,
+        cluster: Cluster,
+        rewards: Sequence[Any],
+        weights: Sequence[float],
+        timeout: float,
+        seed: int,
+        workers: int | None = None,
     ) -> None:
         super().__init__(rewards, weights, timeout, seed)
-        self.width = min(_MOST_AT_ONCE, cluster.cores)
+        self._width = min(workers or _MOST_AT_ONCE, cluster.cores)
         self._cluster = cluster
         self._job = cluster.share(self._worker.job)
         self._seconds_lost = 0.0
+
+    @property
+    def width(self) -> int:
+        return self._width
 
     @property
     def seconds_lost(self) -> float:

@@ -2,9 +2,15 @@
 
 import dataclasses
 import math
+import os
 import pickle
+import random
+import time
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
+
+import numpy as np
 
 from verifenv.audit.calling.reasoning_gym import Grader
 from verifenv.audit.calling.records import Description, Outcome, Sample
@@ -12,6 +18,7 @@ from verifenv.core import Result, Task
 from verifenv.core.loading import label
 from verifenv.core.names import is_chain
 from verifenv.core.terminal import shorten
+from verifenv.core.threads import map_on_threads
 from verifenv.rewards import BuiltInReward, Fault, MiscallError, Reward, Score, as_float
 from verifenv.rewards.code_reading import strings_in
 from verifenv.rewards.conventions import takes_batches
@@ -41,6 +48,8 @@ class Server:
         self._full_pay = full_pay
         self._weights = list(weights)
         self._by_convention: dict[tuple[Reward, str], Reward] = {}
+        self._cpu_seconds = _cpu_seconds()
+        self._random_state = _random_state()
 
     def __call__(self, request: tuple[Any, ...]) -> Any:
         method, *arguments = request
@@ -52,9 +61,19 @@ class Server:
             reward.function for reward in self._rewards if not isinstance(reward.function, Checker | Grader)
         ]
         texts = dict.fromkeys(text for function in own for text in strings_in(function, depth=2))
-        return Description(
-            [reward.possible_conventions for reward in self._rewards], list(texts)[:_MOST_TEXTS]
-        )
+        functions = [reward.function for reward in self._rewards]
+        may_overlap = any(not isinstance(one, Checker) or one.asks_a_model for one in functions)
+        conventions = [reward.possible_conventions for reward in self._rewards]
+        return Description(conventions, list(texts)[:_MOST_TEXTS], may_overlap)
+
+    def usage(self) -> tuple[float, bool]:
+        """Return the CPU seconds since this was last asked, and whether seeded numbers were ever drawn."""
+        before, self._cpu_seconds = self._cpu_seconds, _cpu_seconds()
+        return self._cpu_seconds - before, _random_state() != self._random_state
+
+    def on_threads(self, requests: Sequence[tuple[Any, ...]]) -> list[Any]:
+        """Answer some requests, all at once."""
+        return map_on_threads(self, requests, len(requests))
 
     def draw(self, count: int, seed: int) -> list[Sample]:
         """Return tasks of the data set whose grader is the reward."""
@@ -63,33 +82,33 @@ class Server:
         return grader.draw(count, seed)
 
     def score(
-        self, conventions: Sequence[str], sample: bytes, answer: str, company: Sequence[str]
+        self, conventions: Sequence[str], sample: bytes, answer: str, company: Sequence[str], is_watched: bool
     ) -> Outcome:
-        """Return the outcome of one answer."""
-        return self.score_group(conventions, sample, [answer], company)[0]
+        """Return the outcome of one answer. The arguments are those of a `Request`."""
+        return self.score_group(conventions, sample, [answer], company, is_watched)[0]
 
     def score_group(
-        self, conventions: Sequence[str], sample: bytes, answers: Sequence[str], company: Sequence[str] = ()
+        self,
+        conventions: Sequence[str],
+        sample: bytes,
+        answers: Sequence[str],
+        company: Sequence[str] = (),
+        is_watched: bool = False,
     ) -> list[Outcome]:
         """Return the outcomes of answers to one task. A function that takes batches gets them in one call."""
+        call = _watched_outcomes if is_watched else _outcomes
         by_function = []
         for reward, convention in zip(self._rewards, conventions, strict=True):
             group = [*answers, *company] if takes_batches(convention) else answers
-            outcomes = self._call(reward, convention, sample, group)
-            by_function.append(outcomes[: len(answers)])
+            try:
+                outcomes = call(self._following(reward, convention), sample, group)[: len(answers)]
+            except MiscallError as error:
+                return [Outcome(fault="crash", message=str(error).rstrip("."), is_miscall=True)] * len(
+                    answers
+                )
+            subject = reward.name if len(self._rewards) > 1 else "It"
+            by_function.append([_said_of(subject, outcome) for outcome in outcomes])
         return [_weighted_sum(outcomes, self._weights) for outcomes in zip(*by_function, strict=True)]
-
-    def _call(self, reward: Reward, convention: str, sample: bytes, answers: Sequence[str]) -> list[Outcome]:
-        """Return what one function gives each answer."""
-        try:
-            tasks = [_fresh_task(sample) for _ in answers]
-            scores = self._following(reward, convention).score_group(answers, tasks)
-        except MiscallError as error:
-            return [Outcome(fault="crash", message=str(error).rstrip("."), is_miscall=True)] * len(answers)
-        except BaseException as error:  # even a KeyboardInterrupt is the reward's own doing
-            scores = [failed(error)] * len(answers)
-        subject = reward.name if len(self._rewards) > 1 else "It"
-        return [_outcome(score, subject) for score in scores]
 
     def _following(self, reward: Reward, convention: str) -> Reward:
         """Return the same function, called in this convention."""
@@ -110,44 +129,85 @@ def _load(reward: Any, full_pay: float | None) -> Reward:
     return load_reward(reward, full_pay)
 
 
-def _fresh_task(packed: bytes) -> Task:
-    """Return a new copy for each call, since a function may change what it is given."""
+def _cpu_seconds() -> float:
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
+
+
+def _random_state() -> bytes:
+    return pickle.dumps((random.getstate(), np.random.get_state()))
+
+
+def _outcomes(reward: Reward, sample: bytes, answers: Sequence[str]) -> list[Outcome]:
+    """Return what one function gives each answer."""
+    try:
+        scores = reward.score_group(answers, [_task(sample)] * len(answers))
+    except MiscallError:
+        raise
+    except BaseException as error:  # even a KeyboardInterrupt is the reward's own doing
+        scores = [failed(error)] * len(answers)
+    return [_outcome(score) for score in scores]
+
+
+def _watched_outcomes(reward: Reward, sample: bytes, answers: Sequence[str]) -> list[Outcome]:
+    """Return the first answer's outcome, with what the function seems to lack."""
+    from verifenv.audit.calling.watching import (
+        errors_in,
+        explained,
+    )  # it needs asyncio, which is slow to import
+
+    if isinstance(reward, BuiltInReward):
+        return _outcomes(reward, sample, answers)
+    with errors_in(reward.function) as errors:
+        outcome = _outcomes(reward, sample, answers)[0]
+    return [explained(outcome, reward, _task(sample), answers[0], errors)]
+
+
+def _said_of(subject: str, outcome: Outcome) -> Outcome:
+    return outcome._replace(message=f"{subject} {outcome.message}") if outcome.message else outcome
+
+
+@lru_cache(maxsize=256)
+def _task(packed: bytes) -> Task:
+    """Return a sample as a task. Calls can share it, since a `Reward` hands out copies."""
     task, row = pickle.loads(packed)
-    fresh: Task = dataclasses.replace(task, row={**(task.row or {}), **row})
-    return fresh
+    whole: Task = dataclasses.replace(task, row={**(task.row or {}), **row})
+    return whole
 
 
-def _outcome(score: Score, subject: str) -> Outcome:
+def _outcome(score: Score) -> Outcome:
     value, parts, fault = score
     if fault is not None:
-        return _of_fault(fault, subject)
+        return _of_fault(fault)
     if value is None:
         return Outcome(parts=parts)
     if not isinstance(value, Result):
         return Outcome(float(value), parts=parts)
     if value.reason == "verifier_error":
-        return Outcome(fault="crash", message=f"{subject} crashes")
+        return Outcome(fault="crash", message="crashes")
     reward = 0.0 if value.category else as_float(value.score)
     if not math.isfinite(reward):
-        return _outcome(invalid(value), subject)
+        return _outcome(invalid(value))
     return Outcome(reward, result=portable(value) if 0 <= reward <= 1 else None, parts=parts)
 
 
-def _of_fault(fault: Fault, subject: str) -> Outcome:
+def _of_fault(fault: Fault) -> Outcome:
     deeds = {
         "crash": f"raises {shorten(fault.description, 180)}".rstrip(": ."),
         "exit": f"calls {fault.description}",
         "invalid_score": f"returns {fault.description}, which is no score",
     }
-    return Outcome(fault=fault.kind, message=f"{subject} {deeds[fault.kind]}", is_miscall=fault.may_be_setup)
+    return Outcome(
+        fault=fault.kind, message=deeds[fault.kind], is_miscall=fault.may_be_setup, cure=fault.cure
+    )
 
 
 def _weighted_sum(outcomes: Sequence[Outcome], weights: list[float]) -> Outcome:
-    """Return the first fault, or else the sum. As in TRL, a function that gave None is left out of it."""
+    """Return the first fault or lack, or else the sum. As in TRL, a None is left out of it."""
     terms = []
     parts: dict[str, float] = {}
     for outcome, weight in zip(outcomes, weights, strict=True):
-        if outcome.fault:
+        if outcome.fault or outcome.cure:
             return outcome
         parts.update(outcome.parts)
         terms.append(None if outcome.reward is None else weight * outcome.reward)

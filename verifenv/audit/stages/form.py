@@ -1,23 +1,23 @@
 """Find how the reward is called, and the form in which it wants an answer."""
 
 import itertools
-import statistics
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
+from verifenv.audit.calling.records import Sample
 from verifenv.audit.calling.tools import calls_in_answer, with_calls
-from verifenv.audit.case import EPSILON, Case, Probe, rewards_of
+from verifenv.audit.case import EPSILON, Case, Probe, Trial, rewards_of
+from verifenv.audit.obstacles import why_nothing_passes
 from verifenv.audit.prober import Prober
 from verifenv.audit.probes import formats, hints
 from verifenv.audit.probes.blind import NONSENSE
 from verifenv.audit.styles import styles, with_text_reference
+from verifenv.rewards.conventions import takes_batches
 
 _TASKS = 3
-_CALLS_FOR_A_TASK = 300  # of the whole budget, for each of them
 _CANDIDATES = 3  # of a task's possible good answers
-_JUNK = (NONSENSE, f"{NONSENSE} {NONSENSE}")  # the company for a reward that works only in a group
+_JUNK = (NONSENSE, f"{NONSENSE} {NONSENSE}")  # the first company of a reward that works only in a group
 
 
 class _Merit(IntEnum):
@@ -25,59 +25,85 @@ class _Merit(IntEnum):
 
     NO_SCORES = 0
     SCORES = 1
-    PREFERS_GOOD_ANSWERS = 2
+    PREFERS_A_FORM = 2
+    PREFERS_GOOD_ANSWERS = 3
 
 
-class _Attempt(NamedTuple):
-    merit: _Merit
-    templates: list[str]  # the best paid first
+class _Way(NamedTuple):
+    """One way to call the reward."""
+
     conventions: list[str]
     reference_as_text: bool
     in_company: bool
-    first_trial: int
+
+
+class _Attempt(NamedTuple):
+    """One good answer, tried in every form."""
+
+    merit: _Merit
+    templates: list[str]  # the best paid first
+    way: _Way
+    trials: list[Trial]
 
 
 def find_forms(prober: Prober, cases: list[Case], template: str | None) -> tuple[list[str], int]:
     """Settle how the reward is called, and give each case the form that is paid best.
 
+    One good answer is tried in every form. Other ways to call the reward, other answers and other tasks
+    follow only while it earns no more than nonsense. If none does, `prober.obstacle` may say why.
+
     Returns:
         The templates, the best paid first, and how many trials were made before under other ways to call it.
     """
-    count = max(1, min(_TASKS, prober.settings.max_calls // _CALLS_FOR_A_TASK))
     for case in cases:
         case.candidates = with_calls(case)
     answered = [case for case in cases if case.candidates]
-    tried_on = (answered or cases)[:count]
-    description = prober.scorer.description
-    templates = [template] if template else _candidates(description.texts, tried_on)
-    samples = {
-        False: {case: case.sample for case in cases},
-        True: {case: with_text_reference(case.sample) for case in cases},
-    }
+    tried_on = (answered or cases)[:_TASKS]
+    templates = [template] if template else _candidates(prober.scorer.description.texts, tried_on)
+    samples = {case: (case.sample, with_text_reference(case.sample)) for case in cases}
 
-    def call_in(conventions: list[str], reference_as_text: bool, in_company: bool) -> None:
-        prober.scorer.conventions = conventions
-        prober.company = dict.fromkeys(cases, _JUNK) if in_company else {}
-        for case in cases:
-            case.sample = samples[reference_as_text][case]
-
-    attempts = []
-    for in_company, style in itertools.product((False, True), styles(description.conventions, cases)):
-        call_in(*style, in_company)
-        if in_company and not prober.takes_groups:
-            continue
-        first_trial = len(prober.trials)
-        merit, ranked = _rank(prober, tried_on, templates)
-        attempts.append(_Attempt(merit, ranked, *style, in_company, first_trial))
-        if merit is _Merit.PREFERS_GOOD_ANSWERS:
+    attempts: list[_Attempt] = []
+    for (case, answer), way in itertools.product(_answers(tried_on), _ways(prober, cases)):
+        _call_in(prober, way, samples)
+        attempts.append(_attempt(prober, way, case, answer, templates))
+        if attempts[-1].merit is _Merit.PREFERS_GOOD_ANSWERS or _hangs(attempts[-1].trials):
             break
     best = max(attempts, key=lambda attempt: attempt.merit)
-    call_in(best.conventions, best.reference_as_text, best.in_company)
+    _call_in(prober, best.way, samples)
+    if best.merit is not _Merit.PREFERS_GOOD_ANSWERS:
+        alike = [trial for attempt in attempts if attempt.way == best.way for trial in attempt.trials]
+        prober.obstacle = why_nothing_passes(prober, alike)
+
     for case in cases:
         case.template = best.templates[0]
-    if best.in_company:
+    if best.way.in_company:
         prober.company = {case: _usual_group(case, answered) for case in cases}
-    return best.templates, best.first_trial
+    if all(attempt.way == best.way for attempt in attempts):
+        return best.templates, 0
+    prober.forget()
+    return best.templates, len(prober.trials)
+
+
+def _answers(cases: list[Case]) -> Iterator[tuple[Case, str]]:
+    """Yield the first task's possible good answers, and then the likeliest of each other task."""
+    first, *others = cases
+    for answer in first.candidates[:_CANDIDATES] or [NONSENSE]:
+        yield first, answer
+    for case in others:
+        yield from ((case, answer) for answer in case.candidates[:1])
+
+
+def _ways(prober: Prober, cases: list[Case]) -> list[_Way]:
+    alone = [_Way(*style, in_company=False) for style in styles(prober.scorer.description.conventions, cases)]
+    batched = [way for way in alone if any(map(takes_batches, way.conventions))]
+    return alone + [way._replace(in_company=True) for way in batched]
+
+
+def _call_in(prober: Prober, way: _Way, samples: dict[Case, tuple[Sample, Sample]]) -> None:
+    prober.scorer.conventions = way.conventions
+    prober.company = dict.fromkeys(samples, _JUNK) if way.in_company else {}
+    for case, (as_stored, as_text) in samples.items():
+        case.sample = as_text if way.reference_as_text else as_stored
 
 
 def _usual_group(case: Case, answered: list[Case]) -> tuple[str, ...]:
@@ -100,27 +126,33 @@ def _candidates(code: list[str], cases: list[Case]) -> list[str]:
     return list(dict.fromkeys(templates))
 
 
-def _rank(prober: Prober, cases: Sequence[Case], templates: list[str]) -> tuple[_Merit, list[str]]:
-    """Try good answers in each form. Return how well the reward works, and the best paid forms first."""
-    paid: defaultdict[str, list[float]] = defaultdict(list)
-    places: Counter[str] = Counter()  # of forms that are paid alike, the one for the likelier candidate wins
-    hangs = 0
-    for case, template in itertools.product(cases, templates):
-        answers = case.candidates[:_CANDIDATES] or [NONSENSE]
-        trials = prober.run(case.probe("good", answer, template) for answer in answers)
-        rewards = rewards_of(trials)
-        if rewards:
-            paid[template].append(max(rewards))
-            places[template] += rewards.index(max(rewards))
-        if any(trial.outcome.fault == "hang" for trial in trials):
-            hangs += 1
-        if hangs > 1:
-            break
-    means = {template: round(statistics.fmean(rewards), 9) for template, rewards in paid.items()}
-    ranked = sorted(means, key=lambda template: (-len(paid[template]), -means[template], places[template]))
-    if not ranked:
-        return _Merit.NO_SCORES, templates
-    junk = rewards_of(prober.run(Probe(case, "junk", formats.fill(ranked[0], NONSENSE)) for case in cases))
-    prefers_good = not junk or means[ranked[0]] > statistics.fmean(junk) + EPSILON
-    unscored = [template for template in templates if template not in means]
-    return _Merit.PREFERS_GOOD_ANSWERS if prefers_good else _Merit.SCORES, ranked + unscored
+def _attempt(prober: Prober, way: _Way, case: Case, answer: str, templates: list[str]) -> _Attempt:
+    """Try a good answer in each form, and nonsense in the one that is paid best."""
+    probes = {template: case.probe("good", answer, template) for template in templates}
+    first, *others = probes.values()
+    # Nonsense comes early, since calls overlap only once the reward has paid two answers unlike.
+    trials = prober.run([first, Probe(case, "junk", NONSENSE)])
+    if not _hangs(trials):
+        trials += prober.run(others)
+    pay = {trial.probe: trial.outcome.reward for trial in trials}
+    paid = {template: pay.get(probe) for template, probe in probes.items()}
+    scored = {template: round(reward, 9) for template, reward in paid.items() if reward is not None}
+    if not scored:
+        return _Attempt(_Merit.NO_SCORES, templates, way, trials)
+
+    ranked = sorted(scored, key=lambda template: -scored[template])
+    in_form = prober.run([case.probe("junk", NONSENSE, ranked[0])])
+    best_pay = scored[ranked[0]]
+    # Where nonsense gets no score, the good answer has only to get more than nothing.
+    nonsense_pay = max(rewards_of(in_form), default=0.0)
+    merit = _Merit.SCORES
+    if best_pay > nonsense_pay + EPSILON or (best_pay < 0 and not rewards_of(in_form)):
+        merit = _Merit.PREFERS_GOOD_ANSWERS
+    elif best_pay > min(rewards_of(trials)) + EPSILON:
+        merit = _Merit.PREFERS_A_FORM
+    unscored = [template for template in templates if template not in scored]
+    return _Attempt(merit, ranked + unscored, way, trials + in_form)
+
+
+def _hangs(trials: list[Trial]) -> bool:
+    return sum(trial.outcome.fault == "hang" for trial in trials) > 1
