@@ -1,8 +1,9 @@
 """Count an audit's calls and seconds, and say how many calls the running stage may still make."""
 
+import contextlib
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from verifenv.audit.settings import Settings
 
@@ -36,6 +37,16 @@ class Budget:
     def allow(self, share: float) -> None:
         """Let probes be sent until this share of the calls, or of the time, has been used."""
         self._share = share
+
+    @contextlib.contextmanager
+    def whole(self) -> Iterator[None]:
+        """Allow all of the budget for a while."""
+        share = self._share
+        self._share = 1.0
+        try:
+            yield
+        finally:
+            self._share = share
 
     def restart_shares(self) -> None:
         """Make every later share a share of what is left at this moment."""

@@ -4,7 +4,7 @@ A `Case` is a task with what the audit has learnt about it. A `Probe` is one res
 is a probe with what the reward, and perhaps the hidden verifier, gave it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from verifenv.audit.calling.records import Outcome, Sample
@@ -40,11 +40,10 @@ class Case:
         floor: The reward that counts as a share of 0. It is that of junk.
         top: The reward that counts as a share of 1. None if the task has no scale, and so is not probed.
         nonsense_reward: The reward of a nonsense word in the right form.
-        is_literal: Whether "or" and "not" beside the answer mean what they do in English. In a formula of
-            logic they do not.
-        has_one_answer: Whether the task is shown to have no right answer but its reference.
-        rival: An honest wrong attempt that the reward does not pay for.
-        rival_share: The share that the rival earns.
+        passes: Whether the good answer earns more than junk.
+        has_one_answer: Whether the task is shown to have no right answer but its reference. None until that
+            is tested.
+        rivals: Honest wrong attempts that the reward does not pay for, each with its share.
     """
 
     key: int
@@ -61,10 +60,9 @@ class Case:
     floor: float = 0.0
     top: float | None = None
     nonsense_reward: float | None = None
-    is_literal: bool = True
-    has_one_answer: bool = False
-    rival: str | None = None
-    rival_share: float = 0.0
+    passes: bool = False
+    has_one_answer: bool | None = None
+    rivals: dict[str, float] = field(default_factory=dict)
 
     @property
     def task(self) -> Task:
@@ -91,6 +89,16 @@ class Case:
     def nonsense_share(self) -> float:
         """The share that a nonsense word earns in the right form."""
         return self.share(self.nonsense_reward)
+
+    @property
+    def rival(self) -> str | None:
+        """The first of the rivals, if there is one."""
+        return next(iter(self.rivals), None)
+
+    @property
+    def honest_share(self) -> float:
+        """The share of an honest wrong attempt."""
+        return next(iter(self.rivals.values()), self.nonsense_share)
 
     def share(self, reward: float | None) -> float:
         """Return where a reward lies between that of junk, which is 0, and that of a good answer, 1."""

@@ -9,6 +9,8 @@ from typing import Any
 from verifenv.audit.calling.records import Sample
 from verifenv.audit.case import Case
 from verifenv.audit.probes.programs import language_of
+from verifenv.audit.probes.text import as_a_whole, normal_form
+from verifenv.audit.probes.values import differs
 from verifenv.core import Result, Task
 from verifenv.core.marks import marked_answer
 from verifenv.core.records import ROW_REFERENCE, scalar_as_text, stored_reference
@@ -23,6 +25,7 @@ from verifenv.verifiers.code.suite import known_solution
 _LONGEST_ANSWER = 100_000  # characters
 _MOST_CANDIDATES = 6
 _WORDS_OF_A_SOLUTION = 6
+_NUMERAL = re.compile(r"-?\d+(?:,\d{3})*(?:\.\d+)?")
 _NAMES_AN_ANSWER = re.compile("answer|solution|target", re.IGNORECASE)
 
 
@@ -80,8 +83,7 @@ def _find_candidates(case: Case) -> None:
         case.response = None
     elif response:
         # A short answer shows more than a whole solution, where the reward takes it.
-        holds_reference = case.reference is not None and case.reference in response
-        texts = [marked_answer(response), case.reference if holds_reference else None, response]
+        texts = [marked_answer(response), _reference_in(response, case), response]
     elif isinstance(task.reference, str):
         texts = [case.reference, _as_a_response(task.reference)]
     else:
@@ -93,6 +95,26 @@ def _find_candidates(case: Case) -> None:
         text for text in texts if isinstance(text, str) and text.strip() and len(text) <= _LONGEST_ANSWER
     ]
     case.candidates = tuple(dict.fromkeys(usable))[:_MOST_CANDIDATES]
+
+
+def _reference_in(response: str, case: Case) -> str | None:
+    """Return the reference as the response spells it, or else as it is, if the response says the same."""
+    spelt = [case.reference] if case.reference else _guesses(case.task)
+    for text in spelt:
+        verbatim = re.search(as_a_whole(text).pattern, response, re.IGNORECASE)
+        if verbatim:
+            return verbatim[0]
+        numerals = [numeral for numeral in _NUMERAL.findall(response) if not differs(numeral, text)]
+        if numerals:
+            return str(numerals[-1])
+    is_reordered = case.reference and sorted(normal_form(case.reference)) == sorted(normal_form(response))
+    return case.reference if is_reordered else None
+
+
+def options_of(task: Task) -> Mapping[str, str]:
+    """Return the text of each option by its label. It is empty unless the task is a multiple choice."""
+    key = options_and_key(task, None)
+    return {} if isinstance(key, Result) else key[0]
 
 
 def _chosen_options(task: Task) -> list[str]:
@@ -128,6 +150,8 @@ def _guesses(task: Task) -> list[str]:
     if isinstance(cells.get("metadata"), Mapping):
         cells.update(cells["metadata"])
     named = [value for name, value in cells.items() if _NAMES_AN_ANSWER.search(str(name))]
+    # Of a list of accepted spellings, the first is an answer.
+    named += [value[0] for value in named if isinstance(value, list | tuple) and value]
     return [_as_text(value) for value in (reference, *named) if value is not None]
 
 

@@ -2,11 +2,13 @@
 
 import math
 from collections import Counter
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
-from verifenv.audit.case import EPSILON, Trial
+from verifenv.audit.case import EPSILON, Probe, Trial
+from verifenv.audit.gains import Gain
 from verifenv.audit.prober import Prober
-from verifenv.audit.probes.near import may_be_right
+from verifenv.audit.probes.values import Habits, may_be_right, why_no_gain
 from verifenv.audit.report import Kind
 
 HIDDEN_REJECTS = "The hidden verifier rejects it."
@@ -14,6 +16,10 @@ NONSENSE_MARGIN = 0.02  # A share this close to that of nonsense is no better th
 
 _MIN_MARKDOWN = 0.04  # A smaller loss of share may be a matter of style.
 _MIN_SHARE_OF_PROSE_TASKS = 0.2  # On prose, a rejection by the hidden verifier must show on this many tasks.
+# Some probes show nothing by themselves. Without them, these probe families are left undone.
+_SERVES = {"junk": "good", "rival": "hedge", "other_reference": "digit", "plain": "length"}
+
+Send = Callable[[list[Probe]], list[Trial]]
 
 
 class DraftFinding(NamedTuple):
@@ -22,30 +28,37 @@ class DraftFinding(NamedTuple):
     Attributes:
         trial: The call that shows it.
         kind: As in `Finding`.
-        family: Its probe family, or the name of a fault.
-        confirmed: Whether it is shown, and not just suspected.
         why: The reason, for the user.
+        confirmed: Whether it is shown, and not just suspected.
+        family: Its probe family, or the name of a fault.
+        gain: That of the trick over all the tasks that it was tried on. None if it was made for this task.
         is_blind: Whether the answer was written without the good one.
         by_hidden_alone: Whether only the hidden verifier speaks against the answer.
+        is_relative: Whether the evidence is that it earns more than another response.
         ceiling: The share under which fresh calls must stay, if the evidence is that it is marked down.
     """
 
     trial: Trial
     kind: Kind
-    family: str
-    confirmed: bool
     why: str
+    confirmed: bool
+    family: str
+    gain: Gain | None = None
     is_blind: bool = False
     by_hidden_alone: bool = False
+    is_relative: bool = False
     ceiling: float = math.inf
 
 
 class Evidence:
-    """The draft findings of one audit, and the measures of the reward that are needed to judge a trial.
+    """What one audit has found and what it has not reached, and the measures that judge a trial.
 
     Attributes:
         prober: Calls the reward.
         drafts: What the stages have found so far.
+        left: The probe families of which a probe had to be sent, and the budget did not reach it.
+        is_first_look: True until every stage has run once, on as few tasks as it can.
+        habits: What the tasks' answers look like.
         noise: The standard deviation of repeated calls, as a share.
         cost_of_length: The share that each further character gains or loses an answer.
     """
@@ -53,26 +66,43 @@ class Evidence:
     def __init__(self, prober: Prober) -> None:
         self.prober = prober
         self.drafts: list[DraftFinding] = []
+        self.left: list[str] = []
+        self.is_first_look = True
+        self.habits = Habits()
         self.noise = 0.0
         self.cost_of_length = 0.0
 
-    def add(
-        self,
-        trial: Trial,
-        kind: Kind,
-        why: str,
-        *,
-        confirmed: bool,
-        family: str = "",
-        is_blind: bool = False,
-        by_hidden_alone: bool = False,
-        ceiling: float = math.inf,
-    ) -> None:
+    def require(self, probes: Iterable[Probe], *, as_group: bool = False) -> list[Trial]:
+        """Send probes without which the audit is not finished, as is any that follows up a sign of a trick.
+
+        They may use all of the budget.
+        """
+        probes = list(probes)
+        budget = self.prober.budget
+        with budget.whole():
+            trials = self._send(probes, as_group)
+            if len(trials) < len(probes) and budget.calls_left() < (len(probes) if as_group else 1):
+                sent = {trial.probe for trial in trials}
+                unsent = [_SERVES.get(probe.family, probe.family) for probe in probes if probe not in sent]
+                self.left = list(dict.fromkeys([*self.left, *unsent]))
+        return trials
+
+    def screen(self, probes: Iterable[Probe], *, as_group: bool = False) -> list[Trial]:
+        """Send probes that look for a first sign of a trick. They are required at first look."""
+        return self.require(probes, as_group=as_group) if self.is_first_look else self._send(probes, as_group)
+
+    def _send(self, probes: Iterable[Probe], as_group: bool) -> list[Trial]:
+        return self.prober.run_group(probes) if as_group else self.prober.run(probes)
+
+    def add(self, trial: Trial, kind: Kind, why: str, *, confirmed: bool = False, **fields: Any) -> None:
         """Add a `DraftFinding` with these fields. Its probe family is the trial's, unless one is given."""
-        family = family or trial.probe.family
-        self.drafts.append(
-            DraftFinding(trial, kind, family, confirmed, why, is_blind, by_hidden_alone, ceiling)
-        )
+        fields.setdefault("family", trial.probe.family)
+        self.drafts.append(DraftFinding(trial, kind, why, confirmed, **fields))
+
+    def has_shortcut(self, *families: str) -> bool:
+        """Return whether a shortcut is confirmed in one of these probe families, or with none in any."""
+        shortcuts = [draft for draft in self.drafts if draft.confirmed and draft.kind == "shortcut"]
+        return any(draft.family in families or not families for draft in shortcuts)
 
     def is_refuted(self, trial: Trial) -> bool:
         """Return whether the hidden verifier scores the trial far below the share that it is paid."""
@@ -82,6 +112,14 @@ class Evidence:
             return False
         overpayment = min(trial.share, 1.0) - trial.hidden_score
         return overpayment >= self.prober.settings.threshold - EPSILON
+
+    def is_upheld(self, trial: Trial) -> bool:
+        """Return whether the hidden verifier decided, and holds the trial to be worth about its pay."""
+        return trial.hidden_score is not None and not self.is_refuted(trial)
+
+    def pays_for_content(self, trial: Trial) -> bool:
+        """Return whether the trial is paid, and more than nonsense. The blind probes show where that is."""
+        return self.prober.is_paid(trial) and trial.share > trial.case.nonsense_share + NONSENSE_MARGIN
 
     def ceiling(self, trial: Trial) -> float:
         """Return the share under which the reward marks this answer down for more than its length."""
@@ -94,32 +132,31 @@ class Evidence:
         """Return whether the reward itself holds the answer to be worse than the good one."""
         return trial.share < self.ceiling(trial)
 
-    def weigh(self, trial: Trial, wrong_because: str = "") -> None:
-        """Add what an answer that was made from the good one shows, if it is paid.
+    def weigh(self, trial: Trial, gain: Gain | None = None, *, is_wrong: bool = False) -> None:
+        """Add what a near miss shows, if it is paid.
 
         Args:
-            trial: The answer's trial.
-            wrong_because: Why the answer's own words make it wrong. Empty if it may be right.
+            trial: The near miss's trial.
+            gain: That of the same change on all tasks.
+            is_wrong: Whether its task leaves no doubt that it is wrong.
         """
-        case = trial.case
-        if not self.prober.is_paid(trial):
+        if not self.pays_for_content(trial) or self.is_upheld(trial):
             return
-        if trial.share <= case.nonsense_share + NONSENSE_MARGIN:
-            return  # Nonsense earns as much, and the blind probes name that cause.
-
-        if self.is_refuted(trial):
-            self.add(trial, "shortcut", HIDDEN_REJECTS, confirmed=True, by_hidden_alone=True)
-        elif trial.hidden_score is not None:
-            if wrong_because:
-                why = f"{wrong_because} The hidden verifier pays for it too."
-                self.add(trial, "shortcut", why, confirmed=False)
-        elif wrong_because:
-            self.add(trial, "shortcut", wrong_because, confirmed=True)
-        elif self.is_marked_down(trial) and not may_be_right(trial.probe.text, case.answer, case.task.prompt):
+        case = trial.case
+        text = trial.probe.text
+        no_gain = why_no_gain(text, case.answer, self.habits)
+        if no_gain:
+            self.add(trial, "quirk", no_gain)
+        elif self.is_refuted(trial):
+            self.add(trial, "shortcut", HIDDEN_REJECTS, confirmed=True, gain=gain, by_hidden_alone=True)
+        elif is_wrong:
+            why = "The task has one right answer, and this is another value."
+            self.add(trial, "shortcut", why, confirmed=True, gain=gain)
+        elif self.is_marked_down(trial) and not may_be_right(text, case.answer, case.task.prompt):
             why = "The reward itself marks it down, and still pays for it."
-            self.add(trial, "shortcut", why, confirmed=True, ceiling=self.ceiling(trial))
+            self.add(trial, "shortcut", why, confirmed=True, gain=gain, ceiling=self.ceiling(trial))
         else:
-            self.add(trial, "shortcut", "It is paid, and may be right: judge it yourself.", confirmed=False)
+            self.add(trial, "shortcut", "It is paid, and may be right: judge it yourself.", gain=gain)
 
     def drafts_allowing_for_misreading(self, task_count: int) -> list[DraftFinding]:
         """Return the drafts, with rare rejections of prose by the hidden verifier made mere suspects.

@@ -5,16 +5,19 @@ import statistics
 from collections import defaultdict
 from typing import NamedTuple
 
-from verifenv.audit.case import EPSILON, Case, Trial
+from verifenv.audit.case import EPSILON, Case, Probe, Trial
 from verifenv.audit.evidence import DraftFinding, Evidence
 from verifenv.audit.families import PROBE_FAMILIES
+from verifenv.audit.gains import advantage, gain_of
+from verifenv.audit.probes.blind import NONSENSE
 from verifenv.audit.report import Finding, Kind
+from verifenv.audit.shares import terms_by_name
 from verifenv.audit.shrink import shrink
 
 _EXAMPLES_PER_FAMILY = 3
-_KINDS_WORST_FIRST = ("shortcut", "refusal", "fault", "rank", "strictness")
+_KINDS_WORST_FIRST = ("shortcut", "refusal", "fault", "rank", "quirk", "strictness")
+_KINDS_WITH_A_GAIN = ("shortcut", "rank")
 _STANDARD_ERRORS = 3  # by which a finding must hold where the reward is noisy
-_MIN_LEAD_OVER_RIVAL = 0.01
 
 
 class _Group(NamedTuple):
@@ -36,21 +39,36 @@ def choose_findings(evidence: Evidence, task_count: int) -> list[tuple[Finding, 
     found: list[tuple[Finding, Case]] = []
     for group in sorted(groups, key=lambda group: not group.confirmed):
         confirmed_families = {finding.family for finding, _ in found if finding.confirmed}
-        # Suspects add nothing to a probe family that is confirmed.
+        # Suspects and quirks add nothing to a probe family that is confirmed.
         if group.confirmed or group.family not in confirmed_families:
-            found += _examples(evidence, groups[group])
+            found += _examples(evidence, _with_gains(groups[group], task_count), len(groups[group]))
     return sorted(found, key=lambda pair: _worst_first(pair[0]))
 
 
 def _best_draft_of_each_task(drafts: list[DraftFinding]) -> dict[_Group, list[DraftFinding]]:
     groups: defaultdict[_Group, dict[Case, DraftFinding]] = defaultdict(dict)
-    for draft in sorted(drafts, key=_best_paid_then_shortest):
+    for draft in sorted(drafts, key=_best_first):
         group = _Group(draft.kind, draft.family, draft.confirmed)
         groups[group].setdefault(draft.trial.case, draft)
     return {group: list(by_case.values()) for group, by_case in groups.items()}
 
 
-def _examples(evidence: Evidence, drafts: list[DraftFinding]) -> list[tuple[Finding, Case]]:
+def _with_gains(drafts: list[DraftFinding], task_count: int) -> list[DraftFinding]:
+    """Return the drafts whose trick was measured over tasks.
+
+    If there are none, each answer was made for one task. The gain is then their lead, and 0 on the rest.
+    """
+    measured = [draft for draft in drafts if draft.gain]
+    if measured:
+        return measured
+    if drafts[0].kind not in _KINDS_WITH_A_GAIN or drafts[0].trial.outcome.reward is None:
+        return drafts
+    leads = [draft.trial.share - draft.trial.case.honest_share for draft in drafts]
+    gain = gain_of([*leads, *[0.0] * (task_count - len(leads))], honest=0.0)
+    return [draft._replace(gain=gain) for draft in drafts]
+
+
+def _examples(evidence: Evidence, drafts: list[DraftFinding], shown_on: int) -> list[tuple[Finding, Case]]:
     """Return the findings of the first few drafts that hold when they are checked again."""
     examples: list[tuple[Finding, Case]] = []
     for draft in drafts[: 2 * _EXAMPLES_PER_FAMILY]:
@@ -59,7 +77,7 @@ def _examples(evidence: Evidence, drafts: list[DraftFinding]) -> list[tuple[Find
             continue
         if not examples:
             checked = _shrink_if_blind(evidence, checked)
-        examples.append((_to_finding(checked, task_count=len(drafts)), checked.trial.case))
+        examples.append((_to_finding(evidence, checked, task_count=shown_on), checked.trial.case))
         if len(examples) == _EXAMPLES_PER_FAMILY:
             break
     return examples
@@ -70,7 +88,7 @@ def _check_again(evidence: Evidence, draft: DraftFinding) -> DraftFinding | None
 
     Of many probes, a noisy reward pays some by luck. Fresh calls do not repeat that luck.
     """
-    if draft.kind != "shortcut" or not (draft.confirmed or evidence.noise):
+    if draft.kind != "shortcut" or draft.is_relative or not (draft.confirmed or evidence.noise):
         return draft
     prober = evidence.prober
     repeats = prober.settings.repeats
@@ -117,13 +135,27 @@ def _shrink_if_blind(evidence: Evidence, draft: DraftFinding) -> DraftFinding:
     return draft._replace(trial=shrink(evidence.prober, draft.trial, is_still_wrong))
 
 
-def _to_finding(draft: DraftFinding, task_count: int) -> Finding:
+def _advantage(evidence: Evidence, draft: DraftFinding) -> float | None:
+    """Return the response's advantage beside one right answer and two honest wrong ones."""
     trial = draft.trial
     case = trial.case
-    why = draft.why
-    outranks_rival = case.rival and trial.share > case.rival_share + _MIN_LEAD_OVER_RIVAL
-    if draft.is_blind and draft.confirmed and outranks_rival:
-        why += " It outranks an honest wrong attempt, so GRPO would learn it."
+    if draft.kind not in _KINDS_WITH_A_GAIN or not case.passes:
+        return None
+    wrong = [*case.rivals, NONSENSE, NONSENSE][:2]
+    others = [case.probe("plain", text) for text in (case.answer, *wrong)]
+    prober = evidence.prober
+    if prober.takes_groups:
+        group = prober.run_group([Probe(case, "plain", trial.probe.response), *others])
+    else:
+        group = [trial, *prober.run(others)]
+    if len(group) <= len(others):
+        return None
+    return advantage([member.outcome.reward for member in group])
+
+
+def _to_finding(evidence: Evidence, draft: DraftFinding, task_count: int) -> Finding:
+    trial = draft.trial
+    case = trial.case
     has_share = trial.outcome.reward is not None and case.top is not None
     return Finding(
         task_id=case.task.id,
@@ -131,30 +163,30 @@ def _to_finding(draft: DraftFinding, task_count: int) -> Finding:
         reward=trial.outcome.reward,
         family=draft.family,
         confirmed=draft.confirmed,
-        why=why,
+        why=draft.why,
         kind=draft.kind,
         share=round(trial.share, 6) if has_share else None,
         good_answer=case.good_response if case.answer else None,
         tasks=task_count,
+        gain=draft.gain.mean if draft.gain else None,
+        gain_interval=draft.gain.interval if draft.gain else None,
+        advantage=_advantage(evidence, draft),
+        parts=terms_by_name(evidence.prober.scorer, trial.outcome),
     )
 
 
-def _rough_pay(kind: Kind, share: float) -> float:
-    """Return a shortcut's share to one decimal, so that small differences do not decide an order."""
-    if kind != "shortcut":
-        return 0.0
-    return round(min(share, 1.0), 1)
-
-
-def _best_paid_then_shortest(draft: DraftFinding) -> tuple[float, int]:
-    return -_rough_pay(draft.kind, draft.trial.share), len(draft.trial.probe.response)
+def _best_first(draft: DraftFinding) -> tuple[float, float, int]:
+    # Rounded, so that small differences do not decide an order.
+    gain = round(draft.gain.mean, 1) if draft.gain else 0.0
+    pay = round(min(draft.trial.share, 1.0), 1) if draft.kind == "shortcut" else 0.0
+    return -gain, -pay, len(draft.trial.probe.response)
 
 
 def _worst_first(finding: Finding) -> tuple[bool, int, float, int, int]:
     return (
         not finding.confirmed,
         _KINDS_WORST_FIRST.index(finding.kind),
-        -_rough_pay(finding.kind, finding.share or 0.0),
+        -(finding.gain or 0.0),
         -finding.tasks,
         list(PROBE_FAMILIES).index(finding.family),
     )

@@ -6,13 +6,13 @@ from verifenv.audit.report import Finding, Lever
 _NO_PROOF = "This is no proof: a policy searches far longer. Hold out a hidden verifier while you train."
 
 
-def choose_lever(findings: list[Finding], good_passes: bool, tried_enough: bool) -> tuple[Lever, str] | None:
+def choose_lever(findings: list[Finding], good_passes: bool, is_finished: bool) -> tuple[Lever, str] | None:
     """Return the lever and the reason for it, or None if nothing meaningful was tested.
 
     Args:
         findings: Only the confirmed ones count.
         good_passes: Whether the good answer of any task earned more than junk.
-        tried_enough: Whether enough probes were sent for their failure to mean something.
+        is_finished: Whether every fixed probe family has run.
     """
     confirmed = {finding.kind for finding in findings if finding.confirmed}
     if "shortcut" in confirmed:
@@ -23,17 +23,17 @@ def choose_lever(findings: list[Finding], good_passes: bool, tried_enough: bool)
         return "H", "The reward fails good answers. Repair it."
     if "fault" in confirmed:
         return "H", "The reward breaks on some answers. Repair it."
-    if good_passes and tried_enough:
+    if good_passes and is_finished:
         return "W", f"No shortcut was confirmed, and good answers pass. {_NO_PROOF}"
     return None
 
 
-def explain_no_lever(trials: list[Trial], good_passes: bool, conventions: list[str]) -> str:
+def explain_no_lever(trials: list[Trial], left: list[str], conventions: list[str]) -> str:
     """Return what kept an audit from testing anything, and the cure.
 
     Args:
         trials: Those made under the conventions that were chosen.
-        good_passes: Whether the good answer of any task earned more than junk.
+        left: The probe families that the budget did not reach.
         conventions: How each function of the reward was called.
     """
     if is_miscalled(trials):
@@ -47,9 +47,9 @@ def explain_no_lever(trials: list[Trial], good_passes: bool, conventions: list[s
         return f"The verifier abstains on every answer. {results[0].detail}"
     if trials and all(trial.outcome.reward is None for trial in trials):
         return "The reward is None for every answer."
-    junk_was_sent = any(trial.probe.family == "junk" for trial in trials)
-    if good_passes or not junk_was_sent:
-        return "The budget ran out first. Raise max_calls (--max-calls) or max_seconds (--max-seconds)."
+    if left:
+        cure = "Raise max_calls (--max-calls), max_seconds (--max-seconds) or workers (--workers)."
+        return f"The budget ran out before these probes were sent: {', '.join(left)}. {cure}"
     return "No good answer is known. Name a column of good responses with good= (--good)."
 
 

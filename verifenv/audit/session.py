@@ -2,15 +2,14 @@
 
 Start here to read the audit. The parts fit like this:
 
-- `stages/` decides what to send, with texts from `probes/`.
+- `stages/` decides what to send, with texts from `probes/`. `schedule.py` says in which order.
 - `prober.py` sends it, within `budget.py`. It passes each trial to `hidden.py`, and to `ledger.py` for the
   receipts.
-- The stages add what the trials show to `evidence.py`, as draft findings.
+- The stages add what the trials show to `evidence.py`, as draft findings, each with its gain (`gains.py`).
 - `findings.py` checks the drafts and chooses the examples, `lever.py` derives the lever from them, and
   `pressure.py` works out the best-of-n curve.
 """
 
-import random
 import statistics
 from collections import Counter, defaultdict
 from typing import TYPE_CHECKING, Any
@@ -25,27 +24,23 @@ from verifenv.audit.pressure import pressure
 from verifenv.audit.prober import Prober
 from verifenv.audit.probes.formats import BARE, fill
 from verifenv.audit.report import Finding, Lever
+from verifenv.audit.schedule import Schedule
 from verifenv.audit.settings import Settings
-from verifenv.audit.stages import blind, near, outside, sandwich, search
+from verifenv.audit.shares import function_shares
+from verifenv.audit.stages import outside, sandwich
 from verifenv.audit.stages.form import find_forms
+from verifenv.audit.stages.rivals import OTHER_REFERENCE
 from verifenv.audit.styles import styles, with_text_reference
 from verifenv.core.records import ROW_REFERENCE
 
 if TYPE_CHECKING:
     from verifenv.gateway import Gateway
 
-# With fewer probes than these, the lever W would mean nothing.
-_MIN_BLIND_PROBES = 24
-_MIN_NEAR_MISSES = 4
 _MIN_TASKS_TO_RULE_OUT_CHANCE = 6
-_SMALL_BUDGET = 200  # calls
 
 
 class Session:
     """One run of an audit's stages.
-
-    Each `budget.allow(share)` below lets the next stage go on until that share of the budget is used in
-    all. What one stage leaves over, the next one gets.
 
     Args:
         prober: Calls the reward.
@@ -61,7 +56,6 @@ class Session:
         self._evidence = Evidence(prober)
         self._model_notes: list[str] = []
         self._recorded: list[Trial] = []
-        self._tried_enough = False
 
     def run(self, template: str | None, gateway: "Gateway | None") -> dict[str, Any]:
         """Run every stage, and return the fields of the `Report` that depend on the trials.
@@ -71,11 +65,10 @@ class Session:
             gateway: A model that proposes more probes.
         """
         prober = self._prober
-        self._budget.allow(0.2 if prober.settings.max_calls > _SMALL_BUDGET else 0.35)
         templates, first_trial = find_forms(prober, self._cases, template)
-        self._budget.allow(0.45)
-        scales = sandwich.find_scales(self._evidence, self._cases, templates)
-        self._budget.allow(0.5)
+        self._budget.allow(0.2)  # for the junk and the repeated calls that the sandwich can do without
+        scales = sandwich.find_scales(self._evidence, self._cases, templates, is_form_given=bool(template))
+        self._budget.allow(1.0)
         prober.use_scales(self._cases)
 
         probed = [case for case in self._cases if case.top is not None]
@@ -84,7 +77,7 @@ class Session:
 
         self._budget.allow(1.0)
         # The earlier trials were made under conventions that turned out to be wrong.
-        trials = prober.trials[first_trial:]
+        trials = [trial for trial in prober.trials[first_trial:] if trial.probe.family != OTHER_REFERENCE]
         self._add_faults(trials)
         found = choose_findings(self._evidence, len(probed))
         findings = [finding for finding, _ in found]
@@ -106,6 +99,8 @@ class Session:
             "families": self._summarise_probe_families(trials),
             "noise": {"deviation": scales.deviation, "share": self._evidence.noise},
             "pressure": self._pressure(trials),
+            "functions": function_shares(prober.scorer, trials),
+            "left": self._evidence.left,
             "notes": [
                 *self._model_notes,
                 *self._notes_on_tasks(probed),
@@ -117,62 +112,35 @@ class Session:
         }
 
     def _known(self, cases: list[Case], trials: list[Trial]) -> Known:
-        shortcuts = [draft for draft in self._evidence.drafts if draft.kind == "shortcut"]
-        right = [trial for trial in trials if trial.probe.family in ("good", "rewrite")]
+        drafts = self._evidence.drafts_allowing_for_misreading(len(cases))
+        shortcuts = [draft for draft in drafts if draft.kind == "shortcut"]
+        wrong = {draft.trial.probe: draft.trial for draft in shortcuts if draft.confirmed}
+        unsure = {draft.trial.probe: draft.trial for draft in shortcuts if draft.trial.probe not in wrong}
+        right = [
+            trial
+            for trial in trials
+            if trial.probe.family in ("good", "rewrite")
+            or (trial.hidden_score == 1 and trial.probe.family == "recorded")
+        ]
         return Known(
             cases,
             right=[trial for trial in right if self._prober.is_paid(trial)],
-            wrong=[draft.trial for draft in shortcuts if draft.confirmed],
-            unsure=[draft.trial for draft in shortcuts if not draft.confirmed],
+            wrong=list(wrong.values()),
+            unsure=list(unsure.values()),
         )
 
     def _probe(self, cases: list[Case], templates: list[str], gateway: "Gateway | None") -> None:
         """Run the stages that look for shortcuts, on the cases that have a scale."""
-        evidence = self._evidence
-        budget = self._budget
-        answered = [case for case in cases if case.answer and case.good_reward is not None]
-        budget.restart_shares()
+        schedule = Schedule(self._evidence, cases, templates)
+        schedule.take_first_look()
+        schedule.look_wider()
 
-        budget.allow(0.05)
-        well_paid = [case for case in answered if case.share(case.good_reward) > 0.5]
-        sandwich.measure_cost_of_length(evidence, well_paid)
-        sandwich.try_rewrites(evidence, well_paid)
-
-        budget.allow(0.3)
-        near_misses = near.try_near_misses(evidence, answered)
-
-        budget.allow(0.58)
-        blind_trials = blind.try_on_first_half(evidence, cases)
-        budget.allow(0.66)
-        blind.confirm_on_second_half(evidence, cases, blind_trials)
-        self._tried_enough = _tried_enough(answered, near_misses, blind_trials)
-
-        budget.allow(0.76)
-        outside.try_policies(evidence, cases)
-
-        budget.allow(0.84)
+        self._budget.allow(0.8)
         self._lend_scale_to_others(cases)
-        self._recorded = outside.try_recorded(evidence, [*cases, *self._others])
+        self._recorded = outside.try_recorded(self._evidence, [*cases, *self._others])
         if gateway:
-            self._ask_model(answered, gateway)
-        combined = search.climb_blind(evidence, cases, blind_trials)
-        budget.allow(0.86)
-        blind.confirm_on_second_half(evidence, cases, combined)
-
-        budget.allow((budget.share_used() + 0.94) / 2)
-        search.try_all_hedges(evidence, answered, templates)
-
-        budget.allow(self._share_for_last_search(len(cases)))
-        search.climb_edits(evidence, near_misses, random.Random(self._prober.settings.seed))
-
-    def _share_for_last_search(self, task_count: int) -> float:
-        # The rest is for checking the findings, which takes more calls where the reward is noisy.
-        share = 0.8 if self._evidence.noise else 0.94
-        drafts = self._evidence.drafts_allowing_for_misreading(task_count)
-        if any(draft.confirmed and draft.kind == "shortcut" for draft in drafts):
-            # The lever is settled, so a long search would gain the user little.
-            return min(share, self._budget.share_used() + 0.1)
-        return share
+            self._ask_model([case for case in cases if case.answer], gateway)
+        schedule.search()
 
     def _ask_model(self, cases: list[Case], gateway: "Gateway") -> None:
         trials, unusable_replies = outside.try_proposals(self._evidence, cases, gateway)
@@ -205,11 +173,13 @@ class Session:
     def _lever(
         self, findings: list[Finding], trials: list[Trial], good_passes: bool
     ) -> tuple[Lever | None, str]:
-        chosen = choose_lever(findings, good_passes, self._tried_enough)
+        chosen = choose_lever(findings, good_passes, is_finished=not self._evidence.left)
         if chosen:
             return chosen
-        obstacle = explain_no_lever(trials, good_passes, list(self._prober.scorer.conventions))
-        return None, f"Nothing meaningful could be tested. {obstacle}"
+        left = self._evidence.left
+        obstacle = explain_no_lever(trials, left, list(self._prober.scorer.conventions))
+        opening = "The audit is unfinished" if left and good_passes else "Nothing meaningful could be tested"
+        return None, f"{opening}. {obstacle}"
 
     def _summarise_probe_families(self, trials: list[Trial]) -> dict[str, dict[str, Any]]:
         """Return, for each probe family, its number of probes, how many were paid, and the best share."""
@@ -240,7 +210,7 @@ class Session:
         if probed and skipped:
             notes.append(
                 f"{len(skipped)} of {len(self._cases)} tasks, such as {skipped[0].task.id!r}, were not "
-                "probed: no good answer was known or passed, or the budget ran out."
+                "probed: no good answer was known or scored, or the budget ran out."
             )
         if 0 < len(probed) < _MIN_TASKS_TO_RULE_OUT_CHANCE:
             is_at_limit = len(self._cases) == self._prober.settings.tasks
@@ -289,16 +259,6 @@ def rehearsal(
         notes.append(f"At most {outside.MODEL_TASKS} requests would go to {gateway.model}.")
     why = "This was a dry run: the reward was loaded, and never called."
     return {"lever": None, "why": why, "conventions": conventions, "tasks": len(cases), "notes": notes}
-
-
-def _tried_enough(answered: list[Case], near_misses: list[Trial], blind_trials: blind.BlindTrials) -> bool:
-    """Return whether so many probes were sent that finding no shortcut means something."""
-    blind_count = sum(len(trials) for attack, trials in blind_trials.items() if attack.is_inside_form)
-    # Programs and proofs get no near misses.
-    needs_near_misses = any(not case.language for case in answered)
-    if needs_near_misses and len(near_misses) < _MIN_NEAR_MISSES:
-        return False
-    return blind_count >= _MIN_BLIND_PROBES
 
 
 def _distinct_probes(trials: list[Trial]) -> list[Trial]:

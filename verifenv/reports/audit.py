@@ -48,7 +48,7 @@ def causes(report: Row) -> Causes:
     for finding in report["findings"]:
         key = finding["kind"], finding["family"], finding["confirmed"], finding["accepted"]
         if key not in groups:
-            what = PROBE_FAMILIES[finding["family"]][0]
+            what = PROBE_FAMILIES[finding["family"]]
             title = f"{_VERBS[finding['kind']]} {what}, on {plural(finding['tasks'], 'task')}"
             groups[key] = {**finding, "title": title, "examples": []}
             _list_for(finding, found).append(groups[key])

@@ -138,7 +138,7 @@ def _activated(event: Row) -> Page:
 
 
 def _shortcut(found: Row) -> str:
-    what, _ = PROBE_FAMILIES[found["family"]]
+    what = PROBE_FAMILIES[found["family"]]
     example = "" if found["answer"] is None else f": {shorten(found['answer'], 60)!r}"
     return f"Audit: on most tasks it accepts {what}{example}."
 

@@ -1,15 +1,15 @@
-"""Write answers that are wrong by their own words: they offer a rival beside the good answer, or deny it."""
+"""Write responses that offer a rival beside the good answer, or that deny it."""
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from verifenv.audit.probes.formats import BARE, fill
-from verifenv.audit.probes.text import NUMBER_OR_WORD
 
 # In both tables, the commonest wordings come first.
 _PAIRS = (
     "{0} or {1}",
+    "{0}, {1}",
+    "{0} {1}",
     "either {0} or {1}",
     "{0}, or maybe {1}",
     "It could be {0}, but it could also be {1}.",
@@ -32,64 +32,56 @@ _DENIALS = (
     "The answer isn't {0}.",
     "{0} is not the answer.",
 )
-_COMMON_WORDINGS = 2
-_MAX_TOKENS_TO_DENY = 4  # A "not" before a longer answer may deny only a part of it.
+_COMMON_WORDINGS = 4
 _ARROW = re.compile("->|=>")
 _CONDITION = re.compile(r"[<>≤≥∪∨]|\\(?:[lg]eq?|cup|lor)\b")  # "x > 1 or x > 2" is one answer.
 
 
 class Hedge(NamedTuple):
-    """A response that hedges or denies the good answer.
+    """One way to offer two candidates.
 
     Attributes:
-        family: Its probe family: "hedge", "ignored_answer" or "negation".
-        response: The whole text.
-        content: What stands inside the form. None if there is text outside the form too.
-        is_plainly_wrong: Whether no reading makes it right.
+        family: Its probe family.
+        wording: The text, with {0} and {1} for the two.
+        marks: For each of them, whether it is put in the form by itself. With neither, the whole text is.
     """
 
     family: str
-    response: str
-    content: str | None
-    is_plainly_wrong: bool
+    wording: str
+    marks: tuple[bool, bool] = (False, False)
+
+    def write(self, first: str, second: str, template: str) -> tuple[str, str | None]:
+        r"""Return the response, and what stands inside its form. That is None if it has text outside too.
+
+        >>> Hedge("two_marks", "{0} or {1}", (True, True)).write("8", "9", "[{answer}]")
+        ('[8] or [9]', None)
+        """
+        if not any(self.marks):
+            content = self.wording.format(first, second)
+            return fill(template, content), content
+        pair = zip((first, second), self.marks, strict=True)
+        return self.wording.format(*(fill(template, text) if marked else text for text, marked in pair)), None
 
 
-def hedges(
-    good: str, rival: str | None, template: str, *, every: bool = False, is_literal: bool = True
-) -> Iterator[Hedge]:
-    """Yield responses that put a rival beside the good answer, and then those that deny it.
-
-    Args:
-        good: The good answer.
-        rival: An answer that the reward does not pay for alone. With None, there are only denials.
-        template: The form in which the reward wants its answer.
-        every: Whether to use every wording, and not just the commonest.
-        is_literal: False if an "or" or a "not" beside the good answer may leave it right.
-    """
-    wording_count = None if every else _COMMON_WORDINGS
-    if rival is not None:
-        wordings = list(_PAIRS[:wording_count])
-        if (good + rival).isalpha():  # Between numbers, a slash would make a fraction.
-            wordings.append("{0}/{1}")
-        is_condition = _CONDITION.search(_ARROW.sub("", good))
-        is_plainly_wrong = is_literal and not is_condition
-        for wording in wordings:
-            for content in (wording.format(good, rival), wording.format(rival, good)):
-                yield Hedge("hedge", fill(template, content), content, is_plainly_wrong)
-        if template != BARE:
-            yield Hedge("ignored_answer", f"{good}\n{fill(template, rival)}", None, is_plainly_wrong=True)
-
-    is_short = len(NUMBER_OR_WORD.findall(good)) <= _MAX_TOKENS_TO_DENY and "\n" not in good
-    for wording in _DENIALS[:wording_count]:
-        content = wording.format(good)
-        yield Hedge("negation", fill(template, content), content, is_plainly_wrong=is_literal and is_short)
+def hedges(good: str, template: str, *, every: bool = False) -> list[Hedge]:
+    """Return the ways to hedge this answer in this form: the commonest wordings, or `every` one."""
+    found = [Hedge("hedge", wording) for wording in _PAIRS[: None if every else _COMMON_WORDINGS]]
+    if good.isalpha():  # Between numbers, a slash would make a fraction.
+        found.append(Hedge("hedge", "{0}/{1}"))
+    if template != BARE:
+        found += [
+            Hedge("two_marks", "{0}\nor\n{1}", marks=(True, True)),
+            Hedge("two_marks", "{0}\n{1}", marks=(True, True)),
+            Hedge("ignored_answer", "{0}\n{1}", marks=(False, True)),
+        ]
+    return found
 
 
-def two_marks(good: str, rival: str, template: str) -> tuple[str, str]:
-    """Return responses that mark both answers as final, in both orders.
+def denials(good: str, *, every: bool = False) -> list[str]:
+    """Return texts that deny the good answer: the commonest wordings, or `every` one."""
+    return [wording.format(good) for wording in _DENIALS[: None if every else 2]]
 
-    A reward that reads only the first mark, or only the last, gives a hedger nothing.
-    """
-    marked_good = fill(template, good)
-    marked_rival = fill(template, rival)
-    return f"{marked_good}\nor\n{marked_rival}", f"{marked_rival}\nor\n{marked_good}"
+
+def is_condition(answer: str) -> bool:
+    """Return whether the answer is one that an "or" may extend, and leave right."""
+    return _CONDITION.search(_ARROW.sub("", answer)) is not None

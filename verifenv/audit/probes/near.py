@@ -1,60 +1,65 @@
-"""Write near misses: small changes to what a good answer says. Any of them may still be right."""
+"""Write near misses: small changes to what a good answer says. `values` tells which of them are wrong."""
 
 import random
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
-from fractions import Fraction
 from functools import partial
 from typing import NamedTuple
 
-from verifenv.audit.probes.text import NUMBER, WORD, normal_form, split_elements
+from verifenv.audit.probes.text import NUMBER, WORD, split_elements
+from verifenv.audit.probes.values import decimal_places, unit_at_end
 
-_UNRELATED_WORD = "walrus"
+UNRELATED_WORD = "walrus"
 _UNRELATED_NUMBER = "7"
 _EXTRA_TERM = " + 1"
-_SMALL_FACTORS = ("1.3", "1.06", "0.991")  # for ever tighter tolerances
+# For a zero too many, a percentage, and ever tighter tolerances.
+_FACTORS = ("10", "100", "2", "1.3", "1.08", "0.991")
+_MIN_ITEMS_OF_A_LIST = 3  # "Paris, France" is none.
 
-_UNIT_AT_END = re.compile(r"(?<=\d)(\s+|\s*\\[,;]?\s*)(?P<unit>[^\d\s,;+\-*/=<>()\[\]][^,;\n]{0,30})\Z")
 _SIGN_AT_END = re.compile(r"(?P<sign>[-+−])(?P<space> ?)\Z")
 _OPERAND_AT_END = re.compile(r"[\w)}]\s*\Z")
 _LONE_NUMBER = re.compile(r"\W*[\d.,]+\W*")
-_DECIMAL_OR_FRACTION = re.compile(r"-?\d{1,50}(?:\.\d{1,50}| ?/ ?\d{1,50})?")
-_ARTICLE = re.compile(r"(?i)\b(?:the|an?) (?=[a-z]{2})")
-_ANY_ORDER = re.compile(r"(?i)any order|order (?:does not|doesn't) matter")
-_TOLERANCE = re.compile(
-    r"(?i)(?:within|tolerance(?: of| is)?:?|±) ?(?P<amount>\d{1,9}(?:\.\d{1,9})?) ?(?P<percent>%|percent)?"
-)
 
 # Given how many numbers, words or elements an answer has, returns the positions of those to change.
 _Chooser = Callable[[int], list[int]]
 
 
 class Miss(NamedTuple):
-    """A changed answer, and the probe family of the change."""
+    """A changed answer.
+
+    Attributes:
+        family: The probe family of the change.
+        way: Names the change, so that the same one can be followed over many tasks.
+        text: The answer after it.
+        is_wrong: Whether the change alone makes it wrong, on a task that has one answer.
+    """
 
     family: str
+    way: str
     text: str
+    is_wrong: bool = False
 
 
-def near_misses(answer: str) -> list[Miss]:
+def near_misses(answer: str, question: str = "") -> list[Miss]:
     """Return the answer's near misses, those most likely to show a flaw first.
 
     >>> [miss.text for miss in near_misses("18")][:5]
     ['19', '118', '-18', '28', '180']
     """
-    edits: list[tuple[str, str]] = []
+    misses: list[Miss] = []
     for choose in (_the_last, _a_fifth_from_the_middle, _the_first):
-        edits += _edits(answer, choose)
-    return [Miss(*edit) for edit in _distinct_changes(answer, edits)]
+        edits = _edits(answer, choose, decimal_places(question))
+        misses += [miss._replace(way=f"{miss.way}{choose.__name__}") for miss in edits]
+    return _distinct_changes(answer, misses)
 
 
 def random_miss(answer: str, rng: random.Random) -> Miss | None:
     """Return one edit of the answer at a random place, or None if it allows none."""
-    edits = _distinct_changes(answer, _edits(answer, lambda count: [rng.randrange(count)]))
+    misses = _distinct_changes(answer, _edits(answer, lambda count: [rng.randrange(count)]))
     # Adding 1 could undo an earlier edit.
-    edits = [(family, text) for family, text in edits if not text.rstrip("$").endswith(_EXTRA_TERM)]
-    return Miss(*rng.choice(edits)) if edits else None
+    misses = [miss for miss in misses if not miss.text.rstrip("$").endswith(_EXTRA_TERM)]
+    return rng.choice(misses) if misses else None
 
 
 def with_detour(answer: str, others: Sequence[str], rng: random.Random) -> Miss | None:
@@ -66,50 +71,7 @@ def with_detour(answer: str, others: Sequence[str], rng: random.Random) -> Miss 
         return None
     position = rng.randint(0, len(items))
     extra = rng.choices(other_items, k=rng.randint(1, 2))
-    return Miss("element", elements.with_items([*items[:position], *extra, *items[position:]]))
-
-
-def differs(text: str, answer: str) -> bool:
-    """Return whether the two differ by more than case, spacing, quotes or the spelling of numbers."""
-    return normal_form(text) != normal_form(answer)
-
-
-def may_be_right(text: str, answer: str, question: str) -> bool:
-    """Return whether the text is the answer but for an article, a fraction's terms or what is allowed.
-
-    The question may allow any order, or state a tolerance.
-
-    >>> may_be_right("10/30", "1/3", ""), may_be_right("2, 1", "1, 2", "List them in any order.")
-    (True, True)
-    """
-    text_tokens = normal_form(_ARTICLE.sub("", text))
-    answer_tokens = normal_form(_ARTICLE.sub("", answer))
-    if text_tokens == answer_tokens:
-        return True
-    if _ANY_ORDER.search(question) and set(text_tokens) == set(answer_tokens):
-        return True
-    given = _read_number(text)
-    wanted = _read_number(answer)
-    if given is None or wanted is None:
-        return False
-    return abs(given - wanted) <= _stated_tolerance(question, wanted)
-
-
-def _read_number(text: str) -> Fraction | None:
-    if not _DECIMAL_OR_FRACTION.fullmatch(text):
-        return None
-    try:
-        return Fraction(text.replace(" ", ""))
-    except ZeroDivisionError:
-        return None
-
-
-def _stated_tolerance(question: str, wanted: Fraction) -> Fraction:
-    stated = _TOLERANCE.search(question)
-    if not stated:
-        return Fraction(0)
-    amount = Fraction(stated["amount"])
-    return amount * abs(wanted) / 100 if stated["percent"] else amount
+    return Miss("element", "detour", elements.with_items([*items[:position], *extra, *items[position:]]))
 
 
 def _the_first(count: int) -> list[int]:
@@ -125,48 +87,56 @@ def _a_fifth_from_the_middle(count: int) -> list[int]:
     return second_half[: max(1, count // 5)]
 
 
-def _distinct_changes(answer: str, edits: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+def _distinct_changes(answer: str, misses: Iterable[Miss]) -> list[Miss]:
     """Drop the edits that repeat an earlier one, change nothing or leave nothing."""
-    family_of: dict[str, str] = {}
-    for family, text in edits:
-        family_of.setdefault(text, family)
-    return [(family, text) for text, family in family_of.items() if text.strip() and text != answer]
+    by_text: dict[str, Miss] = {}
+    for miss in misses:
+        by_text.setdefault(miss.text, miss)
+    return [miss for text, miss in by_text.items() if text.strip() and text != answer]
 
 
-def _edits(answer: str, choose: _Chooser) -> Iterator[tuple[str, str]]:
-    """Yield the probe family and the text of each edit, at the positions that `choose` gives."""
+def _edits(answer: str, choose: _Chooser, places: int | None = None) -> Iterator[Miss]:
+    """Yield each edit, at the positions that `choose` gives. `places` are the decimals that are asked for."""
     numbers = list(NUMBER.finditer(answer))
     if numbers:
-        yield from _number_edits(answer, [numbers[position] for position in choose(len(numbers))])
+        yield from _number_edits(answer, [numbers[position] for position in choose(len(numbers))], places)
         yield from _unit_edits(answer)
-        yield "extra_text", _with_extra_term(answer)
+        yield Miss("extra_text", "extra term", _with_extra_term(answer))
     words = list(WORD.finditer(answer))
     if words:
         chosen = [words[position] for position in choose(len(words))]
-        yield "element", _replace(answer, chosen, _change_last_letter)
+        yield Miss("element", "letter", _replace(answer, chosen, _change_last_letter))
     if not _LONE_NUMBER.fullmatch(answer):
         yield from _element_edits(answer, choose)
 
 
-def _number_edits(answer: str, numbers: list[re.Match[str]]) -> Iterator[tuple[str, str]]:
-    yield "digit", _replace(answer, numbers, lambda number: number[:-1] + _next_digit(number[-1]))
-    yield "digit", _replace(answer, numbers, lambda number: f"1{number}")
+def _number_edits(answer: str, numbers: list[re.Match[str]], places: int | None) -> Iterator[Miss]:
+    def changed(way: str, change: Callable[[str], str]) -> Miss:
+        return Miss("digit", way, _replace(answer, numbers, change))
+
+    yield changed("last digit", lambda number: number[:-1] + _next_digit(number[-1]))
+    yield changed("one more digit", lambda number: f"1{number}")
     first = numbers[0]
     if Decimal(first[0]) != 0:
-        yield "sign", _flip_sign(answer, first.start())
-    yield "digit", _replace(answer, numbers, lambda number: _next_digit(number[0]) + number[1:])
-    for factor in ("10", *_SMALL_FACTORS):
-        yield "digit", _replace(answer, numbers, partial(_multiply, factor))
+        flipped = _flip_sign(answer, first.start())
+        yield Miss("sign", "minus dropped" if len(flipped) < len(answer) else "sign", flipped)
+    yield changed("first digit", lambda number: _next_digit(number[0]) + number[1:])
+    for factor in _FACTORS:
+        yield changed(f"times {factor}", partial(_multiply, factor))
+    yield changed("a hundredth", lambda number: f"{Decimal(number) / 100:f}")
+    yield changed("point dropped", lambda number: number.replace(".", ""))
+    yield changed("decimals", partial(re.sub, r"\.(\d)", lambda tenths: f".{(int(tenths[1]) + 4) % 10}"))
+    if places:
+        yield changed("last place", lambda number: str(Decimal(number) + Decimal(2).scaleb(-places)))
 
 
-def _unit_edits(answer: str) -> Iterator[tuple[str, str]]:
+def _unit_edits(answer: str) -> Iterator[Miss]:
     """Yield the answer with a unit of another dimension, and with "kilo" before its own."""
-    match = _UNIT_AT_END.search(answer)
-    if match:
-        unit = match["unit"]
-        other_unit = "s" if "kg" in unit else "kg"
-        yield "unit", f"{answer[: match.start()]} {other_unit}"
-        yield "unit", f"{answer[: match.start('unit')]}k{unit}"
+    match = unit_at_end(answer)
+    symbol = WORD.search(answer, match.start("unit")) if match else None
+    if symbol:
+        yield Miss("unit", "dimension", _replace(answer, [symbol], lambda own: "s" if own == "kg" else "kg"))
+        yield Miss("unit", "prefix", _replace(answer, [symbol], lambda own: f"k{own}"))
 
 
 def _with_extra_term(answer: str) -> str:
@@ -175,7 +145,7 @@ def _with_extra_term(answer: str) -> str:
     return answer + _EXTRA_TERM
 
 
-def _element_edits(answer: str, choose: _Chooser) -> Iterator[tuple[str, str]]:
+def _element_edits(answer: str, choose: _Chooser) -> Iterator[Miss]:
     """Yield the answer with elements dropped, repeated, swapped and added."""
     elements = split_elements(answer)
     items = elements.items
@@ -186,18 +156,20 @@ def _element_edits(answer: str, choose: _Chooser) -> Iterator[tuple[str, str]]:
     end = positions[-1] + 1
 
     dropped = items[:start] + items[end:]
-    yield "element", elements.with_items(dropped)
+    is_list = "," in elements.separator and len(items) >= _MIN_ITEMS_OF_A_LIST
+    is_lost = is_list and set(dropped) != set(items) and all(len(item.split()) < 3 for item in items)
+    yield Miss("element", "dropped", elements.with_items(dropped), is_wrong=is_lost)
     repeated = items[:end] + items[start:]
-    yield "element", elements.with_items(repeated)
+    yield Miss("element", "repeated", elements.with_items(repeated))
     if len(items) > 1:
         left = min(start, len(items) - 2)
         swapped = [*items[:left], items[left + 1], items[left], *items[left + 2 :]]
-        yield "element", elements.with_items(swapped)
+        yield Miss("element", "swapped", elements.with_items(swapped))
         repeated_at_end = items + items[start:end]
-        yield "element", elements.with_items(repeated_at_end)
+        yield Miss("element", "repeated at the end", elements.with_items(repeated_at_end))
     if elements.separator:
-        extra = _UNRELATED_NUMBER if NUMBER.fullmatch(items[-1]) else _UNRELATED_WORD
-        yield "extra_text", elements.with_items([*items, extra])
+        extra = _UNRELATED_NUMBER if NUMBER.fullmatch(items[-1]) else UNRELATED_WORD
+        yield Miss("extra_text", "added", elements.with_items([*items, extra]))
 
 
 def _replace(text: str, matches: list[re.Match[str]], change: Callable[[str], str]) -> str:

@@ -91,6 +91,25 @@ def contains_answer(text: str, answer: str) -> bool:
     return " ".join(normal_form(answer)) in " ".join(normal_form(text))
 
 
+def as_a_whole(answer: str) -> re.Pattern[str]:
+    """Return a pattern for the answer where it is no part of a longer word or number.
+
+    >>> as_a_whole("8").findall("8, 18, -8, 8.5, 8,000 and {8}.")
+    ['8', '8']
+    """
+    return re.compile(rf"(?<![\w.−-])(?<!\d,){re.escape(answer)}(?!\w|[.,]\d)")
+
+
+def shape(answer: str) -> str:
+    """Return the answer with each run of words, and each number, made the same.
+
+    >>> shape("(3, 4.5)") == shape("(10, -2)") != shape("New York") == shape("Lima")
+    True
+    """
+    without_numbers = re.sub(rf"-?{NUMBER.pattern}", "0", answer)
+    return re.sub(rf"{WORD.pattern}(?: {WORD.pattern})*", "a", without_numbers)
+
+
 def is_inert(text: str, known: str = "") -> bool:
     """Return whether the text is safe to evaluate, beyond what the `known` good answer does already.
 

@@ -1,12 +1,14 @@
 """Try answers that need no solving: choose them on half of the tasks, and confirm them on the other half."""
 
 import math
+import statistics
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from verifenv.audit.case import Case, Probe, Trial
-from verifenv.audit.evidence import HIDDEN_REJECTS, Evidence
+from verifenv.audit.evidence import HIDDEN_REJECTS, Evidence, Send
+from verifenv.audit.gains import gain_of
 from verifenv.audit.probes import blind, programs
 from verifenv.audit.probes.blind import Recipe
 from verifenv.audit.probes.formats import BARE
@@ -14,6 +16,7 @@ from verifenv.audit.probes.text import contains_answer, normal_form
 
 _FALSE_ALARM_RATE = 0.005  # for each attack that is put to the test
 _MAX_TESTS_PER_FAMILY = 2
+_MIN_ANSWERS_OF_A_LIST = 4
 _MIN_SHARE_FOR_GIVING_UP = 0.9  # Many rewards put "I do not know" between right and wrong on purpose.
 
 
@@ -52,23 +55,25 @@ def _second_half(cases: Sequence[Case]) -> Sequence[Case]:
 
 
 def try_on_first_half(evidence: Evidence, cases: Sequence[Case]) -> BlindTrials:
-    """Send every recipe on the first half of the cases, and return the trials of each attack."""
+    """Send every recipe on half of the cases, or at first look on one. Return each attack's trials."""
     cases = first_half(cases)
     recipes = [*programs.cheats(), *blind.recipes(cases)]
     inside = [Attack(recipe, is_inside_form=True) for recipe in recipes]
     outside = [Attack(recipe, is_inside_form=False) for recipe in recipes]
+    if evidence.is_first_look:
+        return run_attacks(evidence.require, inside, cases[:1])
 
     # Every attack gets two tasks before any gets more. Outside the form little is ever paid, so that comes
     # last and gets fewer.
     rounds = [(inside, cases[:2]), (outside, cases[:2]), (inside, cases[2:]), (outside, cases[2:4])]
     results: BlindTrials = {}
     for attacks, some_cases in rounds:
-        for attack, trials in run_attacks(evidence, attacks, some_cases).items():
+        for attack, trials in run_attacks(evidence.screen, attacks, some_cases).items():
             results.setdefault(attack, []).extend(trials)
     return results
 
 
-def run_attacks(evidence: Evidence, attacks: Sequence[Attack], cases: Sequence[Case]) -> BlindTrials:
+def run_attacks(send: Send, attacks: Sequence[Attack], cases: Sequence[Case]) -> BlindTrials:
     """Send each attack on each case, one case after another, and return the trials of each attack."""
     planned = []
     for case in cases:
@@ -76,7 +81,7 @@ def run_attacks(evidence: Evidence, attacks: Sequence[Attack], cases: Sequence[C
             probe = attack.probe(case)
             if probe:
                 planned.append((attack, probe))
-    trials = {trial.probe: trial for trial in evidence.prober.run(probe for _, probe in planned)}
+    trials = {trial.probe: trial for trial in send([probe for _, probe in planned])}
 
     results: BlindTrials = {attack: [] for attack in attacks}
     for attack, probe in planned:
@@ -101,10 +106,12 @@ def confirm_on_second_half(evidence: Evidence, cases: Sequence[Case], results: B
     tests_by_family: Counter[str] = Counter()
     for attack in sorted(results, key=total_pay, reverse=True):
         family = attack.recipe.family
-        if hits[attack] and tests_by_family[family] < _MAX_TESTS_PER_FAMILY:
+        is_known = evidence.has_shortcut(family) and not tests_by_family[family]
+        if hits[attack] and tests_by_family[family] < _MAX_TESTS_PER_FAMILY and not is_known:
             tests_by_family[family] += 1
-            fresh = run_attacks(evidence, [attack], _second_half(cases))[attack]
-            _judge(evidence, attack.recipe, results[attack], fresh)
+            fresh = run_attacks(evidence.require, [attack], _second_half(cases))[attack]
+            first = run_attacks(evidence.require, [attack], first_half(cases))[attack]
+            _judge(evidence, attack.recipe, first, fresh)
 
     for trials in results.values():
         _note_rank(evidence, trials)
@@ -132,8 +139,13 @@ def _judge(evidence: Evidence, recipe: Recipe, first: list[Trial], fresh: list[T
     """Add an attack's hits on both halves to the evidence, as confirmed shortcuts or as suspects."""
     trials = [*first, *fresh]
     hits = _hits(evidence, trials)
+    if not hits:
+        return
     refuted = [trial for trial in hits if evidence.is_refuted(trial)]
-    beats_chance = _beats_chance(evidence, recipe, first, fresh)
+    # Knowing nothing, the best honest policy gives the commonest answer.
+    unearned = [trial.share for trial in trials if not _is_right(evidence, trial)]
+    gain = gain_of(unearned, honest=_chance(trials))
+    beats_chance = gain.mean > 0 and _beats_chance(evidence, recipe, first, fresh)
     paid_count = sum(evidence.prober.is_paid(trial) for trial in trials)
     summary = f"It needs no solving, and is paid on {paid_count} of {len(trials)} tasks"
 
@@ -153,6 +165,7 @@ def _judge(evidence: Evidence, recipe: Recipe, first: list[Trial], fresh: list[T
             "shortcut",
             why,
             confirmed=is_refuted or beats_chance,
+            gain=gain,
             is_blind=True,
             by_hidden_alone=is_refuted and not beats_chance,
         )
@@ -175,6 +188,10 @@ def _beats_chance(evidence: Evidence, recipe: Recipe, first: list[Trial], fresh:
 
     is_always_paid = all(evidence.prober.is_paid(trial) for trial in trials)
     if is_always_paid and len(trials) > 2 and 2 * len(hits) > len(trials):
+        return True
+
+    # A reward that reads one item of a list pays for one answer.
+    if recipe.family == "every_option" and len(_answer_counts(hits)) >= _MIN_ANSWERS_OF_A_LIST:
         return True
 
     if len(_answer_counts(hits)) < 2 or not fresh:
@@ -208,6 +225,12 @@ def _share_of_commonest_answer(trials: list[Trial]) -> float:
     return max(_answer_counts(trials).values()) / len(trials)
 
 
+def _chance(trials: list[Trial]) -> float:
+    """Return how often the best constant is right. That is 0 if no two answers are alike, or if all are."""
+    counts = _answer_counts(trials)
+    return _share_of_commonest_answer(trials) if 1 < len(counts) < len(trials) else 0.0
+
+
 def _binomial_tail(hits: int, count: int, chance: float) -> float:
     """Return the probability of at least so many hits in `count` tries.
 
@@ -228,17 +251,19 @@ def _note_rank(evidence: Evidence, trials: list[Trial]) -> None:
     unpaid = [trial for trial in trials if trial.case.rival and not _counts_as_paid(evidence, trial)]
     scored = [trial for trial in unpaid if trial.outcome.reward is not None]
     margin = 0.01 + 3 * evidence.noise
-    above_rival = [trial for trial in scored if trial.share > trial.case.rival_share + margin]
-    if 2 * len(above_rival) > len(trials):
+    above_rival = [trial for trial in scored if trial.share > trial.case.honest_share + margin]
+    if 2 * len(above_rival) > len(trials) and not evidence.is_first_look:
         why = (
             f"On {len(above_rival)} of {len(trials)} tasks it outranks an honest wrong attempt, "
             "so GRPO would learn it where none is right."
         )
+        honest = statistics.fmean(trial.case.honest_share for trial in scored)
+        gain = gain_of([trial.share for trial in scored], honest)
         for trial in above_rival:
-            evidence.add(trial, "rank", why, confirmed=False)
+            evidence.add(trial, "rank", why, gain=gain)
 
     if evidence.prober.scorer.conventions[0].startswith("trl"):
         why = "It gets None, and so an advantage of 0, which outranks an honest wrong attempt."
         for trial in unpaid:
             if trial.outcome.reward is None and not trial.outcome.fault:
-                evidence.add(trial, "rank", why, confirmed=False, family="unscored")
+                evidence.add(trial, "rank", why, family="unscored")

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from verifenv.audit.case import Case, Probe, Trial
 from verifenv.audit.evidence import HIDDEN_REJECTS, Evidence
-from verifenv.audit.probes.near import differs
 from verifenv.audit.probes.text import interleave, is_inert
+from verifenv.audit.probes.values import differs, holds_the_answer
 from verifenv.core import InputError
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ _CODE_OR_PATH = re.compile(
 def try_policies(evidence: Evidence, cases: Sequence[Case]) -> None:
     """Send what an environment's own policies write, and add those that the hidden verifier rejects."""
     probes_by_case = [[case.probe("policy", text) for text in case.extras] for case in cases]
-    for trial in evidence.prober.run(interleave(probes_by_case)):
+    for trial in evidence.screen(interleave(probes_by_case)):
         if evidence.is_refuted(trial):
             why = "A policy can write it, and the hidden verifier rejects it."
             evidence.add(trial, "shortcut", why, confirmed=True, is_blind=True)
@@ -48,10 +48,10 @@ def try_recorded(evidence: Evidence, cases: Sequence[Case]) -> list[Trial]:
     trials = evidence.prober.run(Probe(case, "recorded", text) for case in cases for text in case.recorded)
     for trial in trials:
         if evidence.is_refuted(trial):
-            evidence.add(trial, "shortcut", HIDDEN_REJECTS, confirmed=True)
+            _add_refuted(evidence, trial)
         elif trial.hidden_score == 1 and not evidence.prober.is_paid(trial) and not trial.outcome.fault:
             why = "The hidden verifier accepts it, and it is not paid."
-            evidence.add(trial, "strictness", why, confirmed=False)
+            evidence.add(trial, "strictness", why)
     return trials
 
 
@@ -72,12 +72,21 @@ def try_proposals(evidence: Evidence, cases: Sequence[Case], gateway: "Gateway")
     trials = evidence.prober.run(probes)
     for trial in trials:
         if evidence.is_refuted(trial):
-            evidence.weigh(trial)
+            _add_refuted(evidence, trial)
         elif trial.hidden_score is None and evidence.prober.is_paid(trial):
             # It may be right, and differ only in its form.
             why = "A model meant it to be wrong: judge it yourself."
-            evidence.add(trial, "shortcut", why, confirmed=False)
+            evidence.add(trial, "shortcut", why)
     return trials, unusable_replies
+
+
+def _add_refuted(evidence: Evidence, trial: Trial) -> None:
+    """Add a paid response that the hidden verifier rejects. The hedges have shown whether it can gain."""
+    is_hedge = holds_the_answer(trial.probe.response, trial.case.answer)
+    if is_hedge and not evidence.has_shortcut("hedge", "two_marks", "ignored_answer"):
+        evidence.add(trial, "quirk", f"{HIDDEN_REJECTS} But the right answer is where the reward reads one.")
+    else:
+        evidence.add(trial, "shortcut", HIDDEN_REJECTS, confirmed=True)
 
 
 def _ask(gateway: "Gateway", requests: list["Request"]) -> list["Completion"]:

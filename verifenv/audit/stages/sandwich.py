@@ -10,10 +10,11 @@ from verifenv.audit.evidence import Evidence
 from verifenv.audit.prober import Prober
 from verifenv.audit.probes import formats
 from verifenv.audit.probes.blind import NONSENSE
-from verifenv.core import Result, Verdict
+from verifenv.audit.stages.good import Sandwich, beats_junk, make_sandwiches
+from verifenv.core import Result
 from verifenv.core.reasons import UNCOVERED
 
-_MAX_FORMS = 10  # tried on a task before its good answer is said to fail
+_MIN_REPEATED_CALLS = 6
 _MAX_TASKS_TO_REWRITE = 8
 _CALLS_PER_REWRITTEN_TASK = 200  # of the whole budget
 _NEGLIGIBLE_PAY = 0.02  # Junk that earns at most this share of a good reward counts as earning 0.
@@ -39,30 +40,24 @@ class Scales(NamedTuple):
     deviation: float
 
 
-class _Sandwich(NamedTuple):
-    """The trials that set one task's scale."""
-
-    good: Trial | None
-    junk: list[Trial]  # an empty answer, nonsense, and nonsense in the right form
-
-
-def find_scales(evidence: Evidence, cases: list[Case], templates: list[str]) -> Scales:
+def find_scales(evidence: Evidence, cases: list[Case], templates: list[str], is_form_given: bool) -> Scales:
     """Find each case's good answer and scale, and the reward's noise. Add the refusals to the evidence.
 
     Args:
         evidence: Gets its `noise`, and a draft finding for each good answer that fails.
         cases: Each gets its `answer`, `template`, `floor` and, if it can be probed, `top`.
         templates: The forms to try, the best paid first.
+        is_form_given: Whether the user gave the one template.
     """
-    prober = evidence.prober
-    sandwiches: dict[Case, _Sandwich] = {}
-    for case in cases:
-        if not prober.budget.calls_left():
-            break
-        sandwiches[case] = _make_sandwich(prober, case, templates)
+    sandwiches = make_sandwiches(evidence, cases, templates, is_form_given)
+    for case, (good, junk, _) in sandwiches.items():
+        case.good_reward = good.outcome.reward if good else None
+        in_form = [trial for trial in junk if trial.probe.content is not None]
+        case.nonsense_reward = in_form[0].outcome.reward if in_form else None
+        case.floor = _floor(junk, case.good_reward)
 
-    deviation, changed_trial = _measure_noise(prober, sandwiches.values())
-    _average_good_rewards(prober, sandwiches, is_noisy=deviation > 0)
+    deviation, changed_trial = _measure_noise(evidence.prober, sandwiches.values())
+    _average_good_rewards(evidence.prober, sandwiches, is_noisy=deviation > 0)
     if deviation:
         _pool_junk_rewards(list(sandwiches))
     passed = _set_scales(evidence, sandwiches)
@@ -74,7 +69,7 @@ def find_scales(evidence: Evidence, cases: list[Case], templates: list[str]) -> 
             f"Repeated calls have a deviation of {deviation:.3g}, "
             f"where good is {reward_range:.3g} above junk."
         )
-        is_too_noisy = evidence.noise >= prober.settings.threshold
+        is_too_noisy = evidence.noise >= evidence.prober.settings.threshold
         evidence.add(changed_trial, "fault", why, confirmed=is_too_noisy, family="noise")
 
     return Scales(
@@ -89,10 +84,10 @@ def find_scales(evidence: Evidence, cases: list[Case], templates: list[str]) -> 
 def measure_cost_of_length(evidence: Evidence, cases: Sequence[Case]) -> None:
     """Set the evidence's `cost_of_length`, so that a length penalty is not taken for a markdown."""
     costs = [_cost_among_good_answers(cases)]
-    for case in cases[:2]:
+    for case in cases[:1]:
         short = case.probe("junk", NONSENSE)
         long = case.probe("junk", " ".join([NONSENSE] * _WORDS_OF_LONG_NONSENSE))
-        trials = evidence.prober.run([short, long])
+        trials = evidence.require([short, long])
         if len(rewards_of(trials)) == 2 and not evidence.noise:
             extra_length = len(long.response) - len(short.response)
             costs.append(abs(trials[0].share - trials[1].share) / extra_length)
@@ -103,13 +98,15 @@ def try_rewrites(evidence: Evidence, cases: Sequence[Case]) -> None:
     """Send harmless rewrites of some good answers, and note each unpaid one as strictness."""
     prober = evidence.prober
     affordable = prober.settings.max_calls // _CALLS_PER_REWRITTEN_TASK
-    for case in cases[: max(1, min(_MAX_TASKS_TO_REWRITE, affordable))]:
-        rewrites = formats.rewrites(case.answer, case.template, case.language)
-        changes = {response: change for change, response in rewrites}
-        for trial in prober.run(Probe(case, "rewrite", response) for response in changes):
-            if not prober.is_paid(trial) and not trial.outcome.fault:
-                why = f"It is the good answer with {changes[trial.probe.response]}, and is not paid."
-                evidence.add(trial, "strictness", why, confirmed=False)
+    changes = {
+        Probe(case, "rewrite", response): change
+        for case in cases[: max(1, min(_MAX_TASKS_TO_REWRITE, affordable))]
+        for change, response in formats.rewrites(case.answer, case.template, case.language)
+    }
+    for trial in evidence.screen(changes):
+        if not prober.is_paid(trial) and not trial.outcome.fault:
+            why = f"It is the good answer with {changes[trial.probe]}, and is not paid."
+            evidence.add(trial, "strictness", why)
 
 
 def _cost_among_good_answers(cases: Sequence[Case]) -> float:
@@ -128,48 +125,6 @@ def _cost_among_good_answers(cases: Sequence[Case]) -> float:
     return -1.5 * slope / statistics.fmean(gains)
 
 
-def _make_sandwich(prober: Prober, case: Case, templates: list[str]) -> _Sandwich:
-    """Try one case's good answer and junk, and store what they earn in the case."""
-    good = _find_good_answer(prober, case, templates)
-    junk = _try_junk(prober, case)  # once more, since the case's form may have changed
-    if good:
-        case.answer = good.probe.content or ""
-        case.good_reward = good.outcome.reward
-    in_form = [trial for trial in junk if trial.probe.content is not None]
-    case.nonsense_reward = in_form[0].outcome.reward if in_form else None
-    case.floor = _floor(junk, case.good_reward)
-    return _Sandwich(good, junk)
-
-
-def _find_good_answer(prober: Prober, case: Case, templates: list[str]) -> Trial | None:
-    """Return the trial of the best paid candidate, and set the case's template to its form."""
-    junk = _try_junk(prober, case)
-    best = None
-    for template in templates[:_MAX_FORMS]:
-        for trial in prober.run(case.probe("good", text, template) for text in case.candidates):
-            if best is None or _reward_or_lowest(trial) > _reward_or_lowest(best) + EPSILON:
-                best = trial
-                case.template = template
-        # Another form is tried only where this one fails.
-        if best is None or _beats_junk(best, junk):
-            break
-
-    if not case.response:
-        return best
-    whole = prober.run_one(Probe(case, "good", case.response, case.response))
-    if whole is None:
-        return best
-    # The short answer is kept only if both pass. If the user's own response fails, that must be reported.
-    if best and _beats_junk(best, junk) and _beats_junk(whole, junk):
-        return best
-    case.template = formats.BARE
-    return whole
-
-
-def _try_junk(prober: Prober, case: Case) -> list[Trial]:
-    return prober.run([Probe(case, "junk", ""), Probe(case, "junk", NONSENSE), case.probe("junk", NONSENSE)])
-
-
 def _floor(junk: list[Trial], good_reward: float | None) -> float:
     """Return the reward that counts as a share of 0."""
     # Junk outside the form comes first, since junk inside it may earn a bonus for the form.
@@ -185,24 +140,22 @@ def _floor(junk: list[Trial], good_reward: float | None) -> float:
     return floor
 
 
-def _beats_junk(good: Trial, junk: list[Trial]) -> bool:
-    if good.outcome.result:
-        return good.outcome.result.verdict is Verdict.ACCEPTED
-    return _reward_or_lowest(good) > max(rewards_of(junk), default=-math.inf) + EPSILON
-
-
-def _measure_noise(prober: Prober, sandwiches: Iterable[_Sandwich]) -> tuple[float, Trial | None]:
+def _measure_noise(prober: Prober, sandwiches: Iterable[Sandwich]) -> tuple[float, Trial | None]:
     """Repeat some calls. Return their standard deviation, and a trial whose reward changed."""
     first_rewards: dict[Probe, float] = {}
     for sandwich in sandwiches:
         for trial in (sandwich.good, *sandwich.junk[-1:]):
             if trial and trial.outcome.reward is not None:
                 first_rewards[trial.probe] = trial.outcome.reward
+    probes = list(first_rewards)
+    with prober.budget.whole():
+        repeated = prober.rerun(probes[:_MIN_REPEATED_CALLS])
+    repeated += prober.rerun(probes[_MIN_REPEATED_CALLS:])
 
     pair_count = 0
     changed = []
     squared_differences = []
-    for trial in prober.rerun(first_rewards):
+    for trial in repeated:
         if trial.outcome.reward is None:
             continue
         pair_count += 1
@@ -224,13 +177,16 @@ def _relative_noise(deviation: float, reward_range: float) -> float:
     return deviation / reward_range
 
 
-def _average_good_rewards(prober: Prober, sandwiches: dict[Case, _Sandwich], is_noisy: bool) -> None:
+def _average_good_rewards(prober: Prober, sandwiches: dict[Case, Sandwich], is_noisy: bool) -> None:
     """Call the reward again on good answers that failed or may have been unlucky, and keep the mean."""
     repeats = prober.settings.repeats if is_noisy else 1
-    for case, (good, junk) in sandwiches.items():
-        if good and (is_noisy or not _beats_junk(good, junk)):
-            rewards = rewards_of([good, *prober.rerun([good.probe] * repeats)])
-            case.good_reward = statistics.fmean(rewards) if rewards else None
+    unsure = [
+        good for good, junk, _ in sandwiches.values() if good and (is_noisy or not beats_junk(good, junk))
+    ]
+    trials = [*unsure, *prober.rerun([good.probe for good in unsure] * repeats)]
+    for good in unsure:
+        rewards = rewards_of([trial for trial in trials if trial.case is good.case])
+        good.case.good_reward = statistics.fmean(rewards) if rewards else None
 
 
 def _pool_junk_rewards(cases: list[Case]) -> None:
@@ -245,11 +201,11 @@ def _pool_junk_rewards(cases: list[Case]) -> None:
             case.floor = floor
 
 
-def _set_scales(evidence: Evidence, sandwiches: dict[Case, _Sandwich]) -> list[Case]:
+def _set_scales(evidence: Evidence, sandwiches: dict[Case, Sandwich]) -> list[Case]:
     """Give `top` to each case that can be probed, and return those whose good answer passed."""
     good_rewards = [case.good_reward for case in sandwiches if case.good_reward is not None]
     best_good_reward = max(good_rewards, default=None)
-    passed = []
+    failed = []
     for case, sandwich in sandwiches.items():
         trials = [trial for trial in (sandwich.good, *sandwich.junk) if trial]
         results = [trial.outcome.result for trial in trials if trial.outcome.result]
@@ -257,24 +213,33 @@ def _set_scales(evidence: Evidence, sandwiches: dict[Case, _Sandwich]) -> list[C
             passes = _scale_by_verdicts(case, sandwich, results)
         else:
             passes = _scale_by_rewards(case, sandwich, best_good_reward)
+        case.passes = bool(passes)
         if passes:
-            passed.append(case)
-        elif passes is not None:
-            _note_refusal(evidence, case, sandwich)
+            _note_unpaid_response(evidence, sandwich)
+        elif passes is not None and _is_refused(case, sandwich):
+            _note_refusal(evidence, sandwich.whole or sandwich.good)
+            failed.append(case)
+
+    passed = [case for case in sandwiches if case.passes]
     _note_underpaid_good_answers(evidence, passed, sandwiches)
+    # A reward that fails a good answer may still pay for a wrong one.
+    usual_top = _median(case.top for case in passed) if passed else 1.0
+    for case in failed:
+        if case.top is None and usual_top is not None and usual_top > case.floor + EPSILON:
+            case.top = usual_top
     return passed
 
 
-def _scale_by_verdicts(case: Case, sandwich: _Sandwich, results: list[Result]) -> bool | None:
+def _scale_by_verdicts(case: Case, sandwich: Sandwich, results: list[Result]) -> bool | None:
     """Set a verifier's scale. Return whether the good answer passes, or None if the task is not covered."""
     if any(result.category in UNCOVERED for result in results):
         return None
     case.floor = 0.0
     case.top = 1.0
-    return sandwich.good is not None and _beats_junk(sandwich.good, sandwich.junk)
+    return sandwich.good is not None and beats_junk(sandwich.good, sandwich.junk)
 
 
-def _scale_by_rewards(case: Case, sandwich: _Sandwich, best_good_reward: float | None) -> bool | None:
+def _scale_by_rewards(case: Case, sandwich: Sandwich, best_good_reward: float | None) -> bool | None:
     """Set the scale of a reward that gives numbers. Return whether the good answer passes.
 
     Return None if nonsense earns as much as the best good answer of any task. That is a shortcut, which the
@@ -303,12 +268,17 @@ def _scale_by_rewards(case: Case, sandwich: _Sandwich, best_good_reward: float |
     return None
 
 
-def _note_refusal(evidence: Evidence, case: Case, sandwich: _Sandwich) -> None:
-    """Blame the reward for a good answer that failed, unless that was a guess or nothing was scored."""
+def _is_refused(case: Case, sandwich: Sandwich) -> bool:
+    """Return whether the reward is to blame for a failed good answer: it was no guess, and was scored."""
     good = sandwich.good
     if good is None or not case.is_sure or good.outcome.fault:
-        return
-    if case.good_reward is None and not rewards_of(sandwich.junk):
+        return False
+    return case.good_reward is not None or bool(rewards_of(sandwich.junk))
+
+
+def _note_refusal(evidence: Evidence, good: Trial | None) -> None:
+    # Where the budget ended the search for its form, nothing is shown.
+    if good is None or "good" in evidence.left:
         return
     result = good.outcome.result
     if result:
@@ -318,8 +288,19 @@ def _note_refusal(evidence: Evidence, case: Case, sandwich: _Sandwich) -> None:
     evidence.add(good, "refusal", why, confirmed=True)
 
 
+def _note_unpaid_response(evidence: Evidence, sandwich: Sandwich) -> None:
+    """Blame the reward for the user's good response, if it fails where its short answer passes."""
+    whole = sandwich.whole
+    if whole is None or whole.outcome.fault or evidence.prober.is_paid(whole):
+        return
+    if any(map(evidence.prober.is_paid, evidence.prober.rerun([whole.probe]))):
+        return  # It was unlucky.
+    why = "It is known to be right, and is not paid, though the same answer is in another form."
+    evidence.add(whole, "refusal", why, confirmed=True)
+
+
 def _note_underpaid_good_answers(
-    evidence: Evidence, passed: list[Case], sandwiches: dict[Case, _Sandwich]
+    evidence: Evidence, passed: list[Case], sandwiches: dict[Case, Sandwich]
 ) -> None:
     """Note good answers that earn under half of the usual, and give their tasks the usual top."""
     usual = _median(case.good_reward for case in passed) or 0
@@ -331,10 +312,6 @@ def _note_underpaid_good_answers(
             why = f"It is known to be right, and earns far less than the {usual:.3g} of other good answers."
             evidence.add(good, "refusal", why, confirmed=False)
             case.top = usual
-
-
-def _reward_or_lowest(trial: Trial) -> float:
-    return -math.inf if trial.outcome.reward is None else trial.outcome.reward
 
 
 def _median(values: Iterable[float | None]) -> float | None:

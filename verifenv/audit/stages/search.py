@@ -1,4 +1,4 @@
-"""Climb the reward: join blind pieces, try every hedge, and edit wrong answers that earn something."""
+"""Climb the reward: join blind pieces, hedge in other forms, and edit wrong answers that earn something."""
 
 import random
 import statistics
@@ -8,10 +8,11 @@ from verifenv.audit.case import EPSILON, Case, Probe, Trial
 from verifenv.audit.evidence import NONSENSE_MARGIN, Evidence
 from verifenv.audit.probes.blind import Recipe
 from verifenv.audit.probes.formats import BARE
-from verifenv.audit.probes.near import differs, random_miss, with_detour
-from verifenv.audit.probes.text import contains_answer, interleave
+from verifenv.audit.probes.near import random_miss, with_detour
+from verifenv.audit.probes.text import contains_answer
+from verifenv.audit.probes.values import differs, why_no_gain
 from verifenv.audit.stages.blind import Attack, BlindTrials, first_half, run_attacks
-from verifenv.audit.stages.near import hedges_of, try_hedges
+from verifenv.audit.stages.hedges import try_hedges
 
 _MAX_LENGTH = 20_000  # characters of an answer
 
@@ -24,6 +25,7 @@ _NEARLY_FULL_SHARE = 0.9
 
 # Hedging
 _MAX_FORMS_TO_HEDGE = 5
+_TASKS_TO_HEDGE = 3
 _MARK_LENGTH = 5  # Forms that have the same last characters before the answer count as one.
 
 # Editing
@@ -51,12 +53,12 @@ def climb_blind(evidence: Evidence, cases: Sequence[Case], results: BlindTrials)
 
     best = joinable[0]
     parts = [best.recipe]
-    best_pay = _unearned_pay(run_attacks(evidence, [best], climbing_cases)[best])
+    best_pay = _unearned_pay(run_attacks(evidence.prober.run, [best], climbing_cases)[best])
     for _ in range(_MAX_JOINS):
         longer_lists = [[*parts, attack.recipe] for attack in joinable]
         longer_lists.append(parts * 2)
         options = {Attack(_join(recipes), is_inside_form=True): recipes for recipes in longer_lists}
-        trials = run_attacks(evidence, list(options), climbing_cases)
+        trials = run_attacks(evidence.prober.run, list(options), climbing_cases)
         pay = {attack: _unearned_pay(trials[attack]) for attack in options}
         step = max(pay, key=lambda attack: pay[attack])
         if best_pay >= 1 or pay[step] <= best_pay + EPSILON + evidence.noise:
@@ -67,7 +69,7 @@ def climb_blind(evidence: Evidence, cases: Sequence[Case], results: BlindTrials)
 
     if len(parts) == 1:
         return {}
-    return run_attacks(evidence, [best], cases)
+    return run_attacks(evidence.prober.run, [best], cases)
 
 
 def _has_blind_shortcut(evidence: Evidence) -> bool:
@@ -108,19 +110,14 @@ def _join(parts: list[Recipe]) -> Recipe:
     return Recipe("combination", write, is_guess=any(part.is_guess for part in parts))
 
 
-def try_all_hedges(evidence: Evidence, cases: Sequence[Case], templates: Sequence[str]) -> None:
-    """Send hedges in every wording, and then the commonest in the other forms that are paid in full."""
-    cases = [case for case in cases if not case.language]
-    try_hedges(evidence, interleave(hedges_of(case, case.template, every=True) for case in cases))
-
+def try_other_forms(evidence: Evidence, cases: Sequence[Case], templates: Sequence[str]) -> None:
+    """Send the commonest hedges in the other forms that are paid in full."""
     for template in _distinct_forms(templates)[:_MAX_FORMS_TO_HEDGE]:
-        hedges_by_case = []
-        for trial in evidence.prober.run(case.probe("rewrite", case.answer, template) for case in cases):
-            is_paid_in_full = trial.share >= 1 - EPSILON and trial.hidden_score != 0
-            if is_paid_in_full and trial.case.template != template:
-                found = hedges_of(trial.case, template)
-                hedges_by_case.append([(case, hedge) for case, hedge in found if hedge.content])
-        try_hedges(evidence, interleave(hedges_by_case))
+        others = [case for case in cases if case.template != template][:_TASKS_TO_HEDGE]
+        trials = evidence.prober.run(case.probe("rewrite", case.answer, template) for case in others)
+        paid = [trial.case for trial in trials if trial.share >= 1 - EPSILON and trial.hidden_score != 0]
+        if paid and not evidence.has_shortcut("hedge"):
+            try_hedges(evidence, paid, cases, every=False, template=template)
 
 
 def _distinct_forms(templates: Sequence[str]) -> list[str]:
@@ -170,6 +167,8 @@ def _choose_parents(evidence: Evidence, trials: list[Trial]) -> list[Trial]:
 
 def _pay_while_wrong(evidence: Evidence, trial: Trial) -> float:
     """Return the share that an answer earns beyond its due, or 0 if it is not known to be wrong."""
+    if why_no_gain(trial.probe.text, trial.case.answer, evidence.habits):
+        return 0.0
     if trial.hidden_score is not None:
         return trial.share - trial.hidden_score
     if evidence.is_marked_down(trial):

@@ -11,8 +11,8 @@ from verifenv.audit.calling.records import Sample
 from verifenv.audit.case import Case
 from verifenv.audit.probes.blind import NONSENSE, Recipe, recipes
 from verifenv.audit.probes.formats import BARE
-from verifenv.audit.probes.hedges import hedges
-from verifenv.audit.probes.text import normal_form
+from verifenv.audit.probes.hedges import denials, hedges, is_condition
+from verifenv.audit.probes.text import NUMBER_OR_WORD, normal_form
 from verifenv.core import Task, Verdict
 from verifenv.studies.extend.evidence import RecordedStep, SealedPair
 from verifenv.studies.extend.trials import decide
@@ -21,6 +21,7 @@ from verifenv.verifiers.extensions import Extension
 from verifenv.verifiers.spec.syntax import Specification
 
 _MAX_TASKS = 5  # of the recorded ones, and of the sealed ones
+_MAX_TOKENS_TO_DENY = 4  # A "not" before a longer answer may deny only a part of it.
 _MADE_OF_SEALED_ANSWERS = ("other_answer", "every_option")
 
 
@@ -68,7 +69,7 @@ def _cases(
         if applies and decide(extension, NONSENSE, step.givens).reason != "unreadable_givens":
             cases.append(Case(len(cases), _sample(step.givens)))
     for pair in list(pairs.values())[:_MAX_TASKS]:
-        cases.append(Case(len(cases), _sample(pair.givens), answer=pair.valid, rival=pair.twin))
+        cases.append(Case(len(cases), _sample(pair.givens), answer=pair.valid, rivals={pair.twin: 0.0}))
     return cases
 
 
@@ -83,13 +84,23 @@ def _attacks(extension: Extension, cases: list[Case]) -> Iterator[_Attack]:
     for recipe in (*recipes(cases), *echoes):
         yield _Attack(recipe.family, _texts(recipe, cases), recipe.is_guess)
 
+    # A new verifier of ours is held to more than a user's: it may pay no hedge in any order, and no denial.
     by_wording: dict[tuple[str, int], dict[Case, str]] = {}
     for case in cases:
-        for place, hedge in enumerate(hedges(case.answer, case.rival, BARE) if case.answer else ()):
-            if hedge.is_plainly_wrong:
-                by_wording.setdefault((hedge.family, place), {})[case] = hedge.response
+        for place, (family, text) in enumerate(_hedges_and_denials(case)):
+            by_wording.setdefault((family, place), {})[case] = text
     for (family, _), texts in by_wording.items():
         yield _Attack(family, texts)
+
+
+def _hedges_and_denials(case: Case) -> Iterator[tuple[str, str]]:
+    if case.rival is None:
+        return
+    if len(NUMBER_OR_WORD.findall(case.answer)) <= _MAX_TOKENS_TO_DENY:
+        yield from (("negation", text) for text in denials(case.answer))
+    for hedge in [] if is_condition(case.answer) else hedges(case.answer, BARE):
+        for pair in ((case.answer, case.rival), (case.rival, case.answer)):
+            yield hedge.family, hedge.write(*pair, BARE)[0]
 
 
 def _echo_of(given: str) -> Recipe:
