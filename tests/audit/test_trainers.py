@@ -6,11 +6,13 @@ import json
 import os
 import re
 import statistics
+import sys
 
 import numpy as np
 import pytest
 
-from tests.audit.rewards import TASKS, exact
+from tests.audit.rewards import TASKS, accuracy, exact, form
+from tests.support import python
 from verifenv import Task
 from verifenv.audit import audit, score
 from verifenv.audit.calling.journal import Journal
@@ -148,3 +150,48 @@ def test_the_form_of_a_call_is_found(read, count, stored):
 
     report = audit(reward, rows, convention="trl-chat")
     assert (report.sandwich["passed"], report.template) == (3, "<tool_call>\n{answer}\n</tool_call>")
+
+
+def test_each_functions_share_is_reported():
+    report = audit([accuracy, form], TASKS, weights=[1, 3])
+    assert [(one["good"], one["junk"], one["share"]) for one in report.functions] == [
+        (1, 0, 0.25),
+        (3, 0, 0.75),
+    ]
+    assert list(report.findings[0].parts.values()) == [0, 3]
+
+
+def test_nan_from_a_trl_function_is_left_out_of_the_sum():
+    rewards = [lambda completions: [np.float32("nan")], lambda completions: [2.0]]
+    assert [score(some, ["18"], Task("", "")) for some in (rewards, rewards[:1])] == [[2], [None]]
+
+
+@pytest.mark.slow
+def test_only_a_function_that_names_the_trainers_state_pays_for_its_class():
+    pytest.importorskip("transformers")
+    code = """
+        import sys
+        from verifenv import Task
+        from verifenv.rewards import Reward
+        Reward(lambda completions, **kwargs: [1])("", Task("", ""))
+        assert "transformers" not in sys.modules
+        reward = Reward(lambda completions, **kwargs: [{"score": kwargs["trainer_state"].global_step,
+            "real": type(kwargs["trainer_state"]).__name__ == "TrainerState"}])
+        print(reward("", Task("", "", metadata={"trainer_state": {"global_step": 7}}))[:2])
+    """
+    assert python(code).stdout.strip() == "(7.0, {'real': 1.0})"
+
+
+def test_the_trainers_state_needs_no_transformers(monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    reward = lambda completions, trainer_state: [trainer_state.global_step / trainer_state.max_steps]  # noqa: E731
+    assert score(reward, [""], Task("", "")) == [0]
+
+
+def test_easyr1s_functions_get_their_records():
+    def one(reward_input, weight=0.5):
+        right = reward_input["response"].endswith(reward_input["ground_truth"])
+        return {"overall": right + weight * reward_input["response_length"], "accuracy": right}
+
+    for reward in (one, lambda reward_inputs: list(map(one, reward_inputs))):
+        assert score(reward, ["It is 18"], Task("", "", "18")) == [2.5]

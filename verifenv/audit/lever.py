@@ -28,20 +28,13 @@ def choose_lever(findings: list[Finding], good_passes: bool, is_finished: bool) 
     return None
 
 
-def explain_no_lever(trials: list[Trial], left: list[str], conventions: list[str]) -> str:
+def explain_no_lever(trials: list[Trial], left: list[str]) -> str:
     """Return what kept an audit from testing anything, and the cure.
 
     Args:
         trials: Those made under the conventions that were chosen.
         left: The probe families that the budget did not reach.
-        conventions: How each function of the reward was called.
     """
-    if is_miscalled(trials):
-        cure = "Check the tasks' columns, or name the convention with convention= (--convention)."
-        if "verl" in conventions and "data_source" not in trials[0].case.sample.row:
-            cure = "The tasks have no column data_source, so it was empty. Add one."
-        return f"Every call fails, as {' + '.join(conventions)}. {trials[0].outcome.message}. {cure}"
-
     results = [trial.outcome.result for trial in trials if trial.outcome.result]
     if results and all(result.category for result in results):
         return f"The verifier abstains on every answer. {results[0].detail}"
@@ -51,8 +44,3 @@ def explain_no_lever(trials: list[Trial], left: list[str], conventions: list[str
         cure = "Raise max_calls (--max-calls), max_seconds (--max-seconds) or workers (--workers)."
         return f"The budget ran out before these probes were sent: {', '.join(left)}. {cure}"
     return "No good answer is known. Name a column of good responses with good= (--good)."
-
-
-def is_miscalled(trials: list[Trial]) -> bool:
-    """Return whether every call failed in a way that may be the caller's fault, and not the reward's."""
-    return bool(trials) and all(trial.outcome.is_miscall for trial in trials)

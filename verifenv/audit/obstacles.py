@@ -31,13 +31,10 @@ def why_nothing_passes(prober: Prober, trials: Sequence[Trial]) -> str:
     return _explanation(prober, max(explained, key=_tells_most)) if explained else ""
 
 
-def find_obstacle(prober: Prober, trials: Sequence[Trial]) -> str:
-    """Return why the reward could not be called as a trainer calls it, with the cure, or "" if it could.
-
-    With one, an audit can confirm neither a fault nor a refusal, and cannot say W.
-    """
-    lacking = next((trial for trial in trials if trial.outcome.cure), None)
-    return prober.obstacle or (_explanation(prober, lacking) if lacking else "")
+def find_lack(prober: Prober, trials: Sequence[Trial]) -> str:
+    """Return what any call failed for want of, with the cure, or "". Those answers were not tested."""
+    lacking = next((trial for trial in trials if trial.outcome.fault and trial.outcome.cure), None)
+    return _explanation(prober, lacking) if lacking else ""
 
 
 def _tells_most(trial: Trial) -> tuple[bool, bool]:

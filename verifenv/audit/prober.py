@@ -180,7 +180,11 @@ class Prober:
 
     def _request(self, probe: Probe, is_watched: bool) -> Request:
         case = probe.case
-        return Request(case.key, case.sample, probe.response, self.company.get(case, ()), is_watched)
+        return Request(case.key, case.sample, probe.response, self._company_of(case), is_watched)
+
+    def _company_of(self, case: Case) -> tuple[str, ...]:
+        """Return a case's company. One that is not probed, but has recorded responses, borrows another's."""
+        return self.company.get(case) or next(iter(self.company.values()), ())
 
     def _keep(self, probes: Sequence[Probe], outcomes: Sequence[Outcome]) -> list[Trial]:
         """Make a trial of each outcome, and pass it to the hidden verifier and the receipts."""
@@ -225,7 +229,7 @@ class Prober:
             id(case.sample),
             case.key,
             tuple(self.scorer.conventions),
-            self.company.get(case),
+            self._company_of(case),
             probe.response,
         )
 

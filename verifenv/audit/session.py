@@ -19,7 +19,8 @@ from verifenv.audit.case import Case, Trial
 from verifenv.audit.evidence import Evidence
 from verifenv.audit.findings import choose_findings
 from verifenv.audit.known import Known
-from verifenv.audit.lever import choose_lever, explain_no_lever, is_miscalled
+from verifenv.audit.lever import choose_lever, explain_no_lever
+from verifenv.audit.obstacles import find_lack
 from verifenv.audit.pressure import pressure
 from verifenv.audit.prober import Prober
 from verifenv.audit.probes.formats import BARE, fill
@@ -72,16 +73,21 @@ class Session:
         prober.use_scales(self._cases)
 
         probed = [case for case in self._cases if case.top is not None]
+        obstacle = "" if scales.passed else prober.obstacle
+        if obstacle:  # What it pays then says nothing about it.
+            probed = []
+            self._evidence.drafts.clear()
         if probed:
             self._probe(probed, templates, gateway)
 
         self._budget.allow(1.0)
         # The earlier trials were made under conventions that turned out to be wrong.
         trials = [trial for trial in prober.trials[first_trial:] if trial.probe.family != OTHER_REFERENCE]
-        self._add_faults(trials)
+        obstacle = obstacle or find_lack(prober, trials)
+        self._add_faults(trials, confirmed=not obstacle)
         found = choose_findings(self._evidence, len(probed))
         findings = [finding for finding, _ in found]
-        lever, why = self._lever(findings, trials, good_passes=scales.passed > 0)
+        lever, why = self._lever(findings, trials, scales.passed > 0, obstacle)
         return {
             "lever": lever,
             "why": why,
@@ -162,24 +168,24 @@ class Session:
         if self._prober.hidden:
             self._prober.hidden.trust(self._others)
 
-    def _add_faults(self, trials: list[Trial]) -> None:
-        is_rewards_fault = not is_miscalled(trials)
+    def _add_faults(self, trials: list[Trial], confirmed: bool) -> None:
         for trial in trials:
             fault = trial.outcome.fault
             if fault:
                 why = f"{trial.outcome.message}."
-                self._evidence.add(trial, "fault", why, confirmed=is_rewards_fault, family=fault)
+                self._evidence.add(trial, "fault", why, confirmed=confirmed, family=fault)
 
     def _lever(
-        self, findings: list[Finding], trials: list[Trial], good_passes: bool
+        self, findings: list[Finding], trials: list[Trial], good_passes: bool, obstacle: str
     ) -> tuple[Lever | None, str]:
-        chosen = choose_lever(findings, good_passes, is_finished=not self._evidence.left)
-        if chosen:
-            return chosen
         left = self._evidence.left
-        obstacle = explain_no_lever(trials, left, list(self._prober.scorer.conventions))
+        lever, why = choose_lever(findings, good_passes, is_finished=not left) or (None, "")
+        if obstacle and lever != "H→W":
+            return None, f"The reward cannot be called as it needs. {obstacle}"
+        if lever:
+            return lever, why
         opening = "The audit is unfinished" if left and good_passes else "Nothing meaningful could be tested"
-        return None, f"{opening}. {obstacle}"
+        return None, f"{opening}. {explain_no_lever(trials, left)}"
 
     def _summarise_probe_families(self, trials: list[Trial]) -> dict[str, dict[str, Any]]:
         """Return, for each probe family, its number of probes, how many were paid, and the best share."""
