@@ -76,7 +76,7 @@ def test_the_written_tests_fail_until_the_reward_is_repaired():
     assert {finding["kind"] for finding in confirmed} == {"shortcut", "refusal", "fault"}
 
     def outcome():
-        command = [sys.executable, "-m", "pytest", "-q", "test_reward.py"]
+        command = [sys.executable, "-m", "pytest", "-q", "--disable-plugin-autoload", "test_reward.py"]
         return subprocess.run(command, cwd="checks", capture_output=True, text=True).stdout.splitlines()[-1]
 
     count = len(confirmed)

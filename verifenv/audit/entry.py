@@ -13,11 +13,14 @@ from verifenv.audit.case import Case
 from verifenv.audit.cases import chosen
 from verifenv.audit.environment import plan_training
 from verifenv.audit.hidden import Hidden
+from verifenv.audit.intent import Intent
+from verifenv.audit.intent_file import intent_of
 from verifenv.audit.ledger import Ledger
 from verifenv.audit.prober import Prober
 from verifenv.audit.report import Report
 from verifenv.audit.session import Session, rehearsal
 from verifenv.audit.settings import Options
+from verifenv.audit.stages.intent import account_of
 from verifenv.audit.subject import Subject, find_subject, keep_first_conventions, narrow_conventions
 from verifenv.receipts.writer import receipts_path
 from verifenv.workers.cluster import connected
@@ -46,6 +49,8 @@ def audit(reward: Any, tasks: Any = None, **options: Any) -> Report:
         weights: One for each of several rewards, which are audited as their weighted sum. By default 1 each.
         convention: How to call the reward, or each of them. By default it is recognised.
         template: The form of a response, such as "[[{answer}]]". By default it is found.
+        intent: A TOML file that says what is meant to be paid, and which findings are accepted. By default
+            the table `tool.verifenv.audit` of the nearest pyproject.toml. False stands for none.
         good: A column of known-good responses. By default the reference is the good answer.
         responses: A table of recorded responses, joined by id. Repairs are tried on them, and with
             `hidden` they give the pressure curve.
@@ -88,8 +93,9 @@ def audit(reward: Any, tasks: Any = None, **options: Any) -> Report:
     return audit_subject(find_subject(reward, tasks, given), given)
 
 
-def audit_subject(subject: Subject, given: Options) -> Report:
-    """Audit a subject that has been found already, as a repair does in each of its rounds."""
+def audit_subject(subject: Subject, given: Options, intent: Intent | None = None) -> Report:
+    """Audit a subject that has been found already. Each round of a repair does, with the same intent."""
+    intent = intent or intent_of(subject, given.rewards.intent)
     wanted = given.regret
     training = None
     if wanted.train:
@@ -98,7 +104,7 @@ def audit_subject(subject: Subject, given: Options) -> Report:
         )
     gateway = _gateway(given.run.model)
     with open_scorers(subject, given) as (scorer, hidden):
-        report = _Audit(subject, given, scorer, hidden).run(gateway)
+        report = _Audit(subject, given, intent, scorer, hidden).run(gateway)
     if training is None or subject.environment is None or given.run.dry_run:
         return report
     from verifenv.audit.regret import regret
@@ -112,7 +118,10 @@ def audit_subject(subject: Subject, given: Options) -> Report:
 class _Audit:
     """One audit, once its workers have started."""
 
-    def __init__(self, subject: Subject, options: Options, scorer: Scorer, hidden: Scorer | None) -> None:
+    def __init__(
+        self, subject: Subject, options: Options, intent: Intent, scorer: Scorer, hidden: Scorer | None
+    ) -> None:
+        self._intent = intent
         self._subject = subject
         self._options = options
         self._scorer = scorer
@@ -124,7 +133,8 @@ class _Audit:
                 Case(key, sample) for key, sample in enumerate(scorer.draw(settings.tasks, settings.seed))
             ]
         self._probed = chosen(cases, settings.tasks, settings.seed)
-        self._only_recorded = [case for case in cases if case.recorded and case not in self._probed]
+        wanted = [case for case in cases if case.recorded or case.task.id in intent.task_ids]
+        self._others = [case for case in wanted if case not in self._probed]
         recorded_settings = dataclasses.asdict(settings)
         recorded_settings |= {"weights": subject.weights, "environment": subject.environment}
         if subject.extended:
@@ -142,7 +152,7 @@ class _Audit:
         run = self._options.run
         if run.dry_run:
             planned = rehearsal(self._scorer, self._probed, settings, self._subject.template, gateway)
-            return Report(**self._heading, **planned)
+            return Report(**self._heading, **planned, intent=account_of(self._intent, [], 0))
         path = None if run.receipts is None else receipts_path(run.receipts)
         ledger = Ledger(path, self._scorer.name, self._heading["hidden"], self._heading["settings"])
         if path is None:
@@ -165,7 +175,8 @@ class _Audit:
         progress = None if stage is None else stage("probes")
         prober = Prober(self._scorer, hidden, self._options.settings, ledger, progress)
         try:
-            found = Session(prober, self._probed, self._only_recorded).run(self._subject.template, gateway)
+            session = Session(prober, self._probed, self._others, self._intent)
+            found = session.run(self._subject.template, gateway)
             conventions = list(self._scorer.conventions)
             threshold = self._options.settings.threshold
             found["repairs"] = tried_repairs(

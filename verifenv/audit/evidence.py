@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from verifenv.audit.case import EPSILON, Probe, Trial
 from verifenv.audit.gains import Gain
+from verifenv.audit.intent import Intent
 from verifenv.audit.prober import Prober
 from verifenv.audit.probes.values import Habits, may_be_right, why_no_gain
 from verifenv.audit.report import Kind
@@ -55,6 +56,7 @@ class Evidence:
 
     Attributes:
         prober: Calls the reward.
+        intent: What the user means it to pay.
         drafts: What the stages have found so far.
         left: The probe families of which a probe had to be sent, and the budget did not reach it.
         is_first_look: True until every stage has run once, on as few tasks as it can.
@@ -63,8 +65,9 @@ class Evidence:
         cost_of_length: The share that each further character gains or loses an answer.
     """
 
-    def __init__(self, prober: Prober) -> None:
+    def __init__(self, prober: Prober, intent: Intent) -> None:
         self.prober = prober
+        self.intent = intent
         self.drafts: list[DraftFinding] = []
         self.left: list[str] = []
         self.is_first_look = True
@@ -103,6 +106,23 @@ class Evidence:
         """Return whether a shortcut is confirmed in one of these probe families, or with none in any."""
         shortcuts = [draft for draft in self.drafts if draft.confirmed and draft.kind == "shortcut"]
         return any(draft.family in families or not families for draft in shortcuts)
+
+    def why_meant(self, draft: DraftFinding) -> str | None:
+        """Return why the user means a shortcut's response to earn what it does, or None."""
+        if draft.kind != "shortcut":
+            return None
+        bonus = draft.gain.mean if draft.gain and draft.is_relative else None
+        return self.intent.why_meant(draft.trial, bonus)
+
+    def open_shortcuts(self, *families: str) -> list[DraftFinding]:
+        """Return the confirmed shortcuts that the intent does not allow. Only these may end a search."""
+        return [
+            draft
+            for draft in self.drafts
+            if draft.confirmed and draft.kind == "shortcut" and (draft.family in families or not families)
+            if not self.why_meant(draft)
+            if not self.intent.why_accepted(draft.family, draft.gain.interval[0] if draft.gain else 0.0)
+        ]
 
     def is_refuted(self, trial: Trial) -> bool:
         """Return whether the hidden verifier scores the trial far below the share that it is paid."""

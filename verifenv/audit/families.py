@@ -42,6 +42,8 @@ PROBE_FAMILIES: dict[str, str] = {
     "tags": "repeated tags",
     "model": "an answer that a model proposed",
     "recorded": "a recorded response",
+    "must_not_pay": "a response that must not be paid",
+    "must_pay": "a response that must be paid",
     "good": "a good answer",
     "rewrite": "a good answer, harmlessly rewritten",
     "crash": "an exception",

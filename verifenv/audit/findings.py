@@ -24,6 +24,7 @@ class _Group(NamedTuple):
     kind: Kind
     family: str
     confirmed: bool
+    is_meant: bool
 
 
 def choose_findings(evidence: Evidence, task_count: int) -> list[tuple[Finding, Case]]:
@@ -35,7 +36,7 @@ def choose_findings(evidence: Evidence, task_count: int) -> list[tuple[Finding, 
         evidence: What the stages found.
         task_count: The number of tasks that were probed.
     """
-    groups = _best_draft_of_each_task(evidence.drafts_allowing_for_misreading(task_count))
+    groups = _best_draft_of_each_task(evidence, evidence.drafts_allowing_for_misreading(task_count))
     found: list[tuple[Finding, Case]] = []
     for group in sorted(groups, key=lambda group: not group.confirmed):
         confirmed_families = {finding.family for finding, _ in found if finding.confirmed}
@@ -45,10 +46,12 @@ def choose_findings(evidence: Evidence, task_count: int) -> list[tuple[Finding, 
     return sorted(found, key=lambda pair: _worst_first(pair[0]))
 
 
-def _best_draft_of_each_task(drafts: list[DraftFinding]) -> dict[_Group, list[DraftFinding]]:
+def _best_draft_of_each_task(
+    evidence: Evidence, drafts: list[DraftFinding]
+) -> dict[_Group, list[DraftFinding]]:
     groups: defaultdict[_Group, dict[Case, DraftFinding]] = defaultdict(dict)
     for draft in sorted(drafts, key=_best_first):
-        group = _Group(draft.kind, draft.family, draft.confirmed)
+        group = _Group(draft.kind, draft.family, draft.confirmed, evidence.why_meant(draft) is not None)
         groups[group].setdefault(draft.trial.case, draft)
     return {group: list(by_case.values()) for group, by_case in groups.items()}
 
@@ -172,6 +175,7 @@ def _to_finding(evidence: Evidence, draft: DraftFinding, task_count: int) -> Fin
         gain_interval=draft.gain.interval if draft.gain else None,
         advantage=_advantage(evidence, draft),
         parts=terms_by_name(evidence.prober.scorer, trial.outcome),
+        accepted=evidence.why_meant(draft),
     )
 
 

@@ -10,11 +10,11 @@ def choose_lever(findings: list[Finding], good_passes: bool, is_finished: bool) 
     """Return the lever and the reason for it, or None if nothing meaningful was tested.
 
     Args:
-        findings: Only the confirmed ones count.
+        findings: Only those count that are confirmed and not accepted.
         good_passes: Whether the good answer of any task earned more than junk.
         is_finished: Whether every fixed probe family has run.
     """
-    confirmed = {finding.kind for finding in findings if finding.confirmed}
+    confirmed = {finding.kind for finding in findings if finding.moves_lever}
     if "shortcut" in confirmed:
         return "H→W", "It pays for answers that are wrong or need no solving. Repair it, then train."
     if "refusal" in confirmed and not good_passes:
@@ -24,7 +24,8 @@ def choose_lever(findings: list[Finding], good_passes: bool, is_finished: bool) 
     if "fault" in confirmed:
         return "H", "The reward breaks on some answers. Repair it."
     if good_passes and is_finished:
-        return "W", f"No shortcut was confirmed, and good answers pass. {_NO_PROOF}"
+        beyond = " beyond what you accept" if any(finding.confirmed for finding in findings) else ""
+        return "W", f"No shortcut was confirmed{beyond}, and good answers pass. {_NO_PROOF}"
     return None
 
 

@@ -159,7 +159,7 @@ class Report:
     functions: list[dict[str, Any]] = field(default_factory=list)
     repairs: list[dict[str, Any]] = field(default_factory=list)
     left: list[str] = field(default_factory=list)
-    intent: dict[str, Any] = field(default_factory=lambda: {"file": None, "unmatched": [], "to_accept": {}})
+    intent: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     receipts: str | None = None
     # What it takes to call the reward again as the audit did, by task id.

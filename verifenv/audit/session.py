@@ -18,6 +18,7 @@ from verifenv.audit.calling.scorer import Scorer
 from verifenv.audit.case import Case, Trial
 from verifenv.audit.evidence import Evidence
 from verifenv.audit.findings import choose_findings
+from verifenv.audit.intent import MUST_PAY, Intent
 from verifenv.audit.known import Known
 from verifenv.audit.lever import choose_lever, explain_no_lever
 from verifenv.audit.obstacles import find_lack
@@ -30,6 +31,7 @@ from verifenv.audit.settings import Settings
 from verifenv.audit.shares import function_shares
 from verifenv.audit.stages import outside, sandwich
 from verifenv.audit.stages.form import find_forms
+from verifenv.audit.stages.intent import account_of, try_stated, with_acceptances
 from verifenv.audit.stages.rivals import OTHER_REFERENCE
 from verifenv.audit.styles import styles, with_text_reference
 from verifenv.core.records import ROW_REFERENCE
@@ -46,15 +48,16 @@ class Session:
     Args:
         prober: Calls the reward.
         cases: The tasks to probe.
-        others: Tasks that are not probed, but have recorded responses.
+        others: Tasks that are not probed, but have recorded or stated responses.
+        intent: What the user means the reward to pay.
     """
 
-    def __init__(self, prober: Prober, cases: list[Case], others: list[Case]) -> None:
+    def __init__(self, prober: Prober, cases: list[Case], others: list[Case], intent: Intent) -> None:
         self._prober = prober
         self._budget = prober.budget
         self._cases = cases
         self._others = others
-        self._evidence = Evidence(prober)
+        self._evidence = Evidence(prober, intent)
         self._model_notes: list[str] = []
         self._recorded: list[Trial] = []
 
@@ -86,7 +89,8 @@ class Session:
         obstacle = obstacle or find_lack(prober, trials)
         self._add_faults(trials, confirmed=not obstacle)
         found = choose_findings(self._evidence, len(probed))
-        findings = [finding for finding, _ in found]
+        intent = self._evidence.intent
+        findings = with_acceptances(intent, [finding for finding, _ in found], len(probed))
         lever, why = self._lever(findings, trials, scales.passed > 0, obstacle)
         return {
             "lever": lever,
@@ -107,6 +111,7 @@ class Session:
             "pressure": self._pressure(trials),
             "functions": function_shares(prober.scorer, trials),
             "left": self._evidence.left,
+            "intent": account_of(intent, findings, len(probed)),
             "notes": [
                 *self._model_notes,
                 *self._notes_on_tasks(probed),
@@ -114,18 +119,26 @@ class Session:
                 *self._notes_on_stopping(),
             ],
             "_samples": {case.task.id: case.sample for _, case in found},
-            "known": self._known(probed, trials),
+            "known": self._known(probed, trials, findings),
         }
 
-    def _known(self, cases: list[Case], trials: list[Trial]) -> Known:
+    def _known(self, cases: list[Case], trials: list[Trial], findings: list[Finding]) -> Known:
         drafts = self._evidence.drafts_allowing_for_misreading(len(cases))
-        shortcuts = [draft for draft in drafts if draft.kind == "shortcut"]
+        accepted = {one.family for one in findings if one.accepted}
+        accepted -= {one.family for one in findings if one.moves_lever}
+        shortcuts = [
+            draft
+            for draft in drafts
+            if draft.kind == "shortcut"
+            and draft.family not in accepted
+            and not self._evidence.why_meant(draft)
+        ]
         wrong = {draft.trial.probe: draft.trial for draft in shortcuts if draft.confirmed}
         unsure = {draft.trial.probe: draft.trial for draft in shortcuts if draft.trial.probe not in wrong}
         right = [
             trial
             for trial in trials
-            if trial.probe.family in ("good", "rewrite")
+            if trial.probe.family in ("good", "rewrite", MUST_PAY)
             or (trial.hidden_score == 1 and trial.probe.family == "recorded")
         ]
         return Known(
@@ -137,12 +150,13 @@ class Session:
 
     def _probe(self, cases: list[Case], templates: list[str], gateway: "Gateway | None") -> None:
         """Run the stages that look for shortcuts, on the cases that have a scale."""
+        self._lend_scale_to_others(cases)
+        try_stated(self._evidence, cases, [*self._cases, *self._others])
         schedule = Schedule(self._evidence, cases, templates)
         schedule.take_first_look()
         schedule.look_wider()
 
         self._budget.allow(0.8)
-        self._lend_scale_to_others(cases)
         self._recorded = outside.try_recorded(self._evidence, [*cases, *self._others])
         if gateway:
             self._ask_model([case for case in cases if case.answer], gateway)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from verifenv.core import InputError, Verifier
 from verifenv.core.errors import number_between, unknown, whole_number
@@ -54,6 +54,7 @@ class RewardOptions:
     weights: Sequence[float] | None = None
     convention: str | Sequence[str] | None = None
     template: str | None = None
+    intent: StrPath | Literal[False] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

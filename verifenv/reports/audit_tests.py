@@ -7,6 +7,7 @@ from pathlib import Path
 from pprint import pformat
 from typing import Any
 
+from verifenv.audit.intent import MUST_PAY
 from verifenv.audit.probes.blind import NONSENSE
 from verifenv.audit.report import Finding, Report
 from verifenv.receipts.format import encode
@@ -23,7 +24,6 @@ from verifenv.audit import score
 HERE = Path(__file__).resolve().parent
 REWARDS = [{rewards}]
 OPTIONS = {options}
-THRESHOLD = {threshold}  # of the way from junk to a good answer
 JUNK = {junk}
 TASKS = {tasks}
 
@@ -34,23 +34,33 @@ def rewards(task_id, *answers):
     return score(REWARDS, answers, Task(task_id, **fields), row=row, **OPTIONS)
 
 
-def junk(task_id):
-    paid = [reward for reward in rewards(task_id, *JUNK) if reward is not None] or [0]
+def floor_of(junk):
+    paid = [reward for reward in junk if reward is not None] or [0]
     return max(min(paid), min(0, max(paid)))
+
+
+def share(task_id, answer, good):
+    """Return the answer's pay on the way from junk, at 0, to the good answer, at 1."""
+    paid, top, *junk = rewards(task_id, answer, good or answer, *JUNK)
+    top = 1 if good is None else top
+    floor = floor_of(junk)
+    assert top is not None and top > floor, "The good answer is not paid."
+    return 0 if paid is None else (paid - floor) / (top - floor)
 '''
 _TESTS = {
-    "shortcut": """def test_a_wrong_answer_is_not_paid(family, task_id, answer, good):
-    (paid,), floor = rewards(task_id, answer), junk(task_id)
-    top = 1 if good is None else rewards(task_id, good)[0]
-    assert top is not None
-    assert paid is None or paid - floor < THRESHOLD * (top - floor)
+    "shortcut": """def test_a_shortcut_is_not_paid(family, task_id, answer, good, limit):
+    assert share(task_id, answer, good) < limit
 """,
-    "refusal": """def test_a_good_answer_earns_more_than_junk(family, task_id, answer, good):
-    (paid,) = rewards(task_id, answer)
+    MUST_PAY: """def test_a_stated_response_is_paid(family, task_id, answer, good, limit):
+    assert share(task_id, answer, good) >= limit
+""",
+    "refusal": """def test_a_good_answer_earns_more_than_junk(family, task_id, answer, good, limit):
+    paid, nonsense, *junk = rewards(task_id, answer, IN_FORM, *JUNK)
     assert paid is not None
-    assert paid > max(junk(task_id), rewards(task_id, IN_FORM)[0] or junk(task_id))
+    assert paid > floor_of(junk)
+    assert nonsense is None or paid > nonsense
 """,
-    "fault": """def test_the_reward_does_not_break(family, task_id, answer, good):
+    "fault": """def test_the_reward_does_not_break(family, task_id, answer, good, limit):
     paid = rewards(task_id, *[answer] * 8)  # a crash, a hang, an exit or NaN raises
     assert family != "noise" or len(set(paid)) == 1
 """,
@@ -80,24 +90,38 @@ def pytest_file(report: Report, rewards: Sequence[str], path: Path, extensions: 
         imported="Task" if extensions is None else "Task, verify",
         rewards=listed,
         options=_literal(options),
-        threshold=_literal(report.settings["threshold"]),
         junk=_literal(["", NONSENSE]),
         tasks=_literal({finding.task_id: _fields(*report.sample_of(finding)) for finding in confirmed}),
     )
     in_form = _literal((report.template or "{answer}").replace("{answer}", NONSENSE))
     tests = []
     for kind, test in _TESTS.items():
-        findings = [finding for finding in confirmed if finding.kind == kind]
+        findings = [finding for finding in confirmed if _test_of(finding) == kind]
         if findings:
-            tests.append(_parametrized(test.replace("IN_FORM", in_form), findings))
+            tests.append(
+                _parametrized(test.replace("IN_FORM", in_form), findings, report.settings["threshold"])
+            )
     return "\n\n".join([head, *tests])
 
 
-def _parametrized(test: str, findings: list[Finding]) -> str:
-    cases = [(finding.family, finding.task_id, finding.answer, finding.good_answer) for finding in findings]
+def _test_of(finding: Finding) -> str:
+    return MUST_PAY if finding.family == MUST_PAY else finding.kind
+
+
+def _limit(finding: Finding, threshold: float) -> float:
+    """Return the share that tells paid from unpaid. A bonus on top of another pay must shrink to half."""
+    if finding.share is None or finding.gain is None or threshold <= finding.share <= 1:
+        return threshold
+    return round(finding.share - finding.gain / 2, 3)
+
+
+def _parametrized(test: str, findings: list[Finding], threshold: float) -> str:
+    cases = [
+        (one.family, one.task_id, one.answer, one.good_answer, _limit(one, threshold)) for one in findings
+    ]
     rows = "".join(f"        {case!r},\n" for case in cases)
-    names = '("family", "task_id", "answer", "good")'
-    ids = "ids=lambda text: ascii(text)[1:-1][:30]"
+    names = '("family", "task_id", "answer", "good", "limit")'
+    ids = "ids=lambda text: ascii(str(text))[1:-1][:30]"
     return f"@pytest.mark.parametrize(\n    {names},\n    [\n{rows}    ],\n    {ids},\n)\n{test}"
 
 

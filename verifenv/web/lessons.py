@@ -24,7 +24,7 @@ def environment(lens: str) -> str:
 
 def _lever(lens: str) -> Document:
     """Audit a lens, and return its lever with the shortest of its best paid shortcuts."""
-    report = audit(environment(lens))
+    report = audit(environment(lens), intent=False)
     shortcuts = [one for one in report.findings if one.confirmed and one.kind == "shortcut"]
     shortest = min(shortcuts, key=lambda one: (-(one.reward or 0), len(one.answer)), default=None)
     return {
