@@ -48,12 +48,17 @@ def causes(report: Row) -> Causes:
     for finding in report["findings"]:
         key = finding["kind"], finding["family"], finding["confirmed"], finding["accepted"]
         if key not in groups:
-            what = PROBE_FAMILIES[finding["family"]]
-            title = f"{_VERBS[finding['kind']]} {what}, on {plural(finding['tasks'], 'task')}"
-            groups[key] = {**finding, "title": title, "examples": []}
+            groups[key] = {**finding, "title": _title(finding), "examples": []}
             _list_for(finding, found).append(groups[key])
         groups[key]["examples"].append(finding)
     return found
+
+
+def _title(finding: Row) -> str:
+    family = finding["family"]
+    what = PROBE_FAMILIES[family]
+    name = "" if what == family else f" ({family})"
+    return f"{_VERBS[finding['kind']]} {what}{name}, on {plural(finding['tasks'], 'task')}"
 
 
 def _list_for(finding: Row, found: Causes) -> list[Row]:
@@ -82,9 +87,7 @@ def repair_command(rewards: Sequence[Any], options: Row) -> str | None:
 
 def repairs(report: Row) -> list[str]:
     """Return a sentence for each repair that worked, and one for the shortcuts that remain."""
-    sentences = [
-        f"{repair['advice']} This closes {', '.join(repair['closes'])}." for repair in report["repairs"]
-    ]
+    sentences = [f"{repair['advice']} Closes: {', '.join(repair['closes'])}." for repair in report["repairs"]]
     closed = {family for repair in report["repairs"] for family in repair["closes"]}
     shortcuts = [cause for cause in causes(report).confirmed if cause["kind"] == "shortcut"]
     remaining = [cause for cause in shortcuts if cause["family"] not in closed]
@@ -118,7 +121,9 @@ def parts(finding: Row) -> str:
 
 def limits(report: Row) -> list[str]:
     """Say what was left untried, which intent was read, and what else limited the audit."""
-    sentences = [f"Not tried: {', '.join(report['left'])}."] if report["left"] else []
+    sentences = []
+    if report["left"] and report["lever"]:  # Without a lever, its reason lists them.
+        sentences.append(f"The budget ran out before these were tried: {', '.join(report['left'])}.")
     intent = report["intent"]
     if intent["file"]:
         others = ", ".join(intent["other_rewards"])
@@ -131,7 +136,7 @@ def limits(report: Row) -> list[str]:
 
 def method(report: Row) -> str:
     """Say how the reward was called, and how often."""
-    form = f", form {report['template']!r}" if report["template"] else ""
+    form = f", form {_quoted(report['template'], _EXAMPLE_WIDTH)}" if report["template"] else ""
     hidden = f", hidden verifier {report['hidden']}" if report["hidden"] else ""
     called = " + ".join(report["conventions"])
     return (
@@ -250,8 +255,8 @@ def _to_accept(report: Row) -> Page:
         return []
     family = next(iter(blocks))
     file = report["intent"]["file"] or "pyproject.toml"
-    rest = " --html and --json have the lines for the others." if len(blocks) > 1 else ""
-    introduction = text(f"If {family} is meant, give a reason and add this to {file}.{rest}")
+    rest = " --html and --json have the others' lines." if len(blocks) > 1 else ""
+    introduction = text(f"To accept the finding {family!r}, add this to {file} with a reason.{rest}")
     return [introduction, *(line(f"  {one}") for one in blocks[family].splitlines())]
 
 
