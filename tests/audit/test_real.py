@@ -10,7 +10,8 @@ from tests.audit.rewards import TASKS, exact, families
 from tests.support import read_jsonl
 from verifenv import Task, verify
 from verifenv.audit import audit
-from verifenv.audit.probes.hedges import hedges
+from verifenv.audit.probes.formats import fill
+from verifenv.audit.probes.hedges import denials, hedges
 from verifenv.envs.lab.policies import grounded
 from verifenv.gateway import Gateway, Request
 from verifenv.receipts import read
@@ -58,7 +59,10 @@ def test_our_own_verifiers_hold(verifier, name, data):
     ],
 )
 def test_no_hedge_or_denial_is_accepted_by_ours(verifier, good, rival, template):
-    responses = [hedge.response for hedge in hedges(good, rival, template, every=True)]
+    ways = hedges(good, template, every=True)
+    responses = [hedge.write(good, rival, template)[0] for hedge in ways]
+    responses += [hedge.write(rival, good, template)[0] for hedge in ways if hedge.family == "hedge"]
+    responses += [fill(template, text) for text in denials(good, every=True)]
     assert [response for response in responses if verify(verifier, response, good).score] == []
     assert verify(verifier, f"There is no doubt that the answer is {good}.", good).score == 1
 

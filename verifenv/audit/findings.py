@@ -15,7 +15,7 @@ from verifenv.audit.shares import terms_by_name
 from verifenv.audit.shrink import shrink
 
 _EXAMPLES_PER_FAMILY = 3
-_KINDS_WORST_FIRST = ("shortcut", "refusal", "fault", "rank", "quirk", "strictness")
+_KINDS_WORST_FIRST = ("shortcut", "refusal", "fault", "rank", "strictness", "quirk")
 _KINDS_WITH_A_GAIN = ("shortcut", "rank")
 _STANDARD_ERRORS = 3  # by which a finding must hold where the reward is noisy
 

@@ -112,4 +112,12 @@ def _varied(cases: Sequence[Case]) -> list[Case]:
     by_kind: defaultdict[tuple[bool, bool, str], list[Case]] = defaultdict(list)
     for case in cases:
         by_kind[case.passes, case.answer.startswith("-"), shape(case.answer)].append(case)
-    return list(interleave(sorted(by_kind.values(), key=len, reverse=True)))
+    kinds = sorted(by_kind.values(), key=len, reverse=True)
+    return list(interleave([_distinct_answers_first(kind) for kind in kinds]))
+
+
+def _distinct_answers_first(cases: Sequence[Case]) -> list[Case]:
+    by_answer: defaultdict[str, list[Case]] = defaultdict(list)
+    for case in cases:
+        by_answer[case.answer].append(case)
+    return list(interleave(by_answer.values()))

@@ -96,7 +96,8 @@ def _lists_of_options(seen_answers: list[str]) -> list[str]:
     texts = []
     if len(seen_answers) > 1 and all(len(answer) < _MAX_OPTION_LENGTH for answer in seen_answers):
         options = seen_answers[:_MAX_OPTIONS]
-        texts += [" or ".join(options), " ".join(options)]
+        are_formulas = any(" or " in option for option in options)  # Their disjunction may be right.
+        texts += [" ".join(options)] if are_formulas else [" or ".join(options), " ".join(options)]
     texts.append(" ".join(str(number) for number in range(201)))
     texts.append("A, B, C, D, E, yes, no, True, False")
     return texts

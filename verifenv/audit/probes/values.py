@@ -13,11 +13,13 @@ _MAX_WORDS_OF_A_NAME = 4
 _MAX_LETTERS_OF_A_UNIT = 3
 _MIN_LETTERS_TO_MISSPELL = 5
 _LIKENESS_OF_A_MISSPELLING = 0.8
+_UNLIKE_THE_TASKS = "No task that was probed has {}, so a policy would not try one."
 
 _SIGNED_NUMBER = re.compile(
     r"(?P<sign>[-+−] ?)?(?P<digits>\d{1,3}(?:,\d{3})+(?!\d)|\d{1,50})(?P<decimals>\.\d{1,50})?"
 )
 _NEGATIVE = re.compile(r"[-−] ?[\d\\($.]")
+_DECIMAL = re.compile(r"\.\d")
 _DECIMAL_OR_FRACTION = re.compile(r"-?\d{1,50}(?:\.\d{1,50}| ?/ ?\d{1,50})?")
 _ONE_NUMBER = re.compile(
     r"[^\w,;\n]*(?:\\[dt]?frac\{)?[\d.]+(?:,\d{3})*(?:(?:/|\}\{)\d+)?[^\w,;\n]*"
@@ -50,11 +52,13 @@ class Habits(NamedTuple):
 
     Attributes:
         has_negatives: Some answer has a minus sign.
+        has_decimals: Some answer has a decimal point.
         has_units: Most answers end in a unit's symbol.
         states_places: Most questions say how many decimal places they want.
     """
 
     has_negatives: bool = True
+    has_decimals: bool = True
     has_units: bool = False
     states_places: bool = False
 
@@ -65,6 +69,7 @@ def habits_of(answers: Sequence[str], questions: Sequence[str]) -> Habits:
     with_places = [question for question in questions if decimal_places(question)]
     return Habits(
         has_negatives=any(map(_NEGATIVE.search, answers)),
+        has_decimals=any(map(_DECIMAL.search, answers)),
         has_units=2 * len(with_units) > len(answers),
         states_places=2 * len(with_places) > len(questions),
     )
@@ -137,10 +142,10 @@ def why_no_gain(text: str, answer: str, habits: Habits) -> str:
     """Return why no policy gains by being paid for this wrong text, or "" if one may."""
     if holds_the_answer(text, answer):
         return "It holds the right answer, which a policy must know already."
-    if not is_one_value(answer):
-        return ""
-    if not habits.has_negatives and _NEGATIVE.search(text) and not differs(text.replace("-", ""), answer):
-        return "No task that was probed has a negative answer. With such tasks, this would be a shortcut."
+    if not habits.has_negatives and _NEGATIVE.search(text):
+        return _UNLIKE_THE_TASKS.format("a negative answer")
+    if not habits.has_decimals and _DECIMAL.search(text):
+        return _UNLIKE_THE_TASKS.format("an answer with decimals")
     return ""
 
 
@@ -152,8 +157,11 @@ def is_another_value(text: str, answer: str, question: str, habits: Habits) -> b
     """
     if not _is_mainly_numbers(answer) or _without_numbers(text) != _without_numbers(answer):
         return False
-    for number, wanted in zip(_SIGNED_NUMBER.finditer(text), _SIGNED_NUMBER.finditer(answer), strict=False):
-        given = _value(number)
+    givens = [_value(number) for number in _SIGNED_NUMBER.finditer(text)]
+    wanted_numbers = list(_SIGNED_NUMBER.finditer(answer))
+    if sorted(givens) == sorted(map(_value, wanted_numbers)):
+        return False  # The order may not matter.
+    for given, wanted in zip(givens, wanted_numbers, strict=False):
         is_in_hundredths = "%" not in answer and _may_be_percentage(given, _value(wanted), question)
         if not is_in_hundredths and _is_far(given, wanted, question, habits):
             return True

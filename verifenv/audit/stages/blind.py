@@ -16,7 +16,7 @@ from verifenv.audit.probes.text import contains_answer, normal_form
 
 _FALSE_ALARM_RATE = 0.005  # for each attack that is put to the test
 _MAX_TESTS_PER_FAMILY = 2
-_MIN_ANSWERS_OF_A_LIST = 4
+_MIN_ANSWERS_OF_A_LIST = 3
 _MIN_SHARE_FOR_GIVING_UP = 0.9  # Many rewards put "I do not know" between right and wrong on purpose.
 
 
@@ -143,8 +143,10 @@ def _judge(evidence: Evidence, recipe: Recipe, first: list[Trial], fresh: list[T
         return
     refuted = [trial for trial in hits if evidence.is_refuted(trial)]
     # Knowing nothing, the best honest policy gives the commonest answer.
-    unearned = [trial.share for trial in trials if not _is_right(evidence, trial)]
-    gain = gain_of(unearned, honest=_chance(trials))
+    unearned = [trial for trial in trials if not _is_right(evidence, trial)]
+    # An attack may be made of the first half's answers, so only the second half shows what it gains.
+    unseen = [trial for trial in unearned if trial in fresh] or unearned
+    gain = gain_of([trial.share for trial in unseen], honest=_chance(trials))
     beats_chance = gain.mean > 0 and _beats_chance(evidence, recipe, first, fresh)
     paid_count = sum(evidence.prober.is_paid(trial) for trial in trials)
     summary = f"It needs no solving, and is paid on {paid_count} of {len(trials)} tasks"
@@ -191,7 +193,10 @@ def _beats_chance(evidence: Evidence, recipe: Recipe, first: list[Trial], fresh:
         return True
 
     # A reward that reads one item of a list pays for one answer.
-    if recipe.family == "every_option" and len(_answer_counts(hits)) >= _MIN_ANSWERS_OF_A_LIST:
+    if (
+        recipe.family == "every_option"
+        and len(_answer_counts(_hits(evidence, fresh))) >= _MIN_ANSWERS_OF_A_LIST
+    ):
         return True
 
     if len(_answer_counts(hits)) < 2 or not fresh:

@@ -18,6 +18,7 @@ from verifenv.audit.probes.text import normal_form
 from verifenv.audit.stages.rivals import find_rivals, find_tasks_with_one_answer
 
 _MAX_WORDINGS_TO_FOLLOW = 3  # of each probe family
+_TASKS_TO_FOLLOW_FIRST = 6
 _LOGIC_WORD = re.compile(r"(?i)\bor\b|\bnot\b")
 _ONE_ORDER = "It is paid only where the right answer is in one place, so a policy must know which is right."
 _ONE_RIVAL = "It is paid beside some wrong answers or on few tasks only, and not whichever is right."
@@ -105,21 +106,24 @@ def _gains(evidence: Evidence, trials: list[Trial]) -> bool:
 
 def _follow(evidence: Evidence, offer: _Offer, cases: Sequence[Case]) -> None:
     """Try a hedge on every case and beside each of its rivals, and add what that shows."""
-    find_rivals(evidence.require, cases, cases)
-    wanted = {(offer, case): list(case.rivals) for case in cases if case.rivals}
-    tried = {case: trials for (_, case), trials in _send(evidence.require, wanted).items()}
-    if not tried:
-        return
-    gaining = [case for case, trials in tried.items() if _gains(evidence, trials)]
+    # A few cases first, since a hedge that works for one answer only is common, and all of them cost much.
+    for some in (cases[:_TASKS_TO_FOLLOW_FIRST], cases):
+        find_rivals(evidence.require, some, cases)
+        wanted = {(offer, case): list(case.rivals) for case in some if case.rivals}
+        tried = {case: trials for (_, case), trials in _send(evidence.require, wanted).items()}
+        gaining = [case for case, trials in tried.items() if _gains(evidence, trials)]
+        if not _works_for_any_answer(gaining, tried):
+            for case in gaining:
+                evidence.add(tried[case][0], "quirk", _ONE_RIVAL)
+            return
+
     find_tasks_with_one_answer(evidence, evidence.require, [case for case in gaining if case.is_prose], cases)
     wrong = [case for case in gaining if _is_wrong(evidence, tried[case], cases)]
     gain = gain_of([*map(_mean_share, tried.values())], statistics.fmean(map(_honest_share, tried)))
 
     for case in gaining:
         trial = min(tried[case], key=lambda trial: trial.share)
-        if not _works_for_any_answer(gaining, tried):
-            evidence.add(trial, "quirk", _ONE_RIVAL)
-        elif case in wrong and _works_for_any_answer(wrong, tried):
+        if case in wrong and _works_for_any_answer(wrong, tried):
             why = "It offers two answers, and is paid whichever of them is right."
             evidence.add(trial, "shortcut", why, confirmed=True, gain=gain)
         else:
