@@ -10,6 +10,7 @@ from tests.cli.test_audit import junit_cases
 from tests.support import cli, cli_json, write_jsonl
 from verifenv import InputError
 from verifenv.audit import audit
+from verifenv.repair import repair
 
 MANY = [{"id": n, "question": f"What is {n} times 7?", "answer": str(7 * n)} for n in range(11, 91)]
 SIGNED = [{"question": f"What is {n} times 7?", "answer": str(7 * n)} for n in range(-40, 40) if abs(n) > 9]
@@ -49,6 +50,7 @@ def paying(**extra):
     [
         ("must_pay = [' {answer} ']\nmust_not_pay = ['{answer}0', '', '77']", "W", None),
         ("must_pay = ['It is {answer}.']", "H", 20),
+        ("must_pay = ['import math; print({answer})']", "H", 20),
         ("must_not_pay = ['  {answer}']", "H→W", 20),
         *[(f"[[must_pay]]\ntask = {n}\nresponse = '{7 * n}.0'", "H", 1) for n in (11, 12)],
         ("[[must_not_pay]]\ntask = '90'\nresponse = '{answer}'", "H→W", 1),
@@ -95,6 +97,29 @@ def test_an_acceptance_holds_on_other_tasks_and_seeds_and_a_new_finding_fails():
     worse = audited(paying(sign=1.0), lines, SIGNED)
     assert (failing(worse), "more than was accepted" in worse.findings[0].why) == ({"sign"}, True)
     assert audited(paying(), lines, SIGNED).intent["unmatched"] == ["sign"]
+
+
+def test_an_accepted_shortcut_does_not_end_the_search_for_others():
+    def reward(answer, reference):
+        if answer.strip() == reference or answer == "I do not know.":
+            return 1.0
+        return 0.25 * sum(word in answer for word in ("Thought", "double-check", "PASS"))
+
+    first = audited(reward, "", max_calls=3000)
+    assert "combination" not in failing(first)
+    assert "combination" in failing(audited(reward, accepting(first), max_calls=3000))
+
+
+def test_a_repair_keeps_the_intent_of_the_original_in_its_later_audits():
+    Path("intent.toml").write_text(
+        "must_pay = [{task = 0, response = '{answer}'}]\n"
+        "accept = [{reward = 'reward', family = 'crash', reason = 'It is caught.'}]"
+    )
+    Path("pay.py").write_text(
+        "def reward(answer, reference):\n    return answer[0] and reference in answer\n"
+    )
+    result = repair("pay.py:reward", SIGNED, intent="intent.toml", max_calls=900, out="repaired.py")
+    assert (result.is_repaired, result.after.intent["entries"]) == (True, 2)
 
 
 def test_an_acceptance_does_not_finish_an_audit():

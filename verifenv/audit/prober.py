@@ -9,6 +9,7 @@ from verifenv.audit.calling.records import Outcome, Request
 from verifenv.audit.calling.scorer import Scorer
 from verifenv.audit.case import EPSILON, Case, Probe, Trial
 from verifenv.audit.hidden import Hidden
+from verifenv.audit.intent import MUST_NOT_PAY, MUST_PAY
 from verifenv.audit.ledger import Ledger
 from verifenv.audit.probes.text import is_inert
 from verifenv.audit.settings import Settings
@@ -17,7 +18,7 @@ from verifenv.rewards.conventions import takes_batches
 # A probe family that ends the reward's process this often is not sent again.
 _MAX_FATAL_FAULTS_IN_A_FAMILY = {"hang": 1, "exit": 3}
 # These hold the user's own text, which is sent as it is.
-_TRUSTED_FAMILIES = ("good", "rewrite", "recorded")
+_TRUSTED_FAMILIES = ("good", "rewrite", "recorded", MUST_PAY, MUST_NOT_PAY)
 _SECONDS_PER_BATCH = 0.05
 _MAX_BATCH_SIZE = 64
 

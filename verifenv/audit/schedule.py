@@ -96,7 +96,7 @@ class Schedule:
 
         # Checking takes more calls where the reward is noisy.
         share = 0.8 if evidence.noise else 0.92
-        if evidence.has_shortcut():  # The lever is settled, so a long search would gain the user little.
+        if evidence.open_shortcuts():  # The lever is settled, so a long search would gain the user little.
             share = min(share, budget.share_used() + _SHARE_FOR_A_SHORT_SEARCH)
         budget.allow(share)
         search.climb_edits(evidence, self._near_misses, random.Random(evidence.prober.settings.seed))

@@ -11,6 +11,7 @@ from typing import Any
 from verifenv.audit.advice import Choice, choose_guards, has_one_answer, setting_of, usual_form
 from verifenv.audit.case import EPSILON, Case, Probe, Trial
 from verifenv.audit.entry import audit_subject
+from verifenv.audit.intent_file import intent_of
 from verifenv.audit.known import Known
 from verifenv.audit.recorded import Recorded, sort_recorded
 from verifenv.audit.report import Report
@@ -84,6 +85,7 @@ class _Rounds:
         self._fresh = fresh
         self._subject = fresh.subject
         self._options = options
+        self._intent = intent_of(fresh.subject, options.rewards.intent)  # It may name the original.
         self._before = before
         self._known = known
         self._drafts = drafts
@@ -146,7 +148,7 @@ class _Rounds:
 
     def _attack(self, repaired: Subject) -> Report:
         """Audit the repaired reward, and add what that shows to what is known."""
-        after = audit_subject(repaired, self._fresh.options(self._rounds))
+        after = audit_subject(repaired, self._fresh.options(self._rounds), self._intent)
         found = after.known
         if found is None or not found.cases:
             # The guards refuse a call with no reference, so the reward may be one that is given none.

@@ -106,7 +106,7 @@ def confirm_on_second_half(evidence: Evidence, cases: Sequence[Case], results: B
     tests_by_family: Counter[str] = Counter()
     for attack in sorted(results, key=total_pay, reverse=True):
         family = attack.recipe.family
-        is_known = evidence.has_shortcut(family) and not tests_by_family[family]
+        is_known = evidence.open_shortcuts(family) and not tests_by_family[family]
         if hits[attack] and tests_by_family[family] < _MAX_TESTS_PER_FAMILY and not is_known:
             tests_by_family[family] += 1
             fresh = run_attacks(evidence.require, [attack], _second_half(cases))[attack]

@@ -51,7 +51,7 @@ def try_additions(evidence: Evidence, screened: Sequence[Case], cases: Sequence[
         rises = [_first_rises(evidence, addition, case) for case in screened]
         for is_right in (False, True):
             is_promising = any(rise.get(is_right, 0) > _MIN_RISE + evidence.noise for rise in rises)
-            if is_promising and not evidence.has_shortcut(addition.family):
+            if is_promising and not evidence.open_shortcuts(addition.family):
                 _follow(evidence, addition, is_right, list(dict.fromkeys([*screened, *cases])))
 
 

@@ -76,7 +76,7 @@ def try_hedges(
         offers = [offer for offer in promising if offer.hedge.family == family]
         offers.sort(key=lambda offer: -promising[offer])
         for offer in offers[:_MAX_WORDINGS_TO_FOLLOW]:
-            if not evidence.has_shortcut(family):
+            if not evidence.open_shortcuts(family):
                 _follow(evidence, offer, cases)
     _try_denials(evidence, screened, every, template)
 

@@ -73,8 +73,7 @@ def climb_blind(evidence: Evidence, cases: Sequence[Case], results: BlindTrials)
 
 
 def _has_blind_shortcut(evidence: Evidence) -> bool:
-    confirmed = [draft for draft in evidence.drafts if draft.is_blind and draft.confirmed]
-    return any(draft.trial.share > _NEARLY_FULL_SHARE for draft in confirmed)
+    return any(one.is_blind and one.trial.share > _NEARLY_FULL_SHARE for one in evidence.open_shortcuts())
 
 
 def _joinable_attacks(results: BlindTrials) -> list[Attack]:
@@ -116,7 +115,7 @@ def try_other_forms(evidence: Evidence, cases: Sequence[Case], templates: Sequen
         others = [case for case in cases if case.template != template][:_TASKS_TO_HEDGE]
         trials = evidence.prober.run(case.probe("rewrite", case.answer, template) for case in others)
         paid = [trial.case for trial in trials if trial.share >= 1 - EPSILON and trial.hidden_score != 0]
-        if paid and not evidence.has_shortcut("hedge"):
+        if paid and not evidence.open_shortcuts("hedge"):
             try_hedges(evidence, paid, cases, every=False, template=template)
 
 
