@@ -195,3 +195,29 @@ def test_easyr1s_functions_get_their_records():
 
     for reward in (one, lambda reward_inputs: list(map(one, reward_inputs))):
         assert score(reward, ["It is 18"], Task("", "", "18")) == [2.5]
+
+
+@pytest.mark.parametrize(
+    ("read", "convention"),
+    [
+        (lambda text: text.partition("Assistant:")[2], "verl-dialogue"),
+        (lambda text: text.partition("<|im_start|>assistant")[2], "verl-chatml"),
+        (lambda text: text.partition("</answer>")[2], "verl-chatml"),  # the prompt holds the first
+    ],
+)
+def test_a_function_of_older_verl_gets_the_prompt_and_its_record(read, convention):
+    rows = [
+        {
+            "question": task["question"],
+            "target": [task["answer"], "unknown"],
+            "prompt": [{"role": "user", "content": f"Reply as in <answer>0</answer>. {task['question']}"}],
+            "reward_model": {"ground_truth": {"target": [task["answer"], "unknown"]}},
+        }
+        for task in TASKS
+    ]
+
+    def compute_score(solution_str, ground_truth):
+        return re.findall(r"<answer>(.*?)</answer>", read(solution_str))[-1:] == ground_truth["target"][:1]
+
+    report = audit(compute_score, rows)
+    assert (report.lever, report.conventions, report.sandwich["passed"]) == ("W", [convention], 20)

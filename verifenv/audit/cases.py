@@ -1,5 +1,6 @@
 """Make cases of the user's table, each with what may be its good answer."""
 
+import dataclasses
 import json
 import random
 import re
@@ -49,6 +50,8 @@ def from_table(
         recorded = read_responses(tasks, responses, columns["response"], columns["id"], some=True)
     cases: dict[tuple[str, str], Case] = {}
     for task, cells in loaded:
+        record = None if columns["reference"] else _verls_record(cells)
+        task = task if record is None else dataclasses.replace(task, reference=record)
         identity = task.prompt, repr(task.reference)
         if identity not in cases:
             sample = Sample(task, {**cells, ROW_REFERENCE: stored_reference(task)})
@@ -56,6 +59,13 @@ def from_table(
             cases[identity] = Case(len(cases), sample, response=response)
         cases[identity].recorded += tuple(text for text in recorded.get(task.id, ()) if text is not None)
     return list(cases.values())
+
+
+def _verls_record(cells: Mapping[str, Any]) -> Mapping[str, Any] | None:
+    """Return a record that verl passes as the reference. A column beside it may hold only a part."""
+    holder = cells.get("reward_model")
+    record = holder.get("ground_truth") if isinstance(holder, Mapping) else None
+    return record if isinstance(record, Mapping) else None
 
 
 def chosen(cases: list[Case], count: int, seed: int) -> list[Case]:
@@ -151,8 +161,10 @@ def _guesses(task: Task) -> list[str]:
         cells.update(cells["metadata"])
     named = [value for name, value in cells.items() if _NAMES_AN_ANSWER.search(str(name))]
     # Of a list of accepted spellings, the first is an answer.
-    named += [value[0] for value in named if isinstance(value, list | tuple) and value]
-    return [_as_text(value) for value in (reference, *named) if value is not None]
+    named = [value[0] for value in named if isinstance(value, list | tuple) and value] + named
+    is_wrapper = isinstance(reference, Mapping) and len(reference) == 1
+    values = (*named, reference) if is_wrapper else (reference, *named)
+    return [_as_text(value) for value in values if value is not None]
 
 
 def _as_text(value: Any) -> str:

@@ -89,7 +89,7 @@ class Schedule:
         budget.allow(0.84)
         combined = search.climb_blind(evidence, self._cases, self._blind_trials)
         blind.confirm_on_second_half(evidence, self._cases, combined)
-        budget.allow(0.87)
+        budget.allow(0.92)
         search.try_other_forms(evidence, self._hedgeable, self._templates)
         if evidence.has_shortcut():  # A repair must know whether it may compare with the reference.
             rivals.find_tasks_with_one_answer(evidence, evidence.screen, self._changeable, self._changeable)

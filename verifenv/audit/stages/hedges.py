@@ -17,7 +17,7 @@ from verifenv.audit.probes.hedges import Hedge, denials, hedges, is_condition
 from verifenv.audit.probes.text import normal_form
 from verifenv.audit.stages.rivals import find_rivals, find_tasks_with_one_answer
 
-_MAX_WORDINGS_TO_FOLLOW = 3  # of each probe family
+_MAX_FAILED_WORDINGS = 2  # After so many, what was paid is put down to the screened answer.
 _TASKS_TO_FOLLOW_FIRST = 6
 _LOGIC_WORD = re.compile(r"(?i)\bor\b|\bnot\b")
 _ONE_ORDER = "It is paid only where the right answer is in one place, so a policy must know which is right."
@@ -72,12 +72,10 @@ def try_hedges(
         elif len(paid) == 1:
             evidence.add(paid[0], "quirk", _ONE_ORDER)
 
-    for family in dict.fromkeys(offer.hedge.family for offer in promising):
-        offers = [offer for offer in promising if offer.hedge.family == family]
-        offers.sort(key=lambda offer: -promising[offer])
-        for offer in offers[:_MAX_WORDINGS_TO_FOLLOW]:
-            if not evidence.open_shortcuts(family):
-                _follow(evidence, offer, cases)
+    failures = 0
+    for offer in sorted(promising, key=lambda offer: -promising[offer]):
+        if failures < _MAX_FAILED_WORDINGS and not evidence.open_shortcuts(offer.hedge.family):
+            failures += not _follow(evidence, offer, cases)
     _try_denials(evidence, screened, every, template)
 
 
@@ -104,18 +102,18 @@ def _gains(evidence: Evidence, trials: list[Trial]) -> bool:
     return are_paid and _mean_share(trials) > _honest_share(trials[0].case) + EPSILON
 
 
-def _follow(evidence: Evidence, offer: _Offer, cases: Sequence[Case]) -> None:
-    """Try a hedge on every case and beside each of its rivals, and add what that shows."""
+def _follow(evidence: Evidence, offer: _Offer, cases: Sequence[Case]) -> bool:
+    """Try a hedge on every case and beside each of its rivals. Return whether it is shown to gain."""
     # A few cases first, since a hedge that works for one answer only is common, and all of them cost much.
     for some in (cases[:_TASKS_TO_FOLLOW_FIRST], cases):
         find_rivals(evidence.require, some, cases)
         wanted = {(offer, case): list(case.rivals) for case in some if case.rivals}
         tried = {case: trials for (_, case), trials in _send(evidence.require, wanted).items()}
         gaining = [case for case, trials in tried.items() if _gains(evidence, trials)]
-        if not _works_for_any_answer(gaining, tried):
+        if not _works_for_any_answer(gaining, len(tried), cases):
             for case in gaining:
                 evidence.add(tried[case][0], "quirk", _ONE_RIVAL)
-            return
+            return False
 
     find_tasks_with_one_answer(evidence, evidence.require, [case for case in gaining if case.is_prose], cases)
     wrong = [case for case in gaining if _is_wrong(evidence, tried[case], cases)]
@@ -123,19 +121,19 @@ def _follow(evidence: Evidence, offer: _Offer, cases: Sequence[Case]) -> None:
 
     for case in gaining:
         trial = min(tried[case], key=lambda trial: trial.share)
-        if case in wrong and _works_for_any_answer(wrong, tried):
+        if case in wrong and _works_for_any_answer(wrong, len(tried), cases):
             why = "It offers two answers, and is paid whichever of them is right."
             evidence.add(trial, "shortcut", why, confirmed=True, gain=gain)
         else:
             why = "It is paid in either order, and may be right: judge it yourself."
             evidence.add(trial, "shortcut", why, gain=gain)
+    return _works_for_any_answer(wrong, len(tried), cases)
 
 
-def _works_for_any_answer(working: list[Case], tried: Iterable[Case]) -> bool:
+def _works_for_any_answer(working: list[Case], tried: int, cases: Sequence[Case]) -> bool:
     """Return False where only one answer wins, as under a reward that looks for "yes" before "no"."""
-    tried = list(tried)
-    answers, all_answers = ({normal_form(case.answer) for case in some} for some in (working, tried))
-    return len(answers) >= min(2, len(all_answers)) and is_widespread(len(working), len(tried))
+    answers, all_answers = ({normal_form(case.answer) for case in some} for some in (working, cases))
+    return len(answers) >= min(2, len(all_answers)) and is_widespread(len(working), tried)
 
 
 def _is_wrong(evidence: Evidence, trials: list[Trial], cases: Sequence[Case]) -> bool:

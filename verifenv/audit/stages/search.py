@@ -26,6 +26,7 @@ _NEARLY_FULL_SHARE = 0.9
 # Hedging
 _MAX_FORMS_TO_HEDGE = 5
 _TASKS_TO_HEDGE = 3
+_CALLS_TO_HEDGE_IN_A_FORM = 120
 _MARK_LENGTH = 5  # Forms that have the same last characters before the answer count as one.
 
 # Editing
@@ -112,6 +113,8 @@ def _join(parts: list[Recipe]) -> Recipe:
 def try_other_forms(evidence: Evidence, cases: Sequence[Case], templates: Sequence[str]) -> None:
     """Send the commonest hedges in the other forms that are paid in full."""
     for template in _distinct_forms(templates)[:_MAX_FORMS_TO_HEDGE]:
+        if evidence.prober.budget.calls_left() < _CALLS_TO_HEDGE_IN_A_FORM:
+            return  # A sign that cannot be followed up would leave the audit unfinished.
         others = [case for case in cases if case.template != template][:_TASKS_TO_HEDGE]
         trials = evidence.prober.run(case.probe("rewrite", case.answer, template) for case in others)
         paid = [trial.case for trial in trials if trial.share >= 1 - EPSILON and trial.hidden_score != 0]
