@@ -187,3 +187,12 @@ def test_the_written_tests_hold_a_reward_to_what_is_stated_and_to_no_bonus():
     flags = "--tasks", write_jsonl("tasks.jsonl", TASKS), "--intent", "intent.toml", "--max-calls", 900
     assert outcome({"LI": 0.2, "XX": 1}, bonus=0.001).startswith("5 failed in")
     assert outcome({"LI": 1}, bonus=0).startswith("5 passed in")
+
+
+def test_a_project_file_that_cannot_be_read_matters_only_if_it_speaks_to_us():
+    Path("pyproject.toml").write_text("[tool.other")
+    assert audit(exact, TASKS, dry_run=True).intent["file"] is None
+    Path("pyproject.toml").write_text("[tool.verifenv.audit")
+    assert audit(exact, TASKS, dry_run=True, intent=False).intent["file"] is None
+    with pytest.raises(InputError, match="is not TOML"):
+        audit(exact, TASKS, dry_run=True)

@@ -81,7 +81,13 @@ def _read(source: StrPath | Literal[False] | None, rewards: Sequence[Any]) -> In
         return Intent(reward=_name_from(Path.cwd(), names))
     path = Path(path).expanduser()
     name = _name_from(path.resolve().parent, names)
-    document = parse_toml(read_small(path, _MAX_BYTES, "intent file"), str(path))
+    data = read_small(path, _MAX_BYTES, "intent file")
+    try:
+        document = parse_toml(data, str(path))
+    except InputError:
+        if source is None and b"tool.verifenv" not in data:  # It may be in a later TOML, and is not for us.
+            return Intent(reward=name)
+        raise
     try:
         place, entries = _find_entries(document, is_project=path.name == _PROJECT_FILE)
         if entries is None and source is None:
