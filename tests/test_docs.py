@@ -50,7 +50,7 @@ def test_examples(page, server, tmp_path, monkeypatch):
 def test_the_tests_that_the_audit_guide_writes_fail_until_its_repair(server):
     guide = "docs/guides/audit.md"
     run_examples(ROOT / guide, server)
-    (_, weak), (_, mended) = files_shown_in(guide)
+    weak, mended = (body for title, body in files_shown_in(guide) if title == "rewards.py")
     for reward, exit_code in ((weak, 1), (mended, 0)):
         Path("rewards.py").write_text(reward)
         done = subprocess.run([sys.executable, "-m", "pytest", "-x", "test_reward.py"], capture_output=True)

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from html.parser import HTMLParser
@@ -7,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.audit.rewards import TASKS
-from tests.support import cli, cli_json, read_jsonl, reseal, write_jsonl
+from tests.support import ROOT, cli, cli_json, read_jsonl, reseal, write_jsonl
 
 WEAK = """
 def reward(answer, reference):
@@ -83,6 +84,13 @@ def test_the_written_tests_fail_until_the_reward_is_repaired():
     assert outcome().startswith(f"{count} failed in")
     Path("weak.py").write_text(SOUND)
     assert outcome().startswith(f"{count} passed in")
+
+
+def test_the_json_has_the_fields_of_its_versions_example():
+    report = cli_json(*audit("weak", "--max-calls", 100), exit_code=1)
+    stored = json.loads((ROOT / f"receipts/v{report['version']}/audit.json").read_text())
+    assert report.keys() - {"repair_command"} == stored.keys() - {"repair_command"}
+    assert report["findings"][0].keys() == stored["findings"][0].keys()
 
 
 def test_a_dry_run_calls_and_writes_nothing():
