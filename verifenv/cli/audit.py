@@ -100,10 +100,11 @@ def audit(
     from verifenv.audit import audit
 
     with working():
-        for flag, path in (("--html", html), ("--write-tests", write_tests), ("--junit", junit)):
-            _check_writable(flag, path)
+        _check_writable("--junit", junit)
         junit = None if options.get("dry_run") else junit
         with _junit_on_failure(junit, " + ".join(map(label, rewards))):
+            _check_writable("--html", html)
+            _check_writable("--write-tests", write_tests)
             report = audit(
                 rewards[0] if len(rewards) == 1 else rewards,
                 weights=weights_in(weights),
