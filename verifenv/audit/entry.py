@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from verifenv.audit.advice import tried_repairs
 from verifenv.audit.calling.journal import Journal
 from verifenv.audit.calling.scorer import ClusterScorer, Scorer
 from verifenv.audit.case import Case
@@ -178,10 +177,13 @@ class _Audit:
             session = Session(prober, self._probed, self._others, self._intent)
             found = session.run(self._subject.template, gateway)
             conventions = list(self._scorer.conventions)
-            threshold = self._options.settings.threshold
-            found["repairs"] = tried_repairs(
-                found["known"], prober.trials, self._subject, conventions, threshold
-            )
+            if found["known"].wrong:
+                from verifenv.audit.advice import tried_repairs  # here, since a sound reward needs no guard
+
+                threshold = self._options.settings.threshold
+                found["repairs"] = tried_repairs(
+                    found["known"], prober.trials, self._subject, conventions, threshold
+                )
             found["notes"] += _notes_on_conventions(self._scorer)
             return Report(**self._heading, **found, conventions=conventions, receipts=ledger.end())
         except BaseException:
