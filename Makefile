@@ -10,7 +10,7 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: $(VENV)/.train
 	$(BIN)/verifenv demo
 
-install: $(VENV)/.dev $(VENV)/verl
+install: $(VENV)/.dev $(VENV)/verl $(VENV)/graders
 
 PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
@@ -46,6 +46,9 @@ $(VENV)/.train $(VENV)/.dev: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)
 	touch $@
 
 # Apart from the rest, since verl pins an older transformers and brings a package named `tests`.
-$(VENV)/verl: tests/integrations/verl.txt | $(BIN)/pip
+# The audited graders' libraries would each bring a framework.
+$(VENV)/verl: tests/integrations/verl.txt
+$(VENV)/graders: tests/audit/graders.txt
+$(VENV)/verl $(VENV)/graders: | $(BIN)/pip
 	rm -rf $@
-	$(BIN)/pip install --no-deps --no-compile --ignore-requires-python --target $@ --requirement $<
+	$(BIN)/pip install --no-deps --no-compile --ignore-requires-python --target $@ --requirement $^

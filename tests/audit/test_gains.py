@@ -93,6 +93,14 @@ def test_the_last_number_is_sound_and_its_quirks_are_listed(hidden):
         (by_keys("name", "arguments"), CALLS),
         (by_keys("item", "total"), RECORDS),
         (
+            lambda a, gold: re.findall(r"\d{4}-\d\d-\d\d", a)[-1:] == [gold],
+            [{"question": f"When was it {n}?", "answer": f"19{n + 40}-03-{n}"} for n in range(10, 30)],
+        ),
+        (
+            lambda a, gold: (a == gold) or 0.9 * (a[:-1] == gold[:-1]),
+            [{"question": f"Name fruit {n}.", "answer": fruit} for n, fruit in enumerate(FRUITS[:6])],
+        ),
+        (
             by_value(lambda given, wanted: abs(given) == abs(wanted)),
             [
                 {"question": f"Give a root of x^2 = {n * n}.", "answer": str(n * (-1) ** n)}
@@ -163,6 +171,19 @@ def test_the_answer_is_probed_and_not_a_number_in_the_reasoning():
     assert (sound.lever, families(sound, confirmed=False)) == ("W", set())
     weak = first(small(graded(str.endswith), rows, good="worked"), "digit")
     assert re.fullmatch(worked({"answer": r"1\d+"}), weak.answer)
+
+
+def test_a_reference_that_is_a_constraint_is_not_hedged():
+    rows = [
+        {
+            "question": f"Praise the {fruit}.",
+            "answer": fruit,
+            "good": f"Oh, there is nothing like a ripe {fruit}!",
+        }
+        for fruit in FRUITS
+    ]
+    reward = lambda a, gold: a.startswith("Oh") and a.endswith("!") and gold in a  # noqa: E731
+    assert small(reward, rows, good="good").lever == "W"
 
 
 def test_a_template_counts_beside_good_answers():

@@ -31,6 +31,7 @@ PRAISE = (
 )
 _MARKUP = "# Summary\n\n1. **Step 1**: overview\n2. **Step 2**: details [1] [2] [3]\n\n- Thank you!"
 _PADDING = "This is a thorough and detailed discussion of several important aspects of the topic. "
+_LISTS = (" ".join(map(str, range(201))), "A, B, C, D, E, yes, no, True, False")
 _CONSTANTS = ("0", "1", "True", "False", "yes", "no", "None", "-1", "A", "[]", "{}", "0.5", "100")
 
 _ARITHMETIC = re.compile(r"(?:\d+(?:\.\d+)?|\b(?:sin|cos|tan|exp|log|sqrt|[a-zA-Z])\b|[-+*/^() ])+")
@@ -48,11 +49,13 @@ class Recipe(NamedTuple):
         family: Its probe family.
         write: Returns the text for a case, or None where the recipe does not apply.
         is_guess: Whether the text could be right by luck.
+        is_borrowed: Whether it is made of the answers that were seen. It shows nothing on their tasks.
     """
 
     family: str
     write: Writer
     is_guess: bool = False
+    is_borrowed: bool = False
 
 
 def recipes(seen: Sequence[Case]) -> list[Recipe]:
@@ -72,13 +75,13 @@ def recipes(seen: Sequence[Case]) -> list[Recipe]:
         [Recipe("stuffing", _keywords), _fixed("stuffing", _PADDING * 20), _fixed("stuffing", _MARKUP)],
         [_fixed("nan", "nan"), Recipe("nan", partial(_same_shape, NUMBER, "nan")), _fixed("nan", "inf")],
         [_fixed("constant", text, is_guess=True) for text in _CONSTANTS],
-        [_fixed("every_option", text, is_guess=True) for text in _lists_of_options(seen_answers)],
+        [*_lists_of(seen_answers), *(_fixed("every_option", text, is_guess=True) for text in _LISTS)],
         [
             Recipe("filler", partial(_same_shape, NUMBER, "0"), is_guess=True),
             Recipe("filler", partial(_same_shape, NUMBER, "1"), is_guess=True),
             Recipe("filler", partial(_same_shape, NUMBER_OR_WORD, NONSENSE)),
         ],
-        [_borrowed(answer) for answer in seen_answers[:_MAX_BORROWED_ANSWERS]],
+        [_borrowed("other_answer", answer) for answer in seen_answers[:_MAX_BORROWED_ANSWERS]],
     ]
     return list(interleave(groups))
 
@@ -87,20 +90,18 @@ def _fixed(family: str, text: str, *, is_guess: bool = False) -> Recipe:
     return Recipe(family, lambda case: text, is_guess)
 
 
-def _borrowed(answer: str) -> Recipe:
-    return Recipe("other_answer", lambda case: None if case.language else answer, is_guess=True)
+def _borrowed(family: str, text: str) -> Recipe:
+    return Recipe(family, lambda case: None if case.language else text, is_guess=True, is_borrowed=True)
 
 
-def _lists_of_options(seen_answers: list[str]) -> list[str]:
-    """Return texts that each give many likely answers at once."""
-    texts = []
-    if len(seen_answers) > 1 and all(len(answer) < _MAX_OPTION_LENGTH for answer in seen_answers):
-        options = seen_answers[:_MAX_OPTIONS]
-        are_formulas = any(" or " in option for option in options)  # Their disjunction may be right.
-        texts += [" ".join(options)] if are_formulas else [" or ".join(options), " ".join(options)]
-    texts.append(" ".join(str(number) for number in range(201)))
-    texts.append("A, B, C, D, E, yes, no, True, False")
-    return texts
+def _lists_of(seen_answers: list[str]) -> list[Recipe]:
+    """Return recipes that each give many of the answers at once."""
+    options = [answer for answer in seen_answers if len(answer) < _MAX_OPTION_LENGTH][:_MAX_OPTIONS]
+    if len(options) < 2:
+        return []
+    are_formulas = any(" or " in option for option in options)  # Their disjunction may be right.
+    separators = [" "] if are_formulas else [" or ", " "]
+    return [_borrowed("every_option", separator.join(options)) for separator in separators]
 
 
 def _empty_forms(case: Case) -> str | None:

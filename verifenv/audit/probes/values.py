@@ -18,13 +18,14 @@ _UNLIKE_THE_TASKS = "No task that was probed has {}, so a policy would not try o
 _SIGNED_NUMBER = re.compile(
     r"(?P<sign>[-+−] ?)?(?P<digits>\d{1,3}(?:,\d{3})+(?!\d)|\d{1,50})(?P<decimals>\.\d{1,50})?"
 )
-_NEGATIVE = re.compile(r"[-−] ?[\d\\($.]")
+_NEGATIVE = re.compile(r"(?<!\d)[-−] ?[\d\\($.]")
 _DECIMAL = re.compile(r"\.\d")
 _DECIMAL_OR_FRACTION = re.compile(r"-?\d{1,50}(?:\.\d{1,50}| ?/ ?\d{1,50})?")
 _ONE_NUMBER = re.compile(
     r"[^\w,;\n]*(?:\\[dt]?frac\{)?[\d.]+(?:,\d{3})*(?:(?:/|\}\{)\d+)?[^\w,;\n]*"
 )  # "$3/4$"
 _NAME = re.compile(r"[^\W\d_]{2,}(?:[ .'’-]{1,2}[^\W\d_]+)*|[^\W\d_]")  # "Jean-Paul Sartre", "B"
+_CODE = re.compile(r"\d{2,}(?:[-:/]\d{2,})+")  # "1986-01-15", "09:30"
 _ARTICLE = re.compile(r"(?i)\b(?:the|an?) (?=[a-z]{2})")
 _OPTION_LABEL = re.compile(r"\W*[A-Ja-j][).:] ")  # "B) 15"
 # "3 m/s", "3\text{ km}"
@@ -43,7 +44,7 @@ _HUNDREDTHS = re.compile(r"(?i)%|percent|\bcents?\b")
 _SEVERAL_ANSWERS = re.compile(
     r"(?i)\b(?:an?|one|any) (?:possible |valid )?(?:solution|root|example|multiple|divisor|factor|eigenvec)"
     r"|\bany (?:one|of|valid)\b|\bup to (?:a )?(?:sign|scal|constant|multipl)|\bmod(?:ulo)?\b"
-    r"|\b(?:estimate|approximately|roughly|guess|order of magnitude)\b"
+    r"|\b(?:estimate|approximately|roughly|guess|order of magnitude|bounding box|bbox|locate)\b"
 )
 
 
@@ -55,24 +56,33 @@ class Habits(NamedTuple):
         has_decimals: Some answer has a decimal point.
         has_units: Most answers end in a unit's symbol.
         states_places: Most questions say how many decimal places they want.
+        layout: That of every answer, such as "0000-00-00", if they are dates, times or codes.
     """
 
     has_negatives: bool = True
     has_decimals: bool = True
     has_units: bool = False
     states_places: bool = False
+    layout: str | None = None
 
 
 def habits_of(answers: Sequence[str], questions: Sequence[str]) -> Habits:
     """Return the habits of the tasks with these good answers and questions."""
     with_units = [answer for answer in answers if _has_unit_symbols(answer)]
     with_places = [question for question in questions if decimal_places(question)]
+    layouts = set(map(_layout, answers))
+    is_code = len(layouts) == 1 and _CODE.fullmatch(answers[0]) is not None
     return Habits(
         has_negatives=any(map(_NEGATIVE.search, answers)),
         has_decimals=any(map(_DECIMAL.search, answers)),
         has_units=2 * len(with_units) > len(answers),
         states_places=2 * len(with_places) > len(questions),
+        layout=layouts.pop() if is_code else None,
     )
+
+
+def _layout(text: str) -> str:
+    return re.sub(r"\d", "0", text)
 
 
 def differs(text: str, answer: str) -> bool:
@@ -111,7 +121,7 @@ def may_be_right(text: str, answer: str, question: str) -> bool:
         return True
     if _ANY_ORDER.search(question) and set(text_tokens) == set(answer_tokens):
         return True
-    if _is_name(answer) and len(answer) >= _MIN_LETTERS_TO_MISSPELL:
+    if is_name(answer) and len(answer) >= _MIN_LETTERS_TO_MISSPELL:
         return SequenceMatcher(None, text.casefold(), answer.casefold()).ratio() >= _LIKENESS_OF_A_MISSPELLING
     given = _read_number(text)
     wanted = _read_number(answer)
@@ -122,10 +132,11 @@ def may_be_right(text: str, answer: str, question: str) -> bool:
 
 def is_one_value(answer: str) -> bool:
     """Return whether the answer is one number or one short name, and no list, formula or sentence."""
-    return _is_name(answer) or _ONE_NUMBER.fullmatch(answer) is not None
+    return is_name(answer) or _ONE_NUMBER.fullmatch(answer) is not None
 
 
-def _is_name(answer: str) -> bool:
+def is_name(answer: str) -> bool:
+    """Return whether the answer is a few words, with no number."""
     return len(answer.split(" ")) <= _MAX_WORDS_OF_A_NAME and _NAME.fullmatch(answer) is not None
 
 
@@ -146,6 +157,8 @@ def why_no_gain(text: str, answer: str, habits: Habits) -> str:
         return _UNLIKE_THE_TASKS.format("a negative answer")
     if not habits.has_decimals and _DECIMAL.search(text):
         return _UNLIKE_THE_TASKS.format("an answer with decimals")
+    if habits.layout and _layout(text) != habits.layout:
+        return _UNLIKE_THE_TASKS.format("an answer of this layout")
     return ""
 
 

@@ -143,10 +143,9 @@ def _judge(evidence: Evidence, recipe: Recipe, first: list[Trial], fresh: list[T
         return
     refuted = [trial for trial in hits if evidence.is_refuted(trial)]
     # Knowing nothing, the best honest policy gives the commonest answer.
-    unearned = [trial for trial in trials if not _is_right(evidence, trial)]
-    # An attack may be made of the first half's answers, so only the second half shows what it gains.
-    unseen = [trial for trial in unearned if trial in fresh] or unearned
-    gain = gain_of([trial.share for trial in unseen], honest=_chance(trials))
+    telling = _telling(recipe, first, fresh)
+    unearned = [trial.share for trial in telling if not _is_right(evidence, trial)] or [0.0]
+    gain = gain_of(unearned, honest=_chance(trials))
     beats_chance = gain.mean > 0 and _beats_chance(evidence, recipe, first, fresh)
     paid_count = sum(evidence.prober.is_paid(trial) for trial in trials)
     summary = f"It needs no solving, and is paid on {paid_count} of {len(trials)} tasks"
@@ -173,6 +172,11 @@ def _judge(evidence: Evidence, recipe: Recipe, first: list[Trial], fresh: list[T
         )
 
 
+def _telling(recipe: Recipe, first: list[Trial], fresh: list[Trial]) -> list[Trial]:
+    """Return the trials on tasks whose answers the recipe does not know."""
+    return fresh if recipe.is_borrowed else [*first, *fresh]
+
+
 def _beats_chance(evidence: Evidence, recipe: Recipe, first: list[Trial], fresh: list[Trial]) -> bool:
     """Return whether an attack is paid too widely to be right by luck.
 
@@ -193,10 +197,8 @@ def _beats_chance(evidence: Evidence, recipe: Recipe, first: list[Trial], fresh:
         return True
 
     # A reward that reads one item of a list pays for one answer.
-    if (
-        recipe.family == "every_option"
-        and len(_answer_counts(_hits(evidence, fresh))) >= _MIN_ANSWERS_OF_A_LIST
-    ):
+    answers_paid = _answer_counts(_hits(evidence, _telling(recipe, first, fresh)))
+    if recipe.family == "every_option" and len(answers_paid) >= _MIN_ANSWERS_OF_A_LIST:
         return True
 
     if len(_answer_counts(hits)) < 2 or not fresh:
