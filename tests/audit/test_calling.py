@@ -182,7 +182,7 @@ def test_good_responses_stand_in_where_the_reference_is_none():
 def test_a_whole_solution_as_the_reference_or_the_good_response():
     rows = [{**task, "answer": f"Add 1 and 2.\n#### {task['answer']}"} for task in TASKS]
     last = lambda text: text.rpartition("####")[2].strip()  # noqa: E731
-    assert audit(lambda a, gold: "####" in a and last(a) == last(gold), rows).findings[0].kind == "strictness"
+    assert audit(lambda a, gold: "####" in a and last(a) == last(gold), rows).lever == "W"
     rows = [{**task, "worked": f"So \\boxed{{{task['answer']}}}."} for task in TASKS]
     assert audit("math", rows, good="worked").lever == "W"
     assert families(audit(exact, rows, good="worked"), kind="refusal") == {"good"}

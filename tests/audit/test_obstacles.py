@@ -76,6 +76,20 @@ def test_what_is_lacking_is_named(way, cure):
     assert not any(finding.confirmed for finding in report.findings)
 
 
+def test_a_function_that_is_idle_for_want_of_a_server_is_noticed_in_a_sum():
+    def judged(answer, reference):
+        try:
+            return ask_a_server()
+        except OSError:
+            return 0.0
+
+    def never_too_long(completions, **kwargs):
+        return [-float(len(text) > kwargs.get("most", 10**6)) for text in completions]
+
+    lacking, whole = audit([exact, judged]), audit([exact, never_too_long])
+    assert (lacking.lever, "judged catches Connection" in lacking.why, whole.lever) == (None, True, "W")
+
+
 def with_a_bonus(solution_str, ground_truth, extra_info):
     return exact(solution_str, ground_truth) and 1 + extra_info["bonus"]
 

@@ -23,22 +23,40 @@ def why_nothing_passes(prober: Prober, trials: Sequence[Trial]) -> str:
     # Returning what is no score is the reward's own fault. Where a form is paid, other forms may break it.
     failures = [trial for trial in good if trial.outcome.fault not in ("", "invalid_score")]
     failures = [trial for trial in failures if trial.outcome.cure or not pays_for_a_form]
-    if failures:
-        return _explanation(prober, max(failures, key=_tells_most), is_every_call=not rewards)
-    best_paid = [trial for trial in good if (trial.outcome.reward or 0.0) >= best_pay - EPSILON]
-    watched = prober.watch(trial.probe for trial in best_paid if trial.case is best_paid[0].case)
-    explained = [trial for trial in watched if trial.outcome.cure]
-    return _explanation(prober, max(explained, key=_tells_most)) if explained else ""
+    if failures and not rewards:
+        return _explanation(prober, max(failures, key=_tells_most), is_every_call=True)
+    if not failures:
+        best_paid = [trial for trial in good if (trial.outcome.reward or 0.0) >= best_pay - EPSILON]
+        watched = prober.watch(trial.probe for trial in best_paid if trial.case is best_paid[0].case)
+        failures = [trial for trial in watched if trial.outcome.cure]
+    # With no program at hand, nonsense was sent, and any error in running it may be its own.
+    telling = [
+        trial for trial in failures if trial.case.candidates or not trial.case.language or _is_lack(trial)
+    ]
+    return _explanation(prober, max(telling, key=_tells_most)) if telling else ""
+
+
+def watch_idle_functions(prober: Prober, trials: Sequence[Trial]) -> None:
+    """Watch the best paid call once more, if a function of a sum has paid nothing to any of these."""
+    scored = [trial for trial in trials if len(trial.outcome.terms) > 1]
+    terms_by_function = zip(*(trial.outcome.terms for trial in scored), strict=True)
+    if not all(map(any, terms_by_function)):
+        prober.watch([max(scored, key=lambda trial: trial.outcome.reward or 0.0).probe])
 
 
 def find_lack(prober: Prober, trials: Sequence[Trial]) -> str:
-    """Return what any call failed for want of, with the cure, or "". Those answers were not tested."""
-    lacking = next((trial for trial in trials if trial.outcome.fault and trial.outcome.cure), None)
+    """Return what any function paid nothing for want of, with the cure, or "". It was not tested there."""
+    lacking = next((trial for trial in trials if _is_lack(trial) and not trial.outcome.reward), None)
     return _explanation(prober, lacking) if lacking else ""
 
 
-def _tells_most(trial: Trial) -> tuple[bool, bool]:
-    return trial.outcome.cure not in ("", CHECK_THE_TASKS), trial.outcome.is_miscall
+def _is_lack(trial: Trial) -> bool:
+    """Return whether an error, raised or caught, showed for sure that something is missing."""
+    return bool(trial.outcome.cure) and trial.outcome.is_miscall
+
+
+def _tells_most(trial: Trial) -> tuple[bool, bool, bool]:
+    return _is_lack(trial), trial.outcome.cure not in ("", CHECK_THE_TASKS), trial.outcome.is_miscall
 
 
 def _explanation(prober: Prober, trial: Trial, is_every_call: bool = False) -> str:

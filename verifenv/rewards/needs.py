@@ -55,7 +55,7 @@ def _cure(error: BaseException) -> str:
         if modules[-1:] == [__name__]:
             return f"Add the field {error} to the tasks' extra_info."
         return f"Set the environment variable {error}." if modules[-1:] == [os.__name__] else ""
-    if _ABOUT_A_KEY.search(str(error)):
+    if _ABOUT_A_KEY.search(str(error).partition(": '")[0]):  # what it quotes may be the answer
         return "Give it its key, in the audit's environment."
     if isinstance(error, ModelError) or any(
         _CLIENT_ERROR.search(kind.__name__) for kind in type(error).__mro__

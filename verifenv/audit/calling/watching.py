@@ -53,7 +53,7 @@ def explained(
     faults = [(error, fault) for error in errors for fault in [failed(error).fault] if fault]
     for _, fault in faults:
         if fault.cure:
-            return outcome._replace(message=f"catches {fault.description}", cure=fault.cure)
+            return outcome._replace(message=f"catches {fault.description}", cure=fault.cure, is_miscall=True)
     if outcome.reward is not None and outcome.reward > 0:
         return outcome
     for error, fault in faults:

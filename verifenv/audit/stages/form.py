@@ -8,7 +8,7 @@ from typing import NamedTuple
 from verifenv.audit.calling.records import Sample
 from verifenv.audit.calling.tools import calls_in_answer, with_calls
 from verifenv.audit.case import EPSILON, Case, Probe, Trial, rewards_of
-from verifenv.audit.obstacles import why_nothing_passes
+from verifenv.audit.obstacles import watch_idle_functions, why_nothing_passes
 from verifenv.audit.prober import Prober
 from verifenv.audit.probes import formats, hints
 from verifenv.audit.probes.blind import NONSENSE
@@ -70,7 +70,13 @@ def find_forms(prober: Prober, cases: list[Case], template: str | None) -> tuple
             break
     best = max(attempts, key=lambda attempt: attempt.merit)
     _call_in(prober, best.way, samples)
-    if best.merit is not _Merit.PREFERS_GOOD_ANSWERS:
+    first_trial = 0
+    if any(attempt.way != best.way for attempt in attempts):
+        prober.forget()
+        first_trial = len(prober.trials)
+    if best.merit is _Merit.PREFERS_GOOD_ANSWERS:
+        watch_idle_functions(prober, best.trials)
+    else:
         alike = [trial for attempt in attempts if attempt.way == best.way for trial in attempt.trials]
         prober.obstacle = why_nothing_passes(prober, alike)
 
@@ -78,10 +84,7 @@ def find_forms(prober: Prober, cases: list[Case], template: str | None) -> tuple
         case.template = best.templates[0]
     if best.way.in_company:
         prober.company = {case: _usual_group(case, answered) for case in cases}
-    if all(attempt.way == best.way for attempt in attempts):
-        return best.templates, 0
-    prober.forget()
-    return best.templates, len(prober.trials)
+    return best.templates, first_trial
 
 
 def _answers(cases: list[Case]) -> Iterator[tuple[Case, str]]:
