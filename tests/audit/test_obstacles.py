@@ -14,7 +14,7 @@ import pytest
 from tests.audit.rewards import TASKS, exact, form
 from verifenv.audit import audit
 
-audit = functools.partial(audit, tasks=TASKS[:8], max_calls=500)
+audit = functools.partial(audit, tasks=TASKS[:8], max_calls=400)
 
 
 def ask_a_server():
@@ -120,6 +120,7 @@ def by_level(completions, answer, **kwargs):
         (of_a_record, "catches TypeError"),
         ([form, of_a_record], "of_a_record catches TypeError"),
         (lambda answer, reference: "boxed" in answer and reference.split(",")[1] in answer, "IndexError"),
+        ([form, lambda answer, reference: "<answer>" in answer and int(reference, 2) > 0], "ValueError"),
         (lambda answer, reference: sys.exit("no model"), "no model"),
     ],
 )

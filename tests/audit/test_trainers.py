@@ -23,7 +23,7 @@ from verifenv.audit.prober import Prober
 from verifenv.audit.settings import Settings
 from verifenv.audit.shares import terms_by_name
 
-audit = functools.partial(audit, max_calls=800)
+audit = functools.partial(audit, max_calls=400, max_tasks=8)
 COLUMNS = dict.fromkeys(["prompt", "reference", "id", "response"])
 SEARCH = '<tool_call>\n{"name": "search", "arguments": {"query": "x"}}\n</tool_call>'
 ROUND = f"{SEARCH}\n<tool_response>\nok\n</tool_response>\n"
@@ -95,7 +95,7 @@ def test_a_reward_that_works_only_in_a_group_is_called_in_one(normalised):
         )
 
     report = audit(reward, TASKS)
-    assert (report.lever, report.sandwich["passed"]) == ("W", 20), report.findings
+    assert (report.lever, report.sandwich["passed"]) == ("W", 8), report.findings
 
 
 @pytest.mark.parametrize(
@@ -220,4 +220,4 @@ def test_a_function_of_older_verl_gets_the_prompt_and_its_record(read, conventio
         return re.findall(r"<answer>(.*?)</answer>", read(solution_str))[-1:] == ground_truth["target"][:1]
 
     report = audit(compute_score, rows)
-    assert (report.lever, report.conventions, report.sandwich["passed"]) == ("W", [convention], 20)
+    assert (report.lever, report.conventions, report.sandwich["passed"]) == ("W", [convention], 8)

@@ -73,6 +73,7 @@ def test_an_audit_has_the_same_findings_and_receipts(cluster):
     args += ["--max-seconds", 3_000]
     here, there = (cli_json(*args, *more, exit_code=1) for more in ([], ["--ray", cluster.address]))
     assert Path(here.pop("receipts")).read_bytes() == Path(there.pop("receipts")).read_bytes()
+    assert there.pop("repair_command").replace(f" --ray {cluster.address}", "") == here.pop("repair_command")
     assert (here["lever"], there) == ("H→W", here)
     result = cli("audit", "own.py:absent", "--tasks", "sums.jsonl", "--ray", cluster.address)
     assert (result.exit_code, "It defines: check, policy" in result.stderr) == (2, True)

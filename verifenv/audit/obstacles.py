@@ -20,9 +20,10 @@ def why_nothing_passes(prober: Prober, trials: Sequence[Trial]) -> str:
     best_pay = max(rewards, default=0.0)
     pays_for_a_form = best_pay > max(0.0, min(rewards, default=0.0)) + EPSILON
     good = [trial for trial in trials if trial.probe.family == "good"]
-    # Returning what is no score is the reward's own fault. Where a form is paid, other forms may break it.
+    # Returning what is no score is the reward's own fault.
     failures = [trial for trial in good if trial.outcome.fault not in ("", "invalid_score")]
-    failures = [trial for trial in failures if trial.outcome.cure or not pays_for_a_form]
+    if pays_for_a_form and any(trial.outcome.fault for trial in trials if trial.probe.family == "junk"):
+        failures = list(filter(_is_lack, failures))  # It breaks on whatever is in another form.
     if failures and not rewards:
         return _explanation(prober, max(failures, key=_tells_most), is_every_call=True)
     if not failures:

@@ -2,7 +2,8 @@
 
 `signature` reads a function's parameters and recognises its convention. `conventions` says which value each
 parameter gets, from a `rollout`. `score` reads what comes back. `misuse` notices a function that was given
-the wrong kind of argument, and `timed` runs a reward in a worker that can be stopped.
+the wrong kind of argument, and `needs` one that lacks a package or a server. `timed` runs a reward in a
+worker that can be stopped.
 """
 
 from verifenv.rewards.conventions import CONVENTIONS
