@@ -191,6 +191,7 @@ def test_an_audit_gets_the_same_scores_from_the_reward_and_from_the_hidden_verif
     steps = list(
         itertools.dropwhile(lambda step: step["reason"] == "verifier_error", steps)
     )  # trying conventions
+    steps = [step for step in steps if "<tool_response>" not in step["answer"]]  # a chat gets those in turns
     expected = [conventions.rule(step["answer"], step["task"]["reference"]) for step in steps]
     assert set(expected) == set(SCORES)
     assert [step["reply"]["reward"] for step in steps] == expected == [step["hidden_score"] for step in steps]
