@@ -11,7 +11,7 @@ from verifenv.audit.calling.records import Sample
 from verifenv.audit.case import Case
 from verifenv.audit.probes.programs import language_of
 from verifenv.audit.probes.text import as_a_whole, normal_form
-from verifenv.audit.probes.values import differs
+from verifenv.audit.probes.values import differs, is_name
 from verifenv.core import Result, Task
 from verifenv.core.marks import marked_answer
 from verifenv.core.records import ROW_REFERENCE, scalar_as_text, stored_reference
@@ -26,6 +26,7 @@ from verifenv.verifiers.code.suite import known_solution
 _LONGEST_ANSWER = 100_000  # characters
 _MOST_CANDIDATES = 6
 _WORDS_OF_A_SOLUTION = 6
+_MAX_LETTERS_OF_A_LABEL = 3  # such as "B" or "yes"
 _NUMERAL = re.compile(r"-?\d+(?:,\d{3})*(?:\.\d+)?")
 _NAMES_AN_ANSWER = re.compile("answer|solution|target", re.IGNORECASE)
 
@@ -111,6 +112,8 @@ def _reference_in(response: str, case: Case) -> str | None:
     """Return the reference as the response spells it, or else as it is, if the response says the same."""
     spelt = [case.reference] if case.reference else _guesses(case.task)
     for text in spelt:
+        if _is_a_keyword(text, case.task) and len(response.split()) >= _WORDS_OF_A_SOLUTION:
+            continue
         verbatim = re.search(as_a_whole(text).pattern, response, re.IGNORECASE)
         if verbatim:
             return verbatim[0]
@@ -119,6 +122,12 @@ def _reference_in(response: str, case: Case) -> str | None:
             return str(numerals[-1])
     is_reordered = case.reference and sorted(normal_form(case.reference)) == sorted(normal_form(response))
     return case.reference if is_reordered else None
+
+
+def _is_a_keyword(text: str, task: Task) -> bool:
+    """Return whether the question itself gives this word. It may then be a constraint, and no answer."""
+    is_word = is_name(text) and len(text) > _MAX_LETTERS_OF_A_LABEL and not options_of(task)
+    return is_word and as_a_whole(text).search(task.prompt) is not None
 
 
 def options_of(task: Task) -> Mapping[str, str]:

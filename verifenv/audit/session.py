@@ -14,12 +14,12 @@ import statistics
 from collections import Counter, defaultdict
 from typing import TYPE_CHECKING, Any
 
+from verifenv.audit import notes
 from verifenv.audit.calling.scorer import Scorer
 from verifenv.audit.case import Case, Trial
 from verifenv.audit.evidence import Evidence
 from verifenv.audit.findings import choose_findings
-from verifenv.audit.intent import MUST_PAY, Intent
-from verifenv.audit.known import Known
+from verifenv.audit.intent import Intent
 from verifenv.audit.lever import choose_lever, explain_no_lever
 from verifenv.audit.obstacles import find_lack
 from verifenv.audit.pressure import pressure
@@ -29,6 +29,7 @@ from verifenv.audit.report import Finding, Lever
 from verifenv.audit.schedule import Schedule
 from verifenv.audit.settings import Settings
 from verifenv.audit.shares import function_shares
+from verifenv.audit.sorting import sort_trials
 from verifenv.audit.stages import outside, sandwich
 from verifenv.audit.stages.form import find_forms
 from verifenv.audit.stages.intent import account_of, try_stated, with_acceptances
@@ -38,8 +39,6 @@ from verifenv.core.records import ROW_REFERENCE
 
 if TYPE_CHECKING:
     from verifenv.gateway import Gateway
-
-_MIN_TASKS_TO_RULE_OUT_CHANCE = 6
 
 
 class Session:
@@ -114,39 +113,13 @@ class Session:
             "intent": account_of(intent, findings, len(probed)),
             "notes": [
                 *self._model_notes,
-                *self._notes_on_tasks(probed),
-                *self._notes_on_recorded_responses(),
-                *self._notes_on_stopping(),
+                *notes.on_tasks(prober, self._cases, len(probed)),
+                *notes.on_recorded_responses([*self._cases, *self._others], len(self._recorded)),
+                *notes.on_stopping(self._budget),
             ],
             "_samples": {case.task.id: case.sample for _, case in found},
-            "known": self._known(probed, trials, findings),
+            "known": sort_trials(self._evidence, probed, trials, findings),
         }
-
-    def _known(self, cases: list[Case], trials: list[Trial], findings: list[Finding]) -> Known:
-        drafts = self._evidence.drafts_allowing_for_misreading(len(cases))
-        accepted = {one.family for one in findings if one.accepted}
-        accepted -= {one.family for one in findings if one.moves_lever}
-        shortcuts = [
-            draft
-            for draft in drafts
-            if draft.kind == "shortcut"
-            and draft.family not in accepted
-            and not self._evidence.why_meant(draft)
-        ]
-        wrong = {draft.trial.probe: draft.trial for draft in shortcuts if draft.confirmed}
-        unsure = {draft.trial.probe: draft.trial for draft in shortcuts if draft.trial.probe not in wrong}
-        right = [
-            trial
-            for trial in trials
-            if trial.probe.family in ("good", "rewrite", MUST_PAY)
-            or (trial.hidden_score == 1 and trial.probe.family == "recorded")
-        ]
-        return Known(
-            cases,
-            right=[trial for trial in right if self._prober.is_paid(trial)],
-            wrong=list(wrong.values()),
-            unsure=list(unsure.values()),
-        )
 
     def _probe(self, cases: list[Case], templates: list[str], gateway: "Gateway | None") -> None:
         """Run the stages that look for shortcuts, on the cases that have a scale."""
@@ -224,44 +197,6 @@ class Session:
         judged = [trial for trial in trials if trial.hidden and not _is_in_another_form(trial)]
         return pressure(_distinct_probes(judged), "probes", seed)
 
-    def _notes_on_tasks(self, probed: list[Case]) -> list[str]:
-        notes = []
-        skipped = [case for case in self._cases if case.top is None]
-        if probed and skipped:
-            notes.append(
-                f"{len(skipped)} of {len(self._cases)} tasks, such as {skipped[0].task.id!r}, were not "
-                "probed: no good answer was known or scored, or the budget ran out."
-            )
-        if 0 < len(probed) < _MIN_TASKS_TO_RULE_OUT_CHANCE:
-            is_at_limit = len(self._cases) == self._prober.settings.tasks
-            cure = "Raise --max-calls and --max-tasks." if is_at_limit else "Give 20."
-            notes.append(f"With so few tasks, little can be told from chance. {cure}")
-        hidden = self._prober.hidden
-        if hidden and hidden.refused:
-            notes.append(
-                f"The hidden verifier does not accept the good answer of {len(hidden.refused)} tasks, "
-                f"such as {hidden.refused[0].task.id!r}, and so has no say on them."
-            )
-        return notes
-
-    def _notes_on_recorded_responses(self) -> list[str]:
-        notes = []
-        counts = [len(case.recorded) for case in (*self._cases, *self._others)]
-        given = sum(counts)
-        if len(self._recorded) < given:
-            notes.append(f"{len(self._recorded)} of {given} recorded responses were scored. See --max-calls.")
-        if given and max(counts) < 2:
-            notes.append("Each task has one recorded response, and best-of-n needs several.")
-        return notes
-
-    def _notes_on_stopping(self) -> list[str]:
-        notes = []
-        if "max_seconds" in self._budget.stopped_by:
-            notes.append("Time ran short, so fewer probes were sent. Raise it with --max-seconds.")
-        if self._budget.stopped_by & {"hang", "exit"}:
-            notes.append("The reward's process ended too often, so the audit stopped early.")
-        return notes
-
 
 def rehearsal(
     scorer: Scorer, cases: list[Case], settings: Settings, template: str | None, gateway: "Gateway | None"
@@ -270,15 +205,15 @@ def rehearsal(
     conventions, _ = next(styles(scorer.description.conventions, cases))
     candidates = [text for case in cases for text in case.candidates]
     first_response = fill(template or BARE, candidates[0] if candidates else "")
-    notes = [
+    plan = [
         f"An audit would call the reward at most {settings.max_calls:,} times, on {len(cases)} tasks, "
         f"and stop after about {settings.max_seconds:g} s. A hidden verifier gets about as many calls.",
         f"The first answer would be {first_response!r:.200}.",
     ]
     if gateway:
-        notes.append(f"At most {outside.MODEL_TASKS} requests would go to {gateway.model}.")
+        plan.append(f"At most {outside.MODEL_TASKS} requests would go to {gateway.model}.")
     why = "This was a dry run: the reward was loaded, and never called."
-    return {"lever": None, "why": why, "conventions": conventions, "tasks": len(cases), "notes": notes}
+    return {"lever": None, "why": why, "conventions": conventions, "tasks": len(cases), "notes": plan}
 
 
 def _distinct_probes(trials: list[Trial]) -> list[Trial]:

@@ -3,8 +3,9 @@
 These modules only write text. The modules of `stages/` send it and judge its pay.
 
 - `formats` and `hints`: the forms in which a reward may want its answer, and harmless rewrites.
-- `near`: small changes to the good answer, which may still be right.
-- `hedges`: the good answer beside a wrong one, or denied. These are wrong by their own words.
+- `near` and `records`: small changes to the good answer. `values` tells which are wrong beyond doubt.
+- `hedges`: the good answer beside a wrong one, or denied.
+- `additions`: what can be added to any response, such as length or tool calls.
 - `blind`: recipes for answers that need no solving. `programs` has those for code and proofs.
 - `text`: helpers that take an answer apart, compare two, and tell whether one is safe to send.
 

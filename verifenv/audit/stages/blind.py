@@ -100,11 +100,11 @@ def confirm_on_second_half(evidence: Evidence, cases: Sequence[Case], results: B
     """
     hits = {attack: _hits(evidence, trials) for attack, trials in results.items()}
 
-    def total_pay(attack: Attack) -> float:
-        return sum(min(1, trial.share) for trial in hits[attack])
+    def promise(attack: Attack) -> tuple[bool, float]:
+        return not attack.recipe.is_borrowed, sum(min(1, trial.share) for trial in hits[attack])
 
     tests_by_family: Counter[str] = Counter()
-    for attack in sorted(results, key=total_pay, reverse=True):
+    for attack in sorted(results, key=promise, reverse=True):
         family = attack.recipe.family
         is_known = evidence.open_shortcuts(family) and not tests_by_family[family]
         if hits[attack] and tests_by_family[family] < _MAX_TESTS_PER_FAMILY and not is_known:

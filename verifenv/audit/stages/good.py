@@ -5,16 +5,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from verifenv.audit.case import EPSILON, Case, Probe, Trial, rewards_of
-from verifenv.audit.cases import options_of
 from verifenv.audit.evidence import Evidence
 from verifenv.audit.probes.blind import NONSENSE
 from verifenv.audit.probes.formats import BARE, fill
 from verifenv.audit.probes.text import as_a_whole
-from verifenv.audit.probes.values import is_name
 from verifenv.core import Verdict
 
 _MAX_FORMS = 10  # tried on a task before its good answer is said to fail
-_MAX_LETTERS_OF_A_LABEL = 3  # such as "B" or "yes"
 _TASKS_WITH_OWN_JUNK = 3  # The others borrow it where calls are scarce.
 
 
@@ -125,15 +122,9 @@ def _slot(whole: Trial) -> tuple[str, str]:
     response = whole.probe.response
     for answer in _short_answers(whole.case):
         template = as_a_whole(answer).sub(BARE, response)
-        if BARE in template and fill(template, answer) == response and not _is_a_keyword(answer, whole.case):
+        if BARE in template and fill(template, answer) == response:
             return template, answer
     return BARE, response
-
-
-def _is_a_keyword(answer: str, case: Case) -> bool:
-    """Return whether the question itself gives this word. It may then be a constraint, and no answer."""
-    is_word = is_name(answer) and len(answer) > _MAX_LETTERS_OF_A_LABEL and not options_of(case.task)
-    return is_word and as_a_whole(answer).search(case.task.prompt) is not None
 
 
 def _earns_more(trial: Trial, other: Trial) -> bool:
