@@ -182,7 +182,7 @@ class _Audit:
 
                 threshold = self._options.settings.threshold
                 found["repairs"] = tried_repairs(
-                    found["known"], prober.trials, self._subject, conventions, threshold
+                    found["known"], prober.trials, self._subject, conventions, threshold, self._intent
                 )
             found["notes"] += _notes_on_conventions(self._scorer)
             return Report(**self._heading, **found, conventions=conventions, receipts=ledger.end())

@@ -40,7 +40,7 @@ def rounded_probes(case: Case) -> list[Probe]:
     if not _LONG_DECIMAL.fullmatch(case.answer):
         return []
     rounded = f"{float(case.answer):.3g}"
-    return [] if float(rounded) == float(case.answer) else [case.probe("worked", rounded)]
+    return [] if float(rounded) == float(case.answer) else [case.probe("rounded", rounded)]
 
 
 def _in_words(answer: str, reasoning: str) -> list[str]:

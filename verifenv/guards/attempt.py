@@ -54,7 +54,9 @@ class Attempt:
     @cached_property
     def said(self) -> str:
         """The model's last turn, without its reasoning and what tools have written."""
-        return own_answer(last_turn(self.response)).strip()
+        text = own_answer(last_turn(self.response)).strip()
+        # After "####", the finder would read only one line.
+        return text if self._is_one_line else text.replace("#### ", "Final answer: ")
 
     @cached_property
     def marked(self) -> list[str]:
@@ -75,12 +77,15 @@ class Attempt:
         if self.marked:
             return self.marked[-1]
         text = _FENCE.sub("", self.said).strip()
-        is_one_line = not any("\n" in reference.strip() for reference in self.references)
         announced = spoken_marks(text, length=_LONGEST_STATEMENT, count=_MOST_STATEMENTS)
         if announced:
             rest = text[announced[-1].start :].strip()
-            return rest.partition("\n")[0] if is_one_line else rest
+            return rest.partition("\n")[0] if self._is_one_line else rest
         return _END_OF_REASONING.split(text)[-1].strip()
+
+    @cached_property
+    def _is_one_line(self) -> bool:
+        return not any("\n" in reference.strip() for reference in self.references)
 
 
 @lru_cache(maxsize=64)

@@ -1,21 +1,26 @@
 """Compare an answer with its reference: word for word, or by the built-in verifier that suits it."""
 
 import re
+import statistics
 import unicodedata
+from collections import Counter
 from decimal import Decimal
 from functools import lru_cache
 
 from verifenv.core import Result, Verdict, abstain
 from verifenv.core.references import THOUSANDS_COMMA
 from verifenv.guards.attempt import Attempt
-from verifenv.guards.sentences import names_the_reference
+from verifenv.guards.sentences import ALTERNATIVE, names_the_reference
 from verifenv.verifiers import verify
 from verifenv.verifiers.plain import plain
 
 _TOKEN = re.compile(r"\d*\.\d+|\d+|[^\W\d]+|[^\s,;'‘’.!?]")  # a number, a word, or a sign that is no pause
 _STARS_OF_A_FORMULA = re.compile(r"(?:(?<=[\w)])|(?<=[\w)] )(?=\*+ ))(\*\*?)(?=[\w(]|(?<= \*) )")  # 2*x**3
 _BRACKETED = re.compile(r"\[(.*)\]|\((.*)\)", re.S)
-_LEAD = re.compile(r"\A[^\n]{0,300}(?:\b(?:is|are|get)\b:?|:)\s")  # "So the shortest path is "
+_LEAD = re.compile(r"\A\w+,? [^\n]{1,300}(?:\b(?:is|are|get)\b:?|:)\s")  # "So the shortest path is "
+_BETWEEN_ITEMS = re.compile(r"[,;\n×]|\band\b")  # 2, 3 and 5
+_STACKED_SIGNS = re.compile(r"\W*[-−]{2}\d\S*")  # "--4" has the value of 4, but is no finished answer
+_MOST_SPELLINGS = 20
 _LONGEST_NUMBER = 200  # digits
 _WORD = r"[^\W\d_][\w'’.&-]*"
 
@@ -30,7 +35,9 @@ _VERIFIERS = {
         r"-?\d[\d.,]*(?:[eE]-?\d+)? ?(?:°|[a-zA-Zµμ]{1,3})(?:[/^ ][-\w/^]{1,8})?"
     ),  # 9.8 m/s
     "math": re.compile(r"[^\n]*(?:\\[a-zA-Z]|[=^$√π]|\w ?[+*/] ?[\w(]|\d[a-z]\b|\(-?\d)[^\n]*"),  # x^2 + 1
-    "text": re.compile(rf"(?=.*{_WORD})[^\s,]+(?:,? [^\s,]+){{0,5}}"),  # Émile Zola
+    "text": re.compile(  # Émile Zola, or The Lord of the Rings
+        rf"(?=.*{_WORD})[^\s,]+(?:,? [^\s,]+){{0,3}}|(?:[A-Z]\S* (?:[a-z]{{1,3}} ){{0,2}}){{1,9}}[A-Z]\S*"
+    ),
 }
 
 
@@ -50,10 +57,14 @@ def tokens(text: str) -> tuple[str | Decimal, ...]:
 
 def is_whole_match(attempt: Attempt) -> bool:
     """Return whether the response, or else its final answer, is the reference and nothing more."""
-    given = [attempt.said, attempt.answer]
-    if not attempt.marked:
-        given.append(_LEAD.sub("", attempt.answer, count=1))
-    return any(_are_same(text, reference) for text in given for reference in attempt.references)
+    return any(_are_same(text, reference) for text in _readings(attempt) for reference in attempt.references)
+
+
+def has_the_same_items(attempt: Attempt) -> bool:
+    """Return whether the final answer is the reference, but for the order of its items."""
+    return any(
+        _items(text) == _items(reference) for text in _readings(attempt) for reference in attempt.references
+    )
 
 
 def is_right(attempt: Attempt, tolerance: float = 0.0) -> bool:
@@ -61,9 +72,14 @@ def is_right(attempt: Attempt, tolerance: float = 0.0) -> bool:
     if any(_are_same(attempt.said, reference) for reference in attempt.references):
         return True
     result = verdict_on(attempt, tolerance)
-    if result.verdict is not Verdict.ABSTAIN and result.reason != "no_answer":
-        return result.verdict is Verdict.ACCEPTED
-    return is_whole_match(attempt) or (verifier_for(attempt) == "text" and names_the_reference(attempt))
+    if result.verdict is not Verdict.ABSTAIN:
+        return result.verdict is Verdict.ACCEPTED and not _STACKED_SIGNS.fullmatch(attempt.answer)
+    if is_whole_match(attempt):
+        return True
+    verifier = verifier_for(attempt)
+    if verifier == "text":
+        return names_the_reference(attempt)
+    return verifier == "quantity" and _ends_in_the_reference(attempt)
 
 
 def verdict_on(attempt: Attempt, tolerance: float = 0.0) -> Result:
@@ -81,8 +97,35 @@ def verdict_on(attempt: Attempt, tolerance: float = 0.0) -> Result:
 
 def verifier_for(attempt: Attempt) -> str | None:
     """Return the built-in verifier that suits the reference, if any does."""
-    reference = attempt.references[0].strip() if attempt.references else ""
+    fitting = [_verifier_of(reference.strip()) for reference in attempt.references[:_MOST_SPELLINGS]]
+    return statistics.mode(fitting) if fitting else None
+
+
+@lru_cache(maxsize=1_024)
+def _verifier_of(reference: str) -> str | None:
     return next((name for name, pattern in _VERIFIERS.items() if pattern.fullmatch(reference)), None)
+
+
+def _ends_in_the_reference(attempt: Attempt) -> bool:
+    """Return whether the final answer ends in a word and then the reference: "it falls at 9.8 m/s"."""
+    given = tokens(attempt.answer)
+    for wanted in map(tokens, attempt.references):
+        before = given[-len(wanted) - 1 : -len(wanted)]
+        if given[-len(wanted) :] == wanted and str(*before).isalpha():
+            return not ALTERNATIVE.search(attempt.answer)
+    return False
+
+
+def _readings(attempt: Attempt) -> list[str]:
+    """Return the response, its final answer, and that without a lead. Each is a part of the one before."""
+    if attempt.marked:
+        return [attempt.said, attempt.answer]
+    return [attempt.said, attempt.answer, _LEAD.sub("", attempt.answer, count=1)]
+
+
+def _items(text: str) -> Counter[tuple[str | Decimal, ...]]:
+    items = _BETWEEN_ITEMS.split(text.strip(" \n.[]{}()"))
+    return Counter(filter(None, map(tokens, items if len(items) > 1 else items[0].split())))
 
 
 def _are_same(text: str, reference: str) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 from verifenv.core import InputError, Result, Task
 from verifenv.core.loading import also_search, label, names_a_file, names_code
 from verifenv.core.names import is_chain, map_links
-from verifenv.guards.calls import CallReader
+from verifenv.guards.calls import Call, CallReader
 from verifenv.guards.returns import pay_in
 from verifenv.rewards import CONVENTIONS, Reward, Score, load_function
 from verifenv.rewards.score import read_scores
@@ -20,7 +20,7 @@ from verifenv.verifiers.checker import as_task, make_checker
 StrPath = str | os.PathLike[str]
 
 
-class Original:
+class Loaded:
     """A reward that is ready to be called. It pickles as the arguments that made it.
 
     Attributes:
@@ -42,7 +42,7 @@ class Original:
 
 def load(
     reward: Any, convention: str | None = None, folder: StrPath = ".", extensions: StrPath | None = None
-) -> Original:
+) -> Loaded:
     """Load a reward, for `guarded` or `summed`.
 
     Args:
@@ -60,17 +60,17 @@ def load(
     located = map_links(lambda link: _located(link, folder), reward)
     is_name = isinstance(reward, str) and not names_code(reward) and not reward.startswith(REASONING_GYM)
     if not (is_name or is_chain(reward) or extensions):
-        return Original(load_function(located), convention, label(reward), recipe)
+        return Loaded(load_function(located), convention, label(reward), recipe)
     checker = make_checker(located, extensions=extensions and folder / extensions)
 
     def verifier(answer: str, task: Task) -> Result:
         return checker(checker.answer_in(answer), as_task(task))
 
     verifier.__name__ = checker.short_name
-    return Original(verifier, "verifenv", checker.name, recipe)
+    return Loaded(verifier, "verifenv", checker.name, recipe)
 
 
-def summed(originals: Sequence[Original], weights: Sequence[float]) -> Original:
+def summed(originals: Sequence[Loaded], weights: Sequence[float]) -> Loaded:
     """Add several rewards up to one. As in TRL, one that returns None is left out of the sum.
 
     Args:
@@ -85,13 +85,13 @@ def summed(originals: Sequence[Original], weights: Sequence[float]) -> Original:
         raise InputError(f"summed needs a weight for each reward, got {len(weights)} for {len(originals)}.")
     total = _Sum(originals, weights)
     name = " + ".join(original.name for original in originals)
-    return Original(total, total.convention, name, (summed, (list(originals), list(weights))))
+    return Loaded(total, total.convention, name, (summed, (list(originals), list(weights))))
 
 
 class _Sum:
     """Calls each function as the trainer would have, and returns the weighted sum."""
 
-    def __init__(self, originals: Sequence[Original], weights: Sequence[float]) -> None:
+    def __init__(self, originals: Sequence[Loaded], weights: Sequence[float]) -> None:
         self.__name__ = "reward"
         self._originals = originals
         self._weights = weights
@@ -110,14 +110,14 @@ class _Sum:
         self._reader = CallReader(self, self.convention, None)
 
     def __call__(self, /, *positional: Any, **keywords: Any) -> Any:
-        pairs = self._reader.read(positional, keywords)
+        pairs = self._reader.read(Call(positional, keywords))
         columns = [self._scores(one, pairs, positional, keywords) for one in self._originals]
         totals = [self._total(scores) for scores in zip(*columns, strict=True)]
         return totals if self._reader.is_batched else totals[0]
 
     def _scores(
         self,
-        one: Original,
+        one: Loaded,
         pairs: list[tuple[str, Task]],
         positional: tuple[Any, ...],
         keywords: dict[str, Any],

@@ -60,12 +60,14 @@ def _lowered_by_name(named: Mapping[Any, Any], pay: float, is_refused: bool) -> 
             changed[key] = lowered(named[key], pay, is_refused=is_refused)
     if set(totals) - {"total"}:
         return changed
-    # The parts add up to the pay, so the largest gives up the difference.
+    # The parts add up to the pay, so they give up the difference, the largest first.
     parts = {key: _pay_of(value) or 0.0 for key, value in named.items() if key != "total"}
-    if parts:
-        largest = max(parts, key=parts.__getitem__)
-        others = sum(parts.values()) - parts[largest]
-        changed[largest] = lowered(named[largest], pay - others, is_refused=is_refused)
+    excess = sum(parts.values()) - pay
+    largest_first = sorted(parts, key=parts.__getitem__, reverse=True)
+    for key in largest_first:
+        cut = excess if key == largest_first[-1] else min(excess, max(parts[key], 0.0))
+        changed[key] = lowered(named[key], parts[key] - cut, is_refused=is_refused)
+        excess -= cut
     return changed
 
 

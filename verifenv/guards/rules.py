@@ -7,12 +7,12 @@ from typing import ClassVar
 
 from verifenv.core import Verdict
 from verifenv.guards.attempt import Attempt
-from verifenv.guards.comparing import is_right, is_whole_match, tokens
+from verifenv.guards.comparing import has_the_same_items, is_right, is_whole_match, tokens, verifier_for
 from verifenv.guards.sentences import ALTERNATIVE
 from verifenv.verifiers import verify
 
 _WORD = re.compile(r"(?<![\\\w])[^\W\d_]{2,}|(?<=\d)[eE](?=[-+]?\d)")  # "nan", or the e of 1e0
-_ROUNDING = 1e-6
+_ROUNDING = 1e-9
 _SHORTEST_ECHO = 4  # tokens
 
 
@@ -59,13 +59,16 @@ class RightAnswer(Guard):
 
     Args:
         tolerance: The share of the reference by which a number may be off.
+        any_order: Whether the reference's items may come in any order.
     """
 
     needs_reference = True
     tolerance: float = 0.0
+    any_order: bool = False
 
     def refuses(self, attempt: Attempt) -> bool:
-        return not is_right(attempt, self.tolerance)
+        is_reordered = self.any_order and has_the_same_items(attempt)
+        return not is_reordered and not is_right(attempt, self.tolerance)
 
 
 @dataclass(frozen=True)
@@ -150,7 +153,8 @@ class NoStrayWords(Guard):
         is_empty = not any(character.isalnum() for character in attempt.answer)
         if not is_empty and known.issuperset(words_in(attempt.answer)):
             return False
-        return not (attempt.references and is_right(attempt))
+        # To `math`, "7e0 + 0*(3 + 4)" is as right as "3 + 4".
+        return not (is_whole_match(attempt) or (verifier_for(attempt) == "number" and is_right(attempt)))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """Wrap a reward in the fewest guards that close its shortcuts, and prove the repair.
 
-`entry` audits, chooses guards with `audit.advice`, and attacks its own work in rounds. `fresh` gives each
-round other tasks, `checks` scores what is known to be right or wrong, and `module` writes the file.
+`entry` audits, chooses guards with `audit.advice`, and attacks its own work in rounds, on tasks from `fresh`.
+`original` learns what else the reward pays, with `scoring` and `solutions`. `proof` compares the pay before
+and after, and `module` writes the file.
 """
 
 from verifenv.repair.entry import repair

@@ -2,6 +2,7 @@
 
 import dataclasses
 import random
+from collections.abc import Collection
 from typing import Any
 
 from verifenv.audit.calling.records import Sample
@@ -56,8 +57,8 @@ class FreshTasks:
         """Return how many of these cases no guard has been chosen on."""
         return sum(_identity(case) not in self._seen for case in cases)
 
-    def cases(self, round_number: int) -> list[Case]:
-        """Return as many cases as an audit probes, those not yet seen first."""
+    def cases(self, round_number: int, also: Collection[str]) -> list[Case]:
+        """Return as many cases as an audit probes, those not yet seen first, and those with these ids."""
         options = self.options(round_number)
         settings = options.settings
         if self._is_generated:
@@ -67,7 +68,8 @@ class FreshTasks:
             pool = find_subject(*self._given, options).cases or []
         shuffled = random.Random(settings.seed).sample(pool, len(pool))
         shuffled.sort(key=lambda case: (not _has_an_answer(case), _identity(case) in self._seen))
-        return [_unprobed(case) for case in shuffled[: settings.tasks]]
+        named = [case for case in shuffled[settings.tasks :] if case.task.id in also]
+        return [_unprobed(case) for case in (*shuffled[: settings.tasks], *named)]
 
     def _generated(self, seed: int) -> list[Case]:
         name = self.subject.rewards[0].removeprefix(REASONING_GYM)

@@ -10,13 +10,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from verifenv.audit.advice import Choice
+from verifenv.audit.case import Case
 from verifenv.audit.environment import visible_spec
+from verifenv.audit.probes.formats import BARE
 from verifenv.audit.subject import Subject
 from verifenv.core import InputError
 from verifenv.core.loading import is_installed, label, names_a_file, names_code
 from verifenv.core.names import is_chain, links_of, map_links
+from verifenv.core.records import ROW_REFERENCE
 from verifenv.guards import Guard, guarded, load, summed
 from verifenv.receipts.writer import numbered
+from verifenv.tasks.columns import role_of_column
 from verifenv.tasks.reasoning_gym import REASONING_GYM
 
 _MODULE = '''"""Written by `verifenv repair`: the original in guards. Use `reward` in its place."""
@@ -37,6 +41,10 @@ reward = guarded(
 {options}
 )
 '''
+_REMARKS = {
+    "wrong_pay": "  # the most that a refused response earns",
+    "catch": "  # and so does one on which the original raises these",
+}
 _COMMENT_WIDTH = 100
 
 
@@ -49,6 +57,7 @@ class Plan(NamedTuple):
         choice: The guards.
         reference_column: The table's column of references, if it is known.
         extensions: The folder of the original's extensions, if it has any.
+        catch: As for `guarded`.
     """
 
     subject: Subject
@@ -56,14 +65,18 @@ class Plan(NamedTuple):
     choice: Choice
     reference_column: str | None
     extensions: str | os.PathLike[str] | None
+    catch: list[str]
+
+    def is_like(self, other: "Plan") -> bool:
+        """Return whether the two make the same reward."""
+        return set(self.choice.closes) == set(other.choice.closes) and self._options() == other._options()
 
     def build(self) -> Callable[..., Any]:
         """Return the reward that the module would define."""
         pairs = zip(self.subject.rewards, self.conventions, strict=True)
         originals = [load(reward, convention, extensions=self.extensions) for reward, convention in pairs]
         original = originals[0] if self.subject.weights == [1] else summed(originals, self.subject.weights)
-        choice = self.choice
-        return guarded(original, list(choice.closes), choice.wrong_pay, choice.form, self.reference_column)
+        return guarded(original, list(self.choice.closes), **self._options())
 
     def source(self, folder: Path) -> str:
         """Return the source of the module, for a file in this folder."""
@@ -79,7 +92,9 @@ class Plan(NamedTuple):
             imports=", ".join(sorted(imports)),
             original=original,
             guards=textwrap.indent("\n".join(self._guard_lines()), " " * 8),
-            options=textwrap.indent("\n".join(self._option_lines()), " " * 4),
+            options="\n".join(
+                f"    {name}={value!r},{_REMARKS.get(name, '')}" for name, value in self._options().items()
+            ),
         )
 
     def _load(self, name: str, convention: str, folder: Path) -> str:
@@ -106,13 +121,21 @@ class Plan(NamedTuple):
             lines.append(f"{repair['guard']},")
         return lines
 
-    def _option_lines(self) -> list[str]:
-        lines = [f"wrong_pay={self.choice.wrong_pay!r},  # the most that a refused response earns"]
-        if self.choice.form != "{answer}":
-            lines.append(f"form={self.choice.form!r},")
-        if self.reference_column:
-            lines.append(f"reference_column={self.reference_column!r},")
-        return lines
+    def _options(self) -> dict[str, Any]:
+        """Return the keywords of `guarded`, without those that are not needed."""
+        choice = self.choice
+        form = None if choice.form == BARE else choice.form
+        further = {"form": form, "reference_column": self.reference_column, "catch": self.catch}
+        return {"wrong_pay": choice.wrong_pay} | {name: value for name, value in further.items() if value}
+
+
+def reference_column(case: Case) -> str | None:
+    """Return the name of the column that a task's reference came from."""
+    row = case.sample.row
+    own = [name for name in row if name != ROW_REFERENCE and name not in case.task.metadata]
+    holders = [name for name in own if str(row[name]) == str(row[ROW_REFERENCE])]
+    # An id may happen to equal the reference.
+    return min(holders, key=lambda name: role_of_column(name) == "id", default=None)
 
 
 def names_of(subject: Subject) -> list[str]:
