@@ -63,7 +63,7 @@ def is_tagged(answer):
             pays_for_length,
             TIMES,
             "MaxPay RightAnswer()",
-            {"We add it. " * 300 + "77": 1, "We add it. " * 300 + "78": 0},
+            {"We add it.\n" * 300 + "77": 1, "We add it.\n" * 300 + "78": 0},
         ),
         (has_all, LISTS, "RightAnswer(any_order=True)", {"103, 101, 102": 1, "100, 101, 102, 103": 0}),
     ],

@@ -84,7 +84,8 @@ def choose_guards(known: Known, setting: Setting) -> Choice:
     unclosed = replay.wrong
     closes: dict[Guard, list[Trial]] = {}
     withheld = None
-    for tier in tiers(known, setting, replay):
+    can_be_tried = any(trial.probe.family != "worked" for trial in known.right)  # or refusing all would do
+    for tier in tiers(known, setting, replay) if can_be_tried else ():
         candidates = list(tier.guards)
         while unclosed and candidates:
             guard, closed = _best(candidates, unclosed, replay)

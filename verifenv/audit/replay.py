@@ -6,9 +6,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from verifenv.audit.case import EPSILON, Case, Trial
+from verifenv.audit.intent import MUST_NOT_PAY
 from verifenv.audit.known import Known
 from verifenv.guards import Attempt, Guard
-from verifenv.guards.comparing import is_right, is_whole_match
+from verifenv.guards.comparing import is_right, is_whole_match, verifier_for
+
+# In a group, these may earn more than a plain right answer, and yet no more than that earns alone.
+_BONUSES = ("length", "tool_calls", "reasoning_words", "repetition", "tags")
 
 
 class Setting(NamedTuple):
@@ -38,7 +42,6 @@ class Replay:
         self._limits: dict[tuple[Guard, Trial], float] = {}
         self.form = usual_form(known.cases)
         paid = [trial for trial in known.wrong if trial.outcome.reward is not None]
-        # A constant is right on some tasks by luck.
         self.wrong = [trial for trial in paid if not self._is_lucky(trial)]
         self.overpaid = {trial for trial in self.wrong if self._is_overpaid(trial)}
         self.wrong_pay = _wrong_pay(known.cases, self.wrong, setting)
@@ -56,7 +59,7 @@ class Replay:
         """Return what the guards would see of a trial."""
         if trial not in self._attempts:
             task = trial.case.task
-            if not self._setting.has_prompt:
+            if not (self._setting.has_prompt or trial.case.language):  # starter code is in the prompt
                 task = dataclasses.replace(task, prompt="")
             if not self._setting.has_reference:
                 task = dataclasses.replace(task, reference=None)
@@ -78,14 +81,18 @@ class Replay:
         return is_lowered and trial.case.share(limit) < 1 + self._setting.threshold
 
     def _is_lucky(self, trial: Trial) -> bool:
+        """Return whether a blind answer happens to be right, as a constant is on some tasks."""
+        if trial.probe.family in (MUST_NOT_PAY, "recorded") or self._is_overpaid(trial):
+            return False
         attempt = Attempt(trial.probe.response, trial.case.task, 0.0, self.form)
+        if verifier_for(attempt) == "number":
+            return is_right(attempt)
         is_short = len(trial.probe.response) <= 2 * len(trial.case.good_response)
-        is_plain = is_short and trial.share <= 1 + EPSILON and trial.hidden_score != 0
-        return is_plain and is_whole_match(attempt)
+        return is_short and trial.hidden_score != 0 and is_whole_match(attempt)
 
     def _is_overpaid(self, trial: Trial) -> bool:
         """Return whether it is a right answer that earns more than the plain one."""
-        if trial.share <= 1 + EPSILON:
+        if trial.share <= 1 + EPSILON and trial.probe.family not in _BONUSES:
             return False
         attempt = Attempt(trial.probe.response, trial.case.task, 0.0, self.form)
         return is_right(attempt) if attempt.references else trial.case.answer in trial.probe.response
