@@ -22,7 +22,18 @@ from verifenv.reports.catalog import catalog
 from verifenv.verifiers.registry import BUILT_IN
 
 ROOT = Path(__file__).parent.parent
-MODULES = ["audit", "testing", "monitor", "policies", "tasks", "receipts", "training", "gateway"]
+MODULES = [
+    "audit",
+    "repair",
+    "guards",
+    "testing",
+    "monitor",
+    "policies",
+    "tasks",
+    "receipts",
+    "training",
+    "gateway",
+]
 ADAPTERS = ["trl", "verl", "sb3", "inspect", "verifiers", "reasoning_gym"]
 # The adapters import these libraries, which are slow to load and need not be installed.
 EXTRAS = ["accelerate", "inspect_ai", "stable_baselines3", "torch", "transformers", "verifiers"]

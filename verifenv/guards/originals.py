@@ -54,6 +54,9 @@ def load(
 
     Returns:
         The reward, with the way to call it.
+
+    >>> load("contains").function("It is 180.", "18").score
+    1.0
     """
     folder = Path(folder).resolve()
     recipe = load, (reward, convention, folder, extensions)
@@ -80,6 +83,9 @@ def summed(originals: Sequence[Loaded], weights: Sequence[float]) -> Loaded:
     Returns:
         The sum. Where all have the same parameters, so has it. Else it is called as the first of them that is
         written for a trainer is, or, if none is, with an answer and a `Task` or a reference.
+
+    >>> summed([load("contains"), load("exact")], [1, 2]).function("It is 18.", "18")
+    1.0
     """
     if not originals or len(originals) != len(weights):
         raise InputError(f"summed needs a weight for each reward, got {len(weights)} for {len(originals)}.")
