@@ -12,6 +12,7 @@ from verifenv.core.references import THOUSANDS_COMMA
 from verifenv.guards.attempt import Attempt
 from verifenv.guards.sentences import ALTERNATIVE, names_the_reference
 from verifenv.verifiers import verify
+from verifenv.verifiers.answers.layout import SENTENCE_END
 from verifenv.verifiers.plain import plain
 
 _TOKEN = re.compile(r"\d*\.\d+|\d+|[^\W\d]+|[^\s,;'‘’.!?]")  # a number, a word, or a sign that is no pause
@@ -20,6 +21,8 @@ _BRACKETED = re.compile(r"\[(.*)\]|\((.*)\)", re.S)
 _LEAD = re.compile(r"\A\w+,? [^\n]{1,300}(?:\b(?:is|are|get)\b:?|:)\s")  # "So the shortest path is "
 _BETWEEN_ITEMS = re.compile(r"[,;\n×]|\band\b")  # 2, 3 and 5
 _STACKED_SIGNS = re.compile(r"\W*[-−]{2}\d\S*")  # "--4" has the value of 4, but is no finished answer
+_DOUBT = re.compile(r"(?i)\b(?:not|if|hundred|thousand|\w+illion|squared|cubed)\b|n't")  # "makes 5 million"
+_LEADS_TO_A_RESULT = frozenset("is are at makes gives get equals leaves yields totals".split())
 _MOST_SPELLINGS = 20
 _LONGEST_NUMBER = 200  # digits
 _WORD = r"[^\W\d_][\w'’.&-]*"
@@ -79,7 +82,7 @@ def is_right(attempt: Attempt, tolerance: float = 0.0) -> bool:
     verifier = verifier_for(attempt)
     if verifier == "text":
         return names_the_reference(attempt)
-    return verifier == "quantity" and _ends_in_the_reference(attempt)
+    return verifier in ("number", "quantity") and _ends_in_the_reference(attempt)
 
 
 def verdict_on(attempt: Attempt, tolerance: float = 0.0) -> Result:
@@ -107,12 +110,20 @@ def _verifier_of(reference: str) -> str | None:
 
 
 def _ends_in_the_reference(attempt: Attempt) -> bool:
-    """Return whether the final answer ends in a word and then the reference: "it falls at 9.8 m/s"."""
-    given = tokens(attempt.answer)
-    for wanted in map(tokens, attempt.references):
-        before = given[-len(wanted) - 1 : -len(wanted)]
-        if given[-len(wanted) :] == wanted and str(*before).isalpha():
-            return not ALTERNATIVE.search(attempt.answer)
+    """Return whether the last value is the reference, and is given as a result: "So 70 + 7 makes 77 eggs"."""
+    sentence = SENTENCE_END.split(attempt.answer.rstrip(". "))[-1]
+    if ALTERNATIVE.search(sentence) or _DOUBT.search(sentence):
+        return False
+    given = tokens(_ungrouped(sentence))
+    for reference in attempt.references:
+        wanted = tokens(_ungrouped(reference))
+        # Words may follow a bare number. After a unit, they might be a part of it.
+        end = len(given)
+        while len(wanted) == 1 and end and str(given[end - 1]).isalpha():
+            end -= 1
+        start = end - len(wanted)
+        if start > 0 and given[start:end] == wanted and given[start - 1] in _LEADS_TO_A_RESULT:
+            return True
     return False
 
 
