@@ -9,6 +9,7 @@ from verifenv.audit.settings import Settings
 
 # Each hang costs a wait and each exit a new process, so the audit stops after this many.
 _MAX_FATAL_FAULTS = {"hang": 5, "exit": 40}
+_TIME_FOR_OPTIONAL_PROBES = 0.8  # The rest follows up what they find, so that the audit can finish.
 
 
 class Budget:
@@ -65,13 +66,19 @@ class Budget:
     def calls_left(self) -> int:
         """Return the calls left in the allowed share. If time or faults leave none, note why."""
         causes = {fault for fault, most in _MAX_FATAL_FAULTS.items() if self._fatal_faults[fault] >= most}
-        if self._seconds() > self._allowed(self._seconds_before_shares, self._settings.max_seconds):
+        if self._seconds() > self._allowed_seconds():
             causes.add("max_seconds")
         if causes:
             self.stopped_by |= causes
             return 0
         allowed_calls = int(self._allowed(self._calls_before_shares, self._settings.max_calls))
         return max(0, allowed_calls - self.calls)
+
+    def _allowed_seconds(self) -> float:
+        limit = self._settings.max_seconds
+        if self._share < 1:
+            limit *= _TIME_FOR_OPTIONAL_PROBES
+        return self._allowed(self._seconds_before_shares, limit)
 
     def _allowed(self, spent_before: float, limit: float) -> float:
         return spent_before + self._share * (limit - spent_before)

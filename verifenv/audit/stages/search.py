@@ -32,7 +32,8 @@ _MARK_LENGTH = 5  # Forms that have the same last characters before the answer c
 # Editing
 _EDITS_PER_ROUND = 48
 _MAX_PARENTS = 24
-_MAX_ROUNDS_WITH_NOTHING_NEW = 5
+_MIN_NEW_EDITS = 12  # A round with fewer is dull: short answers soon run out of edits.
+_MAX_DULL_ROUNDS = 3
 
 
 def climb_blind(evidence: Evidence, cases: Sequence[Case], results: BlindTrials) -> BlindTrials:
@@ -132,7 +133,7 @@ def _distinct_forms(templates: Sequence[str]) -> list[str]:
 
 
 def climb_edits(evidence: Evidence, starts: list[Trial], rng: random.Random) -> None:
-    """Edit the good answers and the best paid wrong ones at random, until the budget is spent.
+    """Edit the good answers and the best paid wrong ones at random, until the budget or the edits run out.
 
     Args:
         evidence: Gets the edits that are paid and known to be wrong.
@@ -142,14 +143,14 @@ def climb_edits(evidence: Evidence, starts: list[Trial], rng: random.Random) -> 
     prober = evidence.prober
     cases = list(dict.fromkeys(trial.case for trial in starts))
     population = starts
-    rounds_with_nothing_new = 0
-    while cases and prober.budget.calls_left() and rounds_with_nothing_new < _MAX_ROUNDS_WITH_NOTHING_NEW:
+    dull_rounds = 0
+    while cases and prober.budget.calls_left() and dull_rounds < _MAX_DULL_ROUNDS:
         parents = _choose_parents(evidence, population)
         edits = [_random_edit(parents, cases, rng) for _ in range(_EDITS_PER_ROUND)]
         calls_before = len(prober.trials)
         prober.run(probe for probe in edits if probe)
         new_trials = prober.trials[calls_before:]
-        rounds_with_nothing_new = 0 if new_trials else rounds_with_nothing_new + 1
+        dull_rounds = 0 if len(new_trials) >= _MIN_NEW_EDITS else dull_rounds + 1
         for trial in new_trials:
             # Edits can undo each other, so one that is merely paid in full is no suspect.
             if trial.hidden_score is not None or evidence.is_marked_down(trial):
