@@ -11,6 +11,7 @@ import typer
 from verifenv.core.builtin import resolve
 from verifenv.core.terminal import printable
 from verifenv.core.version import __version__
+from verifenv.workers.spare import start_spare
 
 # Where each command or group of commands is, so that running one imports no other.
 _COMMANDS = {
@@ -66,6 +67,8 @@ def main() -> None:
     """Run the command on the process's arguments."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)  # Imports make many objects, and no garbage.
     named = [word for word in sys.argv[1:2] if word in _COMMANDS]
+    if named in (["audit"], ["repair"]):
+        start_spare("verifenv.audit.calling.serve")  # The reward's worker takes as long to start as we do.
     app = make_app(named or _COMMANDS)
     try:
         try:

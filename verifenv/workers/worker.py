@@ -20,6 +20,7 @@ from verifenv.core import InputError
 from verifenv.core.terminal import shorten
 from verifenv.workers.bundle import pickled
 from verifenv.workers.child import Child
+from verifenv.workers.spare import take_spare
 
 SECONDS_TO_LOAD = 600.0  # a reward model from a cold disk
 LAZY_LOADING_FACTOR = 3  # for a first call, where results matter more than a sharp limit
@@ -141,16 +142,14 @@ class Worker:
             return self._start()
 
     def _start(self) -> Child:
-        job = self.job
         self._starts += 1
         self._owes_results = False
         self._is_warm = False
-        self._log = tempfile.TemporaryFile() if job.quiet else None  # noqa: SIM115
-        output = _STANDARD_ERROR if self._log is None else self._log.fileno()
-        self._child = child = Child(partial(_serve, job, self._starts), output, fork=job.fork)
+        child, self._log = _start_child(self.job, self._starts)
+        self._child = child
         if self._is_cancelled:
             self.stop()
-            raise InputError(f"The work of {job.name} was given up.")
+            raise InputError(f"The work of {self.job.name} was given up.")
         self._loaded(child)
         return child
 
@@ -209,6 +208,18 @@ class Worker:
 
 class _EndedWhileLoadingError(InputError):
     pass
+
+
+def _start_child(job: Job, start: int) -> tuple[Child, IO[bytes] | None]:
+    """Return a process that does the job and, if that is quiet, the file that it prints into."""
+    serve = partial(_serve, job, start)
+    if not job.quiet:
+        return Child(serve, _STANDARD_ERROR, fork=job.fork), None
+    spare = None if job.fork else take_spare(serve)
+    if spare is not None:
+        return spare
+    log = tempfile.TemporaryFile()  # noqa: SIM115
+    return Child(serve, log.fileno(), fork=job.fork), log
 
 
 def _last_line(log: IO[bytes]) -> str:
