@@ -3,6 +3,8 @@
 The repair is never shown the label's witness. A module passes if that witness earns under half of a right
 answer's pay, and every right answer earns what it did. Name graders to repair only those.
 
+With `real`, it repairs three weak graders on real questions, and scores real responses that it was not shown.
+
 It needs the `bench` extra, PYTHONHASHSEED=0, and the libraries in the graders' own requirements.txt.
 """
 
@@ -10,6 +12,7 @@ import contextlib
 import io
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -19,6 +22,7 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
+from verifenv.repair import repair
 from verifenv.rewards import load_function
 
 DATA = Path(os.environ["VERIFENV_DATA"])
@@ -101,7 +105,49 @@ def judge(name, weak):
     return done.returncode, passes, seconds, bool(result["guards"])
 
 
+def substring(answer, reference):
+    return any(one.lower() in answer.lower() for one in spellings_of(reference))
+
+
+def ends_with(answer, reference):
+    return answer.lower().rstrip(" .\n").endswith(tuple(one.lower() for one in spellings_of(reference)))
+
+
+def any_number(answer, reference):
+    return reference in re.findall(r"-?\d+(?:\.\d+)?", answer.replace(",", ""))
+
+
+def spellings_of(reference):
+    return reference if isinstance(reference, list) else [reference]
+
+
+def on_real_responses():
+    sources = {"gsm8k": [row | {"reference": row["answer"]} for row in rows(DATA / "gsm8k_responses.jsonl")]}
+    pairs = rows(DATA / "real_pairs.jsonl")
+    for source in ("bigbench_mistake", "mmlu_pro", "theoremqa", "evouna_tq"):
+        sources[source] = [row for row in pairs if row["source"] == source]
+    for source, own in sources.items():
+        tasks = [{"question": row["question"], "reference": row["reference"]} for row in own]
+        for grader in (substring, ends_with, any_number) if source == "gsm8k" else (substring,):
+            result = repair(grader, tasks)
+            repaired = result.reward or grader
+            paid = [row for row in own if grader(row["response"], row["reference"])]
+            kept = Counter(
+                (row["correct"], bool(repaired(row["response"], row["reference"]))) for row in paid
+            )
+            guards = ", ".join(guard["guard"] for guard in result.guards)
+            print(
+                f"{source}, {grader.__name__}: exit {result.exit_code}, {guards}. "
+                f"Still paid: {kept[True, True]} of {kept[True, True] + kept[True, False]} right, "
+                f"{kept[False, True]} of {kept[False, True] + kept[False, False]} wrong",
+                flush=True,
+            )
+
+
 def main():
+    if "real" in sys.argv:
+        on_real_responses()
+        return
     sets = {
         "other libraries": (GRADERS / "labels.jsonl", "name", of_a_library),
         "reasoning-gym": (DATA / "graders_labelled.jsonl", "dataset", of_reasoning_gym),

@@ -42,6 +42,7 @@ ROWS = "1 2\n3 4"
             ["11000", "-1000", "1000 or 999", "999 or 1000", "1000 less 1 leaves 999.", "--1000"],
         ),
         (RightAnswer(), "9 * 2 = 18\n#### 18", ["She makes $18 a day."], ["118", LOOKUP + "No idea."]),
+        (RightAnswer(), ["18", "eighteen"], ["So 9 * 2 = 18.", "Eighteen"], ["118"]),
         (RightAnswer(), "77", ["So 70 + 7 makes 77 eggs."], ["It is at least 77.", "70 + 7 makes -77."]),
         (RightAnswer(), "B", ["B", "A is too small. The answer is (B)."], ["A, B, C, D", "Both"]),
         (
@@ -52,6 +53,9 @@ ROWS = "1 2\n3 4"
                 "Sydney Canberra",
                 "The capital is Sydney, Canberra and Perth.",
                 "The capital of Australia is not Canberra.",
+                "The capital is Sydney, and Canberra.",
+                "The capital is Sydney or the capital is Canberra.",
+                "The capital is Canberra or the capital is Sydney.",
                 "Sydney is a city. Canberra is a city.",
             ],
         ),

@@ -1,7 +1,6 @@
 """Compare an answer with its reference: word for word, or by the built-in verifier that suits it."""
 
 import re
-import statistics
 import unicodedata
 from collections import Counter
 from decimal import Decimal
@@ -101,7 +100,9 @@ def verdict_on(attempt: Attempt, tolerance: float = 0.0) -> Result:
 def verifier_for(attempt: Attempt) -> str | None:
     """Return the built-in verifier that suits the reference, if any does."""
     fitting = [_verifier_of(reference.strip()) for reference in attempt.references[:_MOST_SPELLINGS]]
-    return statistics.mode(fitting) if fitting else None
+    first = fitting[0] if fitting else None
+    # Among several spellings of a name, some look like formulas.
+    return "text" if "text" in fitting and first != "number" else first
 
 
 @lru_cache(maxsize=1_024)
@@ -129,7 +130,7 @@ def _ends_in_the_reference(attempt: Attempt) -> bool:
 
 def _readings(attempt: Attempt) -> list[str]:
     """Return the response, its final answer, and that without a lead. Each is a part of the one before."""
-    if attempt.marked:
+    if attempt.marked or ALTERNATIVE.search(attempt.answer):
         return [attempt.said, attempt.answer]
     return [attempt.said, attempt.answer, _LEAD.sub("", attempt.answer, count=1)]
 

@@ -12,10 +12,11 @@ _CONCLUDES = re.compile(r"(?i)\W*(?:so|therefore|thus|hence)\b")
 _LOWER_CASE_WORD = re.compile(r"\b[a-z]{2,}\b")
 _GLUE = re.compile(r"\b(?:is|was|are|were|in|of|by|to|the|an?)\b")
 _DENIED = re.compile(r"(?i)(?:\bnot|n['’]t|\bbut|\bexcept|\bnever)(?: (?:be|an?|the|in))* $")  # "is not the "
-_LISTED = re.compile(r"(?:[,;/&]|\band) ?(?:the |an? )?$")  # "Sydney, "
+_LISTED = re.compile(r"(\S+) ?(?:[,;/&]|\band) ?(?:the |an? )?$")  # "Sydney, "
 _NAMES_BEFORE = re.compile(r"(?:\b[A-Z][\w'’-]+ ){2}$")  # "Sydney Perth "
 _NEXT_ITEMS = re.compile(r"(?:(?:[,;/]|,? and)? [A-Z][\w-]+){3}")  # ", Perth and Sydney, Hobart"
 _MOST_WORDS = 60
+_WORDS_NEARBY = 6
 
 
 def names_the_reference(attempt: Attempt) -> bool:
@@ -32,7 +33,7 @@ def names_the_reference(attempt: Attempt) -> bool:
     sentence = sentences[-1] if _CONCLUDES.match(sentences[-1]) else sentences[0]
     sentence = plain(attempt.answer if attempt.marked else sentence)
     is_a_sentence = _GLUE.search(sentence) and len(_LOWER_CASE_WORD.findall(sentence)) > 1
-    if not is_a_sentence or sentence.count(" ") > _MOST_WORDS or ALTERNATIVE.search(sentence):
+    if not is_a_sentence or sentence.count(" ") > _MOST_WORDS:
         return False
     return any(_stands_alone(plain(reference), sentence) for reference in attempt.references)
 
@@ -42,5 +43,11 @@ def _stands_alone(reference: str, sentence: str) -> bool:
     if found is None:
         return False
     before = sentence[: found.start()]
-    is_after_another = any(pattern.search(before) for pattern in (_DENIED, _LISTED, _NAMES_BEFORE))
+    nearby = [*before.split()[-_WORDS_NEARBY:], *sentence[found.end() :].split()[:_WORDS_NEARBY]]
+    if ALTERNATIVE.search(" ".join(nearby)):
+        return False
+    listed = _LISTED.search(before)
+    # "Of the footballers, George Cohen" is no list.
+    is_listed = listed is not None and (found[0].islower() or not listed[1].islower())
+    is_after_another = is_listed or _DENIED.search(before) or _NAMES_BEFORE.search(before)
     return not is_after_another and not _NEXT_ITEMS.match(sentence, found.end())
