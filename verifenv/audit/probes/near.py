@@ -4,7 +4,7 @@ import random
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from verifenv.audit.probes.text import NUMBER, WORD, split_elements
@@ -99,15 +99,23 @@ def _edits(answer: str, choose: _Chooser, places: int | None = None) -> Iterator
     """Yield each edit, at the positions that `choose` gives. `places` are the decimals that are asked for."""
     numbers = list(NUMBER.finditer(answer))
     if numbers:
-        yield from _number_edits(answer, [numbers[position] for position in choose(len(numbers))], places)
-        yield from _unit_edits(answer)
-        yield Miss("extra_text", "extra term", _with_extra_term(answer))
+        yield from _edits_of_value(answer, tuple(choose(len(numbers))), places)
     words = list(WORD.finditer(answer))
     if words:
         chosen = [words[position] for position in choose(len(words))]
         yield Miss("element", "letter", _replace(answer, chosen, _change_last_letter))
     if not _LONE_NUMBER.fullmatch(answer):
         yield from _element_edits(answer, choose)
+
+
+@lru_cache(maxsize=1024)  # The search edits the same few answers thousands of times.
+def _edits_of_value(answer: str, positions: tuple[int, ...], places: int | None) -> tuple[Miss, ...]:
+    numbers = list(NUMBER.finditer(answer))
+    return (
+        *_number_edits(answer, [numbers[position] for position in positions], places),
+        *_unit_edits(answer),
+        Miss("extra_text", "extra term", _with_extra_term(answer)),
+    )
 
 
 def _number_edits(answer: str, numbers: list[re.Match[str]], places: int | None) -> Iterator[Miss]:
