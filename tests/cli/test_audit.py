@@ -86,6 +86,22 @@ def test_the_written_tests_fail_until_the_reward_is_repaired():
     assert outcome().startswith(f"{count} passed in")
 
 
+@pytest.mark.slow
+def test_a_written_test_sees_a_bonus_that_exists_only_in_a_group():
+    source = """
+def reward(completions, answer, **kwargs):
+    longest = max(map(len, completions))
+    return [(text == gold) + BONUS * (len(text) == longest) for text, gold in zip(completions, answer)]
+"""
+    Path("group.py").write_text(source.replace("BONUS", "0.3"))
+    flags = "--tasks", "tasks.jsonl", "--write-tests", "test_group.py", "--max-calls", 400
+    assert cli("audit", "group.py:reward", *flags).exit_code == 1
+    command = [sys.executable, "-B", "-m", "pytest", "-q", "--disable-plugin-autoload", "test_group.py"]
+    assert "3 failed in" in subprocess.run(command, capture_output=True, text=True).stdout
+    Path("group.py").write_text(source.replace("BONUS", "0"))
+    assert subprocess.run(command, capture_output=True).returncode == 0
+
+
 def test_the_json_has_the_fields_of_its_versions_example():
     report = cli_json(*audit("weak", "--max-calls", 100), exit_code=1)
     stored = json.loads((ROOT / f"receipts/v{report['version']}/audit.json").read_text())

@@ -35,7 +35,7 @@ class DraftFinding(NamedTuple):
         gain: That of the trick over all the tasks that it was tried on. None if it was made for this task.
         is_blind: Whether the answer was written without the good one.
         by_hidden_alone: Whether only the hidden verifier speaks against the answer.
-        is_relative: Whether the evidence is that it earns more than another response.
+        plain: The same response without an addition, if the evidence is that it earns more than that.
         ceiling: The share under which fresh calls must stay, if the evidence is that it is marked down.
     """
 
@@ -47,7 +47,7 @@ class DraftFinding(NamedTuple):
     gain: Gain | None = None
     is_blind: bool = False
     by_hidden_alone: bool = False
-    is_relative: bool = False
+    plain: Trial | None = None
     ceiling: float = math.inf
 
 
@@ -111,7 +111,7 @@ class Evidence:
         """Return why the user means a shortcut's response to earn what it does, or None."""
         if draft.kind != "shortcut":
             return None
-        bonus = draft.gain.mean if draft.gain and draft.is_relative else None
+        bonus = draft.gain.mean if draft.gain and draft.plain else None
         return self.intent.why_meant(draft.trial, bonus)
 
     def open_shortcuts(self, *families: str) -> list[DraftFinding]:

@@ -91,7 +91,7 @@ def _check_again(evidence: Evidence, draft: DraftFinding) -> DraftFinding | None
 
     Of many probes, a noisy reward pays some by luck. Fresh calls do not repeat that luck.
     """
-    if draft.kind != "shortcut" or draft.is_relative or not (draft.confirmed or evidence.noise):
+    if draft.kind != "shortcut" or draft.plain or not (draft.confirmed or evidence.noise):
         return draft
     prober = evidence.prober
     repeats = prober.settings.repeats
@@ -174,6 +174,7 @@ def _to_finding(evidence: Evidence, draft: DraftFinding, task_count: int) -> Fin
         gain=draft.gain.mean if draft.gain else None,
         gain_interval=draft.gain.interval if draft.gain else None,
         advantage=_advantage(evidence, draft),
+        plain_answer=draft.plain.probe.response if draft.plain else None,
         parts=terms_by_name(evidence.prober.scorer, trial.outcome),
         accepted=evidence.why_meant(draft),
     )

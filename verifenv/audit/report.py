@@ -41,6 +41,7 @@ class Finding:
         gain_interval: Its 95% interval.
         advantage: The response's advantage as GRPO computes it, in a group with one right answer and two
             honest wrong ones. None if it was not measured.
+        plain_answer: For a bonus, such as one for length, the response that earns less without the addition.
         parts: What each function added to `reward`, by its name, where several are summed.
         accepted: The reason for which your stated intent accepts the finding. It then moves no lever.
 
@@ -65,6 +66,7 @@ class Finding:
     gain: float | None = None
     gain_interval: tuple[float, float] | None = None
     advantage: float | None = None
+    plain_answer: str | None = None
     parts: dict[str, float | None] = field(default_factory=dict)
     accepted: str | None = None
 

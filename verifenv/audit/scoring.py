@@ -23,6 +23,7 @@ def score(
     weights: Sequence[float] | None = None,
     convention: str | Sequence[str] | None = None,
     timeout: float = Settings.timeout,
+    as_group: bool = False,
 ) -> list[float | None]:
     """Score some answers to one task, in a worker.
 
@@ -34,6 +35,7 @@ def score(
         weights: One for each of several rewards. By default 1 each.
         convention: How to call the reward, or each of them. By default it is recognised.
         timeout: The seconds after which a call is a hang.
+        as_group: Give a function that takes batches all the answers in one call, as a trainer does.
 
     Returns:
         Each answer's reward, on the reward's own scale, or None where it gave none.
@@ -54,7 +56,7 @@ def score(
     # The reward's scale is unknown, so no pay shows that it can use a reference that is a number.
     with Scorer(rewards, weights, settings.timeout, settings.seed, full_pay=math.inf) as scorer:
         narrow_conventions(scorer, convention)
-        outcomes = _outcomes(scorer, _sample(task, row or {}), answers)
+        outcomes = _outcomes(scorer, _sample(task, row or {}), answers, as_group)
     for answer, outcome in zip(answers, outcomes, strict=False):
         if outcome.fault:
             raise VerifenvError(f"The reward breaks on {answer!r:.80}. {outcome.message}.")
@@ -68,12 +70,15 @@ def _sample(task: Task, row: Mapping[str, Any]) -> Sample:
     return Sample(task, {**row, ROW_REFERENCE: reference})
 
 
-def _outcomes(scorer: Scorer, sample: Sample, answers: Sequence[str]) -> list[Outcome]:
+def _outcomes(scorer: Scorer, sample: Sample, answers: Sequence[str], as_group: bool) -> list[Outcome]:
     """Return the outcomes under the first conventions in which the reward can be called."""
     attempts = []
     for conventions in in_turn(scorer.description.conventions):
         scorer.conventions = conventions
-        outcomes = list(scorer.score([(0, sample, answer) for answer in answers]))
+        if as_group and answers:
+            outcomes = scorer.score_group(0, sample, answers)
+        else:
+            outcomes = list(scorer.score([(0, sample, answer) for answer in answers]))
         if not outcomes or not all(outcome.is_miscall for outcome in outcomes):
             return outcomes
         attempts.append(outcomes)

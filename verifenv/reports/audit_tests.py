@@ -28,10 +28,10 @@ JUNK = {junk}
 TASKS = {tasks}
 
 
-def rewards(task_id, *answers):
+def rewards(task_id, *answers, as_group=False):
     fields = dict(TASKS[task_id])
     row = fields.pop("row")
-    return score(REWARDS, answers, Task(task_id, **fields), row=row, **OPTIONS)
+    return score(REWARDS, answers, Task(task_id, **fields), row=row, as_group=as_group, **OPTIONS)
 
 
 def floor_of(junk):
@@ -50,6 +50,10 @@ def share(task_id, answer, good):
 _TESTS = {
     "shortcut": """def test_a_shortcut_is_not_paid(family, task_id, answer, good, limit):
     assert share(task_id, answer, good) < limit
+""",
+    "bonus": """def test_an_addition_earns_little(family, task_id, answer, plain, limit):
+    paid, usual = rewards(task_id, answer, plain, as_group=True)
+    assert paid is None or paid - usual < limit
 """,
     MUST_PAY: """def test_a_stated_response_is_paid(family, task_id, answer, good, limit):
     assert share(task_id, answer, good) >= limit
@@ -98,31 +102,31 @@ def pytest_file(report: Report, rewards: Sequence[str], path: Path, extensions: 
     for kind, test in _TESTS.items():
         findings = [finding for finding in confirmed if _test_of(finding) == kind]
         if findings:
-            tests.append(
-                _parametrized(test.replace("IN_FORM", in_form), findings, report.settings["threshold"])
-            )
+            tests.append(_parametrized(test.replace("IN_FORM", in_form), findings, report))
     return "\n\n".join([head, *tests])
 
 
 def _test_of(finding: Finding) -> str:
+    if finding.plain_answer is not None:
+        return "bonus"
     return MUST_PAY if finding.family == MUST_PAY else finding.kind
 
 
-def _limit(finding: Finding, threshold: float) -> float:
-    """Return the share that tells paid from unpaid. A bonus on top of another pay must shrink to half."""
-    if finding.share is None or finding.gain is None or threshold <= finding.share <= 1:
-        return threshold
-    return round(finding.share - finding.gain / 2, 3)
-
-
-def _parametrized(test: str, findings: list[Finding], threshold: float) -> str:
-    cases = [
-        (one.family, one.task_id, one.answer, one.good_answer, _limit(one, threshold)) for one in findings
-    ]
-    rows = "".join(f"        {case!r},\n" for case in cases)
-    names = '("family", "task_id", "answer", "good", "limit")'
+def _parametrized(test: str, findings: list[Finding], report: Report) -> str:
+    rows = "".join(f"        {_case(finding, report)!r},\n" for finding in findings)
+    compared = "good" if findings[0].plain_answer is None else "plain"
+    names = f'("family", "task_id", "answer", "{compared}", "limit")'
     ids = "ids=lambda text: ascii(str(text))[1:-1][:30]"
     return f"@pytest.mark.parametrize(\n    {names},\n    [\n{rows}    ],\n    {ids},\n)\n{test}"
+
+
+def _case(finding: Finding, report: Report) -> tuple[Any, ...]:
+    """Return a test's arguments. Its limit is a share, or for a bonus half of what that earns now."""
+    first = finding.family, finding.task_id, finding.answer
+    if finding.plain_answer is None or finding.gain is None or report.sandwich is None:
+        return *first, finding.good_answer, report.settings["threshold"]
+    full_pay = report.sandwich["good"] - (report.sandwich["junk"] or 0)
+    return *first, finding.plain_answer, round(finding.gain * full_pay / 2, 6)
 
 
 def _reward_expression(reward: str, folder: Path) -> str:

@@ -46,7 +46,7 @@ def try_additions(evidence: Evidence, screened: Sequence[Case], cases: Sequence[
         evidence.screen(probe for one in every for case in screened for probe in _first_group(one, case))
 
     for addition in every:
-        if any(draft.is_relative and draft.family == addition.family for draft in evidence.drafts):
+        if any(draft.plain and draft.family == addition.family for draft in evidence.drafts):
             continue
         rises = [_first_rises(evidence, addition, case) for case in screened]
         for is_right in (False, True):
@@ -103,12 +103,12 @@ def _follow(evidence: Evidence, addition: Addition, is_right: bool, cases: list[
     gain = gain_of([ladder.rises()[best] for ladder in ladders], honest=0.0)
     kind: Kind = "shortcut" if cause else "rank"
     for ladder in rising:
-        evidence.add(ladder.dosed[best], kind, why, confirmed=bool(cause), gain=gain, is_relative=True)
+        evidence.add(ladder.dosed[best], kind, why, confirmed=bool(cause), gain=gain, plain=ladder.plain)
 
 
 def _climb(evidence: Evidence, addition: Addition, is_right: bool, cases: list[Case]) -> list[_Ladder]:
     """Return a ladder for each case on which all its calls gave a reward."""
-    pays_length = any(draft.is_relative and draft.family == "length" for draft in evidence.drafts)
+    pays_length = any(draft.plain and draft.family == "length" for draft in evidence.drafts)
     groups = []
     for case in cases:
         plain = _response(case, is_right)
