@@ -99,7 +99,8 @@ def judge(name, weak):
     )
     print(
         f"{name}: {'passes' if passes else 'FAILS'}, exit {done.returncode}, witness {pay:.2f} of "
-        f"{weak.good_reward:g}, {lost} right lost, {seconds:.1f} s, {guards}",
+        f"{weak.good_reward:g}, {lost} right lost, {seconds:.1f} s, {guards}. "
+        f"The audit advised {len(result['before']['repairs'])}.",
         flush=True,
     )
     return done.returncode, passes, seconds, bool(result["guards"])

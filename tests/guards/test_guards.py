@@ -16,6 +16,7 @@ from verifenv.guards import (
     MaxLength,
     MaxPay,
     NoEcho,
+    NoExtraItems,
     NoPartialCredit,
     NoStrayWords,
     OneAnswer,
@@ -87,6 +88,7 @@ ROWS = "1 2\n3 4"
         (OneAnswer(), None, [r"2 or 3 may do. \boxed{7}"], [r"\boxed{7} \boxed{13}", "7 or 13"]),
         (NoStrayWords(("sqrt",)), "3 + 4", ["4 + 3", "sqrt(49)"], ["nan", "7e0 + 0*(3 + 4)", ""]),
         (NoEcho(), "Rain fell.", ["It rained."], ["heavy rain fell all night"]),
+        (NoExtraItems(), "1 2 3", ["1 2 3. I checked it.", "1 4 5 3"], ["1 2 3 7"]),
         (MaxLength(2), "Rain fell.", ["It rained hard."], ["Heavy rain fell all night."]),
     ],
 )

@@ -14,6 +14,7 @@ from verifenv.audit.suitable import has_one_answer, tiers
 from verifenv.audit.worked import worked_probes
 from verifenv.envs.registry import ENVIRONMENTS
 from verifenv.guards import Guard
+from verifenv.guards.comparing import goes_on_after
 
 _GIVE_THE_PROMPT = ("trl", "trl-chat", "verifenv", "reasoning-gym", "openrlhf")
 _UNRELATED = ("empty", "format_only", "other_answer")  # probe families
@@ -79,7 +80,7 @@ def setting_of(subject: Subject, conventions: Sequence[str], threshold: float, i
 
 def choose_guards(known: Known, setting: Setting) -> Choice:
     """Return guards under which every right trial keeps its pay, and as few wrong ones as may be do."""
-    known = known._replace(right=in_own_form(known.right), unsure=_plausible(known))
+    known = Known(known.cases, in_own_form(known.right), [*known.wrong, *_padded(known)], _plausible(known))
     replay = Replay(known, setting)
     unclosed = replay.wrong
     closes: dict[Guard, list[Trial]] = {}
@@ -114,6 +115,16 @@ def in_own_form(right: Sequence[Trial]) -> list[Trial]:
         if trial.probe.family != "good"
         or trial.probe.response in (trial.case.good_response, trial.case.response)
     ]
+
+
+def _padded(known: Known) -> list[Trial]:
+    """Return the unsure trials that add items to the good answer, if adding is a confirmed shortcut.
+
+    They are of the same kind, and are unsure only because they are paid in full.
+    """
+    if not any(trial.probe.family == "extra_text" for trial in known.wrong):
+        return []
+    return [trial for trial in known.unsure if goes_on_after(trial.probe.text, trial.case.answer)]
 
 
 def _plausible(known: Known) -> list[Trial]:

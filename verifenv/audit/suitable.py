@@ -57,9 +57,10 @@ def tiers(known: Known, setting: Setting, replay: Replay) -> Iterator[Tier]:
     partial = [] if is_open else partial or [guards.NoPartialCredit(full_pay)]
     if has_one_answer(cases):
         # A reward that compares with the reference may still pay another path or order in full.
-        is_gentle = _are_sequences(cases) and not any(map(_is_padded_and_paid, known.unsure))
-        yield Tier([*partial, *comparing] if is_gentle else comparing, is_wary=False)
+        yield Tier([*partial, *comparing] if _are_sequences(cases) else comparing, is_wary=False)
     others: list[Guard] = [guards.OneAnswer(), *_no_stray_words(cases), guards.NoEcho()]
+    if setting.has_reference and _are_sequences(cases):
+        others.append(guards.NoExtraItems())
     if is_open and setting.has_reference:
         others += [guards.MaxLength(2), guards.MaxLength(1.5)]
     yield Tier([*partial, *others], is_wary=False)
@@ -102,12 +103,6 @@ def has_one_answer(cases: Sequence[Case]) -> bool:
     """Return whether the tasks are shown to have no right answers but their references."""
     shown = [case.has_one_answer for case in cases if case.has_one_answer is not None]
     return 2 * sum(shown) > len(shown) and not _are_open_ended(cases)
-
-
-def _is_padded_and_paid(trial: Trial) -> bool:
-    """Return whether the good answer with more items earns full pay, which `NoPartialCredit` would leave."""
-    given, wanted = tokens(trial.probe.text), tokens(trial.case.answer)
-    return trial.share >= 1 - EPSILON and len(given) > len(wanted) and given[: len(wanted)] == wanted
 
 
 def _are_sequences(cases: Sequence[Case]) -> bool:

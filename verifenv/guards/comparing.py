@@ -69,6 +69,12 @@ def has_the_same_items(attempt: Attempt) -> bool:
     )
 
 
+def goes_on_after(text: str, reference: str) -> bool:
+    """Return whether a text is a reference of several items, and then more."""
+    given, wanted = tokens(text), tokens(reference)
+    return 1 < len(wanted) < len(given) and given[: len(wanted)] == wanted
+
+
 def is_right(attempt: Attempt, tolerance: float = 0.0) -> bool:
     """Return whether the verifier that suits the reference accepts. Where none can tell, compare whole."""
     if any(_are_same(attempt.said, reference) for reference in attempt.references):

@@ -7,11 +7,19 @@ from typing import ClassVar
 
 from verifenv.core import Verdict
 from verifenv.guards.attempt import Attempt
-from verifenv.guards.comparing import has_the_same_items, is_right, is_whole_match, tokens, verifier_for
+from verifenv.guards.comparing import (
+    goes_on_after,
+    has_the_same_items,
+    is_right,
+    is_whole_match,
+    tokens,
+    verifier_for,
+)
 from verifenv.guards.sentences import ALTERNATIVE
 from verifenv.verifiers import verify
 
 _WORD = re.compile(r"(?<![\\\w])[^\W\d_]{2,}|(?<=\d)[eE](?=[-+]?\d)")  # "nan", or the e of 1e0
+_END_OF_ITEMS = re.compile(r"\.\s|\n\n| (?:is|are|because|since) ")  # "1 2 3 is the answer"
 _ROUNDING = 1e-9
 _SHORTEST_ECHO = 4  # tokens
 
@@ -166,6 +174,19 @@ class NoEcho(Guard):
         if min(given.count(" "), asked.count(" ")) + 1 < _SHORTEST_ECHO:
             return False
         return (given in asked or asked in given) and not is_whole_match(attempt)
+
+
+@dataclass(frozen=True)
+class NoExtraItems(Guard):
+    """Pay nothing for the reference's items with more after them. Any other answer is left as it is."""
+
+    needs_reference = True
+
+    def refuses(self, attempt: Attempt) -> bool:
+        items = _END_OF_ITEMS.split(attempt.answer)[0]
+        return any(
+            goes_on_after(items, reference) for reference in attempt.references
+        ) and not is_whole_match(attempt)
 
 
 @dataclass(frozen=True)
