@@ -130,7 +130,7 @@ class _Sum:
     ) -> list[Score]:
         if self._are_alike:
             returned = one.function(*positional, **keywords)
-        elif CONVENTIONS[one.convention].by_name and one.convention[:3] == self.convention[:3]:
+        elif CONVENTIONS[one.convention].by_name and one.convention == self.convention:
             named = dict(zip(self.__signature__.parameters, positional, strict=False)) | keywords
             returned = one.function(**_accepted(one.function, named))
         else:
