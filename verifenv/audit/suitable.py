@@ -59,7 +59,7 @@ def tiers(known: Known, setting: Setting, replay: Replay) -> Iterator[Tier]:
         # A reward that compares with the reference may still pay another path or order in full.
         yield Tier([*partial, *comparing] if _are_sequences(cases) else comparing, is_wary=False)
     others: list[Guard] = [guards.OneAnswer(), *_no_stray_words(cases), guards.NoEcho()]
-    if setting.has_reference and _are_sequences(cases):
+    if setting.has_reference and _are_sequences(cases) and not is_open:
         others.append(guards.NoExtraItems())
     if is_open and setting.has_reference:
         others += [guards.MaxLength(2), guards.MaxLength(1.5)]
