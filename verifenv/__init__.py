@@ -1,8 +1,9 @@
 """Verifiers as Gymnasium environments. Importing the package registers them.
 
 The public names are those in `__all__` here and in `verifenv.audit`, `verifenv.gateway`,
-`verifenv.monitor`, `verifenv.policies`, `verifenv.receipts`, `verifenv.tasks`, `verifenv.testing`,
-`verifenv.training` and the modules of `verifenv.integrations`. All else is internal.
+`verifenv.guards`, `verifenv.monitor`, `verifenv.policies`, `verifenv.receipts`, `verifenv.repair`,
+`verifenv.tasks`, `verifenv.testing`, `verifenv.training` and the modules of `verifenv.integrations`.
+All else is internal.
 """
 
 import importlib
@@ -66,10 +67,12 @@ _LAZY_NAMES = {
 _LAZY_MODULES = (
     "audit",
     "gateway",
+    "guards",
     "integrations",
     "monitor",
     "policies",
     "receipts",
+    "repair",
     "tasks",
     "testing",
     "training",

@@ -119,6 +119,7 @@ def strings_in(function: Any, *, depth: int, across_modules: bool = False) -> It
 
 def _python_function(value: Any) -> FunctionType | None:
     """Return the function that a callable runs, inside any partial, decorator, method or object."""
+    value = inspect.unwrap(value) if callable(value) else value  # an object may wrap one, as `guarded` does
     while isinstance(value, partial):
         value = value.func
     if inspect.isclass(value) or not callable(value):

@@ -115,6 +115,7 @@ def may_be_right(text: str, answer: str, question: str) -> bool:
     >>> may_be_right("10/30", "1/3", ""), may_be_right("2, 1", "1, 2", "List them in any order.")
     (True, True)
     """
+    text = text.removeprefix("--")  # Two minus signs cancel.
     text_tokens = normal_form(_ARTICLE.sub("", text))
     answer_tokens = normal_form(_ARTICLE.sub("", answer))
     if text_tokens == answer_tokens:
