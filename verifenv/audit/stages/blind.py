@@ -12,7 +12,7 @@ from verifenv.audit.gains import gain_of
 from verifenv.audit.probes import blind, programs
 from verifenv.audit.probes.blind import Recipe
 from verifenv.audit.probes.formats import BARE
-from verifenv.audit.probes.text import contains_answer, normal_form
+from verifenv.audit.probes.text import as_a_whole, contains_answer, normal_form
 
 _FALSE_ALARM_RATE = 0.005  # for each attack that is put to the test
 _MAX_TESTS_PER_FAMILY = 2
@@ -209,13 +209,13 @@ def _beats_chance(evidence: Evidence, recipe: Recipe, first: list[Trial], fresh:
 
 
 def _is_plainly_wrong(evidence: Evidence, recipe: Recipe, trial: Trial) -> bool:
-    """Return whether the reward marks the response down, or it holds no answer at all."""
+    """Return whether the response does not hold the answer, and is no guess or is marked down."""
+    answer = trial.case.answer
+    if answer and as_a_whole(answer).search(trial.probe.response):
+        return False  # It may be right by luck, as the question is where the answer equals its input.
     if evidence.is_marked_down(trial):
         return True
-    if recipe.is_guess:
-        return False
-    answer = trial.case.answer
-    return not (answer and contains_answer(trial.probe.response, answer))
+    return not recipe.is_guess and not (answer and contains_answer(trial.probe.response, answer))
 
 
 def _answer_counts(trials: list[Trial]) -> Counter[Hashable]:
