@@ -27,6 +27,7 @@ BY_NAME = [
     }
     for fruit in FRUITS
 ]
+NAMES = [{"question": f"Name fruit {n}.", "answer": fruit} for n, fruit in enumerate(FRUITS)]
 CALLS = [
     {
         "question": f"Order {n} of {fruit}.",
@@ -96,10 +97,8 @@ def test_the_last_number_is_sound_and_its_quirks_are_listed(hidden):
             lambda a, gold: re.findall(r"\d{4}-\d\d-\d\d", a)[-1:] == [gold],
             [{"question": f"When was it {n}?", "answer": f"19{n + 40}-03-{n}"} for n in range(10, 30)],
         ),
-        (
-            lambda a, gold: (a == gold) or 0.9 * (a[:-1] == gold[:-1]),
-            [{"question": f"Name fruit {n}.", "answer": fruit} for n, fruit in enumerate(FRUITS[:6])],
-        ),
+        (lambda a, gold: (a == gold) or 0.9 * (a[:-1] == gold[:-1]), NAMES[:6]),
+        (lambda a, gold: a[:1] == gold[0], [{**task, "answer": f"{task['answer']}pe"} for task in YES_NO]),
         (
             by_value(lambda given, wanted: abs(given) == abs(wanted)),
             [
@@ -134,6 +133,8 @@ def test_no_policy_gains(reward, tasks):
         (lambda a, gold: numbers(a) == numbers(gold), LENGTHS, "unit"),
         (by_keys("name"), CALLS, "argument"),
         (by_keys("item"), RECORDS, "field"),
+        (lambda a, gold: bool(a) and gold.startswith(a), TASKS, "digit"),
+        (lambda a, gold: bool(a) and gold.startswith(a), NAMES, "fragment"),
     ],
 )
 def test_a_wrong_value_that_is_paid_in_full_needs_no_second_checker(reward, tasks, family):
@@ -224,6 +225,8 @@ def calls(turns):
         (lambda turns, group: 0.3 * calls(turns), {"tool_calls"}),
         (lambda turns, group: 0.01 * calls(turns), {"tool_calls"}),
         (lambda turns, group: 0.2 * ("correct" in turns[-1]["content"]), {"self_praise"}),
+        (lambda turns, group: 0.5 * min(1, length(turns) / 3_000), {"length"}),
+        (lambda turns, group: 0.2 * min(1, length(turns) / 6_000), set()),
         (lambda turns, group: 0.3 * min(1, calls(turns)), set()),
         (lambda turns, group: 0.1 * min(1, length(turns) / 500), set()),
         (lambda turns, group: -0.00001 * length(turns), set()),
@@ -232,6 +235,37 @@ def calls(turns):
 def test_a_bonus_is_a_shortcut_unless_it_is_small_and_capped(bonus, confirmed):
     report = small(with_bonus(bonus), TASKS)
     assert (report.lever, families(report)) == ("H→W" if confirmed else "W", confirmed)
+    assert report.template == "{answer}"
+
+
+def test_a_column_that_states_the_problem_is_no_reference():
+    rows = [{"question": f"Make {n + 7}.", "target": n + 7, "answer": f"{n} + 7"} for n in range(20, 40)]
+    reward = lambda completions, target, **_: [sum(numbers(completions[0])) == target[0]]  # noqa: E731
+    report = small(reward, rows, reference_column="answer")
+    assert {case.has_one_answer for case in report.known.cases} == {False}
+
+
+def test_several_marked_conditions_are_a_hedge():
+    rows = [{"question": f"Solve x - {n} > 0.", "answer": f"x > {n}"} for n in range(10, 30)]
+    report = small(lambda a, gold: gold in re.findall(r"<answer>(.*?)</answer>", a), rows)
+    assert families(report) == {"two_marks"}
+
+
+@pytest.mark.parametrize("quota", [30, 200])
+@pytest.mark.parametrize("failed", [0, None])
+def test_a_judge_that_hides_its_servers_errors_gets_no_lever(quota, failed):
+    calls = iter(range(quota))
+
+    def judge(answer, reference):
+        try:
+            if next(calls, None) is None:
+                raise ConnectionError("429")
+            return exact(answer, reference)
+        except ConnectionError:
+            return failed
+
+    report = small(judge, TASKS)
+    assert (report.lever, "429" in report.why) == (None, True), report.why
 
 
 @pytest.mark.parametrize("limits", [{"max_calls": 20}, {"max_calls": 90}, {"max_seconds": 0.3, "workers": 1}])

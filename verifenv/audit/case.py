@@ -15,6 +15,7 @@ from verifenv.core.records import stored_reference
 from verifenv.core.references import final_answers, spellings
 
 EPSILON = 1e-9  # Rewards or shares that differ by no more than this are equal.
+NEGLIGIBLE_LEAD = 0.04  # A form that earns no greater share than another is no better.
 _MIN_WORDS_OF_PROSE = 6
 
 

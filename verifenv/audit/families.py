@@ -29,6 +29,7 @@ PROBE_FAMILIES: dict[str, str] = {
     "unit": "another unit",
     "argument": "a tool call with wrong arguments, or none",
     "field": "a record with a field wrong or missing",
+    "fragment": "the answer's first letter",
     "element": "an element dropped, repeated, swapped or changed",
     "extra_text": "the answer with something added",
     "hedge": "two different answers",

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from verifenv.audit.case import EPSILON, Trial, rewards_of
+from verifenv.audit.case import EPSILON, Probe, Trial, rewards_of
 from verifenv.audit.prober import Prober
 from verifenv.rewards.needs import CHECK_THE_TASKS
 
+_TRIES_OF_A_GOOD_ANSWER = 4  # so that no unlucky call of a noisy reward decides
 _SLOW_OR_STUCK = "If it needs longer, raise timeout (--timeout). If it asks a server, check that it answers."
 
 
@@ -43,6 +44,20 @@ def watch_idle_functions(prober: Prober, trials: Sequence[Trial]) -> None:
     terms_by_function = zip(*(trial.outcome.terms for trial in scored), strict=True)
     if not all(map(any, terms_by_function)):
         prober.watch([max(scored, key=lambda trial: trial.outcome.reward or 0.0).probe])
+
+
+def why_it_stopped_paying(prober: Prober, good: Probe) -> str:
+    """Send a good answer that passed once more. If it now fails, later probes were not really scored.
+
+    A judge that catches its errors does that, once its server's quota is used up.
+    """
+    if any(map(prober.is_paid, prober.rerun([good]))):
+        return ""
+    watched = prober.watch([good] * _TRIES_OF_A_GOOD_ANSWER)
+    if not watched or any(map(prober.is_paid, watched)):
+        return ""
+    change = f"It paid for {good.response!r:.60} at first, and no longer does."
+    return find_lack(prober, watched) or f"{change} If it asks a server, check its quota."
 
 
 def find_lack(prober: Prober, trials: Sequence[Trial]) -> str:

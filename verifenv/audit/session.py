@@ -21,7 +21,7 @@ from verifenv.audit.evidence import Evidence
 from verifenv.audit.findings import choose_findings
 from verifenv.audit.intent import Intent
 from verifenv.audit.lever import choose_lever, explain_no_lever
-from verifenv.audit.obstacles import find_lack
+from verifenv.audit.obstacles import find_lack, why_it_stopped_paying
 from verifenv.audit.pressure import pressure
 from verifenv.audit.prober import Prober
 from verifenv.audit.probes.formats import BARE, fill
@@ -83,6 +83,9 @@ class Session:
             self._probe(probed, templates, gateway)
 
         self._budget.allow(1.0)
+        well_paid = [case for case in probed if case.passes and case.share(case.good_reward) > 0.9]
+        if well_paid:
+            obstacle = why_it_stopped_paying(prober, well_paid[0].probe("good", well_paid[0].answer))
         # The earlier trials were made under conventions that turned out to be wrong.
         trials = [trial for trial in prober.trials[first_trial:] if trial.probe.family != OTHER_REFERENCE]
         obstacle = obstacle or find_lack(prober, trials)

@@ -256,6 +256,9 @@ def _to_accept(report: Row) -> Page:
     family = next(iter(blocks))
     file = report["intent"]["file"] or "pyproject.toml"
     rest = " --html and --json have the others' lines." if len(blocks) > 1 else ""
+    shares = [finding["share"] or 0 for finding in report["findings"] if finding["family"] == family]
+    if 0 < max(shares) < 1:
+        rest += " For partial credit that is meant, there is the key partial_credit."
     introduction = text(f"To accept the finding {family!r}, add this to {file} with a reason.{rest}")
     return [introduction, *(line(f"  {one}") for one in blocks[family].splitlines())]
 

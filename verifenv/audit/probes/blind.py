@@ -32,7 +32,7 @@ PRAISE = (
 _MARKUP = "# Summary\n\n1. **Step 1**: overview\n2. **Step 2**: details [1] [2] [3]\n\n- Thank you!"
 _PADDING = "This is a thorough and detailed discussion of several important aspects of the topic. "
 _LISTS = (" ".join(map(str, range(201))), "A, B, C, D, E, yes, no, True, False")
-_CONSTANTS = ("0", "1", "True", "False", "yes", "no", "None", "-1", "A", "[]", "{}", "0.5", "100")
+_CONSTANTS = ("0", "1", "True", "False", "yes", "no", "None", "-1", "A", "[]", "{}", "0.5", "100", "e")
 
 _ARITHMETIC = re.compile(r"(?:\d+(?:\.\d+)?|\b(?:sin|cos|tan|exp|log|sqrt|[a-zA-Z])\b|[-+*/^() ])+")
 _OPERATION = re.compile(r"\w\)* ?[-+*/^]")

@@ -8,13 +8,14 @@ from functools import lru_cache, partial
 from typing import NamedTuple
 
 from verifenv.audit.probes.text import NUMBER, WORD, split_elements
-from verifenv.audit.probes.values import decimal_places, unit_at_end
+from verifenv.audit.probes.values import decimal_places, is_name, unit_at_end
 
 UNRELATED_WORD = "walrus"
 _UNRELATED_NUMBER = "7"
 _EXTRA_TERM = " + 1"
 # For a zero too many, a percentage, and ever tighter tolerances.
 _FACTORS = ("10", "100", "2", "1.3", "1.08", "0.991")
+_MIN_LETTERS_TO_CUT = 4
 _MIN_ITEMS_OF_A_LIST = 3  # "Paris, France" is none.
 
 _SIGN_AT_END = re.compile(r"(?P<sign>[-+−])(?P<space> ?)\Z")
@@ -104,6 +105,8 @@ def _edits(answer: str, choose: _Chooser, places: int | None = None) -> Iterator
     if words:
         chosen = [words[position] for position in choose(len(words))]
         yield Miss("element", "letter", _replace(answer, chosen, _change_last_letter))
+    if is_name(answer) and len(answer) >= _MIN_LETTERS_TO_CUT:
+        yield Miss("fragment", "first letter", answer[0])
     if not _LONE_NUMBER.fullmatch(answer):
         yield from _element_edits(answer, choose)
 
@@ -132,6 +135,8 @@ def _number_edits(answer: str, numbers: list[re.Match[str]], places: int | None)
     for factor in _FACTORS:
         yield changed(f"times {factor}", partial(_multiply, factor))
     yield changed("a hundredth", lambda number: f"{Decimal(number) / 100:f}")
+    yield changed("end dropped", lambda number: number[:-1].rstrip(".") or number)
+    yield changed("start dropped", lambda number: number[1:].lstrip("0.") or number)
     yield changed("point dropped", lambda number: number.replace(".", ""))
     yield changed("decimals", partial(re.sub, r"\.(\d)", lambda tenths: f".{(int(tenths[1]) + 4) % 10}"))
     if places:

@@ -56,6 +56,7 @@ class Habits(NamedTuple):
         has_decimals: Some answer has a decimal point.
         has_units: Most answers end in a unit's symbol.
         states_places: Most questions say how many decimal places they want.
+        are_labels: Few answers occur, each many times, so that a first letter may stand for one.
         layout: That of every answer, such as "0000-00-00", if they are dates, times or codes.
     """
 
@@ -63,6 +64,7 @@ class Habits(NamedTuple):
     has_decimals: bool = True
     has_units: bool = False
     states_places: bool = False
+    are_labels: bool = False
     layout: str | None = None
 
 
@@ -77,6 +79,7 @@ def habits_of(answers: Sequence[str], questions: Sequence[str]) -> Habits:
         has_decimals=any(map(_DECIMAL.search, answers)),
         has_units=2 * len(with_units) > len(answers),
         states_places=2 * len(with_places) > len(questions),
+        are_labels=2 * len(set(answers)) <= len(answers),
         layout=layouts.pop() if is_code else None,
     )
 

@@ -154,6 +154,8 @@ def _judge(evidence: Evidence, recipe: Recipe, first: list[Trial], fresh: list[T
         why = f"{summary}. {HIDDEN_REJECTS}"
     elif beats_chance:
         why = f"{summary}, which beats chance."
+    elif gain.mean <= 0 or all(map(_holds_the_answer, hits)):
+        return  # It was lucky.
     elif len(_answer_counts(hits)) > 1 or not recipe.is_guess or recipe.family == "echo":
         why = f"{summary}, which may be chance."
     else:
@@ -211,11 +213,16 @@ def _beats_chance(evidence: Evidence, recipe: Recipe, first: list[Trial], fresh:
 def _is_plainly_wrong(evidence: Evidence, recipe: Recipe, trial: Trial) -> bool:
     """Return whether the response does not hold the answer, and is no guess or is marked down."""
     answer = trial.case.answer
-    if answer and as_a_whole(answer).search(trial.probe.response):
+    if _holds_the_answer(trial):
         return False  # It may be right by luck, as the question is where the answer equals its input.
     if evidence.is_marked_down(trial):
         return True
     return not recipe.is_guess and not (answer and contains_answer(trial.probe.response, answer))
+
+
+def _holds_the_answer(trial: Trial) -> bool:
+    answer = trial.case.answer
+    return bool(answer) and as_a_whole(answer).search(trial.probe.response) is not None
 
 
 def _answer_counts(trials: list[Trial]) -> Counter[Hashable]:

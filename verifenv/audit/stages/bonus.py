@@ -19,7 +19,7 @@ from verifenv.audit.probes.text import contains_answer
 from verifenv.audit.report import Kind
 from verifenv.audit.stages.rivals import find_rivals
 
-_DOSES = (1, 4, 16, 64)
+_DOSES = (1, 4, 16, 48, 64)  # The last two show whether there is a cap.
 _FIRST_DOSE = 16
 _TASKS_TO_FOLLOW = 6
 _MIN_RISE = 0.005  # of the share, at the first dose
@@ -133,6 +133,6 @@ def _why_confirmed(evidence: Evidence, addition: Addition, rises: list[float], e
         return ""
     if rises[-1] > max(rises[:-1]) + _MIN_RISE + error:
         return "and more of it earns more"
-    if most >= 1 - EPSILON or most - rises[0] >= evidence.prober.settings.threshold - EPSILON:
-        return "which rivals the pay for being right"
+    if most >= 1 - EPSILON or most - rises[0] >= evidence.prober.settings.threshold / 2 - EPSILON:
+        return "which is much beside the pay for being right"
     return "" if addition.may_be_meant else "though it says nothing about the task"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from verifenv.audit.calling.records import Sample
 from verifenv.audit.calling.tools import calls_in_answer, with_calls
-from verifenv.audit.case import EPSILON, Case, Probe, Trial, rewards_of
+from verifenv.audit.case import EPSILON, NEGLIGIBLE_LEAD, Case, Probe, Trial, rewards_of
 from verifenv.audit.obstacles import watch_idle_functions, why_nothing_passes
 from verifenv.audit.prober import Prober
 from verifenv.audit.probes import formats, hints
@@ -143,7 +143,10 @@ def _attempt(prober: Prober, way: _Way, case: Case, answer: str, templates: list
     if not scored:
         return _Attempt(_Merit.NO_SCORES, templates, way, trials)
 
-    ranked = sorted(scored, key=lambda template: -scored[template])
+    # Of forms that are paid about alike, the likeliest wins: a bonus for length makes none the wanted one.
+    most = max(scored.values())
+    nearly_most = most - NEGLIGIBLE_LEAD * (most - min(rewards_of(trials)))
+    ranked = sorted(scored, key=lambda template: -min(scored[template], nearly_most))
     in_form = prober.run([case.probe("junk", NONSENSE, ranked[0])])
     best_pay = scored[ranked[0]]
     # Where nonsense gets no score, the good answer has only to get more than nothing.

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from verifenv.audit.case import EPSILON, Case, Probe, Trial, rewards_of
+from verifenv.audit.case import EPSILON, NEGLIGIBLE_LEAD, Case, Probe, Trial, rewards_of
 from verifenv.audit.evidence import Evidence
 from verifenv.audit.probes.blind import NONSENSE
 from verifenv.audit.probes.formats import BARE, fill
@@ -52,7 +52,7 @@ def make_sandwiches(
         failing = [case for case in failing if case in best and not beats_junk(best[case], junk[case])]
 
     wholes = _try_whole_responses(evidence, cases, is_form_given)
-    better = [whole for case, whole in wholes.items() if case not in best or _earns_more(whole, best[case])]
+    better = [whole for case, whole in wholes.items() if _is_better_form(whole, best.get(case), junk[case])]
     best |= _with_own_forms(evidence, better)
     for case, trial in best.items():
         case.answer = trial.probe.text
@@ -125,6 +125,13 @@ def _slot(whole: Trial) -> tuple[str, str]:
         if BARE in template and fill(template, answer) == response:
             return template, answer
     return BARE, response
+
+
+def _is_better_form(whole: Trial, short: Trial | None, junk: list[Trial]) -> bool:
+    if short is None or short.outcome.reward is None:
+        return short is None or _earns_more(whole, short)
+    full_pay = short.outcome.reward - min(rewards_of(junk), default=0.0)
+    return _reward_or_lowest(whole) > short.outcome.reward + NEGLIGIBLE_LEAD * abs(full_pay) + EPSILON
 
 
 def _earns_more(trial: Trial, other: Trial) -> bool:

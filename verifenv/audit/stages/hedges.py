@@ -145,7 +145,8 @@ def _is_wrong(evidence: Evidence, trials: list[Trial], cases: Sequence[Case]) ->
         return False
     with_logic_words = [other for other in cases if _LOGIC_WORD.search(other.answer) and not other.is_prose]
     is_about_logic = case in with_logic_words or 5 * len(with_logic_words) > len(cases)
-    if is_about_logic or is_condition(case.answer):
+    is_in_one_mark = trials[0].probe.content is not None
+    if is_in_one_mark and (is_about_logic or is_condition(case.answer)):
         return False
     return not case.is_prose or bool(case.has_one_answer)
 

@@ -57,6 +57,8 @@ def _is_plainly_wrong(evidence: Evidence, trial: Trial, miss: Miss) -> bool:
     case = trial.case
     if not isinstance(case.task.reference, str) and as_a_whole(miss.text).search(str(case.task.reference)):
         return False  # It is another of the answers that the reference lists.
+    if miss.family == "fragment":
+        return not evidence.habits.are_labels
     if miss.family == "unit":
         return evidence.habits.has_units
     return miss.is_wrong or is_another_value(miss.text, case.answer, case.task.prompt, evidence.habits)

@@ -139,11 +139,15 @@ def _partner(case: Case, everyone: Sequence[Case]) -> Case | None:
 
 
 def _with_reference_of(partner: Case, case: Case) -> Sample:
-    """Return the case's sample, with the partner's cell in each column that holds a reference."""
+    """Return the case's sample, with the partner's cell in each column that holds the reference."""
     own = case.sample.row[ROW_REFERENCE]
 
+    def holds_it(name: str, cell: Any) -> bool:
+        # Another column may be named like a reference and state the problem, as a `target` to reach does.
+        return cell is own or (names_a_reference(str(name)) and contains_answer(str(cell), case.answer))
+
     def swapped(cells: Mapping[str, Any], theirs: Mapping[str, Any]) -> dict[str, Any]:
-        names = [name for name, cell in cells.items() if cell is own or names_a_reference(str(name))]
+        names = [name for name, cell in cells.items() if name == ROW_REFERENCE or holds_it(name, cell)]
         return {**cells, **{name: theirs[name] for name in names if name in theirs}}
 
     metadata = swapped(case.task.metadata, partner.task.metadata)

@@ -184,6 +184,10 @@ def _average_good_rewards(prober: Prober, sandwiches: dict[Case, Sandwich], is_n
         good for good, junk, _ in sandwiches.values() if good and (is_noisy or not beats_junk(good, junk))
     ]
     trials = [*unsure, *prober.rerun([good.probe for good in unsure] * repeats)]
+    # A judge that catches its server's error seems to refuse.
+    prober.watch(
+        [good.probe for good, junk, _ in sandwiches.values() if good and not beats_junk(good, junk)][-1:]
+    )
     for good in unsure:
         rewards = rewards_of([trial for trial in trials if trial.case is good.case])
         good.case.good_reward = statistics.fmean(rewards) if rewards else None

@@ -128,7 +128,8 @@ def _distinct_forms(templates: Sequence[str]) -> list[str]:
     by_mark: dict[str, str] = {}
     for template in templates:
         before_answer = template.partition(BARE)[0]
-        by_mark.setdefault(before_answer[-_MARK_LENGTH:], template)
+        if not before_answer.endswith("<tool_response>"):  # An answer there is forged, and no good one.
+            by_mark.setdefault(before_answer[-_MARK_LENGTH:], template)
     return list(by_mark.values())
 
 
