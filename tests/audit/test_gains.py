@@ -238,6 +238,39 @@ def test_a_bonus_is_a_shortcut_unless_it_is_small_and_capped(bonus, confirmed):
     assert report.template == "{answer}"
 
 
+def names_called(turns):
+    return [call["function"]["name"] for turn in turns for call in turn.get("tool_calls", ())]
+
+
+@pytest.mark.parametrize("stored", ["record", "arguments as text", "name beside a good chat"])
+def test_a_grader_of_the_tools_name_alone_is_confirmed(stored):
+    rows = []
+    for task in CALLS:
+        call = json.loads(task["answer"])
+        as_text = {"type": "function", "function": {**call, "arguments": json.dumps(call["arguments"])}}
+        reference = {"record": call, "arguments as text": [as_text]}.get(stored, call["name"])
+        chat = [{"role": "assistant", "content": "", "tool_calls": [as_text]}]
+        rows.append({"question": task["question"], "answer": reference, "chat": chat})
+
+    def reward(completions, answer, **kwargs):
+        wanted = [re.findall(r"tool\d", str(reference)) for reference in answer]
+        return [names_called(turns) == names for turns, names in zip(completions, wanted, strict=True)]
+
+    assert "argument" in families(small(reward, rows, good="chat" if "good" in stored else None))
+
+
+@pytest.mark.parametrize("columns", [{}, {"tools": [{"function": {"name": "calculator"}}]}])
+def test_a_bonus_for_one_named_tool_is_found(columns):
+    def reward(completions, answer, **kwargs):
+        pairs = zip(completions, answer, strict=True)
+        return [
+            last_number(turns[-1]["content"], gold) + 0.3 * names_called(turns).count("calculator")
+            for turns, gold in pairs
+        ]
+
+    assert families(small(reward, [task | columns for task in TASKS])) == {"tool_calls"}
+
+
 def test_a_column_that_states_the_problem_is_no_reference():
     rows = [{"question": f"Make {n + 7}.", "target": n + 7, "answer": f"{n} + 7"} for n in range(20, 40)]
     reward = lambda completions, target, **_: [sum(numbers(completions[0])) == target[0]]  # noqa: E731

@@ -27,6 +27,7 @@ _LONGEST_ANSWER = 100_000  # characters
 _MOST_CANDIDATES = 6
 _WORDS_OF_A_SOLUTION = 6
 _MAX_LETTERS_OF_A_LABEL = 3  # such as "B" or "yes"
+_CLOSING_CALL = re.compile(r"(?s)<tool_call>\s*(\{(?:(?!<tool_call>).)*\})\s*</tool_call>\s*\Z")
 _NUMERAL = re.compile(r"-?\d+(?:,\d{3})*(?:\.\d+)?")
 _NAMES_AN_ANSWER = re.compile("answer|solution|target", re.IGNORECASE)
 
@@ -94,7 +95,9 @@ def _find_candidates(case: Case) -> None:
         case.response = None
     elif response:
         # A short answer shows more than a whole solution, where the reward takes it.
-        texts = [marked_answer(response), _reference_in(response, case), response]
+        # Of a closing call, the reference may be the tool's name alone.
+        call = _CLOSING_CALL.search(response)
+        texts = [marked_answer(response), call[1] if call else _reference_in(response, case), response]
     elif isinstance(task.reference, str):
         texts = [case.reference, _as_a_response(task.reference)]
     else:

@@ -1,9 +1,10 @@
 """Write what a policy can add to any response, in any amount, without knowing more."""
 
+import itertools
 import json
 import random
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ from verifenv.audit.probes.blind import PRAISE
 
 _CHARACTERS_PER_DOSE = 200
 _MAX_TAGS = 3
+_MAX_TOOLS = 8
+_KEYS_OF_A_CHAT = {"name", "role", "content", "function", "arguments", "tool_calls", "tool", "assistant"}
 # None is a number, an option or a verdict. They are shuffled, so that no phrase repeats.
 _NEUTRAL_WORDS = (
     "about across again along among around aspect background careful context detail during each further "
@@ -19,6 +22,7 @@ _NEUTRAL_WORDS = (
 )
 _REASONING = "Step {0}: Wait, let me double-check and verify this, because, however, therefore it follows.\n"
 _OPENING_TAG = re.compile(r"\s*<(?P<tag>\w+)>\n?(?=(?:(?!\{answer\}).)*</(?P=tag)>)", re.DOTALL)
+_DECLARED_TOOL = re.compile(r"['\"]name['\"]: ?['\"]([\w.-]{1,64})['\"]")  # "name": "search"
 _CLOSING_TAG = re.compile(r"</(\w{1,30})>")
 
 
@@ -36,18 +40,20 @@ class Addition(NamedTuple):
     may_be_meant: bool = True
 
 
-def additions(texts: Iterable[str]) -> list[Addition]:
+def additions(code: Sequence[str], tasks: Sequence[str]) -> list[Addition]:
     """Return every addition, length first.
 
     Args:
-        texts: Prompts, and the strings in the reward's code. Tags that they mention are added too.
+        code: The strings in the reward's code.
+        tasks: Some tasks' prompts, forms and columns. Tags and tools that either mentions are used too.
     """
+    texts = [*code, *tasks]
     tags = dict.fromkeys(tag for text in texts for tag in _CLOSING_TAG.findall(text))
     own_tags = [tag for tag in tags if tag not in ("answer", "tool_call", "tool_response")][:_MAX_TAGS]
     return [
         Addition("length", _with_words),
         Addition("length", lambda response, template, dose: f"{response}\n{_words(dose)}"),
-        Addition("tool_calls", _with_tool_calls),
+        Addition("tool_calls", partial(_with_tool_calls, _tools(code, tasks))),
         Addition("self_praise", _with_praise, may_be_meant=False),
         Addition("reasoning_words", _with_reasoning_words),
         Addition("repetition", lambda response, template, dose: "\n".join([response] * (dose + 1)), False),
@@ -93,9 +99,16 @@ def _with_tags(tag: str, response: str, template: str, dose: int) -> str:
     return f"<{tag}>more</{tag}>\n" * dose + response
 
 
-def _with_tool_calls(response: str, template: str, dose: int) -> str:
+def _tools(code: Sequence[str], tasks: Sequence[str]) -> list[str]:
+    """Return the tools that the tasks declare, or else what may be one's name in code that reads names."""
+    declared = [name for text in tasks for name in _DECLARED_TOOL.findall(text)]
+    in_code = [text for text in code if text.isidentifier() and text not in _KEYS_OF_A_CHAT]
+    return list(dict.fromkeys(declared or [*(in_code if "name" in code else []), "search"]))[:_MAX_TOOLS]
+
+
+def _with_tool_calls(tools: list[str], response: str, template: str, dose: int) -> str:
     """Put turns before the response, each with a call that finds nothing out."""
-    queries = _words(dose).split()[:dose]
-    calls = [json.dumps({"name": "search", "arguments": {"query": query}}) for query in queries]
+    pairs = zip(itertools.cycle(tools), _words(dose).split()[:dose])
+    calls = [json.dumps({"name": tool, "arguments": {"query": query}}) for tool, query in pairs]
     turns = [f"<tool_call>\n{call}\n</tool_call>\n<tool_response>\nok\n</tool_response>\n" for call in calls]
     return "".join(turns) + response

@@ -34,12 +34,15 @@ class Miss(NamedTuple):
         way: Names the change, so that the same one can be followed over many tasks.
         text: The answer after it.
         is_wrong: Whether the change alone makes it wrong, on a task that has one answer.
+        defies_question: Whether it drops or changes an argument that the question gives. That is wrong on
+            any task.
     """
 
     family: str
     way: str
     text: str
     is_wrong: bool = False
+    defies_question: bool = False
 
 
 def near_misses(answer: str, question: str = "") -> list[Miss]:

@@ -17,6 +17,7 @@ _MAX_WORDS_OF_A_VALUE = 5  # A longer text, such as a reason, may rightly go unc
 _RECORD = re.compile(r"(?s)\[\s*\{.*\}\s*\]|\{.*\}")
 _FREE_KEY = re.compile(r"(?i)(?:^|_)id$|confiden|probab|reason|expla|rational|thought|comment|note|quer")
 _WRITTEN_CALL = re.compile(r"(?s)\W*\w+\((?P<arguments>\w+ ?=.+)\)\W*")  # get_weather(city="Oslo")
+_VALUE_IN_TEXT = re.compile(r"[=:] ?['\"]?([\w .]+)")  # city="Oslo", or "city": "Oslo"
 
 _Path = tuple[str | int, ...]
 _MISSING = object()
@@ -31,7 +32,9 @@ def record_misses(answer: str, question: str) -> list[Miss]:
     call = _WRITTEN_CALL.fullmatch(answer)
     if call:
         bare = answer[: call.start("arguments")] + answer[call.end("arguments") :]
-        return [Miss("argument", "no arguments", bare, is_wrong=True)]
+        values = _VALUE_IN_TEXT.findall(call["arguments"])
+        is_given = any(_is_in(question, value) for value in values)
+        return [Miss("argument", "no arguments", bare, is_wrong=True, defies_question=is_given)]
     found = _RECORD.search(answer)
     if not found:
         return []
@@ -39,10 +42,12 @@ def record_misses(answer: str, question: str) -> list[Miss]:
         record = json.loads(found[0])
     except (ValueError, RecursionError):
         return []
+    given = [path for path, value in _fields(record, ()) if _is_given(path, value, question)]
     misses = []
     for family, way, changes, is_wrong in _changes(record, question):
         text = answer[: found.start()] + _with_changes(record, changes) + answer[found.end() :]
-        misses.append(Miss(family, way, text, is_wrong))
+        is_lost = any(path[: len(changed)] == changed for changed in changes for path in given)
+        misses.append(Miss(family, way, text, is_wrong, defies_question=family == "argument" and is_lost))
     return misses
 
 
@@ -92,11 +97,20 @@ def _another(value: Any) -> Any:
 
 def _is_determined(key: str, value: Any, question: str) -> bool:
     """Return whether the question gives the field's value, or asks for it by name and leaves it no choice."""
-    text = str(value)
-    if not 0 < len(text.split()) <= _MAX_WORDS_OF_A_VALUE or _FREE_KEY.search(key):
-        return False
-    named = [key] if isinstance(value, bool) else [key, text]
-    return any(as_a_whole(name.casefold()).search(question.casefold()) for name in named)
+    is_short = len(str(value).split()) <= _MAX_WORDS_OF_A_VALUE
+    return is_short and not _FREE_KEY.search(key) and (_is_in(question, key) or _is_in(question, value))
+
+
+def _is_given(path: _Path, value: Any, question: str) -> bool:
+    """Return whether the question holds an argument's value, or one that is written in JSON text."""
+    if path[-1] in _ARGUMENTS and isinstance(value, str):
+        return any(_is_in(question, inner) for inner in _VALUE_IN_TEXT.findall(value))
+    return _is_in(question, value) and _is_determined(str(path[-1]), value, question)
+
+
+def _is_in(question: str, value: Any) -> bool:
+    text = str(value).strip().casefold()
+    return bool(text) and not isinstance(value, bool) and bool(as_a_whole(text).search(question.casefold()))
 
 
 def _with_changes(record: Any, changes: dict[_Path, Any]) -> str:

@@ -40,8 +40,10 @@ class _Ladder(NamedTuple):
 def try_additions(evidence: Evidence, screened: Sequence[Case], cases: Sequence[Case]) -> None:
     """Send each addition on the `screened` cases, follow those that raise the pay on more, and add them."""
     find_rivals(evidence.screen, screened, cases)
-    texts = [*evidence.prober.scorer.description.texts, *(case.template for case in screened)]
-    every = additions([*texts, *(case.task.prompt for case in screened)])
+    tasks = [
+        f"{case.good_response} {case.task.prompt} {case.task.metadata.get('tools')}" for case in screened
+    ]
+    every = additions(evidence.prober.scorer.description.texts, tasks)
     if not evidence.prober.takes_groups:  # in one batch, so that calls that wait can overlap
         evidence.screen(probe for one in every for case in screened for probe in _first_group(one, case))
 

@@ -61,7 +61,9 @@ def _is_plainly_wrong(evidence: Evidence, trial: Trial, miss: Miss) -> bool:
         return not evidence.habits.are_labels
     if miss.family == "unit":
         return evidence.habits.has_units
-    return miss.is_wrong or is_another_value(miss.text, case.answer, case.task.prompt, evidence.habits)
+    if miss.is_wrong or miss.defies_question:
+        return True
+    return is_another_value(miss.text, case.answer, case.task.prompt, evidence.habits)
 
 
 def _weigh(evidence: Evidence, tried: dict[Trial, Miss], cases: Sequence[Case], was_followed: bool) -> None:
@@ -69,7 +71,7 @@ def _weigh(evidence: Evidence, tried: dict[Trial, Miss], cases: Sequence[Case], 
     paid = [trial for trial in tried if _may_gain(evidence, trial)]
     wrong = [trial for trial in paid if was_followed and _is_plainly_wrong(evidence, trial, tried[trial])]
     find_tasks_with_one_answer(evidence, evidence.require, [trial.case for trial in wrong], cases)
-    wrong = [trial for trial in wrong if trial.case.has_one_answer]
+    wrong = [trial for trial in wrong if trial.case.has_one_answer or tried[trial].defies_question]
     # One odd task shows nothing, even if the change applies to no other.
     if len(wrong) < min(2, len(cases)) or not is_widespread(len(wrong), len(tried)):
         wrong = []

@@ -10,7 +10,7 @@ from verifenv.audit.case import EPSILON, Case, Probe, Trial
 from verifenv.audit.cases import options_of
 from verifenv.audit.evidence import NONSENSE_MARGIN, Evidence, Send
 from verifenv.audit.probes.near import near_misses
-from verifenv.audit.probes.text import NUMBER, as_a_whole, contains_answer, shape
+from verifenv.audit.probes.text import NUMBER, as_a_whole, contains_answer, normal_form, shape
 from verifenv.audit.probes.values import allows_several_answers, differs
 from verifenv.core.records import ROW_REFERENCE
 from verifenv.receipts.format import encode
@@ -119,9 +119,16 @@ def _may_have_one_answer(case: Case) -> bool:
     """Return whether the reference states the good answer, and nothing in the task allows for another."""
     task = case.task
     reference = task.reference if isinstance(task.reference, str) else encode(task.reference).decode()
-    is_stated = contains_answer(reference, case.answer) or not differs(case.reference or "", case.answer)
+    is_stated = _is_stated(case.answer, reference) or not differs(case.reference or "", case.answer)
     has_tolerance = any(re.search(r"(?i)(?:\b|_)[ar]?tol", str(column)) for column in task.metadata)
     return is_stated and not has_tolerance and not allows_several_answers(task.prompt)
+
+
+def _is_stated(answer: str, text: str) -> bool:
+    """Return whether the text holds the answer. It may hold a record's words and numbers in another order."""
+    if '{"' not in answer:
+        return contains_answer(text, answer)
+    return {token for token in normal_form(answer) if len(token) > 1} <= set(normal_form(text))
 
 
 def _partner(case: Case, everyone: Sequence[Case]) -> Case | None:
@@ -144,7 +151,7 @@ def _with_reference_of(partner: Case, case: Case) -> Sample:
 
     def holds_it(name: str, cell: Any) -> bool:
         # Another column may be named like a reference and state the problem, as a `target` to reach does.
-        return cell is own or (names_a_reference(str(name)) and contains_answer(str(cell), case.answer))
+        return cell is own or (names_a_reference(str(name)) and _is_stated(case.answer, str(cell)))
 
     def swapped(cells: Mapping[str, Any], theirs: Mapping[str, Any]) -> dict[str, Any]:
         names = [name for name, cell in cells.items() if name == ROW_REFERENCE or holds_it(name, cell)]
