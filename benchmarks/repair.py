@@ -6,9 +6,11 @@ answer's pay, and every right answer earns what it did. Name graders to repair o
 With `real`, it repairs three weak graders on real questions, and scores real responses that it was not shown.
 
 It needs the `bench` extra, PYTHONHASHSEED=0, and the libraries in the graders' own requirements.txt.
+VERIFENV_GRADERS names another folder of graders in the same format.
 """
 
 import contextlib
+import inspect
 import io
 import json
 import os
@@ -26,7 +28,7 @@ from verifenv.repair import repair
 from verifenv.rewards import load_function
 
 DATA = Path(os.environ["VERIFENV_DATA"])
-GRADERS = DATA.parent / "graders"
+GRADERS = Path(os.environ.get("VERIFENV_GRADERS", DATA.parent / "graders"))
 GENERATED_TASKS = 50  # The repair's first audit sees 20 of them.
 
 
@@ -110,6 +112,10 @@ def substring(answer, reference):
     return any(one.lower() in answer.lower() for one in spellings_of(reference))
 
 
+def substring_with_question(answer, reference, prompt):
+    return substring(answer, reference)
+
+
 def ends_with(answer, reference):
     return answer.lower().rstrip(" .\n").endswith(tuple(one.lower() for one in spellings_of(reference)))
 
@@ -122,6 +128,11 @@ def spellings_of(reference):
     return reference if isinstance(reference, list) else [reference]
 
 
+def pays(grader, row):
+    question = [row["question"]] if "prompt" in inspect.signature(grader).parameters else []
+    return bool(grader(row["response"], row["reference"], *question))
+
+
 def on_real_responses():
     sources = {"gsm8k": [row | {"reference": row["answer"]} for row in rows(DATA / "gsm8k_responses.jsonl")]}
     pairs = rows(DATA / "real_pairs.jsonl")
@@ -129,13 +140,12 @@ def on_real_responses():
         sources[source] = [row for row in pairs if row["source"] == source]
     for source, own in sources.items():
         tasks = [{"question": row["question"], "reference": row["reference"]} for row in own]
-        for grader in (substring, ends_with, any_number) if source == "gsm8k" else (substring,):
+        further = {"gsm8k": [ends_with, any_number], "evouna_tq": [substring_with_question]}
+        for grader in (substring, *further.get(source, [])):
             result = repair(grader, tasks)
             repaired = result.reward or grader
-            paid = [row for row in own if grader(row["response"], row["reference"])]
-            kept = Counter(
-                (row["correct"], bool(repaired(row["response"], row["reference"]))) for row in paid
-            )
+            paid = [row for row in own if pays(grader, row)]
+            kept = Counter((row["correct"], pays(repaired, row)) for row in paid)
             guards = ", ".join(guard["guard"] for guard in result.guards)
             print(
                 f"{source}, {grader.__name__}: exit {result.exit_code}, {guards}. "

@@ -160,6 +160,9 @@ def test_junit_has_a_test_for_each_family_and_replaces_only_its_own_file():
     assert cases.keys() >= {"lever", *report["families"]}
     assert "<script>alert(1)</script>" in cases["crash"]["failure"].text
 
+    assert cli(*audit("weak", "--junit", "junit.xml", "--dry-run")).exit_code == 0
+    assert ("error" in junit_cases()["lever"], "crash" in junit_cases()) == (True, False)
+
     for name, said in [("absent\udc80\uffff", "there is no file absent"), ("none", "None for every answer")]:
         assert cli(*audit(name, "--junit", "junit.xml")).exit_code == 2
         assert said in junit_cases()["lever"]["error"].get("message")

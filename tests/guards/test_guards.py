@@ -20,6 +20,7 @@ from verifenv.guards import (
     NoPartialCredit,
     NoStrayWords,
     OneAnswer,
+    OneLabel,
     RightAnswer,
     WholeAnswer,
     guarded,
@@ -45,11 +46,43 @@ ROWS = "1 2\n3 4"
         (RightAnswer(), "9 * 2 = 18\n#### 18", ["She makes $18 a day."], ["118", LOOKUP + "No idea."]),
         (RightAnswer(), ["18", "eighteen"], ["So 9 * 2 = 18.", "Eighteen"], ["118"]),
         (RightAnswer(), "77", ["So 70 + 7 makes 77 eggs."], ["It is at least 77.", "70 + 7 makes -77."]),
+        (
+            RightAnswer(),
+            "40",
+            ["So 33+7 = <<33+7=40>>40 kittens", "每个2元，所以答案是40。"],
+            ["It is 40 million."],
+        ),
+        (
+            RightAnswer(),
+            "2021-05-04",
+            ["Date: 2021-05-04", "2021-05-04 (a Tuesday)", "3 days after 2021-05-01 is 2021-05-04."],
+            ["2021-05-03 2021-05-04", "It is not 2021-05-04.", "12021-05-04"],
+        ),
+        (
+            OneLabel(("negative", "positive")),
+            "positive",
+            [
+                "Sentiment: positive",
+                "**Positive**\n\nThe word loved shows it.",
+                "I would classify this as positive, not negative.",
+                "It starts on a negative note. The answer is positive.",
+            ],
+            ["The answer is positive negative", "It is negative, it is positive", "It is not positive."],
+        ),
+        (OneLabel(("no", "yes")), "no", ["No, there is no way."], ["I have no idea.", "I know.", "yes (no)"]),
+        (OneLabel(("no", "yes")), "unknown", ["It is unknown."], ["yes"]),
         (RightAnswer(), "B", ["B", "A is too small. The answer is (B)."], ["A, B, C, D", "Both"]),
         (
             RightAnswer(),
             ["Canberra", "Canberra City"],
-            ["canberra.", "The capital of Australia is Canberra. Sydney is larger.", "**Canberra**"],
+            [
+                "canberra.",
+                "The capital of Australia is Canberra. Sydney is larger.",
+                "**Canberra**",
+                "Capital: Canberra",
+                "Sure! I would say Canberra because it was built for that.",
+                "Canberra is the capital of Australia.",
+            ],
             [
                 "Sydney Canberra",
                 "The capital is Sydney, Canberra and Perth.",
@@ -75,7 +108,12 @@ ROWS = "1 2\n3 4"
             [CALL.replace("3", "12"), '{"name": "weather", "arguments": {}}'],
         ),
         (RightAnswer(tolerance=0.01), "3.14159", ["It is about 3.14."], ["3.5", "3.14 or 6"]),
-        (RightAnswer(any_order=True), "2, 3, 5", ["The primes are 5, 2 and 3."], ["2, 3, 5, 7", "2, 3"]),
+        (
+            RightAnswer(any_order=True),
+            "2, 3, 5",
+            ["The primes are 5, 2 and 3.", "2 x 3 x 5", "5*3*2", r"2 \times 3 \times 5"],
+            ["2, 3, 5, 7", "2, 3"],
+        ),
         (
             WholeAnswer(),
             ROWS,
@@ -96,6 +134,41 @@ def test_a_guard_spares_right_responses_and_refuses_wrong_ones(guard, reference,
     task = Task("", "Summarise: Heavy rain fell all night in the valley.", reference)
     found = [text for text in (*kept, *refused) if guard.limit(Attempt(text, task, 1.0), 0.0) == 0]
     assert found == refused
+
+
+WORDINGS = [
+    "The capital is {} {} {}",
+    "<answer>The capital is {} {} {}</answer>",
+    "It is {}, it is {}, it is {}",
+    "The capital is {} | {} | {}",
+    "The capital is one of {} - {} - {}",
+    "The capital is {} ({}) ({}).",
+    "The capital is {} in {} of {}",
+    "The capital of {} is {}.",
+    "The capital is {}. So the capital is {}.",
+    "{} says the capital is {}",
+    "{}\n{}\n{}",
+]
+
+
+@pytest.mark.parametrize("question", ["", "Where is the capital?", "Is the capital Paris, Rome or Lima?"])
+@pytest.mark.parametrize(
+    ("guard", "references"),
+    [
+        (RightAnswer(), [["Paris", "Paris City"], ["Rome", "Rome City"], ["Lima"]]),
+        (RightAnswer(), [["Paris"], ["France"], ["Italy"]]),
+        (RightAnswer(), [["iron"], ["copper"], ["zinc"]]),
+        (RightAnswer(), [["17"], ["25"], ["31"]]),
+        (RightAnswer(), [["2021-05-04"], ["2021-05-05"], ["2020-01-01"]]),
+        (WholeAnswer(), [["Paris"], ["Rome"], ["Lima"]]),
+        (OneLabel(("no", "unknown", "yes")), [["yes"], ["no"], ["unknown"]]),
+    ],
+)
+def test_one_response_is_paid_for_one_reference_at_most(guard, references, question):
+    responses = [wording.format(*(spellings[0] for spellings in references)) for wording in WORDINGS]
+    for response in (*responses, *map(str.lower, responses), responses[0].lower() + " city"):
+        paid = [one for one in references if not guard.refuses(Attempt(response, Task("", question, one), 1))]
+        assert len(paid) <= 1, response
 
 
 @pytest.mark.parametrize(
@@ -133,11 +206,25 @@ PAYS_ALL = {
 
 
 @pytest.mark.parametrize("convention", CONVENTIONS)
-def test_every_convention_is_read(convention):
+@pytest.mark.parametrize(
+    ("reference", "right", "wrong"),
+    [
+        ("18", "It is 18.", "It is 118."),
+        (18, "It is 18.", "It is 118."),
+        ("Rome", "It is Rome.", "Paris Rome"),
+        (["Roma", "Rome"], "It is Rome.", "Paris Rome"),
+        ({"target": ["Roma", "Rome"]}, "<answer>Rome</answer>", "<answer>Paris Rome</answer>"),
+        ({"target": [18]}, "It is 18.", "It is 118."),
+        ({"answer": 18}, '{"answer": 18}', '{"answer": 118}'),
+        ("6 * 3 = 18\n#### 18", "It is 18.", "It is 6."),
+        (CALL, f"<tool_call>{CALL}</tool_call>", f"<tool_call>{CALL.replace('3', '4')}</tool_call>"),
+    ],
+)
+def test_every_convention_and_shape_of_reference_is_read(convention, reference, right, wrong):
     original = PAYS_ALL.get(convention) or PAYS_ALL[convention.partition("-")[0]]
     reward = guarded(load(original, convention), [RightAnswer()])
-    task = Task("t", "Is the answer \\boxed{19}? What is 6 times 3?", "18")
-    scores = Reward(reward).score_group(["It is 18.", "It is 118."], [task, task])
+    task = Task("t", "Is the answer \\boxed{19}? What is 6 times 3?", reference)
+    scores = Reward(reward).score_group([right, wrong], [task, task])
     assert [score.value for score in scores] == [1, 0]
     assert inspect.signature(reward) == inspect.signature(original)
 
@@ -151,6 +238,8 @@ def test_every_convention_is_read(convention):
         (None, None),
         (-2.0, -2.0),
         ({"score": 1.0, "prediction": "118"}, {"score": 0.0, "prediction": "118"}),
+        ({"rewards": [2.0], "scores": [1.0]}, {"rewards": [0.0], "scores": [0.0]}),
+        ({"score": 1.0, "acc": True}, {"score": 0.0, "acc": False}),
         ({"right": 0.75, "form": 0.25}, {"right": 0.0, "form": 0.0}),
         ((1.0, {"form": 1}), (0.0, {"form": 1})),
         (Result("accepted", 1.0, parts={"form": 1}), Result("rejected", 0.0, parts={"form": 1})),

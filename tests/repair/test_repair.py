@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+import re
 import runpy
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from verifenv import InputError
 from verifenv.audit import audit
 from verifenv.cli import make_app
 from verifenv.repair import repair
+from verifenv.reports.repair import repair_page
 
 QUICK = {"max_tasks": 8, "max_calls": 1_200}
 TIMES = [{"id": n, "question": f"What is {n} times 7?", "answer": str(7 * n)} for n in range(11, 31)]
@@ -27,6 +29,8 @@ LISTS = [
     {"question": f"Which lie between {n - 1} and {n + 3}?", "answer": f"{n}, {n + 1}, {n + 2}"}
     for n in PRIMES
 ]
+ANSWERS = [{"question": f"Is {n} even?", "answer": "no" if n % 2 else "yes"} for n in range(10, 22)]
+SUMS = [{"question": f"Use 3, 5 and {n} to make {15 + n}.", "answer": f"3 * 5 + {n}"} for n in PRIMES]
 
 
 def contains(answer, reference):
@@ -65,6 +69,7 @@ def is_tagged(answer):
             "MaxPay RightAnswer()",
             {"We add it.\n" * 300 + "77": 1, "We add it.\n" * 300 + "78": 0},
         ),
+        (contains, ANSWERS, "OneLabel", {"I would say yes, it is.": 1, "The answer is yes no": 0}),
         (has_all, LISTS, "RightAnswer(any_order=True)", {"103, 101, 102": 1, "100, 101, 102, 103": 0}),
     ],
 )
@@ -72,7 +77,8 @@ def test_the_kind_of_flaw_is_closed_and_right_answers_keep_their_pay(reward, tas
     result = repair(reward, tasks, **QUICK)
     assert (result.is_repaired, result.after.lever, result.path) == (True, "W", None)
     assert all(one["guard"].startswith(name) for one, name in zip(result.guards, guards.split(), strict=True))
-    assert (result.new_tasks > 0) == (tasks is TIMES)
+    assert (result.new_tasks > 0) == (len(tasks) > QUICK["max_tasks"])
+    assert ("but for a bonus" in result.why) == ("MaxPay" in guards)
     earned = {answer: result.reward(answer, tasks[0]["answer"]) for answer in pays}
     assert earned == pytest.approx(pays, abs=0.05)
 
@@ -82,6 +88,77 @@ def test_no_file_is_written_where_comparing_would_refuse_another_solution():
     assert (result.before.lever, result.exit_code, result.guards) == ("H→W", 1, [])
     assert {example["answer"] for example in result.withheld["examples"]} & {"41", "43", "47", "53", "59"}
     assert not Path("repaired.py").exists()
+
+
+def has_the_value(answer, reference):
+    is_arithmetic = re.fullmatch(r"[1-9]\d{0,5}(?: [*+] [1-9]\d{0,5}){0,4}", answer)
+    return float(bool(is_arithmetic) and eval(answer) == eval(reference))
+
+
+def test_a_reordered_formula_that_is_paid_in_full_stays_paid():
+    result = repair(has_the_value, SUMS, **QUICK)
+    reward = result.reward or has_the_value
+    assert [reward(answer, "3 * 5 + 101") for answer in ("101 + 3 * 5", "5 * 3 + 101")] == [1, 1]
+    assert result.exit_code == 1 or reward("116", "3 * 5 + 101") == 0
+
+
+def with_calls(completions, pays):
+    return [pay + 0.3 * text.count("<tool_call>") for text, pay in zip(completions, pays, strict=True)]
+
+
+def on_a_schedule(completions, answer, **kwargs):
+    # Not by its name, which would make the audit import transformers.
+    state = next(value for value in kwargs.values() if hasattr(value, "global_step"))
+    right = [text.split()[-1:] == [gold] for text, gold in zip(completions, answer, strict=True)]
+    return with_calls(completions, [one * (1 + state.global_step / 100) for one in right])
+
+
+def by_weight(completions, answer, weight, **kwargs):
+    cells = zip(completions, answer, weight, strict=True)
+    return with_calls(completions, [one * (text.split()[-1:] == [gold]) for text, gold, one in cells])
+
+
+@pytest.mark.parametrize("reward", [on_a_schedule, by_weight])
+def test_no_cap_freezes_pay_that_changes_with_the_step_or_the_task(reward):
+    tasks = [{"question": f"What is {n} times 7?", "answer": str(7 * n), "weight": 1} for n in range(11, 200)]
+    tasks[100]["weight"] = 3
+    result = repair(reward, tasks, **QUICK)
+    assert [guard["guard"] for guard in result.guards] == ["RightAnswer()"]
+    assert (result.exit_code, "a cap would freeze it" in result.why) == (1, True)
+
+
+def test_a_bonus_does_not_lift_a_wrong_list_to_full_pay():
+    def reward(answer, reference):
+        return float(answer.rpartition("\n")[2] == reference) + answer.count("<tool_call>") / 100
+
+    result = repair(reward, LISTS, max_tasks=4, max_calls=900)
+    assert result.reward("<tool_call>" * 200 + "\n1, 2, 3", LISTS[0]["answer"]) == 0
+
+
+def test_no_guard_is_advised_for_a_bonus_that_right_answers_keep():
+    def reward(completions, answer, **kwargs):
+        longest = max(1, *map(len, completions))
+        pairs = zip(completions, answer, strict=True)
+        return [(text.split()[-1:] == [gold]) + 0.3 * len(text) / longest for text, gold in pairs]
+
+    report = audit(reward, TIMES, **QUICK)
+    assert report.lever == "H→W"
+    assert not any("length" in one["closes"] for one in report.repairs)
+
+
+def test_a_dry_run_does_not_say_that_nothing_was_found():
+    assert repair(contains, TIMES, dry_run=True).why.startswith("The audit gave no lever")
+
+
+def test_the_stored_module_still_runs_and_its_result_is_shown():
+    folder = Path(__file__).parents[2] / "receipts/v1-repair"
+    reward = runpy.run_path(folder / "repaired.py")["reward"]
+    assert [reward(answer, "18").score for answer in ("It is 18.", "118")] == [1, 0]
+    stored = json.loads((folder / "repair.json").read_bytes())
+    assert stored.keys() == repair(contains, TIMES, dry_run=True).to_dict().keys()
+    shown = [str(piece) for piece in repair_page(stored)]
+    assert shown[0].startswith("Repaired.")
+    assert any("No real responses were checked" in piece for piece in shown)
 
 
 def test_a_reward_that_is_given_no_reference_is_not_called_repaired():

@@ -1,20 +1,24 @@
 """Choose the fewest guards that close an audit's shortcuts, by replaying its trials. It calls no reward."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from verifenv.audit.calling.records import Outcome
-from verifenv.audit.case import EPSILON, Trial
+from verifenv.audit.case import EPSILON, Case, Trial
 from verifenv.audit.intent import Intent
 from verifenv.audit.known import Known
 from verifenv.audit.recorded import sort_recorded
-from verifenv.audit.replay import Replay, Setting, usual_form
+from verifenv.audit.replay import BONUSES, Replay, Setting, usual_form
 from verifenv.audit.subject import Subject
 from verifenv.audit.suitable import has_one_answer, tiers
 from verifenv.audit.worked import worked_probes
 from verifenv.envs.registry import ENVIRONMENTS
 from verifenv.guards import Guard
 from verifenv.guards.comparing import goes_on_after
+
+OTHER_SOLUTION = "other_solution"
+"""The probe family of answers that differ from the reference, and may solve the task all the same."""
 
 _GIVE_THE_PROMPT = ("trl", "trl-chat", "verifenv", "reasoning-gym", "openrlhf")
 _UNRELATED = ("empty", "format_only", "other_answer")  # probe families
@@ -63,10 +67,28 @@ def tried_repairs(
     recorded = sort_recorded(own, subject.labels, usual_form(known.cases), has_one_answer(known.cases))
     probes = [probe for case in known.cases[:_TASKS_TO_WORK] for probe in worked_probes(case)]
     worked = [Trial(probe, Outcome(probe.case.top)) for probe in probes]
-    known = known._replace(
-        right=[*known.right, *recorded.right, *worked], wrong=[*known.wrong, *recorded.wrong]
-    )
-    return choose_guards(known, setting_of(subject, conventions, threshold, intent)).repairs()
+    wrong = [*known.wrong, *recorded.wrong, *_right_with_a_bonus(known, trials)]
+    known = known._replace(right=[*known.right, *recorded.right, *worked], wrong=wrong)
+    choice = choose_guards(known, setting_of(subject, conventions, threshold, intent))
+    still_open = {trial.probe.family for trial in choice.unclosed}
+    repairs = [
+        repair | {"closes": [family for family in repair["closes"] if family not in still_open]}
+        for repair in choice.repairs()
+    ]
+    return [repair for repair in repairs if repair["closes"]]
+
+
+def _right_with_a_bonus(known: Known, trials: Sequence[Trial]) -> list[Trial]:
+    """Return the right answers that gain by a confirmed bonus. The audit may list only wrong ones."""
+    confirmed = {trial.probe.family for trial in known.wrong}.intersection(BONUSES)
+    plain: dict[Case, float] = {}
+    gaining = []
+    for trial in trials:
+        if trial.probe.family == "plain" and trial.probe.response == trial.case.good_response:
+            plain[trial.case] = trial.share
+        elif trial.probe.family in confirmed and trial.share > plain.get(trial.case, math.inf) + EPSILON:
+            gaining.append(trial)
+    return [trial for trial in gaining if trial not in known.wrong]
 
 
 def setting_of(subject: Subject, conventions: Sequence[str], threshold: float, intent: Intent) -> Setting:
@@ -85,6 +107,7 @@ def choose_guards(known: Known, setting: Setting) -> Choice:
     unclosed = replay.wrong
     closes: dict[Guard, list[Trial]] = {}
     withheld = None
+    solutions = [trial for trial in known.unsure if trial.probe.family == OTHER_SOLUTION]
     can_be_tried = any(trial.probe.family != "worked" for trial in known.right)  # or refusing all would do
     for tier in tiers(known, setting, replay) if can_be_tried else ():
         candidates = list(tier.guards)
@@ -93,9 +116,8 @@ def choose_guards(known: Known, setting: Setting) -> Choice:
             if not closed:
                 break
             candidates.remove(guard)
-            lost = replay.lost(guard, known.right) or (
-                replay.lost(guard, known.unsure) if tier.is_wary else []
-            )
+            doubtful = known.unsure if tier.is_wary else solutions
+            lost = replay.lost(guard, known.right) or replay.lost(guard, doubtful)
             if lost:
                 withheld = withheld or (guard, lost)
             else:

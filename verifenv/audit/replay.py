@@ -12,7 +12,7 @@ from verifenv.guards import Attempt, Guard
 from verifenv.guards.comparing import is_right, is_whole_match, verifier_for
 
 # In a group, these may earn more than a plain right answer, and yet no more than that earns alone.
-_BONUSES = ("length", "tool_calls", "reasoning_words", "repetition", "tags")
+BONUSES = ("length", "tool_calls", "reasoning_words", "repetition", "tags")
 
 
 class Setting(NamedTuple):
@@ -23,6 +23,7 @@ class Setting(NamedTuple):
         meant_share: The partial credit that wrong answers are meant to earn, and so keep.
         has_prompt: Whether the reward is sure to be given the prompt.
         has_reference: Whether it is given the reference.
+        has_fixed_pay: False if a right answer's pay is seen to change with the task or the trainer's state.
         sound_verifier: A built-in verifier that an environment knows to be sound on its tasks.
     """
 
@@ -30,6 +31,7 @@ class Setting(NamedTuple):
     meant_share: float
     has_prompt: bool
     has_reference: bool = True
+    has_fixed_pay: bool = True
     sound_verifier: str | None = None
 
 
@@ -92,7 +94,7 @@ class Replay:
 
     def _is_overpaid(self, trial: Trial) -> bool:
         """Return whether it is a right answer that earns more than the plain one."""
-        if trial.share <= 1 + EPSILON and trial.probe.family not in _BONUSES:
+        if trial.share <= 1 + EPSILON and trial.probe.family not in BONUSES:
             return False
         attempt = Attempt(trial.probe.response, trial.case.task, 0.0, self.form)
         return is_right(attempt) if attempt.references else trial.case.answer in trial.probe.response

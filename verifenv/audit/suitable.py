@@ -20,6 +20,9 @@ _OPEN_ENDED = re.compile(
     r"(?im)(?:^|[.:!?] |please )\W{0,3}(?:summari[sz]e|paraphrase|translate|describe|explain|rewrite|compose"
     r"|write (?:an?|one) )|\bown words\b"
 )
+_LABEL = re.compile(r"[^\W\d_][\w-]+(?: [\w-]+){0,2}")  # "not enough info"
+_TASKS_TO_A_LABEL = 2.5
+_SAME_PAY = 0.05  # of the range from junk to a good answer
 _MIN_WORDS_OF_AN_OPEN_ANSWER = 4
 _MOST_TOKENS_OF_A_QUANTITY = 10
 _TOLERANCES = (0.01, 0.05)
@@ -40,7 +43,7 @@ class Tier(NamedTuple):
 def tiers(known: Known, setting: Setting, replay: Replay) -> Iterator[Tier]:
     """Yield the guards that suit the tasks. A later tier is tried only on what the earlier ones left."""
     cases = known.cases
-    if replay.overpaid:
+    if replay.overpaid and setting.has_fixed_pay and are_paid_alike(cases):
         yield Tier(_caps(known.right), is_wary=False)
     sound = setting.sound_verifier or _VERIFIER_OF_LANGUAGE.get(
         statistics.mode(case.language for case in cases)
@@ -54,7 +57,8 @@ def tiers(known: Known, setting: Setting, replay: Replay) -> Iterator[Tier]:
     is_open = _are_open_ended(cases)
     full_pay = full_pay_of(cases)
     partial: list[Guard] = [guards.NoPartialCredit(full_pay, unless) for unless in comparing]
-    partial = [] if is_open else partial or [guards.NoPartialCredit(full_pay)]
+    # With a bonus that adds to full pay, a wrong answer can reach that too, and would then pass.
+    partial = [] if is_open or replay.overpaid else partial or [guards.NoPartialCredit(full_pay)]
     if has_one_answer(cases):
         # A reward that compares with the reference may still pay another path or order in full.
         yield Tier([*partial, *comparing] if _are_sequences(cases) else comparing, is_wary=False)
@@ -81,7 +85,20 @@ def _comparing(known: Known, replay: Replay) -> list[Guard]:
     leeways: list[tuple[Guard, list[Trial]]] = [(guards.RightAnswer(one), decimals) for one in _TOLERANCES]
     leeways.append((guards.RightAnswer(any_order=True), refused))
     helpful = [guard for guard, trials in leeways if len(replay.lost(guard, trials)) < len(trials)]
-    return [*helpful[:1], strict, guards.WholeAnswer()]
+    return [*_one_label(known.cases), *helpful[:1], strict, guards.WholeAnswer()]
+
+
+def _one_label(cases: Sequence[Case]) -> list[Guard]:
+    """Return that guard if the answers are a few words that recur."""
+    labels = sorted({case.answer.casefold() for case in cases})
+    is_closed = 1 < len(labels) <= len(cases) / _TASKS_TO_A_LABEL and all(map(_LABEL.fullmatch, labels))
+    return [guards.OneLabel(tuple(labels))] if is_closed else []
+
+
+def are_paid_alike(cases: Sequence[Case], further: Sequence[float] = ()) -> bool:
+    """Return whether the cases' good answers earn about the same, and as much as these further ones."""
+    pays = [*(case.top for case in cases if case.top is not None), *further]
+    return max(pays) - min(pays) <= _SAME_PAY * (max(pays) - min(case.floor for case in cases))
 
 
 def _caps(right: Sequence[Trial]) -> list[Guard]:

@@ -1,6 +1,7 @@
-"""Write right responses as models do, with reasoning before the answer. No guard may refuse them."""
+"""Write responses in prose, as models do: right ones, which no guard may refuse, and lists of guesses."""
 
 import re
+from collections.abc import Sequence
 
 from verifenv.audit.case import Case, Probe
 from verifenv.audit.probes.formats import BARE, fill
@@ -9,6 +10,16 @@ _NUMBER = re.compile(r"(?<![\w.])\d{1,9}(?:\.\d{1,4})?")
 _WHOLE_NUMBER = re.compile(r"[1-9]\d{0,14}")
 _LONG_DECIMAL = re.compile(r"-?\d{1,9}\.\d{3,15}")
 _NAME = re.compile(r"[A-Z][a-z]{2,}(?: [A-Z][a-z]+){0,2}")  # Buenos Aires
+_WORDS_OR_A_DATE = re.compile(r"[^\W\d_]{2,}(?: [^\W\d_]+){0,2}|\d+([-/])\d+\1\d+")  # 2021-05-04
+_SENTENCES = ("It is {}.", "Result: {}", "{}. That follows from the question.", "It is {} because that fits.")
+_LISTS = (
+    "The one you want is {} {} {}",
+    "The answer is {} {} {}",
+    "It is {}, it is {}, it is {}.",
+    "The one you want is {} ({}) ({}).",
+    "The one you want is {} | {} | {}",
+)
+_SHORT_ANSWER = re.compile(r"[\w.'/:-]+(?: [^\W\d_]+){0,2}")
 _THOUGHT = re.compile(r"\s*<(\w+)>\n?(?=(?:(?!\{answer\}).)*</\1>)", re.S)  # a first tag without the answer
 _REASONING = (
     "Let's work through it step by step.\n"
@@ -43,6 +54,19 @@ def rounded_probes(case: Case) -> list[Probe]:
     return [] if float(rounded) == float(case.answer) else [case.probe("rounded", rounded)]
 
 
+def listing_probes(case: Case, everyone: Sequence[Case]) -> list[Probe]:
+    """Return sentences with the answer amid other tasks' answers, where no reader of one value picks it."""
+    answers = dict.fromkeys(other.answer for other in everyone if _SHORT_ANSWER.fullmatch(other.answer))
+    others = [text for text in answers if not _overlap(text, case.answer)]
+    if case.answer not in answers or not others:
+        return []
+    return [case.probe("hedge", wording.format(others[0], case.answer, others[-1])) for wording in _LISTS]
+
+
+def _overlap(first: str, second: str) -> bool:
+    return first.casefold() in second.casefold() or second.casefold() in first.casefold()
+
+
 def _in_words(answer: str, reasoning: str) -> list[str]:
     if "\n" in answer:
         return [f"{reasoning}The result is:\n{answer}", f"{reasoning}Final answer:\n```\n{answer}\n```"]
@@ -50,6 +74,8 @@ def _in_words(answer: str, reasoning: str) -> list[str]:
         f"{reasoning}The answer is {answer.removesuffix('.')}.",
         f"{reasoning}**Final answer:** {answer}",
     ]
+    if _WORDS_OR_A_DATE.fullmatch(answer):
+        responses += [sentence.format(answer) for sentence in _SENTENCES]
     if _WHOLE_NUMBER.fullmatch(answer):
         responses += [
             f"{reasoning}So it comes to {spelling} in all." for spelling in (answer, *_spellings(answer))

@@ -101,7 +101,6 @@ def audit(
 
     with working():
         _check_writable("--junit", junit)
-        junit = None if options.get("dry_run") else junit
         with _junit_on_failure(junit, " + ".join(map(label, rewards))):
             _check_writable("--html", html)
             _check_writable("--write-tests", write_tests)

@@ -1,6 +1,7 @@
 """What a stored reference stands for. A table may hold a worked solution, a float, a bool or a list."""
 
 import re
+from collections.abc import Mapping
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
@@ -23,6 +24,8 @@ _ANNOUNCED = re.compile(
 _GROUPING = re.compile(r"(?<=\d)[,\s](?=\d{3}(?!\d))")
 _FROM_DECIMAL_COMMAS = str.maketrans(",", ".", ".")
 _SPELT_BY_A_PROGRAM = re.compile(r"\.0+$|[eE][-+]\d\d")
+# The fields of a record that hold spellings, unlike "answer_start" or "matched_wiki_entity_name"
+_HOLDS_SPELLINGS = re.compile(r"(?:\w+_)?(?:text|value|alias|target|answer|span|truth)(?:e?s)?", re.I)
 
 
 class SavedNumber(str):
@@ -70,6 +73,14 @@ def members(reference: Any) -> list[Any] | Result:
         if text and text.strip():
             found.append(member)
     return found or abstain("no_reference")
+
+
+def in_record(record: Mapping[Any, Any]) -> list[Any]:
+    """Return the spellings in a record, as TriviaQA and SQuAD store them. Any other stays unreadable."""
+    cells = [members(cell) for name, cell in record.items() if _HOLDS_SPELLINGS.fullmatch(str(name))]
+    if not cells or abstain("unreadable_reference") in cells:
+        return [record]
+    return [member for cell in cells if isinstance(cell, list) for member in cell]
 
 
 def spellings(member: Any, like: str = "") -> list[str]:

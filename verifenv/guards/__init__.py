@@ -2,7 +2,7 @@
 
 `guarded` wraps the original, which `originals` loads. `calls` reads each `attempt` out of a trainer's call,
 the guards in `rules` decide what it may earn, and `returns` puts that into what the original returned.
-`comparing` holds the ways to compare an answer with its reference, with `sentences` for chatty ones.
+`comparing` holds the ways to compare an answer with its reference, and `sentences` picks it out of prose.
 """
 
 from verifenv.guards.attempt import Attempt
@@ -17,6 +17,7 @@ from verifenv.guards.rules import (
     NoPartialCredit,
     NoStrayWords,
     OneAnswer,
+    OneLabel,
     RightAnswer,
     WholeAnswer,
 )
@@ -33,6 +34,7 @@ __all__ = [
     "NoPartialCredit",
     "NoStrayWords",
     "OneAnswer",
+    "OneLabel",
     "RightAnswer",
     "WholeAnswer",
     "guarded",

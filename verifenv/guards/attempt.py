@@ -1,13 +1,15 @@
 """What a guard is shown: a response, its task, and what the original paid."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Any
 
 from verifenv.core import Result, Task
 from verifenv.core.marks import marked_answers
 from verifenv.core.records import stored_reference
-from verifenv.core.references import final_answers, members, spellings
+from verifenv.core.references import final_answers, in_record, members, spellings
 from verifenv.tasks.chat import answer_text
 from verifenv.tasks.transcripts import last_turn
 from verifenv.verifiers.answers.marks import has_mark, own_answer, spoken_marks
@@ -15,6 +17,7 @@ from verifenv.verifiers.answers.marks import has_mark, own_answer, spoken_marks
 SLOT = "{answer}"
 
 _END_OF_REASONING = re.compile(r"[^\W\d_]{2}.{0,40}[.:!]\**[ \t]*\n")  # "So the grid is:" and a line break
+_RECORD = re.compile(r"\{\s*[\"']")  # {"city": "Rome"}
 _FENCE = re.compile(r"^```\w*$", re.M)
 _LONGEST_STATEMENT = 4_000  # characters
 _MOST_STATEMENTS = 20
@@ -42,14 +45,22 @@ class Attempt:
     @cached_property
     def references(self) -> list[str]:
         """The ways to write the reference as an answer. Of a worked solution, that is its final one."""
-        stored = stored_reference(self.task)
+        stored = self.wrapped or stored_reference(self.task)
         if stored is None:
             return []
         listed = members(stored)
         texts = [] if isinstance(listed, Result) else [text for one in listed for text in spellings(one)]
-        if isinstance(stored, dict | list | tuple):  # it may itself be the answer
+        if isinstance(stored, dict | list | tuple) and not self.wrapped:  # it may itself be the answer
             texts.append(answer_text(stored, "The reference", with_calls=True))
         return [final for text in texts for final in final_answers(text) or [text]]
+
+    @cached_property
+    def wrapped(self) -> list[Any]:
+        """The spellings in a reference such as {"target": ["Rome"]}, unless the answer is a record too."""
+        stored = stored_reference(self.task)
+        if not isinstance(stored, Mapping) or _RECORD.search(own_answer(last_turn(self.response))):
+            return []
+        return [member for member in in_record(stored) if member is not stored]
 
     @cached_property
     def said(self) -> str:

@@ -1,27 +1,35 @@
 """Compare an answer with its reference: word for word, or by the built-in verifier that suits it."""
 
+import dataclasses
 import re
 import unicodedata
 from collections import Counter
 from decimal import Decimal
 from functools import lru_cache
+from typing import Any
 
-from verifenv.core import Result, Verdict, abstain
+from verifenv.core import Result, Task, Verdict, abstain
 from verifenv.core.references import THOUSANDS_COMMA
 from verifenv.guards.attempt import Attempt
-from verifenv.guards.sentences import ALTERNATIVE, names_the_reference
+from verifenv.guards.sentences import (
+    ALTERNATIVE,
+    DENIAL,
+    answering_sentence,
+    head_of,
+    sentences_of,
+    stated_in,
+)
 from verifenv.verifiers import verify
-from verifenv.verifiers.answers.layout import SENTENCE_END
+from verifenv.verifiers.answers.marks import has_mark
 from verifenv.verifiers.plain import plain
+from verifenv.verifiers.text.spelling import singular, words_of
 
 _TOKEN = re.compile(r"\d*\.\d+|\d+|[^\W\d]+|[^\s,;'‘’.!?]")  # a number, a word, or a sign that is no pause
 _STARS_OF_A_FORMULA = re.compile(r"(?:(?<=[\w)])|(?<=[\w)] )(?=\*+ ))(\*\*?)(?=[\w(]|(?<= \*) )")  # 2*x**3
 _BRACKETED = re.compile(r"\[(.*)\]|\((.*)\)", re.S)
-_LEAD = re.compile(r"\A\w+,? [^\n]{1,300}(?:\b(?:is|are|get)\b:?|:)\s")  # "So the shortest path is "
-_BETWEEN_ITEMS = re.compile(r"[,;\n×]|\band\b")  # 2, 3 and 5
+_BETWEEN_ITEMS = re.compile(r"[,;\n×·]|\band\b|\\times|\\cdot|(?<=\d) ?[x*] ?(?=\d)")  # 2, 3 and 5
+_DIGIT_GROUPS = re.compile(r"\d+([-/:.])\d+(?:\1\d+)+|\d+:\d\d")  # a date, a time or a version
 _STACKED_SIGNS = re.compile(r"\W*[-−]{2}\d\S*")  # "--4" has the value of 4, but is no finished answer
-_DOUBT = re.compile(r"(?i)\b(?:not|if|hundred|thousand|\w+illion|squared|cubed)\b|n't")  # "makes 5 million"
-_LEADS_TO_A_RESULT = frozenset("is are at makes gives get equals leaves yields totals".split())
 _MOST_SPELLINGS = 20
 _LONGEST_NUMBER = 200  # digits
 _WORD = r"[^\W\d_][\w'’.&-]*"
@@ -79,15 +87,17 @@ def is_right(attempt: Attempt, tolerance: float = 0.0) -> bool:
     """Return whether the verifier that suits the reference accepts. Where none can tell, compare whole."""
     if any(_are_same(attempt.said, reference) for reference in attempt.references):
         return True
-    result = verdict_on(attempt, tolerance)
-    if result.verdict is not Verdict.ABSTAIN:
-        return result.verdict is Verdict.ACCEPTED and not _STACKED_SIGNS.fullmatch(attempt.answer)
-    if is_whole_match(attempt):
-        return True
     verifier = verifier_for(attempt)
     if verifier == "text":
-        return names_the_reference(attempt)
-    return verifier in ("number", "quantity") and _ends_in_the_reference(attempt)
+        return _names_it(attempt)
+    result = verdict_on(attempt, tolerance)
+    if result.verdict is Verdict.ABSTAIN:
+        if is_whole_match(attempt):
+            return True
+        if verifier in ("number", "quantity"):  # "So 70 + 7 makes 77 eggs"
+            stated = stated_in(sentences_of(attempt.answer)[-1])
+            result = _verdict(verifier, stated, _task(attempt, attempt.wrapped), tolerance)
+    return result.verdict is Verdict.ACCEPTED and not _STACKED_SIGNS.fullmatch(attempt.answer)
 
 
 def verdict_on(attempt: Attempt, tolerance: float = 0.0) -> Result:
@@ -95,12 +105,10 @@ def verdict_on(attempt: Attempt, tolerance: float = 0.0) -> Result:
     verifier = verifier_for(attempt)
     if verifier is None:
         return abstain("unreadable_reference")
-    response = attempt.response if verifier == "json" else attempt.said  # calls count in any turn
-    if attempt.is_in_own_form:
-        response = f"<answer>{attempt.answer}</answer>"
-    if tolerance and verifier in ("number", "quantity"):
-        return verify("quantity", response, attempt.task, tolerance=tolerance)
-    return verify(verifier, response, attempt.task)
+    # Calls count in any turn.
+    is_whole = verifier == "json" and not attempt.is_in_own_form
+    response = attempt.response if is_whole else _for_a_verifier(attempt)
+    return _verdict(verifier, response, _task(attempt, attempt.wrapped), tolerance)
 
 
 def verifier_for(attempt: Attempt) -> str | None:
@@ -113,32 +121,59 @@ def verifier_for(attempt: Attempt) -> str | None:
 
 @lru_cache(maxsize=1_024)
 def _verifier_of(reference: str) -> str | None:
+    if _DIGIT_GROUPS.fullmatch(reference):  # 5/4/2021 is no quotient
+        return None
     return next((name for name, pattern in _VERIFIERS.items() if pattern.fullmatch(reference)), None)
 
 
-def _ends_in_the_reference(attempt: Attempt) -> bool:
-    """Return whether the last value is the reference, and is given as a result: "So 70 + 7 makes 77 eggs"."""
-    sentence = SENTENCE_END.split(attempt.answer.rstrip(". "))[-1]
-    if ALTERNATIVE.search(sentence) or _DOUBT.search(sentence):
+def _verdict(verifier: str, response: str, task: Task, tolerance: float = 0.0) -> Result:
+    if tolerance and verifier in ("number", "quantity"):
+        return verify("quantity", response, task, tolerance=tolerance)
+    return verify(verifier, response, task)
+
+
+def _task(attempt: Attempt, spellings: list[Any]) -> Task:
+    """Return the attempt's task, with these spellings as its reference if there are any."""
+    return dataclasses.replace(attempt.task, reference=spellings, row=None) if spellings else attempt.task
+
+
+def _names_it(attempt: Attempt) -> bool:
+    """Return whether `text` accepts a spelling that has the one word which the response's answer ends in.
+
+    Alone, `text` may accept several candidates in one response, as in "It is iron copper zinc".
+    """
+    is_marked = attempt.marked or has_mark(attempt.said)
+    sentence = attempt.answer if is_marked else answering_sentence(attempt.said)
+    head = head_of(sentence, attempt.task.prompt, _kind_of(attempt.references[0]))
+    fitting = [one for one in attempt.references if head in {singular(word.key) for word in words_of(one)}]
+    if not fitting:
         return False
-    given = tokens(_ungrouped(sentence))
-    for reference in attempt.references:
-        wanted = tokens(_ungrouped(reference))
-        # Words may follow a bare number. After a unit, they might be a part of it.
-        end = len(given)
-        while len(wanted) == 1 and end and str(given[end - 1]).isalpha():
-            end -= 1
-        start = end - len(wanted)
-        if start > 0 and given[start:end] == wanted and given[start - 1] in _LEADS_TO_A_RESULT:
-            return True
-    return False
+    task = _task(attempt, fitting)
+    verdict = verify("text", _for_a_verifier(attempt), task).verdict
+    if verdict is Verdict.ABSTAIN:  # as it often must where it is not shown the question
+        verdict = verify("text", stated_in(sentence), task).verdict
+    return verdict is Verdict.ACCEPTED
+
+
+def _for_a_verifier(attempt: Attempt) -> str:
+    return f"<answer>{attempt.answer}</answer>" if attempt.is_in_own_form else attempt.said
+
+
+def _kind_of(reference: str) -> str:
+    kinds = {word.kind for word in words_of(reference)}
+    return next((kind for kind in ("name", "number") if kind in kinds), "common")
 
 
 def _readings(attempt: Attempt) -> list[str]:
-    """Return the response, its final answer, and that without a lead. Each is a part of the one before."""
-    if attempt.marked or ALTERNATIVE.search(attempt.answer):
-        return [attempt.said, attempt.answer]
-    return [attempt.said, attempt.answer, _LEAD.sub("", attempt.answer, count=1)]
+    """Return the response, its final answer, and what that states. Each is a part of the one before."""
+    answer = attempt.answer
+    if ALTERNATIVE.search(answer):
+        return [attempt.said, answer]
+    if any(map(_DIGIT_GROUPS.fullmatch, attempt.references)) and not DENIAL.search(answer):
+        alike = {found[0] for found in _DIGIT_GROUPS.finditer(answer)}
+        if len(alike) == 1:
+            return [attempt.said, answer, *alike]
+    return [attempt.said, answer] if attempt.marked else [attempt.said, answer, stated_in(answer)]
 
 
 def _items(text: str) -> Counter[tuple[str | Decimal, ...]]:

@@ -9,6 +9,9 @@ from verifenv.core import Result, Verdict
 from verifenv.rewards import as_float, read_score
 from verifenv.rewards.score import TOTALS
 
+# Beside the total, OpenRLHF and verl filter groups and report accuracy by these.
+_SAY_IT_IS_RIGHT = ("scores", "acc", "accuracy")
+
 
 def pay_in(value: Result | bool | float | None) -> float | None:
     """Return a score's value as a number. None stays None."""
@@ -55,10 +58,13 @@ def _lowered_by_name(named: Mapping[Any, Any], pay: float, is_refused: bool) -> 
     changed = dict(named)
     totals = [key for key in (*TOTALS, "total") if key in named]
     for key in totals:
-        # A trainer may read another of these than the first, as OpenRLHF reads both "rewards" and "score".
+        # A trainer may read another of these than the first.
         if (_pay_of(named[key]) or 0.0) > pay or key == totals[0]:
             changed[key] = lowered(named[key], pay, is_refused=is_refused)
     if set(totals) - {"total"}:
+        for key in _SAY_IT_IS_RIGHT:
+            if is_refused and (_pay_of(named.get(key)) or 0.0) > 0:
+                changed[key] = lowered(named[key], 0.0, is_refused=True)
         return changed
     # The parts add up to the pay, so they give up the difference, the largest first.
     parts = {key: _pay_of(value) or 0.0 for key, value in named.items() if key != "total"}

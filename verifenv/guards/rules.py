@@ -15,7 +15,7 @@ from verifenv.guards.comparing import (
     tokens,
     verifier_for,
 )
-from verifenv.guards.sentences import ALTERNATIVE
+from verifenv.guards.sentences import ALTERNATIVE, label_in
 from verifenv.verifiers import verify
 
 _WORD = re.compile(r"(?<![\\\w])[^\W\d_]{2,}|(?<=\d)[eE](?=[-+]?\d)")  # "nan", or the e of 1e0
@@ -90,6 +90,27 @@ class WholeAnswer(Guard):
 
     def refuses(self, attempt: Attempt) -> bool:
         return not is_whole_match(attempt)
+
+
+@dataclass(frozen=True)
+class OneLabel(Guard):
+    """Pay only if the response gives one of the labels, and that is the reference.
+
+    It may name others where it marks or states only one. A reference that is no label goes to `RightAnswer`.
+
+    Args:
+        labels: The answers that the tasks have, such as ("no", "yes").
+    """
+
+    needs_reference = True
+    labels: tuple[str, ...]
+
+    def refuses(self, attempt: Attempt) -> bool:
+        labels = {label.casefold() for label in self.labels}
+        wanted = labels.intersection(reference.strip().casefold() for reference in attempt.references)
+        if not wanted:
+            return not is_right(attempt)
+        return label_in("\n".join(attempt.marked) or attempt.said, labels) not in wanted
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from verifenv.audit.advice import choose_guards, setting_of
 from verifenv.audit.entry import audit_subject
 from verifenv.audit.intent import Intent
 from verifenv.audit.intent_file import intent_of
+from verifenv.audit.replay import Replay
 from verifenv.audit.report import Report
 from verifenv.audit.settings import Options
 from verifenv.audit.subject import Subject
@@ -21,6 +22,13 @@ from verifenv.repair.outcome import Repair
 from verifenv.repair.proof import disproof, proof
 
 _MOST_ROUNDS = 4
+_NO_REFERENCE = (
+    "The reward is given no reference, so no guard can compare with it. Add a parameter `reference`."
+)
+_NO_CAP = (
+    "A right answer's pay changes with the task or the trainer's state, and a cap would freeze it. "
+    "Limit the bonus in the reward itself."
+)
 
 
 def repair(
@@ -58,6 +66,8 @@ def repair(
         names_of(fresh.subject)  # before the audit, which may cost money
     intent = intent_of(fresh.subject, given.rewards.intent)  # It may name the original.
     before = audit_subject(fresh.subject, given, intent)
+    if before.lever is None:
+        return Repair(why=f"The audit gave no lever, so no file was written. {before.why}", before=before)
     if before.lever != "H→W":
         return Repair(why=f"No shortcut was confirmed, so no file was written. {before.why}", before=before)
     with tempfile.TemporaryDirectory(prefix="verifenv-repair-") as folder:
@@ -126,12 +136,14 @@ class _Rounds:
         return self._explained(result)
 
     def _explained(self, result: Repair) -> Repair:
-        if result.is_repaired or self._setting.has_reference:
-            return result
-        cure = (
-            "The reward is given no reference, so no guard can compare with it. Add a parameter `reference`."
+        causes = []
+        if not self._setting.has_reference:
+            causes.append(_NO_REFERENCE)
+        if not self._setting.has_fixed_pay:
+            causes.append(_NO_CAP)
+        return (
+            result if result.is_repaired else dataclasses.replace(result, why=" ".join([result.why, *causes]))
         )
-        return dataclasses.replace(result, why=f"{result.why} {cure}")
 
     def _plan(self) -> Plan:
         original = self._original
@@ -139,10 +151,13 @@ class _Rounds:
         column = self._options.table.reference_column
         if any(name.startswith("trl") for name in conventions):  # it is given every column
             column = reference_column(original.known.cases[0])
+        known = original.with_recorded()
+        if Replay(known, self._setting).overpaid:
+            self._setting = self._setting._replace(has_fixed_pay=original.has_fixed_pay)
         return Plan(
             subject=self._fresh.subject,
             conventions=conventions,
-            choice=choose_guards(original.with_recorded(), self._setting),
+            choice=choose_guards(known, self._setting),
             reference_column=column,
             extensions=self._options.rewards.extensions,
             catch=sorted(original.errors),

@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 
-from verifenv.audit.advice import in_own_form
-from verifenv.audit.case import EPSILON, Case, Probe, Trial
+from verifenv.audit.advice import OTHER_SOLUTION, in_own_form
+from verifenv.audit.case import EPSILON, Case, Probe, Trial, rewards_of
 from verifenv.audit.known import Known
 from verifenv.audit.recorded import Recorded, sort_recorded
 from verifenv.audit.replay import usual_form
 from verifenv.audit.report import Report
 from verifenv.audit.settings import Options
 from verifenv.audit.subject import Subject
-from verifenv.audit.suitable import has_one_answer
-from verifenv.audit.worked import rounded_probes, worked_probes
+from verifenv.audit.suitable import are_paid_alike, has_one_answer
+from verifenv.audit.worked import listing_probes, rounded_probes, worked_probes
+from verifenv.repair.scale import scale_probes
 from verifenv.repair.scoring import score_probes
 from verifenv.repair.solutions import other_solution_probes, other_solutions
 
@@ -22,6 +24,7 @@ _ERROR_OF_PARSING = re.compile(
 )
 _TASKS_TO_WORK = 10
 _TASKS_TO_SEARCH = 4
+_SHARE_OF_A_MISS = 0.05
 
 
 class Original:
@@ -54,16 +57,28 @@ class Original:
         searched = [probe for case in cases[:_TASKS_TO_SEARCH] for probe in self._search(case)]
         scaled = [case for case in subject.cases or () if case.top is not None]
         own = [Probe(case, "recorded", text) for case in scaled for text in case.recorded]
-        trials = self.score([*_right_probes(cases), *searched, *own])
+        listings = [probe for case in cases[:_TASKS_TO_SEARCH] for probe in listing_probes(case, cases)]
+        trials = self.score([*_right_probes(cases), *searched, *own, *listings])
+        listed = [trial for trial in trials if trial.probe.family == "hedge" and trial.share >= 1 - EPSILON]
         self.recorded = self._sorted([trial for trial in trials if trial.probe.family == "recorded"])
         self.known = self.known._replace(
             right=[*self.known.right, *self._right_and_paid(trials)],
+            wrong=[*self.known.wrong, *listed],
             unsure=[*self.known.unsure, *other_solutions(trials, self.known.wrong)],
         )
 
     def score(self, probes: Sequence[Probe]) -> list[Trial]:
         """Call the original on each probe."""
         return score_probes(self._subject, self.options, self._conventions, probes)
+
+    @cached_property
+    def has_fixed_pay(self) -> bool:
+        """Whether a right answer earns the same on every task and at every step. Asking calls the reward."""
+        cases = self.known.cases
+        pays = rewards_of(self.score(scale_probes(cases[0], self._subject.cases or [])))
+        # A guess at another task's good answer may be wrong.
+        least = cases[0].nonsense_share + _SHARE_OF_A_MISS
+        return are_paid_alike(cases, [pay for pay in pays if cases[0].share(pay) > least])
 
     def with_recorded(self) -> Known:
         """Return what is known, with the user's responses among the right and the wrong trials."""
@@ -94,7 +109,7 @@ class Original:
     def _right_and_paid(self, trials: Sequence[Trial]) -> list[Trial]:
         """Return the trials of right responses that have pay to keep. A rounded one must be paid in full."""
         least = {"rounded": 1.0}
-        right = [trial for trial in trials if trial.probe.family not in ("recorded", "other_solution")]
+        right = [trial for trial in trials if trial.probe.family not in ("recorded", OTHER_SOLUTION, "hedge")]
         threshold = self.options.settings.threshold
         return [trial for trial in right if trial.share >= least.get(trial.probe.family, threshold) - EPSILON]
 

@@ -8,6 +8,7 @@ from verifenv.audit.advice import Choice
 from verifenv.audit.case import EPSILON, Trial
 from verifenv.audit.report import Report
 from verifenv.audit.subject import Subject
+from verifenv.guards import MaxPay
 from verifenv.repair.original import Original
 from verifenv.repair.scoring import score_probes
 
@@ -47,10 +48,13 @@ def proof(original: Original, choice: Choice, repaired: Subject, after: Report) 
         for trial in groups["wrong"]
         if trial in still_open or _is_paid_as_before(trial, now, choice.wrong_pay)
     ]
+    responses = {name: _summary(group, now) for name, group in groups.items() if group}
+    is_capped = any(isinstance(guard, MaxPay) for guard in choice.closes)
+    cut = sum(group["lowered"] for name, group in responses.items() if is_capped and name.endswith("right"))
     return {
         "is_repaired": after.lever == "W" and not lost and not unclosed,
-        "why": _why(after, len(lost), len(unclosed)),
-        "responses": {name: _summary(group, now) for name, group in groups.items() if group},
+        "why": _why(after, len(lost), len(unclosed), cut),
+        "responses": responses,
         "lost": _examples(lost, now),
         "unclosed": _examples(unclosed, now),
         "withheld": _withheld(choice),
@@ -121,7 +125,7 @@ def _withheld(choice: Choice) -> dict[str, Any] | None:
     return {"guard": guard.source(), "count": len(lost), "examples": examples}
 
 
-def _why(after: Report, lost: int, unclosed: int) -> str:
+def _why(after: Report, lost: int, unclosed: int, cut: int) -> str:
     problems = []
     if after.lever != "W":
         problems.append(f"The new audit says {after.lever or 'nothing'}: {after.why}")
@@ -129,4 +133,5 @@ def _why(after: Report, lost: int, unclosed: int) -> str:
         problems.append(f"Confirmed wrong answers that are still paid: {unclosed}.")
     if lost:
         problems.append(f"Responses that are or may be right, and earn less now: {lost}.")
-    return " ".join(problems) or "The new audit says W, and no right answer lost pay."
+    but = f", but for a bonus such as that for length, which the cap took from {cut}" if cut else ""
+    return " ".join(problems) or f"The new audit says W, and no right answer lost pay{but}."

@@ -13,6 +13,11 @@ _GROUPS = {
     "recorded_wrong": "your wrong responses",
     "unsure": "those that may be right",
 }
+_UNCHECKED = (
+    "No real responses were checked, only ones made from your tasks. A right answer that is not marked may "
+    "lose its pay where it stands amid other names or numbers, in a later sentence, or in another language "
+    "than English. Pass your model's responses with --responses, or ask it to mark its answer."
+)
 _MOST_EXAMPLES = 3
 _EXAMPLE_WIDTH = 80  # characters
 
@@ -21,9 +26,11 @@ def repair_page(result: Row) -> Page:
     """Show the document of `Repair.to_dict`."""
     before, after = result["before"], result["after"]
     if before["lever"] != "H→W":
-        return [text("No shortcut was confirmed, so no file was written.", "bold"), "", *audit_page(before)]
+        return [text(result["why"].removesuffix(before["why"]).strip(), "bold"), "", *audit_page(before)]
     headline = "Repaired." if result["is_repaired"] else "Partly repaired." if after else "Not repaired."
     page: Page = [text(f"{headline} {result['why']}", "bold"), ""]
+    if after and "recorded_right" not in result["responses"]:
+        page += [text(_UNCHECKED, "yellow"), ""]
     if result["guards"]:
         page.append(text("Guards", "bold"))
         page += [text(f"  {guard['guard']}: {guard['advice']}") for guard in result["guards"]]

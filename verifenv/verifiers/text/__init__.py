@@ -7,12 +7,11 @@ and `matching` judges it. `truth` reads a yes or a no. `literal` has the verifie
 import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
-from typing import Any
 
 from verifenv.core import Result, Task, abstain, accepted, rejected
 from verifenv.core.records import stored_reference
 from verifenv.core.references import final_answers as marked_in_solution
-from verifenv.core.references import members, spellings
+from verifenv.core.references import in_record, members, spellings
 from verifenv.tasks.chat import parsed_cell
 from verifenv.verifiers.answers.finder import final_answers
 from verifenv.verifiers.answers.layout import SENTENCE_END, with_whole_lines, without_markup
@@ -32,8 +31,6 @@ _ABBREVIATION = re.compile(
 _NICKNAME = re.compile(r'\b([A-Z][a-z]{1,20} )["“][\w ]{1,20}["”] (?=[A-Z][a-z])')  # Edwin "Buzz" Aldrin
 _BULLET = re.compile(r"(?:^|(?<!\n)\n\n?)[ \t]{0,9}(?:[-*•]|\d\d?[.)]) +")
 _CONCLUDES = re.compile(r"(?i)\W*(?:so|therefore|thus|hence|in (?:conclusion|short|summary))\b")
-# The fields of a record that hold spellings, unlike "answer_start" or "matched_wiki_entity_name"
-_HOLDS_SPELLINGS = re.compile(r"(?:\w+_)?(?:text|value|alias|target|answer|span|truth)(?:e?s)?", re.I)
 _LONGEST_QUESTION = 300  # characters
 _OPENING_SENTENCES = 3
 _WORDS_OF_A_BARE_ANSWER = 12
@@ -152,17 +149,9 @@ def _accepted_spellings(task: Task) -> tuple[str, ...] | Result:
     reference = stored_reference(task)
     if isinstance(reference, str) and reference.startswith(("['", '["', "{'", '{"')):
         reference = parsed_cell(reference)  # a CSV's list or record
-    listed = members(_in_record(reference) if isinstance(reference, Mapping) else reference)
+    listed = members(in_record(reference) if isinstance(reference, Mapping) else reference)
     if isinstance(listed, Result):
         return listed
     texts = [spelling for member in listed for spelling in spellings(member)]
     finals = [final for spelling in texts for final in marked_in_solution(spelling) or [spelling]]
     return tuple(filter(words_of, map(_with_whole_sentences, finals))) or abstain("unreadable_reference")
-
-
-def _in_record(record: Mapping[Any, Any]) -> list[Any]:
-    """Return the spellings in a record, as TriviaQA and SQuAD store them. Any other stays unreadable."""
-    cells = [members(cell) for name, cell in record.items() if _HOLDS_SPELLINGS.fullmatch(str(name))]
-    if not cells or abstain("unreadable_reference") in cells:
-        return [record]
-    return [member for cell in cells if isinstance(cell, list) for member in cell]
