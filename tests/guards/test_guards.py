@@ -71,6 +71,13 @@ ROWS = "1 2\n3 4"
         ),
         (OneLabel(("no", "yes")), "no", ["No, there is no way."], ["I have no idea.", "I know.", "yes (no)"]),
         (OneLabel(("no", "yes")), "unknown", ["It is unknown."], ["yes"]),
+        (RightAnswer(), "05:54", ["It took 05:54."], ["05:540", "-05:54", "05:54:10"]),
+        (
+            RightAnswer(),
+            "G. Verdi",
+            ["I know this one.\nG. Verdi", "It is G. Verdi.\nI am sure."],
+            ["Verdi Bach"],
+        ),
         (RightAnswer(), "B", ["B", "A is too small. The answer is (B)."], ["A, B, C, D", "Both"]),
         (
             RightAnswer(),
@@ -146,6 +153,7 @@ WORDINGS = [
     "The capital is {} in {} of {}",
     "The capital of {} is {}.",
     "The capital is {}. So the capital is {}.",
+    "{} is the capital. The best of all the towns there is {}.",
     "{} says the capital is {}",
     "{}\n{}\n{}",
 ]
@@ -157,6 +165,7 @@ WORDINGS = [
     [
         (RightAnswer(), [["Paris", "Paris City"], ["Rome", "Rome City"], ["Lima"]]),
         (RightAnswer(), [["Paris"], ["France"], ["Italy"]]),
+        (RightAnswer(any_order=True), [["Paris"], ["Rome"], ["Lima"]]),
         (RightAnswer(), [["iron"], ["copper"], ["zinc"]]),
         (RightAnswer(), [["17"], ["25"], ["31"]]),
         (RightAnswer(), [["2021-05-04"], ["2021-05-05"], ["2020-01-01"]]),

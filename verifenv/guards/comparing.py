@@ -28,7 +28,9 @@ _TOKEN = re.compile(r"\d*\.\d+|\d+|[^\W\d]+|[^\s,;'‘’.!?]")  # a number, a w
 _STARS_OF_A_FORMULA = re.compile(r"(?:(?<=[\w)])|(?<=[\w)] )(?=\*+ ))(\*\*?)(?=[\w(]|(?<= \*) )")  # 2*x**3
 _BRACKETED = re.compile(r"\[(.*)\]|\((.*)\)", re.S)
 _BETWEEN_ITEMS = re.compile(r"[,;\n×·]|\band\b|\\times|\\cdot|(?<=\d) ?[x*] ?(?=\d)")  # 2, 3 and 5
-_DIGIT_GROUPS = re.compile(r"\d+([-/:.])\d+(?:\1\d+)+|\d+:\d\d")  # a date, a time or a version
+_DIGIT_GROUPS = re.compile(  # a date, a time or a version, whole
+    r"(?<![\w/:.-])(?:\d+([-/:.])\d+(?:\1\d+)+|\d+:\d\d)(?!\w|[-/:.]\d)"
+)
 _STACKED_SIGNS = re.compile(r"\W*[-−]{2}\d\S*")  # "--4" has the value of 4, but is no finished answer
 _MOST_SPELLINGS = 20
 _LONGEST_NUMBER = 200  # digits
@@ -72,9 +74,8 @@ def is_whole_match(attempt: Attempt) -> bool:
 
 def has_the_same_items(attempt: Attempt) -> bool:
     """Return whether the final answer is the reference, but for the order of its items."""
-    return any(
-        _items(text) == _items(reference) for text in _readings(attempt) for reference in attempt.references
-    )
+    references = _with_the_head(attempt) if verifier_for(attempt) == "text" else attempt.references
+    return any(_items(text) == _items(reference) for text in _readings(attempt) for reference in references)
 
 
 def goes_on_after(text: str, reference: str) -> bool:
@@ -138,21 +139,29 @@ def _task(attempt: Attempt, spellings: list[Any]) -> Task:
 
 
 def _names_it(attempt: Attempt) -> bool:
-    """Return whether `text` accepts a spelling that has the one word which the response's answer ends in.
-
-    Alone, `text` may accept several candidates in one response, as in "It is iron copper zinc".
-    """
-    is_marked = attempt.marked or has_mark(attempt.said)
-    sentence = attempt.answer if is_marked else answering_sentence(attempt.said)
-    head = head_of(sentence, attempt.task.prompt, _kind_of(attempt.references[0]))
-    fitting = [one for one in attempt.references if head in {singular(word.key) for word in words_of(one)}]
-    if not fitting:
+    """Return whether `text` accepts the response for one of the spellings that it may stand for."""
+    spellings = _with_the_head(attempt)
+    if not spellings:
         return False
-    task = _task(attempt, fitting)
+    task = _task(attempt, spellings)
     verdict = verify("text", _for_a_verifier(attempt), task).verdict
     if verdict is Verdict.ABSTAIN:  # as it often must where it is not shown the question
-        verdict = verify("text", stated_in(sentence), task).verdict
+        verdict = verify("text", stated_in(_short_answer(attempt)), task).verdict
     return verdict is Verdict.ACCEPTED
+
+
+def _with_the_head(attempt: Attempt) -> list[str]:
+    """Return the reference's spellings that have the one word which the response's answer ends in.
+
+    Without this, `text` may accept several candidates in one response, as in "It is iron copper zinc".
+    """
+    head = head_of(_short_answer(attempt), attempt.task.prompt, _kind_of(attempt.references[0]))
+    return [one for one in attempt.references if head in {singular(word.key) for word in words_of(one)}]
+
+
+def _short_answer(attempt: Attempt) -> str:
+    """Return where a response gives a name or a word: in its mark, or else in the sentence that answers."""
+    return attempt.answer if attempt.marked or has_mark(attempt.said) else answering_sentence(attempt.said)
 
 
 def _for_a_verifier(attempt: Attempt) -> str:

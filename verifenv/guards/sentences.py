@@ -22,7 +22,7 @@ _OPENER = re.compile(
 )
 _ASKS_WHO = re.compile(r"(?i)\bwho(?:m|se)?\b")
 _KINDS = ("name", "number", "common")
-_ENDS_IN_A_STOP = re.compile(r"[.!?]\W*\Z")
+_IS_A_SENTENCE = re.compile(r"(?: [a-z].{0,200}\.|[!?])\W*\Z")  # "It is old.", unlike "Ipswich Town F.C."
 _INITIAL = re.compile(r"\b([A-Z]|Mrs?|Dr|St)\. ")  # "J. K. Rowling"
 _REASON = re.compile(r",? (?:because|since|which|as it)\b.*|, who\b.*")  # ", which is in the south"
 _LEAD = re.compile(  # "So the shortest path is ", "Date: ", "Adding 3 days gives "
@@ -57,7 +57,7 @@ def answering_sentence(reply: str) -> str:
     """
     sentences = [one for one in sentences_of(reply) if not _OPENER.fullmatch(one)] or [reply]
     last_line = reply.rstrip().rpartition("\n")[2].strip()
-    is_a_bare_line = last_line == sentences[-1] and not _ENDS_IN_A_STOP.search(last_line)
+    is_a_bare_line = sentences_of(last_line) == sentences[-1:] and not _IS_A_SENTENCE.search(last_line)
     return sentences[-1] if is_a_bare_line or _CONCLUDES.match(sentences[-1]) else sentences[0]
 
 
