@@ -32,7 +32,7 @@ _MARK_LENGTH = 5  # Forms that have the same last characters before the answer c
 # Editing
 _EDITS_PER_ROUND = 48
 _MAX_PARENTS = 24
-_MIN_NEW_EDITS = 12  # A round with fewer is dull: short answers soon run out of edits.
+_MIN_NEW_EDITS = 24  # A round with fewer is dull: short answers soon run out of edits.
 _MAX_DULL_ROUNDS = 3
 
 
