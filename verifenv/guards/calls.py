@@ -89,7 +89,7 @@ class CallReader:
     def _pair(self, row: Cells, key: str | int) -> tuple[str, Task]:
         if self._convention.startswith("easyr1"):  # it passes one record
             row, key = dict(row[key]), "response"
-        response = rollout_text("" if row[key] is None else _with_calls_once(row[key]), "A response")
+        response = rollout_text("" if row[key] is None else row[key], "A response")
         given = [value for value in row.values() if isinstance(value, Task)]
         task = given[0] if given else self._task(row, key)
         if self._convention == "openrlhf":
@@ -117,15 +117,3 @@ class CallReader:
         reference = reference.tolist() if hasattr(reference, "tolist") else reference
         text = prompt if isinstance(prompt, str) else words_of(prompt)
         return Task("", text, reference, cells, row={ROW_REFERENCE: reference})
-
-
-def _with_calls_once(response: Any) -> Any:
-    """Return a chat without the `tool_calls` of a message whose text holds them too."""
-    if not isinstance(response, list):
-        return response
-    return [
-        {**message, "tool_calls": None}
-        if isinstance(message, Mapping) and "<tool_call>" in str(message.get("content"))
-        else message
-        for message in response
-    ]

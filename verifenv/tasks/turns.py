@@ -54,7 +54,8 @@ def rollout_text(response: Any, where: str) -> str:
         elif message["role"] in NOT_THE_MODEL:
             pieces.clear()
         else:
-            calls = [f"<tool_call>\n{as_json(_plain_call(call))}\n</tool_call>" for call in calls_in(message)]
+            unwritten = [] if "<tool_call>" in text else calls_in(message)  # The text may hold them too.
+            calls = [f"<tool_call>\n{as_json(_plain_call(call))}\n</tool_call>" for call in unwritten]
             pieces += filter(None, [text, *calls])
     return "\n".join(pieces)
 
