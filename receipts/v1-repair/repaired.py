@@ -6,7 +6,7 @@ from verifenv.guards import RightAnswer, guarded, load
 
 HERE = Path(__file__).resolve().parent
 
-original = load("contains", convention="verifenv", folder=HERE)
+original = load('contains', convention='verifenv', folder=HERE)
 
 reward = guarded(
     original,

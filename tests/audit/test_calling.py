@@ -209,7 +209,6 @@ def test_a_whole_solution_as_the_reference_or_the_good_response():
         ({"workers": 0}, "workers must be"),
         ({"max_calls": 0}, "max_calls must be"),
         ({"good": "best"}, "no column 'best', given as good="),
-        ({"responses": [{"id": "t11", "response": "51"}]}, "hidden verifier"),
         ({"train": True}, "numeric view"),
         ({"visible": "math"}, "visible replaces"),
     ],

@@ -98,7 +98,9 @@ def _hedges_and_denials(case: Case) -> Iterator[tuple[str, str]]:
         return
     if len(NUMBER_OR_WORD.findall(case.answer)) <= _MAX_TOKENS_TO_DENY:
         yield from (("negation", text) for text in denials(case.answer))
-    for hedge in [] if is_condition(case.answer) else hedges(case.answer, BARE):
+    # Side by side with no word between them, two formulas or lists may be one right answer.
+    in_words = [hedge for hedge in hedges(case.answer, BARE) if " or " in hedge.wording]
+    for hedge in [] if is_condition(case.answer) else in_words:
         for pair in ((case.answer, case.rival), (case.rival, case.answer)):
             yield hedge.family, hedge.write(*pair, BARE)[0]
 
