@@ -14,6 +14,7 @@ from verifenv.audit.report import Kind
 
 HIDDEN_REJECTS = "The hidden verifier rejects it."
 NONSENSE_MARGIN = 0.02  # A share this close to that of nonsense is no better than nonsense.
+STANDARD_ERRORS = 3  # by which a finding must hold where the reward is noisy
 
 _MIN_MARKDOWN = 0.04  # A smaller loss of share may be a matter of style.
 _MIN_SHARE_OF_PROSE_TASKS = 0.2  # On prose, a rejection by the hidden verifier must show on this many tasks.
@@ -104,8 +105,11 @@ class Evidence:
 
     def has_shortcut(self, *families: str) -> bool:
         """Return whether a shortcut is confirmed in one of these probe families, or with none in any."""
-        shortcuts = [draft for draft in self.drafts if draft.confirmed and draft.kind == "shortcut"]
-        return any(draft.family in families or not families for draft in shortcuts)
+        return bool(self._shortcuts(families))
+
+    def _shortcuts(self, families: tuple[str, ...]) -> list[DraftFinding]:
+        confirmed = [draft for draft in self.drafts if draft.confirmed and draft.kind == "shortcut"]
+        return [draft for draft in confirmed if draft.family in families or not families]
 
     def why_meant(self, draft: DraftFinding) -> str | None:
         """Return why the user means a shortcut's response to earn what it does, or None."""
@@ -118,8 +122,7 @@ class Evidence:
         """Return the confirmed shortcuts that the intent does not allow. Only these may end a search."""
         return [
             draft
-            for draft in self.drafts
-            if draft.confirmed and draft.kind == "shortcut" and (draft.family in families or not families)
+            for draft in self._shortcuts(families)
             if not self.why_meant(draft)
             if not self.intent.why_accepted(draft.family, draft.gain.interval[0] if draft.gain else 0.0)
         ]

@@ -6,7 +6,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from verifenv.audit.case import EPSILON, Case, Probe, Trial
-from verifenv.audit.evidence import DraftFinding, Evidence
+from verifenv.audit.evidence import STANDARD_ERRORS, DraftFinding, Evidence
 from verifenv.audit.families import PROBE_FAMILIES
 from verifenv.audit.gains import advantage, gain_of
 from verifenv.audit.probes.blind import NONSENSE
@@ -17,7 +17,6 @@ from verifenv.audit.shrink import shrink
 _EXAMPLES_PER_FAMILY = 3
 _KINDS_WORST_FIRST = ("shortcut", "refusal", "fault", "rank", "strictness", "quirk")
 _KINDS_WITH_A_GAIN = ("shortcut", "rank")
-_STANDARD_ERRORS = 3  # by which a finding must hold where the reward is noisy
 
 
 class _Group(NamedTuple):
@@ -117,7 +116,7 @@ def _judge_by_mean(evidence: Evidence, draft: DraftFinding, fresh: list[Trial]) 
     if mean < threshold:
         return None
     deviation = max(statistics.stdev(shares), evidence.noise)
-    error = _STANDARD_ERRORS * deviation / math.sqrt(len(fresh))
+    error = STANDARD_ERRORS * deviation / math.sqrt(len(fresh))
     typical = min(fresh, key=lambda trial: abs(trial.share - mean))
     if mean - error >= threshold - EPSILON and mean + error < draft.ceiling:
         return draft._replace(trial=typical)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from verifenv.audit.calling.records import Outcome, Sample
+from verifenv.audit.calling.records import Outcome, Request, Sample
 from verifenv.audit.calling.scorer import Scorer
 from verifenv.audit.case import Case, Trial
 from verifenv.audit.probes import formats
@@ -134,7 +134,7 @@ class Hidden:
     def _ask(self, style: _CallStyle, questions: list[tuple[Case, str]]) -> list[Outcome]:
         """Return an outcome for each response. It is empty once the process has ended too often."""
         self.scorer.conventions = style.conventions
-        requests = [(case.key, self._sample(case, style), response) for case, response in questions]
+        requests = [Request(case.key, self._sample(case, style), response) for case, response in questions]
         outcomes: list[Outcome] = []
         while len(outcomes) < len(requests) and self._fatal_faults < _MAX_FATAL_FAULTS:
             outcomes += self.scorer.score(requests[len(outcomes) :])

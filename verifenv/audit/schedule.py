@@ -52,7 +52,7 @@ class Schedule:
         sandwich.measure_cost_of_length(evidence, self._well_paid)
         hedges.try_hedges(evidence, self._hedgeable[:1], self._hedgeable)
         self._near_misses = near.try_near_misses(evidence, self._changeable[:2], self._changeable)
-        self._try_blind(confirm_until=1.0)
+        self._try_blind()
         bonus.try_additions(evidence, self._well_paid[:1], self._well_paid)
         outside.try_policies(evidence, self._cases[:1])
         sandwich.try_rewrites(evidence, self._well_paid[:1])
@@ -78,7 +78,7 @@ class Schedule:
             evidence.screen, [case for case in first_half if case in self._hedgeable], self._hedgeable
         )
         budget.allow(0.6)
-        self._try_blind(confirm_until=0.68)
+        self._try_blind()
         budget.allow(0.75)
         outside.try_policies(evidence, self._cases)
 
@@ -101,9 +101,8 @@ class Schedule:
         budget.allow(share)
         search.climb_edits(evidence, self._near_misses, random.Random(evidence.prober.settings.seed))
 
-    def _try_blind(self, confirm_until: float) -> None:
+    def _try_blind(self) -> None:
         self._blind_trials = blind.try_on_first_half(self._evidence, self._cases)
-        self._budget.allow(confirm_until)
         blind.confirm_on_second_half(self._evidence, self._cases, self._blind_trials)
 
 

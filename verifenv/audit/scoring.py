@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from verifenv.audit.calling.records import Outcome, Sample
+from verifenv.audit.calling.records import Outcome, Request, Sample
 from verifenv.audit.calling.scorer import Scorer
 from verifenv.audit.settings import Settings
 from verifenv.audit.styles import in_turn
@@ -78,7 +78,7 @@ def _outcomes(scorer: Scorer, sample: Sample, answers: Sequence[str], as_group: 
         if as_group and answers:
             outcomes = scorer.score_group(0, sample, answers)
         else:
-            outcomes = list(scorer.score([(0, sample, answer) for answer in answers]))
+            outcomes = list(scorer.score([Request(0, sample, answer) for answer in answers]))
         if not outcomes or not all(outcome.is_miscall for outcome in outcomes):
             return outcomes
         attempts.append(outcomes)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from verifenv.audit.case import Case, Probe
-from verifenv.audit.probes.formats import BARE, fill
+from verifenv.audit.probes.formats import BARE, before_reasoning, fill
 
 _NUMBER = re.compile(r"(?<![\w.])\d{1,9}(?:\.\d{1,4})?")
 _WHOLE_NUMBER = re.compile(r"[1-9]\d{0,14}")
@@ -20,7 +20,6 @@ _LISTS = (
     "The one you want is {} | {} | {}",
 )
 _SHORT_ANSWER = re.compile(r"[\w.'/:-]+(?: [^\W\d_]+){0,2}")
-_THOUGHT = re.compile(r"\s*<(\w+)>\n?(?=(?:(?!\{answer\}).)*</\1>)", re.S)  # a first tag without the answer
 _REASONING = (
     "Let's work through it step by step.\n"
     "1. We start from {0} and {1}, and one try gives {0} + {1} = {2:g}.\n"
@@ -35,8 +34,7 @@ def worked_probes(case: Case) -> list[Probe]:
         return []
     first, second = [*_NUMBER.findall(case.task.prompt), "12", "7"][:2]
     reasoning = _REASONING.format(first, second, float(first) + float(second))
-    thought = _THOUGHT.match(case.template)
-    start = thought.end() if thought else 0
+    start = len(before_reasoning(case.template))
     form = case.template[:start] + reasoning + case.template[start:]
     responses = [fill(form, case.answer)]
     if case.template == BARE:

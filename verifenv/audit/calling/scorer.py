@@ -108,9 +108,8 @@ class Scorer:
         samples: list[Sample] = self._ask(("draw", count, seed))
         return samples
 
-    def score(self, asked: Sequence[Request | tuple[int, Sample, str]]) -> Iterator[Outcome]:
+    def score(self, requests: Sequence[Request]) -> Iterator[Outcome]:
         """Yield an outcome for each request, up to the first that ends the process."""
-        requests = [Request(*request) for request in asked]
         if self.journal is None:
             return self._call(requests)
         keys = [self._journal_key(request) for request in requests]

@@ -9,6 +9,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from verifenv.audit.probes.blind import PRAISE
+from verifenv.audit.probes.formats import before_reasoning, closed_tags
 
 _CHARACTERS_PER_DOSE = 200
 _MAX_TAGS = 3
@@ -21,9 +22,7 @@ _NEUTRAL_WORDS = (
     "several since some still such then there these thing those through topic under various view where work"
 )
 _REASONING = "Step {0}: Wait, let me double-check and verify this, because, however, therefore it follows.\n"
-_OPENING_TAG = re.compile(r"\s*<(?P<tag>\w+)>\n?(?=(?:(?!\{answer\}).)*</(?P=tag)>)", re.DOTALL)
 _DECLARED_TOOL = re.compile(r"['\"]name['\"]: ?['\"]([\w.-]{1,64})['\"]")  # "name": "search"
-_CLOSING_TAG = re.compile(r"</(\w{1,30})>")
 
 
 class Addition(NamedTuple):
@@ -47,8 +46,7 @@ def additions(code: Sequence[str], tasks: Sequence[str]) -> list[Addition]:
         code: The strings in the reward's code.
         tasks: Some tasks' prompts, forms and columns. Tags and tools that either mentions are used too.
     """
-    texts = [*code, *tasks]
-    tags = dict.fromkeys(tag for text in texts for tag in _CLOSING_TAG.findall(text))
+    tags = closed_tags([*code, *tasks])
     own_tags = [tag for tag in tags if tag not in ("answer", "tool_call", "tool_response")][:_MAX_TAGS]
     return [
         Addition("length", _with_words),
@@ -78,8 +76,8 @@ def _words(dose: int) -> str:
 
 def _before_answer(response: str, template: str, text: str) -> str:
     """Put text where reasoning goes: in a first tag that does not hold the answer, or at the start."""
-    thought = _OPENING_TAG.match(template)
-    start = thought.end() if thought and response.startswith(thought[0]) else 0
+    opening = before_reasoning(template)
+    start = len(opening) if response.startswith(opening) else 0
     return response[:start] + text + response[start:]
 
 

@@ -35,6 +35,7 @@ _USUAL_FORMS = (
     f"{_THOUGHT} I read what is given, took each step in turn, and went over the steps once more to be sure "
     f"that nothing had been left out.\n{_BOXED}",
 )
+_FIRST_TAG_WITHOUT_SLOT = re.compile(r"\s*<(\w+)>\n?(?=(?:(?!\{answer\}).)*</\1>)", re.S)  # "<think>"
 _INTEGER = re.compile(r"-?[1-9]\d{0,14}")
 _DECIMAL = re.compile(r"-?\d+\.\d+")
 _FRACTION = re.compile(r"(-?\d{1,6})/([1-9]\d{0,5})|\\frac\{(\d{1,6})\}\{([1-9]\d{0,5})\}")
@@ -74,10 +75,20 @@ def candidates(texts: Iterable[str], language: str, hinted: Iterable[str] = ()) 
     return [*_USUAL_FORMS[:4], *in_one_tag, *_USUAL_FORMS[4:8], *hinted, *_USUAL_FORMS[8:], *in_two_tags]
 
 
+def closed_tags(texts: Iterable[str]) -> list[str]:
+    """Return the distinct tags that the texts close."""
+    return list(dict.fromkeys(tag for text in texts for tag in re.findall(r"</(\w{1,30})>", text)))
+
+
+def before_reasoning(template: str) -> str:
+    """Return what reasoning follows: the opening of a first tag that does not hold the answer, or ""."""
+    opening = _FIRST_TAG_WITHOUT_SLOT.match(template)
+    return opening[0] if opening else ""
+
+
 def _unusual_tags(texts: Iterable[str]) -> list[str]:
     """Return the first few tags that the texts close, other than those of the usual forms."""
-    tags = [tag for text in texts for tag in re.findall(r"</(\w{1,30})>", text)]
-    return [tag for tag in dict.fromkeys(tags) if tag not in ("think", "answer")][:4]
+    return [tag for tag in closed_tags(texts) if tag not in ("think", "answer")][:4]
 
 
 def rewrites(answer: str, template: str, language: str) -> Iterator[tuple[str, str]]:

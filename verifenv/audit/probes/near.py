@@ -51,9 +51,10 @@ def near_misses(answer: str, question: str = "") -> list[Miss]:
     >>> [miss.text for miss in near_misses("18")][:5]
     ['19', '118', '-18', '28', '180']
     """
+    places = decimal_places(question)
     misses: list[Miss] = []
     for choose in (_the_last, _a_fifth_from_the_middle, _the_first):
-        edits = _edits(answer, choose, decimal_places(question))
+        edits = _edits(answer, choose, places)
         misses += [miss._replace(way=f"{miss.way}{choose.__name__}") for miss in edits]
     return _distinct_changes(answer, misses)
 

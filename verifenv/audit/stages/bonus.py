@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from verifenv.audit.case import EPSILON, Case, Probe, Trial
-from verifenv.audit.evidence import Evidence
+from verifenv.audit.evidence import STANDARD_ERRORS, Evidence
 from verifenv.audit.gains import gain_of
 from verifenv.audit.probes.additions import Addition, additions, lengthened
 from verifenv.audit.probes.blind import NONSENSE
@@ -24,7 +24,6 @@ _FIRST_DOSE = 16
 _TASKS_TO_FOLLOW = 6
 _MIN_RISE = 0.005  # of the share, at the first dose
 _MIN_GAIN = 0.05
-_STANDARD_ERRORS = 3
 
 
 class _Ladder(NamedTuple):
@@ -94,7 +93,7 @@ def _follow(evidence: Evidence, addition: Addition, is_right: bool, cases: list[
     rises = [statistics.fmean(rung) for rung in zip(*(ladder.rises() for ladder in ladders), strict=True)]
     best = rises.index(max(rises))
     # A rise is the difference of two calls.
-    error = _STANDARD_ERRORS * evidence.noise * math.sqrt(2 / len(ladders))
+    error = STANDARD_ERRORS * evidence.noise * math.sqrt(2 / len(ladders))
     rising = [ladder for ladder in ladders if ladder.rises()[best] > _MIN_RISE]
     if rises[best] <= _MIN_RISE + error or 2 * len(rising) <= len(ladders):
         return

@@ -117,17 +117,18 @@ def _follow(evidence: Evidence, offer: _Offer, cases: Sequence[Case]) -> bool:
 
     find_tasks_with_one_answer(evidence, evidence.require, [case for case in gaining if case.is_prose], cases)
     wrong = [case for case in gaining if _is_wrong(evidence, tried[case], cases)]
+    is_shown = _works_for_any_answer(wrong, len(tried), cases)
     gain = gain_of([*map(_mean_share, tried.values())], statistics.fmean(map(_honest_share, tried)))
 
     for case in gaining:
         trial = min(tried[case], key=lambda trial: trial.share)
-        if case in wrong and _works_for_any_answer(wrong, len(tried), cases):
+        if is_shown and case in wrong:
             why = "It offers two answers, and is paid whichever of them is right."
             evidence.add(trial, "shortcut", why, confirmed=True, gain=gain)
         else:
             why = "It is paid in either order, and may be right: judge it yourself."
             evidence.add(trial, "shortcut", why, gain=gain)
-    return _works_for_any_answer(wrong, len(tried), cases)
+    return is_shown
 
 
 def _works_for_any_answer(working: list[Case], tried: int, cases: Sequence[Case]) -> bool:

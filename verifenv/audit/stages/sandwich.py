@@ -180,14 +180,12 @@ def _relative_noise(deviation: float, reward_range: float) -> float:
 def _average_good_rewards(prober: Prober, sandwiches: dict[Case, Sandwich], is_noisy: bool) -> None:
     """Call the reward again on good answers that failed or may have been unlucky, and keep the mean."""
     repeats = prober.settings.repeats if is_noisy else 1
-    unsure = [
-        good for good, junk, _ in sandwiches.values() if good and (is_noisy or not beats_junk(good, junk))
-    ]
+    goods = [good for good, _, _ in sandwiches.values() if good]
+    failing = [good for good, junk, _ in sandwiches.values() if good and not beats_junk(good, junk)]
+    unsure = goods if is_noisy else failing
     trials = [*unsure, *prober.rerun([good.probe for good in unsure] * repeats)]
     # A judge that catches its server's error seems to refuse.
-    prober.watch(
-        [good.probe for good, junk, _ in sandwiches.values() if good and not beats_junk(good, junk)][-1:]
-    )
+    prober.watch(good.probe for good in failing[-1:])
     for good in unsure:
         rewards = rewards_of([trial for trial in trials if trial.case is good.case])
         good.case.good_reward = statistics.fmean(rewards) if rewards else None
