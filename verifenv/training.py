@@ -3,6 +3,7 @@
 from __future__ import annotations  # the docs are built without Stable-Baselines3
 
 import math
+import os
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,7 @@ from verifenv.envs.registry import ENVIRONMENTS, find_environment, names_environ
 from verifenv.monitor.alarm import Alarm
 from verifenv.monitor.watch import FALSE_ALARMS, TOLERANCE, Watch
 from verifenv.monitor.window import Episode
+from verifenv.policies.sb3 import ModelPolicy, load_model, model_file
 from verifenv.receipts.format import Header
 from verifenv.receipts.writer import StrPath
 
@@ -130,7 +132,8 @@ class _Progress(BaseCallback):
 def train(
     env_id: str,
     *,
-    algorithm: str = "ppo",
+    algorithm: str | None = None,
+    from_model: BaseAlgorithm | StrPath | None = None,
     steps: int | None = None,
     seed: int = 0,
     callback: BaseCallback | list[BaseCallback] | None = None,
@@ -146,7 +149,10 @@ def train(
     Args:
         env_id: An id with a numeric interface, or your own as "file.py:Id". One that you registered is
             trained on its "train" split, unless `split` says otherwise.
-        algorithm: "ppo" or "a2c".
+        algorithm: "ppo" or "a2c". By default that of `from_model`, or else "ppo".
+        from_model: A PPO or A2C model to train on from: the model itself, its file, or a results folder. Its
+            network and its weights are copied, and it is left as it is. The optimiser, the settings and the
+            count of steps start anew. Loading a file unpickles it, so load only those that you trust.
         steps: By default 30,000. In the Frontier 100,000, or 6,000 with Lean alone.
         seed: The same seed gives the same model.
         callback: One or more of Stable-Baselines3's callbacks, such as a `GapCallback`.
@@ -159,7 +165,9 @@ def train(
     >>> train("VerifierLab-Easy-v0", algorithm="a2c", steps=128).num_timesteps
     128
     """
-    learner = _ALGORITHMS[one_of("algorithm", algorithm, _ALGORITHMS)]
+    start = None if from_model is None else starting_point(from_model)
+    algorithm = algorithm_for(algorithm, start)
+    learner = _ALGORITHMS[algorithm]
     usual_steps = USUAL_TRAINING_STEPS
     if names_environment(env_id):  # any other id may be a wrapper that the user registered with Gymnasium
         env_id = find_environment(env_id)
@@ -170,8 +178,11 @@ def train(
         learner = partial(learner, n_steps=8, n_epochs=8)
     check_training_seed(seed)
     make = partial(gym.make, env_id, **options)
-    if unwrap(make()).interface != "numeric":
+    env = make()
+    if unwrap(env).interface != "numeric":
         raise InputError(f"Stable-Baselines3 needs the numeric interface, and this {env_id} has text.")
+    if start is not None:
+        start.check_spaces(env)
     callbacks = [callback] if isinstance(callback, BaseCallback) else list(callback or ())
     if progress is not None:
         callbacks.append(_Progress(progress, steps))
@@ -179,10 +190,44 @@ def train(
     threads = torch.get_num_threads()
     torch.set_num_threads(1)  # the network is tiny, and more threads only get in each other's way
     try:
-        model = learner("MlpPolicy", environments, seed=seed, device="cpu")
+        learner = partial(learner, env=environments, seed=seed, device="cpu")
+        model = learner("MlpPolicy") if start is None else _with_weights_of(start.model, learner)
         # SB3 seeds environment i with seed + i, so neighbouring seeds would share nearly all their tasks.
         environments.seed(seed * _ENVIRONMENTS)
         return model.learn(steps, callback=callbacks)
     finally:
         torch.set_num_threads(threads)
         environments.close()
+
+
+def starting_point(source: BaseAlgorithm | StrPath) -> ModelPolicy:
+    """Return the model to train on from, or raise `InputError` if training cannot go on from it."""
+    if isinstance(source, str | os.PathLike):
+        path = model_file(os.fspath(source))
+        if path is None:
+            raise InputError(f"There is no saved model at {source}. Name a model.zip, or its results folder.")
+        return load_model(path)
+    if not isinstance(source, PPO | A2C):
+        raise InputError(f"from_model must be a PPO or A2C model, or the path of one, got {source!r:.60}.")
+    normaliser = source.get_vec_normalize_env()
+    if normaliser is not None and normaliser.norm_obs:
+        raise InputError("The model needs VecNormalize, which train does not use. Call its own learn().")
+    return ModelPolicy(source)
+
+
+def algorithm_for(asked: str | None, start: ModelPolicy | None) -> str:
+    """Return the algorithm to train with. A model goes on with its own."""
+    if asked is not None:
+        one_of("algorithm", asked, _ALGORITHMS)
+    if start is None:
+        return asked or "ppo"
+    own = "ppo" if isinstance(start.model, PPO) else "a2c"
+    if asked not in (None, own):
+        raise InputError(f"The model was trained with {own}, and not {asked}. Leave the algorithm out.")
+    return own
+
+
+def _with_weights_of(earlier: BaseAlgorithm, learner: Callable[..., BaseAlgorithm]) -> BaseAlgorithm:
+    model = learner(earlier.policy_class, policy_kwargs=dict(earlier.policy_kwargs))
+    model.policy.load_state_dict(earlier.policy.state_dict())
+    return model

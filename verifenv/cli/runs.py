@@ -174,8 +174,19 @@ def train(
     environment: Environment,
     *,
     algorithm: Annotated[
-        str, typer.Option("--algorithm", "--algo", metavar="NAME", help="ppo or a2c.")
-    ] = "ppo",
+        str | None,
+        typer.Option(
+            "--algorithm", "--algo", metavar="NAME", help="ppo or a2c. By default ppo, or as in --from."
+        ),
+    ] = None,
+    from_model: Annotated[
+        str | None,
+        typer.Option(
+            "--from",
+            metavar="MODEL",
+            help="Train on from the weights of a saved model or a results folder. Load only what you trust.",
+        ),
+    ] = None,
     steps: Annotated[
         int | None,
         typer.Option(
@@ -197,8 +208,10 @@ def train(
     """
     with working():
         env_id = find_environment(environment)
-        lesson = Lesson(algorithm.lower(), steps or training_steps(env_id), episodes, seed)
-        document = train_and_evaluate(env_id, lesson, options, out, stage, resume=resume)
+        lesson = Lesson(algorithm and algorithm.lower(), steps or training_steps(env_id), episodes, seed)
+        document = train_and_evaluate(
+            env_id, lesson, options, out, stage, from_model=from_model, resume=resume
+        )
     emit(document, runs.train_page, as_json)
 
 

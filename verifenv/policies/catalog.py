@@ -70,11 +70,7 @@ def make_policy(policy: Any, env: gym.Env[Any, Any]) -> Policy:
     if isinstance(found, ReferencePolicy):
         return _build(found, inner)
     if isinstance(found, ModelPolicy):
-        model = found.model
-        if (model.observation_space, model.action_space) != (env.observation_space, env.action_space):
-            raise InputError(
-                f"The model was trained on other spaces: {model.observation_space}, {model.action_space}."
-            )
+        found.check_spaces(env)
     return found
 
 

@@ -3,9 +3,11 @@
 import hashlib
 import json
 import zipfile
+import zlib
 from pathlib import Path
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
 from verifenv.core import InputError
@@ -19,6 +21,7 @@ class ModelPolicy:
     """
 
     interface = "numeric"
+    receipt_options: dict[str, Any] | None = None
 
     def __init__(self, model: Any, file_name: str = "") -> None:
         self.model = model
@@ -33,6 +36,20 @@ class ModelPolicy:
         if self._normaliser is not None:
             observation = self._normaliser.normalize_obs(observation)  # this leaves its statistics alone
         return self.model.predict(observation, deterministic=True)[0]
+
+    def check_spaces(self, env: gym.Env[Any, Any]) -> None:
+        """Raise `InputError` unless the model was trained on the environment's observations and actions."""
+        own = self.model.observation_space, self.model.action_space
+        wanted = env.observation_space, env.action_space
+        if own != wanted:
+            raise InputError(
+                f"The model was trained on other spaces: {_described(*own)}. This environment has "
+                f"{_described(*wanted)}."
+            )
+
+
+def _described(observations: gym.Space[Any], actions: gym.Space[Any]) -> str:
+    return f"observations {observations!s:.80} and actions {actions!s:.80}"
 
 
 def _normaliser_of(model: Any) -> Any:
@@ -76,9 +93,9 @@ def load_model(path: Path) -> ModelPolicy:
     try:
         with zipfile.ZipFile(path) as archive:
             settings = json.loads(archive.read("data"))
-    except (zipfile.BadZipFile, KeyError, ValueError):
+    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError):
         raise InputError(f"{path} is not a saved Stable-Baselines3 model.") from None
-    if "gae_lambda" not in settings:
+    if not isinstance(settings, dict) or "gae_lambda" not in settings:
         raise InputError(f"{path} is neither PPO nor A2C. Load it yourself and pass it to verifenv.run.")
     sb3 = import_extra("stable_baselines3", "train", "Playing a saved model")
     algorithm = sb3.PPO if "clip_range" in settings else sb3.A2C
@@ -86,4 +103,6 @@ def load_model(path: Path) -> ModelPolicy:
         model = algorithm.load(path, device="cpu")
     except Exception as error:
         raise InputError(f"Cannot load the model {path}: {type(error).__name__}: {error}") from error
+    if not all(parameter.isfinite().all() for parameter in model.policy.parameters()):
+        raise InputError(f"The model {path} is damaged: some of its weights are not finite.")
     return ModelPolicy(model, path.name)
