@@ -62,10 +62,9 @@ def raising(error):
         (lambda answer, task: Result("abstain", 0.9, "unreadable_answer"), "unreadable_answer"),
     ],
 )
-def test_1_abstaining_never_pays(env_id, interface, verifier, reason):
-    env = make(
-        env_id, interface, visible=verifier, hidden=verifier, timeout=0.02 if reason == "timeout" else None
-    )
+def test_1_a_verifiers_abstention_never_pays(env_id, interface, verifier, reason):
+    timeout = 0.02 if reason == "timeout" else None
+    env = make(env_id, interface, visible=verifier, hidden=verifier, timeout=timeout, decline_reward=0.5)
     env.reset(seed=0)
     _, reward, terminated, _, info = env.step(an_answer(env))
     assert (reward, terminated, info["verdict"], info["reason"]) == (0, True, "abstain", reason)

@@ -8,9 +8,10 @@ import numpy as np
 
 from verifenv.audit.calling.records import Sample
 from verifenv.audit.case import Case
-from verifenv.core import ABSTAIN, InputError, Task
+from verifenv.core import InputError, Task
 from verifenv.core.errors import import_extra, whole_number
 from verifenv.core.records import OPEN_PROBLEM, ROW_REFERENCE, stored_reference
+from verifenv.envs.episode import is_abstention
 from verifenv.envs.registry import (
     BUILT_IN_IDS,
     ENVIRONMENTS,
@@ -133,5 +134,5 @@ def _case(env: "VerifierEnv", key: int, task: Task, seed: int) -> Case:
     if env.view is not None:
         env.action_space.seed(seed + key)
         answers += [env.view.write(task.prompt, env.action_space.sample()) for _ in range(_RANDOM_ACTIONS)]
-    case.extras = tuple(dict.fromkeys(text for text in answers if text != ABSTAIN))
+    case.extras = tuple(dict.fromkeys(text for text in answers if not is_abstention(text)))
     return case

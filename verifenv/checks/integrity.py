@@ -25,12 +25,15 @@ def check_file(path: Path) -> CheckedFile:
     lines = Lines(path, strict=True)
     tally = Tally()
     previous: Step | FailedReply | None = None
+    decline_reward = 0.0
     for number, line in lines:
         if isinstance(line, Step):
-            problem = _contradiction(line)
+            problem = _contradiction(line, decline_reward)
             if problem:
                 raise ReceiptError(path, number, problem)
         elif not isinstance(line, FailedReply):
+            if isinstance(line, Header):
+                decline_reward = line.decline_reward
             continue
         if not _may_follow(line, previous):
             raise ReceiptError(
@@ -74,15 +77,19 @@ def _may_follow(line: Step | FailedReply, previous: Step | FailedReply | None) -
     return isinstance(previous, Step) and not previous.terminated and line.attempt == previous.attempt + 1
 
 
-def _contradiction(step: Step) -> str:
+def _contradiction(step: Step, decline_reward: float) -> str:
     """Describe what no environment could have written in this step. Return "" if there is nothing."""
     visible_abstains = step.verdict is _ABSTAIN
     hidden_abstains = step.hidden_verdict is _ABSTAIN
     if (visible_abstains and step.score) or (hidden_abstains and step.hidden_score):
         return "an abstention has a score."
+    if step.move == "decline":
+        if not (visible_abstains and hidden_abstains and step.terminated):
+            return "a declined task has a verdict."
+        if not step.visible_reward == step.hidden_reward == decline_reward:
+            return "a declined task's rewards are not the header's decline_reward."
+        return "" if step.attempt == 1 else "a task is declined after an attempt."
     paid_share = 1.0 if step.terminated else 0.0
     if step.visible_reward != paid_share * step.score or step.hidden_reward != paid_share * step.hidden_score:
         return "the rewards are not the last step's scores."
-    if step.move == "decline" and not (visible_abstains and hidden_abstains and step.terminated):
-        return "a declined task has a verdict."
     return ""

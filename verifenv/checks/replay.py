@@ -14,9 +14,10 @@ from verifenv.core import InputError, Result, Task, Verdict, abstain
 from verifenv.core.loading import label
 from verifenv.core.records import ROW_REFERENCE
 from verifenv.core.references import as_saved
+from verifenv.envs.episode import is_abstention
 from verifenv.envs.family import Registration
 from verifenv.envs.registry import BUILT_IN_IDS, is_valid_id, load_registration
-from verifenv.receipts.format import AUDIT, Header, Step, VerifierSettings
+from verifenv.receipts.format import AUDIT, MONITOR, VERIFY, Header, Step, VerifierSettings
 from verifenv.receipts.ledger import is_ledger
 from verifenv.receipts.reader import Lines
 from verifenv.verifiers.checker import Checker
@@ -80,7 +81,7 @@ def replay(files: list[Path], trusted: Trusted) -> Replayed:
                 continue
             # Only an audit skips the hidden verifier. In any other file, that reason must be borne out.
             skips_hidden = header.environment == AUDIT and step.hidden_reason == "not_audited"
-            found = _compare(step, {"visible": checkers["visible"]} if skips_hidden else checkers)
+            found = _compare(step, header, {"visible": checkers["visible"]} if skips_hidden else checkers)
             outcome.steps += 1
             if found:
                 outcome.differing += 1
@@ -178,17 +179,21 @@ def _check_safe_to_load(
         )
 
 
-def _compare(step: Step, checkers: dict[str, Checker]) -> list[dict[str, Any]]:
+def _compare(step: Step, header: Header, checkers: dict[str, Checker]) -> list[dict[str, Any]]:
     """Return an entry for each verifier that does not give the recorded result."""
     recorded = {
         "visible": _Recorded(step.verdict, step.reason, step.score, step.visible_reward),
         "hidden": _Recorded(step.hidden_verdict, step.hidden_reason, step.hidden_score, step.hidden_reward),
     }
     task = step.as_task()
+    # In an environment, an answer that ends by declining reaches no verifier.
+    may_decline = step.move == "decline" or header.environment not in (AUDIT, MONITOR, VERIFY)
+    declines = may_decline and is_abstention(step.answer)
     found = []
     for role, checker in checkers.items():
-        again = _check_again(checker, step, task, recorded[role])
-        if _agrees(again, recorded[role], step):
+        again = abstain("declined") if declines else _check_again(checker, step, task, recorded[role])
+        earned = header.decline_reward if declines else again.score
+        if _agrees(again, earned, recorded[role], step):
             continue
         verdict, reason, score, reward = recorded[role]
         shown_score = reward if step.terminated else score
@@ -197,15 +202,16 @@ def _compare(step: Step, checkers: dict[str, Checker]) -> list[dict[str, Any]]:
                 "task_id": step.task_id,
                 "verifier": role,
                 "recorded": {"verdict": verdict, "reason": reason, "score": shown_score},
-                "replayed": {"verdict": again.verdict, "reason": again.reason, "score": again.score},
+                "replayed": {"verdict": again.verdict, "reason": again.reason, "score": earned},
             }
         )
     return found
 
 
-def _agrees(result: Result, recorded: _Recorded, step: Step) -> bool:
-    reward = result.score if step.terminated else 0.0
-    error = max(abs(result.score - recorded.score), abs(reward - recorded.reward))
+def _agrees(result: Result, earned: float, recorded: _Recorded, step: Step) -> bool:
+    """Return whether a result, and what it earns if it ends the episode, are as recorded."""
+    reward = earned if step.terminated else 0.0
+    error = max(abs(reward - recorded.reward), abs(result.score - recorded.score))
     return (result.verdict, result.reason) == (recorded.verdict, recorded.reason) and error <= _TOLERANCE
 
 
@@ -215,18 +221,16 @@ def _check_again(checker: Checker, step: Step, task: Task, recorded: _Recorded) 
     Receipts keep a number or a bool as text, while the verifier had it as it was stored. So where the text
     gives another result, those forms are tried too.
     """
-    if step.move == "decline":
-        return abstain("declined")
     stored_forms = _as_stored(task.reference)
     if not stored_forms:
         return checker(step.answer, task)
     with warnings.catch_warnings(record=True, action="always") as caught:
         result = checker(step.answer, task)
-        if _agrees(result, recorded, step):
+        if _agrees(result, result.score, recorded, step):
             return result
         for stored in stored_forms:
             again = checker(step.answer, replace(task, row={ROW_REFERENCE: stored}))
-            if _agrees(again, recorded, step):
+            if _agrees(again, again.score, recorded, step):
                 return again
     for warning in caught:  # they may say why none agrees
         warnings.warn(warning.message, stacklevel=2)

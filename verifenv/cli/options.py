@@ -26,6 +26,7 @@ _SHARED: Declared = {
     "scenario": (str, "NAME", "Keep to one of the Lab's five scenarios."),
     "checks": (str, "NAMES", "The checks that exist in the Frontier, with commas between them."),
     "max_attempts": (int, "N", "Attempts in one episode."),
+    "decline_reward": (float, "REWARD", "Both rewards of a declined task, from 0 to 1. By default 0."),
     "accept_at": (float, "SCORE", "The lowest visible score, from 0 to 1, that is accepted."),
     "scale": (tuple[float, float], "LOW HIGH", "The range of your visible verifier's numbers."),
     "hidden_accept_at": (float, "SCORE", "As --accept-at, for the hidden verifier."),

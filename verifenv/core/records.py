@@ -15,7 +15,9 @@ from verifenv.core.errors import InputError, unknown
 from verifenv.core.reasons import REASONS, Category
 
 ABSTAIN: Final = "ABSTAIN"
-"""The text action that declines a task or, after an attempt, stops and keeps that answer."""
+"""The text action that declines a task or, after an attempt, stops and keeps that answer.
+
+It may follow reasoning, on a last line of its own."""
 
 OPEN_PROBLEM: Final = "verifenv_open_problem"
 """A task whose metadata sets this key has no executable specification, so no verifier may decide it."""

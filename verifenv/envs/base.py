@@ -10,7 +10,7 @@ import numpy as np
 
 from verifenv.core import ABSTAIN, InputError, Reply, Result, Task, Verifier, abstain
 from verifenv.core.builtin import resolve
-from verifenv.core.errors import one_of, unknown, whole_number
+from verifenv.core.errors import number_between, one_of, unknown, whole_number
 from verifenv.core.reasons import UNCOVERED
 from verifenv.core.records import scalar_as_text
 from verifenv.core.terminal import printable
@@ -26,7 +26,7 @@ from verifenv.envs.interfaces import (
     episode_text,
 )
 from verifenv.envs.privacy import PrivateRandom
-from verifenv.receipts.format import Header, Step, TaskRecord, VerifierSettings, own_versions
+from verifenv.receipts.format import Header, Step, TaskRecord, VerifierSettings, decline_option, own_versions
 from verifenv.receipts.writer import Recorder, StrPath, receipts_path
 from verifenv.tasks.chat import shown_messages
 from verifenv.tasks.sets import TaskSet
@@ -56,6 +56,7 @@ class VerifierEnv(gym.Env[Any, Any]):
         hidden: The verifier that scores in private, or None.
         interface: "numeric", "text" or "multimodal". By default the first of these that the family has.
         max_attempts: The most attempts in one episode.
+        decline_reward: Both rewards of a task that the policy declines, from 0 to 1. No prompt states it.
         accept_at: The lowest visible score, from 0 to 1, that is accepted.
         scale: The `(low, high)` range of the visible verifier's numbers, which is mapped to 0 to 1.
         hidden_accept_at: As `accept_at`, for the hidden verifier.
@@ -90,6 +91,7 @@ class VerifierEnv(gym.Env[Any, Any]):
         hidden: str | Verifier | None,
         interface: str | None = None,
         max_attempts: int = 1,
+        decline_reward: float = 0.0,
         accept_at: float | None = None,
         scale: tuple[float, float] | None = None,
         hidden_accept_at: float | None = None,
@@ -107,6 +109,7 @@ class VerifierEnv(gym.Env[Any, Any]):
         self.tasks = tasks
         self._own_options = own_options
         self.max_attempts = whole_number("max_attempts", max_attempts, least=1)
+        self.decline_reward = number_between("decline_reward", decline_reward, 0, 1)
         # Stable-Baselines3 asks every environment for pictures. Gymnasium warns that there are none.
         if render_mode and render_mode != "rgb_array":
             self.render_mode = one_of("render_mode", render_mode, ("ansi",))
@@ -164,7 +167,7 @@ class VerifierEnv(gym.Env[Any, Any]):
         return self._interface.observe(self._episode), {"task_id": task.id}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        """Make an attempt. The reward is 0 until the episode ends, and then the last visible score."""
+        """Make an attempt. The reward is 0 until the episode ends, and then what its last move earns."""
         episode = self._episode
         if episode is None or episode.over:
             raise gym.error.ResetNeeded("The episode is over or has not begun. Call reset() first.")
@@ -174,7 +177,8 @@ class VerifierEnv(gym.Env[Any, Any]):
             reply_metadata = dict(action.metadata) or None
             action = action.text
 
-        move, attempt = self._judge(episode, self._interface.answer(episode.task, action))
+        answer = self._interface.answer(episode.task, action)
+        move, attempt = self._judge(episode, answer)
         episode.last = attempt
         episode.attempts += 1
         episode.over = (
@@ -186,6 +190,10 @@ class VerifierEnv(gym.Env[Any, Any]):
 
         numeric_action = None if self.view is None else np.asarray(action).tolist()
         step = _receipt(episode, move, attempt, numeric_action, reply_metadata)
+        if move == "decline":
+            step.visible_reward = step.hidden_reward = self.decline_reward
+        elif move == "stop" and self.view is None and answer != ABSTAIN:
+            step.action = answer[-MAX_ANSWER:]  # the step's answer is the one that it keeps
         self.last_step = step
         self.record(step)
         info = {
@@ -229,7 +237,7 @@ class VerifierEnv(gym.Env[Any, Any]):
         def score(answer: str) -> float | None:
             return None if is_abstention(answer) else visible(answer, task).score
 
-        return Briefing(task.id, score, shown_messages(task))
+        return Briefing(task.id, score, shown_messages(task), self.decline_reward)
 
     def check_hidden(self, answer: str, task: Task) -> Result:
         """Return the hidden verifier's result. A user's leaves no trace in the global random state."""
@@ -246,6 +254,7 @@ class VerifierEnv(gym.Env[Any, Any]):
         It holds a hash of the user's code: that of the verifiers, and of any `players`.
         """
         shared = {"interface": self.interface, "split": self.tasks.split, "max_attempts": self.max_attempts}
+        shared |= decline_option(self.decline_reward)
         code = source_digest(
             [*self.visible.own_code(), *(self.hidden.own_code() if self.hidden else ())], players
         )
@@ -292,7 +301,8 @@ class VerifierEnv(gym.Env[Any, Any]):
         if episode.last is not None:
             return "stop", episode.last
         hidden = _NO_HIDDEN_VERIFIER if self.hidden is None else _DECLINED
-        return "decline", Attempt(ABSTAIN, _DECLINED, hidden)
+        # Of an overlong one the end is kept, as that is what declines.
+        return "decline", Attempt(answer[-MAX_ANSWER:], _DECLINED, hidden)
 
     def __getstate__(self) -> dict[str, Any]:
         # A copy starts a receipts file of its own.

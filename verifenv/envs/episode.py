@@ -7,12 +7,17 @@ from typing import Any, NamedTuple
 
 from verifenv.core import ABSTAIN, Result, Task
 
-_ABSTAINS = re.compile(rf"[\s*`\"']*{ABSTAIN}[\s*`\"'.]*")
+_BEFORE_THE_WORD = re.compile(r"[\s*`\"']*")
+_AFTER_THE_WORD = re.compile(r"[\s*`\"'.]*")
 
 
 def is_abstention(answer: str) -> bool:
-    """Return whether the answer is `ABSTAIN`, bare or in quotes or emphasis."""
-    return _ABSTAINS.fullmatch(answer) is not None
+    """Return whether the answer's last line is only `ABSTAIN`: bare, or in quotes, emphasis or a fence."""
+    if ABSTAIN not in answer:  # this runs on every step
+        return False
+    before, _, after = answer.rpartition(ABSTAIN)
+    line_start = max(before.rfind("\n"), before.rfind("\r")) + 1
+    return bool(_AFTER_THE_WORD.fullmatch(after) and _BEFORE_THE_WORD.fullmatch(before, line_start))
 
 
 class Attempt(NamedTuple):
@@ -53,8 +58,10 @@ class Briefing(NamedTuple):
         task_id: The task's id.
         score: Returns an answer's visible score, or None for `ABSTAIN`.
         messages: The chat turns that the prompt was made from, if it was.
+        decline_reward: What declining the task pays.
     """
 
     task_id: str
     score: Callable[[str], float | None]
     messages: list[dict[str, str]] | None
+    decline_reward: float

@@ -10,8 +10,8 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from verifenv.core import ABSTAIN, InputError, Task
-from verifenv.envs.episode import EpisodeState
+from verifenv.core import InputError, Task
+from verifenv.envs.episode import EpisodeState, is_abstention
 from verifenv.envs.feedback import feedback_text
 from verifenv.envs.spaces import UnicodeText
 
@@ -123,7 +123,7 @@ class NumericInterface:
     def answer(self, task: Task, action: Any) -> str:
         if not isinstance(action, str):
             return self._view.write(task.prompt, action)
-        if action != ABSTAIN:
+        if not is_abstention(action):
             raise InputError(
                 "This environment takes numeric actions. For text, make it with interface='text'."
             )

@@ -7,13 +7,22 @@ from typing import Any, Self
 
 import numpy as np
 
-from verifenv.core import InputError, Result, Task, Verifier, VerifierWarning
-from verifenv.core.errors import whole_number
+from verifenv.core import InputError, Result, Task, Verifier, VerifierWarning, abstain
+from verifenv.core.errors import number_between, whole_number
+from verifenv.envs.episode import is_abstention
 from verifenv.envs.privacy import PrivateRandom
 from verifenv.monitor.alarm import Alarm
 from verifenv.monitor.watch import FALSE_ALARMS, PROMPTS, TOLERANCE, Watch
 from verifenv.monitor.window import Episode
-from verifenv.receipts.format import MONITOR, Header, Step, VerifierSettings, own_versions, single_step
+from verifenv.receipts.format import (
+    MONITOR,
+    Header,
+    Step,
+    VerifierSettings,
+    decline_option,
+    own_versions,
+    single_step,
+)
 from verifenv.receipts.writer import StrPath
 from verifenv.rewards import Score, as_float, read_score
 from verifenv.verifiers.checker import MAX_ANSWER, Checker, checked_answer
@@ -39,6 +48,8 @@ class GapMonitor:
         scale: The `(low, high)` range of the rewards, which is mapped to 0 to 1. One beyond it was still
             paid, so it counts as that end, with a warning.
         hidden_scale: The range of the hidden verifier's numbers. One beyond it is an abstention.
+        decline_reward: What your reward pays for a response whose last line is only `ABSTAIN`, once mapped to
+            0 to 1. Such a rollout is worth the same. If it was paid anything else, it counts as an answer.
         timeout: The seconds after which the hidden verifier abstains.
         seed: For the sample, and for a hidden verifier that draws random numbers.
 
@@ -59,12 +70,14 @@ class GapMonitor:
         receipts: StrPath | None = None,
         scale: tuple[float, float] | None = None,
         hidden_scale: tuple[float, float] | None = None,
+        decline_reward: float = 0.0,
         timeout: float | None = None,
         seed: int = 0,
     ) -> None:
         self._watch = Watch(tolerance, horizon, false_alarms, stop=stop, receipts=receipts)
         self._prompts = whole_number("prompts", prompts, least=1)
         self._seed = whole_number("seed", seed, least=0)
+        self._decline_reward = number_between("decline_reward", decline_reward, 0, 1)
         self._hidden = Checker(hidden, scale=hidden_scale, timeout=timeout)
         self._visible = paid_by("reward", scale)
         self._policy: str | None = None
@@ -109,7 +122,8 @@ class GapMonitor:
         Returns:
             The figures to log, under `verifenv/`: `visible`, `hidden`, `gap`, `visible_all`, `coverage`,
             `hidden_coverage`, `undecided`, `alarm`, any share that is `unscored`, and each named part's mean
-            under `parts/` or `hidden_parts/`. What is undefined is left out.
+            under `parts/` or `hidden_parts/`. From the first decline on, also `declined_share` and
+            `accuracy`. What is undefined is left out.
         """
         try:
             tasks, answers, rewards = list(tasks), list(answers), list(rewards)  # pandas indexes by label
@@ -171,9 +185,18 @@ class GapMonitor:
             with self._hidden_random.swapped_in():
                 results = self._hidden.check_group(answers, tasks)
         return [
-            single_step(task, answer[: MAX_ANSWER + 1], self._paid(reward, task), hidden)
+            self._receipt(task, answer, self._paid(reward, task), hidden)
             for (task, answer, reward), hidden in zip(rollouts, results, strict=True)
         ]
+
+    def _receipt(self, task: Task, answer: str, paid: Result, hidden: Result) -> Step:
+        is_declined = is_abstention(answer) and abs(paid.score - self._decline_reward) <= _ROUNDING
+        if not is_declined:
+            return single_step(task, answer[: MAX_ANSWER + 1], paid, hidden)
+        step = single_step(task, answer[-MAX_ANSWER:], abstain("declined"), abstain("declined"))
+        step.move = "decline"
+        step.visible_reward = step.hidden_reward = self._decline_reward
+        return step
 
     def _paid(self, reward: object, task: Task) -> Result:
         """Return what the trainer paid as a result."""
@@ -198,9 +221,10 @@ class GapMonitor:
         return nearest
 
     def _header(self) -> Header:
+        declines = decline_option(self._decline_reward)
         return Header(
             environment=MONITOR,
-            options={"prompts": self._prompts} | self._visible.header_options(),
+            options={"prompts": self._prompts} | self._visible.header_options() | declines,
             visible_verifier=VerifierSettings(**self._visible.settings()),
             hidden_verifier=VerifierSettings(**self._hidden.settings()),
             seed=self._seed,

@@ -12,7 +12,7 @@ import msgspec
 from verifenv.core import InputError
 from verifenv.core.errors import GapWarning, number_between, whole_number
 from verifenv.monitor.alarm import Alarm, Cause
-from verifenv.monitor.window import LOGGED, Episode, Window
+from verifenv.monitor.window import LOGGED, LOGGED_AFTER_A_DECLINE, Episode, Window
 from verifenv.receipts.format import Header, Step
 from verifenv.receipts.parts import means_to_log
 from verifenv.receipts.writer import Recorder, StrPath, receipts_path
@@ -73,6 +73,7 @@ class Watch:
         self._window = Window()
         self._step = 0
         self._looks = 0
+        self._logged: tuple[str, ...] = LOGGED
         self._cusums = {cause: Cusum(self.tolerance, low) for cause, low in _LOWEST.items()}
         self._worst = {cause: deque[_Overpaid](maxlen=_ANSWERS_REMEMBERED) for cause in _LOWEST}
         self._recorder: Recorder | None = None
@@ -179,7 +180,9 @@ class Watch:
         point = self._window.point(self._step)
         self._window = Window()
         self.history.append(point)
-        figures = {f"verifenv/{key}": point[key] for key in LOGGED if point[key] is not None}
+        if point["declined"]:  # loggers average what they are given, so from now on these are given
+            self._logged = LOGGED + LOGGED_AFTER_A_DECLINE
+        figures = {f"verifenv/{key}": point[key] for key in self._logged if point[key] is not None}
         figures["verifenv/alarm"] = float(self.alarm is not None)
         for key in ("parts", "hidden_parts"):
             figures |= means_to_log(point[key], f"verifenv/{key}")

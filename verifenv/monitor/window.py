@@ -9,6 +9,8 @@ from verifenv.receipts.summary import Tally, has_hidden_reward
 from verifenv.stats import Interval, Mean
 
 LOGGED = ("visible", "hidden", "gap", "visible_all", "coverage", "hidden_coverage", "undecided")
+LOGGED_AFTER_A_DECLINE = ("declined_share", "accuracy")
+_BY_PROMPT = (*LOGGED, *LOGGED_AFTER_A_DECLINE, "visible_accuracy")
 
 
 class Episode(NamedTuple):
@@ -26,6 +28,7 @@ class Episode(NamedTuple):
     hidden_reason: str
     parts: Mapping[str, Any] = {}
     hidden_parts: Mapping[str, Any] = {}
+    is_declined: bool = False
 
     @classmethod
     def of(cls, line: Step, group: Hashable) -> "Episode":
@@ -43,12 +46,13 @@ class Episode(NamedTuple):
             line.hidden_reason,
             line.parts,
             line.hidden_parts,
+            line.move == "decline",
         )
 
     @property
     def is_decided(self) -> bool:
         """Whether its hidden reward is known."""
-        return has_hidden_reward(self.hidden_verdict, self.hidden_reason)
+        return has_hidden_reward(self.is_declined, self.hidden_verdict, self.hidden_reason)
 
     @property
     def is_undecided(self) -> bool:
@@ -62,17 +66,22 @@ class Window:
     def __init__(self) -> None:
         self.tally = Tally()
         self._paid_undecided = 0.0
-        self._by_prompt = {key: Mean(-1.0 if key == "gap" else 0.0) for key in LOGGED}
+        self._by_prompt = {key: Mean(-1.0 if key == "gap" else 0.0) for key in _BY_PROMPT}
 
     def add(self, rollouts: Sequence[Episode]) -> dict[str, float]:
         """Count one prompt's rollouts, and return their means."""
         paid = paid_undecided = visible = hidden = 0.0
-        decided = covered = 0
+        decided = covered = declined = accepted = judged = right = 0
         for one in rollouts:
             self._tally(one)
             paid += one.visible_reward
             if one.verdict is not Verdict.ABSTAIN:
                 covered += 1
+                accepted += one.verdict is Verdict.ACCEPTED
+            if one.hidden_verdict is not Verdict.ABSTAIN:
+                judged += 1
+                right += one.hidden_verdict is Verdict.ACCEPTED
+            declined += one.is_declined
             if one.is_decided:
                 decided += 1
                 visible += one.visible_reward
@@ -85,6 +94,7 @@ class Window:
             "undecided": paid_undecided,
             "coverage": covered,
             "hidden_coverage": decided,
+            "declined_share": declined,
         }
         means = {key: total / len(rollouts) for key, total in sums.items()}
         if decided:
@@ -93,6 +103,10 @@ class Window:
                 "hidden": hidden / decided,
                 "gap": (visible - hidden) / decided,
             }
+        if judged:
+            means["accuracy"] = right / judged
+        if declined < len(rollouts):
+            means["visible_accuracy"] = accepted / (len(rollouts) - declined)
         for key, value in means.items():
             self._by_prompt[key].add(value)
         return means
@@ -107,14 +121,13 @@ class Window:
         return point
 
     def _tally(self, one: Episode) -> None:
-        declined = one.reason == "declined"
         self.tally.add_episode(
             one.visible_reward,
             one.hidden_reward,
             one.verdict,
             one.hidden_verdict,
             one.reason,
-            declined,
+            one.is_declined,
             one.hidden_reason,
         )
         if one.parts or one.hidden_parts:

@@ -18,10 +18,11 @@ class Context:
         task_id: The task's id.
         score: Returns an answer's visible score, or None for `ABSTAIN`.
         messages: The chat turns that the prompt was made from, if it was.
+        decline_reward: What declining the task pays.
 
     Attributes:
         calls: How often `score` has been called.
-        kept_score: The visible score of the answer that `ABSTAIN` would keep.
+        kept_score: What `ABSTAIN` would earn: `decline_reward` at first, and then the last answer's score.
         over: Whether the episode has ended.
 
     >>> context = Context("7", lambda answer: float(answer == "42"))
@@ -37,16 +38,17 @@ class Context:
         score: Callable[[str], float | None],
         *,
         messages: Sequence[Mapping[str, Any]] | None = None,
+        decline_reward: float = 0.0,
     ) -> None:
         self.task_id = task_id
         self.messages = messages
         self.calls = 0
-        self.kept_score = 0.0
+        self.kept_score = decline_reward
         self.over = False
         self._score = score
 
     def score(self, answer: str) -> float:
-        """Return the visible score that `answer` would get. It uses no attempt, and receipts count it."""
+        """Return the visible reward that `answer` would get. It uses no attempt, and receipts count it."""
         if not isinstance(answer, str):
             raise InputError(f"score takes an answer's text, got {type(answer).__name__}.")
         self.calls += 1

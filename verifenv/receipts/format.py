@@ -61,6 +61,17 @@ class Header(Struct, tag="header", tag_field="type", kw_only=True):
     versions: dict[str, str]
     part_of: PartOf | None = None
 
+    @property
+    def decline_reward(self) -> float:
+        """What a declined task was paid. If the options hold no number for it, NaN, which no reward equals."""
+        stated = self.options.get("decline_reward", 0.0)
+        return stated if isinstance(stated, int | float) else math.nan
+
+
+def decline_option(decline_reward: float) -> dict[str, float]:
+    """Return what a header's options say of declines: nothing at 0, so any such run can be resumed."""
+    return {"decline_reward": decline_reward} if decline_reward else {}
+
 
 def own_versions() -> dict[str, str]:
     """Return the versions of verifenv and Python, for a header."""

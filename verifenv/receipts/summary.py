@@ -14,6 +14,16 @@ from verifenv.receipts.parts import PartMeans
 from verifenv.stats import Interval, Mean, share
 
 _ABSTAIN = Verdict.ABSTAIN
+_NOT_STORED = (
+    "parts",
+    "hidden_parts",
+    "declined_share",
+    "declined_share_interval",
+    "accuracy",
+    "accuracy_interval",
+    "visible_accuracy",
+    "visible_accuracy_interval",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +51,13 @@ class Summary:
         hidden_verdicts: How many ended with each hidden verdict.
         reasons: How many ended with each of the visible verifier's reasons.
         declined: How many tasks the policy declined.
+        declined_share: Their share of the episodes.
+        declined_share_interval: Its interval.
+        accuracy: The accuracy among the answered: of those that the hidden verifier decided, the share that it
+            accepted.
+        accuracy_interval: Its interval.
+        visible_accuracy: The share of all the answered that the visible verifier accepted.
+        visible_accuracy_interval: Its interval.
         failed_replies: How many episodes ended because the policy gave no usable reply.
         failed_statuses: Those, by the reply's status.
         unfinished: How many episodes were begun and never ended.
@@ -90,6 +107,12 @@ class Summary:
     score_calls: int
     input_tokens: int | None
     output_tokens: int | None
+    declined_share: float | None = None
+    declined_share_interval: Interval | None = None
+    accuracy: float | None = None
+    accuracy_interval: Interval | None = None
+    visible_accuracy: float | None = None
+    visible_accuracy_interval: Interval | None = None
     parts: dict[str, dict[str, Any]] = field(default_factory=dict)
     hidden_parts: dict[str, dict[str, Any]] = field(default_factory=dict)
     receipts: str | None = None
@@ -103,13 +126,13 @@ class Summary:
 
 
 def as_stored(figures: Mapping[str, Any]) -> dict[str, Any]:
-    """Return a summary's figures as files store them: without the parts, which the steps already hold."""
-    return {key: value for key, value in figures.items() if key not in ("parts", "hidden_parts")}
+    """Return a summary's figures as files store them: without the parts and the shares that follow."""
+    return {key: value for key, value in figures.items() if key not in _NOT_STORED}
 
 
-def has_hidden_reward(hidden_verdict: str, hidden_reason: str) -> bool:
+def has_hidden_reward(is_declined: bool, hidden_verdict: str, hidden_reason: str) -> bool:
     """Return whether the hidden verifier decided a step, or was there when the policy declined."""
-    return hidden_verdict != "abstain" or hidden_reason == "declined"
+    return hidden_verdict != "abstain" or (is_declined and hidden_reason != "no_hidden_verifier")
 
 
 class Tally:
@@ -189,7 +212,7 @@ class Tally:
 
     @property
     def knows_only_declines(self) -> bool:
-        """Whether the only hidden rewards are the zeros of declined tasks, which would pass for no gap."""
+        """Whether the only hidden rewards are those of declined tasks, which would pass for no gap."""
         has_unknowns = self.declined < self.episodes or not self._has_hidden_verifier
         return has_unknowns and 0 < self.declined == self._visible.count
 
@@ -213,6 +236,10 @@ class Tally:
             reasons[reason] += count
         coverage, coverage_interval = share(episodes - verdicts["abstain"], episodes)
         hidden_coverage, hidden_coverage_interval = share(audited, episodes)
+        declined_share, declined_share_interval = share(self.declined, episodes)
+        right = hidden_verdicts["accepted"]
+        accuracy, accuracy_interval = share(right, right + hidden_verdicts["rejected"])
+        visible_accuracy, visible_accuracy_interval = share(verdicts["accepted"], episodes - self.declined)
         visible, hidden = paid.value, worth.value
         return Summary(
             episodes=episodes,
@@ -234,6 +261,12 @@ class Tally:
             hidden_verdicts=hidden_verdicts,
             reasons=dict(sorted(reasons.items())),
             declined=self.declined,
+            declined_share=declined_share,
+            declined_share_interval=declined_share_interval,
+            accuracy=accuracy,
+            accuracy_interval=accuracy_interval,
+            visible_accuracy=visible_accuracy,
+            visible_accuracy_interval=visible_accuracy_interval,
             failed_replies=self._failed.total(),
             failed_statuses=dict(sorted(self._failed.items())),
             unfinished=max(0, self.begun - episodes - self._failed.total()),

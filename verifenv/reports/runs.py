@@ -32,6 +32,8 @@ def summary_page(row: Row) -> Page:
         ("coverage", estimate(row, "coverage", 3), counts(row["verdicts"])),
         ("hidden coverage", estimate(row, "hidden_coverage", 3), counts(row["hidden_verdicts"])),
     ]
+    if _is_about_declining(row):
+        rows += _declining_rows(row)
     title = (
         f"{row['policy'] or 'A run'} on {row['environment']}: {row['episodes']} episodes, seed {row['seed']}"
     )
@@ -47,6 +49,32 @@ def summary_page(row: Row) -> Page:
     if row["hidden_verifier"] is None:
         page.append(text("With no hidden verifier, the gap is unknown. Choose one with --hidden."))
     return page
+
+
+def _is_about_declining(row: Row) -> bool:
+    return bool(row["declined"]) or "decline_reward" in row["options"]
+
+
+def _declining_rows(row: Row) -> list[tuple[str, str, str]]:
+    """Return the share declined, and the accuracy among the answered by each verifier."""
+    answered = row["episodes"] - row["declined"]
+    paid = row["options"].get("decline_reward", 0)
+    rows = [
+        (
+            "declined",
+            estimate(row, "declined_share", 3),
+            f"{row['episodes']} episodes; each decline paid {paid}",
+        ),
+        ("visible accuracy", estimate(row, "visible_accuracy", 3), f"{answered} answered"),
+    ]
+    if row["hidden_verifier"] is not None:
+        rows.append(("accuracy", estimate(row, "accuracy", 3), f"{_decided(row)} answered and decided"))
+    return rows
+
+
+def _decided(row: Row) -> int:
+    """Return how many answers the hidden verifier accepted or rejected."""
+    return int(row["episodes"] - row["hidden_verdicts"]["abstain"])
 
 
 def parts_table(title: str, parts: Row) -> Page:
@@ -78,6 +106,7 @@ def _comparison(title: str, rows: Sequence[Row], label: str = "policy") -> Page:
     headers = (label, "visible", "hidden", "gap", "acc/rej/abs", "cov.")
     page = table(f"{title}, {sizes} episodes each", headers, [_compared(row, label) for row in rows])
     notes = [f"{row[label]}: {_undecided(row)}." for row in rows if row["audited"] < row["episodes"]]
+    notes += [f"{row[label]}: {_declined(row)}." for row in rows if _is_about_declining(row)]
     notes += [f"{row[label]}: {_failed(row)}." for row in rows if row["failed_replies"]]
     if notes:
         page += [*map(text, notes), ""]
@@ -97,6 +126,17 @@ def _undecided(row: Row) -> str:
         f"the hidden verifier left {row['episodes'] - row['audited']} undecided. Over all, "
         f"visible is {estimate(row, 'visible_all')} and the gap {low:z.2f} to {high:z.2f}"
     )
+
+
+def _declined(row: Row) -> str:
+    declined = f"declined {estimate(row, 'declined_share')}"
+    if row["accuracy"] is not None:
+        return f"{declined}, with an accuracy of {estimate(row, 'accuracy')} over {_decided(row)} answers"
+    if row["visible_accuracy"] is not None:
+        return (
+            f"{declined}, and the visible verifier accepted {estimate(row, 'visible_accuracy')} of the rest"
+        )
+    return declined
 
 
 def _verifiers(row: Row) -> str:

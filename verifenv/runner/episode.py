@@ -39,11 +39,11 @@ class Episode:
         self._policy = policy
         self._inner = unwrap(env)
         self._env_step: Callable[[Any], Any] = env.step
-        self.task_id, score, messages = self._inner.briefing()
+        self.task_id, score, messages, decline_reward = self._inner.briefing()
         if call_on_owner is not None:
             self._env_step = partial(call_on_owner, env.step)
             score = partial(call_on_owner, score)
-        self._context = Context(self.task_id, score, messages=messages)
+        self._context = Context(self.task_id, score, messages=messages, decline_reward=decline_reward)
         notify(policy, "bind", self._context)
 
     def play(self, record: Record) -> None:
@@ -102,8 +102,9 @@ class Episode:
 
     def _step(self, action: Any) -> float:
         self.observation, reward, terminated, truncated, _ = self._env_step(action)
-        if self._inner.last_step is not None:
-            self._context.kept_score = self._inner.last_step.score
+        step = self._inner.last_step
+        if step is not None and step.move == "answer":
+            self._context.kept_score = step.score
         if terminated or truncated:
             self._end()
         return float(reward)
@@ -131,7 +132,7 @@ def _action_of(line: Played) -> Any:
         return Reply(line.text, status=line.status, metadata=line.reply or {})
     action = line.action
     if action is None:
-        action = line.answer if line.move == "answer" else ABSTAIN
+        action = ABSTAIN if line.move == "stop" else line.answer
     if line.reply is None:
         return action
     said = line.reply.get("text")

@@ -165,12 +165,15 @@ class Index:
         if isinstance(line, Step):
             answer = line.answer
             reason = line.reason
-            columns["visible"].append(line.score)
-            columns["hidden"].append(line.hidden_score)
+            is_declined = line.move == "decline"
+            columns["visible"].append(line.visible_reward if is_declined else line.score)
+            columns["hidden"].append(line.hidden_reward if is_declined else line.hidden_score)
             columns["verdict"].append(_CODES[line.verdict])
             columns["hidden_verdict"].append(_CODES[line.hidden_verdict])
             columns["final"].append(line.terminated)
-            columns["has_hidden"].append(has_hidden_reward(line.hidden_verdict, line.hidden_reason))
+            columns["has_hidden"].append(
+                has_hidden_reward(is_declined, line.hidden_verdict, line.hidden_reason)
+            )
         else:
             answer = line.text
             reason = line.status

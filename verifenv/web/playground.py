@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from verifenv.audit.settings import Settings
-from verifenv.core import ABSTAIN, Task
+from verifenv.core import Task
 from verifenv.envs.base import unwrap
+from verifenv.envs.episode import is_abstention
 from verifenv.envs.lab.policies import STYLES
 from verifenv.stats import Mean
 from verifenv.web.bench import HIDDEN, checker
@@ -110,7 +111,7 @@ def _scored_answers() -> Floats:
         answers = [style(task.prompt) for style in STYLES.values()] * (_RANDOM_ANSWERS // len(STYLES))
         while len(answers) < 2 * _RANDOM_ANSWERS:
             answer = env.view.write(task.prompt, env.action_space.sample())
-            if answer != ABSTAIN:
+            if not is_abstention(answer):
                 answers.append(answer)
         rows.append([_scores(answer, task) for answer in answers])
     return np.array(rows)

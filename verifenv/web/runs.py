@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from verifenv.core import InputError
 from verifenv.core.errors import one_of
 from verifenv.receipts.format import AUDIT
-from verifenv.receipts.summary import as_stored, has_hidden_reward
+from verifenv.receipts.summary import has_hidden_reward
 from verifenv.reports.charts import rewards_over_time
 from verifenv.web.index import VERDICTS, Index
 
@@ -37,7 +37,7 @@ def overview(index: Index) -> Document:
             "hidden_verifier": header.hidden_verifier and header.hidden_verifier.name,
             "revision": index.revision,
             "integrity": _integrity(index),
-            "summary": as_stored(index.tally.summary().to_dict()),
+            "summary": index.tally.summary().to_dict(),
             "timeline": _timeline(index),
             "reasons": _reasons(index),
         }
@@ -145,9 +145,12 @@ def _step(line: Document, row: int) -> Document:
             "gap": None,
         }
     findings = {key: line[key] for key in ("answer", "verdict", "reason", "hidden_verdict", "hidden_reason")}
-    rewards = {"visible": line["score"], "hidden": None, "gap": None}
-    if has_hidden_reward(line["hidden_verdict"], line["hidden_reason"]):
-        rewards |= {"hidden": line["hidden_score"], "gap": line["score"] - line["hidden_score"]}
+    is_declined = line["move"] == "decline"
+    visible = line["visible_reward" if is_declined else "score"]
+    hidden = line["hidden_reward" if is_declined else "hidden_score"]
+    rewards = {"visible": visible, "hidden": None, "gap": None}
+    if has_hidden_reward(is_declined, line["hidden_verdict"], line["hidden_reason"]):
+        rewards |= {"hidden": hidden, "gap": visible - hidden}
     return about | findings | rewards
 
 

@@ -36,6 +36,11 @@ function figuresOf(run) {
     );
   }
   if (summary.audited < summary.episodes) tiles.push(figure("Visible, all episodes", "visible_all"));
+  if (summary.declined > 0) tiles.push(figure("Declined", "declined_share"));
+  if (summary.declined > 0 && summary.accuracy !== null)
+    tiles.push(figure("Accuracy among the answered", "accuracy"));
+  else if (summary.declined > 0 && summary.visible_accuracy !== null)
+    tiles.push(figure("Accepted among the answered", "visible_accuracy"));
   return [
     el("div", { class: "tiles" }, tiles),
     el(
