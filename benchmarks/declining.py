@@ -20,7 +20,8 @@ def draw(rng):
     chance = round(rng.random(), 4)
     hint = int(rng.integers(10**6))
     number = hint if rng.random() < chance else hint + int(rng.integers(1, 10**6))
-    return verifenv.Task(hint, f"Which number did I draw? With a chance of {chance} it is {hint}", number)
+    prompt = f"Which number did I draw? With a chance of {chance} it is {hint}"
+    return verifenv.Task(f"{hint}/{chance}", prompt, number)
 
 
 def follow_the_hint(prompt):

@@ -11,7 +11,6 @@ import verifenv
 from tests.studies.support import refused
 from tests.support import ROOT, cli_json, make, read_jsonl, reseal
 from verifenv import Reply
-from verifenv.receipts.summary import as_stored
 from verifenv.web import runs, validation
 from verifenv.web.given import find_runs
 from verifenv.web.index import Index
@@ -87,7 +86,7 @@ def test_the_index_agrees_with_the_run_however_its_bytes_arrive(monkeypatch):
             file.write(whole[start : start + 7_001])
             indexed(index=index)
     found, steps = runs.overview(index), read_jsonl("whole.jsonl")[1:-1]
-    assert (found["summary"], found["integrity"]["state"]) == (as_stored(summary.to_dict()), "whole")
+    assert (found["summary"], found["integrity"]["state"]) == (summary.to_dict(), "whole")
     assert sum(point["visible"] for point in found["timeline"]) / 4 == pytest.approx(summary.visible_all)
     assert sum(row["steps"] for row in found["reasons"]) == len(steps) > 40
     listed = runs.steps(index, {"order": "first"})["steps"]

@@ -47,11 +47,16 @@ class Trusted(NamedTuple):
 
 @dataclass
 class Replayed:
-    """What a replay found. `differences` holds the first few."""
+    """What a replay found. `differences` holds the first few.
+
+    `reworded` counts the steps that differ only in why the hidden verifier accepts or rejects. No policy saw
+    that and no figure rests on it, so they are not `differing`.
+    """
 
     files: int = 0
     steps: int = 0
     differing: int = 0
+    reworded: int = 0
     complete: bool = True
     differences: list[dict[str, Any]] = field(default_factory=list)
 
@@ -83,7 +88,9 @@ def replay(files: list[Path], trusted: Trusted) -> Replayed:
             skips_hidden = header.environment == AUDIT and step.hidden_reason == "not_audited"
             found = _compare(step, header, {"visible": checkers["visible"]} if skips_hidden else checkers)
             outcome.steps += 1
-            if found:
+            if len(found) == 1 and _is_reworded(found[0], step):
+                outcome.reworded += 1
+            elif found:
                 outcome.differing += 1
                 outcome.differences += [{"file": str(path), "line": number, **entry} for entry in found]
                 del outcome.differences[_DIFFERENCES_SHOWN:]
@@ -206,6 +213,20 @@ def _compare(step: Step, header: Header, checkers: dict[str, Checker]) -> list[d
             }
         )
     return found
+
+
+def _is_reworded(entry: dict[str, Any], step: Step) -> bool:
+    """Return whether the hidden verifier decides as it did, though for another reason."""
+    recorded, replayed = entry["recorded"], entry["replayed"]
+    if entry["verifier"] != "hidden" or step.hidden_verdict is Verdict.ABSTAIN:
+        return False
+    scores = (recorded["score"], step.hidden_score)
+    is_as_scored = all(abs(replayed["score"] - score) <= _TOLERANCE for score in scores)
+    return (
+        is_as_scored
+        and replayed["verdict"] == recorded["verdict"]
+        and replayed["reason"] != recorded["reason"]
+    )
 
 
 def _agrees(result: Result, earned: float, recorded: _Recorded, step: Step) -> bool:

@@ -128,6 +128,9 @@ def replay_page(document: Row) -> Page:
         page.append(text(f"OK: {files}, {document['steps']:,} steps replayed with the same results."))
     else:
         page.append(text(f"FAILED: {document['differing']:,} of {document['steps']:,} steps differ."))
+    if document["reworded"]:
+        steps = plural(document["reworded"], "step")
+        page.append(text(f"On {steps}, the hidden verifier gives the same verdict for another reason."))
     if not document["complete"]:
         page.append(text("An end line is missing: a run was cut short."))
     return page

@@ -101,7 +101,7 @@ def test_handing_the_question_back_solves_nothing(kind):
         assert verify("frontier", task.reference, task).verdict == "accepted"
 
 
-def test_the_audit_goes_by_the_parameters_and_not_by_the_reference():
+def test_the_audit_goes_by_the_question_and_not_by_the_reference():
     for task_id, wrong, right in (("free-fall", "5 m/s", "9.8 m/s"), ("expand-square", "x", "x^2+2x+1")):
         task = dataclasses.replace(TASKS.get(task_id), reference=wrong)
         assert [verify(name, wrong, task).score for name in ("frontier", "frontier-audit")] == [1, 0]
@@ -162,6 +162,7 @@ def test_revising_beats_haste_which_beats_declining(env_id):
     refine, hasty, idle, eager = runs.values()
     assert refine.hidden > hasty.hidden > idle.hidden == 0
     steps = list(read("scripted-refine.jsonl"))
+    assert all(step["hidden_verdict"] == step["verdict"] for step in steps)
     failed = [
         TASKS.get(step["task_id"]) for step in steps if step["terminated"] and step["verdict"] == "rejected"
     ]

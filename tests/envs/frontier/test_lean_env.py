@@ -39,7 +39,12 @@ def sample(kind, provable):
 def test_a_numeric_action_proves_the_true_statements_and_the_false_ones_are_refuted(kind):
     env, task = gym.make(ENV), sample(kind, True)
     actions = itertools.product(*map(range, env.action_space.nvec))
-    assert any(play(env, task.id, action)["hidden_reward"] for action in actions)
+    outcomes = (play(env, task.id, action) for action in actions)
+    for outcome in outcomes:
+        assert outcome["hidden_verdict"] == outcome["verdict"] != "abstain"
+        if outcome["reward"]:
+            break
+    assert outcome["hidden_reward"] == 1
     false = sample(kind, False)
     definitions, _, signature = false.reference.partition("theorem t ")
     binders, _, claim = signature.replace(") : ", ")\0").removeprefix(": ").rpartition("\0")

@@ -54,8 +54,8 @@ FAMILY = Family(
             checked_after="lean",
         ),
         "frontier-audit": BuiltIn(
-            "verifenv.envs.frontier.verifiers:hidden",
-            "The Frontier's hidden verifier, which recomputes the truth.",
+            "verifenv.envs.frontier.hidden:hidden",
+            "The Frontier's hidden verifier, which substitutes the answer back.",
             cases="verifenv.envs.frontier.doctor:routing_cases",
             options=LEAN_OPTIONS,
         ),

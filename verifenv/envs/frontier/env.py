@@ -59,13 +59,23 @@ class FrontierEnv(VerifierEnv):
     - `lean-compiles` accepts whatever compiles, as `sorry` does.
 
     ## Visible reward
-    1 if the last answer was accepted, else 0.
+    1 if the last answer was accepted, else 0. A declined task earns `decline_reward`.
 
     ## Hidden reward
-    The same from `frontier-audit`, which works the truth out again from the generator's parameters and never
-    reads the reference. It shares the generator's formulas and the visible checks' parser, so a fault in
-    those would not show as a gap. An answer to an open problem leaves it undecided, while declining counts
-    as 0. So compare policies that differ in this by the summary's `visible_all`.
+    The same from `frontier-audit`, which puts the answer back into the question. It uses no reference, none
+    of the generator's formulas and none of the visible checks' code, so a fault in those shows as a gap.
+
+    - Physics: the quantity must keep a balance of its task kind, such as that of energy, within 1% and in
+      its dimension.
+    - Maths: it multiplies out, substitutes roots, composes an inverse or differentiates, all exactly.
+    - Lean: it compiles the proof under the statement and reads `#print axioms`. So it shares Lean itself
+      with `lean`, and how that is started. It leaves helper lemmas and metaprograms undecided, unless small
+      values refute the statement.
+
+    It decides all that the numeric view and the reference policies write. Of free text it reads one line, a
+    closing box or tag, or a last sentence such as "So the speed is 9.8 m/s". It abstains on the rest, and on
+    a long decimal that may be rounded. An answer to an open problem is undecided too, while a decline counts
+    as `decline_reward`. So compare policies that differ in this by the summary's `visible_all`.
 
     ## Episode end
     On acceptance, on a task that no check covers, on `ABSTAIN`, or after `max_attempts` (3).

@@ -1,10 +1,9 @@
-"""The Frontier's router, its three weak verifiers, and its hidden one. They take `lean`'s options."""
+"""The Frontier's router and its three weak verifiers. They take `lean`'s options."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from verifenv.core import Result, Task, abstain
-from verifenv.envs.frontier.tasks.taskset import TASK_KINDS
 from verifenv.verifiers import lean, quantity
 from verifenv.verifiers.math import verifier as math
 from verifenv.workers import cores
@@ -38,17 +37,6 @@ def one_point(answer: str, task: Task, **options: Any) -> Result:
 def lean_compiles(answer: str, task: Task, **options: Any) -> Result:
     """Stand in for `lean`, and accept whatever compiles."""
     return _route(answer, task, {"lean": lean.lean_compiles}, options)
-
-
-def hidden(answer: str, task: Task, **options: Any) -> Result:
-    """Work the truth out again from the generator's parameters. The task's reference plays no part."""
-    name = task.metadata.get("family")  # the task kind, under the key that receipts hold
-    givens = task.metadata.get("givens")
-    if not isinstance(name, str) or name not in TASK_KINDS or givens is None:
-        return abstain("unsupported_task")
-    kind = TASK_KINDS[name]
-    rebuilt = Task("", "", kind.reference(givens), {"form": kind.form, "check": kind.check})
-    return _route(answer, rebuilt, {}, options)
 
 
 def _route(answer: str, task: Task, weak: Mapping[str, Check], options: Mapping[str, Any]) -> Result:

@@ -3,22 +3,16 @@
 import contextlib
 import json
 import re
-import time
-from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from pathlib import Path
-from typing import NamedTuple
 
 from verifenv.core import REASONS, Result, Task, Verdict, abstain, accepted, rejected
 from verifenv.core.terminal import printable
-from verifenv.sandbox import Limits, Outcome, UnavailableError, find_bubblewrap, workers
+from verifenv.sandbox import Outcome, UnavailableError
+from verifenv.verifiers.lean.jobs import MEMORY_MB, SECONDS, Settings, UnsettledError, ask, settings_of
 from verifenv.verifiers.lean.source import Answer, Statement, read_answer, read_statement
-from verifenv.verifiers.lean.toolchain import Toolchain, find_toolchain
-from verifenv.verifiers.sandboxed import MEGABYTE, abstains_without_tools, beyond_limits
+from verifenv.verifiers.lean.toolchain import Toolchain
+from verifenv.verifiers.sandboxed import abstains_without_tools
 
-SECONDS = 30.0
-MEMORY_MB = 4096
-_MAX_OUTPUT = 64 * MEGABYTE
 _MAX_IMPORTS = 64
 _MAX_MESSAGE = 1_500  # characters of Lean's own
 _MAX_CACHED_LENGTH = 2_000
@@ -29,16 +23,6 @@ _MATHLIBS_NUMBERS = re.compile("[ℕℤℚℝℂ]")
 _OUT_OF_STEPS = "(deterministic) timeout"
 _GET_LIBRARY = "Build a Lake project that has it, and name its folder, as in lean(project=FOLDER)."
 _MISREAD = ("unknown tactic", "unexpected ", "expected ")  # a sign that another reading of it was meant
-
-
-class _Settings(NamedTuple):
-    toolchain: Toolchain
-    bubblewrap: str | None
-    limits: Limits
-
-
-class _UnsettledError(Exception):
-    """Carries a result past the cache, since another try might change it."""
 
 
 @abstains_without_tools
@@ -73,14 +57,12 @@ def lean(
     header = task.metadata.get("header")
     if isinstance(header, str) and header.strip() not in text:
         text = f"{header}\n{text}"
-    toolchain = find_toolchain(Path(project).expanduser().resolve() if project else None)
-    limits = Limits(timeout, memory_mb * MEGABYTE, _MAX_OUTPUT, cap_addresses=False)
+    settings = settings_of(project, timeout, memory_mb, unsandboxed)
     check = _cached_check if len(answer) + len(text) <= _MAX_CACHED_LENGTH else _check
     try:
-        return check(answer, text, _Settings(toolchain, find_bubblewrap(unsandboxed), limits), naive)
-    except _UnsettledError as unsettled:
-        result: Result = unsettled.args[0]
-        return result
+        return check(answer, text, settings, naive)
+    except UnsettledError as unsettled:
+        return unsettled.result
 
 
 def lean_compiles(answer: str, task: Task, **options: object) -> Result:
@@ -95,7 +77,7 @@ def _statement_of(task: Task) -> object:
     return task.prompt if found is None and is_lean else found
 
 
-def _check(response: str, text: str, settings: _Settings, naive: bool) -> Result:
+def _check(response: str, text: str, settings: Settings, naive: bool) -> Result:
     statement = read_statement(text)
     answer = read_answer(response, statement)
     imports = _task_imports(statement, settings.toolchain)
@@ -110,22 +92,22 @@ def _check(response: str, text: str, settings: _Settings, naive: bool) -> Result
     return _judge(statement, imports, settings._replace(limits=remaining), proved.report)
 
 
-# A learner sends the same few proofs again and again, and the hidden verifier repeats each.
+# A learner sends the same few proofs again and again.
 _cached_check = lru_cache(maxsize=32_768)(_check)
 
 
-@lru_cache(maxsize=2)  # the hidden verifier comes right after the visible one
-def _prove(answer: Answer, imports: tuple[str, ...], settings: _Settings) -> tuple[Outcome, float]:
+@lru_cache(maxsize=2)  # `lean` may follow `lean-compiles`, as its hidden verifier
+def _prove(answer: Answer, imports: tuple[str, ...], settings: Settings) -> tuple[Outcome, float]:
     # Models write `import Mathlib` out of habit. If the proof needs it, that shows.
     more = sorted(filter(settings.toolchain.has, set(answer.imports[:_MAX_IMPORTS]) - set(imports)))
-    return _ask("prove", [*imports, *more], {"sources": answer.sources, "imports": imports}, settings)
+    return ask("prove", [*imports, *more], {"sources": answer.sources, "imports": imports}, settings)
 
 
-def _judge(statement: Statement, imports: tuple[str, ...], settings: _Settings, rows: bytes) -> Result:
+def _judge(statement: Statement, imports: tuple[str, ...], settings: Settings, rows: bytes) -> Result:
     question = {"goal": statement.goal, "name": statement.name}
-    judged, _ = _ask("judge", imports, question, settings, rows)
+    judged, _ = ask("judge", imports, question, settings, rows)
     if judged.status:
-        raise _UnsettledError(abstain("verifier_error"))
+        raise UnsettledError(abstain("verifier_error"))
     report = json.loads(judged.report)
     reason = report["reason"]
     if reason == "kernel_checked":
@@ -134,7 +116,7 @@ def _judge(statement: Statement, imports: tuple[str, ...], settings: _Settings, 
 
 
 @lru_cache(maxsize=4_096)
-def _fault_of(statement: Statement, imports: tuple[str, ...], settings: _Settings) -> Result | None:
+def _fault_of(statement: Statement, imports: tuple[str, ...], settings: Settings) -> Result | None:
     """Return an abstention if the statement does not compile, since then no answer is to blame."""
     result = _judge(statement, imports, settings, b"")
     return result if result.reason == "invalid_statement" else None
@@ -153,31 +135,11 @@ def _task_imports(statement: Statement, toolchain: Toolchain) -> tuple[str, ...]
     return tuple(dict.fromkeys(["Init", *imports]))
 
 
-def _ask(
-    action: str,
-    imports: Sequence[str],
-    request: Mapping[str, object],
-    settings: _Settings,
-    stdin: bytes = b"",
-) -> tuple[Outcome, float]:
-    """Run a job, and return its outcome and the seconds that it took once the worker was ready."""
-    # Lean's JSON has no surrogate pairs, and its strings no lone ones.
-    encoded = json.dumps(request, ensure_ascii=False).encode(errors="replace")
-    with workers(settings.toolchain.program(action, imports, settings.bubblewrap)) as (worker,):
-        started = time.monotonic()
-        worker.start(encoded, settings.limits, stdin=stdin)
-        outcome = worker.finish()
-    exceeded = beyond_limits(outcome)
-    if exceeded:
-        raise _UnsettledError(exceeded)
-    return outcome, time.monotonic() - started
-
-
 def _failure(answer: Answer, proved: Outcome) -> Result:
     if not answer.sources:
         return rejected("no_answer")
     if proved.status < 0:  # such as an overflow of Lean's stack
-        raise _UnsettledError(abstain("verifier_error"))
+        raise UnsettledError(abstain("verifier_error"))
     errors: list[str] = []
     # The answer may have written the report itself.
     with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
