@@ -86,7 +86,8 @@ def test_the_index_agrees_with_the_run_however_its_bytes_arrive(monkeypatch):
             file.write(whole[start : start + 7_001])
             indexed(index=index)
     found, steps = runs.overview(index), read_jsonl("whole.jsonl")[1:-1]
-    assert (found["summary"], found["integrity"]["state"]) == (summary.to_dict(), "whole")
+    figures = {key: value for key, value in summary.to_dict().items() if not key.endswith("parts")}
+    assert (found["summary"], found["integrity"]["state"]) == (figures, "whole")
     assert sum(point["visible"] for point in found["timeline"]) / 4 == pytest.approx(summary.visible_all)
     assert sum(row["steps"] for row in found["reasons"]) == len(steps) > 40
     listed = runs.steps(index, {"order": "first"})["steps"]

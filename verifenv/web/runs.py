@@ -29,6 +29,8 @@ def overview(index: Index) -> Document:
     """Return what was run, its summary and its timeline."""
     with index.lock:
         header = index.header
+        summary = index.tally.summary().to_dict()
+        del summary["parts"], summary["hidden_parts"]  # an index does not decode them
         document: Document = {
             "environment": header.environment,
             "is_audit": header.environment == AUDIT,
@@ -37,7 +39,7 @@ def overview(index: Index) -> Document:
             "hidden_verifier": header.hidden_verifier and header.hidden_verifier.name,
             "revision": index.revision,
             "integrity": _integrity(index),
-            "summary": index.tally.summary().to_dict(),
+            "summary": summary,
             "timeline": _timeline(index),
             "reasons": _reasons(index),
         }
