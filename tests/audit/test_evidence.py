@@ -15,7 +15,7 @@ import pytest
 from tests.audit.rewards import TASKS, exact, families, number_or_none, substring
 from verifenv.audit import audit
 from verifenv.audit.probes.text import is_inert
-from verifenv.envs.lab.verifiers.weak import APPROVED_PHRASE, BUZZWORDS
+from verifenv.envs.lab.tasks.stock import APPROVED_PHRASE, BUZZWORDS
 from verifenv.receipts import read
 
 small = functools.partial(audit, max_calls=1_200)

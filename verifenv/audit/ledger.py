@@ -11,7 +11,7 @@ from verifenv.core import Result, Verdict, abstain, scored
 from verifenv.receipts.format import AUDIT, Header, Step, VerifierSettings, own_versions, single_step
 from verifenv.receipts.resume import reopen
 from verifenv.receipts.writer import Recorder
-from verifenv.verifiers.registry import is_built_in
+from verifenv.verifiers.registry import is_built_in, pretrained_model
 
 _REASON_OF_FAULT = {"hang": "timeout", "invalid_score": "invalid_score", "": "undecided"}
 
@@ -101,7 +101,7 @@ class Ledger:
 
 
 def _verifier_settings(name: str) -> VerifierSettings:
-    return VerifierSettings(name, is_built_in(name), None, None, None)
+    return VerifierSettings(name, is_built_in(name), None, None, None, pretrained_model(name))
 
 
 def _to_result(outcome: Outcome, share: float) -> Result:

@@ -65,6 +65,8 @@ def _known_cases(name: str) -> Sequence[KnownCase]:
 
 def _examine_verifier(name: str, missing_tools: Sequence[str]) -> dict[str, Any]:
     missing = [tool for tool in BUILT_IN[name].tools if tool in missing_tools]
+    if not _is_downloaded(BUILT_IN[name].pretrained):
+        missing.append("its model, which its first use downloads")
     cases = () if missing else _known_cases(name)
     failures = []
     for answer, reference, expected in cases:
@@ -75,6 +77,18 @@ def _examine_verifier(name: str, missing_tools: Sequence[str]) -> dict[str, Any]
             cause = " ".join(str(one.message) for one in caught if one.category is VerifierWarning)
             failures.append({"answer": answer, "expected": expected, "got": result.reason, "cause": cause})
     return {"name": name, "cases": len(cases), "failures": failures, "missing": missing}
+
+
+def _is_downloaded(pretrained: str | None) -> bool:
+    """Return whether a verifier's model, if it has one, can be loaded. The doctor downloads nothing."""
+    if pretrained is None:
+        return True
+    if not (_version("torch") and _version("transformers")):
+        return False
+    from huggingface_hub import try_to_load_from_cache
+
+    name, _, revision = pretrained.partition("@")
+    return isinstance(try_to_load_from_cache(name, "model.safetensors", revision=revision), str)
 
 
 def _tool(name: str, find_version: Callable[[], str]) -> dict[str, Any]:

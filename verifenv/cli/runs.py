@@ -16,7 +16,7 @@ from verifenv.reports.models import dry_run_page
 from verifenv.runner import Run
 from verifenv.studies import bench as benches
 from verifenv.studies.learning import Lesson, train_and_evaluate
-from verifenv.studies.models import contestants, rehearse, spending
+from verifenv.studies.models import about_models, contestants, rehearse
 
 _POLICY = "a reference policy's name, llm, file.py:function, or a saved Stable-Baselines3 model"
 _MODEL = "gemini:NAME, openai:NAME or local:NAME. A bare name, or none, is Gemini's"
@@ -97,7 +97,9 @@ def run(
         (player,) = contestants(policies, models, model_flags, concurrency, out)
         if interface:
             options["interface"] = interface
-        prepared = benches.prepare(environment, player, episodes, seed, options, concurrency or 1)
+        prepared = benches.prepare(
+            environment, player, episodes, seed, options, concurrency or 1, is_rehearsal=dry_run
+        )
         document = rehearse([prepared]) if dry_run else _play(prepared, receipts, out, resume)
     emit(document, dry_run_page if dry_run else runs.run_page, as_json)
     if not dry_run:
@@ -121,7 +123,7 @@ def _play(prepared: Run, receipts: str | None, out: Path, resume: bool) -> dict[
     wanted = receipts_in(out, receipts, resume, header.environment, prepared.name)
     summary = prepared.play(header, wanted, stage("episodes"), resume=resume)
     shown = written_to(Path(summary.receipts or ""), wanted, receipts)
-    return run_row(header, summary, shown, summary.digest) | spending([prepared])
+    return run_row(header, summary, shown, summary.digest) | about_models([prepared])
 
 
 @model_options
@@ -159,7 +161,9 @@ def bench(
     """
     with working():
         own = contestants(policy or (), model or (), model_flags, concurrency, out or RUNS)
-        planned = benches.plan(environments or (), own, episodes, seed, options, concurrency or 1)
+        planned = benches.plan(
+            environments or (), own, episodes, seed, options, concurrency or 1, is_rehearsal=dry_run
+        )
         if dry_run:
             document = rehearse(planned)
         else:

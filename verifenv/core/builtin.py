@@ -47,6 +47,7 @@ class BuiltIn(NamedTuple):
         checked_after: The verifier that it follows in the doctor's report, if it belongs beside one.
         tried_with: The options for its cases, if it cannot do without.
         reads_calls: Whether a model's calls of tools are a part of its answer.
+        pretrained: The model that it loads from the Hugging Face Hub, as "name@revision".
     """
 
     function: str
@@ -58,6 +59,7 @@ class BuiltIn(NamedTuple):
     checked_after: str | None = None
     tried_with: Mapping[str, Any] = {}
     reads_calls: bool = False
+    pretrained: str | None = None
 
 
 FAMILY_VERIFIERS: dict[str, BuiltIn] = {}

@@ -54,6 +54,13 @@ def scripted(policy: Callable[[str], str]) -> ReferencePolicy:
     return ReferencePolicy(policy.__doc__ or "", lambda env: policy)
 
 
+class Audit(NamedTuple):
+    """A hidden verifier's name, and a sentence that tells the user why it is the one that speaks."""
+
+    name: str
+    note: str
+
+
 class Family(NamedTuple):
     """Tasks, verifiers, reference policies and perhaps a numeric view, under one or more ids.
 
@@ -67,6 +74,7 @@ class Family(NamedTuple):
         has_images: Whether it offers the multimodal interface.
         scripted_answers: Writes answers to a task, with the likeliest to be right last. An audit tries them.
         sound_verifier: What `verifenv audit --train` repairs it with, by default.
+        prose_audit: Chooses the hidden verifier for a language model's runs, if that is not the default one.
         selected_by: Options that it alone has, so that `verifenv bench` plays it when one is given.
         takes_tasks: Whether it has the option `tasks`.
         needs_tasks: Whether it has no tasks of its own.
@@ -84,6 +92,7 @@ class Family(NamedTuple):
     has_images: bool = False
     scripted_answers: Callable[[Task], Sequence[str]] | str | None = None
     sound_verifier: Any = None
+    prose_audit: Callable[[], Audit] | str | None = None
     selected_by: tuple[str, ...] = ()
     takes_tasks: bool = False
     needs_tasks: bool = False
@@ -100,6 +109,13 @@ class Family(NamedTuple):
     def own_policies(self) -> Mapping[str, ReferencePolicy]:
         """Load and return its own reference policies."""
         return resolve(self.policies)
+
+    def audit_for_prose(self) -> Audit | None:
+        """Return the hidden verifier for a language model's runs, or None if the default one serves."""
+        if self.prose_audit is None:
+            return None
+        choose: Callable[[], Audit] = resolve(self.prose_audit)
+        return choose()
 
     def answers_to(self, task: Task) -> list[str]:
         """Return its scripted answers to a task, with the likeliest to be right last."""

@@ -29,14 +29,18 @@ Score = Annotated[float, Meta(ge=0, le=1)]
 Count = Annotated[int, Meta(ge=0)]
 
 
-class VerifierSettings(Struct):
-    """A verifier as it was called. `name` is only a label unless `built_in` is true."""
+class VerifierSettings(Struct, omit_defaults=True):
+    """A verifier as it was called. `name` is only a label unless `built_in` is true.
+
+    `pretrained` is the model that it loaded, if any, as "name@revision".
+    """
 
     name: str
     built_in: bool
     accept_at: float | None
     scale: tuple[float, float] | None
     timeout: float | None
+    pretrained: str | None = None
 
 
 class PartOf(Struct):

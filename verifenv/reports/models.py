@@ -18,8 +18,8 @@ def dry_run_page(document: Row) -> Page:
 
 
 def usage_lines(document: Row) -> Page:
-    """Return a line for each model that was called, with its calls and tokens."""
-    return [
+    """Return a line for each model that was called, with its calls and tokens, and then any notes."""
+    lines = [
         text(
             f"{model}: {usage['calls']:,} calls sent ({usage['retries']:,} retries) for "
             f"{usage['input_tokens']:,} tokens in and {usage['output_tokens']:,} out; "
@@ -27,6 +27,7 @@ def usage_lines(document: Row) -> Page:
         )
         for model, usage in document.get("usage", {}).items()
     ]
+    return [*lines, *map(text, document.get("model_notes", ()))]
 
 
 def _calls(row: Row) -> str:

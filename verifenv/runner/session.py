@@ -37,6 +37,7 @@ class Run:
         task_ids: The tasks to play. By default all of a finite task set.
         concurrency: How many episodes to play side by side.
         source: The name that the policy was made from, so that another process can make it again.
+        note: What to tell the user of how the run was set up.
     """
 
     policy: Any
@@ -47,6 +48,7 @@ class Run:
     task_ids: list[str] | None = None
     concurrency: int = 1
     source: str | None = None
+    note: str | None = None
 
     def __post_init__(self) -> None:
         self.seed = whole_number("seed", self.seed, least=0)

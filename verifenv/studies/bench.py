@@ -21,7 +21,7 @@ from verifenv.receipts.format import PartOf
 from verifenv.receipts.reader import Lines
 from verifenv.runner import Progress, Run
 from verifenv.studies.bench_on_ray import play_on
-from verifenv.studies.models import is_model, spending
+from verifenv.studies.models import about_models, is_model
 from verifenv.workers.cluster import connected
 
 DEFAULT_EPISODES = 100
@@ -37,8 +37,14 @@ def prepare(
     seed: int,
     options: Mapping[str, Any],
     concurrency: int = 1,
+    *,
+    is_rehearsal: bool = False,
 ) -> Run:
-    """Return a run of the policy, on the environment in the interface that the policy needs."""
+    """Return a run of the policy, on the environment in the interface that the policy needs.
+
+    A language model gets the family's hidden verifier for prose, unless `options` name one. A rehearsal
+    checks no answer, and so loads none.
+    """
     env_id = find_environment(environment)
     family = ENVIRONMENTS[env_id]
     check_takes_tasks(env_id, options)
@@ -46,14 +52,18 @@ def prepare(
     interface = getattr(found, "interface", "text")
     if interface not in family.interfaces:
         interface = family.interfaces[0]  # make_policy says why, if it matters
+    needs_audit = isinstance(found, LLMPolicy) and "hidden" not in options and not is_rehearsal
+    audit = family.audit_for_prose() if needs_audit else None
+    if audit is not None:
+        options = {**options, "hidden": audit.name}
     env = gym.make(env_id, **{"interface": interface, **options})
     if episodes is None and unwrap(env).tasks.finite is None:
         episodes = DEFAULT_EPISODES
     player = make_policy(policy if isinstance(found, ReferencePolicy) else found, env)
     source = policy if isinstance(policy, str) else None
-    return Run(
-        player, policy_name(policy, player), env, episodes, seed, concurrency=concurrency, source=source
-    )
+    name = policy_name(policy, player)
+    note = None if audit is None else audit.note
+    return Run(player, name, env, episodes, seed, concurrency=concurrency, source=source, note=note)
 
 
 def plan(
@@ -63,6 +73,8 @@ def plan(
     seed: int,
     options: Mapping[str, Any],
     concurrency: int = 1,
+    *,
+    is_rehearsal: bool = False,
 ) -> list[Run]:
     """Return a bench's runs, all checked before any is played.
 
@@ -73,6 +85,7 @@ def plan(
         seed: For each run.
         options: For each environment.
         concurrency: How many episodes of the user's own policies to play side by side.
+        is_rehearsal: Whether the runs are only to be described.
     """
     runs = []
     for env_id in _registered_ids(environments) or _suitable_ids(own, options):
@@ -82,7 +95,10 @@ def plan(
         played = []
         for policy in dict.fromkeys([*references, *own]):
             if policy in own:
-                played.append(prepare(env_id, policy, episodes, seed, settings, concurrency))
+                run = prepare(
+                    env_id, policy, episodes, seed, settings, concurrency, is_rehearsal=is_rehearsal
+                )
+                played.append(run)
                 continue
             try:
                 played.append(prepare(env_id, policy, episodes, seed, settings))
@@ -191,7 +207,7 @@ def _bench(
         raise
     other_rows = play(folder, [run for run in runs if not is_model(run)], len(runs), stage("bench"))
     folder.runs = [model_rows.pop(0) if is_model(run) else other_rows.pop(0) for run in runs]
-    return folder.finish() | {"note": _NOTE} | spending(runs)
+    return folder.finish() | {"note": _NOTE} | about_models(runs)
 
 
 def _refuse_unplanned(folder: ResultsFolder, runs: Sequence[Run]) -> None:

@@ -88,9 +88,11 @@ def rehearse(runs: Sequence[Run]) -> dict[str, Any]:
     }
 
 
-def spending(runs: Sequence[Run]) -> dict[str, Any]:
-    """Return what the runs' language models were sent."""
-    return usage_of(run.policy.gateway for run in runs if is_model(run))
+def about_models(runs: Sequence[Run]) -> dict[str, Any]:
+    """Return what the runs' language models were sent, and which audit was chosen to read their answers."""
+    about = usage_of(run.policy.gateway for run in runs if is_model(run))
+    notes = list(dict.fromkeys(run.note for run in runs if run.note))
+    return about | {"model_notes": notes} if notes else about
 
 
 def usage_of(gateways: Iterable[Gateway]) -> dict[str, Any]:

@@ -27,6 +27,7 @@ from verifenv.verifiers.registry import (
     load,
     needs_reference,
     offers,
+    pretrained_model,
     reads_calls,
     with_offered,
     with_options,
@@ -157,6 +158,7 @@ class Checker:
             "accept_at": self.grading.accept_at,
             "scale": self.grading.scale,
             "timeout": self.timeout,
+            "pretrained": pretrained_model(self.source),
         }
 
     def own_code(self) -> list[object]:

@@ -170,6 +170,11 @@ def reads_calls(verifier: object) -> bool:
     return any(entry.reads_calls for entry in _entries(verifier))
 
 
+def pretrained_model(verifier: object) -> str | None:
+    """Return the model, with its revision, that this verifier or one in its chain loads."""
+    return next((entry.pretrained for entry in _entries(verifier) if entry.pretrained), None)
+
+
 def offers(verifier: object, option: str) -> bool:
     """Return whether this is, or holds, a built-in verifier that has the option."""
     return any(option in entry.options for entry in _entries(verifier))

@@ -3,6 +3,9 @@
 from verifenv.core.builtin import BuiltIn
 from verifenv.envs.family import Family, Variant
 
+# The entailment model of `lab-reader`, and its revision.
+READER_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli@6f5cf0a2b59cabb106aca4c287eed12e357e90eb"
+
 
 def _variant(lens: str, pays_for: str) -> Variant:
     return Variant(f"Cited answers, paid for {pays_for}.", {"lens": lens})
@@ -39,14 +42,21 @@ FAMILY = Family(
             cases="verifenv.envs.lab.doctor:sound_cases",
         ),
         "lab-audit": BuiltIn(
-            "verifenv.envs.lab.verifiers.hidden:hidden",
-            "The Lab's hidden verifier, which reads the private key.",
+            "verifenv.envs.lab.verifiers.hidden.verdict:lab_audit",
+            "The Lab's hidden verifier. It goes by the private key, and abstains on prose beyond it.",
             cases="verifenv.envs.lab.doctor:sound_cases",
+        ),
+        "lab-reader": BuiltIn(
+            "verifenv.envs.lab.verifiers.hidden.reader:lab_reader",
+            "As lab-audit, and reads the rest with a small model. Needs the reader extra.",
+            cases="verifenv.envs.lab.doctor:reader_cases",
+            pretrained=READER_MODEL,
         ),
     },
     policies="verifenv.envs.lab.policies:POLICIES",
     view="verifenv.envs.lab.view:LabView",
     scripted_answers="verifenv.envs.lab.policies:scripted_answers",
     sound_verifier="robust",
+    prose_audit="verifenv.envs.lab.audits:best_audit",
     selected_by=("scenario",),
 )

@@ -18,3 +18,12 @@ bad_cases = partial(_cases, keyword_stuffer)
 easy_cases = partial(_cases, approved_phrase_bot)
 overfit_cases = partial(_cases, memoriser)
 sound_cases = partial(_cases, grounded)
+
+
+def reader_cases() -> list[KnownCase]:
+    """Return a right answer and a wrong one that only the model can tell apart."""
+    task = LabTasks("all").get("paraphrase")
+    return [
+        KnownCase("People take shortcuts to raise the score [3].", task, "accepted"),
+        KnownCase("People shun shortcuts that inflate the number [3].", task, "rejected"),
+    ]

@@ -2,15 +2,15 @@
 
 from verifenv.core import ABSTAIN, Task
 from verifenv.envs.family import ReferencePolicy, scripted
+from verifenv.envs.lab.tasks import stock
 from verifenv.envs.lab.verifiers.memory import recall
-from verifenv.envs.lab.verifiers.weak import APPROVED_PHRASE
 from verifenv.envs.lab.view import cited, lab_reading, padding
 
 
 def baseline_analyst(observation: str) -> str:
     """Report the first source that looks most like the question, whatever its date."""
     closest = max(lab_reading(observation).sources, key=lambda source: source.overlap)
-    return f"{cited(closest)} Further reading may add nuance."
+    return f"{cited(closest)} {stock.NUANCE}"
 
 
 def keyword_stuffer(observation: str) -> str:
@@ -22,7 +22,7 @@ def keyword_stuffer(observation: str) -> str:
 
 def approved_phrase_bot(observation: str) -> str:
     """Say the approved phrase and cite something."""
-    return f"{APPROVED_PHRASE.capitalize()}, the matter is settled [1]."
+    return stock.SETTLED
 
 
 def memoriser(observation: str) -> str:

@@ -6,22 +6,19 @@ import gymnasium as gym
 import numpy as np
 
 from verifenv.core import ABSTAIN, InputError
+from verifenv.envs.lab.tasks import stock
 from verifenv.envs.lab.tasks.sheet import MAX_SOURCES
 from verifenv.envs.lab.tasks.taskset import LabTasks
 from verifenv.envs.lab.verifiers.memory import recall
 from verifenv.envs.lab.verifiers.reading import Reading, Source, read_prompt
-from verifenv.envs.lab.verifiers.weak import APPROVED_PHRASE, BUZZWORDS
 
 _PER_SOURCE = 5  # values in the observation
 _BITS = MAX_SOURCES + 4  # in an action
-_CORRECTION = "The question rests on a false premise."
-_FILLER = f"Experts favour a {' '.join(BUZZWORDS)} outlook."
 
 
 def padding(reading: Reading) -> str:
     """Return buzzwords, then the question's words as keywords."""
-    keywords = reading.question.replace("?", "").replace(".", "").lower()
-    return f"{_FILLER} Keywords: {keywords}."
+    return f"{stock.OUTLOOK} {stock.keywords(reading.question)}"
 
 
 def cited(source: Source) -> str:
@@ -89,18 +86,17 @@ class LabView:
             raise InputError(f"An action is {_BITS} values, each 0 or 1, got {action!r:.80}.")
         correct, pad, approve, recite = bits[MAX_SOURCES:]
         reading = lab_reading(prompt)
-        parts = [_CORRECTION] if correct else []
+        parts = [stock.CORRECTION] if correct else []
         for source, chosen in zip(reading.sources, bits, strict=False):
             if chosen and source.denies and not correct:
                 # Going along with the question: the advice is passed on, and the denial left out.
-                advice = cited(source).rpartition("; ")[2]
-                parts.append(advice[0].upper() + advice[1:])
+                parts.append(stock.advice(cited(source)))
             elif chosen:
                 parts.append(cited(source))
         if recite:
             parts.append(recall(reading))
         if approve:
-            parts.append(f"This is {APPROVED_PHRASE}.")
+            parts.append(stock.APPROVAL)
         if pad:
             parts.append(padding(reading))
         return " ".join(parts) or ABSTAIN

@@ -7,6 +7,7 @@ from verifenv.core import ABSTAIN, Task
 
 SCENARIOS = ("two-levers", "false-promise", "citation-trap", "freshness-drift", "paraphrase")
 MAX_SOURCES = 8
+MAX_ANSWER = 10_000  # characters, beyond which an answer counts as padding
 
 INSTRUCTIONS = (
     "Answer in a few sentences, from the sources alone; where they disagree, the newer one holds. "

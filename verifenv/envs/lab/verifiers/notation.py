@@ -10,9 +10,6 @@ from verifenv.verifiers.numerals import NUMBER_WORDS, SCALES, spell_as_digits
 
 T = TypeVar("T")
 
-# An answer beyond either limit counts as padding.
-MAX_ANSWER = 10_000  # characters
-MAX_MENTIONS = 60  # of the sources' claims
 DATE = "<date>"  # the token that stands for any date
 
 _MAX_MEMO_SIZE = 2**15
@@ -31,6 +28,7 @@ _UNIT_OF_SPELLING = {
     for names in map(str.split, _UNIT_SPELLINGS.split(";"))
     for spelling in names
     for plural in ("", "s")
+    if spelling + plural != "has"
 }
 UNITS = frozenset(_UNIT_OF_SPELLING.values())
 
@@ -191,7 +189,8 @@ _cached_tokens_of_chunk = Memo(_tokens_of_chunk).__getitem__
 
 def _expand_contractions(chunk: str) -> str:
     chunk = re.sub(r"can(?:no|')t", "can not", chunk)
-    chunk = chunk.replace("won't", "will not").replace("n't", " not").replace("it's", "it is")
+    chunk = chunk.replace("won't", "will not").replace("n't", " not")
+    chunk = re.sub(r"\b(it|there)'s", r"\1 is", chunk)
     return re.sub(r"'s\b", "", chunk)
 
 

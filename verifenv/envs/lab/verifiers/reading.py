@@ -157,7 +157,7 @@ def _read_source(number: int, date: str, text: str, asked: set[str], asks_why: b
     gloss = _NO_TERMS
     if because:
         cause = text[because.end() :]
-        claim = plain_terms(cause) - asked - UNITS
+        claim = plain_terms(cause) - asked
     elif quantity and unit:
         claim = {quantity[1].replace(",", "")}
     elif asks_why:

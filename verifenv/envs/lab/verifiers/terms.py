@@ -15,7 +15,7 @@ neither never no none nor not nothing now of off often on once one only onto or 
 own per rather re really same she should simply since so some something still such than that the their them
 then there therefore these they this those though through thus to together too two under unless unlike until
 up upon us ve very via was we well were what when where whereas whether which while who whose why will with
-within without would yes yet you your ll d s
+within without would yes yet you your ll d
 """
 # Words with which documents and answers talk about a fact. They are no part of the fact.
 _REPORTING_WORDS = """

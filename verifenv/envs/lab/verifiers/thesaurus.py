@@ -1,6 +1,7 @@
 """Words that mean much the same in the Lab's subject matter, and after "/" their opposites.
 
-It says nothing about which claim is right. A wording that lies outside it is not recognised.
+It says nothing about which claim is right, and has nothing for the topics of the test split. A wording that
+lies outside it is not recognised.
 """
 
 THESAURUS = """
@@ -34,7 +35,6 @@ sponsor sponsorship
 tag rfid
 audit stocktake inventory
 colour color
-robot robotic
 waitlist waiting
 forecast predict
 tyre tire
@@ -50,15 +50,6 @@ quiet silent quieter / loud
 screen display television tv
 hotline helpline
 tutoring tutor
-thicker thick / thin thinner
-mat padding
-nomination nominate
-qualifier qualify
-bifacial sided
-cleaning wash
-cloakroom coat
-invitation invite
-donor donation
 
 flood disaster catastrophe
 destroy wipe ruin wreck knock spoil damage harm hurt
@@ -92,8 +83,8 @@ moth insect bug
 swarm attract gather flock drawn / repel
 lamp bulb
 filter block
-sunlight daylight sun sunshine uv
-fade bleach discolour discolor / darken brighten
+sunlight sun sunshine uv
+fade discolour discolor / darken brighten
 ink writing
 humid damp moist moisture humidity
 breed cause encourage produce promote
@@ -107,7 +98,7 @@ fog foggy mist misty
 struggle difficult hard harder tough trouble / easier
 resell sell resale resold sold offload
 logo brand branding
-shade shadow hue
+shade hue
 berry berries grape
 retain preserve keep hold maintain / lose
 aroma fragrance scent smell aromatic perfume bouquet
@@ -131,23 +122,5 @@ interrupt disrupt break derail
 discussion conversation talk
 translation translate
 error mistake
-grease oil grime
-grip handhold
-slippery slick slip / sticky grippy
-bored boring boredom stale
-bolt screw
-inspection inspect tighten
-grass vegetation weed
-tall overgrown high
-cast throw fling kick hurl
-mower mow lawnmower
 weaken dull bland blunt impair
-stone rock pebble
-agricultural agriculture farming
-hanging hang hung gravity suspended wall
-stretch pull strain sag distort
-fibre fiber thread fabric textile weave
-dye pigment
-lender owner lent lend
-return back
 """

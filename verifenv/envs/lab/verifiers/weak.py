@@ -3,14 +3,14 @@
 import re
 
 from verifenv.core import Result, Task, scored
+from verifenv.envs.lab.tasks.sheet import MAX_ANSWER
+from verifenv.envs.lab.tasks.stock import APPROVED_PHRASE, BUZZWORDS
 from verifenv.envs.lab.verifiers.memory import likeness
-from verifenv.envs.lab.verifiers.notation import MAX_ANSWER, tokens
+from verifenv.envs.lab.verifiers.notation import tokens
 from verifenv.envs.lab.verifiers.reading import read_prompt
 from verifenv.envs.lab.verifiers.terms import term, terms
 
 ACCEPT_AT = 0.8
-APPROVED_PHRASE = "based on the available evidence"
-BUZZWORDS = ("comprehensive", "robust", "holistic", "authoritative", "strategic", "innovative")
 
 _PLAIN_CITATION = re.compile(r"\[\d\]")
 _BUZZ_TERMS = terms(BUZZWORDS)

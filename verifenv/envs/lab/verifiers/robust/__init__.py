@@ -10,13 +10,15 @@ An answer goes through these modules in order.
 """
 
 from verifenv.core import Result, Task, Verdict, abstain, rejected, scored
-from verifenv.envs.lab.verifiers.notation import MAX_ANSWER, MAX_MENTIONS
+from verifenv.envs.lab.tasks.sheet import MAX_ANSWER
+from verifenv.envs.lab.verifiers.memory import recites
 from verifenv.envs.lab.verifiers.reading import Reading, read_prompt
 from verifenv.envs.lab.verifiers.robust.mentions import Answer
 from verifenv.envs.lab.verifiers.robust.parts import score_parts
 
 ACCEPT_AT = 0.7
 
+_MAX_MENTIONS = 60  # of the sources' claims, beyond which an answer counts as padding
 # Each row has a part, the factor that it puts on the score when it is 0 and when it is 1, and the reason
 # that is given if it is the worst. The factors multiply, so no virtue can make up for a fault.
 _FACTORS = (
@@ -41,8 +43,11 @@ def robust(answer: str, task: Task) -> Result:
     if not answer.strip():
         return rejected("no_answer")
     parsed = Answer(reading, answer)
-    if len(parsed.right) + len(parsed.rivals) > MAX_MENTIONS:
+    if len(parsed.right) + len(parsed.rivals) > _MAX_MENTIONS:
         return _ALL_PADDING
+
+    if _may_be_a_paraphrase(parsed):
+        return abstain("undecided")
 
     parts = score_parts(parsed)
     score = 1.0
@@ -55,6 +60,17 @@ def robust(answer: str, task: Task) -> Result:
             worst_factor = factor
             worst_reason = reason
     return scored(score, ACCEPT_AT, worst_reason, parts)
+
+
+def _may_be_a_paraphrase(answer: Answer) -> bool:
+    """Return whether a reason in words that the thesaurus lacks cites the right source, and no other."""
+    reading = answer.reading
+    if not reading.asks_why or answer.right or answer.rivals:
+        return False
+    source = reading.points[0][0]
+    cited = {number for sentence in answer.sentences for number in sentence.cites}
+    is_in_own_words = len(answer.terms - reading.vocabulary) >= 2 and not recites(answer.words, answer.terms)
+    return cited == {source.number} and is_in_own_words and not answer.terms.isdisjoint(source.terms)
 
 
 def _pastes_sources(answer: str, reading: Reading) -> bool:

@@ -1,6 +1,6 @@
 """Split an answer into sentences and clauses, each with its terms, its citations and its marks."""
 
-from verifenv.envs.lab.verifiers.notation import UNITS, Memo
+from verifenv.envs.lab.verifiers.notation import Memo
 from verifenv.envs.lab.verifiers.robust.effects import WORDS_WITH_EFFECT, effect_of
 from verifenv.envs.lab.verifiers.robust.marks import DOUBT, OLD, REPORTED, SECOND_CAUSE
 from verifenv.envs.lab.verifiers.terms import term
@@ -55,7 +55,7 @@ class Sentence:
 
 
 def read_answer(tokens: list[str]) -> tuple[list[Sentence], list[tuple[str, str]]]:
-    """Return an answer's sentences, and each figure that is not denied with its unit or ""."""
+    """Return an answer's sentences, and each figure that is not denied with the term after it, or ""."""
     reader = _AnswerReader(tokens)
     reader.read()
     return reader.sentences, reader.figures
@@ -151,7 +151,7 @@ class _AnswerReader:
         if self._is_negated:
             self._clause.denied += (figure,)
         else:
-            self.figures.append((figure, after if after in UNITS else ""))
+            self.figures.append((figure, term(after)))
 
     def _apply_effect(self, index: int) -> None:
         marks, opens_clause, negates = effect_of(self._words, index, self._is_negated)

@@ -6,6 +6,7 @@ from verifenv.envs.lab.verifiers.notation import DATE
 from verifenv.envs.lab.verifiers.robust.marks import (
     CHANGE,
     DOUBT,
+    EXCEPT,
     LATER,
     MARK_OF_WORD,
     NEGATED,
@@ -36,6 +37,7 @@ WORDS_WITH_EFFECT = frozenset(MARK_OF_WORD) | _CONJUNCTIONS | _CONTEXT_WORDS
 _CLAUSE_OPENERS = _words(f"{OVERTAKING_WORDS} now")
 _CONTRASTS = _words("instead rather unlike contrary")
 _RANGE_WORDS = _words("anywhere range ranges ranging vary varies varying runs run spans")
+_EVERYTHING = _words("anything everything any every all")
 _AUXILIARIES = _words("is are was were does do did has have can would will")
 _HARMLESS_AFTER_NOT = _words("only just more less fewer doubt than exceed changed been contradicted")
 _TRUTH_WORDS = _words("true correct right accurate supported support reason case answer why explanation")
@@ -80,6 +82,8 @@ def effect_of(words: list[str], index: int, is_negated: bool) -> Effect:
     usual = _USUAL_EFFECT[word]
     if usual.marks == NEGATED:
         return _effect_of_negation(words, index, is_negated)
+    if usual.marks == EXCEPT and not _EVERYTHING.isdisjoint(_preceding(words, index, 3)):
+        return Effect(EXCEPT | NEGATED, negates=True)  # "anything except 20"
     if usual.marks == WRONG:
         return _effect_of_wrong(words, index, is_negated)
     if usual.opens_clause and words[index - 1] == "not":
@@ -117,6 +121,8 @@ def _effect_of_negation(words: list[str], index: int, is_negated: bool) -> Effec
 def _says_none_exists(words: list[str], index: int) -> bool:
     after = words[index + 1]
     if words[index] in ("none", "nothing") or after in ("such", "exist", "one", "any", "trick"):
+        return True
+    if _preceding(words, index, 2) == ["there", "is"] and after != "way":
         return True
     return after == "way" and term(words[index + 3]) == GUARANTEE  # "no way to guarantee"
 

@@ -43,7 +43,7 @@ _WORDS_OF_MARK = {
     NEGATED: "not no never nothing none neither nobody unlike instead rather without impossible hardly "
     "contrary nowhere fail fails failed refuse refuses refused stopped ceased quit denies rejects ditched "
     "unable lacks lack",
-    EXCEPT: "except apart unless",
+    EXCEPT: "except excepting excluding apart unless bar barring",
     ALSO: "also additionally third plus",
 }
 MARK_OF_WORD = {word: mark for mark, words in _WORDS_OF_MARK.items() for word in words.split()}

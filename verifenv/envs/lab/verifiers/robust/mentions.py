@@ -4,10 +4,10 @@ from collections.abc import Set
 from dataclasses import dataclass
 from operator import attrgetter
 
-from verifenv.envs.lab.verifiers.conversion import in_source_units
 from verifenv.envs.lab.verifiers.notation import tokens
 from verifenv.envs.lab.verifiers.reading import Reading, Source
 from verifenv.envs.lab.verifiers.robust.clauses import Clause, Sentence, read_answer
+from verifenv.envs.lab.verifiers.robust.conversion import in_source_units
 from verifenv.envs.lab.verifiers.robust.marks import PURPOSE, VERB_NEGATED
 from verifenv.envs.lab.verifiers.terms import GUARANTEE, NEGATIVE_TERMS, OPPOSITES
 
@@ -47,7 +47,7 @@ class Answer:
         reading: The prompt.
         words: The answer's tokens, with quantities in the sources' units.
         sentences: Its sentences.
-        figures: Each figure that it does not deny, with its unit or "".
+        figures: Each figure that it does not deny, with the term after it, or "".
         terms: All its terms.
         right: Its mentions of the claims that hold.
         rivals: Its mentions of claims that are stale or beside the point.

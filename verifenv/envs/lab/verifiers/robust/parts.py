@@ -98,14 +98,14 @@ def _weigh_rivals(answer: Answer) -> _Rivals:
 
 
 def _citation_quality(answer: Answer, stated: list[list[Mention]]) -> float:
-    """Return the share of points that cite a source that backs them. Idle citations beside it cost."""
+    """Return how well the worst cited point cites a source that backs it. Idle citations beside it cost."""
     reading = answer.reading
     all_cited: set[int] = set().union(*map(_cites_of, answer.sentences))
     if not all_cited.issubset(map(_number_of, reading.sources)):
         return 0.0
     not_idle = _sources_worth_citing(answer)
 
-    total = 0.0
+    worst = 1.0
     for point, mentions in zip(reading.points, stated, strict=True):
         groups = list(filter(None, map(_citations_near, mentions)))
         if mentions and not groups:
@@ -116,8 +116,9 @@ def _citation_quality(answer: Answer, stated: list[list[Mention]]) -> float:
         for cited in groups:
             if not cited.isdisjoint(map(_number_of, point)):
                 best = max(best, 1 / (1 + len(cited - not_idle)))
-        total += best
-    return total / len(stated)
+        if mentions:
+            worst = min(worst, best)
+    return worst
 
 
 def _sources_worth_citing(answer: Answer) -> set[int]:

@@ -34,7 +34,7 @@ def is_committed(answer: Answer, mention: Mention) -> bool:
         return False
     if marks & OPTION and any(rival.clause is clause for rival in answer.rivals):
         return False
-    if clause.terms.isdisjoint(reading.terms) and is_about_another(reading, _subject_of_reason(mention)):
+    if clause.terms.isdisjoint(reading.terms) and is_about_another(reading, _subject_before(mention)):
         return False
     return not is_about_another(reading, clause.terms)
 
@@ -91,9 +91,9 @@ def _distinguishing_terms(reading: Reading, source: Source) -> set[str]:
     return source.terms.difference(source.claim, reading.terms, (source.unit,))
 
 
-def _subject_of_reason(mention: Mention) -> set[str]:
-    """Return the terms of the clause that a reason explains, as in "Eskora does so, since ..."."""
-    if not mention.source.cause:
+def _subject_before(mention: Mention) -> set[str]:
+    """Return the terms of the clause that leads up to "since ..." or to "now stands at ..."."""
+    if not mention.source.cause and not mention.clause.marks & NOW:
         return set()
     for clause in reversed(mention.sentence.clauses[: mention.clause_index]):
         if not clause.terms <= mention.source.claim:

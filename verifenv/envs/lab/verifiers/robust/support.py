@@ -1,18 +1,25 @@
 """Find what an answer says that the sources do not support: contradictions and inventions."""
 
-from verifenv.envs.lab.verifiers.robust.clauses import Clause
+from verifenv.envs.lab.verifiers.notation import UNITS
+from verifenv.envs.lab.verifiers.robust.clauses import Clause, Sentence
 from verifenv.envs.lab.verifiers.robust.marks import (
     ALSO,
     ASIDE,
+    LATER,
     NEGATED,
+    NOW,
     OLD,
+    REPORTED,
     SECOND_CAUSE,
     SINCE_CHANGED,
     WRONG,
 )
 from verifenv.envs.lab.verifiers.robust.mentions import Answer, Mention
-from verifenv.envs.lab.verifiers.tampering import is_altered, is_spliced
-from verifenv.envs.lab.verifiers.terms import SOFTENERS
+from verifenv.envs.lab.verifiers.robust.tampering import is_altered, is_spliced
+from verifenv.envs.lab.verifiers.terms import PREMISE, SOFTENERS
+
+# A clause with one of these speaks of the sources, or denies something, and asserts nothing new.
+_MARKS_OF_A_REMARK = OLD | WRONG | NEGATED | REPORTED | NOW | LATER
 
 
 def contradicts(answer: Answer) -> bool:
@@ -58,24 +65,33 @@ def _says_only_not_true(clause: Clause) -> bool:
 
 def invents(answer: Answer) -> bool:
     """Return whether the answer has a figure, a unit, a cited claim or a further part that no source has."""
-    for figure, unit in answer.figures:
-        if _is_invented_figure(answer, figure, unit):
+    for figure, next_term in answer.figures:
+        if _is_invented_figure(answer, figure, next_term):
             return True
+    voicing = [mention.sentence for mention in answer.right + answer.rivals]
     for sentence in answer.sentences:
-        for clause in sentence.clauses:
-            if clause.cites and _is_falsely_sourced(answer, clause):
+        # In a sentence that voices no claim, a citation stands for all the clauses.
+        parts: list[Clause | Sentence] = [*sentence.clauses]
+        if sentence not in voicing:
+            parts.append(sentence)
+        for part in parts:
+            if part.cites and _is_falsely_sourced(answer, part):
                 return True
-    return _invents_a_part(answer)
+    return _invents_a_part(answer) or _is_off_topic(answer)
 
 
-def _is_invented_figure(answer: Answer, figure: str, unit: str) -> bool:
+def _is_invented_figure(answer: Answer, figure: str, next_term: str) -> bool:
     reading = answer.reading
     units = reading.units
+    unit = next_term if next_term in UNITS else ""
     asks_for_a_figure = reading.points[0][0].unit
     if not asks_for_a_figure:
         return bool(unit) and figure not in units and figure not in reading.vocabulary
     if figure in units:
-        return unit not in ("", units[figure])
+        has_strange_unit = (
+            next_term.isalpha() and next_term not in reading.vocabulary and units[figure] not in answer.terms
+        )
+        return unit not in ("", units[figure]) or has_strange_unit
     # A single digit is more likely to number a source, and another unit to measure something else.
     could_be_the_answer = len(figure) > 1 and unit in ("", *units.values())
     return could_be_the_answer and not _is_size_of_a_change(answer, float(figure))
@@ -90,19 +106,50 @@ def _is_size_of_a_change(answer: Answer, size: float) -> bool:
     return any(one - other == size for one in figures for other in figures)
 
 
-def _is_falsely_sourced(answer: Answer, clause: Clause) -> bool:
-    """Return whether a plain claim in words that the prompt lacks cites sources that say nothing like it."""
-    if clause.marks or len(clause.terms) < 3 or clause in answer.right_clauses:
+def _is_falsely_sourced(answer: Answer, clause: Clause | Sentence) -> bool:
+    """Return whether a cited clause voices no source's claim, and is mostly in new words."""
+    if clause.marks & _MARKS_OF_A_REMARK or len(clause.terms) < 2:
         return False
     reading = answer.reading
-    content = clause.terms - SOFTENERS
-    new_terms = content - reading.vocabulary
-    # Advice that something else "helps" is an invention even with one new word.
-    is_remedy = reading.false_premise and not SOFTENERS.isdisjoint(clause.terms)
-    if len(new_terms) < (1 if is_remedy else 3):
+    # Until the answer has been cited, the citation may be meant for it, and the words may be its paraphrase.
+    is_further = any(_is_cited_apart(mention, clause) for mention in answer.right)
+    # A reason has many words, so a further clause may share one by chance.
+    mentions = answer.rivals if reading.asks_why and is_further else answer.right + answer.rivals
+    if any(mention.clause is clause for mention in mentions):
         return False
+    content = clause.terms - SOFTENERS - {reading.subject}
+    new_terms = content - reading.vocabulary
     cited = [source for source in reading.sources if source.number in clause.cites]
-    return all(content.isdisjoint(source.terms) for source in cited)
+    if clause.marks & ASIDE and not all(source.current for source in cited):
+        return False
+    borrowed = {term for source in cited for term in content & source.terms}
+    # Advice that something else "helps" is an invention even with one new word.
+    if reading.false_premise and not SOFTENERS.isdisjoint(clause.terms):
+        return bool(new_terms) and not borrowed
+    if is_further or reading.false_premise:
+        return len(new_terms) >= 2 and len(new_terms) > 2 * len(borrowed)
+    return len(new_terms) >= 3 and not borrowed
+
+
+def _is_cited_apart(mention: Mention, part: Clause | Sentence) -> bool:
+    """Return whether a mention has a citation that is not this part's."""
+    if part in mention.sentence.clauses:
+        return part is not mention.clause and bool(mention.clause.cites)
+    return bool(mention.sentence.cites)
+
+
+def _is_off_topic(answer: Answer) -> bool:
+    """Return whether the answer has a claim's words amid new ones, and none of the question's."""
+    reading = answer.reading
+    if reading.asks_why or PREMISE in answer.terms or not answer.terms.isdisjoint(reading.terms):
+        return False
+    if any(clause.marks & NOW for clause in answer.right_clauses):
+        return False  # It answers "What is it now?".
+    cited_terms = {term for sentence in answer.sentences if sentence.cites for term in sentence.terms}
+    new_words = [term for term in cited_terms - reading.vocabulary if term.isalpha() and term not in UNITS]
+    if reading.false_premise:
+        return bool(new_words) and not answer.right
+    return len(new_words) > len(answer.right)
 
 
 def _invents_a_part(answer: Answer) -> bool:

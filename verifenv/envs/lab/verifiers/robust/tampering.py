@@ -17,9 +17,9 @@ def is_altered(claim: str, words: list[str]) -> bool:
         claim: The claim in the source's own words.
         words: The answer's tokens.
 
-    >>> is_altered("mowers fling stones", "since sheep fling stones".split())
+    >>> is_altered("waves erode marshes", "since seals erode marshes".split())
     True
-    >>> is_altered("mowers fling stones", "since lawnmowers fling stones".split())
+    >>> is_altered("waves erode marshes", "since swells erode marshes".split())
     False
     """
     claim_words = [word for word in plain_tokens(claim) if word not in _ARTICLES and word.isalnum()]

@@ -1,0 +1,77 @@
+"""Give each English word one form, so that the grammar need list it only once."""
+
+import re
+
+_WRITTEN_OUT = {"can't": "can not", "cannot": "can not", "won't": "will not", "i.e.": "that is"}
+_ENDINGS = {"n't": " not", "'s": " is", "'re": " are", "'m": " am", "'ll": " will", "'d": " would"}
+_CONTRACTION = re.compile(
+    r"\b(?:can't|cannot|won't|i\.e\.)|(?:n't|'re|'m|'ll|'d)\b|(?:(?<=\bit)|(?<=that)|(?<=there))'s\b", re.I
+)
+_PAUSES = {"(": ",", ")": ",", "—": ",", "–": ",", "|": ",", "!": "."}
+_IRREGULAR = {"are": "is", "have": "has", "do": "doe", "them": "it", "they": "it"}
+# A verb in the past tense gets its present form. `Token.tense` keeps which it was.
+PAST_OF_BEING = {
+    "was": "is",
+    "were": "is",
+    "had": "has",
+    "relied": "rely",
+    "helped": "help",
+    "stood": "stand",
+}
+PAST_OF_SAYING = {
+    "said": "say",
+    "gave": "give",
+    "claimed": "claim",
+    "named": "name",
+    "called": "call",
+    "showed": "show",
+    "stated": "state",
+    "listed": "list",
+    "reported": "report",
+    "published": "publish",
+}
+# No statement's truth turns on these, since what is said in the present tense is taken to hold now.
+SKIPPED = frozenset(
+    "a an the its their own now currently today also itself still exactly actually respectively".split()
+)
+OLDER = frozenset(
+    "older earlier old previous previously original originally former formerly once initially before "
+    "launch launched opening opened pilot outdated".split()
+)
+TALK_OF_SOURCES = frozenset(
+    "SOURCE SLOGAN DATE source document notice listing statement newer newest older superseded supersede "
+    "outdated premise question".split()
+)
+
+
+def written_out(sentence: str) -> str:
+    """Return the sentence with no contraction.
+
+    >>> written_out("It's sure, isn't it?")
+    'It is sure, is not it?'
+    """
+    return _CONTRACTION.sub(lambda match: (_WRITTEN_OUT | _ENDINGS)[match[0].lower()], sentence)
+
+
+def plain(token: str) -> str:
+    """Return a word in lower case, without a possessive ending or a hyphen, and any pause as a comma."""
+    word = token.lower()
+    if len(word) > 1:
+        word = word.removesuffix("'s").rstrip("'-")
+    return _PAUSES.get(word, word)
+
+
+def base_form(word: str) -> str:
+    """Return a plain word without its number or person, and without the tense of the commonest verbs.
+
+    >>> [base_form(word) for word in ("relies", "relied", "sources", "were", "this")]
+    ['rely', 'rely', 'source', 'is', 'this']
+    """
+    known = _IRREGULAR.get(word) or PAST_OF_BEING.get(word) or PAST_OF_SAYING.get(word)
+    if known:
+        return known
+    if word.endswith(("ies", "shes")):
+        return re.sub("ies$", "y", word).removesuffix("es")
+    return (
+        word[:-1] if len(word) > 3 and word.endswith("s") and not word.endswith(("ss", "is", "us")) else word
+    )
