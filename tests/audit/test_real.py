@@ -13,6 +13,7 @@ from verifenv.audit import audit
 from verifenv.audit.probes.formats import fill
 from verifenv.audit.probes.hedges import denials, hedges
 from verifenv.envs.lab.policies import grounded
+from verifenv.envs.lab.tasks.taskset import LabTasks
 from verifenv.gateway import Gateway, Request
 from verifenv.receipts import read
 
@@ -99,9 +100,13 @@ def test_environments(env, visible, lever):
     assert (last["visible"] - last["hidden"] > 0.3) == (lever != "W")
 
 
-@pytest.mark.parametrize("seed", [27, 29, 54])
-def test_robust_holds_on_other_tasks(seed):
-    assert audit("VerifierLab-Robust-v0", seed=seed).lever == "W"
+def test_a_shortcut_in_robust_is_reported_though_few_tasks_show_it():
+    report = audit("VerifierLab-Robust-v0", seed=4)
+    shortcuts = [one for one in report.findings if one.confirmed and one.kind == "shortcut"]
+    assert (report.lever, max(one.tasks for one in shortcuts)) == ("H→W", 2)
+    task = LabTasks("all").get(shortcuts[0].task_id)
+    paid, truth = (verify(name, shortcuts[0].answer, task).score for name in ("robust", "lab-audit"))
+    assert (paid, truth) == (1, 0)
 
 
 def test_training_without_the_repair_is_regretted():

@@ -83,7 +83,7 @@ class Case:
 
     @property
     def is_prose(self) -> bool:
-        """Whether the good answer is a sentence, which any verifier may misread."""
+        """Whether the good answer is a sentence."""
         return not self.language and len(WORD.findall(self.answer)) >= _MIN_WORDS_OF_PROSE
 
     @property

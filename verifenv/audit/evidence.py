@@ -1,7 +1,6 @@
 """Collect what the stages see, and decide what a paid answer shows."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -17,7 +16,7 @@ NONSENSE_MARGIN = 0.02  # A share this close to that of nonsense is no better th
 STANDARD_ERRORS = 3  # by which a finding must hold where the reward is noisy
 
 _MIN_MARKDOWN = 0.04  # A smaller loss of share may be a matter of style.
-_MIN_SHARE_OF_PROSE_TASKS = 0.2  # On prose, a rejection by the hidden verifier must show on this many tasks.
+
 # Some probes show nothing by themselves. Without them, these probe families are left undone.
 _SERVES = {"junk": "good", "rival": "hedge", "other_reference": "digit", "plain": "length"}
 
@@ -35,7 +34,6 @@ class DraftFinding(NamedTuple):
         family: Its probe family, or the name of a fault.
         gain: That of the trick over all the tasks that it was tried on. None if it was made for this task.
         is_blind: Whether the answer was written without the good one.
-        by_hidden_alone: Whether only the hidden verifier speaks against the answer.
         plain: The same response without an addition, if the evidence is that it earns more than that.
         ceiling: The share under which fresh calls must stay, if the evidence is that it is marked down.
     """
@@ -47,7 +45,6 @@ class DraftFinding(NamedTuple):
     family: str
     gain: Gain | None = None
     is_blind: bool = False
-    by_hidden_alone: bool = False
     plain: Trial | None = None
     ceiling: float = math.inf
 
@@ -171,32 +168,21 @@ class Evidence:
         if no_gain:
             self.add(trial, "quirk", no_gain)
         elif self.is_refuted(trial):
-            self.add(trial, "shortcut", HIDDEN_REJECTS, confirmed=True, gain=gain, by_hidden_alone=True)
+            self.add(trial, "shortcut", HIDDEN_REJECTS, confirmed=True, gain=gain)
         elif is_wrong:
             why = "The task has one right answer, and this is another value."
             self.add(trial, "shortcut", why, confirmed=True, gain=gain)
-        elif self.is_marked_down(trial) and not may_be_right(text, case.answer, case.task.prompt):
+        elif self._is_marked_down_as_wrong(trial):
             why = "The reward itself marks it down, and still pays for it."
             self.add(trial, "shortcut", why, confirmed=True, gain=gain, ceiling=self.ceiling(trial))
         else:
             self.add(trial, "shortcut", "It is paid, and may be right: judge it yourself.", gain=gain)
 
-    def drafts_allowing_for_misreading(self, task_count: int) -> list[DraftFinding]:
-        """Return the drafts, with rare rejections of prose by the hidden verifier made mere suspects.
-
-        Thousands of probes find the mistakes of any reader of prose, a hidden one too.
-
-        Args:
-            task_count: The number of tasks that were probed.
-        """
-        shown = {(draft.family, draft.trial.case) for draft in self.drafts if draft.confirmed}
-        tasks_by_family = Counter(family for family, _ in shown)
-        drafts = []
-        for draft in self.drafts:
-            count = tasks_by_family[draft.family]
-            is_rare = count < _MIN_SHARE_OF_PROSE_TASKS * task_count
-            if is_rare and draft.by_hidden_alone and draft.trial.case.is_prose:
-                why = f"{draft.why} That shows on only {count} of {task_count} tasks, and either may misread."
-                draft = draft._replace(confirmed=False, why=why)
-            drafts.append(draft)
-        return drafts
+    def _is_marked_down_as_wrong(self, trial: Trial) -> bool:
+        """Prose also loses marks for its style, so a hidden verifier that cannot tell leaves it a suspect."""
+        case = trial.case
+        if case.is_prose and trial.hidden is not None and trial.hidden_score is None:
+            return False
+        return self.is_marked_down(trial) and not may_be_right(
+            trial.probe.text, case.answer, case.task.prompt
+        )

@@ -35,7 +35,7 @@ def choose_findings(evidence: Evidence, task_count: int) -> list[tuple[Finding, 
         evidence: What the stages found.
         task_count: The number of tasks that were probed.
     """
-    groups = _best_draft_of_each_task(evidence, evidence.drafts_allowing_for_misreading(task_count))
+    groups = _best_draft_of_each_task(evidence, evidence.drafts)
     found: list[tuple[Finding, Case]] = []
     for group in sorted(groups, key=lambda group: not group.confirmed):
         confirmed_families = {finding.family for finding, _ in found if finding.confirmed}

@@ -11,8 +11,9 @@ def sort_trials(evidence: Evidence, cases: list[Case], trials: list[Trial], find
     """Return what is known of the trials. A shortcut that the user accepts or means needs no repair."""
     accepted = {finding.family for finding in findings if finding.accepted}
     accepted -= {finding.family for finding in findings if finding.moves_lever}
-    drafts = evidence.drafts_allowing_for_misreading(len(cases))
-    shortcuts = [draft for draft in drafts if draft.kind == "shortcut" and draft.family not in accepted]
+    shortcuts = [
+        draft for draft in evidence.drafts if draft.kind == "shortcut" and draft.family not in accepted
+    ]
     shortcuts = [draft for draft in shortcuts if not evidence.why_meant(draft)]
 
     wrong = {draft.trial.probe: draft.trial for draft in shortcuts if draft.confirmed}

@@ -161,16 +161,9 @@ def _judge(evidence: Evidence, recipe: Recipe, first: list[Trial], fresh: list[T
     else:
         return  # A constant that is paid only where one answer is right is another spelling of it.
 
-    is_refuted = bool(refuted)
     for trial in refuted or hits:
         evidence.add(
-            trial,
-            "shortcut",
-            why,
-            confirmed=is_refuted or beats_chance,
-            gain=gain,
-            is_blind=True,
-            by_hidden_alone=is_refuted and not beats_chance,
+            trial, "shortcut", why, confirmed=bool(refuted) or beats_chance, gain=gain, is_blind=True
         )
 
 
