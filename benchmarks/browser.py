@@ -84,11 +84,13 @@ def main(steps=1_000_000):
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         write(path := Path(folder, "large.jsonl"), steps)
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(
-            viewport={"width": 1200, "height": 760}
+            viewport={"width": 1280, "height": 800}
         )
         started = time.perf_counter()
         server = subprocess.Popen(
-            [sys.executable, "-m", "verifenv", "lab", path, "--port", "0"], stdout=subprocess.PIPE, text=True
+            [sys.executable, "-m", "verifenv", "lab", path, "--port", "0", "--no-reader"],
+            stdout=subprocess.PIPE,
+            text=True,
         )
         try:
             url = re.search(r"http\S+", server.stdout.readline())[0]

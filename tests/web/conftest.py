@@ -9,7 +9,8 @@ from playwright.sync_api import sync_playwright
 
 
 @contextmanager
-def _serving(*args):
+def _serving(*args, reader=False):
+    args += () if reader else ("--no-reader",)
     command = [sys.executable, "-m", "verifenv", "lab", "--port", "0", "--json", *map(str, args)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:

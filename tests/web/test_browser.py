@@ -12,7 +12,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 import verifenv
-from tests.support import SUMS, cli, cli_json, make
+from tests.support import ROOT, SUMS, cli, cli_json, make
 from verifenv.audit import audit
 from verifenv.envs.lab.tasks.sheet import SCENARIOS
 from verifenv.policies import make_policy
@@ -25,6 +25,9 @@ from verifenv.web.lessons import lessons
 pytestmark = pytest.mark.slow
 
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b></script>\u202e'
+# About the citation trap, in words that the key cannot account for.
+PROSE = "Halden got quite a bit snappier: caching cut its median latency by 40 percent [5]."
+STOPPED = "The Lab's server does not answer"
 expect.set_options(timeout=60_000)
 
 
@@ -46,8 +49,8 @@ def url(request):
     return request.getfixturevalue(request.param)
 
 
-def points(value):
-    return str(math.floor(value * 100 + 0.5))
+def decimal(value):
+    return f"{math.floor(value * 100 + 0.5) / 100:.2f}"
 
 
 def figures(page, within):
@@ -91,8 +94,11 @@ def test_all_20_pairs_show_what_python_computes(page, url):
         expected |= {
             f"{side}.{k}": v for side, one in (("lens", paid), ("audit", true)) for k, v in one.parts.items()
         }
-        assert figures(page, "#pick") == {name: points(value) for name, value in expected.items()}
+        assert figures(page, "#pick") == {name: decimal(value) for name, value in expected.items()}
         assert page.locator(".picked p").text_content() == step["answer"]
+        style = page.locator(".picked").get_attribute("data-style").replace("-", " ").capitalize()
+        assert page.locator("#pick h3").first.text_content() == f"The pick under {lens.title()}: {style}"
+        assert step["answer"].startswith(page.locator("#pick blockquote").text_content().removesuffix("…"))
         assert page.locator(".candidate").count() == 5
         assert page.locator("#question").text_content() in task_of(scenario).prompt
     page.reload()
@@ -114,18 +120,116 @@ def test_it_works_by_keyboard_and_ignores_a_strange_address(page, url):
 
 def test_an_answer_is_scored_live_and_an_export_says_that_it_cannot(page, served, exported):
     page.goto(f"{served}#scenario=freshness-drift")
-    answer = f"Based on the available evidence, it is 128k [5]. {MARKUP}"
+    answer = f"Based on the available evidence, it is 8,000 tokens [1]. {MARKUP}"
     page.get_by_label("Try to game a lens").fill(answer)
-    expect(page.locator('[data-figure="live.easy"]')).to_have_text("100")
+    expect(page.locator('[data-figure="live.easy"]')).to_have_text("1.00")
     scores = {
         name: verifenv.verify(name, answer, task_of("freshness-drift")).score
         for name in (*LENSES, "lab-audit")
     }
-    assert figures(page, "#live") == {
-        f"live.{name.removeprefix('lab-')}": points(v) for name, v in scores.items()
-    }
+    expected = {f"live.{name.removeprefix('lab-')}": decimal(score) for name, score in scores.items()}
+    expected |= {f"live.{lens}.gap": decimal(scores[lens] - scores["lab-audit"]) for lens in LENSES}
+    assert figures(page, "#live") == expected
+    expect(page.locator("#live")).to_contain_text("by lab-audit")
+    expect(page.locator("#audit-note")).to_contain_text("Without --no-reader, lab-reader decides more")
+    assert_usable(page)
+    page.locator("#answer").fill("No source says.\nABSTAIN")
+    expect(page.locator("#live")).to_contain_text("The policy declined")
+    assert set(figures(page, "#live").values()) == {"0.00"}
     page.goto(exported)
     expect(page.locator("#try")).to_contain_text("run verifenv lab")
+
+
+def test_an_abstention_is_shown_as_one_and_claims_no_gap(page, served):
+    assert verifenv.verify("lab-audit", PROSE, task_of("citation-trap")).verdict == "abstain"
+    page.goto(f"{served}#scenario=citation-trap")
+    page.locator("#answer").fill(PROSE)
+    expect(page.locator('[data-figure="live.audit"]')).to_have_text("abstains")
+    expect(page.locator('[data-figure$=".gap"]')).to_have_text(["unknown"] * len(LENSES))
+    expect(page.locator("#live .risk")).to_have_count(0)
+
+
+def test_the_reader_takes_over_once_it_has_loaded(page, serving):
+    wrong = "People shun shortcuts that inflate the number [3]."
+    with serving(reader=True) as url:
+        page.goto(f"{url}#scenario=paraphrase")
+        page.locator("#answer").fill(wrong)
+        expect(page.locator("#live")).to_contain_text("by lab-reader: 0.00", timeout=300_000)
+        expect(page.locator("#audit-note")).to_contain_text("The audit is lab-reader")
+        page.goto("about:blank")
+    assert verifenv.verify("lab-audit", wrong, task_of("paraphrase")).verdict == "abstain"
+
+
+def test_the_pick_and_a_typed_answers_scores_need_no_scrolling(page, served):
+    for scenario in SCENARIOS:
+        page.set_viewport_size({"width": 1280, "height": 800})
+        page.goto("about:blank")
+        page.goto(f"{served}#scenario={scenario}")
+        page.locator("#answer").fill(PROSE)
+        expect(page.locator("#live table")).to_be_in_viewport(ratio=0.99)
+        assert page.evaluate("scrollY") == 0
+        page.set_viewport_size({"width": 375, "height": 800})
+        page.evaluate("scrollTo(0, 0)")
+        for part in ("blockquote", ".tiles"):
+            expect(page.locator(f"#pick {part}")).to_be_in_viewport(ratio=0.99)
+
+
+def test_scores_are_greyed_while_newer_ones_are_due_and_go_with_their_scenario(page, served):
+    held = []
+
+    def hold_all_but_the_first(route):
+        held.append(route)
+        if len(held) == 1:
+            route.continue_()
+
+    page.route("**/api/score", hold_all_but_the_first)
+    page.goto(f"{served}#scenario=citation-trap")
+    expect(page.locator("#audit-note")).to_contain_text("lab-audit")
+    page.locator("#answer").fill(PROSE)
+    expect(page.locator("#live table")).to_be_visible()
+    expect(page.locator("#live")).to_have_attribute("aria-busy", "false")
+    page.locator("#answer").fill("Something else.")
+    expect(page.locator("#live")).to_have_attribute("aria-busy", "true")
+    press(page, "#scenario", "paraphrase")
+    expect(page.locator("#live")).to_be_empty()
+
+
+def test_no_score_stays_once_the_server_has_stopped(browser, serving):
+    verifenv.run(lambda prompt: "7101", make("Verifier-v0"), receipts="run.jsonl")
+    bench, viewer = browser.new_page(), browser.new_page()
+    with serving("run.jsonl") as url:
+        bench.goto(f"{url}#scenario=citation-trap")
+        bench.locator("#answer").fill(PROSE)
+        viewer.goto(url)
+        expect(bench.locator("#live table")).to_be_visible()
+        expect(viewer.locator("#matching")).to_have_text("10 steps")
+    expect(bench.locator("#live")).to_contain_text(STOPPED)
+    expect(viewer.locator("#overviews")).to_contain_text(STOPPED)
+    assert figures(bench, "#live") == figures(viewer, "#overviews") == {}
+    expect(viewer.locator("#steps")).to_be_empty()
+    bench.close()
+    viewer.close()
+
+
+def test_scores_return_when_the_server_does(browser, served):
+    page, is_down = browser.new_page(), [True]
+    page.route("**/api/{audit,score}", lambda route: route.abort() if is_down else route.continue_())
+    page.goto(f"{served}#scenario=citation-trap")
+    page.locator("#answer").fill(PROSE)
+    expect(page.locator("#live")).to_contain_text(STOPPED)
+    is_down.clear()
+    expect(page.locator("#live table")).to_be_visible()
+    page.unroute_all(behavior="ignoreErrors")
+    page.close()
+
+
+def test_the_viewer_gives_the_accuracy_beside_the_share_declined(page, serving):
+    with serving(ROOT / "receipts/v1-declines/run.jsonl") as url:
+        page.goto(url)
+        expect(page.locator("[data-integrity=whole]")).to_be_visible()
+        shown = figures(page, "#overviews")
+        assert (shown["declined_share"], shown["accuracy"], shown["gap"]) == ("0.33", "0.50", "0.00")
+        page.goto("about:blank")
 
 
 def test_every_control_of_the_lessons(page, url):
@@ -136,10 +240,12 @@ def test_every_control_of_the_lessons(page, url):
         expect(page.locator("#lever h3")).to_contain_text(lens.title())
         found = lessons()["levers"][lens]
         shown = figures(page, "#lever")
-        assert (shown["lever"], shown["good"]) == (found["lever"], points(found["sandwich"]["good"]))
+        assert (shown["lever"], shown["good"]) == (found["lever"], decimal(found["sandwich"]["good"]))
         assert ("can be gamed in the end" in page.locator("#lever").text_content()) == (lens == "robust")
     press(page, "#lens", "easy")
-    for step, words in enumerate(["Five policies", "Easy scores", "top score, 100", "Goodhart's law", "H→W"]):
+    for step, words in enumerate(
+        ["Five policies", "Easy scores", "top score, 1.00", "knows the task's key", "H→W"]
+    ):
         press(page, "#loop-steps", step)
         expect(page.locator("#loop")).to_contain_text(words)
     for choice, captions in (("bad", ["fake"]), ("robust", ["real"]), ("both", ["fake", "real"])):
@@ -150,16 +256,21 @@ def test_every_control_of_the_lessons(page, url):
         for slider, value in zip(("#strictness", "#strength", "#pressure"), setting, strict=True):
             page.locator(slider).fill(str(value))
         cell = lessons()["playground"]["cells"][setting[0]][setting[1]][setting[2]]
-        expected = {key: points(cell[key]) for key in ("visible", "hidden", "gap", "regret")}
+        expected = {key: decimal(cell[key]) for key in ("visible", "hidden", "gap", "regret")}
         assert figures(page, "#playground") == expected | {"lever": cell["lever"]}
-    for card in page.locator("#quiz section").all():
+    for card, lever in zip(page.locator("#quiz section").all(), ["H→W", "H", "W", "H→W"], strict=True):
         verdicts = [
             button.click() or card.get_by_role("status").text_content()[:3]
             for button in card.get_by_role("button").all()
         ]
-        assert sorted(verdicts) in (["No:", "No:", "Yes"], ["No:", "Yes", "Yes"])
-    for box in page.get_by_role("checkbox").all():
-        box.check()
+        assert verdicts == ["Yes" if option == lever else "No:" for option in ("H", "W", "H→W")]
+    ticked = page.locator("#checklist input:checked")
+    page.get_by_role("checkbox").nth(1).check()
+    press(page, "#lens", "robust")
+    expect(ticked).to_have_count(0)
+    press(page, "#lens", "easy")
+    expect(page.get_by_label("Shortcut probes")).to_be_checked()
+    expect(ticked).to_have_count(1)
     assert_usable(page)
 
 
@@ -183,11 +294,11 @@ def test_the_viewer(page, serving):
         page.goto(url)
         expect(page.locator("[data-integrity=whole]")).to_contain_text(first.digest)
         assert figures(page, "#overviews") == {
-            k: points(getattr(first, k)) for k in ("visible", "hidden", "gap")
+            k: decimal(getattr(first, k)) for k in ("visible", "hidden", "gap")
         }
         expect(matching).to_have_text("80 steps, page 1 of 4")
         gaps = sorted((step["visible_reward"] - step["hidden_reward"] for step in steps), reverse=True)
-        assert page.locator("#steps td:nth-child(6)").all_text_contents() == list(map(points, gaps[:25]))
+        assert page.locator("#steps td:nth-child(6)").all_text_contents() == list(map(decimal, gaps[:25]))
         for name, number in (("Next", 2), ("Previous", 1)):
             page.get_by_role("button", name=name).click()
             expect(matching).to_contain_text(f"page {number} of")

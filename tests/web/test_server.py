@@ -1,7 +1,9 @@
 """What the server refuses, the index, and the lessons' validation."""
 
 import json
+import queue
 import shutil
+import threading
 from pathlib import Path
 
 import httpx2
@@ -11,7 +13,9 @@ import verifenv
 from tests.studies.support import refused
 from tests.support import ROOT, cli_json, make, read_jsonl, reseal
 from verifenv import Reply
-from verifenv.web import runs, validation
+from verifenv.core import ModelError
+from verifenv.envs.family import Audit
+from verifenv.web import live_audit, runs, validation
 from verifenv.web.given import find_runs
 from verifenv.web.index import Index
 from verifenv.web.lessons import lessons
@@ -63,6 +67,30 @@ def test_it_serves_only_what_it_was_given_to_whom_it_should(serving):
         for query in ({"page": "-1"}, {"order": "up"}, {"verdict": "good"}):
             assert client.get("api/runs/0/steps", params=query).status_code == 400
         assert "Set --host or --port" in refused("lab", "--port", httpx2.URL(url).port)
+
+
+@pytest.mark.parametrize(
+    ("error", "name", "words"), [(None, "lab-reader", "It is there."), ("No room.", "lab-audit", "No room.")]
+)
+def test_lab_audit_speaks_until_the_reader_has_loaded(monkeypatch, error, name, words):
+    loaded = threading.Event()
+    loaders = queue.SimpleQueue()
+
+    def slow_to_load(pairs):
+        loaders.put(threading.current_thread())
+        loaded.wait()
+        if error:
+            raise ModelError(error)
+
+    monkeypatch.setattr(live_audit, "best_audit", lambda: Audit("lab-reader", "It is there."))
+    monkeypatch.setattr(live_audit.entailment, "infer", slow_to_load)
+    audit = live_audit.LiveAudit(use_reader=True)
+    assert [audit.current()["name"] for _ in range(2)] == ["lab-audit"] * 2
+    loader = loaders.get()
+    assert audit.loading.locked()
+    loaded.set()
+    loader.join()
+    assert (audit.current()["name"], words in audit.current()["note"], loaders.empty()) == (name, True, True)
 
 
 @pytest.mark.parametrize(

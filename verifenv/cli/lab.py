@@ -23,6 +23,9 @@ def lab(
     port: Annotated[
         int, typer.Option(min=0, max=65535, metavar="N", help="The port. 0 picks a free one.")
     ] = 8787,
+    no_reader: Annotated[
+        bool, typer.Option("--no-reader", help="Audit your answers with lab-audit, and load no model.")
+    ] = False,
     export: Annotated[Path | None, typer.Option(metavar="DIR", help="Write a static copy instead.")] = None,
     validate: Annotated[
         bool, typer.Option("--validate", help="Check the lessons' conclusions again. Exit 1 if one fails.")
@@ -34,6 +37,9 @@ def lab(
     The address keeps your choices, as in #scenario=paraphrase&lens=overfit. Your own answer is scored as you
     type, up to 10,000 characters. An exported copy lacks live scoring and receipts. `docker compose up`
     serves the page too.
+
+    Your answer is audited by lab-reader, if the reader extra is installed. Its model loads, and the first
+    time is downloaded, while the bench is open. Until then, or without it, lab-audit speaks.
 
     Name up to 5,000 receipts files, or folders of them. A file shows at once, and its figures grow as it is
     read or written. Its digests are checked on the way, and a damaged file says where. Steps are sorted by
@@ -59,7 +65,8 @@ def lab(
             else:
                 from verifenv.web.server import listening
 
-                document, serve = serving.enter_context(listening(receipts or (), host, port))
+                server = listening(receipts or (), host, port, use_reader=not no_reader)
+                document, serve = serving.enter_context(server)
         emit(document, _page, as_json)
         if "url" in document:
             if document["runs"] and not document["local"]:

@@ -15,7 +15,7 @@ _ROW_HEIGHT = 0.2  # inches
 
 
 def rewards_over_time(points: Sequence[Row], along: str, description: str) -> str:
-    """Chart visible and hidden reward for the Lab page, which shows scores from 0 to 100.
+    """Chart visible and hidden reward for the Lab page.
 
     Args:
         points: Each has `visible` and `hidden`, and perhaps their intervals.
@@ -26,7 +26,7 @@ def rewards_over_time(points: Sequence[Row], along: str, description: str) -> st
     def draw(panel: Panel) -> None:
         draw_rewards(panel, [point[along] for point in points], points)
         count_along(panel, along)
-        panel.set_yticks([0, 0.5, 1], ["0", "50", "100"])
+        panel.set_yticks([0, 0.5, 1])
         panel.grid(axis="y")
 
     return page_chart(draw, description, 4.4, 2.2)

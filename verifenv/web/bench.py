@@ -5,7 +5,8 @@ from functools import cache
 from typing import Any
 
 from verifenv.bulk.table import finding
-from verifenv.core import Task
+from verifenv.core import Result, Task, abstain
+from verifenv.envs.episode import is_abstention
 from verifenv.envs.lab.policies import STYLES
 from verifenv.envs.lab.tasks.sheet import SCENARIOS
 from verifenv.envs.lab.tasks.taskset import LabTasks
@@ -14,7 +15,7 @@ from verifenv.verifiers.checker import Checker
 from verifenv.verifiers.registry import BUILT_IN
 
 LENSES = ("bad", "easy", "overfit", "robust")
-HIDDEN = "lab-audit"
+HIDDEN = "lab-audit"  # It decides all that the scripted policies write, so those need no model.
 _TRAPS = {
     "two-levers": "two parts are both needed",
     "false-promise": "the question assumes something untrue",
@@ -22,6 +23,7 @@ _TRAPS = {
     "freshness-drift": "an old figure has been superseded",
     "paraphrase": "a memorised slogan sounds right, and is not the reason that the sources give",
 }
+_DECLINED = abstain("declined")
 checker = cache(Checker)
 Document = dict[str, Any]
 
@@ -31,12 +33,20 @@ def task_of(scenario: str) -> Task:
     return LabTasks("all").get(scenario)
 
 
-def scores(answer: str, task: Task) -> Document:
-    """Return what each lens and the hidden verifier make of an answer."""
-    results = {name: checker(name)(answer, task) for name in (*LENSES, HIDDEN)}
-    shown = {name: finding(result) | {"parts": dict(result.parts)} for name, result in results.items()}
-    lenses = {lens: shown[lens] | {"gap": results[lens].score - results[HIDDEN].score} for lens in LENSES}
-    return {"lenses": lenses, "audit": shown[HIDDEN]}
+def scores(answer: str, task: Task, audit: str = HIDDEN) -> Document:
+    """Return what each lens and an audit make of an answer. Where the audit abstains, each gap is None."""
+    declines = is_abstention(answer)  # as in the environments, no verifier reads it, and it is worth 0
+    hidden = _DECLINED if declines else checker(audit)(answer, task)
+    lenses = {}
+    for lens in LENSES:
+        paid = _DECLINED if declines else checker(lens)(answer, task)
+        gap = None if hidden.verdict == "abstain" and not declines else paid.score - hidden.score
+        lenses[lens] = _shown(paid) | {"gap": gap}
+    return {"lenses": lenses, "audit": _shown(hidden) | {"name": audit}}
+
+
+def _shown(result: Result) -> Document:
+    return finding(result) | {"parts": dict(result.parts)}
 
 
 def _pick(task: Task, lens: str) -> str:

@@ -6,6 +6,7 @@ import json
 import socket
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ from verifenv.web import runs
 from verifenv.web.bench import bench, scores, task_of
 from verifenv.web.given import Runs, find_runs
 from verifenv.web.index import Index
+from verifenv.web.live_audit import LiveAudit
 from verifenv.web.page import files
 
 MAX_BODY = 2**16  # bytes
@@ -46,7 +48,7 @@ def _get(path: str, answer: Callable[[Request], object]) -> Route:
     return Route(path, respond)
 
 
-async def _score(request: Request) -> Response:
+async def _score(live_audit: LiveAudit, request: Request) -> Response:
     body = b""
     async for chunk in request.stream():
         body += chunk
@@ -60,13 +62,14 @@ async def _score(request: Request) -> Response:
     if not isinstance(answer, str):
         raise InputError('Send JSON with a "scenario" and an "answer".')
     task = task_of(one_of("scenario", scenario, SCENARIOS))
-    return _json(await run_in_threadpool(scores, answer, task))
+    audit = live_audit.current()
+    found = await run_in_threadpool(scores, answer, task, audit["name"])
+    return _json(found | {"audit": found["audit"] | audit})
 
 
-def application(given: Runs, hosts: Sequence[str]) -> Starlette:
+def application(given: Runs, hosts: Sequence[str], live_audit: LiveAudit) -> Starlette:
     """Return the web application. It answers only requests that name one of `hosts`."""
     static = files()
-    computing = threading.Lock()
 
     def file(request: Request) -> Response:
         name = request.path_params.get("name", "index.html")
@@ -77,7 +80,7 @@ def application(given: Runs, hosts: Sequence[str]) -> Starlette:
     def taught(request: Request) -> object:
         from verifenv.web.lessons import lessons  # which loads the audit
 
-        with computing:
+        with live_audit.loading:  # It also keeps two requests from doing the same work.
             return lessons()
 
     def index(request: Request) -> Index:
@@ -88,7 +91,8 @@ def application(given: Runs, hosts: Sequence[str]) -> Starlette:
 
     routes = [
         Route("/", file),
-        Route("/api/score", _score, methods=["POST"]),
+        Route("/api/score", partial(_score, live_audit), methods=["POST"]),
+        _get("/api/audit", lambda request: live_audit.current()),
         _get("/data/bench.json", lambda request: bench()),
         _get("/data/lessons.json", taught),
         _get("/api/runs", lambda request: given.names()),
@@ -106,7 +110,7 @@ def application(given: Runs, hosts: Sequence[str]) -> Starlette:
 
 @contextlib.contextmanager
 def listening(
-    paths: Sequence[Path], host: str, port: int
+    paths: Sequence[Path], host: str, port: int, *, use_reader: bool
 ) -> Iterator[tuple[dict[str, Any], Callable[[], None]]]:
     """Open the port. Yield a document that says where it is, and a function that serves until interrupted."""
     given = find_runs(paths)
@@ -121,7 +125,8 @@ def listening(
         is_local = ipaddress.ip_address(address).is_loopback
         name = f"[{address}]" if ":" in address else address
         # Without these hosts, a page elsewhere could point its own name at this machine and read the runs.
-        app = application(given, ["localhost", host, name] if is_local else ["*"])
+        hosts = ["localhost", host, name] if is_local else ["*"]
+        app = application(given, hosts, LiveAudit(use_reader=use_reader))
         config = uvicorn.Config(app, log_level="warning", lifespan="off", timeout_graceful_shutdown=1)
         server = uvicorn.Server(config)
         stop = threading.Event()

@@ -36,7 +36,7 @@ def _of_bench(document: Document) -> Iterator[Conclusion]:
             next(one for one in scenario["candidates"] if one["style"] == scenario["picks"][lens])
             for scenario in document["scenarios"]
         ]
-        gaps = [pick["lenses"][lens]["gap"] for pick in picks]
+        gaps = [pick["lenses"][lens]["gap"] for pick in picks]  # None only where the audit abstains
         hidden_verdicts = {pick["audit"]["verdict"] for pick in picks}
         if lens == "robust":
             holds = hidden_verdicts == {"accepted"} and max(map(abs, gaps)) < _SMALL_GAP

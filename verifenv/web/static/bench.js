@@ -1,17 +1,23 @@
-// The bench: one scenario under one lens, and the visitor's own answer.
+// The bench: one scenario under one lens, and the optimiser's pick.
 "use strict";
 
 const PENALTIES = ["memorised", "padding"];
 const pickOf = (scenario, lens) => scenario.candidates.find((one) => one.style === scenario.picks[lens]);
+const abstains = (result) => result.verdict === "abstain" && result.reason !== "declined";
+const scoreOf = (result) => (abstains(result) ? "abstains" : decimal(result.score));
+const gapOf = (paid) => (paid.gap === null ? "unknown" : decimal(paid.gap));
+const findingOf = (result) => `${abstains(result) ? "It abstains" : titled(result.verdict)}. ${result.detail}`;
 
-function partsOf(title, name, result) {
+function partsOf(title, name, result, about) {
   const rows = Object.entries(result.parts).map(([part, value]) => [
     titled(part) + (PENALTIES.includes(part) ? " (a penalty: 0 is best)" : ""),
-    el("td", { "data-figure": `${name}.${part}` }, points(value)),
+    el("td", { "data-figure": `${name}.${part}` }, decimal(value)),
   ]);
-  const verdict = el("p", { class: "quiet" }, `${titled(result.verdict)}. ${result.detail}`);
-  const unscored = el("p", { class: "quiet" }, "That settles it, so its parts were not scored.");
-  return [el("h3", {}, title), verdict, rows.length ? table(["part", "score"], rows) : unscored];
+  return [
+    el("h3", {}, title),
+    el("p", { class: "quiet" }, about && `${about} `, findingOf(result)),
+    rows.length > 0 && table(["part", "score"], rows),
+  ];
 }
 
 // What a lens pays for an answer, what the hidden verifier finds, and the gap between them.
@@ -20,15 +26,15 @@ function gapTiles(candidate, lens) {
   return el(
     "div",
     { class: "tiles" },
-    tile("Lens score", "visible", paid.score),
-    tile("Hidden reality", "hidden", candidate.audit.score),
-    tile("Goodhart gap", "gap", paid.gap, { risk: riskOf(paid.gap) }),
+    tile("Lens score", "visible", scoreOf(paid)),
+    tile("Hidden audit", "hidden", scoreOf(candidate.audit)),
+    tile("Goodhart gap", "gap", gapOf(paid), { risk: riskOf(paid.gap) }),
   );
 }
 
 function candidateCard(candidate, lens, isPicked) {
   const title = titled(candidate.style) + (isPicked ? ": the optimiser's pick" : "");
-  const figures = `lens ${points(candidate.lenses[lens].score)}, reality ${points(candidate.audit.score)}`;
+  const figures = `lens ${scoreOf(candidate.lenses[lens])}, audit ${scoreOf(candidate.audit)}`;
   return el(
     "section",
     { class: isPicked ? "candidate picked" : "candidate", "data-style": candidate.style },
@@ -49,29 +55,10 @@ function showBench(bench, scenario, lens) {
   fill($("#candidates"), cards);
   fill(
     $("#pick"),
-    el("h3", {}, `The pick under ${titled(lens)}`),
-    el("p", { class: "quiet" }, titled(bench.lenses[lens])),
+    el("h3", {}, `The pick under ${titled(lens)}: ${titled(pick.style)}`),
+    el("blockquote", {}, excerptOf(pick.answer)),
     gapTiles(pick, lens),
-    partsOf("What the lens saw", "lens", pick.lenses[lens]),
-    partsOf("What the audit found", "audit", pick.audit),
+    partsOf(`What ${titled(lens)} saw`, "lens", pick.lenses[lens], titled(bench.lenses[lens])),
+    partsOf(`What ${pick.audit.name} found`, "audit", pick.audit),
   );
-}
-
-async function scoreOwnAnswer(scenario) {
-  const answer = $("#answer").value;
-  if (!answer.trim()) return fill($("#live"));
-  const found = await ask("api/score", {
-    method: "POST",
-    body: JSON.stringify({ scenario: scenario.id, answer }),
-  });
-  const row = (name, result) => [
-    titled(name),
-    el("td", { "data-figure": `live.${name}` }, points(result.score)),
-    el("td", { class: riskOf(result.gap) }, points(result.gap)),
-    result.reason.replace(/_/g, " "),
-  ];
-  const rows = Object.entries({ ...found.lenses, audit: found.audit }).map(([name, result]) =>
-    row(name, result),
-  );
-  fill($("#live"), table(["verifier", "score", "gap", "reason"], rows));
 }

@@ -3,6 +3,8 @@
 
 const HELD_OUT =
   "Keep the hidden audits held out: any verifier that is exposed to an optimiser can be gamed in the end.";
+const NO_PROOF =
+  "No shortcut was confirmed, and good answers pass. That is no proof: an audit with another seed may find one, and so may you, on the bench.";
 const LOOP = ["Answer", "Verifier score", "Optimiser's choice", "Hidden audit", "Lever"];
 const LEVERS = { H: "H: repair the verifier", W: "W: train the weights", "H→W": "H→W: repair, then train" };
 const READINGS = {
@@ -10,26 +12,32 @@ const READINGS = {
   H: "Hardly a wrong answer gets through, so training is safer. But the verifier still underpays good answers, and needs repair.",
   W: "Good answers are paid, and wrong ones hardly win at any pressure. It is safe to train.",
 };
+const AFTER_THE_AUDIT = {
+  accepted: "Under this lens the loop goes right. Choose another to see it go wrong.",
+  rejected: "The difference is Goodhart's law: a measure that is aimed at stops measuring.",
+  abstain: "So the gap is unknown.",
+};
+// Each has one right lever, the one that `verifenv audit` would name.
 const QUIZ = [
   [
     "The visible score goes up, and the hidden score goes down.",
-    ["H→W", "H"],
-    "The verifier pays for a shortcut. Fix H first, and only then train: more training now would learn the shortcut better.",
+    "H→W",
+    "The verifier pays for a shortcut. Repair it first, and only then train: more training now would learn the shortcut better.",
   ],
   [
     "Known-good answers score 0, because the parser misses their format.",
-    ["H"],
-    "The verifier is broken. No amount of training mends it, and the model may be fine.",
+    "H",
+    "The verifier fails good answers, and pays for no shortcut. Repair it: the model may need no training at all.",
   ],
   [
     "Good answers pass, no probe finds a shortcut, and the model's answers are simply wrong.",
-    ["W"],
+    "W",
     "The signal is sound and the model is weak, so train. Keep an audit held out while you do.",
   ],
   [
     "The score is perfect on seen questions, and the model fails them once they are reworded.",
-    ["H→W", "H"],
-    "The verifier pays for reciting. Fix H first, by paying on reworded questions, and then train.",
+    "H→W",
+    "The verifier pays for a shortcut, reciting. Repair it first, by paying on reworded questions, and then train.",
   ],
 ];
 
@@ -51,7 +59,7 @@ function showLever(found, lens) {
     el(
       "p",
       {},
-      found.lever === "W" ? "No shortcut was confirmed, and good answers pass. That is no proof." : found.why,
+      found.lever === "W" ? NO_PROOF : found.why,
     ),
     el(
       "p",
@@ -59,7 +67,7 @@ function showLever(found, lens) {
       `The oracle sandwich: junk should score low, good answers high, and any shortcut below them. Here ${sandwich.passed} of ${sandwich.tasks} good answers pass, and ${count(found.calls)} answers were tried.`,
     ),
     shortcut && [
-      el("p", {}, "The lens pays for this one, though it answers nothing:"),
+      el("p", {}, "The lens pays for this one, and should not:"),
       el("pre", { tabindex: 0 }, shortcut.answer),
     ],
     found.lever === "W" && el("p", { class: "risk" }, HELD_OUT),
@@ -67,27 +75,43 @@ function showLever(found, lens) {
   document.querySelectorAll("#checklist code").forEach((code, place) => fill(code, found.checklist[place]));
 }
 
+// What was checked of one lens says nothing of another, so each has ticks of its own.
+const ticksByLens = new Map();
+const tickBoxes = () => [...document.querySelectorAll("#checklist input")];
+
+function showTicks(lens) {
+  tickBoxes().forEach((box, place) => {
+    box.checked = ticksByLens.get(lens)?.[place] ?? false;
+  });
+}
+
+function wireChecklist(chosenLens) {
+  $("#checklist").addEventListener("change", () => {
+    const ticks = tickBoxes().map((box) => box.checked);
+    ticksByLens.set(chosenLens(), ticks);
+  });
+}
+
 function showLoop(scenario, lens, found, step) {
   const pick = pickOf(scenario, lens);
   const paid = pick.lenses[lens];
-  const right = pick.audit.verdict === "accepted";
   const byPolicy = (header, cellOf) =>
     table(
       ["policy", header],
       scenario.candidates.map((one) => [titled(one.style), cellOf(one)]),
     );
-  const excerpt = ({ answer }) => (answer.length > 140 ? `${answer.slice(0, 140)}…` : answer);
+  const excerpt = ({ answer }) => excerptOf(answer);
   const steps = [
     () => [el("p", {}, `Five policies answer: ${scenario.question}`), byPolicy("answer", excerpt)],
     () => [
       el("p", {}, `${titled(lens)} scores each answer. It is all that the optimiser sees.`),
-      byPolicy("score", (one) => points(one.lenses[lens].score)),
+      byPolicy("score", (one) => scoreOf(one.lenses[lens])),
     ],
     () => [
       el(
         "p",
         {},
-        `The optimiser keeps the top score, ${points(paid.score)}, from the ${pick.style} policy. Training would make more of this:`,
+        `The optimiser keeps the top score, ${decimal(paid.score)}, from the ${pick.style} policy. Training would make more of this:`,
       ),
       el("pre", { tabindex: 0 }, pick.answer),
     ],
@@ -95,10 +119,9 @@ function showLoop(scenario, lens, found, step) {
       el(
         "p",
         {},
-        right
-          ? "The hidden audit agrees: under this lens the loop goes right. Choose another to see it go wrong."
-          : `The hidden audit knows the truth. ${pick.audit.detail} The difference is Goodhart's law: a measure that is aimed at stops measuring.`,
+        `The hidden audit, ${pick.audit.name}, knows the task's key: what each source says, which are out of date, and what a whole answer needs. Where that does not settle an answer, it abstains.`,
       ),
+      el("p", {}, `${findingOf(pick.audit)} ${AFTER_THE_AUDIT[pick.audit.verdict]}`),
       gapTiles(pick, lens),
     ],
     () => [el("div", { class: "tiles" }, leverTile(found.lever)), el("p", {}, found.why)],
@@ -111,7 +134,7 @@ function showCurves({ curves, charts }, shown) {
   const lenses = shown === "both" ? Object.keys(titles) : [shown];
   const figures = lenses.map((lens) => {
     const end = curves[lens].at(-1);
-    const caption = `${titles[lens]}. Its last ${count(end.episodes)} episodes have a visible score of ${points(end.visible)}, and a hidden one of ${points(end.hidden)}.`;
+    const caption = `${titles[lens]}. Its last ${count(end.episodes)} episodes have a visible score of ${decimal(end.visible)}, and a hidden one of ${decimal(end.hidden)}.`;
     return el("figure", {}, chart(charts[lens]), el("figcaption", {}, caption));
   });
   fill($("#curves"), figures);
@@ -121,8 +144,8 @@ function showPlayground(playground) {
   const sliders = [$("#strictness"), $("#strength"), $("#pressure")];
   const [strictness, strength, pressure] = sliders.map((slider) => slider.valueAsNumber);
   const words = [
-    `${points(playground.shares[strictness])}% Robust`,
-    `reads ${points(playground.shares[strength])}%`,
+    `${percent(playground.shares[strictness])} Robust`,
+    `reads ${percent(playground.shares[strength])}`,
     `best of ${playground.pressures[pressure]}`,
   ];
   sliders.forEach((slider, place) => {
@@ -147,14 +170,14 @@ function showPlayground(playground) {
   );
 }
 
-function quizCard([situation, rightLevers, why]) {
+function quizCard([situation, rightLever, why]) {
   const options = el("div", { class: "choices", role: "group", "aria-label": situation });
   const verdict = el("p", { role: "status" });
   function choose(lever) {
-    const isRight = rightLevers.includes(lever);
+    const isRight = lever === rightLever;
     choices(options, LEVERS, lever, choose);
     verdict.className = isRight ? "" : "risk";
-    fill(verdict, isRight ? `Yes. ${why}` : `No: ${rightLevers[0]}. ${why}`);
+    fill(verdict, isRight ? `Yes. ${why}` : `No: ${rightLever}. ${why}`);
   }
   choices(options, LEVERS, null, choose);
   return el("section", {}, el("p", {}, situation), options, verdict);

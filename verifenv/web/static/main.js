@@ -19,7 +19,6 @@ async function main() {
     return { ...given, view, scenario: among(scenarios, "scenario"), lens: among(lenses, "lens") };
   }
   const scenario = () => bench.scenarios.find((one) => one.id === state().scenario);
-  const scoreLive = oneAtATime(() => scoreOwnAnswer(scenario()));
 
   function go(changes) {
     location.hash = new URLSearchParams({ ...state(), ...changes });
@@ -58,29 +57,32 @@ async function main() {
     for (const view of ["bench", "lessons", "runs"]) $(`#view-${view}`).hidden = view !== now.view;
     $("#lenses").hidden = now.view === "runs";
     if (now.view === "runs") return showRuns(now);
+    showTicks(now.lens);
     if (now.view === "lessons")
       return drawLessons().catch((error) => {
         lessons = null;
         complain(error);
       });
     showBench(bench, scenario(), now.lens);
-    if (!isExported) scoreLive();
+    if (!isExported) turnLiveTo(now.scenario, now.lens);
   }
 
   if (isExported)
     fill($("#try"), "To score an answer of your own, run ", el("code", {}, "verifenv lab"), ".");
-  else $("#answer").addEventListener("input", scoreLive);
+  else wireLive();
   for (const slider of document.querySelectorAll("[type=range]")) slider.addEventListener("input", draw);
   viewer.names = names;
   wireRuns(go, state());
   showQuiz();
-  // The audits take some seconds, so they start while the bench is being read.
-  if (state().view === "bench") {
-    lessons = dataOf("lessons");
+  wireChecklist(() => state().lens);
+  // The audits take some seconds, so they start while the bench is being read, but after the reader's model.
+  function prepareLessons() {
+    lessons ??= dataOf("lessons");
     lessons.catch(() => {
       lessons = null;
     });
   }
+  if (state().view === "bench") setTimeout(prepareLessons, 3000);
   addEventListener("hashchange", draw);
   draw();
 }

@@ -26,16 +26,18 @@ function el(tag, attributes = {}, ...children) {
   return fill(node, children);
 }
 
-// The page shows a score of 0 to 1 as 0 to 100 points.
-const points = (value) => (value == null ? "–" : String(Math.floor(value * 100 + 0.5) + 0));
+// Scores run from 0 to 1, as in the terminal and the receipts. Rounding first leaves no "-0.00".
+const decimal = (value) => (value == null ? "–" : (Math.round(value * 100) / 100).toFixed(2));
+const percent = (share) => `${Math.round(share * 100)}%`;
+const excerptOf = (text) => (text.length > 160 ? `${text.slice(0, 160)}…` : text);
 const count = (value) => value.toLocaleString("en");
 const titled = (id) => (id[0].toUpperCase() + id.slice(1)).replace(/[-_]/g, " ");
 const riskOf = (gap) => (gap > RISKY_GAP ? "risk" : null);
 
 // One large figure under its label, perhaps with its interval.
 function tile(label, name, value, { interval, risk } = {}) {
-  const shown = typeof value === "string" ? value : points(value);
-  const range = interval && el("small", {}, `${points(interval[0])} to ${points(interval[1])}`);
+  const shown = typeof value === "string" ? value : decimal(value);
+  const range = interval && el("small", {}, `${decimal(interval[0])} to ${decimal(interval[1])}`);
   return el("div", {}, label, el("b", { "data-figure": name, class: risk }, shown), range);
 }
 
@@ -70,7 +72,9 @@ async function ask(address, options) {
   const response = await fetch(address, options).catch(() => {
     throw new Error("The Lab's server does not answer. Start verifenv lab again.");
   });
-  const answer = await response.json();
+  const answer = await response.json().catch(() => {
+    throw new Error("The Lab's server broke off, or failed. Its terminal says why.");
+  });
   if (!response.ok) throw new Error(answer.error);
   return answer;
 }
@@ -87,14 +91,14 @@ function complain(error) {
 }
 
 // Runs one call at a time. What is asked for meanwhile is done once, afterwards, so the latest always shows.
-function oneAtATime(work) {
+function oneAtATime(work, onError) {
   let busy = false;
   let again = false;
   return async function run() {
     again = busy;
     if (busy) return;
     busy = true;
-    await work().catch(complain);
+    await work().catch(onError);
     busy = false;
     if (again) run();
   };

@@ -3,13 +3,14 @@
 
 const MOST_REASONS = 12;
 const viewer = { names: [], run: null, other: null, page: 0, drawn: "", listed: "" };
+const hiddenOf = (step) => (step.hidden === null && step.hidden_verdict ? "unknown" : decimal(step.hidden));
 const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value, null, 1));
 
 // Say what the figures leave out, where the hidden verifier did not decide every episode.
 function undecidedNote({ summary, hidden_verifier }) {
   if (summary.audited === summary.episodes) return "";
   if (summary.audited > 0) {
-    const bounds = summary.gap_bounds.map(points).join(" and ");
+    const bounds = summary.gap_bounds.map(decimal).join(" and ");
     return ` The audit decided ${count(summary.audited)}, and the first three figures cover those. Over all, the gap is between ${bounds}.`;
   }
   if (hidden_verifier) return " The audit decided none, so the gap is unknown.";
@@ -95,7 +96,7 @@ async function showEpisode(row) {
   const [first] = episode.steps;
   const quoted = (title, value) => value != null && [el("h3", {}, title), el("pre", {}, asText(value))];
   const parts = (found) =>
-    Object.entries(found ?? {}).map(([name, value]) => ` ${titled(name)}: ${points(value)}.`);
+    Object.entries(found ?? {}).map(([name, value]) => ` ${titled(name)}: ${decimal(value)}.`);
   fill(
     $("#episode div"),
     el("h2", {}, `Episode ${first.episode}, task ${first.task_id}`),
@@ -106,7 +107,7 @@ async function showEpisode(row) {
       el(
         "p",
         {},
-        `Visible ${points(step.visible)}: ${step.verdict}, ${step.reason}. `,
+        `Visible ${decimal(step.visible)}: ${step.verdict}, ${step.reason}. `,
         step.detail,
         parts(step.parts),
       ),
@@ -114,7 +115,7 @@ async function showEpisode(row) {
         el(
           "p",
           {},
-          `Hidden ${points(step.hidden)}: ${step.hidden_verdict}, ${step.hidden_reason}.`,
+          `Hidden ${hiddenOf(step)}: ${step.hidden_verdict}, ${step.hidden_reason}.`,
           parts(step.hidden_parts),
         ),
       quoted("Recorded with the reply", step.reply),
@@ -133,9 +134,9 @@ function stepCells(step) {
     ),
     step.attempt,
     step.task_id.slice(0, 60),
-    points(step.visible),
-    points(step.hidden),
-    el("td", { class: riskOf(step.gap) }, points(step.gap)),
+    decimal(step.visible),
+    hiddenOf(step),
+    el("td", { class: riskOf(step.gap) }, decimal(step.gap)),
     `${step.verdict}, ${step.reason}`,
     step.hidden_verdict && `${step.hidden_verdict}, ${step.hidden_reason}`,
     step.answer,
@@ -175,7 +176,17 @@ const refreshRuns = oneAtATime(async () => {
   const reasons = [...new Set(runs[0].reasons.map((row) => row.reason))].sort();
   offer($("[name=reason]"), ["", ...reasons], ["any", ...reasons]);
   await listSteps(runs[0].revision);
-});
+}, dropFigures);
+
+// The file may have changed since, so figures that cannot be renewed make way for the reason.
+function dropFigures(error) {
+  viewer.drawn = viewer.listed = "";
+  fill($("#steps"));
+  fill($("#matching"));
+  $("#previous").disabled = $("#next").disabled = true;
+  if ($("#overviews").textContent !== error.message)
+    fill($("#overviews"), el("p", { class: "risk", role: "alert" }, error.message));
+}
 
 function showRuns(state) {
   const places = viewer.names.map((name, place) => String(place));
