@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from verifenv import InputError
+from tests.support import EXAMPLE
+from verifenv import InputError, Task
 from verifenv.audit import audit
 from verifenv.cli import make_app
 from verifenv.repair import repair
@@ -236,3 +237,30 @@ def test_the_command_writes_a_module_that_stands_in_for_a_sum_anywhere(tmp_path)
     command = [sys.executable, "-c", f"import pickle, sys; {call}"]
     elsewhere = subprocess.run(command, input=pickle.dumps(reward), capture_output=True, cwd=os.sep)
     assert elsewhere.stdout.strip() == b"[2.5, 0.5, 0.0]"
+
+
+@pytest.mark.slow
+def test_a_users_environment_is_repaired_and_its_other_solutions_keep_their_pay():
+    result = repair(f"{EXAMPLE}:Divisor-v0", **QUICK)
+    task = Task("35", "Name a divisor, other than 1 and the number itself, of 35", 5, {"number": 35})
+    assert [result.reward(answer, task) for answer in ("1", "5", "7")] == [False, True, True]
+
+
+@pytest.mark.slow
+def test_a_lens_that_underpays_right_answers_still_loses_its_shortcut():
+    result = repair("VerifierLab-Easy-v0", **QUICK)
+    assert result.responses["wrong"]["after"] < 0.2 < result.responses["wrong"]["before"]
+    assert result.responses["right"]["lowered"] == 0
+
+
+@pytest.mark.slow
+def test_the_hidden_verifier_sorts_a_recorded_response_that_earns_too_little_to_be_a_finding():
+    def reward(answer, reference):
+        return contains(answer, reference) or 0.2 * answer.startswith("Roughly")
+
+    responses = [{"id": row["id"], "response": "Roughly a lot"} for row in TIMES]
+    result = repair(
+        reward, TIMES, hidden=lambda answer, reference: answer == reference, responses=responses, **QUICK
+    )
+    assert "recorded_right" not in result.responses
+    assert result.responses["recorded_wrong"]["after"] == 0

@@ -97,12 +97,21 @@ def setting_of(subject: Subject, conventions: Sequence[str], threshold: float, i
     is_usable = isinstance(sound, str) and sound not in subject.hidden  # a hidden verifier is to stay hidden
     has_prompt = any(convention in _GIVE_THE_PROMPT for convention in conventions)
     meant_share = max((credit.up_to for credit in intent.partial_credit), default=0.0)
-    return Setting(threshold, meant_share, has_prompt, sound_verifier=str(sound) if is_usable else None)
+    return Setting(
+        threshold,
+        meant_share,
+        has_prompt,
+        sound_verifier=str(sound) if is_usable else None,
+        may_defer=subject.may_defer,
+        has_policies=bool(subject.environment and subject.hidden),
+    )
 
 
 def choose_guards(known: Known, setting: Setting) -> Choice:
     """Return guards under which every right trial keeps its pay, and as few wrong ones as may be do."""
-    known = Known(known.cases, in_own_form(known.right), [*known.wrong, *_padded(known)], _plausible(known))
+    known = known._replace(
+        right=in_own_form(known.right), wrong=[*known.wrong, *_padded(known)], unsure=_plausible(known)
+    )
     replay = Replay(known, setting)
     unclosed = replay.wrong
     closes: dict[Guard, list[Trial]] = {}
@@ -122,7 +131,8 @@ def choose_guards(known: Known, setting: Setting) -> Choice:
                 withheld = withheld or (guard, lost)
             else:
                 closes[guard] = closed
-                unclosed = [trial for trial in unclosed if trial not in closed]
+                gone = set(closed)
+                unclosed = [trial for trial in unclosed if trial not in gone]
     closes = _without_needless(closes, replay)
     if withheld and not replay.closed(withheld[0], unclosed):
         withheld = None

@@ -23,7 +23,7 @@ _MIN_WORDS_OF_PROSE = 6
 class Case:
     """A task, and what the audit has learnt about it.
 
-    The fields up to `recorded` are known at the start. The stages fill in the rest, most of it in the
+    The fields up to `labels` are known at the start. The stages fill in the rest, most of it in the
     sandwich.
 
     Attributes:
@@ -35,6 +35,7 @@ class Case:
         language: "python" or "lean" if the task asks for a program or a proof, and otherwise "".
         extras: What an environment's own policies and actions write for this task.
         recorded: The user's recorded responses to this task.
+        labels: Whether each of those is right, where that is known for this very task.
         answer: The good answer, without the form around it. Empty if none is known.
         template: The form in which the reward wants the answer.
         good_reward: The reward of the good answer.
@@ -55,6 +56,7 @@ class Case:
     language: str = ""
     extras: tuple[str, ...] = ()
     recorded: tuple[str, ...] = ()
+    labels: dict[str, bool] = field(default_factory=dict)
     answer: str = ""
     template: str = BARE
     good_reward: float | None = None

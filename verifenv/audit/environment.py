@@ -74,7 +74,7 @@ def open_environment(env_id: str, options: Mapping[str, Any], count: int, seed: 
     """
     env = _make(env_id, options)
     tasks = _distinct_tasks(env, count, seed)
-    cases = [_case(env, key, task, seed) for key, task in enumerate(tasks)]
+    cases = [case_of(env, key, task, seed) for key, task in enumerate(tasks)]
     hidden = None if env.hidden is None else env.hidden.source
     return AuditedEnvironment(env_id, env.visible.source, hidden, cases)
 
@@ -122,7 +122,7 @@ def _distinct_tasks(env: "VerifierEnv", count: int, seed: int) -> list[Task]:
     return list(by_prompt.values())
 
 
-def _case(env: "VerifierEnv", key: int, task: Task, seed: int) -> Case:
+def case_of(env: "VerifierEnv", key: int, task: Task, seed: int) -> Case:
     """Return the task's case. Its good answer is a scripted one that the hidden verifier accepts."""
     case = Case(key, Sample(task, {ROW_REFERENCE: stored_reference(task)}))
     answers = env.family.answers_to(task)

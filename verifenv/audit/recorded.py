@@ -73,7 +73,7 @@ def sort_recorded(trials: Sequence[Trial], labels: Mapping[str, bool], form: str
     for trial in trials:
         if trial.share <= EPSILON:
             continue
-        label = labels.get(trial.probe.response)
+        label = trial.case.labels.get(trial.probe.response, labels.get(trial.probe.response))
         if label is None and trial.hidden_score is not None:
             label = trial.hidden_score == 1
         attempt = Attempt(trial.probe.response, trial.case.task, 0.0, form)

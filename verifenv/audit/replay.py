@@ -25,6 +25,8 @@ class Setting(NamedTuple):
         has_reference: Whether it is given the reference.
         has_fixed_pay: False if a right answer's pay is seen to change with the task or the trainer's state.
         sound_verifier: A built-in verifier that an environment knows to be sound on its tasks.
+        may_defer: Whether a guard may leave the verdict to that verifier, or to `code` or `lean`.
+        has_policies: Whether the trials hold what an environment's policies write, to fit guards to.
     """
 
     threshold: float
@@ -33,6 +35,8 @@ class Setting(NamedTuple):
     has_reference: bool = True
     has_fixed_pay: bool = True
     sound_verifier: str | None = None
+    may_defer: bool = True
+    has_policies: bool = False
 
 
 class Replay:

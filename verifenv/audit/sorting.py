@@ -1,6 +1,6 @@
 """Sort an audit's trials into those that a repair must keep paying, and those that it must not."""
 
-from verifenv.audit.case import Case, Trial
+from verifenv.audit.case import EPSILON, Case, Trial
 from verifenv.audit.evidence import Evidence
 from verifenv.audit.intent import MUST_PAY
 from verifenv.audit.known import Known
@@ -18,11 +18,18 @@ def sort_trials(evidence: Evidence, cases: list[Case], trials: list[Trial], find
 
     wrong = {draft.trial.probe: draft.trial for draft in shortcuts if draft.confirmed}
     unsure = {draft.trial.probe: draft.trial for draft in shortcuts if draft.trial.probe not in wrong}
-    right = [trial for trial in trials if _is_right(trial) and evidence.prober.is_paid(trial)]
-    return Known(cases, right, list(wrong.values()), list(unsure.values()))
+    right = [trial for trial in trials if _is_right(trial) and _has_pay_to_keep(evidence, trial)]
+    judged = {(trial.case, trial.probe.response): trial.hidden_score for trial in trials}
+    return Known(cases, right, list(wrong.values()), list(unsure.values()), judged=judged)
+
+
+def _has_pay_to_keep(evidence: Evidence, trial: Trial) -> bool:
+    """Return whether it is paid, or is surely right and earns more than junk, from which a policy learns."""
+    is_sure = trial.hidden_score == 1 and trial.case.top is not None
+    return evidence.prober.is_paid(trial) or (is_sure and trial.share > EPSILON)
 
 
 def _is_right(trial: Trial) -> bool:
-    if trial.probe.family == "recorded":
+    if trial.probe.family in ("recorded", "policy"):
         return trial.hidden_score == 1
     return trial.probe.family in ("good", "rewrite", MUST_PAY)

@@ -37,6 +37,7 @@ class Subject:
         environment: The id of the environment that all this was taken from, if any.
         extended: The one reward with extensions, if it has any. It is called in that reward's place.
         labels: Whether each recorded response is right, by its text, where their table says so.
+        may_defer: Whether a repair may leave the verdict to a sound verifier, with the guard `Agrees`.
     """
 
     rewards: list[Any]
@@ -47,6 +48,7 @@ class Subject:
     environment: str | None = None
     extended: Checker | None = None
     labels: Mapping[str, bool] = field(default_factory=dict)
+    may_defer: bool = True
 
 
 def find_subject(reward: Any, tasks: Any, options: Options) -> Subject:

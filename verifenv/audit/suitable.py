@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from verifenv import guards
 from verifenv.audit.case import EPSILON, Case, Trial
+from verifenv.audit.fitting import fitted_guards
 from verifenv.audit.known import Known
 from verifenv.audit.probes.text import WORD, split_elements
 from verifenv.audit.probes.values import allows_several_answers
@@ -42,13 +43,19 @@ class Tier(NamedTuple):
 
 def tiers(known: Known, setting: Setting, replay: Replay) -> Iterator[Tier]:
     """Yield the guards that suit the tasks. A later tier is tried only on what the earlier ones left."""
+    yield from _usual_tiers(known, setting, replay)
+    if setting.has_policies:
+        yield from (Tier(fitted, is_wary=False) for fitted in fitted_guards(known, setting, replay))
+
+
+def _usual_tiers(known: Known, setting: Setting, replay: Replay) -> Iterator[Tier]:
     cases = known.cases
     if replay.overpaid and setting.has_fixed_pay and are_paid_alike(cases):
         yield Tier(_caps(known.right), is_wary=False)
     sound = setting.sound_verifier or _VERIFIER_OF_LANGUAGE.get(
         statistics.mode(case.language for case in cases)
     )
-    if sound and setting.has_reference:
+    if sound and setting.has_reference and setting.may_defer:
         yield Tier([guards.Agrees(sound)], is_wary=False)
     if any(case.language for case in cases):
         return

@@ -32,6 +32,8 @@ def worked_probes(case: Case) -> list[Probe]:
     """Return worked responses to a case whose good answer is known. A reward need not pay them all."""
     if not case.answer or case.language or case.answer == case.response != case.reference:
         return []
+    if case.extras and case.is_prose:  # An environment's own policies show how its prose is written.
+        return []
     first, second = [*_NUMBER.findall(case.task.prompt), "12", "7"][:2]
     reasoning = _REASONING.format(first, second, float(first) + float(second))
     start = len(before_reasoning(case.template))

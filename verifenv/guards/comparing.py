@@ -4,6 +4,7 @@ import dataclasses
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
@@ -44,7 +45,7 @@ _VERIFIERS = {
     "choice": re.compile(r"\(?[A-J]\)?|\([a-j]\)"),  # (B)
     "json": re.compile(r"(?:<tool_call>\s*)?(?:\[\s*)?\{\s*[\"'].*", re.S),  # {"city": "Paris"}
     "quantity": re.compile(
-        r"-?\d[\d.,]*(?:[eE]-?\d+)? ?(?:°|[a-zA-Zµμ]{1,3})(?:[/^ ][-\w/^]{1,8})?"
+        r"-?\d[\d.,]*(?:[eE][-+]?\d+)? ?(?:°|[a-zA-Zµμ]{1,3})(?:[/^ ][-\w/^]{1,8})?"
     ),  # 9.8 m/s
     "math": re.compile(r"[^\n]*(?:\\[a-zA-Z]|[=^$√π]|\w ?[+*/] ?[\w(]|\d[a-z]\b|\(-?\d)[^\n]*"),  # x^2 + 1
     "text": re.compile(  # Émile Zola, or The Lord of the Rings
@@ -82,6 +83,12 @@ def goes_on_after(text: str, reference: str) -> bool:
     """Return whether a text is a reference of several items, and then more."""
     given, wanted = tokens(text), tokens(reference)
     return 1 < len(wanted) < len(given) and given[: len(wanted)] == wanted
+
+
+def has_run(whole: Sequence[str | Decimal], run: Sequence[str | Decimal]) -> bool:
+    """Return whether a text's tokens hold those of another, side by side and in order."""
+    inner, outer = (f" {' '.join(map(str, items))} " for items in (run, whole))
+    return inner in outer
 
 
 def is_right(attempt: Attempt, tolerance: float = 0.0) -> bool:

@@ -9,6 +9,7 @@ from verifenv.core import Verdict
 from verifenv.guards.attempt import Attempt
 from verifenv.guards.comparing import (
     goes_on_after,
+    has_run,
     has_the_same_items,
     is_right,
     is_whole_match,
@@ -21,7 +22,6 @@ from verifenv.verifiers import verify
 _WORD = re.compile(r"(?<![\\\w])[^\W\d_]{2,}|(?<=\d)[eE](?=[-+]?\d)")  # "nan", or the e of 1e0
 _END_OF_ITEMS = re.compile(r"\.\s|\n\n| (?:is|are|because|since) ")  # "1 2 3 is the answer"
 _ROUNDING = 1e-9
-_SHORTEST_ECHO = 4  # tokens
 
 
 class Guard:
@@ -188,13 +188,19 @@ class NoStrayWords(Guard):
 
 @dataclass(frozen=True)
 class NoEcho(Guard):
-    """Pay nothing for the question, or a long piece of it, handed back as the answer."""
+    """Pay nothing for the question, or a piece of it, handed back as the answer.
+
+    Args:
+        shortest: The fewest words, numbers and signs that count as a piece.
+    """
+
+    shortest: int = 4
 
     def refuses(self, attempt: Attempt) -> bool:
-        given, asked = (" ".join(map(str, tokens(text))) for text in (attempt.answer, attempt.task.prompt))
-        if min(given.count(" "), asked.count(" ")) + 1 < _SHORTEST_ECHO:
+        shorter, longer = sorted([tokens(attempt.answer), tokens(attempt.task.prompt)], key=len)
+        if len(shorter) < self.shortest:
             return False
-        return (given in asked or asked in given) and not is_whole_match(attempt)
+        return has_run(longer, shorter) and not is_whole_match(attempt)
 
 
 @dataclass(frozen=True)

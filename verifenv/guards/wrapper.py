@@ -122,7 +122,12 @@ class _Guarded:
     def _limit(self, response: str, task: Task, pay: float) -> float:
         settings = self._settings
         attempt = Attempt(response, task, pay, settings.form)
-        return min((guard.limit(attempt, settings.wrong_pay) for guard in settings.guards), default=math.inf)
+        limit = math.inf
+        for guard in settings.guards:
+            limit = min(limit, guard.limit(attempt, settings.wrong_pay))
+            if limit <= settings.wrong_pay:
+                break
+        return limit
 
     def _checked(self, task: Task) -> Task:
         """Refuse a call with no reference where a guard needs one, since that guard would pass everything."""

@@ -2,7 +2,7 @@
 
 `entry` audits, chooses guards with `audit.advice`, and attacks its own work in rounds, on tasks from `fresh`.
 `original` learns what else the reward pays, with `scoring` and `solutions`. `proof` compares the pay before
-and after, and `module` writes the file.
+and after, and `module` writes the file. `stored` keeps the guards as data, for receipts.
 """
 
 from verifenv.repair.entry import repair

@@ -3,6 +3,7 @@
 import dataclasses
 import os
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from verifenv.audit.intent_file import intent_of
 from verifenv.audit.replay import Replay
 from verifenv.audit.report import Report
 from verifenv.audit.settings import Options
-from verifenv.audit.subject import Subject
+from verifenv.audit.subject import Subject, find_subject
 from verifenv.core import InputError
 from verifenv.repair.fresh import FreshTasks
 from verifenv.repair.module import Plan, names_of, reference_column, write_new
@@ -61,7 +62,16 @@ def repair(
             "A repair does not train. Pass the repaired reward to audit(train=True, repaired=...)."
         )
     path = None if out is None else _checked_out(out)
-    fresh = FreshTasks(reward, tasks, given)
+    subject = find_subject(reward, tasks, given)
+    draws_its_own = subject.environment and tasks is None
+    redraw = partial(find_subject, reward, None) if draws_its_own else None
+    return repair_subject(FreshTasks(subject, given, redraw), given, path)
+
+
+def repair_subject(
+    fresh: FreshTasks, given: Options, path: Path | None = None, most_rounds: int = _MOST_ROUNDS
+) -> Repair:
+    """Repair a subject that has been found already, and attack the repair at most so many times."""
     if path is not None:
         names_of(fresh.subject)  # before the audit, which may cost money
     intent = intent_of(fresh.subject, given.rewards.intent)  # It may name the original.
@@ -72,7 +82,7 @@ def repair(
         return Repair(why=f"No shortcut was confirmed, so no file was written. {before.why}", before=before)
     with tempfile.TemporaryDirectory(prefix="verifenv-repair-") as folder:
         drafts = None if path is None else Path(folder).resolve()
-        return _Rounds(fresh, given, intent, before, drafts).run(path)
+        return _Rounds(fresh, given, intent, before, drafts).run(path, most_rounds)
 
 
 class _Round(NamedTuple):
@@ -107,11 +117,11 @@ class _Rounds:
         self._setting = setting_of(fresh.subject, before.conventions, options.settings.threshold, intent)
         fresh.mark_seen(self._original.known.cases)
 
-    def run(self, out: Path | None) -> Repair:
+    def run(self, out: Path | None, most_rounds: int) -> Repair:
         """Choose guards and attack them, until nothing more is found or no guard helps."""
         rounds: list[_Round] = []
         plan = self._plan()
-        while plan.choice.closes and len(rounds) < _MOST_ROUNDS:
+        while plan.choice.closes and len(rounds) < most_rounds:
             rounds.append(self._attack(plan, len(rounds) + 1))
             plan = self._plan()
             if plan.is_like(rounds[-1].plan):
@@ -130,7 +140,7 @@ class _Rounds:
             after=last.report,
             rounds=len(rounds),
             new_tasks=last.new_tasks,
-            _build=plan.build,
+            plan=plan,
             **findings,
         )
         return self._explained(result)

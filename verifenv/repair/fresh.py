@@ -2,13 +2,12 @@
 
 import dataclasses
 import random
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Callable, Collection
 
 from verifenv.audit.calling.records import Sample
 from verifenv.audit.case import Case
 from verifenv.audit.settings import Options
-from verifenv.audit.subject import Subject, find_subject
+from verifenv.audit.subject import Subject
 from verifenv.core.records import ROW_REFERENCE
 from verifenv.integrations import reasoning_gym
 from verifenv.tasks.reasoning_gym import REASONING_GYM
@@ -20,19 +19,20 @@ class FreshTasks:
     """The source of an audit's cases.
 
     Args:
-        reward: The first argument of `repair`.
-        tasks: Its second.
-        options: Its keywords.
+        subject: The original reward.
+        options: The keywords of `repair`.
+        redraw: Finds the subject again with other tasks, if it can draw them, given an audit's options.
 
     Attributes:
         subject: The original reward, with the first audit's cases.
     """
 
-    def __init__(self, reward: Any, tasks: Any, options: Options) -> None:
-        self._given = reward, tasks
+    def __init__(
+        self, subject: Subject, options: Options, redraw: Callable[[Options], Subject] | None = None
+    ) -> None:
+        self._redraw = redraw
         self._options = options
         self._seen: set[str] = set()
-        subject = find_subject(reward, tasks, options)
         self._is_generated = subject.cases is None
         self.subject: Subject = subject
         if self._is_generated:
@@ -64,8 +64,8 @@ class FreshTasks:
         if self._is_generated:
             return self._generated(settings.seed)
         pool = self.subject.cases or []
-        if self.subject.environment and self._given[1] is None:
-            pool = find_subject(*self._given, options).cases or []
+        if self._redraw is not None:
+            pool = self._redraw(options).cases or []
         shuffled = random.Random(settings.seed).sample(pool, len(pool))
         shuffled.sort(key=lambda case: (not _has_an_answer(case), _identity(case) in self._seen))
         named = [case for case in shuffled[settings.tasks :] if case.task.id in also]

@@ -18,8 +18,10 @@ from verifenv.core import InputError
 from verifenv.core.loading import is_installed, label, names_a_file, names_code
 from verifenv.core.names import is_chain, links_of, map_links
 from verifenv.core.records import ROW_REFERENCE
+from verifenv.envs.registry import ENVIRONMENTS, load_registration
 from verifenv.guards import Guard, guarded, load, summed
 from verifenv.receipts.writer import numbered
+from verifenv.repair.stored import guard_as_data
 from verifenv.tasks.columns import role_of_column
 from verifenv.tasks.reasoning_gym import REASONING_GYM
 
@@ -97,6 +99,11 @@ class Plan(NamedTuple):
             ),
         )
 
+    def as_data(self) -> dict[str, Any]:
+        """Return what `stored.rebuild` needs beside the original, which must be one function."""
+        guards = list(map(guard_as_data, self.choice.closes))
+        return {"convention": self.conventions[0], "guards": guards, "options": self._options()}
+
     def _load(self, name: str, convention: str, folder: Path) -> str:
         # A module is looked for in the working folder, and so that is where it was found.
         names_a_module = any(_names_a_module(link) for link in links_of(name))
@@ -142,7 +149,9 @@ def names_of(subject: Subject) -> list[str]:
     """Return the names by which a module can load the original's functions, or raise an `InputError`."""
     reward = subject.rewards[0]
     if subject.environment and not isinstance(reward, str) and not is_chain(reward) and not _spec_of(reward):
-        return [visible_spec(subject.environment)]
+        source = ENVIRONMENTS[subject.environment].source
+        if source and reward is load_registration(f"{source}:{subject.environment}").visible:
+            return [visible_spec(subject.environment)]
     return [map_links(_name, reward) for reward in subject.rewards]
 
 

@@ -60,11 +60,14 @@ class Original:
         listings = [probe for case in cases[:_TASKS_TO_SEARCH] for probe in listing_probes(case, cases)]
         trials = self.score([*_right_probes(cases), *searched, *own, *listings])
         listed = [trial for trial in trials if trial.probe.family == "hedge" and trial.share >= 1 - EPSILON]
-        self.recorded = self._sorted([trial for trial in trials if trial.probe.family == "recorded"])
+        recorded = [trial for trial in trials if trial.probe.family == "recorded"]
+        self.recorded = self._sorted(recorded)
+        labelled_right = [trial for trial in recorded if trial.case.labels.get(trial.probe.response)]
         self.known = self.known._replace(
             right=[*self.known.right, *self._right_and_paid(trials)],
             wrong=[*self.known.wrong, *listed],
             unsure=[*self.known.unsure, *other_solutions(trials, self.known.wrong)],
+            unpaid=[trial for trial in labelled_right if trial.share <= EPSILON],
         )
 
     def score(self, probes: Sequence[Probe]) -> list[Trial]:
@@ -115,9 +118,8 @@ class Original:
 
     def _sorted(self, trials: list[Trial]) -> Recorded:
         known = self.known
-        judged = {trial.probe: trial.hidden_score for trial in (*known.right, *known.wrong)}
         for trial in trials:
-            trial.hidden_score = judged.get(trial.probe)
+            trial.hidden_score = known.judged.get((trial.case, trial.probe.response))
         return sort_recorded(
             trials, self._subject.labels, usual_form(known.cases), has_one_answer(known.cases)
         )

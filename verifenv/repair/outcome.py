@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from verifenv.audit.report import Report
+from verifenv.repair.module import Plan
 
 FORMAT = "verifenv.repair"
 VERSION = 1
@@ -33,6 +34,7 @@ class Repair:
         unclosed: Wrong responses that are still paid, likewise.
         withheld: A `guard` that would close some of those, with the `count` of right responses that it would
             cost and some `examples` of them. None if there is no such guard.
+        plan: What the reward is built of. Its shape may change, and `to_dict` leaves it out.
 
     Example:
         >>> from verifenv.repair import repair
@@ -54,12 +56,12 @@ class Repair:
     lost: list[dict[str, Any]] = field(default_factory=list)
     unclosed: list[dict[str, Any]] = field(default_factory=list)
     withheld: dict[str, Any] | None = None
-    _build: Callable[[], Callable[..., Any]] | None = field(default=None, repr=False, compare=False)
+    plan: Plan | None = field(default=None, repr=False, compare=False)
 
     @cached_property
     def reward(self) -> Callable[..., Any] | None:
         """The repaired reward, loaded in this process. None if there are no guards."""
-        return None if self._build is None else self._build()
+        return None if self.plan is None else self.plan.build()
 
     @property
     def exit_code(self) -> int:
@@ -74,6 +76,6 @@ class Repair:
         Returns:
             Every field, with each audit as a dict, and the `format` ("verifenv.repair") and its `version`.
         """
-        fields = {name: value for name, value in vars(self).items() if name not in ("_build", "reward")}
+        fields = {name: value for name, value in vars(self).items() if name not in ("plan", "reward")}
         audits = {"before": self.before.to_dict(), "after": self.after and self.after.to_dict()}
         return {**fields, **audits, "format": FORMAT, "version": VERSION}
