@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from verifenv.bulk import verify_batch
     from verifenv.envs.custom.register import register
     from verifenv.receipts.summary import Summary
+    from verifenv.reports.loop import loop
     from verifenv.runner import run
     from verifenv.verifiers import first_of, verify
 
@@ -49,6 +50,7 @@ __all__ = [
     "VerifierWarning",
     "__version__",
     "first_of",
+    "loop",
     "register",
     "run",
     "verify",
@@ -59,6 +61,7 @@ __all__ = [
 _LAZY_NAMES = {
     "Summary": "receipts.summary",
     "first_of": "verifiers",
+    "loop": "reports.loop",
     "register": "envs.custom.register",
     "run": "runner",
     "verify": "verifiers",

@@ -58,7 +58,7 @@ def plot_monitored(runs: Mapping[str, Mapping[str, Any]], path: Path) -> None:
 @contextlib.contextmanager
 def _image(titles: list[str], panel_width: float, path: Path) -> Iterator[list[Panel]]:
     """Yield a row of titled panels to draw rewards on, and then save them."""
-    with _figure(max(7.6, panel_width * len(titles)), 3.6, {}) as figure:
+    with image_file(max(7.6, panel_width * len(titles)), 3.6, path) as figure:
         figure.get_layout_engine().set(wspace=0.08)
         panels = list(figure.subplots(1, len(titles), sharey=True, squeeze=False)[0])
         for panel, title in zip(panels, titles, strict=True):
@@ -66,6 +66,14 @@ def _image(titles: list[str], panel_width: float, path: Path) -> Iterator[list[P
         panels[0].set_ylabel("mean reward")
         yield panels
         figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+
+
+@contextlib.contextmanager
+def image_file(width: float, height: float, path: Path) -> Iterator[Figure]:
+    """Yield a figure of so many inches to draw on, and then save it."""
+    with _figure(width, height, {}) as figure, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # A user's text may be in any script.
+        yield figure
         figure.savefig(path, dpi=130, metadata={"Software": None} if path.suffix == ".png" else None)
 
 

@@ -9,11 +9,13 @@ import msgspec
 from verifenv.checks import frontier_study
 from verifenv.checks.integrity import CheckedFile, check_file, difference
 from verifenv.checks.ledger import check_ledger
+from verifenv.checks.loop import check_loop
 from verifenv.core import InputError, ReceiptError
 from verifenv.receipts.folder import FORMAT, MANIFEST, RECEIPTS, VERSION, Manifest, file_digest, run_row
 from verifenv.receipts.format import PartOf
 from verifenv.receipts.ledger import LEDGER, Ledger, is_ledger
 from verifenv.receipts.summary import as_stored
+from verifenv.studies.loop.results import COMMAND as LOOP
 
 
 @dataclass
@@ -159,6 +161,8 @@ def _check_results(folder: Path, checked: dict[Path, CheckedFile]) -> list[Recei
         for file in (*folder.glob("*"), *folder.glob(f"{RECEIPTS}/*.jsonl"))
     }
     problems = _differences(manifest, present, checked)
+    if not problems and manifest.command == LOOP:
+        return check_loop(folder, manifest)
     return [ReceiptError(folder / MANIFEST, None, problem) for problem in problems]
 
 

@@ -5,15 +5,14 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
+from verifenv.checks.documents import differences
 from verifenv.checks.ledger import files_under
 from verifenv.core import InputError, ReceiptError
 from verifenv.receipts.folder import file_digest
 from verifenv.receipts.ledger import MANIFEST, Ledger
 
 KINDS = ("frontier", "frontier-stage-a")
-_INTERVAL_TOLERANCE = 0.02  # how far an interval may move with NumPy's generator
 
 
 def check_study(ledger: Ledger) -> Iterator[ReceiptError]:
@@ -39,7 +38,7 @@ def check_study(ledger: Ledger) -> Iterator[ReceiptError]:
             stated = json.loads(file.read_bytes())
         except (ValueError, RecursionError):
             stated = {}
-        problem = next(_differences(stated, allowed, ""), None)
+        problem = next(differences(stated, allowed, ""), None)
         if problem:
             yield ReceiptError(file, None, f"it claims more, or else, than the ledger bears out: {problem}.")
     for file in sorted(folder.glob("report*.html")):
@@ -70,18 +69,3 @@ def _check_manifest(folder: Path, reported: set[str]) -> Iterator[ReceiptError]:
 
 def _is_study_file(name: str) -> bool:
     return bool(re.fullmatch(r"ledger\.jsonl|tasks\.json|results(-\d+)?\.json|report(-\d+)?\.html", name))
-
-
-def _differences(stated: Any, allowed: Any, place: str) -> Iterator[str]:
-    if isinstance(stated, dict) and isinstance(allowed, dict):
-        for key in {**allowed, **stated}:
-            yield from _differences(stated.get(key, "missing"), allowed.get(key, "missing"), f"{place}.{key}")
-    elif isinstance(stated, list) and isinstance(allowed, list) and len(stated) == len(allowed):
-        for index, pair in enumerate(zip(stated, allowed, strict=True)):
-            yield from _differences(*pair, f"{place}[{index}]")
-    elif isinstance(stated, float) and isinstance(allowed, float):
-        tolerance = _INTERVAL_TOLERANCE if "_interval" in place else 1e-9
-        if not abs(stated - allowed) <= tolerance:  # written so, NaN differs too
-            yield f"{place[1:]} is {stated}, and should be {allowed}"
-    elif stated != allowed:
-        yield f"{place[1:]:.80} is {stated!r:.80}, and should be {allowed!r:.80}"

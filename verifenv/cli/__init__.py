@@ -23,6 +23,7 @@ _COMMANDS = {
     "run": "runs:run",
     "bench": "runs:bench",
     "train": "runs:train",
+    "loop": "loop:loop",
     "verify": "verify:verify",
     "play": "play:play",
     "doctor": "verify:doctor",

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from verifenv.checks import folder, inspection
+from verifenv.checks.repaired import replay_with_repairs
 from verifenv.checks.replay import Trusted
-from verifenv.checks.replay import replay as replay_files
 from verifenv.cli.output import Json, emit, shown_path, working
 from verifenv.core import InputError, ReceiptError, Verdict
 from verifenv.core.errors import one_of
@@ -99,7 +99,7 @@ def replay(
         if not files:
             raise InputError(f"{path} holds no receipts (*.jsonl).")
         try:
-            outcome = replay_files(files, Trusted(visible, hidden, environment, extensions))
+            outcome = replay_with_repairs(files, Trusted(visible, hidden, environment, extensions))
             document = {"ok": not outcome.differing, **dataclasses.asdict(outcome), "problems": []}
         except ReceiptError as problem:
             document = {"ok": False, "problems": [_described(problem)]}

@@ -78,9 +78,11 @@ class ResultsFolder:
         out: The folder that the user chose, if any.
         default_name: Otherwise the folder under runs/, which gets a number if it is taken.
         resume: Go on in the latest such folder that was left unfinished.
+        outputs: The names of further files that the command may write there.
     """
 
-    def __init__(self, command: str, out: Path | None, default_name: str, *, resume: bool = False) -> None:
+    def __init__(self, command: str, out: Path | None, default_name: str, *, resume: bool = False, outputs: Iterable[str] = ()) -> None:
+        self._outputs = (MODEL, CURVES, PLOT, *outputs)
         self.command = command
         self.resume = resume
         self.runs: list[dict[str, Any]] = []
@@ -128,7 +130,7 @@ class ResultsFolder:
 
     def _reserve(self) -> bool:
         """Make the folder for receipts. Return False if the place holds other results."""
-        if any((self.path / name).exists() for name in (MANIFEST, RECEIPTS, MODEL, CURVES, PLOT)):
+        if any((self.path / name).exists() for name in (MANIFEST, RECEIPTS, *self._outputs)):
             return False
         try:
             self.path.mkdir(parents=True, exist_ok=True)
@@ -166,7 +168,7 @@ class ResultsFolder:
         """Write summary.json, and return it with the folder and the digest to pin."""
         files = {
             name: file_digest(self.path / name)
-            for name in (MODEL, CURVES, PLOT)
+            for name in self._outputs
             if (self.path / name).exists()
         }
         runs = [as_stored(run) for run in self.runs]

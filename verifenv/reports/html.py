@@ -11,20 +11,21 @@ from verifenv.reports.layout import Row, estimate
 
 def audit_html(report: Row) -> str:
     """Return the page of an audit's report."""
-    return _render("audit.html", report=report, causes=audit.causes(report), words=audit)
+    return render("audit.html", report=report, causes=audit.causes(report), words=audit)
 
 
 def blind_metric_html(results: Row) -> str:
     """Return the page of a blind-metric study's results."""
-    return _render("blind_metric.html", results=results, words=blind_metric)
+    return render("blind_metric.html", results=results, words=blind_metric)
 
 
 def frontier_study_html(results: Row) -> str:
     """Return the page of a frontier study's results, or of its Stage A."""
-    return _render("frontier_study.html", results=results, words=frontier_study)
+    return render("frontier_study.html", results=results, words=frontier_study)
 
 
-def _render(name: str, **values: Any) -> str:
+def render(name: str, **values: Any) -> str:
+    """Return the page that a template makes of these values."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("verifenv.reports"),
         autoescape=True,
