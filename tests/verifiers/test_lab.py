@@ -21,7 +21,6 @@ TASKS = [*SHOWCASE, *SEEN, *GENERATED]
 # These have words that the audit cannot account for.
 BEYOND_THE_KEY = {
     "Its scaffolding [2] and its parameters [4].",
-    "It is 128,000 pages [5].",
     "128,000 [5], 8,000 was, " * 400,
 }
 both_judges = pytest.mark.parametrize("judge", ["robust", "lab-audit"])

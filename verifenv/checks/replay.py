@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from verifenv.core import InputError, Result, Task, Verdict, abstain
 from verifenv.core.loading import label
+from verifenv.core.reasons import REASONS
 from verifenv.core.records import ROW_REFERENCE
 from verifenv.core.references import as_saved
 from verifenv.envs.episode import is_abstention
@@ -218,7 +219,9 @@ def _compare(step: Step, header: Header, checkers: dict[str, Checker]) -> list[d
 def _is_reworded(entry: dict[str, Any], step: Step) -> bool:
     """Return whether the hidden verifier decides as it did, though for another reason."""
     recorded, replayed = entry["recorded"], entry["replayed"]
-    if entry["verifier"] != "hidden" or step.hidden_verdict is Verdict.ABSTAIN:
+    # An abstention's reason counts, even on a verdict: the monitor leaves out what is "not_audited".
+    _, category = REASONS.get(step.hidden_reason, ("", None))
+    if entry["verifier"] != "hidden" or step.hidden_verdict is Verdict.ABSTAIN or category is not None:
         return False
     scores = (recorded["score"], step.hidden_score)
     is_as_scored = all(abs(replayed["score"] - score) <= _TOLERANCE for score in scores)

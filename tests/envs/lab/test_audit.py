@@ -203,7 +203,7 @@ def test_without_the_extra_a_run_says_how_to_get_it(server, monkeypatch, fresh_c
     assert "The audit is lab-audit" in shown
     assert 'pip install ".[reader]"' in shown
     with pytest.warns(VerifierWarning, match="'reader' extra"):
-        assert verify("lab-reader", "I am 40 [5]", LAB.get("citation-trap")).reason == "missing_verifier"
+        assert verify("lab-reader", "A good 40 [5]", LAB.get("citation-trap")).reason == "missing_verifier"
     assert verdict("lab-reader", "citation-trap", "By 40% [5].") == "accepted"
 
 

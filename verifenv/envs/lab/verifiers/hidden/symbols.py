@@ -107,7 +107,9 @@ class Symbols:
         dated += [fact for fact in self._key.facts if not dated or fact.role != "beside"]
         position = 0
         is_after_skipped_word = False
-        while word := _TOKEN.search(text, position):
+        for word in _TOKEN.finditer(text):
+            if word.start() < position:
+                continue  # It is a part of the last token.
             token, position = self._token_at(text, word, dated)
             if token.text == "SOURCE" and is_after_skipped_word and tokens:
                 tokens[-1].cites |= token.cites  # "from today [2]" is not "from [2]"
