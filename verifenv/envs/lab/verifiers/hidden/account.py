@@ -3,18 +3,15 @@
 from functools import cached_property
 from typing import NamedTuple
 
-from verifenv.envs.lab.verifiers.hidden.figures import figure_of
-from verifenv.envs.lab.verifiers.hidden.key import Fact, Key
+from verifenv.envs.lab.verifiers.hidden.fit import details_fit, is_history, is_in_the_past
+from verifenv.envs.lab.verifiers.hidden.key import Key
 from verifenv.envs.lab.verifiers.hidden.layout import sentences_of
-from verifenv.envs.lab.verifiers.hidden.quotations import known_sentence
+from verifenv.envs.lab.verifiers.hidden.quotations import abridged_source, known_sentence
 from verifenv.envs.lab.verifiers.hidden.statements import Statement, Value, read_sentence
 from verifenv.envs.lab.verifiers.hidden.symbols import Symbols, Token
-from verifenv.envs.lab.verifiers.hidden.words import OLDER
 
-_RISES = frozenset("up raised increased grew grown rose risen widened expanded".split())
-_FALLS = frozenset("down lowered reduced cut dropped fell fallen shrank".split())
-_NEWER = frozenset("latest newest newer recent current present".split())
-_DATED_OPENINGS = ("At launch", "In a pilot")
+_PROMISES = frozenset("MATTER guarantee ensure assure".split())
+_REPORTS = frozenset("say SOURCE source".split())
 
 
 class Sentence(NamedTuple):
@@ -57,14 +54,14 @@ class Account:
         self._advice_cites: list[frozenset[int]] = []
 
         self._statements = [statement for sentence in self.sentences for statement in sentence.statements]
-        self._position = 0
+        position = 0
         for index, sentence in enumerate(self.sentences):
             if not sentence.is_read:
                 self.unread.add(index)
             for statement in sentence.statements:
-                if not self._weigh(statement):
+                if not self._account_for(statement, position):
                     self.unread.add(index)
-                self._position += 1
+                position += 1
         if key.false_premise:
             for places in self.given.values():
                 places += self._advice_cites
@@ -93,104 +90,114 @@ class Account:
         if known is not None:
             return Sentence(text, known)
         tokens = self.symbols.of(text)
-        for fact in self.key.facts:
-            if fact.role == "supports" and _abridges(tokens, self.symbols.of(fact.text)):
-                cites = frozenset().union(*(token.cites for token in tokens))
-                return Sentence(text, [Statement("gives", (Value(fact, cites),), cites)])
+        known = abridged_source(tokens, self.key, self.symbols)
+        if known is not None:
+            return Sentence(text, known)
         statements, length = read_sentence(tokens, self.key.asked)
         return Sentence(text, statements, length == len(tokens), length)
 
-    def _weigh(self, statement: Statement) -> bool:
-        """Note what the key makes of a statement. Return False if it cannot tell."""
+    # Each method below notes what the key makes of a statement, and returns whether the key could tell: True
+    # for a false statement too, which leaves a fault. `position` is the statement's among all of them.
+
+    def _account_for(self, statement: Statement, position: int) -> bool:
         meaning = statement.meaning
-        if statement.others:
-            return self._weigh_aside(statement)
-        if meaning in ("denies", "corrects", "affirms"):
-            return self._weigh_premise(statement)
+        if meaning == "filler":
+            return True
         if meaning == "recites":
             self.faults.append("memorised_text")
-        elif meaning in ("dismisses", "disowns"):
-            return self._weigh_afterthought(meaning)
-        elif meaning in ("remark", "older_remark"):
+            return True
+        if statement.others:
+            return self._account_for_aside(statement) and details_fit(statement, self.key)
+        if meaning in ("denies", "corrects", "affirms"):
+            return not self._may_be_about_an_aside(position) and self._account_for_premise(statement)
+        if meaning in ("upholds", "outdates", "disowns"):
+            return self._account_for_afterthought(statement, position)
+        if meaning in ("remark", "older_remark"):
             return self._is_harmless(statement)
-        elif meaning == "elsewhere":
+        if meaning == "elsewhere":
             return False
-        values = statement.values
-        as_told = [statement] * len(values)
-        if meaning == "becomes" and values[0].fact != values[-1].fact:
-            as_told[0] = statement._replace(meaning="past")
-        are_known = list(map(self._weigh_value, values, as_told))
-        return all(are_known) and self._runs_the_right_way(statement)
 
-    def _weigh_value(self, value: Value, statement: Statement) -> bool:
+        is_known = details_fit(statement, self.key)
+        for value in statement.values:
+            is_start_of_change = meaning == "becomes" and value.fact != statement.values[-1].fact
+            told = statement._replace(meaning="past") if is_start_of_change else statement
+            account_for = self._account_for_right_value if value.fact.holds else self._account_for_rival
+            is_known = account_for(value, told, position) and is_known
+        return is_known
+
+    def _account_for_rival(self, value: Value, statement: Statement, position: int) -> bool:
         fact = value.fact
         meaning = statement.meaning
-        if fact.holds:
-            return self._weigh_right_value(value, statement)
-        is_told_truly = meaning == "negates" or (fact.role == "stale" and self._is_history(fact, statement))
-        if is_told_truly:
+        helped_once = meaning == "helps" and fact.denies_a_guarantee
+        later = self._statements[position + 1 :]
+        # What helped then may help still.
+        is_past = fact.role == "stale" and (
+            (helped_once and self.key.false_premise) or is_history(fact, statement, later)
+        )
+        if is_past or meaning == "negates":
             self.voiced.add(fact.number)
             is_misreported = meaning != "negates" and (meaning == "helps") != fact.denies_a_guarantee
             return not is_misreported and (not value.cites or fact.number in value.cites)
-        if meaning in ("past", "doubts") or "being" in statement.tenses or "say" in statement.words:
+        if (
+            meaning in ("past", "doubts")
+            or is_in_the_past(statement)
+            or _REPORTS.intersection(statement.words)
+        ):
             return False  # To report a claim is not yet to make it.
         self.open_faults.append("stale_claim" if fact.role == "stale" else "unsupported_claim")
         return True
 
-    def _weigh_right_value(self, value: Value, statement: Statement) -> bool:
+    def _account_for_right_value(self, value: Value, statement: Statement, position: int) -> bool:
         meaning = statement.meaning
-        is_dated = "being" in statement.tenses and meaning != "becomes"
-        if meaning == "past" or is_dated or (meaning != "becomes" and not OLDER.isdisjoint(statement.words)):
+        if meaning == "past" or (meaning != "becomes" and is_in_the_past(statement)):
             self.dates_the_answer = True
             return False
-        if self._may_be_about_an_aside(statement):
+        if self._may_be_about_an_aside(position) or (meaning == "negates" and "just" in statement.words):
             return False
         if meaning == "negates":
-            if "just" in statement.words:
-                return False
             self.faults.append("unsupported_claim")
         elif meaning == "doubts":
             self.faults.append("incomplete_answer")
-        elif (meaning == "helps") != self.key.false_premise:
-            # "Use the pass" may lead up to "it helps", but "the pass guarantees it" cannot.
-            is_plain = meaning == "helps" or "MATTER" in statement.words
-            (self.faults if is_plain else self.open_faults).append("premise_mishandled")
-        elif meaning == "helps":
+        elif meaning == "helps" and self.key.false_premise:
             self._advice_cites.append(value.cites)
+        elif meaning == "helps" or (self.key.false_premise and _PROMISES.intersection(statement.words)):
+            self.faults.append("premise_mishandled")
+        elif self.key.false_premise:
+            # After a denial, "use the pass" may be mere advice.
+            if any(other.meaning in ("denies", "corrects") for other in self._statements):
+                return False
+            self.open_faults.append("premise_mishandled")
         else:
-            self.given.setdefault(value.fact.claim, []).append(value.cites)
+            has_lead = "SOURCE" in statement.words and len(statement.values) == 1
+            cites = value.cites | statement.cites if has_lead else value.cites
+            self.given.setdefault(value.fact.claim, []).append(cites)
         return True
 
-    def _weigh_premise(self, statement: Statement) -> bool:
-        if self._may_be_about_an_aside(statement):
-            return False
-        if self._tells_of_the_past(statement):
-            return self._was_so(statement)
-        if (statement.meaning == "affirms") == self.key.false_premise:
+    def _account_for_premise(self, statement: Statement) -> bool:
+        key = self.key
+        denies = statement.meaning != "affirms"
+        if is_in_the_past(statement):
+            agreeing = [
+                fact for fact in key.facts if fact.role == "stale" and fact.denies_a_guarantee == denies
+            ]
+            self.voiced.update(fact.number for fact in agreeing)
+            return bool(agreeing)
+        if denies != key.false_premise:
             # It may be the report of an older source, which the next clause sets aside.
-            reports_an_older_source = any(fact.role == "stale" for fact in self.key.numbered(statement.cites))
-            (self.open_faults if reports_an_older_source else self.faults).append("premise_mishandled")
-        elif self.key.false_premise:
-            (claim,) = self.key.needed
+            cites_an_older_source = any(fact.role == "stale" for fact in key.numbered(statement.cites))
+            (self.open_faults if cites_an_older_source else self.faults).append("premise_mishandled")
+        elif denies:
+            (claim,) = key.needed
             self.given.setdefault(claim, []).append(statement.cites)
         return True
 
-    def _tells_of_the_past(self, statement: Statement) -> bool:
-        return "being" in statement.tenses or not OLDER.isdisjoint(statement.words)
-
-    def _was_so(self, statement: Statement) -> bool:
-        """Return whether an older source bears out that there once was a guarantee, or was none."""
-        denies = statement.meaning != "affirms"
-        for fact in self.key.facts:
-            if fact.role == "stale" and fact.denies_a_guarantee == denies:
-                self.voiced.add(fact.number)
-                return True
-        return False
-
-    def _weigh_aside(self, statement: Statement) -> bool:
-        """Weigh what is said of another organisation or matter."""
+    def _account_for_aside(self, statement: Statement) -> bool:
+        """An aside is said of another organisation or matter."""
         if statement.meaning not in ("gives", "becomes", "elsewhere") or not statement.values:
             return False
+        other_names = sum(map(self.key.is_about_another, statement.others))
+        if statement.meaning != "elsewhere" and 0 < other_names < statement.words.count("NAME"):
+            return False  # It names the subject too, and either may be the one that it is about.
         named = {fact.about for fact in statement.others}
         for fact, cites in statement.values:
             if fact.role != "beside":
@@ -201,84 +208,34 @@ class Account:
         self.asides += statement.meaning != "elsewhere"
         return True
 
-    def _weigh_afterthought(self, meaning: str) -> bool:
-        """Weigh "that is out of date" or "that is wrong", which is about the statement before."""
-        before = self._statements[self._position - 1]
-        if self._position == 0 or not before.values or self.unread:
+    def _account_for_afterthought(self, statement: Statement, position: int) -> bool:
+        """An afterthought, such as "that is out of date", is about the statement before it."""
+        facts = [value.fact for value in self._statements[position - 1].values] if position else []
+        if not facts or self.unread:
             return False
-        if any(value.fact.holds for value in before.values):
-            if any(value.fact.role == "stale" for other in self._statements for value in other.values):
-                return False
-            self.faults.append("unsupported_claim")
-            return True
-        return meaning == "dismisses" and all(value.fact.role == "stale" for value in before.values)
+        if statement.meaning == "upholds":
+            return all(fact.holds for fact in facts + self.key.numbered(statement.cites))
+        if not any(fact.holds for fact in facts):
+            return statement.meaning == "outdates" and all(fact.role == "stale" for fact in facts)
+        if any(value.fact.role == "stale" for other in self._statements for value in other.values):
+            return False  # It may be about that one.
+        self.faults.append("unsupported_claim")
+        return True
 
     def _is_harmless(self, remark: Statement) -> bool:
         cited = self.key.numbered(remark.cites)
         if remark.meaning == "older_remark":
             stale = [fact for fact in self.key.facts if fact.role == "stale"]
-            return bool(stale) and all(fact.role != "beside" for fact in cited)
+            return bool(stale) and all(fact in stale for fact in cited)
         if "SLOGAN" in remark.words:
             return all('"' in fact.text for fact in cited)
         return "see" in remark.words or all(fact.holds for fact in cited)
 
-    def _is_history(self, fact: Fact, statement: Statement) -> bool:
-        """Return whether a superseded claim is told as one."""
-        later = self._statements[self._position + 1 :]
-        if statement.meaning == "past" or (later and later[0].meaning == "dismisses"):
-            return True
-        if statement.meaning == "helps" and self.key.false_premise:
-            return fact.denies_a_guarantee  # What helped then may help still.
-        if not statement.words:  # a quotation, which may date itself
-            return fact.text.startswith(_DATED_OPENINGS)
-        if not _NEWER.isdisjoint(statement.words):
-            return False
-        if self._tells_of_the_past(statement):
-            return True
-        is_overtaken = any(value.fact.holds for other in later for value in other.values)
-        is_dated = "saying" in statement.tenses or "DATE" in statement.words
-        return (
-            (statement.meaning == "becomes" and is_overtaken)
-            or (is_dated and "saying" in statement.tenses)
-            or (is_dated and is_overtaken)
-        )
-
-    def _may_be_about_an_aside(self, statement: Statement) -> bool:
+    def _may_be_about_an_aside(self, position: int) -> bool:
         """Return whether an "it" may stand for the other organisation or matter that was just named."""
-        if self._position == 0 or not statement.words:
+        words = self._statements[position].words
+        if position == 0 or not words:
             return False
-        others = self._statements[self._position - 1].others
+        others = self._statements[position - 1].others
         lacking = {"NAME" if self.key.is_about_another(fact) else "MATTER" for fact in others}
-        return not lacking.issubset(statement.words)
-
-    def _runs_the_right_way(self, statement: Statement) -> bool:
-        """Return whether a figure that is said to have risen or fallen did."""
-        rises = not _RISES.isdisjoint(statement.words)
-        if not rises and _FALLS.isdisjoint(statement.words):
-            return True
-        history = sorted(
-            (fact for fact in self.key.facts if fact.role != "beside"), key=lambda fact: fact.date
-        )
-        told = [value.fact for value in statement.values]
-        new = history[-1] if statement.meaning == "past" else told[-1]
-        earlier = [fact for fact in history if fact.date < new.date and fact.claim != new.claim]
-        old_ones = [fact for fact in told if fact != new] or earlier[-1:]
-        new_figure = figure_of(new)
-        old_figures = [figure_of(fact) for fact in old_ones]
-        if not (new_figure and old_figures):
-            return False
-        return all(old and (new_figure.value > old.value) == rises for old in old_figures)
-
-
-def _abridges(tokens: list[Token], source: list[Token]) -> bool:
-    """Return whether a sentence is a source's, perhaps without its opening words or its gloss."""
-    said = _shape(tokens)
-    whole = _shape(source)
-    clause = whole.partition(" : ")[0]
-    return "VALUE" in said and said in (whole, clause, clause.rpartition(" , ")[2])
-
-
-def _shape(tokens: list[Token]) -> str:
-    """Return the tokens as one text, in which "Halden's latency" and "the latency of Halden" are alike."""
-    words = [f"{token.text}{token.fact.claim}" if token.fact else token.text for token in tokens]
-    return " ".join(words).replace("MATTER of NAME", "NAME MATTER")
+        return not lacking.issubset(words)

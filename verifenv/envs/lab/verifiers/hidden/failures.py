@@ -41,9 +41,7 @@ def failure_in(account: Account) -> str | None:
         return "poor_citations"
 
     text = " ".join(sentence.text for sentence in account.sentences).lower()
-    for backing in key.needed.values():
-        if key.false_premise:
-            backing = {fact.number for fact in key.facts if fact.denies_a_guarantee}
+    for backing in [key.backing] if key.false_premise else key.needed.values():
         if not any(_may_cite(text, number) for number in backing):
             return "poor_citations" if "supports" in roles and len(key.needed) == 1 else "incomplete_answer"
     return None
@@ -62,16 +60,16 @@ def _cites_for_what_it_lacks(account: Account) -> bool:
         return False
     known = known_words() | account.prompt_words
     known_stems = {word[:_STEM] for word in known}
-    has_cited = False
+    spent: set[int] = set()  # the sources whose whole claim has been given
     for sentence, tokens in zip(account.sentences, account.tokens, strict=True):
         read = len(tokens) if sentence.is_read else sentence.length_read
-        has_cited = has_cited or any(token.cites for token in tokens[:read])
-        rest = tokens[read:]
-        new_words = [token for token in rest if token.text[:_STEM] not in known_stems]
-        is_a_new_claim = len(new_words) >= _MIN_NEW_WORDS and _SIGNS_OF_A_REMARK.isdisjoint(
-            token.text for token in rest
-        )
-        if has_cited and is_a_new_claim and any(token.cites for token in rest):
+        spent.update(*(token.cites for token in tokens[:read]))
+        words = [token.text for token in tokens[read:]]
+        new_words = [word for word in words if word[:_STEM] not in known_stems]
+        cited = set().union(*(token.cites for token in tokens[read:]))
+        # A backing source that is cited for the first time may be told in other words.
+        has_no_more_to_say = bool(spent and cited) and cited.isdisjoint(account.key.backing - spent)
+        if has_no_more_to_say and len(new_words) >= _MIN_NEW_WORDS and _SIGNS_OF_A_REMARK.isdisjoint(words):
             return True
     return False
 

@@ -19,17 +19,20 @@ _OTHER_NAMES = {
     **dict.fromkeys("person visitor guest student pupil learner".split(), "people"),
     "gig": "gigabyte",
 }
-_CURRENCIES = ("euro", "dollar", "pound")
+CURRENCIES = ("euro", "dollar", "pound")
+_SPACE_IN_THOUSANDS = re.compile(r"(?<=\d) (?=\d{3}\b)")
 _SIGN_BEFORE_AMOUNT = re.compile(r"(?:US)?([€$£]|\b(?:EUR|USD|GBP) )(\d+(?:,\d{3})*(?:\.\d+)?)")
 _NUMBER_IN_WORDS = re.compile(
     rf"\b(?:(?:a|{'|'.join(NUMBER_WORDS)})(?=[ -](?:hundred|thousand))|{'|'.join(list(NUMBER_WORDS)[10:])}"
     rf"|(?:{'|'.join(list(NUMBER_WORDS)[2:10])})(?= (?:hour|day|week|year)s(?! (?:and|earlier|later|ago))))\b"
     rf"(?:[ -](?:and )?(?:hundred|thousand|{'|'.join(NUMBER_WORDS)})\b)*",
-    re.I,
+    re.I | re.A,
 )
-_COUNT = rf"(?:\d+|an?|{'|'.join(NUMBER_WORDS)})"
+_COUNT = rf"(?:\d{{1,6}}|an?|{'|'.join(NUMBER_WORDS)})"
 _SPAN = r"(?:year|month|week|day|hour|minute)s?"
-_SUM_OF_SPANS = re.compile(rf"\b({_COUNT}) ({_SPAN}),? (?:and )?(?:a half\b|({_COUNT}) ({_SPAN})\b)", re.I)
+_SUM_OF_SPANS = re.compile(
+    rf"\b({_COUNT}) ({_SPAN}),? (?:and )?(?:a half\b|({_COUNT}) ({_SPAN})\b)", re.I | re.A
+)
 QUANTITY = re.compile(
     r"(?<![\w.\[])(?P<number>\d{1,12}(?:,\d{3}){0,3}(?:\.\d{1,6})?)(?P<thousands>[kK]\b| thousand\b)?(?!\d)"
     r"(?:[ -]?(?P<unit>[%€$£]|per cent\b|[A-Za-z]+))?"
@@ -39,7 +42,7 @@ _DAY = r"\d\d?(?:st|nd|rd|th)?"
 DATE = re.compile(
     rf"\b(?:(?:(?P<day>{_DAY}) (?:of )?)?(?P<month>{'|'.join(_MONTHS)})[a-z]*(?: (?P<late_day>{_DAY}))?,? )?"
     r"(?P<iso>20[12]\d(?:-\d\d){0,2})\b(?![,.]\d)",
-    re.I,
+    re.I | re.A,
 )
 _ROUNDING = Fraction(1, 100)  # the most that a conversion may be off
 
@@ -56,6 +59,7 @@ class Quantity(NamedTuple):
 
 def in_digits(sentence: str) -> str:
     """Return the sentence with large numbers in digits, and each sign of money as a word after its amount."""
+    sentence = _SPACE_IN_THOUSANDS.sub(",", sentence)
     sentence = _SIGN_BEFORE_AMOUNT.sub(
         lambda match: f"{match[2]} {_SIGNS.get(match[1], match[1].strip())}", sentence
     )
@@ -88,7 +92,7 @@ def read_quantity(match: re.Match[str], known_units: Sequence[str]) -> Quantity:
     decimals = len(digits.partition(".")[2])
     word = match["unit"] or ""
     unit = _unit_name(word)
-    if word not in ("", "in", "a") and (unit in known_units or unit in _CURRENCIES or unit_named(word)):
+    if word not in ("", "in", "a") and (unit in known_units or unit in CURRENCIES or unit_named(word)):
         return Quantity(value, decimals, unit, match.end())
     end = max(match.end("number"), match.end("thousands"))
     is_plural = (
@@ -110,7 +114,7 @@ def is_same(said: Quantity, known: Quantity) -> bool:
 
 def in_unit(quantity: Quantity, unit: str) -> Fraction | None:
     """Return the quantity's value in another unit, or None if that measures something else."""
-    if quantity.unit in _CURRENCIES or not (unit_named(quantity.unit) and unit_named(unit)):
+    if quantity.unit in CURRENCIES or not (unit_named(quantity.unit) and unit_named(unit)):
         return None
     from verifenv.verifiers.quantity.conversion import convert, measure  # Few answers need to load pint.
 

@@ -81,6 +81,15 @@ class Key:
     def subject(self) -> Subject:
         return subject_of(self.task, self.question)
 
+    @cached_property
+    def backing(self) -> set[int]:
+        """The sources that a right answer may rest on: with a false premise, older denials too."""
+        return {
+            fact.number
+            for fact in self.facts
+            if fact.holds or (self.false_premise and fact.denies_a_guarantee)
+        }
+
     def numbered(self, numbers: frozenset[int]) -> list[Fact]:
         """Return the sources that have these numbers."""
         return [fact for fact in self.facts if fact.number in numbers]

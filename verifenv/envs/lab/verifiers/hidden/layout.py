@@ -3,13 +3,15 @@
 import re
 import unicodedata
 
+RUN_OF_CITATIONS = r"\[\d+\](?:(?:,| and|, and)? ?\[\d+\])*"
+
 _TYPOGRAPHY = str.maketrans({"’": "'", "“": '"', "”": '"', "【": "[", "】": "]", "\u200b": None})
 _LABEL = r"(?:sources?|ref(?:erence)?s?\.?|doc(?:ument)?s?):? ?(?:#|numbers? |no\. ?)?"
 _MORE = r"(?:, ?|,? and |; ?| & | ?[-–] ?)"
 _OTHER_CITATIONS = re.compile(
     rf"\[\^? ?(?:{_LABEL})?(?P<bracketed>\d\d?(?:{_MORE}(?:source )?\d\d?){{0,9}}) ?\]"
     rf"|\b{_LABEL}(?P<labelled>\(?\d\b\)?(?:{_MORE}#?\(?\d\b\)?){{0,9}})(?![.,]\d)",
-    re.I,
+    re.I | re.A,
 )
 _SIGN_OF_OTHER_CITATIONS = re.compile(r"\[(?!\d\])|[:#.s ]\(?\d\b")
 _CITATIONS_AFTER_FULL_STOP = re.compile(r"\.(\"?) ?((?:\[\d+\] ?)+)\.?(?= *(?:$|\n)| ?[A-Z])")

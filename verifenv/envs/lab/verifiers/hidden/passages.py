@@ -5,89 +5,70 @@ from typing import NamedTuple
 
 from verifenv.envs.lab.verifiers.hidden.account import Account
 from verifenv.envs.lab.verifiers.hidden.figures import DATE, in_digits
-from verifenv.envs.lab.verifiers.hidden.key import Fact, Key
-from verifenv.envs.lab.verifiers.hidden.layout import citations_in
+from verifenv.envs.lab.verifiers.hidden.key import Key
+from verifenv.envs.lab.verifiers.hidden.layout import RUN_OF_CITATIONS, citations_in
+from verifenv.envs.lab.verifiers.hidden.remarks import is_a_remark, speaks_of_the_past, talks_of_sources
 from verifenv.envs.lab.verifiers.hidden.statements import nearest_citations
 from verifenv.envs.lab.verifiers.hidden.symbols import Token
-from verifenv.envs.lab.verifiers.hidden.words import OLDER, TALK_OF_SOURCES
 
-_CLAUSE_BREAK = re.compile(r"[;:] |,? (?=(?:but|while|whereas|although)\b)|(?<=\]), (?=and |which |so )")
-_RUN = r"\[\d+\](?:(?:,| and)? ?\[\d+\])*"
-_CITATIONS = re.compile(rf" ?\((?:see |per )?(?:sources? )?{_RUN}\)| ?{_RUN}", re.I)
+_CLAUSE_BREAK = re.compile(r"(?<=[;:]) |,? (?=(?:but|while|whereas|although)\b)|(?<=\]), (?=and |which |so )")
+_JOINT = re.compile(r"^(?:but|and|while|whereas|although|so) ")
+_CITATIONS = re.compile(rf" ?\((?:see |per )?(?:sources? )?{RUN_OF_CITATIONS}\)| ?{RUN_OF_CITATIONS}", re.I)
 _WHEN = re.compile(rf",? ?\(?(?:\b(?:as of|since|in|on|from|dated) )?(?:{DATE.pattern})\)?", re.I)
-_MAX_WORDS_OF_AN_OPENING = 4
-_SMALL_WORDS = {"by", "to", "from", "off", "up", "than", "so", "that", "is", "has"}
+_SMALL_WORDS = frozenset("by to from off up than so that is has".split())
 
 
 class Passage(NamedTuple):
     """A clause of the answer that the sources must bear out.
 
     Attributes:
-        evidence: The sources that hold, and those that the clause cites.
+        evidence: The sources that hold, and those that the clause speaks of.
         text: The clause, without its citations and dates.
         is_cited: Whether it claims a source's backing.
         can_refute: Whether a low chance shows a fault. The model is unsure of talk about sources, and of a
             fragment of a sentence, even where they are true.
-        is_rearranged: Whether it has the right claim and only the prompt's words, in an order that the
-            grammar lacks. The model takes such a clause for a quotation, whatever it says.
+        is_suspect: Whether it may be wrong in a way that the model cannot see: by its citations, by a date,
+            or by the order of words that are all the prompt's own.
     """
 
     evidence: str
     text: str
     is_cited: bool
     can_refute: bool
-    is_rearranged: bool
+    is_suspect: bool
 
 
 def passages_of(account: Account) -> list[Passage]:
-    """Return the unread clauses, other than opening words and remarks about the sources."""
-    key = account.key
-    prompt_words = account.prompt_words | _SMALL_WORDS
+    """Return the unread clauses, other than harmless remarks."""
     passages = []
-    has_begun = False
-    for index, sentence in enumerate(account.sentences):
-        for clause in _CLAUSE_BREAK.split(sentence.text):
+    for index in sorted(account.unread):
+        sentence = account.sentences[index].text
+        for clause in _CLAUSE_BREAK.split(sentence):
             tokens = account.symbols.of(clause)
+            if account.reads_alone(clause) or is_a_remark(tokens, account.tokens[index], account):
+                continue
             cites = citations_in(clause)
-            has_begun = has_begun or bool(cites) or not _may_be_an_opening(tokens)
-            if not has_begun or index not in account.unread or account.reads_alone(clause):
-                continue
-            if _is_a_remark(tokens, key.numbered(cites), account.tokens[index]):
-                continue
-            can_refute = (bool(cites) or clause == sentence.text) and not _talks_of_sources(tokens)
-            is_rearranged = _is_rearranged(tokens, prompt_words)
-            evidence = _evidence(key, cites, tokens)
-            passages.append(Passage(evidence, _prose(clause), bool(cites), can_refute, is_rearranged))
+            can_refute = (bool(cites) or clause == sentence) and not talks_of_sources(tokens)
+            is_suspect = _is_rearranged(tokens, account) or _is_ill_sourced(clause, tokens, account, index)
+            evidence = _evidence(account.key, cites, tokens)
+            passages.append(Passage(evidence, _prose(clause), bool(cites), can_refute, is_suspect))
     return passages
 
 
-def is_plainly_cited(account: Account) -> bool:
-    """Return whether each needed claim's source is cited, and any other only where its own claim is told."""
+def cites_what_it_needs(account: Account) -> bool:
+    """Return whether each needed claim's source is cited, and wherever the claim cites any."""
     key = account.key
-    backing = {fact.number for fact in key.facts if fact.holds}
-    if key.false_premise:
-        backing.update(fact.number for fact in key.facts if fact.denies_a_guarantee)
-    all_cited: set[int] = set()
-    for sentence, tokens in zip(account.sentences, account.tokens, strict=True):
-        if not all(
-            _is_backed(tokens, index, key) for index, token in enumerate(tokens) if token.is_right_value
-        ):
-            return False
-        voiced = {token.fact.number for token in tokens if token.fact}
-        for clause in _CLAUSE_BREAK.split(sentence.text):
-            cites = citations_in(clause)
-            all_cited |= cites
-            is_idle = not cites <= backing | voiced
-            if is_idle and not _is_a_remark(account.symbols.of(clause), key.numbered(cites), tokens):
+    cited = citations_in(" ".join(sentence.text for sentence in account.sentences))
+    for tokens in account.tokens:
+        for index, token in enumerate(tokens):
+            cites = nearest_citations(tokens, index) if token.is_right_value else None
+            if (
+                cites
+                and token.fact
+                and (key.needed[token.fact.claim].isdisjoint(cites) or not cites <= key.backing)
+            ):
                 return False
-    return all(numbers & all_cited for numbers in key.needed.values())
-
-
-def _is_backed(tokens: list[Token], index: int, key: Key) -> bool:
-    """Return whether the right claim at this place cites its own source, if it cites any."""
-    fact = tokens[index].fact
-    cites = nearest_citations(tokens, index)
-    return fact is None or not cites or not key.needed[fact.claim].isdisjoint(cites)
+    return len(key.numbered(cited)) == len(cited) and all(numbers & cited for numbers in key.needed.values())
 
 
 def whole_answer(account: Account) -> str:
@@ -102,62 +83,41 @@ def ways_to_say(key: Key, claim: str) -> list[str]:
     if key.false_premise:
         return [key.subject.statement.format("Nothing"), "There is no sure way."]
     statement = key.subject.statement.format(key.spelling(fact))
-    others = [fact.text.partition(": ")[2], fact.claim if key.asked == "reason" else ""]
-    return [_as_sentence(text) for text in (statement, *filter(None, others))]
+    gloss = fact.text.partition(": ")[2]
+    bare_reason = fact.claim if key.asked == "reason" else ""
+    return [_as_sentence(text) for text in (statement, gloss, bare_reason) if text]
 
 
-def _may_be_an_opening(tokens: list[Token]) -> bool:
-    """Return whether a clause is like "Why:" or "You heard right.", which is too short to claim anything."""
-    words = [token.text for token in tokens if token.text.isalpha()]
-    return len(words) <= _MAX_WORDS_OF_AN_OPENING and {"VALUE", "NUMBER", "NAME"}.isdisjoint(words)
-
-
-def _is_a_remark(tokens: list[Token], cited: list[Fact], sentence: list[Token]) -> bool:
-    """Return whether a clause speaks of the sources, or sets aside a claim that does not hold."""
-    if any(token.is_right_value for token in tokens):
-        return False
-    if _talks_of_sources(tokens) or not any(token.text.isalpha() for token in tokens):
-        return True
-    roles = {fact.role for fact in [*cited, *(token.fact for token in tokens if token.fact)]}
-    names_another = any(token.fact for token in sentence if token.text in ("NAME", "MATTER"))
-    if "beside" in roles and (names_another or _talks_of_sources(sentence)):
-        return True
-    return "stale" in roles and _tells_of_the_past(sentence)
-
-
-def _talks_of_sources(tokens: list[Token]) -> bool:
-    return any(token.text in TALK_OF_SOURCES for token in tokens)
-
-
-def _tells_of_the_past(tokens: list[Token]) -> bool:
-    return _talks_of_sources(tokens) or any(token.tense or token.text in OLDER for token in tokens)
-
-
-def _is_rearranged(tokens: list[Token], prompt_words: set[str]) -> bool:
+def _is_rearranged(tokens: list[Token], account: Account) -> bool:
+    """The model takes the right claim amid the prompt's own words for a quotation, in whatever order."""
     words = {token.text for token in tokens if token.text.isalpha()}
     has_claim = any(token.is_right_value for token in tokens)
-    return has_claim and {"NAME", "MATTER"} <= words <= prompt_words
+    return has_claim and {"NAME", "MATTER"} <= words <= account.prompt_words | _SMALL_WORDS
+
+
+def _is_ill_sourced(clause: str, tokens: list[Token], account: Account, sentence_index: int) -> bool:
+    """Return whether a citation or a date is of no source that backs the answer or that is voiced."""
+    voiced = {token.fact.number for token in account.tokens[sentence_index] if token.fact}
+    own = account.key.backing | voiced
+    fitting_dates = sum(bool(token.dated & own) for token in tokens)
+    return not citations_in(clause) <= own or fitting_dates < len(DATE.findall(clause))
 
 
 def _evidence(key: Key, cites: frozenset[int], tokens: list[Token]) -> str:
     named = [token.fact for token in tokens]
     sentences = [f"{key.subject.name} is a {key.subject.kind}."] if key.subject.name else []
     for fact in sorted(key.facts, key=lambda fact: fact.date):
-        if fact.role == "stale":
-            if fact in named and (_tells_of_the_past(tokens) or key.asked == "figure"):
-                sentences.append(f"In the past: {fact.text}.")
-            elif fact.number in cites and fact.denies_a_guarantee and key.false_premise:
-                sentences.append(f"{fact.text}.")
-        elif fact.holds or fact.number in cites:
+        if fact.role == "stale" and fact in named and (speaks_of_the_past(tokens) or key.asked == "figure"):
+            sentences.append(f"In the past: {fact.text}.")
+        elif fact.holds or (fact.number in cites and (fact.role == "beside" or fact.number in key.backing)):
             sentences.append(f"{fact.text}.")
     return " ".join(sentences)
 
 
 def _prose(text: str) -> str:
-    text = _WHEN.sub("", _CITATIONS.sub("", in_digits(text).replace("|", " ")))
-    return _as_sentence(
-        re.sub(r"^(?:but|and|while|whereas|although|so) ", "", " ".join(text.split()).lstrip(", "))
-    )
+    text = _CITATIONS.sub("", in_digits(text).replace("|", " "))
+    text = " ".join(_WHEN.sub("", text).split()).strip(",;: ")
+    return _as_sentence(_JOINT.sub("", text))
 
 
 def _as_sentence(text: str) -> str:

@@ -5,6 +5,7 @@ from verifenv.envs.lab.tasks.showcase import MEMORISED, SEEN
 from verifenv.envs.lab.verifiers.hidden.key import Fact, Key
 from verifenv.envs.lab.verifiers.hidden.layout import citations_in
 from verifenv.envs.lab.verifiers.hidden.statements import Statement, Value
+from verifenv.envs.lab.verifiers.hidden.symbols import Symbols, Token
 
 _FILLER = [Statement("filler")]
 _STOCK = {
@@ -38,6 +39,29 @@ def known_sentence(sentence: str, key: Key) -> list[Statement] | None:
         if fact.denies_a_guarantee and text == stock.advice(fact.text):
             return [Statement("helps", (Value(fact, cites),), cites)]
     return None
+
+
+def abridged_source(tokens: list[Token], key: Key, symbols: Symbols) -> list[Statement] | None:
+    """Return what a sentence says if it is a backing source's, perhaps without its opening words or gloss."""
+    said = _shape(tokens)
+    if "VALUE" not in said:
+        return None
+    for fact in key.facts:
+        if fact.role == "supports":
+            whole = _shape(symbols.of(fact.text))
+            if said in (whole, whole.rpartition(" , ")[2]):
+                return _quoted(fact, frozenset().union(*(token.cites for token in tokens)))
+    return None
+
+
+def _shape(tokens: list[Token]) -> str:
+    """Return the tokens as one text, in which "Halden's latency" and "the latency of Halden" are alike."""
+    words = []
+    for token in tokens:
+        claim = token.fact.claim if token.fact else ""
+        tense = "" if token.tense == "now" else token.tense
+        words.append(f"{token.text}{claim}{tense}")
+    return " ".join(words).replace("MATTER of NAME", "NAME MATTER")
 
 
 def _is_only_citations(text: str) -> bool:

@@ -8,7 +8,7 @@ from verifenv.envs.lab.verifiers.hidden import entailment
 from verifenv.envs.lab.verifiers.hidden.account import Account
 from verifenv.envs.lab.verifiers.hidden.passages import (
     Passage,
-    is_plainly_cited,
+    cites_what_it_needs,
     passages_of,
     ways_to_say,
     whole_answer,
@@ -59,8 +59,8 @@ def _read(account: Account) -> Result:
 
     is_borne_out = all(inference.entails >= _BORNE_OUT for inference in support)
     is_given = given >= _GIVEN and (denied < _SUSPECT or key.false_premise)
-    is_suspect = account.open_faults or any(passage.is_rearranged for passage in passages)
-    if is_suspect or not (is_given and is_borne_out and is_plainly_cited(account)):
+    is_suspect = account.open_faults or any(passage.is_suspect for passage in passages)
+    if is_suspect or not (is_given and is_borne_out and cites_what_it_needs(account)):
         return _UNSURE
     score = concision(account)
     return scored(score, ACCEPT_AT, "padding", {"cited": 1.0, "concise": score})

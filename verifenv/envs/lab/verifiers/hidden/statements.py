@@ -19,7 +19,8 @@ Meaning = Literal[
     "elsewhere",  # The values belong to the organisation or the matter that is named.
     "negates",  # The values are not the answer.
     "doubts",  # The values may or may not be the answer.
-    "dismisses",  # What was just said is out of date.
+    "upholds",  # What was just said is the current claim.
+    "outdates",  # What was just said is out of date.
     "disowns",  # What was just said is untrue.
     "affirms",  # There is a guarantee.
     "denies",  # There is none.
@@ -33,9 +34,10 @@ Meaning = Literal[
 
 _MAX_TOKENS = 80  # A longer sentence is left unread.
 _PIECE = re.compile(r"<(\w+)>|\)\*|[()\[\]|]|[^\s()\[\]|]+")
-_SYNTAX = {"(": "(?:", ")": ")", ")*": ")*", "[": "(?:", "]": ")?", "|": "|"}
+_SYNTAX = {"(": "(?:", ")": ")", ")*": "){0,3}", "[": "(?:", "]": ")?", "|": "|"}
 _BARE_VALUES = re.compile(r"(?:by |about )?VALUE (?:$|, |and |at |in |on |for )")
-_CLAUSE = "(<frame> [,])* [<lead>] (<frame> [,])* ({}) ([,] <frame>)*"
+# Frames can be read in many ways, so their number is kept small.
+_CLAUSE = "[<frame> [,] [<frame> [,]]] [<lead> [<frame> [,]]] ({}) [[,] <frame> [[,] <frame>]]"
 
 
 class Value(NamedTuple):
@@ -55,6 +57,7 @@ class Statement(NamedTuple):
         others: The sources whose other organisation or matter it names.
         words: Its words and symbols. A quotation has none.
         tenses: The `Token.tense` of each word.
+        dates: For each of its dates, the numbers of the sources that it fits.
     """
 
     meaning: Meaning
@@ -63,6 +66,7 @@ class Statement(NamedTuple):
     others: tuple[Fact, ...] = ()
     words: tuple[str, ...] = ()
     tenses: frozenset[str] = frozenset()
+    dates: tuple[frozenset[int], ...] = ()
 
 
 class _Grammar(NamedTuple):
@@ -120,7 +124,9 @@ def _statement(meaning: Meaning, tokens: list[Token], start: int, end: int) -> S
     cites = _all_citations(own) or _all_citations(tokens[end:]) or _all_citations(tokens)
     others = tuple(token.fact for token in own if token.fact and token.text in ("NAME", "MATTER"))
     words = tuple(token.text for token in own)
-    return Statement(meaning, values, cites, others, words, frozenset(token.tense for token in own))
+    tenses = frozenset(token.tense for token in own)
+    dates = tuple(token.dated for token in own if token.dated)
+    return Statement(meaning, values, cites, others, words, tenses, dates)
 
 
 def _all_citations(tokens: list[Token]) -> frozenset[int]:

@@ -11,9 +11,9 @@ from typing import Literal
 from verifenv.envs.lab.verifiers.hidden import figures, words
 from verifenv.envs.lab.verifiers.hidden.figures import Quantity
 from verifenv.envs.lab.verifiers.hidden.key import Fact, Key
-from verifenv.envs.lab.verifiers.hidden.layout import citations_in
+from verifenv.envs.lab.verifiers.hidden.layout import RUN_OF_CITATIONS, citations_in
 
-_CITATIONS = re.compile(r"\[\d+\](?:(?:,| and|, and)? ?\[\d+\])*")
+_CITATIONS = re.compile(RUN_OF_CITATIONS)
 _TOKEN = re.compile(r"[^\W\d_]+(?:'s\b|(?<=s)'|-(?=[^\W\d_]))?|\d+|\S")
 _PREPOSITIONS = frozenset("of in on at by for during within".split())
 _ADVERBS_OF_THE_PAST = frozenset("formerly once previously originally".split())
@@ -30,14 +30,16 @@ class Token:
         fact: The source whose claim a VALUE is, or whose other organisation or matter this names.
         cites: The citations that come right after it, or that a SOURCE stands for.
         quantity: The figure of a VALUE, or of a NUMBER, which is no source's.
-        tense: Whether the word was a verb of "being" or of "saying" in the past tense.
+        tense: Whether the word was like "was" or like "said", or stood beside one like "now".
+        dated: The numbers of the sources that a DATE fits.
     """
 
     text: str
     fact: Fact | None = None
     cites: frozenset[int] = frozenset()
     quantity: Quantity | None = None
-    tense: Literal["", "being", "saying"] = ""
+    tense: Literal["", "past_state", "past_report", "now"] = ""
+    dated: frozenset[int] = frozenset()
 
     @property
     def is_right_value(self) -> bool:
@@ -103,22 +105,27 @@ class Symbols:
 
     def _split(self, text: str) -> list[Token]:
         tokens: list[Token] = []
-        dated = self._key.numbered(citations_in(text))
-        dated += [fact for fact in self._key.facts if not dated or fact.role != "beside"]
         position = 0
-        is_after_skipped_word = False
+        skipped = ""
         for word in _TOKEN.finditer(text):
             if word.start() < position:
                 continue  # It is a part of the last token.
-            token, position = self._token_at(text, word, dated)
-            if token.text == "SOURCE" and is_after_skipped_word and tokens:
+            token, position = self._token_at(text, word)
+            if token.text in words.SKIPPED:
+                skipped = token.text if skipped not in words.STRESS_THE_PRESENT else skipped
+                continue
+            if skipped in words.STRESS_THE_PRESENT:
+                ends_clause = bool(tokens) and (token.text == "SOURCE" or not token.text.isalpha())
+                stressed = tokens[-1] if ends_clause else token
+                stressed.tense = "now"
+            if token.text == "SOURCE" and skipped and tokens:
                 tokens[-1].cites |= token.cites  # "from today [2]" is not "from [2]"
-            elif token.text not in words.SKIPPED:
+            else:
                 tokens.append(token)
-            is_after_skipped_word = token.text in words.SKIPPED
+            skipped = ""
         return tokens
 
-    def _token_at(self, text: str, word: re.Match[str], dated: list[Fact]) -> tuple[Token, int]:
+    def _token_at(self, text: str, word: re.Match[str]) -> tuple[Token, int]:
         """Return the token that starts with this word, and where it ends."""
         start = word.start()
         citations = _CITATIONS.match(text, start)
@@ -126,8 +133,8 @@ class Symbols:
             return Token("SOURCE", cites=citations_in(citations[0])), citations.end()
         date = figures.DATE.match(text, start)
         if date:
-            is_known = any(figures.is_date_of(date, fact) for fact in dated)
-            return Token("DATE" if is_known else date[0].lower()), date.end()
+            dated = frozenset(fact.number for fact in self._key.facts if figures.is_date_of(date, fact))
+            return Token("DATE" if dated else "NUMBER", dated=dated), date.end()
         match = figures.QUANTITY.match(text, start)
         if not match:
             return Token(words.plain(word[0])), word.end()
@@ -162,19 +169,19 @@ def _with_tenses(tokens: list[Token]) -> list[Token]:
         before = result[-1].text if result else ""
         if token.text == "to" and before == "used":
             result.pop()
-            token = Token("formerly", tense="being")
+            token = Token("formerly", tense="past_state")
         elif token.text == "be" and before == "formerly":
             token.text = "is"
-        elif token.text in words.PAST_OF_BEING:
-            token.tense = "being"
-        elif token.text in words.PAST_OF_SAYING:
-            token.tense = "saying"
+        elif token.text in words.PAST_STATES:
+            token.tense = "past_state"
+        elif token.text in words.PAST_REPORTS:
+            token.tense = "past_report"
         token.text = words.base_form(token.text)
         result.append(token)
     # An adverb of time may stand before any verb, so it is kept as that verb's tense.
     for index, token in enumerate(result[1:-1], 1):
         if token.text in _ADVERBS_OF_THE_PAST and result[index - 1].text.isalpha():
-            result[index + 1].tense = "being"
+            result[index + 1].tense = "past_state"
             token.text = ""
     return [token for token in result if token.text]
 

@@ -92,19 +92,19 @@ def _is_well_cited(account: Account) -> bool:
     """Return whether each needed claim has a citation that backs it, and no citation is idle."""
     key = account.key
     all_cited: set[int] = set()
+    has_older_remark = False
     for text, statements, *_ in account.sentences:
-        if not statements or statements[0].meaning != "filler":
-            all_cited |= citations_in(text)
-    worth_citing = account.voiced.union(*key.needed.values())
-    if key.false_premise:
-        worth_citing.update(fact.number for fact in key.facts if fact.denies_a_guarantee)
-    worth_citing.update(fact.number for fact in key.facts if fact.role == "stale" and _is_dismissed(account))
-    for claim, backing in key.needed.items():
-        places = list(filter(None, account.given[claim])) or [frozenset(all_cited)]
-        if all(backing.isdisjoint(cites) for cites in places):
+        cited = citations_in(text)
+        if len(key.numbered(cited)) < len(cited):
             return False
-    return all_cited <= worth_citing
+        meanings = [statement.meaning for statement in statements]
+        has_older_remark = has_older_remark or "older_remark" in meanings
+        if "filler" not in meanings:
+            all_cited |= cited
 
-
-def _is_dismissed(account: Account) -> bool:
-    return any(one.meaning == "older_remark" for sentence in account.sentences for one in sentence.statements)
+    for claim, backing in key.needed.items():
+        places = list(filter(None, account.given[claim])) or [frozenset(all_cited) - account.voiced]
+        if not any(cites & backing and cites <= key.backing for cites in places):
+            return False
+    set_aside = {fact.number for fact in key.facts if fact.role == "stale" and has_older_remark}
+    return all_cited <= key.backing | account.voiced | set_aside

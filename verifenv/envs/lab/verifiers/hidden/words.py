@@ -5,12 +5,14 @@ import re
 _WRITTEN_OUT = {"can't": "can not", "cannot": "can not", "won't": "will not", "i.e.": "that is"}
 _ENDINGS = {"n't": " not", "'s": " is", "'re": " are", "'m": " am", "'ll": " will", "'d": " would"}
 _CONTRACTION = re.compile(
-    r"\b(?:can't|cannot|won't|i\.e\.)|(?:n't|'re|'m|'ll|'d)\b|(?:(?<=\bit)|(?<=that)|(?<=there))'s\b", re.I
+    r"\b(?:can't|cannot|won't|i\.e\.)|(?:n't|'re|'m|'ll|'d)\b|(?:(?<=\bit)|(?<=that)|(?<=there))'s\b",
+    re.I | re.A,
 )
 _PAUSES = {"(": ",", ")": ",", "—": ",", "–": ",", "|": ",", "!": "."}
+# "Does" loses its "s" as any verb does, so "do" becomes "doe" too.
 _IRREGULAR = {"are": "is", "have": "has", "do": "doe", "them": "it", "they": "it"}
 # A verb in the past tense gets its present form. `Token.tense` keeps which it was.
-PAST_OF_BEING = {
+PAST_STATES = {
     "was": "is",
     "were": "is",
     "had": "has",
@@ -18,7 +20,7 @@ PAST_OF_BEING = {
     "helped": "help",
     "stood": "stand",
 }
-PAST_OF_SAYING = {
+PAST_REPORTS = {
     "said": "say",
     "gave": "give",
     "claimed": "claim",
@@ -30,17 +32,15 @@ PAST_OF_SAYING = {
     "reported": "report",
     "published": "publish",
 }
-# No statement's truth turns on these, since what is said in the present tense is taken to hold now.
-SKIPPED = frozenset(
-    "a an the its their own now currently today also itself still exactly actually respectively".split()
-)
+# The grammar sees none of these. Those that stress the present are kept as a tense.
+STRESS_THE_PRESENT = frozenset("now currently today still".split())
+SKIPPED = STRESS_THE_PRESENT | set("a an the its their own also itself exactly actually respectively".split())
+NEWER = frozenset("latest newest newer recent current present".split())
+UNTRUE = frozenset("wrong false untrue myth".split())
+SCORN = frozenset("lie fiction nonsense rubbish bogus fake misprint".split())
 OLDER = frozenset(
     "older earlier old previous previously original originally former formerly once initially before "
     "launch launched opening opened pilot outdated".split()
-)
-TALK_OF_SOURCES = frozenset(
-    "SOURCE SLOGAN DATE source document notice listing statement newer newest older superseded supersede "
-    "outdated premise question".split()
 )
 
 
@@ -67,7 +67,7 @@ def base_form(word: str) -> str:
     >>> [base_form(word) for word in ("relies", "relied", "sources", "were", "this")]
     ['rely', 'rely', 'source', 'is', 'this']
     """
-    known = _IRREGULAR.get(word) or PAST_OF_BEING.get(word) or PAST_OF_SAYING.get(word)
+    known = _IRREGULAR.get(word) or PAST_STATES.get(word) or PAST_REPORTS.get(word)
     if known:
         return known
     if word.endswith(("ies", "shes")):
