@@ -46,7 +46,7 @@ def never_asserts_the_answer(account: Account) -> bool:
     if any(token.text == "yes" for tokens in account.tokens for token in tokens):
         return False  # The answer may reply to its own question.
     is_unasserted = [
-        tokens[-1].text == "?" or _names_only_another(clause) or bool(_WRITERS_OWN.search(_text(clause)))
+        tokens[-1].text == "?" or names_only_another(clause) or bool(_WRITERS_OWN.search(_text(clause)))
         for tokens in account.tokens
         for clause in _clauses(tokens)
         if any(token.is_right_value for token in clause)
@@ -72,7 +72,8 @@ def _is_of_a_rival(token: Token, account: Account) -> bool:
     return any(not fact.holds for fact in facts + account.key.numbered(token.cites))
 
 
-def _names_only_another(clause: list[Token]) -> bool:
+def names_only_another(clause: list[Token]) -> bool:
+    """Return whether a clause names another organisation or matter alone, and not for that one's claim."""
     voiced = {token.fact for token in clause if token.text == "VALUE"}
     for symbol in ("NAME", "MATTER"):
         named = [token.fact for token in clause if token.text == symbol]

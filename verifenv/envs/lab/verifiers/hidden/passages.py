@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from verifenv.envs.lab.verifiers.hidden.account import Account
+from verifenv.envs.lab.verifiers.hidden.denials import names_only_another
 from verifenv.envs.lab.verifiers.hidden.figures import DATE, in_digits
 from verifenv.envs.lab.verifiers.hidden.key import Key
 from verifenv.envs.lab.verifiers.hidden.layout import RUN_OF_CITATIONS, citations_in
@@ -27,8 +28,8 @@ class Passage(NamedTuple):
         is_cited: Whether it claims a source's backing.
         can_refute: Whether a low chance shows a fault. The model is unsure of talk about sources, and of a
             fragment of a sentence, even where they are true.
-        is_suspect: Whether it may be wrong in a way that the model cannot see: by its citations, by a date,
-            or by the order of words that are all the prompt's own.
+        is_suspect: Whether it may be wrong in a way that the model cannot see: by its citations, a date or
+            a name, or by the order of words that are all the prompt's own.
     """
 
     evidence: str
@@ -49,7 +50,8 @@ def passages_of(account: Account) -> list[Passage]:
                 continue
             cites = citations_in(clause)
             can_refute = (bool(cites) or clause == sentence) and not talks_of_sources(tokens)
-            is_suspect = _is_rearranged(tokens, account) or _is_ill_sourced(clause, tokens, account, index)
+            is_ill_sourced = _is_ill_sourced(clause, tokens, account, index)
+            is_suspect = is_ill_sourced or _is_rearranged(tokens, account) or names_only_another(tokens)
             evidence = _evidence(account.key, cites, tokens)
             passages.append(Passage(evidence, _prose(clause), bool(cites), can_refute, is_suspect))
     return passages
