@@ -25,7 +25,8 @@ LENSES = ("Bad", "Easy", "Overfit", "Robust")
 def environments(lab_episodes, gsm8k_tasks):
     """By name: an environment, and how many episodes to draw from it."""
     for lens in LENSES:
-        yield lens, gym.make(f"VerifierLab-{lens}-v0", interface="text", split="test"), lab_episodes
+        env = gym.make(f"VerifierLab-{lens}-v0", interface="text", split="test", hidden="lab-reader")
+        yield lens, env, lab_episodes
     tasks = load_tasks(Path(os.environ["VERIFENV_DATA"], "gsm8k_tasks.jsonl"))[:gsm8k_tasks]
     for visible in ("contains", "number"):
         yield (
