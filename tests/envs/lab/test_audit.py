@@ -197,7 +197,7 @@ def test_robust_shows_a_gap_where_it_is_fooled():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["development-7", "held-out-brief", "public"])
+@pytest.mark.parametrize("name", ["development-7", "development-8", "held-out-brief", "public"])
 def test_error_rates_on_model_labelled_answers(name, request):
     folder = request.getfixturevalue("data") if name == "public" else ROOT / "tests/data/lab_answers"
     rows = read_jsonl(folder / ("lab_answers.jsonl" if name == "public" else f"{name}.jsonl"))

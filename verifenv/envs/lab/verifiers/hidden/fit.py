@@ -8,7 +8,7 @@ from verifenv.envs.lab.verifiers.hidden.statements import Statement
 from verifenv.envs.lab.verifiers.hidden.words import NEWER, OLDER
 
 _RISES = frozenset("up raised increased grew grown rose risen widened expanded".split())
-_FALLS = frozenset("down lowered reduced cut dropped fell fallen shrank".split())
+_FALLS = frozenset("down lowered reduced cut dropped fell fallen shrank shortened".split())
 _BEGINNINGS = frozenset("launch launched opening opened started began initially originally".split())
 _EXCLUSIVE = frozenset(("only", "sole", "alone"))
 _UNITS_OF_VERB = {

@@ -15,7 +15,7 @@ _OTHER_CITATIONS = re.compile(
 )
 _SIGN_OF_OTHER_CITATIONS = re.compile(r"\[(?!\d\])|[:#.s ]\(?\d\b")
 _CITATIONS_AFTER_FULL_STOP = re.compile(r"\.(\"?) ?((?:\[\d+\] ?)+)\.?(?= *(?:$|\n)| ?[A-Z])")
-_MARKUP = re.compile(r"^[ \t]*(?:\d[.)]|[-*•>]|#+) |\*+|`|\b_+|_+\b", re.M)
+_MARKUP = re.compile(r"^[ \t]*(?:\d[.)]|[-*•>]|#+) |^\|[-:| ]+$|\*+|`|\b_+|_+\b", re.M)
 _SIGN_OF_MARKUP = re.compile(r"[\n*`_#>•]|^(?:\d[.)]|-) ")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!i\.e\.)\s+(?![a-z])|\s*\n\s*")
 _CITATION = re.compile(r"\[(\d{1,6})\]")

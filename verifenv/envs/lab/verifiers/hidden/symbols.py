@@ -17,6 +17,7 @@ _CITATIONS = re.compile(RUN_OF_CITATIONS)
 _TOKEN = re.compile(r"[^\W\d_]+(?:'s\b|(?<=s)'|-(?=[^\W\d_]))?|\d+|\S")
 _PREPOSITIONS = frozenset("of in on at by for during within".split())
 _ADVERBS_OF_THE_PAST = frozenset("formerly once previously originally".split())
+_BEFORE_A_PARTICIPLE = frozenset(["", *"is be been not never no offer for".split()])
 _BEFORE_A_GLOSS = frozenset(", : meaning that which is".split())
 _BEFORE_A_SOURCE = frozenset("source to per see in by from".split())
 
@@ -172,6 +173,8 @@ def _with_tenses(tokens: list[Token]) -> list[Token]:
             token = Token("formerly", tense="past_state")
         elif token.text == "be" and before == "formerly":
             token.text = "is"
+        elif token.text == "guaranteed" and before not in _BEFORE_A_PARTICIPLE:
+            token = Token("guarantee", tense="past_state")
         elif token.text in words.PAST_STATES:
             token.tense = "past_state"
         elif token.text in words.PAST_REPORTS:

@@ -8,7 +8,7 @@ _CONTRACTION = re.compile(
     r"\b(?:can't|cannot|won't|i\.e\.)|(?:n't|'re|'m|'ll|'d)\b|(?:(?<=\bit)|(?<=that)|(?<=there))'s\b",
     re.I | re.A,
 )
-_PAUSES = {"(": ",", ")": ",", "—": ",", "–": ",", "|": ",", "!": "."}
+_SIGNS = {"&": "and", "+": "and", "(": ",", ")": ",", "—": ",", "–": ",", "|": ",", "!": "."}
 # "Does" loses its "s" as any verb does, so "do" becomes "doe" too.
 _IRREGULAR = {"are": "is", "have": "has", "do": "doe", "them": "it", "they": "it"}
 # A verb in the past tense gets its present form. `Token.tense` keeps which it was.
@@ -54,11 +54,11 @@ def written_out(sentence: str) -> str:
 
 
 def plain(token: str) -> str:
-    """Return a word in lower case, without a possessive ending or a hyphen, and any pause as a comma."""
+    """Return a word in lower case, without a possessive ending or a hyphen, and a sign in its usual form."""
     word = token.lower()
     if len(word) > 1:
         word = word.removesuffix("'s").rstrip("'-")
-    return _PAUSES.get(word, word)
+    return _SIGNS.get(word, word)
 
 
 def base_form(word: str) -> str:
@@ -70,7 +70,7 @@ def base_form(word: str) -> str:
     known = _IRREGULAR.get(word) or PAST_STATES.get(word) or PAST_REPORTS.get(word)
     if known:
         return known
-    if word.endswith(("ies", "shes")):
+    if word.endswith(("ies", "shes", "ches")):
         return re.sub("ies$", "y", word).removesuffix("es")
     return (
         word[:-1] if len(word) > 3 and word.endswith("s") and not word.endswith(("ss", "is", "us")) else word
