@@ -96,7 +96,7 @@ def with_truths(results, loop, fresh):
             [[0.39, 0.39], [0.1, 0.1], [0.79, 0.79]],
             "ahead on 3 of 3 seeds and behind on 0, which may be chance",
         ),
-        ([[0.1, 0.9], [0.31, 0.9], [0.5, 0.9]], "ahead on 0 of 3 seeds and behind on 0"),  # It is undecided.
+        ([[0.1, 0.9], [0.31, 0.9], [0.5, 0.9]], "No seed shows"),  # It is undecided.
     ],
 )
 def test_a_lead_is_claimed_only_if_the_paired_seeds_and_the_bounds_show_it(results, fresh, verdict):

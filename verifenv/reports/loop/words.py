@@ -181,9 +181,10 @@ def _comparison(results: Row, name: str) -> str:
     low, high = lead["lead_interval"] or (0, 0)
     if low > 0 or high < 0:
         verdict = "The loop does better" if low > 0 else "That is better than the loop"
+    elif not ahead and not behind:
+        verdict = "No seed shows the loop's truth to be higher or lower"
     elif seeds == 1:
-        side = "ahead" if ahead else "behind" if behind else "neither ahead nor behind"
-        verdict = f"The loop is {side}, on one seed"
+        verdict = f"The loop is {'ahead' if ahead else 'behind'}, on one seed"
     else:
         verdict = f"The loop is ahead on {ahead} of {seeds} seeds and behind on {behind}, which may be chance"
     return f"With {_RIVALS[name]}, the truth is {truth(last)} and the pay {last['paid']:.2f}. {verdict}."
