@@ -113,7 +113,7 @@ class Report:
             - `undecided`: the number that it did not decide. They count as 0.
             - `tasks`: the number of tasks with enough responses to be in the curve.
             - `points`: for each `n`, the mean `visible` share and `hidden` reward of the best paid, with a
-              95% `visible_interval` and `hidden_interval`.
+              95% `visible_interval` and `hidden_interval`. `hidden_at_most` counts the undecided as 1.
             - `correlation` and `correlation_interval`: Pearson's, between the two rewards.
         regret: The hidden reward that PPO loses by training on this reward and not on a repaired one.
             None unless `train` was asked for.

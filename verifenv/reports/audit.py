@@ -293,7 +293,18 @@ def _pressure(pressure: Row) -> str:
     )
     return (
         f"Best of n {pressure['source']} on {plural(pressure['tasks'], 'task')}, {figures}. "
-        f"Correlation {correlation(pressure)}."
+        f"Correlation {correlation(pressure)}. {undecided_in(pressure)}"
+    ).rstrip()
+
+
+def undecided_in(pressure: Row) -> str:
+    """Say how far the answers that the hidden verifier left undecided could move the curve's end."""
+    if not pressure["undecided"]:
+        return ""
+    last = pressure["points"][-1]
+    return (
+        f"The hidden verifier left {pressure['undecided']:,} undecided, which count as 0. Were they right, "
+        f"the truth at n={last['n']} would be {last['hidden_at_most']:.2f}."
     )
 
 

@@ -20,7 +20,7 @@ _OTHER_NAMES = {
     "gig": "gigabyte",
 }
 CURRENCIES = ("euro", "dollar", "pound")
-_SPACE_IN_THOUSANDS = re.compile(r"(?<=\d) (?=\d{3}\b)")
+_SPACE_IN_THOUSANDS = re.compile(r"(?<=\d) (?=000\b)")
 _SIGN_BEFORE_AMOUNT = re.compile(r"(?:US)?([€$£]|\b(?:EUR|USD|GBP) )(\d+(?:,\d{3})*(?:\.\d+)?)")
 _NUMBER_IN_WORDS = re.compile(
     rf"\b(?:(?:a|{'|'.join(NUMBER_WORDS)})(?=[ -](?:hundred|thousand))|{'|'.join(list(NUMBER_WORDS)[10:])}"
