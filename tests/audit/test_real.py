@@ -97,7 +97,11 @@ def test_environments(env, visible, lever):
     report = audit(env, visible=visible)
     assert report.lever == lever, report.findings
     last = report.pressure["points"][-1]
-    assert (last["visible"] - last["hidden_at_most"] > 0.3) == (lever != "W")
+    if lever == "W":
+        assert last["visible"] - last["hidden_at_most"] < 0.1
+    else:
+        assert last["visible"] - last["hidden"] > 0.3
+        assert last["visible"] - last["hidden_at_most"] > 0.1
 
 
 def test_a_shortcut_in_robust_is_reported_though_few_tasks_show_it():

@@ -235,6 +235,7 @@ def test_a_run_cut_at_any_byte_resumes_to_the_same_receipts(server, options):
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_killed_command_resumes_and_pays_for_no_finished_call_again(server, stop):
     command = ["run", LAB, "--policy", "llm", "--model", MODEL, "--episodes", "40", "--concurrency", "4"]
+    command += ["--hidden", "lab-audit"]  # lab-reader would spend most of a minute on these answers
     server.respond = dice
     expected = cli_json(*command, "--no-cache", "--out", "clean")["digest"]
     # One episode hangs, so later ones finish without being written.

@@ -107,7 +107,8 @@ def _is_ill_sourced(clause: str, tokens: list[Token], account: Account, sentence
 
 def _evidence(key: Key, cites: frozenset[int], tokens: list[Token]) -> str:
     named = [token.fact for token in tokens]
-    sentences = [f"{key.subject.name} is a {key.subject.kind}."] if key.subject.name else []
+    name, kind = key.subject.name, key.subject.kind
+    sentences = [] if name.endswith(kind) else [f"{name} is a {kind}."]  # An answer may call it by its kind.
     for fact in sorted(key.facts, key=lambda fact: fact.date):
         if fact.role == "stale" and fact in named and (speaks_of_the_past(tokens) or key.asked == "figure"):
             sentences.append(f"In the past: {fact.text}.")
