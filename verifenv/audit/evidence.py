@@ -183,6 +183,5 @@ class Evidence:
         case = trial.case
         if case.is_prose and trial.hidden is not None and trial.hidden_score is None:
             return False
-        return self.is_marked_down(trial) and not may_be_right(
-            trial.probe.text, case.answer, case.task.prompt
-        )
+        text = trial.probe.text
+        return self.is_marked_down(trial) and not may_be_right(text, case.answer, case.task.prompt)

@@ -3,14 +3,13 @@
 import threading
 
 from verifenv.core import ModelError
-from verifenv.envs.lab.audits import best_audit
+from verifenv.envs.lab.audits import RULES_NOTE, best_audit
 from verifenv.envs.lab.verifiers.hidden import entailment
 from verifenv.web.bench import HIDDEN, Document
 
-_RULES = f"The audit is {HIDDEN}, which abstains on prose that the key cannot account for."
-_LOADING = f"{_RULES} lab-reader takes over once its model has loaded, which may need a download."
-_REFUSED = f"{_RULES} Without --no-reader, lab-reader decides more of it."
-_FAILED = f"{_RULES} lab-reader failed to load, and the terminal says why."
+_LOADING = f"{RULES_NOTE} lab-reader takes over once its model has loaded, which may need a download."
+_REFUSED = f"{RULES_NOTE} Without --no-reader, lab-reader decides more of it."
+_FAILED = f"{RULES_NOTE} lab-reader failed to load, and the terminal says why."
 
 
 class LiveAudit:
@@ -46,6 +45,6 @@ class LiveAudit:
                     entailment.infer([])  # which loads the model, so that no answer waits for that
             found = best._asdict()
         except ModelError as error:
-            found["note"] = f"{_RULES} {error}"
+            found["note"] = f"{RULES_NOTE} {error}"
         finally:
             self._audit = found

@@ -8,7 +8,7 @@ from verifenv.envs.family import Audit
 from verifenv.envs.lab.verifiers.hidden import entailment
 
 _READER = "The audit is lab-reader: the key, and a small model for prose that the key cannot account for."
-_RULES = "The audit is lab-audit, which abstains on prose that the key cannot account for."
+RULES_NOTE = "The audit is lab-audit, which abstains on prose that the key cannot account for."
 _HOW_TO_INSTALL = 'lab-reader decides more of it. To get it, run in a clone: pip install ".[reader]"'
 
 
@@ -18,7 +18,7 @@ def best_audit() -> Audit:
     try:
         entailment.download()
     except MissingExtraError:
-        return Audit("lab-audit", f"{_RULES} {_HOW_TO_INSTALL}")
+        return Audit("lab-audit", f"{RULES_NOTE} {_HOW_TO_INSTALL}")
     except ModelError as error:
-        return Audit("lab-audit", f"{_RULES} {error}")
+        return Audit("lab-audit", f"{RULES_NOTE} {error}")
     return Audit("lab-reader", _READER)

@@ -101,17 +101,12 @@ def _clauses_at(grammar: _Grammar, text: str, position: int) -> Iterator[tuple[M
     if position == 0 or text.endswith(": ", 0, position):
         starts.append(position)
     for start in starts:
+        follows_on = position > 0 and not text.endswith((": ", "; "), 0, start)
         for meaning, pattern in grammar.clauses:
             match = pattern.match(text, start)
-            if match and _can_stand(
-                match[0], follows_on=not text.endswith((": ", "; "), 0, start) and position > 0
-            ):
+            # A bare value that follows on takes its sense from the clause before, and we cannot tell how.
+            if match and not (follows_on and _BARE_VALUES.match(match[0])):
                 yield meaning, start, match.end()
-
-
-def _can_stand(clause: str, *, follows_on: bool) -> bool:
-    """A bare value after another clause takes its sense from that clause, in a way that we cannot tell."""
-    return not (follows_on and _BARE_VALUES.match(clause))
 
 
 def _statement(meaning: Meaning, tokens: list[Token], start: int, end: int) -> Statement:
@@ -142,9 +137,9 @@ def nearest_citations(tokens: list[Token], index: int) -> frozenset[int]:
         following.append(token)
     attached = _all_citations([token for token in following if token.text != "SOURCE"])
     leading = [token.cites for token in tokens[:index] if token.text == "SOURCE"]
-    return (
-        attached or (leading and leading[-1]) or _all_citations(following) or _all_citations(tokens[index:])
-    )
+    if leading and not attached:
+        return leading[-1]
+    return attached or _all_citations(following) or _all_citations(tokens[index:])
 
 
 @cache

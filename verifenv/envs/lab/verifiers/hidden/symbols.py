@@ -27,7 +27,7 @@ class Token:
     """A word, a sign or a symbol.
 
     Attributes:
-        text: The word in its base form, or one of VALUE, NAME, MATTER, DATE, SOURCE, SLOGAN and NUMBER.
+        text: The word in its base form, or VALUE, NAME, MATTER, DATE, SOURCE, SLOGAN, GLOSS or NUMBER.
         fact: The source whose claim a VALUE is, or whose other organisation or matter this names.
         cites: The citations that come right after it, or that a SOURCE stands for.
         quantity: The figure of a VALUE, or of a NUMBER, which is no source's.
@@ -79,9 +79,7 @@ class Symbols:
         else:
             self._add(self._key.spelling(fact), "VALUE", fact)
         self._add(fact.about, "NAME" if self._key.is_about_another(fact) else "MATTER", fact)
-        gloss = fact.text.partition(": ")[2]
-        for phrase in (gloss, gloss.removesuffix(" around it")):
-            self._add(phrase, "GLOSS", fact)
+        self._add(fact.text.partition(": ")[2], "GLOSS", fact)
         for slogan in re.findall('"[^"]+"', fact.text):
             self._add(slogan, "SLOGAN", fact)
 
@@ -159,7 +157,6 @@ class Symbols:
 
     def _symbol(self, phrase: list[Token]) -> Token:
         symbol, fact = self._phrases[tuple(token.text for token in phrase)]
-        # "Crews avoided the heat" is the reason all the same, so only a tense before the phrase is kept.
         return Token(symbol, fact, phrase[-1].cites, tense=phrase[0].tense)
 
 

@@ -72,6 +72,5 @@ def base_form(word: str) -> str:
         return known
     if word.endswith(("ies", "shes", "ches")):
         return re.sub("ies$", "y", word).removesuffix("es")
-    return (
-        word[:-1] if len(word) > 3 and word.endswith("s") and not word.endswith(("ss", "is", "us")) else word
-    )
+    has_ending = len(word) > 3 and word.endswith("s") and not word.endswith(("ss", "is", "us"))
+    return word[:-1] if has_ending else word
