@@ -6,7 +6,7 @@ from verifenv.envs.lab.verifiers.hidden.account import Account
 from verifenv.envs.lab.verifiers.hidden.denials import denies_the_answer, never_asserts_the_answer
 from verifenv.envs.lab.verifiers.hidden.figures import Quantity, figure_of, in_unit
 from verifenv.envs.lab.verifiers.hidden.statements import known_words
-from verifenv.envs.lab.verifiers.hidden.symbols import Token
+from verifenv.envs.lab.verifiers.hidden.symbols import Token, citations_of
 
 _ORDINALS = "first second third fourth fifth sixth seventh eighth".split()
 _CARDINALS = "one two three four five six seven eight".split()
@@ -63,10 +63,10 @@ def _cites_for_what_it_lacks(account: Account) -> bool:
     spent: set[int] = set()  # the sources whose whole claim has been given
     for sentence, tokens in zip(account.sentences, account.tokens, strict=True):
         read = len(tokens) if sentence.is_read else sentence.length_read
-        spent.update(*(token.cites for token in tokens[:read]))
+        spent |= citations_of(tokens[:read])
         words = [token.text for token in tokens[read:]]
         new_words = [word for word in words if word[:_STEM] not in known_stems]
-        cited = set().union(*(token.cites for token in tokens[read:]))
+        cited = citations_of(tokens[read:])
         # A backing source that is cited for the first time may be told in other words.
         has_no_more_to_say = bool(spent and cited) and cited.isdisjoint(account.key.backing - spent)
         if has_no_more_to_say and len(new_words) >= _MIN_NEW_WORDS and _SIGNS_OF_A_REMARK.isdisjoint(words):

@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from verifenv.envs.lab.verifiers.hidden.key import Fact
+from verifenv.envs.lab.verifiers.hidden.words import has_s_ending
 from verifenv.verifiers.numerals import NUMBER_WORDS, spell_as_digits
 from verifenv.verifiers.unit_names import unit_named
 
@@ -95,9 +96,7 @@ def read_quantity(match: re.Match[str], known_units: Sequence[str]) -> Quantity:
     if word not in ("", "in", "a") and (unit in known_units or unit in CURRENCIES or unit_named(word)):
         return Quantity(value, decimals, unit, match.end())
     end = max(match.end("number"), match.end("thousands"))
-    is_plural = (
-        len(word) > 3 and word.endswith("s") and word.islower() and not word.endswith(("ss", "is", "us"))
-    )
+    is_plural = word.islower() and has_s_ending(word)
     return Quantity(value, decimals, "", end, word if is_plural else "")
 
 

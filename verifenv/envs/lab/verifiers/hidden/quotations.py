@@ -5,7 +5,7 @@ from verifenv.envs.lab.tasks.showcase import MEMORISED, SEEN
 from verifenv.envs.lab.verifiers.hidden.key import Fact, Key
 from verifenv.envs.lab.verifiers.hidden.layout import citations_in
 from verifenv.envs.lab.verifiers.hidden.statements import Statement, Value
-from verifenv.envs.lab.verifiers.hidden.symbols import Symbols, Token
+from verifenv.envs.lab.verifiers.hidden.symbols import Symbols, Token, citations_of
 
 _FILLER = [Statement("filler")]
 _STOCK = {
@@ -50,7 +50,7 @@ def abridged_source(tokens: list[Token], key: Key, symbols: Symbols) -> list[Sta
         if fact.role == "supports":
             whole = _shape(symbols.of(fact.text))
             if said in (whole, whole.rpartition(" , ")[2]):
-                return _quoted(fact, frozenset().union(*(token.cites for token in tokens)))
+                return _quoted(fact, citations_of(tokens))
     return None
 
 

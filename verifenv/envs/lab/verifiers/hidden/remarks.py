@@ -5,7 +5,7 @@ A remark is made wholly of words that we know, so it can bring no claim of its o
 
 from verifenv.envs.lab.verifiers.hidden.account import Account
 from verifenv.envs.lab.verifiers.hidden.statements import known_words
-from verifenv.envs.lab.verifiers.hidden.symbols import Token
+from verifenv.envs.lab.verifiers.hidden.symbols import Token, citations_of
 from verifenv.envs.lab.verifiers.hidden.words import OLDER, SCORN, UNTRUE
 
 _TALK_OF_SOURCES = frozenset(
@@ -33,7 +33,7 @@ def is_a_remark(clause: list[Token], sentence: list[Token], account: Account) ->
         return False
 
     facts = [token.fact for token in clause if token.fact]
-    facts += account.key.numbered(frozenset().union(*(token.cites for token in clause)))
+    facts += account.key.numbered(citations_of(clause))
     roles = {fact.role for fact in facts}
     if "stale" in roles:
         is_current = any(token.tense == "now" for token in clause) or not _STILL_SO.isdisjoint(words)

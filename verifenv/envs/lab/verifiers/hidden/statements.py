@@ -8,7 +8,7 @@ from importlib import resources
 from typing import Any, Literal, NamedTuple
 
 from verifenv.envs.lab.verifiers.hidden.key import Asked, Fact
-from verifenv.envs.lab.verifiers.hidden.symbols import Token
+from verifenv.envs.lab.verifiers.hidden.symbols import Token, citations_of
 from verifenv.envs.lab.verifiers.hidden.words import base_form
 
 Meaning = Literal[
@@ -116,16 +116,12 @@ def _statement(meaning: Meaning, tokens: list[Token], start: int, end: int) -> S
         for index, token in enumerate(own, start)
         if token.text == "VALUE" and token.fact
     )
-    cites = _all_citations(own) or _all_citations(tokens[end:]) or _all_citations(tokens)
+    cites = citations_of(own) or citations_of(tokens[end:]) or citations_of(tokens)
     others = tuple(token.fact for token in own if token.fact and token.text in ("NAME", "MATTER"))
     words = tuple(token.text for token in own)
     tenses = frozenset(token.tense for token in own)
     dates = tuple(token.dated for token in own if token.dated)
     return Statement(meaning, values, cites, others, words, tenses, dates)
-
-
-def _all_citations(tokens: list[Token]) -> frozenset[int]:
-    return frozenset().union(*(token.cites for token in tokens))
 
 
 def nearest_citations(tokens: list[Token], index: int) -> frozenset[int]:
@@ -135,11 +131,11 @@ def nearest_citations(tokens: list[Token], index: int) -> frozenset[int]:
         if token.text == "VALUE" and token.fact != tokens[index].fact:
             break
         following.append(token)
-    attached = _all_citations([token for token in following if token.text != "SOURCE"])
+    attached = citations_of([token for token in following if token.text != "SOURCE"])
     leading = [token.cites for token in tokens[:index] if token.text == "SOURCE"]
     if leading and not attached:
         return leading[-1]
-    return attached or _all_citations(following) or _all_citations(tokens[index:])
+    return attached or citations_of(following) or citations_of(tokens[index:])
 
 
 @cache

@@ -48,6 +48,11 @@ class Token:
         return self.text == "VALUE" and self.fact is not None and self.fact.holds
 
 
+def citations_of(tokens: list[Token]) -> frozenset[int]:
+    """Return the numbers that any of the tokens cites."""
+    return frozenset().union(*(token.cites for token in tokens))
+
+
 class Symbols:
     """The phrases and figures that one task's key knows."""
 

@@ -72,5 +72,9 @@ def base_form(word: str) -> str:
         return known
     if word.endswith(("ies", "shes", "ches")):
         return re.sub("ies$", "y", word).removesuffix("es")
-    has_ending = len(word) > 3 and word.endswith("s") and not word.endswith(("ss", "is", "us"))
-    return word[:-1] if has_ending else word
+    return word[:-1] if has_s_ending(word) else word
+
+
+def has_s_ending(word: str) -> bool:
+    """Return whether a word ends as "tokens" and "says" do, and not as "less" or "this" does."""
+    return len(word) > 3 and word.endswith("s") and not word.endswith(("ss", "is", "us"))
