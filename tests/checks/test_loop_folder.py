@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import EXAMPLE, ROOT, cli, read_jsonl, reseal
+from tests.support import EXAMPLE, ROOT, cli, cli_json, read_jsonl, reseal
 from verifenv.receipts.folder import file_digest
 from verifenv.reports.loop import words
 from verifenv.studies.loop.results import over_seeds
@@ -77,6 +77,14 @@ def test_a_replay_goes_by_the_stored_guards_and_loads_nothing_that_they_name(
     result = cli("receipts", "replay", repaired, *arguments)
     assert result.exit_code == exit_code
     assert message in result.stderr
+
+
+def test_a_replay_of_a_repair_counts_a_hidden_verdict_that_has_another_reason(repaired):
+    rows = read_jsonl(repaired)
+    rows[1]["hidden_reason"] = "text_mismatch"
+    reseal(repaired, rows)
+    found = cli_json("receipts", "replay", repaired, *ENV)
+    assert (found["differing"], found["reworded"]) == (0, 1)
 
 
 def with_truths(results, loop, fresh):

@@ -30,6 +30,7 @@ def replay_with_repairs(files: list[Path], trusted: Trusted) -> Replayed:
         files=len(headers),
         steps=sum(outcome.steps for outcome in outcomes),
         differing=sum(outcome.differing for outcome in outcomes),
+        reworded=sum(outcome.reworded for outcome in outcomes),
         complete=all(outcome.complete for outcome in outcomes),
         differences=next((outcome.differences for outcome in outcomes if outcome.differences), []),
     )
