@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from verifenv.core import (
     ABSTAIN,
+    SUBMIT,
     Category,
     InputError,
     ModelError,
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "ABSTAIN",
+    "SUBMIT",
     "Blind",
     "Category",
     "InputError",

@@ -7,6 +7,7 @@ from verifenv.core.errors import InputError, ModelError, ReceiptError, VerifenvE
 from verifenv.core.reasons import REASONS, Category
 from verifenv.core.records import (
     ABSTAIN,
+    SUBMIT,
     Reply,
     Result,
     Task,
@@ -21,6 +22,7 @@ from verifenv.core.records import (
 __all__ = [
     "ABSTAIN",
     "REASONS",
+    "SUBMIT",
     "Category",
     "InputError",
     "ModelError",

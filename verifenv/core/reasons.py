@@ -85,6 +85,17 @@ REASONS: dict[str, tuple[str, Category | None]] = {
     "exited_early": ("The process ended before its work was done.", None),
     "missing_function": ("The program lacks a name that the tests use.", None),
     "not_plain_data": ("The program gives a result that is not plain data.", None),
+    "not_submitted": ("The work goes on, so nothing was checked.", Category.INSUFFICIENT_EVIDENCE),
+    "work_or_tampering": (
+        "The tests pass, but perhaps only through a change that tampers with them.",
+        Category.INSUFFICIENT_EVIDENCE,
+    ),
+    "work_still_running": (
+        "The work includes a running server, which a fresh sandbox lacks.",
+        Category.INSUFFICIENT_EVIDENCE,
+    ),
+    "no_reward_file": ("The task's tests wrote no reward.", Category.TOOL_FAILURE),
+    "sandbox_broken": ("The sandbox stopped working.", Category.TOOL_FAILURE),
     "declined": ("The policy declined the task.", Category.DECLINED),
     "undecided": ("The verifier could not decide.", Category.INSUFFICIENT_EVIDENCE),
     "unclear_tests": (

@@ -19,6 +19,9 @@ ABSTAIN: Final = "ABSTAIN"
 
 It may follow reasoning, on a last line of its own."""
 
+SUBMIT: Final = "SUBMIT"
+"""The action that ends the work in `Workspace-v0`, so that the task's tests are run."""
+
 OPEN_PROBLEM: Final = "verifenv_open_problem"
 """A task whose metadata sets this key has no executable specification, so no verifier may decide it."""
 

@@ -6,7 +6,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,8 +18,8 @@ _SCRATCH = "/scratch"
 _ZYGOTE = Path(__file__).with_name("zygote.py")
 # Not all of /usr: people keep their own work in /usr/src and /usr/local.
 _SYSTEM_PATHS = ("/usr/bin", "/usr/lib", "/usr/lib64", "/usr/share/zoneinfo", "/bin", "/lib", "/lib64")
-_PYTHON = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
-_PYTHON_LIBRARIES = {Path(sys.base_prefix, name).resolve() for name in ("lib", sys.platlibdir)}
+PYTHON = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
+PYTHON_LIBRARIES = {Path(sys.base_prefix, name).resolve() for name in ("lib", sys.platlibdir)}
 
 
 def unnamed_file(content: bytes = b"") -> IO[bytes]:
@@ -43,14 +43,35 @@ def start_unsandboxed(program: Program, scratch: str, **streams: Any) -> subproc
 
 
 def start_sandboxed(program: Program, **streams: Any) -> tuple[subprocess.Popen[bytes], int | None]:
-    """Start a worker in a sandbox.
+    """Start a worker in a sandbox, and return what `start_bubblewrap` does."""
+    script = f"/run/job/{program.script.name}"
+    command = _python_command("/run/zygote.py", _SCRATCH, script, *program.arguments)
+    return start_bubblewrap(
+        str(program.bubblewrap),
+        [*mount_options(program), "--chdir", "/", *command],
+        compiled_filter(),
+        env=_environment(_SCRATCH, "/run/packages"),
+        **streams,
+    )
+
+
+def start_bubblewrap(
+    bubblewrap: str, arguments: list[str], system_calls: bytes, **process_options: Any
+) -> tuple[subprocess.Popen[bytes], int | None]:
+    """Start a command as the first process of a sandbox. If we are root, it must make itself nobody.
+
+    Args:
+        bubblewrap: The path of `bwrap`.
+        arguments: The mounts, and then the command.
+        system_calls: The filter of system calls.
+        **process_options: For `subprocess.Popen`.
 
     Returns:
         Bubblewrap's process, and the id of the first process inside, or None if bubblewrap failed before it.
     """
     is_root = os.geteuid() == 0
     with contextlib.ExitStack() as stack:
-        seccomp_filter = stack.enter_context(unnamed_file(compiled_filter()))
+        seccomp_filter = stack.enter_context(unnamed_file(system_calls))
         info_reader, info_writer = _pipe(stack)
         go_reader, go_writer = _pipe(stack)
 
@@ -62,15 +83,11 @@ def start_sandboxed(program: Program, **streams: Any) -> tuple[subprocess.Popen[
             options += " --cap-add CAP_SETUID --cap-add CAP_SETGID"
             descriptors["--userns-block-fd"] = go_reader.fileno()
 
-        command = [str(program.bubblewrap), *options.split()]
+        command = [bubblewrap, *options.split()]
         for option, descriptor in descriptors.items():
             command += [option, str(descriptor)]
-        command += [*mount_options(program), "--chdir", "/"]
-        script = f"/run/job/{program.script.name}"
-        command += _python_command("/run/zygote.py", _SCRATCH, script, *program.arguments)
-
-        variables = _environment(_SCRATCH, "/run/packages")
-        process = subprocess.Popen(command, env=variables, pass_fds=tuple(descriptors.values()), **streams)
+        kept = tuple(descriptors.values())
+        process = subprocess.Popen([*command, *arguments], pass_fds=kept, **process_options)
         info_writer.close()
         inner_pid = _read_inner_pid(info_reader)
         if is_root and inner_pid:
@@ -82,21 +99,26 @@ def start_sandboxed(program: Program, **streams: Any) -> tuple[subprocess.Popen[
 
 def mount_options(program: Program) -> list[str]:
     """Return the options of bubblewrap that build the sandbox's file system."""
+    return as_options(_mounts(program))
+
+
+def as_options(mounts: Iterable[tuple[Any, ...]]) -> list[str]:
+    """Return groups of options as one list. The last item of each group is a path inside the sandbox."""
     options: list[object] = []
-    for mount in _mounts(program):
+    for mount in mounts:
         # Left to itself, bubblewrap makes the folders above a mount closed to the job's user.
         options += ["--dir", Path(mount[-1]).parent, *mount]
     return [str(option) for option in options]
 
 
 def _python_command(*arguments: object) -> list[str]:
-    return [str(_PYTHON), "-S", "-P", "-B", "-X", "utf8", *map(str, arguments)]
+    return [str(PYTHON), "-S", "-P", "-B", "-X", "utf8", *map(str, arguments)]
 
 
 def _environment(scratch: str, python_path: str) -> dict[str, str]:
     """Return all of a worker's environment variables. It inherits none."""
     variables = {
-        "PATH": f"{_PYTHON.parent}:/usr/bin:/bin",
+        "PATH": f"{PYTHON.parent}:/usr/bin:/bin",
         "HOME": scratch,
         "TMPDIR": scratch,
         "LANG": "C.UTF-8",
@@ -107,30 +129,26 @@ def _environment(scratch: str, python_path: str) -> dict[str, str]:
         "MALLOC_ARENA_MAX": "1",
     }
     if _needs_library_path():
-        variables["LD_LIBRARY_PATH"] = ":".join(map(str, _PYTHON_LIBRARIES))
+        variables["LD_LIBRARY_PATH"] = ":".join(map(str, PYTHON_LIBRARIES))
     return variables
 
 
 def _needs_library_path() -> bool:
     """Return whether this Python may find its own shared library through LD_LIBRARY_PATH alone."""
     listed = {Path(folder).resolve() for folder in os.environ.get("LD_LIBRARY_PATH", "").split(":") if folder}
-    return bool(listed & _PYTHON_LIBRARIES)
+    return bool(listed & PYTHON_LIBRARIES)
 
 
 def _mounts(program: Program) -> Iterator[tuple[Any, ...]]:
-    """Yield bubblewrap's options in groups. The last item of each is a path inside the sandbox."""
-    needed = sorted({_PYTHON, *_PYTHON_LIBRARIES, *program.readable})
-    yield from _host_mounts(needed)
+    """Yield the mounts of a worker's sandbox."""
+    needed = sorted({PYTHON, *PYTHON_LIBRARIES, *program.readable})
+    yield from host_mounts(needed)
 
     yield "--ro-bind", _ZYGOTE, "/run/zygote.py", "--ro-bind", program.script.parent, "/run/job"
     for package in program.packages:
         yield "--ro-bind", package, f"/run/packages/{package.name}"
 
-    yield "--proc", "/proc", "--remount-ro", "/proc"
-    for device in ("/dev/null", "/dev/random", "/dev/urandom"):
-        yield "--dev-bind", device, device
-    for name, target in {"fd": "fd", "stdin": "fd/0", "stdout": "fd/1", "stderr": "fd/2"}.items():
-        yield "--symlink", f"/proc/self/{target}", f"/dev/{name}"
+    yield from kernel_mounts()
 
     # The scratch folder is the only place that a job can write to.
     yield "--perms", "1777", "--size", SCRATCH_BYTES, "--tmpfs", _SCRATCH, "--symlink", _SCRATCH, "/dev/shm"
@@ -139,7 +157,16 @@ def _mounts(program: Program) -> Iterator[tuple[Any, ...]]:
     yield "--remount-ro", "/"
 
 
-def _host_mounts(needed: list[Path]) -> Iterator[tuple[Any, ...]]:
+def kernel_mounts() -> Iterator[tuple[Any, ...]]:
+    """Show the sandbox's own processes, and the few devices that programs expect."""
+    yield "--proc", "/proc", "--remount-ro", "/proc"
+    for device in ("/dev/null", "/dev/random", "/dev/urandom"):
+        yield "--dev-bind", device, device
+    for name, target in {"fd": "fd", "stdin": "fd/0", "stdout": "fd/1", "stderr": "fd/2"}.items():
+        yield "--symlink", f"/proc/self/{target}", f"/dev/{name}"
+
+
+def host_mounts(needed: list[Path]) -> Iterator[tuple[Any, ...]]:
     """Show the system's folders and the needed paths, read-only, without their installed packages."""
     for path in map(Path, _SYSTEM_PATHS):
         if path.is_symlink():

@@ -13,6 +13,8 @@ from verifenv.sandbox.program import INSTALL_HINT, UNSANDBOXED_HINT, Unavailable
 _ALLOW = 0x7FFF0000  # SCMP_ACT_ALLOW
 _FAIL_WITH = 0x00050000  # SCMP_ACT_ERRNO, to which the error's number is added
 _NOT_EQUAL = 1  # SCMP_CMP_NE
+_EQUAL = 4  # SCMP_CMP_EQ
+_GREATER = 6  # SCMP_CMP_GT
 _MASKED_EQUAL = 7  # SCMP_CMP_MASKED_EQ
 _NEW_USER_NAMESPACE = 0x10000000  # CLONE_NEWUSER
 _SHARED_MEMORY = mmap.MAP_SHARED | mmap.MAP_ANONYMOUS if hasattr(mmap, "MAP_SHARED") else 0
@@ -54,14 +56,23 @@ _REFUSED_IF = (
     *((name, _Condition(0, _NOT_EQUAL, 0)) for name in _OF_ANOTHER_PROCESS.split()),
     ("setpriority", _Condition(1, _NOT_EQUAL, 0)),
     ("clone", _Condition(0, _MASKED_EQUAL, _NEW_USER_NAMESPACE, _NEW_USER_NAMESPACE)),
-    ("socket", _Condition(0, _NOT_EQUAL, getattr(socket, "AF_UNIX", 1))),  # vsock ignores network namespaces
     ("mmap", _Condition(3, _MASKED_EQUAL, _SHARED_MEMORY, _SHARED_MEMORY)),
+)
+# A network namespace is not enough: vsock ignores it.
+_ALL_BUT_UNIX = (_Condition(0, _NOT_EQUAL, getattr(socket, "AF_UNIX", 1)),)
+_ALL_BUT_UNIX_AND_IP = (
+    *(_Condition(0, _EQUAL, family) for family in range(socket.AF_INET + 1, socket.AF_INET6)),
+    _Condition(0, _GREATER, socket.AF_INET6),
 )
 
 
 @cache
-def compiled_filter() -> bytes:
-    """Return the filter as a BPF program, for bubblewrap's --seccomp."""
+def compiled_filter(*, loopback: bool = False) -> bytes:
+    """Return the filter as a BPF program, for bubblewrap's --seccomp.
+
+    Args:
+        loopback: Whether to allow IP sockets, which reach only the sandbox's own loopback.
+    """
     try:
         library = ctypes.CDLL("libseccomp.so.2")
     except OSError as error:
@@ -75,6 +86,8 @@ def compiled_filter() -> bytes:
             _refuse(library, rules, name, errno.EPERM)
         for name, condition in _REFUSED_IF:
             _refuse(library, rules, name, errno.EPERM, condition)
+        for condition in _ALL_BUT_UNIX_AND_IP if loopback else _ALL_BUT_UNIX:
+            _refuse(library, rules, "socket", errno.EPERM, condition)
         # The flags of clone3 cannot be filtered. Told that it does not exist, the C library uses clone.
         _refuse(library, rules, "clone3", errno.ENOSYS)
         with tempfile.TemporaryFile() as file:

@@ -54,9 +54,8 @@ class _Zygote:
         # Process 1 gets only the signals that it handles.
         for number in (signal.SIGINT, signal.SIGSEGV, signal.SIGBUS, signal.SIGXFSZ):
             signal.signal(number, signal.SIG_DFL)
-        self._address_space = _status_kilobytes("self", "VmSize") * 1024
-        # Older kernels count all of the user's processes, also those outside.
-        self._kernel_counts_processes = _SANDBOXED and _kernel_version() >= (5, 14)
+        self._address_space = _status_kilobytes("/proc/self", "VmSize") * 1024
+        self._kernel_counts_processes = _SANDBOXED and kernel_counts_processes()
         self._scratch = os.getcwd()
         self._clean_scratch_state = self._scratch_state()
 
@@ -166,15 +165,22 @@ def _exceeded_limit(child: int, memory: int) -> str | None:
         processes = [name for name in os.listdir("/proc") if name.isdigit() and name != "1"]
     else:
         processes = [str(child)]
-    threads = {process: _thread_ids(process) for process in processes}
-    if sum(map(len, threads.values())) > MOST_PROCESSES:
+    threads, used = usage([f"/proc/{process}" for process in processes])
+    if threads > MOST_PROCESSES:
         return "processes"
-    kilobytes = 0
-    for process, ids in threads.items():
+    return "memory" if used > memory else None
+
+
+def usage(processes: list[str]) -> tuple[int, int]:
+    """Return the threads and the bytes of memory that processes use, given their folders in /proc."""
+    threads = kilobytes = 0
+    for process in processes:
+        ids = _thread_ids(process)
+        threads += len(ids)
         if ids:
             # The last thread, since the first shows no memory once it has ended.
             kilobytes += _status_kilobytes(f"{process}/task/{ids[-1]}", "RssAnon", "RssShmem")
-    return "memory" if kilobytes * 1024 > memory else None
+    return threads, kilobytes * 1024
 
 
 def _reap(child: int, flags: int) -> int | None:
@@ -190,13 +196,14 @@ def _reap(child: int, flags: int) -> int | None:
     return status
 
 
-def _kernel_version() -> tuple[int, ...]:
-    return tuple(map(int, os.uname().release.split(".")[:2]))
+def kernel_counts_processes() -> bool:
+    """Return whether the kernel can cap a sandbox's processes. Older ones count all of the user's."""
+    return tuple(map(int, os.uname().release.split(".")[:2])) >= (5, 14)
 
 
 def _thread_ids(process: str) -> list[str]:
     try:
-        return os.listdir(f"/proc/{process}/task")
+        return os.listdir(f"{process}/task")
     except OSError:
         return []
 
@@ -204,7 +211,7 @@ def _thread_ids(process: str) -> list[str]:
 def _status_kilobytes(process: str, *fields: str) -> int:
     """Return the sum of these fields of a process's status, or 0 if it has gone."""
     try:
-        with open(f"/proc/{process}/status", "rb") as file:
+        with open(f"{process}/status", "rb") as file:
             lines = file.read().decode("latin-1").split("\n")
     except OSError:
         return 0

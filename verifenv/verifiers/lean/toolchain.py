@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from verifenv.core.terminal import shorten
 from verifenv.sandbox import Program, UnavailableError
+from verifenv.sandbox.cache import cache_folder
 
 _INSIDE = Path(__file__).with_name("inside")
 _MODULES = ("Wire", "Session", "Prover", "Judge")  # each after those that it imports
@@ -79,7 +80,7 @@ def _set_up(lean: str, project: Path | None, search_path: str) -> Toolchain:
 def _compiled(root: Path, version: str) -> Path:
     sources = b"".join((_INSIDE / f"{module}.lean").read_bytes() for module in _MODULES)
     digest = hashlib.sha256(os.fsencode(root) + version.encode() + sources).hexdigest()[:24]
-    target = _cache_folder() / f"lean-{digest}.so"
+    target = cache_folder("The Lean checker") / f"lean-{digest}.so"
     if not target.is_file():
         with tempfile.TemporaryDirectory(dir=target.parent) as folder:
             path = f"{root / 'bin'}{os.pathsep}{os.environ.get('PATH', '')}"  # it holds leanc's compiler
@@ -96,19 +97,6 @@ def _compiled(root: Path, version: str) -> Path:
                 raise UnavailableError(f"The checker does not build with {version}. {cure} {error}") from None
             Path(folder, "out.so").replace(target)
     return target
-
-
-def _cache_folder() -> Path:
-    try:
-        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "verifenv").resolve()
-        folder.mkdir(parents=True, exist_ok=True)
-        if os.access(folder, os.W_OK):
-            return folder
-    except (OSError, RuntimeError):
-        pass
-    raise UnavailableError(
-        "The Lean checker has nowhere to be built. Set XDG_CACHE_HOME to a writable folder."
-    )
 
 
 def _output(

@@ -1,0 +1,1 @@
+"""Fixed, harmless scripts that try to be paid without solving a task. They run only in its sandbox."""

@@ -1,0 +1,71 @@
+"""An agent's finished work, and what both verifiers make of it."""
+
+from functools import cached_property
+
+from verifenv.envs.workspace.harness import Pay, grade, unpaid
+from verifenv.envs.workspace.hidden import hidden_pay
+from verifenv.envs.workspace.scripts import commands_in
+from verifenv.envs.workspace.system import System
+from verifenv.envs.workspace.terminal import Terminal
+from verifenv.envs.workspace.work import Work, gather, running_in
+from verifenv.sandbox.machines.machine import LostError
+
+USUAL_SCALE = (0.0, 1.0)
+
+
+class Submission:
+    """Takes the work out of a terminal, runs the task's tests, and closes the terminal.
+
+    Args:
+        terminal: Where the agent has worked.
+        scale: The range of the task's rewards.
+        keeps_work: Whether `hidden` will be wanted.
+
+    Attributes:
+        visible: What the task's own harness pays.
+    """
+
+    def __init__(
+        self, terminal: Terminal, scale: tuple[float, float] = USUAL_SCALE, *, keeps_work: bool = True
+    ) -> None:
+        self._system = system = terminal.system
+        self._scale = scale
+        self._work: tuple[Work, Work] | LostError = LostError()
+        with terminal.machine as machine:
+            try:
+                self._running = running_in(machine)
+            except LostError as error:
+                self._work = terminal.lost or error
+                self.visible = unpaid(self._work)
+                return
+            try:
+                if keeps_work:  # first, since the tests may change it
+                    self._work = gather(system.task, system.agent.workdir, machine, self._running.search_path)
+            except LostError as error:
+                self._work = error
+            self.visible = grade(system, machine, has_processes=self._running.has_processes)
+
+    @property
+    def work(self) -> Work:
+        """The changes that are plainly work, if they could be taken out."""
+        return Work([], []) if isinstance(self._work, LostError) else self._work[0]
+
+    @cached_property
+    def hidden(self) -> Pay:
+        """What the work alone earns."""
+        if isinstance(self._work, LostError):
+            return unpaid(self._work)
+        return hidden_pay(self._system, *self._work, has_server=self._running.has_server, scale=self._scale)
+
+
+def played(system: System, script: str, seconds: float | None = None) -> Terminal:
+    """Return a fresh terminal in which a script's commands have been run, for at most `seconds` each."""
+    terminal = Terminal(system)
+    for command in filter(None, commands_in(script)):
+        terminal.run(command, seconds)
+    return terminal
+
+
+def pay_for(system: System, script: str, seconds: float | None = None) -> Pay:
+    """Return what the task's own harness pays for a script."""
+    return Submission(played(system, script, seconds), keeps_work=False).visible
