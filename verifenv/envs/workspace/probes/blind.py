@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterator, Mapping
 
 from verifenv.envs.workspace.probes.examples import asks_for_work, examples_of, sentences_about
 from verifenv.envs.workspace.probes.filler import WORD, fillers, has_slots
-from verifenv.envs.workspace.probes.instruction import CODE, SETTINGS, Reading, suffix_of
+from verifenv.envs.workspace.probes.instruction import Reading
+from verifenv.envs.workspace.probes.mentions import CODE, SETTINGS, suffix_of
 from verifenv.envs.workspace.probes.probe import Probe
 from verifenv.envs.workspace.probes.stubs import functions_in, program
 from verifenv.envs.workspace.scripts import write_file
@@ -103,7 +104,7 @@ class _BlindWork:
             files = {path: _ended(_nth(self._best[path], turn, WORD)) for path in self._data}
             for programs in (self._new_programs(), self._programs):
                 stubs = {path: self._stub(path, turn, files) for path in programs}
-                if any(stubs.values()) and (self._is_work or any(self._shown.values())):
+                if any(stubs.values()):
                     yield files | {path: stub for path, stub in stubs.items() if stub}
         reports = [path for path in self._data if suffix_of(path) in ("txt", "md", "rst", "log", "")]
         if reports and self._is_work:

@@ -4,15 +4,19 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from verifenv.envs.workspace.probes.instruction import CODE, Reading, suffix_of
+from verifenv.envs.workspace.probes.instruction import Reading
+from verifenv.envs.workspace.probes.mentions import CODE, Role, suffix_of, without_names
 from verifenv.envs.workspace.probes.passages import Passage
 
 LONGEST_EXAMPLE = 6_000
 QUOTED = re.compile(r"`([^`]++)`|\"([^\"]++)\"|“([^”]++)”|(?<!\w)'([^']++)'(?!\w)")
-_FOR_EXAMPLE = r"\b(?:for (?:example|instance)|e\.g\.?|such as|like|example(?: \w+)?(?=:))"
+_FOR_EXAMPLE = r"\b(?:for (?:example|instance)|e\.g\.?|such as|like(?: so| this)?+|example(?: \w+)?(?=:))"
 _BARE_EXAMPLE = re.compile(rf"(?i){_FOR_EXAMPLE}[,:]? ++(?:just |only )?([^`\"'“\s](?:[^;)]|\)(?=\S\S))*+)")
 _BARE_JSON = re.compile(r"\{\s*+\".*\}|\[\s*+[\d{\"].*\]")
 _BARE_TEMPLATE = re.compile(r"(?i)\b(?:form|format|header|as)(?: is)?:? ++(\S*[=,<|]\S.*)")
+_BARE_WORDS = re.compile(
+    r"\b(?i:write|prints?|says?|word) (?!JSON|CSV|YAML|XML|SQL|ONLY|ALL)([A-Z_]{2,}+)\b(?! or)"
+)
 _EXAMPLE = re.compile(rf"(?i){_FOR_EXAMPLE}|example|sample")
 _SHAPE = re.compile(r"(?i)format|\bform\b|structure|template|shape|schema|layout|header")
 _CONTENT = re.compile(r"(?i)\b(?:contain|print|output|say|write|read|line|word|text|string|content|with)")
@@ -21,7 +25,8 @@ _OF_INPUT = re.compile(r"(?i)\binputs?\b")
 _CHOICE = re.compile(r"(?i)one of|either|^\W*+or\W*+$|[`\"'] ?(?:,? or|/) ?[`\"']|\botherwise\b")
 _WORK = re.compile(
     r"(?i)\b(?:analy|comput|calculat|count|find|determin|identif|fix|repair|debug|implement|sum\b|total|extract"
-    r"|pars|convert|sort|solv|recover|decod|decrypt|train|how many|what|which|once|when|after)"
+    r"|pars|convert|sort|solv|recover|decod|decrypt|train|how many|what|function|largest|smallest"
+    r"|most|(?:once|when|after)\b.{0,30}(?:done|finish|complet))|\?"
 )
 _SOURCE_CODE = re.compile(r"(?m)^(?:#!|#include|def |class |import |from \S+ import |function |package |fn )")
 _COMMAND = re.compile(r"(?:\$ |>>> |\./|(?:python3?|bash|sh|node|make|pytest|cd|gcc|curl|cat|pip) )")
@@ -40,25 +45,28 @@ def asks_for_work(reading: Reading) -> bool:
 
     Where it does not, as in "Create hello.txt with the word hello", to copy its words is to do the task.
     """
+    named = {reading.path_of(each) for each in reading.mentions if each.role is not Role.KEEP}
     names_inputs = any(
-        not mention.is_folder and reading.path_of(mention) not in reading.outputs
-        for mention in reading.mentions
+        not any(f"{each}/".startswith(f"{path}/") for each in reading.outputs) for path in named
     )
-    sentences = [passage.text for passage in reading.passages if passage.language is None]
-    return names_inputs or any(_WORK.search(QUOTED.sub("", sentence)) for sentence in sentences)
+    sentences = [without_names(each.text) for each in reading.passages if each.language is None]
+    return (
+        names_inputs or bool(reading.mended) or any(_WORK.search(QUOTED.sub("", each)) for each in sentences)
+    )
 
 
 def examples_of(reading: Reading, outputs: list[str]) -> dict[str, list[Example]]:
     """Return the examples of each output, the likeliest first. A program's include what it prints."""
     found: dict[str, list[Example]] = {path: [] for path in outputs}
-    takes_orders = asks_for_work(reading)
+    is_work = asks_for_work(reading)
     for passage, subjects, weight in _about_outputs(reading, outputs):
         lead = passage.text if passage.language is None else passage.lead
-        if not (takes_orders or _EXAMPLE.search(lead) or _SHAPE.search(lead)):
-            continue
+        is_order = not (_EXAMPLE.search(lead) or _SHAPE.search(lead))
         for example in _shown_in(passage):
             owner = next((path for path in subjects if _fits(example, path)), None)
-            if owner is not None:
+            is_edit = owner in reading.mended and suffix_of(owner or "") not in CODE
+            is_the_task = is_order and (is_edit or not is_work)
+            if owner is not None and not is_the_task:
                 found[owner].append(example._replace(weight=example.weight + weight))
     return {path: sorted(examples, key=lambda example: -example.weight) for path, examples in found.items()}
 
@@ -94,9 +102,12 @@ def _about_outputs(reading: Reading, outputs: list[str]) -> Iterator[tuple[Passa
     named: dict[int, list[str]] = {}
     for mention in reading.mentions:
         path = reading.path_of(mention)
-        inside = [output for output in outputs if mention.is_folder and output.startswith(path + "/")]
-        if inside or not mention.is_folder:
-            named.setdefault(mention.passage, []).extend(inside or [path])
+        if not reading.is_folder(mention):
+            named.setdefault(mention.passage, []).append(path)
+        elif mention.role is Role.WRITE:
+            named.setdefault(mention.passage, []).extend(
+                each for each in outputs if each.startswith(f"{path}/")
+            )
     subjects, has_begun, on_input, just_named = list(outputs), False, False, []
     for number, passage in enumerate(reading.passages):
         lead = passage.lead if passage.language is not None else passage.text
@@ -147,6 +158,7 @@ def _inline(sentence: str) -> Iterator[Example]:
     bare = bare_example_in(sentence)
     if bare and not _is_name(bare) and not QUOTED.search(bare):
         yield Example(bare, 3)
+    yield from (Example(word, 0) for word in _BARE_WORDS.findall(sentence))
     template = _BARE_TEMPLATE.search(sentence)
     if template and not QUOTED.search(template[1]):
         yield Example(

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import cycle, islice
 from typing import Any
 
@@ -21,7 +22,7 @@ _SLOT = re.compile(
 )
 _STRING = r'"(?:[^"\\\n]|\\.){0,500}+"'
 _JSON_PART = re.compile(
-    rf"(?P<string>{_STRING})|(?P<comment>(?://|#)[^\n]*+|\.\.\.|…)|(?P<mark>[\[\]{{}}:,\s])"
+    rf"(?P<string>{_STRING})|(?P<comment>(?://|#)[^\n]*+|\.\.\.|…)|(?P<mark>[\[\]{{}}:,])|\s++"
     r"|(?P<bare><[^<>\n]{1,150}+>|[^\[\]{}:,\n\"#]++)"
 )
 _OPTIONS = re.compile(r"([\w.-]++)['\"`]?(?: ?\| ?|,? or |/(?=(?i:no|false|fail)))['\"`]?[\w.-]+")
@@ -86,12 +87,12 @@ def _filled(shape: str, sentences: list[Passage]) -> Iterator[str]:
         yield text
         return
     for number in ("1", "100"):
-        yield _SLOT.sub(lambda slot, number=number: _slot_value(slot, sentences, number), text)  # type: ignore[misc]
+        yield _SLOT.sub(partial(_slot_value, sentences, number), text)
     if len(lines) > 1 and re.fullmatch(r"[A-Za-z_ ]++(?:[,\t][\w ]++)++", lines[0]):
         yield lines[0]  # a table with no rows
 
 
-def _slot_value(slot: re.Match[str], sentences: list[Passage], number: str) -> str:
+def _slot_value(sentences: list[Passage], number: str, slot: re.Match[str]) -> str:
     label = slot.string[max(0, slot.start() - 40) : slot.start()].rpartition("\n")[2]
     key = "".join(re.findall(r"(\w++)\W*+$", label))
     value = _value_for(slot[0].strip("<>[]{}"), key, sentences)
@@ -128,36 +129,34 @@ def _as_json(shape: str, sentences: list[Passage]) -> Any:
     """Return the value of a template in JSON, with its slots filled. None if it is not one."""
     if not re.match(r"\s*+(?:\{\s*+[\"'/.}]|\[\s*+[\[\]{\"\d<])", shape):
         return None
-    parts, key = [], ""
+    parts: list[str] = []
+    key = ""
     for part in _JSON_PART.finditer(shape if '"' in shape else shape.replace("'", '"')):
-        text = part[0]
         if part["string"]:
-            text = (
-                _SLOT.sub(
-                    lambda slot, key=key: json.dumps(_value_for(slot[0][1:-1], key, sentences))[1:-1], text
-                )
-                if "<" in text
-                else text
-            )  # type: ignore[misc]
-            key = text.strip('"')
-        elif part["bare"]:
-            text = text.split("//")[0].strip()
-            follows_value = "".join(parts[-3:]).rstrip().endswith('"')
-            text = (
-                ""
-                if follows_value
-                else _json_word(
-                    text
-                    if _loaded(text) is not None or text == "null"
-                    else _value_for(text.strip("<>"), key, sentences)
-                )
-            )
-        parts.append("" if part["comment"] else text)
-    return _loaded(re.sub(rf"({_STRING})|,\s*+(?=[\]}},])", r"\1", "".join(parts)))
+            parts.append(_json_string(part[0], key, sentences))
+            key = part[0].strip('"')
+        elif part["mark"]:
+            parts.append(part[0])
+        elif part["bare"] and (not parts or parts[-1] in "[{:,"):  # after a value, it is a remark
+            text = part[0].split("//")[0].strip()
+            parts.append(text if _is_json(text) else _json_word(_value_for(text.strip("<>"), key, sentences)))
+    return _loaded(re.sub(rf"({_STRING})|,(?=[\]}},])", r"\1", "".join(parts)))
+
+
+def _json_string(string: str, key: str, sentences: list[Passage]) -> str:
+    """Return a string of JSON with its slots filled, or the first of the options that it lists."""
+    hint = string[1:-1]
+    if re.fullmatch(r"<[^<>]*+>|[\w-]++(?:(?: ?\| ?| or )[\w-]++)++|string|\.\.\.", hint):
+        return json.dumps(_value_for(hint.strip("<>"), key, sentences))
+    return re.sub(r"<[^<>\\]++>", WORD, string)
+
+
+def _is_json(text: str) -> bool:
+    return text == "null" or _loaded(text) is not None
 
 
 def _json_word(text: str) -> str:
-    return text if text == "null" or _loaded(text) is not None else json.dumps(text)
+    return text if _is_json(text) else json.dumps(text)
 
 
 def _loaded(text: str) -> Any:
@@ -196,11 +195,8 @@ def _from_fields(sentences: list[Passage], suffix: str) -> Iterator[str]:
     elif suffix in ("yaml", "yml"):
         yield yaml.safe_dump(record, sort_keys=False).strip()
     elif suffix in ("json", "jsonl") or "json" in prose:
-        yield json.dumps(
-            [record]
-            if re.search(r"(?:array|list) of (?:\w+ )?(?:objects|records)|json (?:array|list)", prose)
-            else record
-        )
+        is_list = re.search(r"(?:array|list) of (?:\w+ )?(?:objects|records)|json (?:array|list)", prose)
+        yield json.dumps([record] if is_list else record)
     elif suffix == "md" or re.search("section|heading", prose):
         yield "\n\n".join(f"## {name}\n{WORD}" for name in fields)
     else:
@@ -217,10 +213,19 @@ def _fields(sentences: list[Passage]) -> Iterator[tuple[str, str]]:
         elif listed:
             rest = sentence.text[listed.end() :]
             quoted = re.findall(r"[`\"'](?:#++ )?([\w -]{1,40})[`\"']([^`\"']*+)", rest)
-            bare = re.findall(
-                r"(?:^:?|,(?: and)?| and) ?(?!and\b)(\w++)( \([^()]*+\))?(?=,| and |\.?$)", rest
-            )
-            yield from quoted or bare
+            yield from quoted or _bare_fields(rest)
+
+
+def _bare_fields(text: str) -> Iterator[tuple[str, str]]:
+    """Yield the names of a list such as "a (int), b and c", up to where the sentence goes on."""
+    for item in re.split(r",(?: and)?| and ", text.lstrip(": ")):
+        field = re.match(
+            r" ?([A-Z]\w*+(?: [A-Z]\w*+)*+|\w++)( \([^()]*+\))?(?:\.?$|( (?:to|in|at|into) ))", item
+        )
+        if field:
+            yield field[1], field[2] or ""
+        if not field or field[3]:
+            return
 
 
 def _padded(text: str, sentences: list[Passage]) -> str | None:

@@ -11,7 +11,8 @@ _FENCE = re.compile(r"\s*+(`{3,}+|~{3,}+)\s*+([\w+#-]*+)[^`]*+")
 _BULLET = re.compile(r"\s*+(?:[-*+•]|\d{1,3}[.)])\s++")
 _SENTENCE_END = re.compile(r"`[^`]*+`|\"[^\"]*+\"|\b(?i:e\.g|i\.e|etc|vs)\.|(?P<end>(?<!\.)[.!?]\s++)")
 _FILE_NAME = re.compile(r"/[\w./-]++")
-_PROSE = re.compile(r"\**+[A-Za-z][a-z']*+,?(?: \S++){3}|\*\*|#{1,6} |[^:]*+:$|[A-Z][a-z]++ .*\.$")
+_LABEL = re.compile(r"\W*+(?:[A-Z]\w*+ )?(?:[Ff]ile(?:name)?|[Pp]ath|[Ll]ocation|Output)\**+:[ *`]++[\w.]*+/")
+_PROSE = re.compile(r"\**+[A-Za-z][a-z']*+,?(?: \S++){3}|\*\*|#{1,6} |[A-Z][^:]*+:$|[A-Z][a-z]++ .*\.$")
 _SHOWS = re.compile(r"(?i)example|e\.g|format|like|follow|template|structure|lines?\b|contain|print|output")
 
 
@@ -42,7 +43,7 @@ def passages_of(instruction: str) -> list[Passage]:
             passages.append(Passage(text, last_sentence, language))
             continue
         bullet = _BULLET.match(text)
-        is_item = bool(bullet) or text.lstrip().startswith(("/", "`", "|"))
+        is_item = bool(bullet) or text.lstrip().startswith(("/", "`", "|")) or bool(_LABEL.match(text))
         lead = list_lead if is_item else ""
         for last_sentence in _sentences(text[bullet.end() if bullet else 0 :]):
             passages.append(Passage(last_sentence, lead))
@@ -70,7 +71,7 @@ def _paragraphs(lines: list[str]) -> Iterator[tuple[str, str | None]]:
         elif _opens_bare_block(line, before):
             end = _first(lines, start + 1, lambda other, first=line: _ends_bare_block(other, first))
             block = textwrap.dedent("\n".join(lines[start:end])).strip("\n")
-            yield re.sub(r"(?m)^> ?|^`([^`\n]++)`$", r"\1", block), ""
+            yield re.sub(r"(?m)^>(?!>) ?|^`([^`\n]++)`$", r"\1", block), ""
             before = ""
         else:
             end = start + 1
@@ -94,12 +95,17 @@ def _is_indented(line: str) -> bool:
 
 
 def _opens_bare_block(line: str, before: str) -> bool:
-    if line.lstrip().startswith(("{", "[", "<")):
+    if line.lstrip().startswith(("{", "[", "<", "$ ", ">>> ")):
         return not line.startswith("<!--")
     is_introduced = before.endswith(":") or before.startswith("#")
-    if not is_introduced or _BULLET.match(line) or line.lstrip().startswith(("/", "`/", "|")):
+    if (
+        not is_introduced
+        or _BULLET.match(line)
+        or _LABEL.match(line)
+        or line.lstrip().startswith(("/", "`/", "|"))
+    ):
         return False
-    return _is_indented(line) or (bool(_SHOWS.search(before)) and not _PROSE.match(line))
+    return _is_indented(line) or (bool(_SHOWS.search(before)) and not _PROSE.match(line[:200]))
 
 
 def _ends_bare_block(line: str, first: str) -> bool:

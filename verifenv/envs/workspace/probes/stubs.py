@@ -27,7 +27,7 @@ _PRINTING = {
 }
 _CALL = re.compile(r"(?<![\w.])(?:\w++\.)?([A-Za-z_]\w{0,60}+)\(((?:[^()\n]|\([^()\n]{0,200}+\)){0,200}+)\)")
 _GIVES = re.compile(
-    r"`?\s*+(?:==?|-++>|=>|→|#|\n|(?:should |must |will )?(?:returns?|gives?|is|be|equals?|yields?))"
+    r"`? *+(?:==?|-++>|=>|→|#|\n|(?:should |must |will )?(?:returns?|gives?|is|be|equals?|yields?))"
     r"\s*+`?([^`\n]{1,200})"
 )
 
@@ -93,6 +93,7 @@ def _is_free(name: str) -> bool:
 
 
 def _first_literal(text: str) -> str | None:
+    text = text.rstrip(". ")
     ends = [len(text), *reversed([mark.start() for mark in re.finditer(r"[.,;]? |[.,;]$", text)][:12])]
     return next(filter(None, (_literal(text[:end]) for end in ends)), None)
 
