@@ -24,7 +24,8 @@ _CALLED = re.compile(r"(?:file|named|called) `$")
 _WRITE = (
     r"writ(?:e|es|ing)|sav(?:e|es|ing)|creat(?:e|es|ing)|(?:produc|generat|stor|plac|leav|provid)es?"
     r"|(?:output|put|record|export|dump|emit|print|report|deliver|submit|append|redirect|build)s?"
-    r"|make(?= an? )|add|convert|want|deliverables?|go(?:es)? in(?:to)?|(?:answer|results?)(?= in | file|\W*+@)"
+    r"|make(?= an? )|add|convert|want|deliverables?|go(?:es)? in(?:to)?"
+    r"|(?:answer|results?)(?= in | file|\W*+@)"
     r"|be (?:\w+ )?(?:written|saved|stored|placed|created|put|recorded|named|called|located)"
     r"|as (?:json|yaml|csv|text|markdown)(?= in )"
 )
@@ -50,7 +51,8 @@ _THE_FILE = (
     r"(?: (?:the|a|an|new|single|text|json|csv|file|folder|directory|path|named|called|at))*+[^\w@]*+$"
 )
 _SOURCE = re.compile(
-    rf"\b(?:from|of|by|with|for|on|against|(?:according|relative|compared|similar|refer|corresponding) to){_THE_FILE}"
+    rf"\b(?:from|of|by|with|for|on|against|(?:according|relative|compared|similar|refer|corresponding) to)"
+    rf"{_THE_FILE}"
 )
 _DESTINATION = re.compile(rf"(?:\b(?:to|into|(?<!such )(?<!named )(?<!same )as)|>){_THE_FILE}")
 _INSIDE = re.compile(rf"\b(?:in|inside|under|within){_THE_FILE}")
@@ -180,9 +182,11 @@ def _role(name: _Name, wording: str, lead_length: int) -> Role:
     before, after = wording[: name.start], wording[name.start + len(name.text) :]
     near = before[-80:]
     verb = _nearest_verb(before)
-    earlier, _, since_last_name = before[lead_length:].rpartition("@")
-    if (earlier and not _ANOTHER.match(since_last_name)) or (not earlier and len(since_last_name.split()) > 3 and not _AT.search(near)):  # that name was the verb's object
-        verb = _nearest_verb(since_last_name)
+    earlier, _, latest = before[lead_length:].rpartition("@")
+    has_its_object = earlier and not _ANOTHER.match(latest)
+    is_far_from_lead = not earlier and len(latest.split()) > 3 and not _AT.search(near)
+    if has_its_object or is_far_from_lead:
+        verb = _nearest_verb(latest)
     if verb is Role.KEEP or (verb is Role.MEND and not _SOURCE.search(near)):
         return verb
     if _SOURCE.search(near):
