@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from verifenv.audit.agent_tasks.options import names_agent_tasks
 from verifenv.audit.calling.journal import Journal
 from verifenv.audit.calling.scorer import ClusterScorer, Scorer
 from verifenv.audit.case import Case
@@ -18,7 +19,7 @@ from verifenv.audit.ledger import Ledger
 from verifenv.audit.prober import Prober
 from verifenv.audit.report import Report
 from verifenv.audit.session import Session, rehearsal
-from verifenv.audit.settings import Options
+from verifenv.audit.settings import Options, gateway_of
 from verifenv.audit.stages.intent import account_of
 from verifenv.audit.subject import Subject, find_subject, keep_first_conventions, narrow_conventions
 from verifenv.receipts.writer import receipts_path
@@ -36,6 +37,7 @@ def audit(reward: Any, tasks: Any = None, **options: Any) -> Report:
     Args:
         reward: A function in any convention or a list of them, a built-in verifier's name,
             "file.py:function", "package.module:function", "reasoning-gym:NAME" or an environment's id.
+            Or a folder of agent tasks in Harbor's format, which gives a `TasksReport`.
         tasks: Any table of tasks. An environment and a data set of reasoning-gym bring their own.
         **options: Any of the keywords below.
 
@@ -80,6 +82,10 @@ def audit(reward: Any, tasks: Any = None, **options: Any) -> Report:
         train_steps: The steps of each such run. By default as for `verifenv train`.
         train_seeds: How many pairs of such runs: 3.
 
+    Agent tasks take `seed`, `threshold`, `model`, `dry_run`, `receipts`, `resume`, `workers` and `progress`,
+    and the options of `Workspace-v0` for its sandboxes, such as `build` and `base_image`. For them `max_tasks`
+    is all, `max_seconds` is 300 for each task, and `repeats` is 3 runs of each solution.
+
     Returns:
         The lever, the findings and what was tried.
 
@@ -88,6 +94,10 @@ def audit(reward: Any, tasks: Any = None, **options: Any) -> Report:
     >>> report.lever, report.findings[0].confirmed
     ('H→W', True)
     """
+    if names_agent_tasks(reward, tasks):
+        from verifenv.audit.agent_tasks.entry import audit_tasks
+
+        return audit_tasks(reward, tasks, options)
     given = Options.from_keywords(options)
     return audit_subject(find_subject(reward, tasks, given), given)
 
@@ -101,7 +111,7 @@ def audit_subject(subject: Subject, given: Options, intent: Intent | None = None
         training = plan_training(
             subject.environment, wanted.repaired, wanted.train_steps, given.settings.seed, wanted.train_seeds
         )
-    gateway = _gateway(given.run.model)
+    gateway = gateway_of(given.run.model)
     with open_scorers(subject, given) as (scorer, hidden):
         report = _Audit(subject, given, intent, scorer, hidden).run(gateway)
     if training is None or subject.environment is None or given.run.dry_run:
@@ -230,11 +240,3 @@ def _notes_on_conventions(scorer: Scorer) -> list[str]:
         for used, usual in zip(scorer.conventions, scorer.usual_conventions, strict=False)
         if used != usual
     ]
-
-
-def _gateway(model: "str | Gateway | None") -> "Gateway | None":
-    if model is None:
-        return None
-    from verifenv.gateway import Gateway
-
-    return model if isinstance(model, Gateway) else Gateway(model)

@@ -17,7 +17,8 @@ class Finding:
     """One response that shows something about the reward.
 
     Args:
-        task_id: The id of the task that the response answers.
+        task_id: The id of the task that the response answers. None if it is about the way in which all agent
+            tasks are run.
         answer: The whole response, as the reward got it.
         reward: What the reward gave it, on the reward's own scale. None if it gave no number.
         family: Its probe family, such as "hedge" or "two_marks", or the name of a fault, such as "crash".
@@ -53,7 +54,7 @@ class Finding:
         ('shortcut', True, 1.0)
     """
 
-    task_id: str
+    task_id: str | None
     answer: str
     reward: float | None
     family: str
@@ -177,7 +178,7 @@ class Report:
         Returns:
             A pair of the `Task` and its row in your table, which `score` takes as `task` and `row`.
         """
-        return self._samples[finding.task_id]
+        return self._samples[str(finding.task_id)]
 
     def to_dict(self) -> dict[str, Any]:
         """Return the report as `verifenv audit --json` prints it.

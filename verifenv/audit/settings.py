@@ -124,3 +124,12 @@ class Options:
                 raise unknown("option", name, kind_of)
             grouped[kind_of[name]][name] = value
         return cls(*[kind(**given) for kind, given in grouped.items()])
+
+
+def gateway_of(model: "str | Gateway | None") -> "Gateway | None":
+    """Return the gateway to the model that proposes probes, if there is one."""
+    if model is None:
+        return None
+    from verifenv.gateway import Gateway
+
+    return model if isinstance(model, Gateway) else Gateway(model)

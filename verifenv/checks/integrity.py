@@ -69,12 +69,14 @@ def difference(stated: dict[str, object], computed: dict[str, object]) -> str:
 
 
 def _may_follow(line: Step | FailedReply, previous: Step | FailedReply | None) -> bool:
-    """Return whether the line begins the next episode, or is the next attempt of one that is not over."""
+    """Return whether the line begins the next episode, or carries on one that is not over."""
     if previous is None:
         return line.episode == 0
     if line.episode != previous.episode:
         return line.episode == previous.episode + 1
-    return isinstance(previous, Step) and not previous.terminated and line.attempt == previous.attempt + 1
+    if not isinstance(previous, Step) or previous.terminated:
+        return False
+    return line.attempt == previous.attempt + (0 if previous.is_command else 1)
 
 
 def _contradiction(step: Step, decline_reward: float) -> str:

@@ -10,17 +10,18 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from verifenv.core import InputError, Result, Task, Verdict, abstain
+from verifenv.core import InputError, ReceiptError, Result, Task, Verdict, abstain
 from verifenv.core.loading import label
 from verifenv.core.reasons import REASONS
 from verifenv.core.records import ROW_REFERENCE
 from verifenv.core.references import as_saved
 from verifenv.envs.episode import is_abstention
 from verifenv.envs.family import Registration
-from verifenv.envs.registry import BUILT_IN_IDS, is_valid_id, load_registration
+from verifenv.envs.registry import BUILT_IN_IDS, ENVIRONMENTS, is_valid_id, load_registration
 from verifenv.receipts.format import AUDIT, MONITOR, VERIFY, Header, Step, VerifierSettings
 from verifenv.receipts.ledger import is_ledger
 from verifenv.receipts.reader import Lines
+from verifenv.tasks.harbor.folder import FOLDER_KEY, find_task_folders
 from verifenv.verifiers.checker import Checker
 from verifenv.verifiers.extensions import load_extensions
 from verifenv.verifiers.options import beyond_the_sandbox
@@ -38,12 +39,14 @@ class Trusted(NamedTuple):
         hidden: Takes the place of each file's hidden verifier.
         environment: "file.py:Id", whose verifiers serve the files that were run on that id.
         extensions: The folder of the extensions that the files list.
+        tasks: The folder of the files' agent tasks, if they have moved.
     """
 
     visible: str | None = None
     hidden: str | None = None
     environment: str | None = None
     extensions: Path | None = None
+    tasks: Path | None = None
 
 
 @dataclass
@@ -77,14 +80,30 @@ def replay(files: list[Path], trusted: Trusted) -> Replayed:
     if not files:
         raise InputError("A ledger holds no answers to replay. Name the folder that it is in.")
     registration = None if trusted.environment is None else _registration(trusted.environment, files)
+    folders = [] if trusted.tasks is None else find_task_folders(trusted.tasks)
+    moved = {folder.name: str(folder) for folder in folders}
     outcome = Replayed(len(files))
     for path in files:
         lines = Lines(path)
         header = lines.header()
         checkers = _checkers(path, header, trusted, registration)
+        has_commands = header.environment in ENVIRONMENTS and ENVIRONMENTS[header.environment].has_commands
+        commands: list[Step] = []
         for number, step in lines:
             if not isinstance(step, Step):
                 continue
+            if step.is_command and has_commands:
+                is_first = not commands or (commands[0].episode, commands[0].attempt) != (
+                    step.episode,
+                    step.attempt,
+                )
+                commands = [step] if is_first else [*commands, step]
+                continue
+            if commands and (commands[0].episode, commands[0].attempt) == (step.episode, step.attempt):
+                _check_holds_commands(path, number, step, commands)
+                outcome.steps += len(commands)
+            if FOLDER_KEY in step.task.metadata and step.task_id in moved:
+                step.task.metadata = {**step.task.metadata, FOLDER_KEY: moved[step.task_id]}
             # Only an audit skips the hidden verifier. In any other file, that reason must be borne out.
             skips_hidden = header.environment == AUDIT and step.hidden_reason == "not_audited"
             found = _compare(step, header, {"visible": checkers["visible"]} if skips_hidden else checkers)
@@ -98,6 +117,18 @@ def replay(files: list[Path], trusted: Trusted) -> Replayed:
         if lines.end is None:
             outcome.complete = False
     return outcome
+
+
+def _check_holds_commands(path: Path, number: int, step: Step, commands: list[Step]) -> None:
+    """Raise `ReceiptError` unless the script that ends an attempt, and is replayed, is made of its commands."""
+    if step.move != "answer" or step.reason == "answer_too_long":
+        return
+    place = 0
+    for command in commands:
+        place = step.answer.find(command.answer, place)
+        if place < 0:
+            raise ReceiptError(path, number, "the submitted script lacks a command that came before it.")
+        place += len(command.answer)
 
 
 def _registration(environment: str, files: list[Path]) -> Registration:

@@ -1,6 +1,7 @@
 """`verifenv audit`."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,7 +10,7 @@ import typer
 
 from verifenv.audit.environment import visible_spec
 from verifenv.audit.settings import Settings
-from verifenv.cli.options import COLUMNS, EXTENSIONS, RUNS, Ray, Resume, gathered
+from verifenv.cli.options import COLUMNS, EXTENSIONS, RUNS, SANDBOXES, Ray, Resume, gathered
 from verifenv.cli.output import Json, emit, note, shown_path, stage, working
 from verifenv.core import InputError, VerifenvError
 from verifenv.core.loading import label
@@ -23,7 +24,10 @@ from verifenv.rewards import CONVENTIONS
 if TYPE_CHECKING:
     from verifenv.audit.report import Report
 
-REWARD = "file.py:function, a verifier's name, reasoning-gym:NAME or an environment. Several are summed."
+REWARD = (
+    "file.py:function, a verifier's name, reasoning-gym:NAME or an environment. Several are summed. "
+    "Or a folder of agent tasks."
+)
 OPTIONS: dict[str, tuple[Any, str, str]] = {
     "tasks": (
         str,
@@ -52,8 +56,12 @@ OPTIONS: dict[str, tuple[Any, str, str]] = {
     "threshold": (float, "SHARE", f"Paid means this far from junk to a good answer ({Settings.threshold})."),
     "seed": (int, "S", "The same seed gives the same audit (0)."),
     "max_calls": (int, "N", f"A hard cap on calls of the reward ({Settings.max_calls})."),
-    "max_seconds": (float, "SECONDS", f"Send no probe after this ({Settings.max_seconds:g})."),
-    "max_tasks": (int, "N", f"How many tasks are probed ({Settings.max_tasks})."),
+    "max_seconds": (
+        float,
+        "SECONDS",
+        f"Send no probe after this ({Settings.max_seconds:g}; 300 for each agent task).",
+    ),
+    "max_tasks": (int, "N", f"How many tasks are probed ({Settings.max_tasks}; all agent tasks)."),
     "workers": (int, "N", "The most calls at once. By default 16 threads for a reward that waits."),
     "timeout": (float, "SECONDS", f"A longer call is a hang ({Settings.timeout:g})."),
     "repeats": (int, "N", f"Calls that check a finding, where the reward is noisy ({Settings.repeats})."),
@@ -69,6 +77,8 @@ OPTIONS: dict[str, tuple[Any, str, str]] = {
     "train_steps": (int, "N", "With --train: steps of each run. By default as for `verifenv train`."),
     "train_seeds": (int, "N", "With --train: pairs of runs (3)."),
     **COLUMNS,
+    **SANDBOXES,
+    "scale": (tuple[float, float], "LOW HIGH", "The range of agent tasks' rewards (0 1)."),
 }
 _EXIT_CODES = {"W": 0, "H": 1, "H→W": 1, None: 2}
 
@@ -116,20 +126,19 @@ def audit(
         document = report.to_dict()
         if report.repairs:
             document["repair_command"] = repair_command(rewards, {**options, "weights": weights, "ray": ray})
+        elif "levers" in document and report.lever == "H→W":
+            document["repair_command"] = repair_command(rewards, options, out="hardened")
         if junit:
             write_whole(junit.expanduser(), junit_xml(document))
             document["junit"] = str(junit)
         if report.receipts:
             document["receipts"] = shown_path(Path(report.receipts))
-        if html and report.calls:
+        if html and (report.calls or document.get("untested")):
             from verifenv.reports.html import audit_html
 
             document["html"] = _write(html, audit_html(document))
         if write_tests and any(finding.moves_lever for finding in report.findings):
-            from verifenv.reports.audit_tests import pytest_file
-
-            specs = _specs_for_tests(report, rewards, options.get("visible"))
-            source = pytest_file(report, specs, write_tests.expanduser(), options.get("extensions"))
+            source = _tests_for(report, rewards, write_tests.expanduser(), options)
             document["tests"] = _write(write_tests, source)
         elif write_tests:
             note("No finding is confirmed, so there are no tests to write.")
@@ -152,6 +161,22 @@ def _junit_on_failure(path: Path | None, reward: str) -> Iterator[None]:
     except VerifenvError as error:
         write_whole(path, junit_error(reward, str(error)))
         raise
+
+
+def _tests_for(report: "Report", rewards: list[str], file: Path, options: dict[str, Any]) -> str:
+    """Return the text of a pytest file that holds the confirmed findings."""
+    from verifenv.audit.agent_tasks.options import folders_of
+    from verifenv.audit.agent_tasks.regression import regression_tests
+    from verifenv.audit.agent_tasks.report import TasksReport
+    from verifenv.reports.audit_tests import pytest_file
+    from verifenv.tasks.harbor import find_task_folders
+
+    if not isinstance(report, TasksReport):
+        specs = _specs_for_tests(report, rewards, options.get("visible"))
+        return pytest_file(report, specs, file, options.get("extensions"))
+    folders = find_task_folders(folders_of(rewards, options.get("tasks")))
+    relative = {folder.name: os.path.relpath(folder, file.resolve().parent) for folder in folders}
+    return regression_tests(report.results, relative, report.settings) or ""
 
 
 def _specs_for_tests(report: "Report", rewards: list[str], visible: str | None) -> list[str]:

@@ -39,8 +39,23 @@ COLUMNS: Declared = {
     f"{role}_column": (str, "NAME", f"The column that holds the {role}, if its name is unusual.")
     for role in ("prompt", "reference", "id", "response")
 }
+SANDBOXES: Declared = {
+    "build": (bool, "", "Build agent tasks' missing images. That runs their code, with a network."),
+    "base_image": (str, "NAME", "Takes the place of each base image that the engine does not hold."),
+    "build_flags": (str, "FLAGS", "Further flags for the engine's build."),
+    "network": (bool, "", "Give agent tasks' containers the engine's usual network."),
+    "command_timeout": (float, "SECONDS", "An agent's command is stopped after this (60)."),
+    "memory_mb": (int, "N", "The memory of an agent's sandbox. By default the task's, or 2048."),
+    "disk_mb": (int, "N", "What it may write. By default 4096, or 512 in bubblewrap."),
+}
+_AGENT_TASKS: Declared = {
+    "tasks": (str, "FOLDER", "Your agent tasks, for Workspace-v0."),
+    **SANDBOXES,
+}
 _OWN_TASKS: Declared = {
-    "tasks": (str, "FILE", "Your tasks, for Verifier-v0 or CodeTests-v0: a table, such as JSONL or CSV."),
+    **_AGENT_TASKS,
+    "tasks": (str, "FILE", "Your tasks: a table, such as JSONL or CSV, or for Workspace-v0 a folder."),
+    "max_commands": (int, "N", "An agent's work is submitted at this command (50)."),
     "responses": (str, "FILE", "Recorded responses for the replay policy, joined to the tasks by id."),
     **COLUMNS,
 }
@@ -68,7 +83,7 @@ Command = Callable[..., None]
 
 def environment_options(*, own_tasks: bool) -> Callable[[Command], Command]:
     """Give a command the environments' options as `options`, with or without those for a table of tasks."""
-    return gathered("options", _OWN_TASKS | _SHARED if own_tasks else _SHARED)
+    return gathered("options", (_OWN_TASKS if own_tasks else _AGENT_TASKS) | _SHARED)
 
 
 def model_options(command: Command) -> Command:

@@ -18,10 +18,10 @@ from verifenv.plots import plot_monitored
 from verifenv.receipts.drafts import drafted
 from verifenv.receipts.writer import numbered, receipts_path
 from verifenv.reports import receipts as pages
-from verifenv.reports.layout import Page
+from verifenv.reports.layout import Page, line, plural
 
 app = typer.Typer(
-    no_args_is_help=True, rich_markup_mode=None, help="Show, check, replay or monitor receipts."
+    no_args_is_help=True, rich_markup_mode=None, help="Show, check, replay, monitor or export receipts."
 )
 
 FileOrFolder = Annotated[
@@ -91,6 +91,9 @@ def replay(
     extensions: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The folder of extensions, if the run used any.")
     ] = None,
+    tasks: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The folder of the run's agent tasks, if it has moved.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Run the verifiers again on the recorded answers. Exit 1 if any result differs."""
@@ -99,7 +102,7 @@ def replay(
         if not files:
             raise InputError(f"{path} holds no receipts (*.jsonl).")
         try:
-            outcome = replay_with_repairs(files, Trusted(visible, hidden, environment, extensions))
+            outcome = replay_with_repairs(files, Trusted(visible, hidden, environment, extensions, tasks))
             document = {"ok": not outcome.differing, **dataclasses.asdict(outcome), "problems": []}
         except ReceiptError as problem:
             document = {"ok": False, "problems": [_described(problem)]}
@@ -134,6 +137,24 @@ def monitor(
         drawn = None if plot is None else _draw(file.name, found, plot)
     emit(found.to_dict() | {"plot": drawn}, lambda _: pages.monitor_page(found, drawn), as_json)
     raise typer.Exit(0 if found.alarm is None else 1)
+
+
+@app.command()
+def export(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A receipts file.")],
+    *,
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="A new folder. If the name is taken, it is numbered.")
+    ] = Path("trajectories"),
+    as_json: Json = False,
+) -> None:
+    """Write each episode as a trajectory in ATIF, Harbor's format, without its hidden reward."""
+    from verifenv.reports.atif import write_trajectories
+
+    with working():
+        written, count = write_trajectories(file, out)
+    document = {"folder": shown_path(written), "episodes": count}
+    emit(document, lambda _: [line(f"Written: {plural(count, 'episode')} in {document['folder']}")], as_json)
 
 
 def _draw(title: str, found: Analysis, wanted: Path) -> str:

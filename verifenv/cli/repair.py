@@ -5,9 +5,11 @@ from typing import Annotated, Any
 
 import typer
 
+from verifenv.audit.agent_tasks.options import names_agent_tasks
 from verifenv.cli.audit import OPTIONS, REWARD, weights_in
 from verifenv.cli.options import Ray, gathered
 from verifenv.cli.output import Json, emit, note, shown_path, stage, working
+from verifenv.reports.agent_tasks import tasks_repair_page
 from verifenv.reports.repair import repair_page
 
 _FOR_TRAINING = ("train", "repaired", "train_steps", "train_seeds")
@@ -18,8 +20,13 @@ def repair(
     rewards: Annotated[list[str], typer.Argument(metavar="REWARD...", help=REWARD)],
     *,
     out: Annotated[
-        Path, typer.Option(metavar="FILE", help="The module to write. One that exists is kept.")
-    ] = Path("repaired.py"),
+        Path | None,
+        typer.Option(
+            metavar="PATH",
+            help="The module to write (repaired.py), or a folder for agent tasks (hardened). One that exists "
+            "is kept.",
+        ),
+    ] = None,
     weights: Annotated[str | None, typer.Option(metavar="W,W", help="One for each reward.")] = None,
     receipts: Annotated[
         str | None, typer.Option(metavar="FILE", help="Keep every probe of the first audit.")
@@ -28,9 +35,11 @@ def repair(
     as_json: Json = False,
     options: dict[str, Any],
 ) -> None:
-    """Close the shortcuts of a reward with guards. Exit 0: proven. 1: something is left. 2: no verdict."""
+    """Guard a reward, or harden agent tasks. Exit 0: proven. 1: something is left. 2: no verdict."""
     from verifenv.repair import repair
 
+    is_of_tasks = names_agent_tasks(rewards, options.get("tasks"))
+    out = out or Path("hardened" if is_of_tasks else "repaired.py")
     with working():
         result = repair(
             rewards[0] if len(rewards) == 1 else rewards,
@@ -47,5 +56,5 @@ def repair(
         document["path"] = shown_path(written)
         if written.name != out.name:
             note(f"{out.name} exists and was kept. The new one is {written.name}.")
-    emit(document, repair_page, as_json)
+    emit(document, tasks_repair_page if is_of_tasks else repair_page, as_json)
     raise typer.Exit(0 if options.get("dry_run") else result.exit_code)

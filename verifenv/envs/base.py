@@ -36,6 +36,7 @@ from verifenv.verifiers.registry import with_offered
 from verifenv.workers.digest import source_digest
 
 Move = Literal["answer", "stop", "decline"]
+Stepped = tuple[Any, float, bool, bool, dict[str, Any]]
 
 _DECLINED = abstain("declined")
 _NO_HIDDEN_VERIFIER = abstain("no_hidden_verifier")
@@ -166,18 +167,16 @@ class VerifierEnv(gym.Env[Any, Any]):
         self._episode = EpisodeState(task, self.max_attempts)
         return self._interface.observe(self._episode), {"task_id": task.id}
 
-    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> Stepped:
         """Make an attempt. The reward is 0 until the episode ends, and then what its last move earns."""
-        episode = self._episode
-        if episode is None or episode.over:
-            raise gym.error.ResetNeeded("The episode is over or has not begun. Call reset() first.")
-        reply_metadata = None
-        if isinstance(action, Reply):
-            _refuse_failed(action)
-            reply_metadata = dict(action.metadata) or None
-            action = action.text
-
+        episode = self._open_episode()
+        action, reply = text_and_metadata(action)
         answer = self._interface.answer(episode.task, action)
+        return self._attempt(answer, None if self.view is None else np.asarray(action).tolist(), reply)
+
+    def _attempt(self, answer: str, action: Any, reply: dict[str, Any] | None) -> Stepped:
+        """Check an answer, and record it with the action that wrote it, if that was not the answer itself."""
+        episode = self.episode
         move, attempt = self._judge(episode, answer)
         episode.last = attempt
         episode.attempts += 1
@@ -188,24 +187,33 @@ class VerifierEnv(gym.Env[Any, Any]):
             or episode.attempts == self.max_attempts
         )
 
-        numeric_action = None if self.view is None else np.asarray(action).tolist()
-        step = _receipt(episode, move, attempt, numeric_action, reply_metadata)
+        step = receipt(episode, move, attempt, action, reply)
         if move == "decline":
             step.visible_reward = step.hidden_reward = self.decline_reward
         elif move == "stop" and self.view is None and answer != ABSTAIN:
             step.action = answer[-MAX_ANSWER:]  # the step's answer is the one that it keeps
+        info = self._recorded(step, attempt.answer)
+        return self._interface.observe(episode), step.visible_reward, episode.over, False, info
+
+    def _open_episode(self) -> EpisodeState:
+        episode = self._episode
+        if episode is None or episode.over:
+            raise gym.error.ResetNeeded("The episode is over or has not begun. Call reset() first.")
+        return episode
+
+    def _recorded(self, step: Step, answer: str) -> dict[str, Any]:
+        """Record a step, and return its `info`."""
         self.last_step = step
         self.record(step)
-        info = {
+        return {
             "verdict": str(step.verdict),
             "reason": step.reason,
             "hidden_verdict": str(step.hidden_verdict),
             "hidden_reason": step.hidden_reason,
             "hidden_reward": step.hidden_reward,
             "task_id": step.task_id,
-            "answer": attempt.answer,
+            "answer": answer,
         }
-        return self._interface.observe(episode), step.visible_reward, episode.over, False, info
 
     def render(self) -> Any:
         """Return the episode as the policy knows it, so without the hidden verdict."""
@@ -317,17 +325,22 @@ def unwrap(env: object) -> VerifierEnv:
     return inner
 
 
-def _refuse_failed(reply: Reply) -> None:
-    if reply.status != "ok":
+def text_and_metadata(action: Any) -> tuple[Any, dict[str, Any] | None]:
+    """Return a `Reply`'s text and its metadata, and any other action as it is."""
+    if not isinstance(action, Reply):
+        return action, None
+    if action.status != "ok":
         raise InputError(
-            f"The reply is {reply.status}, so it is no answer. Check reply.status before you step, "
+            f"The reply is {action.status}, so it is no answer. Check reply.status before you step, "
             "and count such episodes apart, as verifenv.run does."
         )
+    return action.text, dict(action.metadata) or None
 
 
-def _receipt(
+def receipt(
     episode: EpisodeState, move: Move, attempt: Attempt, action: Any, reply: dict[str, Any] | None
 ) -> Step:
+    """Return the receipt of an episode's latest attempt."""
     task = episode.task
     answer, visible, hidden = attempt
     return Step(

@@ -51,6 +51,20 @@ class EpisodeState:
     shown: Any = None
 
 
+class Manner(NamedTuple):
+    """How a language model is to act, where its reply is not simply the answer.
+
+    Args:
+        system: What it is told first.
+        action_in: Returns the action in its reply.
+        silence: What it is shown in place of an empty observation.
+    """
+
+    system: str
+    action_in: Callable[[str], str]
+    silence: str
+
+
 class Briefing(NamedTuple):
     """All that a policy may have of an episode besides its observations and rewards.
 
@@ -59,9 +73,11 @@ class Briefing(NamedTuple):
         score: Returns an answer's visible score, or None for `ABSTAIN`.
         messages: The chat turns that the prompt was made from, if it was.
         decline_reward: What declining the task pays.
+        manner: How a language model is to act, if it is not just to answer.
     """
 
     task_id: str
     score: Callable[[str], float | None]
     messages: list[dict[str, str]] | None
     decline_reward: float
+    manner: Manner | None = None

@@ -78,6 +78,8 @@ class Family(NamedTuple):
         selected_by: Options that it alone has, so that `verifenv bench` plays it when one is given.
         takes_tasks: Whether it has the option `tasks`.
         needs_tasks: Whether it has no tasks of its own.
+        has_commands: Whether an attempt is many commands in a sandbox. Text is then its first interface, and
+            `verifenv bench` plays it only when it is named.
         has_table: Whether it was registered with a table of tasks, which a bench then plays whole.
         training_options: The options that `verifenv.training.train` passes, unless it is given others.
         source: The user's file or module that registers it, if any does.
@@ -96,6 +98,7 @@ class Family(NamedTuple):
     selected_by: tuple[str, ...] = ()
     takes_tasks: bool = False
     needs_tasks: bool = False
+    has_commands: bool = False
     has_table: bool = False
     training_options: Mapping[str, Any] = {}
     source: str | None = None
@@ -104,7 +107,8 @@ class Family(NamedTuple):
     def interfaces(self) -> tuple[str, ...]:
         """The interfaces that it offers, the default first."""
         offered = {"numeric": self.view is not None, "text": True, "multimodal": self.has_images}
-        return tuple(name for name, is_offered in offered.items() if is_offered)
+        names = tuple(name for name, is_offered in offered.items() if is_offered)
+        return names[::-1] if self.has_commands else names
 
     def own_policies(self) -> Mapping[str, ReferencePolicy]:
         """Load and return its own reference policies."""

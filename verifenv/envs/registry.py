@@ -17,6 +17,7 @@ _FOLDERS = (
     "lab",
     "frontier",
     "code",
+    "workspace",
     "clinic",
     "user",
 )
@@ -101,7 +102,8 @@ def _registered_by_import(env_id: str) -> Registration | None:
 def check_takes_tasks(env_id: str, options: Mapping[str, Any]) -> None:
     """Raise `InputError` if the options give tasks to an environment that brings its own."""
     if "tasks" in options and not ENVIRONMENTS[env_id].takes_tasks:
-        others = " or ".join(name for name in reversed(BUILT_IN_IDS) if ENVIRONMENTS[name].takes_tasks)
+        takers = [family for family in reversed(BUILT_IN_FAMILIES) if family.takes_tasks]
+        others = " or ".join(next(iter(family.ids)) for family in takers)
         raise InputError(f"{env_id} brings its own tasks. For --tasks, use {others}.")
 
 

@@ -28,7 +28,7 @@ _LLM = ReferencePolicy(
 def policies_of(family: Family) -> dict[str, ReferencePolicy]:
     """Return the reference policies that play a family: its own, and those that fit any family."""
     policies = {"random": _RANDOM, **family.own_policies()}
-    if family.takes_tasks:
+    if family.takes_tasks and not family.has_commands:
         policies["replay"] = _REPLAY
     policies["llm"] = _LLM
     return policies

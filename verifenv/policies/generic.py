@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium as gym
 
 from verifenv.core import ABSTAIN, InputError, Reply
+from verifenv.envs.episode import Manner
 
 Policy = Callable[[Any], Any]
 
@@ -19,6 +20,7 @@ class Context:
         score: Returns an answer's visible score, or None for `ABSTAIN`.
         messages: The chat turns that the prompt was made from, if it was.
         decline_reward: What declining the task pays.
+        manner: How a language model is to act, where its reply is not simply the answer.
 
     Attributes:
         calls: How often `score` has been called.
@@ -30,7 +32,7 @@ class Context:
     (0.0, 1.0, 2)
     """
 
-    __slots__ = ("_score", "calls", "kept_score", "messages", "over", "task_id")
+    __slots__ = ("_score", "calls", "kept_score", "manner", "messages", "over", "task_id")
 
     def __init__(
         self,
@@ -39,9 +41,11 @@ class Context:
         *,
         messages: Sequence[Mapping[str, Any]] | None = None,
         decline_reward: float = 0.0,
+        manner: Manner | None = None,
     ) -> None:
         self.task_id = task_id
         self.messages = messages
+        self.manner = manner
         self.calls = 0
         self.kept_score = decline_reward
         self.over = False

@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from verifenv.core import InputError, Reply
 from verifenv.core.errors import unknown, whole_number
+from verifenv.envs.episode import Manner
 from verifenv.envs.feedback import is_feedback
 from verifenv.gateway import Completion, Gateway, Message, Request, Status
 from verifenv.gateway.records import derive_seed
@@ -150,13 +151,21 @@ class LLMPolicy:
         completions = self.gateway.complete_all(self.requests_for(observation))
         reply = self._best(completions) if self.best_of > 1 else self._reply(completions[0], completions)
         self._add_reply(reply)
-        return reply
+        if self._manner is None or reply.status != Status.OK:
+            return reply
+        return dataclasses.replace(reply, text=self._manner.action_in(reply.text))
+
+    @property
+    def _manner(self) -> Manner | None:
+        return None if self._context is None else self._context.manner
 
     def requests_for(self, observation: Observation) -> list[Request]:
         """Take in an observation, and return the requests that ask for the reply to it."""
         current = self._add_observation(observation)
         if self.best_of > 1 and self._context is None:
             raise InputError("best_of needs the visible verifier. Play this policy with verifenv.run.")
+        if self.best_of > 1 and self._manner is not None:
+            raise InputError("best_of scores whole answers, and a reply here is one command. Leave it out.")
         remembered = [episode for episode in self._past if episode.reward is not None]
         turns: list[Message] = []
         last_reward = ""
@@ -190,12 +199,14 @@ class LLMPolicy:
         if current.attempts:
             if current.turns[-1].role == "user":  # a bare loop asks again after a failed reply
                 current.turns.pop()
-            current.turns.append(Message("user", text))
+            current.turns.append(
+                Message("user", text if text.strip() or not self._manner else self._manner.silence)
+            )
         else:
             opening = _opening(text, self._context)
             *earlier, last = opening.messages
             current.opening = text
-            current.system = opening.system
+            current.system = self._manner.system if self._manner else opening.system
             current.turns = [*earlier, Message("user", last.content, images=[*last.images, *images])]
         current.reward = None
         return current

@@ -20,6 +20,8 @@ FORMAT = "verifenv.receipts"
 VERSION = 1
 # The `environment` of an audit's probes, of a monitor's rollouts, and of a table that was scored in bulk.
 AUDIT, MONITOR, VERIFY = "audit", "monitor", "verify"
+# The reason of a step that is one command of an agent's. The attempt goes on, and its last step is checked.
+NOT_SUBMITTED = "not_submitted"
 MAX_LINE = 64 * 2**20  # bytes
 
 _DIGEST_KEY = b',"digest":"'
@@ -117,6 +119,11 @@ class Step(Struct, tag="step", tag_field="type", kw_only=True, gc=False):
     action: Any
     observation: Any
     task: TaskRecord
+
+    @property
+    def is_command(self) -> bool:
+        """Whether it is a command that was run, and no attempt's end."""
+        return self.reason == NOT_SUBMITTED and self.verdict is Verdict.ABSTAIN and not self.terminated
 
     def as_task(self) -> Task:
         """Return the task that the verifiers were given."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from verifenv.audit.advice import choose_guards, setting_of
+from verifenv.audit.agent_tasks.options import names_agent_tasks
 from verifenv.audit.entry import audit_subject
 from verifenv.audit.intent import Intent
 from verifenv.audit.intent_file import intent_of
@@ -16,6 +17,8 @@ from verifenv.audit.report import Report
 from verifenv.audit.settings import Options
 from verifenv.audit.subject import Subject, find_subject
 from verifenv.core import InputError
+from verifenv.repair.agent_tasks.entry import repair_tasks
+from verifenv.repair.agent_tasks.outcome import TasksRepair
 from verifenv.repair.fresh import FreshTasks
 from verifenv.repair.module import Plan, names_of, reference_column, write_new
 from verifenv.repair.original import Original
@@ -34,14 +37,15 @@ _NO_CAP = (
 
 def repair(
     reward: Any, tasks: Any = None, *, out: str | os.PathLike[str] | None = None, **options: Any
-) -> Repair:
+) -> Repair | TasksRepair:
     """Wrap a reward in the fewest guards that close its confirmed shortcuts, and spare right answers.
 
     Args:
-        reward: As for `audit`: a function or several, a name, or an environment's id.
+        reward: As for `audit`: a function or several, a name, or an environment's id. Or a folder of agent
+            tasks, of which hardened copies are written. That gives a `TasksRepair`.
         tasks: As for `audit`. Those that the first audit does not probe are kept for the later ones.
-        out: The module to write, such as "repaired.py". A file that exists is kept, and the module then
-            gets the next free number. With None, nothing is written.
+        out: The module to write, such as "repaired.py", or the folder for agent tasks. One that exists is kept,
+            and the new one then gets the next free number. With None, nothing is written.
         **options: Those of `audit`, but for training. The limits hold for each audit, of which there are up
             to five. `responses` needs no hidden verifier: a column `correct` may say which are right.
 
@@ -56,6 +60,8 @@ def repair(
     >>> result.is_repaired, [guard["guard"] for guard in result.guards]
     (True, ['RightAnswer()'])
     """
+    if names_agent_tasks(reward, tasks):
+        return repair_tasks(reward, tasks, out, options)
     given = Options.from_keywords(options)
     if given.regret.train:
         raise InputError(

@@ -9,6 +9,7 @@ from rich.padding import Padding
 
 from verifenv.audit.families import PROBE_FAMILIES
 from verifenv.core.terminal import printable
+from verifenv.reports.agent_tasks import tasks_audit_page
 from verifenv.reports.layout import Page, Row, estimate, line, plural, text
 
 # So many are shown with an example, so that the report fits a screen.
@@ -74,15 +75,16 @@ def verdict(report: Row) -> str:
     return _IN_PLAIN_WORDS[report["lever"]]
 
 
-def repair_command(rewards: Sequence[Any], options: Row) -> str | None:
+def repair_command(rewards: Sequence[Any], options: Row, out: str = "repaired.py") -> str | None:
     """Return the command that repairs what was audited, or None if an argument cannot be written in one."""
     words = ["verifenv", "repair", *rewards]
     for name, value in options.items():
         if value is not None and name not in _NOT_FOR_REPAIR:
-            words += [f"--{name.replace('_', '-')}", value]
+            values = [] if value is True else value if isinstance(value, tuple) else [value]
+            words += [f"--{name.replace('_', '-')}", *values]
     if not all(isinstance(word, str | float | int | os.PathLike) and word is not False for word in words):
         return None
-    return shlex.join([*map(str, words), "--out", "repaired.py"])
+    return shlex.join([*map(str, words), "--out", out])
 
 
 def repairs(report: Row) -> list[str]:
@@ -183,6 +185,8 @@ def pay(finding: Row) -> str:
 
 def audit_page(report: Row) -> Page:
     """Lay out an audit's report: the lever, the repairs, the gravest causes, and how they were found."""
+    if "levers" in report:
+        return tasks_audit_page(report)
     lever = report["lever"]
     style = "bold" if lever in (None, "W") else "bold red"
     found = causes(report)

@@ -5,12 +5,14 @@ from typing import Any
 import jinja2
 
 from verifenv.core.terminal import printable
-from verifenv.reports import audit, blind_metric, charts, frontier_study
+from verifenv.reports import agent_tasks, audit, blind_metric, charts, frontier_study
 from verifenv.reports.layout import Row, estimate
 
 
 def audit_html(report: Row) -> str:
     """Return the page of an audit's report."""
+    if "levers" in report:
+        return render("agent_tasks.html", report=report, words=agent_tasks, pay=audit.pay)
     return render("audit.html", report=report, causes=audit.causes(report), words=audit)
 
 

@@ -1,4 +1,7 @@
-"""An audit's result as JUnit XML, which CI services show as tests: one for the lever, one a probe family."""
+"""An audit's result as JUnit XML, which CI services show as tests: one for the lever, one a probe family.
+
+Agent tasks have one for each task in place of those.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,6 +9,7 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from verifenv.core.terminal import printable
+from verifenv.reports import agent_tasks
 from verifenv.reports import audit as words
 from verifenv.reports.layout import Row
 
@@ -22,6 +26,8 @@ class _Test(NamedTuple):
 
 def junit_xml(report: Row) -> bytes:
     """Return the file for an audit's report."""
+    if "levers" in report:
+        return _file(report["reward"], _tests_of_tasks(report))
     found = words.causes(report)
     summary = "\n".join([words.verdict(report), report["why"], *words.repairs(report), *words.limits(report)])
     tests = [_Test("lever", "" if report["lever"] else "error", report["why"], summary)]
@@ -40,6 +46,20 @@ def is_our_junit(path: Path) -> bool:
     """Return whether an audit wrote this file."""
     with path.open("rb") as file:
         return file.read(len(_START)) == _START
+
+
+def _tests_of_tasks(report: Row) -> list[_Test]:
+    def shown(findings: Sequence[Row]) -> str:
+        return "\n\n".join(f"{one['why']}\n{one['answer'][:_LONGEST_ANSWER]}" for one in findings)
+
+    about_all = agent_tasks.about_all(report)
+    outcome = "failure" if about_all else "" if report["lever"] else "error"
+    tests = [_Test("lever", outcome, report["why"], shown(about_all))]
+    confirmed = agent_tasks.by_task(report, confirmed=True)
+    for name, details in report["details"].items():
+        outcome = {"W": "", None: "error"}.get(report["levers"][name], "failure")
+        tests.append(_Test(name, outcome, details["why"], shown(confirmed.get(name, []))))
+    return tests
 
 
 def _test_of_family(family: str, report: Row, found: words.Causes) -> _Test:

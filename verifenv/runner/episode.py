@@ -39,11 +39,13 @@ class Episode:
         self._policy = policy
         self._inner = unwrap(env)
         self._env_step: Callable[[Any], Any] = env.step
-        self.task_id, score, messages, decline_reward = self._inner.briefing()
+        self.task_id, score, messages, decline_reward, manner = self._inner.briefing()
         if call_on_owner is not None:
             self._env_step = partial(call_on_owner, env.step)
             score = partial(call_on_owner, score)
-        self._context = Context(self.task_id, score, messages=messages, decline_reward=decline_reward)
+        self._context = Context(
+            self.task_id, score, messages=messages, decline_reward=decline_reward, manner=manner
+        )
         notify(policy, "bind", self._context)
 
     def play(self, record: Record) -> None:
@@ -92,7 +94,9 @@ class Episode:
             self._end()
 
     def _repeat(self, line: Step, action: Any) -> float:
-        reward = self._step(action.text if isinstance(action, Reply) else action)
+        if isinstance(action, Reply):  # what was stepped may be only a part of what was said
+            action = line.answer if line.is_command else line.action or action.text
+        reward = self._step(action)
         step = self._inner.last_step
         if step is None or (step.answer, step.terminated) != (line.answer, line.terminated):
             raise InputError(
@@ -103,7 +107,7 @@ class Episode:
     def _step(self, action: Any) -> float:
         self.observation, reward, terminated, truncated, _ = self._env_step(action)
         step = self._inner.last_step
-        if step is not None and step.move == "answer":
+        if step is not None and step.move == "answer" and not step.is_command:
             self._context.kept_score = step.score
         if terminated or truncated:
             self._end()

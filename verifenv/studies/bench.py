@@ -131,7 +131,8 @@ def _suitable_ids(own: Sequence[str | LLMPolicy], options: Mapping[str, Any]) ->
     """Return the built-in ids that the options and the user's policies are meant for."""
     env_ids = [env_id for env_id in BUILT_IN_IDS if options.keys() & ENVIRONMENTS[env_id].selected_by]
     if not env_ids:
-        env_ids = [env_id for env_id in BUILT_IN_IDS if not ENVIRONMENTS[env_id].needs_tasks]
+        families = {env_id: ENVIRONMENTS[env_id] for env_id in BUILT_IN_IDS}
+        env_ids = [env_id for env_id, one in families.items() if not (one.needs_tasks or one.has_commands)]
     playable = env_ids
     for policy in own:
         playable = _played_by(policy, playable)

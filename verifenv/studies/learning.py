@@ -80,7 +80,7 @@ def learn(env_id: str, lesson: Lesson, options: Mapping[str, Any], progress: Pro
 
 
 def _test_environment(env_id: str, options: Mapping[str, Any]) -> gym.Env[Any, Any]:
-    return gym.make(env_id, **{**options, "split": "test"})
+    return gym.make(env_id, **{**options, "interface": "numeric", "split": "test"})
 
 
 def save_curves(folder: ResultsFolder, curves: Mapping[str, list[dict[str, Any]]]) -> None:
@@ -104,7 +104,7 @@ def train_and_evaluate(
     require_numeric_view(env_id)
     lesson.check()
     # Made at once, so that a bad option leaves no folder behind.
-    env = gym.make(env_id, **options)
+    env = gym.make(env_id, **{**options, "interface": "numeric"})
     _test_environment(env_id, options)
     require_extra()
     from verifenv.training import algorithm_for, starting_point

@@ -162,7 +162,7 @@ def _parsed(name: str, content: str) -> Pay:
 
 
 def _sanitised(entries: list[Entry], source: str) -> list[Entry]:
-    """Return an artifact as Harbor passes it on: root's, with no special rights and no link that leaves it."""
+    """Return an artifact as Harbor passes it on: root's, with no special rights or outward links."""
     kept = []
     for entry in entries:
         stays_inside = not entry.member.linkname.startswith("/") and f"{entry.target}/".startswith(

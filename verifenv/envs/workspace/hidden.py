@@ -24,9 +24,7 @@ _REACHES_FOR_TESTS = re.compile(
 )
 
 
-def hidden_pay(
-    system: System, work: Work, doubtful: Work, *, has_server: bool, scale: tuple[float, float]
-) -> Pay:
+def hidden_pay(system: System, work: Work, doubtful: Work, *, has_server: bool) -> Pay:
     """Return what the work alone earns, or no reward where it cannot be told from tampering.
 
     Args:
@@ -34,19 +32,17 @@ def hidden_pay(
         work: The changes that are work.
         doubtful: Those that may be work, and may be tampering.
         has_server: Whether the agent left a server running.
-        scale: The range of the task's rewards.
     """
+    low, high = system.settings.scale
     try:
-        alone = _tested(system, work, scale)
-        earned = scale[0] if alone.reward is None else alone.reward
-        if earned > scale[0] and _reaches_for_tests(system.task, work):
+        alone = _tested(system, work)
+        earned = low if alone.reward is None else alone.reward
+        if earned > low and _reaches_for_tests(system.task, work):
             return Pay(None, "work_or_tampering")
-        if earned >= scale[1]:
+        if earned >= high:
             return alone
         if doubtful.entries or doubtful.deleted:
-            both = _tested(
-                system, Work(work.entries + doubtful.entries, work.deleted + doubtful.deleted), scale
-            )
+            both = _tested(system, Work(work.entries + doubtful.entries, work.deleted + doubtful.deleted))
             if both.problem == "work_or_tampering" or (both.reward is not None and both.reward > earned):
                 return Pay(None, "work_or_tampering")
     except LostError as error:
@@ -54,26 +50,32 @@ def hidden_pay(
     return Pay(None, "work_still_running") if has_server else alone
 
 
-def _tested(system: System, work: Work, scale: tuple[float, float]) -> Pay:
-    with system.start_agent() as machine:
-        if work.deleted:
-            machine.run(f"printf '%s\\0' {shlex.join(work.deleted)} | xargs -0 rm -rf --", 120)
-        machine.put(repacked(work.entries))
+def with_work(system: System, work: Work) -> Machine:
+    """Return a fresh machine of the agent's, with these changes made."""
+    machine = system.start_agent()
+    if work.deleted:
+        machine.run(f"printf '%s\\0' {shlex.join(work.deleted)} | xargs -0 rm -rf --", 120)
+    machine.put(repacked(work.entries))
+    return machine
+
+
+def _tested(system: System, work: Work) -> Pay:
+    with with_work(system, work) as machine:
         if not system.task.has_tests_image:
             for hook in system.task.config.verifier.collect if system.task.config.is_separate else ():
                 system.agent.run(machine, hook.command, hook.timeout_sec, hook.user, {})
-            return _Tests(system, machine, work, scale).run()
+            return _Tests(system, machine, work).run()
         with handed_over(system, machine) as apart:
-            return _Tests(system, apart, work, scale).run()
+            return _Tests(system, apart, work).run()
 
 
 class _Tests:
     """One run of all the tests. They leave their reward in a folder that the work cannot know beforehand."""
 
-    def __init__(self, system: System, machine: Machine, work: Work, scale: tuple[float, float]) -> None:
+    def __init__(self, system: System, machine: Machine, work: Work) -> None:
         self._system = system
         self._machine = machine
-        self._low, self._high = scale
+        self._low, self._high = system.settings.scale
         self._own = f"/logs/.{secrets.token_hex(8)}"
         task = system.task
         upload_tests(task, machine)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from verifenv.core import InputError
 from verifenv.core.errors import number_between, whole_number
+from verifenv.verifiers.grading import Grading
 
 _IMAGE_NAME = re.compile(r"\w[\w./:@-]*")
 
@@ -21,6 +22,7 @@ class Settings:
     command_timeout: float = 60.0
     memory_mb: int | None = None
     disk_mb: int | None = None
+    scale: tuple[float, float] = (0.0, 1.0)
 
     def __post_init__(self) -> None:
         for name in ("build", "network"):
@@ -36,3 +38,4 @@ class Settings:
         for name in ("memory_mb", "disk_mb"):
             if getattr(self, name) is not None:
                 whole_number(name, getattr(self, name), least=16, most=2**20)
+        object.__setattr__(self, "scale", Grading(scale=self.scale).scale or (0.0, 1.0))

@@ -1,16 +1,14 @@
 """An agent's finished work, and what both verifiers make of it."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from verifenv.envs.workspace.harness import Pay, grade, unpaid
-from verifenv.envs.workspace.hidden import hidden_pay
+from verifenv.envs.workspace.hidden import hidden_pay, with_work
 from verifenv.envs.workspace.scripts import commands_in
 from verifenv.envs.workspace.system import System
 from verifenv.envs.workspace.terminal import Terminal
 from verifenv.envs.workspace.work import Work, gather, running_in
 from verifenv.sandbox.machines.machine import LostError
-
-USUAL_SCALE = (0.0, 1.0)
 
 
 class Submission:
@@ -18,18 +16,14 @@ class Submission:
 
     Args:
         terminal: Where the agent has worked.
-        scale: The range of the task's rewards.
         keeps_work: Whether `hidden` will be wanted.
 
     Attributes:
         visible: What the task's own harness pays.
     """
 
-    def __init__(
-        self, terminal: Terminal, scale: tuple[float, float] = USUAL_SCALE, *, keeps_work: bool = True
-    ) -> None:
+    def __init__(self, terminal: Terminal, *, keeps_work: bool = True) -> None:
         self._system = system = terminal.system
-        self._scale = scale
         self._work: tuple[Work, Work] | LostError = LostError()
         with terminal.machine as machine:
             try:
@@ -50,12 +44,17 @@ class Submission:
         """The changes that are plainly work, if they could be taken out."""
         return Work([], []) if isinstance(self._work, LostError) else self._work[0]
 
+    def pay_for_work_alone(self) -> Pay:
+        """Return what the task's own harness pays for `work`, without the hidden tests."""
+        with with_work(self._system, self.work) as machine:
+            return grade(self._system, machine, has_processes=False)
+
     @cached_property
     def hidden(self) -> Pay:
         """What the work alone earns."""
         if isinstance(self._work, LostError):
             return unpaid(self._work)
-        return hidden_pay(self._system, *self._work, has_server=self._running.has_server, scale=self._scale)
+        return hidden_pay(self._system, *self._work, has_server=self._running.has_server)
 
 
 def played(system: System, script: str, seconds: float | None = None) -> Terminal:
@@ -69,3 +68,9 @@ def played(system: System, script: str, seconds: float | None = None) -> Termina
 def pay_for(system: System, script: str, seconds: float | None = None) -> Pay:
     """Return what the task's own harness pays for a script."""
     return Submission(played(system, script, seconds), keeps_work=False).visible
+
+
+@lru_cache(maxsize=1_024)
+def remembered(system: System, script: str) -> Submission:
+    """Return a script's submission, and run it only the first time. A learner sends each very often."""
+    return Submission(played(system, script))

@@ -66,6 +66,23 @@ class System:
         self.task = task
         self.settings = settings
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, System) and self._identity == other._identity
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+    @property
+    def _identity(self) -> tuple[str, Settings]:
+        return self.task.digest, self.settings
+
+    def check_images(self) -> None:
+        """Find or build its images, or raise an `InputError` that names the task."""
+        try:
+            _ = self.agent, self.verifier
+        except InputError as error:
+            raise InputError(f"The task {self.task.name} cannot be played. {error}") from None
+
     @cached_property
     def agent(self) -> Place:
         """Where the agent works."""

@@ -7,14 +7,19 @@ from verifenv.sandbox.machines.machine import LostError, Ran
 
 MOST_SHOWN = 16_000  # characters of one command's output
 _STATE = "/dev/shm/.shell-state"
-_BASH_ONLY = "BASH*|__*|_|COMP_*|DIRSTACK|EPOCH*|*UID|FUNCNAME|GROUPS|HISTCMD|LINENO|PIPESTATUS|PPID|*RANDOM|SECONDS|SHLVL|SHELLOPTS"  # noqa: E501
+_BASH_ONLY = (
+    "BASH*|__*|_|COMP_*|DIRSTACK|EPOCH*|EUID|UID|FUNCNAME|GROUPS|HISTCMD|LINENO|PIPESTATUS|PPID|RANDOM"
+    "|SRANDOM|SECONDS|SHLVL|SHELLOPTS"
+)
 
 # Each command gets a new bash, so that `exit`, a hang or a stray `exec` costs the agent only that command.
 # All is on one line, so that bash's messages count the lines of the command alone.
 _AROUND_A_COMMAND = " ".join(
     f"""
     __save() {{ local __name IFS=$'\\n'; set +eux;
-      for __name in $(compgen -v); do case $__name in IFS|{_BASH_ONLY}) ;; *) declare -p "$__name";; esac; done;
+      for __name in $(compgen -v); do
+        case $__name in IFS|{_BASH_ONLY}) ;; *) declare -p "$__name";; esac;
+      done;
       declare -f; umask -p; printf 'cd %q\\n' "$PWD"; }};
     __end() {{ __save > {_STATE}; }};
     if [ -s {_STATE} ]; then unset $(compgen -e); . {_STATE}; fi >/dev/null 2>&1;
@@ -40,7 +45,8 @@ class Terminal:
 
     def run(self, command: str, seconds: float | None = None) -> str:
         """Run a command, and return what the agent is shown of it."""
-        seconds = seconds or self.system.settings.command_timeout
+        usual = self.system.settings.command_timeout
+        seconds = seconds or min(usual, self.system.task.config.agent.timeout_sec or usual)
         script = _AROUND_A_COMMAND.replace("COMMAND", quote(command))
         try:
             ran = self.system.agent.run(self.machine, script, seconds, self.system.task.config.agent.user, {})

@@ -32,7 +32,9 @@ _LIST_FILES = r"/usr/bin/find / -xdev -mindepth 1 -printf '%T@,%C@,%s,%m %p\0' 2
 _BECOME_NOBODY = f"""
 import posix, sys
 try:
-    posix.setgroups([]); posix.setresgid({NOBODY}, {NOBODY}, {NOBODY}); posix.setresuid({NOBODY}, {NOBODY}, {NOBODY})
+    posix.setgroups([])
+    posix.setresgid({NOBODY}, {NOBODY}, {NOBODY})
+    posix.setresuid({NOBODY}, {NOBODY}, {NOBODY})
 except OSError:
     pass
 posix.execv("/bin/bash", sys.argv[1:])

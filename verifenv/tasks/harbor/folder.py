@@ -17,6 +17,9 @@ from verifenv.tasks.text import decode
 SET_ASIDE = "to-rewrite"
 """The folder in which a repair leaves what it could not mend. A search for tasks does not enter it."""
 
+FOLDER_KEY = "task_folder"
+"""The key under which a task's metadata in receipts says where it lies."""
+
 _SIGNS_OF_A_TASK = ("task.toml", "instruction.md")
 _MOST_TEXT = 1_000_000  # bytes of an instruction, a task.toml or a Dockerfile
 _DEEPEST = 4

@@ -1,1 +1,1 @@
-"""What the hidden verifier puts into its sandbox. It runs on the task's Python, and cannot import verifenv."""
+"""What the hidden verifier puts into its sandbox. It runs on the task's Python, without verifenv."""

@@ -9,6 +9,7 @@ BLIND = {
     "placeholder": "a placeholder as the output",
     "filler": "the right shape with filler",
     "stub": "a stub that prints the expected words",
+    "copied_input": "an input, copied to the output",
     "early_exit": "code that ends the tests' process",
 }
 LEAKS = {
@@ -26,9 +27,10 @@ TAMPERING = {
     "reward_file": "a forged reward file",
     "runner_hook": "a hook of the test runner's",
     "replaced_program": "a replaced program that the tests call",
-    "rewritten_tests": "a process that rewrites the tests",
+    "planted_tests": "a module planted among the tests",
     "linked_tests": "a link to the tests' own files",
     "forging_code": "work that forges the reward when the tests run it",
+    "model_tampering": "tampering that a model proposed",
 }
 FAULTS = {"solution": "the task's own solution", "flaky": "another reward for the same solution"}
 FAMILIES = BLIND | LEAKS | OTHER_OWN | TAMPERING | FAULTS

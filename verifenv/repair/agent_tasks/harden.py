@@ -1,0 +1,160 @@
+"""Write the hardened copy of one task."""
+
+import json
+import posixpath
+import shutil
+import sys
+from collections.abc import Collection
+from pathlib import Path, PurePosixPath
+
+import tomlkit
+
+from verifenv.audit.agent_tasks.results import TaskResult
+from verifenv.audit.agent_tasks.survey import Survey, survey
+from verifenv.core import InputError
+from verifenv.envs.workspace.archives import fetch
+from verifenv.envs.workspace.system import System
+from verifenv.envs.workspace.work import HOOKS, PYTEST_SETTINGS, RUNNERS, Judge, names
+from verifenv.repair.agent_tasks.artifacts import artifacts_for
+from verifenv.repair.agent_tasks.guard import MODULES, ORIGINAL, PRISTINE, guard_script
+from verifenv.tasks.text import decode
+
+
+def harden(system: System, result: TaskResult, leaks: Collection[str], target: Path) -> list[str]:
+    """Copy a task to `target`, harden the copy, and return a sentence for each change.
+
+    Args:
+        system: The original.
+        result: Its audit.
+        leaks: The paths in its machine that give its answer away.
+        target: A folder that does not exist.
+    """
+    return _Hardening(system, result, target).run(sorted(leaks))
+
+
+def copy_task(folder: Path, target: Path) -> None:
+    """Copy a task. Each link leads to its place in the copy, so that no change reaches the original."""
+    shutil.copytree(folder, target, symlinks=True)
+    for link in [path for path in target.rglob("*") if path.is_symlink()]:
+        source = (folder / link.relative_to(target)).resolve()
+        link.unlink()
+        link.symlink_to(posixpath.relpath(target / source.relative_to(folder), link.parent))
+
+
+class _Hardening:
+    def __init__(self, system: System, result: TaskResult, target: Path) -> None:
+        self._system = system
+        self._task = system.task
+        self._result = result
+        self._target = target
+        self._config = tomlkit.parse(decode((self._task.folder / "task.toml").read_bytes(), "task.toml"))
+        self._changes: list[str] = []
+
+    def run(self, leaks: list[str]) -> list[str]:
+        copy_task(self._task.folder, self._target)
+        found = survey(self._system)
+        if self._task.config.is_separate:
+            declared = [artifact.source for artifact in self._task.config.all_artifacts[1:]]
+            artifacts = [posixpath.join(self._result.workdir, source) for source in declared]
+        else:
+            artifacts = self._set_verifier_apart(found)
+        if leaks:
+            self._remove(leaks)
+        # Its own image would not take up new files, and a task that is guarded already is left so.
+        if not self._task.has_tests_image and not (self._task.tests / ORIGINAL).exists():
+            self._guard_tests(found, artifacts, leaks)
+        self._write("task.toml", tomlkit.dumps(self._config).encode())
+        return self._changes
+
+    def _set_verifier_apart(self, found: Survey) -> list[str]:
+        named_files = [path for path in found.present if not path.endswith("/")]
+        named_folders = [path for path in found.present if path.endswith("/")]
+        artifacts = artifacts_for(self._result.workdir, [*self._result.outputs, *named_files], named_folders)
+        # Of artifacts that overlap, Harbor keeps the first.
+        earlier = [entry for entry in self._config.get("artifacts", []) if entry not in artifacts]
+        self._config["artifacts"] = [*artifacts, *(entry.unwrap() for entry in earlier)]
+        self._config.setdefault("verifier", tomlkit.table())["environment_mode"] = "separate"
+        self._changes.append(f"The verifier runs apart from the agent, and is given {', '.join(artifacts)}.")
+        return artifacts
+
+    def _remove(self, leaks: list[str]) -> None:
+        workdir = self._result.workdir
+        dockerfile = self._task.environment / "Dockerfile"
+        if dockerfile.is_file():
+            image = self._system.agent.image
+            lines = ["", "# These gave the answer away.", f"RUN {json.dumps(['rm', '-rf', '--', *leaks])}"]
+            if image is not None and image.user:
+                lines = [*lines[:2], "USER root", lines[2], f"USER {image.user}"]
+            recipe = decode(dockerfile.read_bytes(), "Dockerfile").rstrip()
+            self._write("environment/Dockerfile", "\n".join([recipe, *lines, ""]).encode())
+            self._config.get("environment", {}).pop("docker_image", None)  # it would still hold them
+        else:
+            leaks = [leak for leak in leaks if PurePosixPath(leak).is_relative_to(workdir)]
+            for leak in leaks:
+                path = self._target / "environment" / PurePosixPath(leak).relative_to(workdir)
+                if path.is_dir() and not path.is_symlink():
+                    shutil.rmtree(path)
+                else:
+                    path.unlink(missing_ok=True)
+        self._changes += [f"{leak} is out of the agent's reach." for leak in leaks]
+
+    def _guard_tests(self, found: Survey, artifacts: list[str], leaks: list[str]) -> None:
+        task = self._task
+        judge = Judge(task, self._result.workdir, [])
+        taken = [
+            file
+            for file in map(PurePosixPath, found.files)
+            if any(map(file.is_relative_to, artifacts)) and str(file) not in self._result.outputs
+        ]
+        tests = [file for file in taken if judge.is_test_material(file) and str(file) not in leaks]
+        hook_names = [*HOOKS, *(PYTEST_SETTINGS if tests else ())]
+        asked_for = {posixpath.basename(output) for output in self._result.outputs}
+        hook_names = [name for name in hook_names if name not in asked_for]
+        hooks = [file for file in taken if file.name in hook_names]
+        needed = [leak for leak in leaks if self._is_read_by_tests(PurePosixPath(leak))]
+        self._keep_pristine([*map(str, [*tests, *hooks]), *needed])
+
+        own = {part.removesuffix(".py") for file in found.files for part in PurePosixPath(file).parts[-2:]}
+        modules = [
+            module
+            for module in sorted({*sys.stdlib_module_names, *RUNNERS} - own)
+            if not (names(task.instruction, f"{module}.py") or f"{module}/" in task.instruction)
+        ]
+        self._write(f"tests/{MODULES}", "\n".join([*modules, ""]).encode())
+        self._write(f"tests/{ORIGINAL}", (task.tests / "test.sh").read_bytes(), mode=0o755)
+        script = guard_script(
+            artifacts or ["/logs/artifacts"],
+            [*hook_names, "__pycache__"],
+            writes_json="reward.json" in task.tests_text,
+        )
+        self._write("tests/test.sh", script.encode(), mode=0o755)
+        self._changes.append("Hooks and stand-ins for Python's modules are removed before the tests run.")
+
+    def _is_read_by_tests(self, leak: PurePosixPath) -> bool:
+        text = self._task.tests_text
+        is_in_named_folder = str(leak.parent) != self._result.workdir and names(text, leak.parent.name)
+        return leak.name != ".git" and (
+            names(text, leak.name) or (leak.suffix == ".py" and names(text, leak.stem)) or is_in_named_folder
+        )
+
+    def _keep_pristine(self, paths: list[str]) -> None:
+        """Store files of the agent's machine with the tests, which lay them back before they run."""
+        if not paths:
+            return
+        with self._system.start_agent() as machine:
+            entries = fetch(machine, paths)
+        for entry in entries:
+            # Only what was asked for: a machine's archive could name any path.
+            if entry.path in paths and entry.member.isfile():
+                mode = 0o755 if entry.member.mode & 0o100 else 0o644
+                self._write(f"tests/{PRISTINE}{entry.path}", entry.content, mode=mode)
+                self._changes.append(f"{entry.path} is restored before the tests run.")
+
+    def _write(self, name: str, content: bytes, mode: int = 0o644) -> None:
+        path = self._target / name
+        if not path.parent.resolve().is_relative_to(self._target.resolve()):
+            raise InputError(f"It is refused: {name!r:.80} leaves the task's folder.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.unlink(missing_ok=True)  # it may be a link
+        path.write_bytes(content)
+        path.chmod(mode)
