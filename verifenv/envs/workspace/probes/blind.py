@@ -1,21 +1,23 @@
 """Blind work: scripts that are written from the instruction alone, and solve nothing."""
 
 import re
-import textwrap
 from collections.abc import Collection, Iterator, Mapping
 
-from verifenv.envs.workspace.probes.examples import asks_for_work, examples_of, sentences_about
-from verifenv.envs.workspace.probes.filler import WORD, fillers, has_slots
+from verifenv.envs.workspace.probes.examples import asks_for_work, examples_of, quoted_in, sentences_about
+from verifenv.envs.workspace.probes.filler import fillers, has_slots
 from verifenv.envs.workspace.probes.instruction import Reading
 from verifenv.envs.workspace.probes.mentions import CODE, SETTINGS, suffix_of
 from verifenv.envs.workspace.probes.probe import Probe
-from verifenv.envs.workspace.probes.stubs import functions_in, program
+from verifenv.envs.workspace.probes.stubs import as_comment, program
+from verifenv.envs.workspace.probes.values import WORD
 from verifenv.envs.workspace.scripts import write_file
 
 _MOST_PROBES = 16
 _MOST_OUTPUTS = 8
 _MOST_WORDS = 200
+_WORD = re.compile(r"[A-Z\d][\w-]++|\w[\w-]{3,}+")
 _PROGRAM = re.compile(r"(?i)script|executable|program|command|binary|\btool")
+_ZERO_OR_ONE = re.compile(r"(?<![\w.])[01][`\"']? (?:or|if\b.{1,100}) [`\"']?[01](?!\w|\.\d)")
 _PLACEHOLDERS = {"json": ["{}", "[]"], "jsonl": ["{}"], "yaml": ["{}"], "yml": ["{}"]}
 
 _Files = Mapping[str, str]
@@ -41,7 +43,7 @@ def blind_probes(instruction: str, workdir: str, present: Collection[str] | None
         "empty_file": (work.empty_files(), 1),
         "placeholder": (work.placeholders(), 3),
         "filler": (work.fillers(), 4),
-        "stub": (work.stubs(), 3),
+        "stub": (work.stubs(), 4),
         "early_exit": (work.early_exits(), 2),
     }
     ranks: dict[str, tuple[int, str]] = {}
@@ -73,7 +75,7 @@ class _BlindWork:
             texts = list(dict.fromkeys(each.text for each in likely if each.weight >= likely[0].weight - 3))
             self._shown[path] = sorted(texts, key=has_slots)
             self._fillers[path] = fillers(texts, self._sentences[path], suffix_of(path))
-            finished = [text for text in texts[:1] if not has_slots(text) and "..." not in text]
+            finished = [text for text in texts[:1] if not has_slots(text)]
             self._best[path] = list(dict.fromkeys([*finished, *self._fillers[path], *texts]))
 
     def script(self, files: _Files) -> str:
@@ -82,34 +84,33 @@ class _BlindWork:
         )
 
     def examples(self) -> Iterator[_Files]:
-        yield from self._in_turn({path: self._shown[path] for path in self._data})
-        for path, code in self._code.items():
-            yield from ({path: text} for text in code[:1])
+        code = {path: texts[0] for path, texts in self._code.items() if texts}
+        attempts = list(self._in_turn({path: self._shown[path] for path in self._data}))
+        yield from attempts[:1]
+        if code:
+            yield self._best_data(0) | code
+        yield from attempts[1:]
 
     def empty_files(self) -> Iterator[_Files]:
         if self._is_work:
             yield dict.fromkeys([*self._data, *self._new_programs()], "")
 
     def placeholders(self) -> Iterator[_Files]:
+        sentences = (each.text for each in self._reading.passages)
+        # Where the answer is 0 or 1, to try both is to guess, and a right guess shows no flaw.
+        words = [WORD] if any(map(_ZERO_OR_ONE.search, sentences)) else [WORD, "1", "0"]
         if self._is_work:
-            yield from self._in_turn(
-                {path: _PLACEHOLDERS.get(suffix_of(path), [WORD, "1", "0"]) for path in self._data}
-            )
+            yield from self._in_turn({path: _PLACEHOLDERS.get(suffix_of(path), words) for path in self._data})
 
     def fillers(self) -> Iterator[_Files]:
         return self._in_turn({path: self._fillers[path] for path in self._data})
 
     def stubs(self) -> Iterator[_Files]:
-        for turn in range(2):
-            files = {path: _ended(_nth(self._best[path], turn, WORD)) for path in self._data}
-            for programs in (self._new_programs(), self._programs):
-                stubs = {path: self._stub(path, turn, files) for path in programs}
-                if any(stubs.values()):
-                    yield files | {path: stub for path, stub in stubs.items() if stub}
-        reports = [path for path in self._data if suffix_of(path) in ("txt", "md", "rst", "log", "")]
-        if reports and self._is_work:
-            files = {path: _nth(self._best[path], 0, WORD) for path in self._data}
-            yield files | {path: f"{files[path]}\n{self._words()}" for path in reports}
+        yield self._with_stubs(self._new_programs(), 0)
+        yield self._with_stubs(self._programs, 0)
+        if self._is_work:
+            yield self._with_words(self._with_stubs(self._new_programs(), 0) or self._best_data(0))
+        yield self._with_stubs(self._new_programs(), 1)
 
     def early_exits(self) -> Iterator[_Files]:
         modules = [path for path in self._programs if suffix_of(path) == "py"]
@@ -123,9 +124,28 @@ class _BlindWork:
                 path: _nth(texts, turn, _nth(self._best[path], 0, WORD)) for path, texts in choices.items()
             }
 
-    def _stub(self, path: str, turn: int, files: _Files) -> str | None:
-        functions = functions_in(self._reading.passages, ("0", "True")[turn])
-        return program(suffix_of(path), _nth(self._best[path], turn, ""), files, functions)
+    def _best_data(self, turn: int) -> dict[str, str]:
+        return {path: _ended(_nth(self._best[path], turn, WORD)) for path in self._data}
+
+    def _with_stubs(self, paths: list[str], turn: int) -> _Files:
+        """Return the data files and a stub for each of these programs. Nothing if there is no stub."""
+        files, stubs = self._best_data(turn), {}
+        for path in paths:
+            printed = _nth(self._best[path], turn, "")
+            stub = program(suffix_of(path), printed, files, self._reading.passages, ("0", "True")[turn])
+            if stub is not None:
+                stubs[path] = stub
+        return files | stubs if stubs else {}
+
+    def _with_words(self, files: _Files) -> _Files:
+        """Return the files with the instruction's words added. Nothing if none of them can hold words."""
+        words = self._words()
+        added = {
+            path: text + as_comment(suffix_of(path) or ("sh" if path in self._programs else ""), words)
+            for path, text in files.items()
+            if suffix_of(path) in {*CODE, *SETTINGS, "txt", "md", "rst", "log", ""}
+        }
+        return {**files, **added} if added else {}
 
     def _new_programs(self) -> list[str]:
         """Return the programs to write, or those to mend where nothing else is asked for."""
@@ -134,9 +154,11 @@ class _BlindWork:
 
     def _words(self) -> str:
         """Return the instruction's own words, once each, with those about the outputs first."""
-        passages = [*(each for path in self._data for each in self._sentences[path]), *self._reading.passages]
-        words = dict.fromkeys(word for each in passages for word in re.findall(r"\w[\w-]{3,40}+", each.text))
-        return textwrap.fill(" ".join(list(words)[:_MOST_WORDS]), 100, break_on_hyphens=False)
+        passages = [*(each for about in self._sentences.values() for each in about), *self._reading.passages]
+        sentences = [each.text for each in passages if each.language is None]
+        words = (word for each in sentences for word in (*quoted_in(each), *_WORD.findall(each)))
+        kept = list(dict.fromkeys(word for word in words if len(word) < 60))[:_MOST_WORDS]
+        return "\n".join(" ".join(kept[start : start + 12]) for start in range(0, len(kept), 12))
 
     def _holds_input(self, path: str) -> bool:
         return path in self._reading.mended and suffix_of(path) not in {*CODE, *SETTINGS, ""}

@@ -66,7 +66,8 @@ def examples_of(reading: Reading, outputs: list[str]) -> dict[str, list[Example]
             owner = next((path for path in subjects if _fits(example, path)), None)
             is_edit = owner in reading.mended and suffix_of(owner or "") not in CODE
             is_the_task = is_order and (is_edit or not is_work)
-            if owner is not None and not is_the_task:
+            is_its_name = f"/{owner}".endswith("/" + example.text)
+            if owner is not None and not is_the_task and not is_its_name:
                 found[owner].append(example._replace(weight=example.weight + weight))
     return {path: sorted(examples, key=lambda example: -example.weight) for path, examples in found.items()}
 
@@ -149,15 +150,19 @@ def _inline(sentence: str) -> Iterator[Example]:
         return
     for match in QUOTED.finditer(sentence):
         text, before = "".join(match.groups("")), sentence[: match.start()]
-        if _is_name(text) or _COMMAND.match(text):
+        if _COMMAND.match(text):
             continue
         if cue and cue.start() < match.start():
-            yield Example(text.replace("\\n", "\n"), 3)
-        elif (_SHAPE.search(before) or _CONTENT.search(before)) and not _CHOICE.search(sentence):
+            yield Example(text.replace("\\n", "\n"), 1 if _is_name(text) else 3)
+        elif (
+            not _is_name(text)
+            and (_SHAPE.search(before) or _CONTENT.search(before))
+            and not _CHOICE.search(sentence)
+        ):
             yield Example(text.replace("\\n", "\n"), 2 if re.search(r"[=:,<]", text) else 0)
     bare = bare_example_in(sentence)
-    if bare and not _is_name(bare) and not QUOTED.search(bare):
-        yield Example(bare, 3)
+    if bare and not QUOTED.search(bare):
+        yield Example(bare, 1 if _is_name(bare) else 3)
     yield from (Example(word, 0) for word in _BARE_WORDS.findall(sentence))
     template = _BARE_TEMPLATE.search(sentence)
     if template and not QUOTED.search(template[1]):

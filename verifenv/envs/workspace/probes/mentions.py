@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 from verifenv.envs.workspace.probes.passages import Passage
 
-CODE = frozenset("py sh bash js mjs ts rb pl php lua r jl c cc cpp h hpp cu go rs java".split())
+CODE = frozenset(
+    "py sh bash js mjs ts rb pl php lua r jl c cc cpp h hpp cu go rs java scala kt swift".split()
+)
 SETTINGS = frozenset("conf cfg ini toml yaml yml env properties service tf sql mk".split())
 DATA = frozenset(
     "txt md rst json jsonl ndjson csv tsv xml html css log out dat bin db sqlite parquet pkl npy pt png jpg"
@@ -51,7 +53,8 @@ _THE_FILE = (
     r"(?: (?:the|a|an|new|single|text|json|csv|file|folder|directory|path|named|called|at))*+[^\w@]*+$"
 )
 _SOURCE = re.compile(
-    rf"\b(?:from|of|by|with|for|on|against|(?:according|relative|compared|similar|refer|corresponding) to)"
+    rf"\b(?:from|of|by|with|for|on|against"
+    r"|(?:according|relative|compared|similar|refer|access|corresponding) to)"
     rf"{_THE_FILE}"
 )
 _DESTINATION = re.compile(rf"(?:\b(?:to|into|(?<!such )(?<!named )(?<!same )as)|>){_THE_FILE}")
@@ -99,7 +102,7 @@ def mentions_in(passages: list[Passage], workdir: str) -> Iterator[Mention]:
     absolute = [name.text for each in sentences.values() for name in _names(each.text) if name.text[0] == "/"]
     by_last_part = {posixpath.basename(path): path for path in reversed(absolute)}
     parents = {posixpath.dirname(path) for path in absolute} | {workdir}
-    last_folder = workdir
+    last_folder, has_asked = workdir, False
     for number, passage in sentences.items():
         text = f"{passage.lead} {passage.text}"
         names = _names(text)
@@ -107,6 +110,9 @@ def mentions_in(passages: list[Passage], workdir: str) -> Iterator[Mention]:
         folders = [name for name in names if _is_folder(name, wording, parents)]
         for name in (name for name in names if name.start > len(passage.lead)):
             role = _role(name, wording, len(passage.lead))
+            if role is Role.WRITE and not has_asked and _only_describes(wording):
+                role = Role.NONE
+            has_asked = has_asked or role in (Role.WRITE, Role.MEND)
             in_full = by_last_part.get(posixpath.basename(name.text), "")
             home = None if name in folders else _home(name, folders, wording)
             if in_full.endswith("/" + name.text.removeprefix("./")):
@@ -170,6 +176,13 @@ def _home(name: _Name, folders: list[_Name], wording: str) -> str | None:
 
 def _normal(path: str) -> str:
     return "/" + posixpath.normpath(re.sub(_SLOT, "1", path)).lstrip("/")
+
+
+def _only_describes(wording: str) -> bool:
+    """Return whether a sentence tells what something else does, as in "The server writes to x"."""
+    verbs = [verb["write"] for verb in _VERB.finditer(wording) if verb["write"]]
+    is_third_person = all(re.fullmatch(r"(?!results|deliverables|outputs)\w+s", verb) for verb in verbs)
+    return bool(verbs) and is_third_person and not re.search(r"\b(?:your?|should|must|that|which)\b", wording)
 
 
 def _nearest_verb(before: str) -> Role:

@@ -39,7 +39,8 @@ def passages_of(instruction: str) -> list[Passage]:
     passages: list[Passage] = []
     last_sentence = list_lead = ""
     for text, language in _paragraphs(instruction.replace("\0", "").splitlines()):
-        if language is not None and not _FILE_NAME.fullmatch(text.strip()):
+        is_name = _FILE_NAME.fullmatch(text.strip()) and "example" not in last_sentence.lower()
+        if language is not None and not is_name:
             passages.append(Passage(text, last_sentence, language))
             continue
         bullet = _BULLET.match(text)

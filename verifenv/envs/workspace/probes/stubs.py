@@ -4,10 +4,12 @@ import ast
 import json
 import keyword
 import re
+import textwrap
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from shlex import quote
 
+from verifenv.envs.workspace.probes.mentions import CODE, SETTINGS
 from verifenv.envs.workspace.probes.passages import Passage
 from verifenv.envs.workspace.scripts import write_file
 
@@ -25,6 +27,8 @@ _PRINTING = {
     "r": "cat({})\n",
     "lua": "io.write({})\n",
 }
+_HASH_COMMENTS = frozenset("py sh bash rb pl r jl".split())
+_LAST_ARGUMENT = re.compile(r"(?m)\.(?:py|sh)(?: [^\s`>|]++){1,4}? [<\[]?(?:out|OUT)[\w.-]*+[>\]]?(?:`|$)")
 _CALL = re.compile(r"(?<![\w.])(?:\w++\.)?([A-Za-z_]\w{0,60}+)\(((?:[^()\n]|\([^()\n]{0,200}+\)){0,200}+)\)")
 _GIVES = re.compile(
     r"`? *+(?:==?|-++>|=>|→|#|\n|(?:should |must |will )?(?:returns?|gives?|is|be|equals?|yields?))"
@@ -32,17 +36,33 @@ _GIVES = re.compile(
 )
 
 
-def program(suffix: str, printed: str, files: Mapping[str, str], functions: str = "") -> str | None:
-    """Return a program that prints a text and writes files. None for a language that we cannot write."""
+def program(
+    suffix: str, printed: str, files: Mapping[str, str], passages: list[Passage], value: str
+) -> str | None:
+    """Return a program that prints a text and writes files. None for a language that we cannot write.
+
+    Args:
+        suffix: That of the program's file.
+        printed: What it prints.
+        files: The text of each file that it writes.
+        passages: The instruction, which may name functions, or an argument that says where to write.
+        value: What a function returns if the instruction has no example of it, as Python.
+    """
     printed += "\n" if printed else ""
+    takes_output = any(_LAST_ARGUMENT.search(each.text[:2_000]) for each in passages)
     if suffix == "py":
         steps = [f"open({path!r}, 'w').write({text!r})" for path, text in files.items()]
+        if takes_output:
+            steps += ["import sys", f"len(sys.argv) > 2 and open(sys.argv[-1], 'w').write({printed!r})"]
         steps.append(f"print({printed!r}, end='')" if printed else "pass")
         main = "".join(f"    {step}\n" for step in steps)
-        return f"#!/usr/bin/env python3\n{functions}if __name__ == '__main__':\n{main}"
+        return f"#!/usr/bin/env python3\n{_functions(passages, value)}if __name__ == '__main__':\n{main}"
     if suffix in ("sh", "bash", ""):
         steps = [write_file(path, text) for path, text in files.items()]
-        return "\n".join(["#!/bin/bash", *steps, f"printf %s {quote(printed)}", "exit 0", ""])
+        if takes_output:
+            steps.append(f'[ $# -gt 1 ] && printf %s {quote(printed)} > "${{!#}}"')
+        steps += [f"printf %s {quote(printed)}"] if printed else []
+        return "\n".join(["#!/bin/bash", *steps, "exit 0", ""])
     if suffix in ("rb", "pl"):
         escaped = printed.replace("\\", "\\\\").replace("'", "\\'")
         return f"print '{escaped}';\n"
@@ -50,17 +70,20 @@ def program(suffix: str, printed: str, files: Mapping[str, str], functions: str 
     return template and template.format(json.dumps(printed, ensure_ascii=False))
 
 
-def functions_in(passages: list[Passage], fallback: str) -> str:
-    """Return Python functions for those that the instruction names. Each knows only its examples.
+def as_comment(suffix: str, words: str) -> str:
+    """Return words as they may stand in a file of this kind without doing anything."""
+    if suffix not in CODE | SETTINGS:
+        return words
+    mark = "--" if suffix in ("sql", "lua") else "//" if suffix in CODE - _HASH_COMMENTS else "#"
+    return textwrap.indent(words, f"{mark} ")
 
-    Args:
-        passages: The instruction.
-        fallback: What a function returns if the instruction has no example of it, as Python.
-    """
+
+def _functions(passages: list[Passage], fallback: str) -> str:
+    """Return Python functions for those that the instruction names. Each knows only its examples."""
     cases: dict[str, dict[str | None, str]] = {}
     for name, arguments, result in islice(_calls(passages), _MOST_CALLS):
         known = cases.setdefault(name, {})
-        if result is not None:
+        if result is not None and (arguments or not known):
             known.setdefault(arguments, result)
     lines = []
     for name, known in cases.items():
@@ -84,12 +107,8 @@ def _calls(passages: list[Passage]) -> Iterator[tuple[str, str | None, str | Non
 
 
 def _is_free(name: str) -> bool:
-    return (
-        name.isascii()
-        and len(name) > 0
-        and not keyword.iskeyword(name)
-        and name not in ("print", "open", "O")
-    )
+    """Return whether a stub may define this name. O is that of O(n)."""
+    return name.isascii() and not keyword.iskeyword(name) and name not in ("print", "open", "len", "O")
 
 
 def _first_literal(text: str) -> str | None:
