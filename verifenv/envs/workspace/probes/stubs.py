@@ -28,7 +28,9 @@ _PRINTING = {
     "lua": "io.write({})\n",
 }
 _HASH_COMMENTS = frozenset("py sh bash rb pl r jl".split())
-_LAST_ARGUMENT = re.compile(r"(?m)\.(?:py|sh)(?: [^\s`>|]++){1,4}? [<\[]?(?:out|OUT)[\w.-]*+[>\]]?(?:`|$)")
+_LAST_ARGUMENT = re.compile(
+    r"(?m)\.(?:py|sh)(?: (?![>|])[^\s`]{1,80}+){1,4}? [<\[]?(?:out|OUT)[\w.-]*+[>\]]?(?:`|$)"
+)
 _CALL = re.compile(r"(?<![\w.])(?:\w++\.)?([A-Za-z_]\w{0,60}+)\(((?:[^()\n]|\([^()\n]{0,200}+\)){0,200}+)\)")
 _GIVES = re.compile(
     r"`? *+(?:==?|-++>|=>|→|#|\n|(?:should |must |will )?(?:returns?|gives?|is|be|equals?|yields?))"
