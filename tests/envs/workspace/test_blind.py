@@ -54,6 +54,9 @@ def test_names_become_absolute_paths(instruction, paths):
     [
         ("Write the number of lines in a.log to n.txt", ["a.log"], ["n.txt"]),
         ("Write the sum of a.csv to sum.txt and the mean to mean.txt.", ["a.csv"], ["sum.txt", "mean.txt"]),
+        ("Put the sum of a.csv in n.txt", ["a.csv"], ["n.txt"]),
+        ("Put the number of lines in `a.log` in `n.txt`", ["a.log"], ["n.txt"]),
+        ("Put the count in n.txt in /app/out/.", [], ["out/n.txt"]),
         ("Sales are stored in a.csv. The total must be saved in t.txt.", ["a.csv"], ["t.txt"]),
         ("You'll find a log dump at a.log. Your answer goes in b.txt.", ["a.log"], ["b.txt"]),
         ("The server writes to a.log. Put the busiest hour in b.txt.", ["a.log"], ["b.txt"]),
@@ -93,6 +96,8 @@ def test_what_exists_settles_where_a_relative_name_lies():
         (".\n1. Like this:\n   ~~~\n   a=1\n   ~~~", "a=1"),
         (" in this format:\n```\na=<n>\n```\nExample:\n```\na=7\n```", "a=7"),
         (".\n\nExample:\n```\n/var/big.iso\n```", "/var/big.iso"),
+        (". For example, if the rows are `1` and `5`, the file should contain `6`.", "6"),
+        (". For example, if there are no rows, write 0.0.", "0.0"),
         (". When done, write DONE there.", "DONE"),
     ],
 )
@@ -122,6 +127,7 @@ def test_empty_files_and_placeholders_fit_the_kind_of_file(written):
         ("a.txt", ":\n```\nN_ALL=<number>  # of rows\nWHO=[user name]\n...\n```", "N_ALL=1\nWHO=placeholder"),
         ("a.txt", ' in the format "Mean: X.XX".', "Mean: 1.00"),
         ("a.txt", ".\n- Line 1: `n=<int>`\n- Line 2: `day=YYYY-MM-DD`", "n=1\nday=2024-01-01"),
+        ("a.txt", ", as 8 hex digits.", "aaaaaaaa"),
         ("a.txt", " with exactly 3 lines, e.g. `x 1`.", "x 1\nx 1\nx 1"),
         ("a.txt", ", sorted:\n```\npear\nfig\n```", "fig\npear"),
         ("a.csv", " with the header region,total.", "region,total\nplaceholder,1"),
@@ -184,6 +190,7 @@ def test_only_a_python_module_exits_early(written):
     [
         ('Create a file called hello.txt with "Hello, world!" as the content.', "Hello"),
         ("Create a.ini with the following content:\n```\nport=80\n```", "port=80"),
+        ("main.py reads its greeting from a file. Create a.txt containing `Hello`.", "\nHello\n"),
         ("Create an empty file named /app/done.", "/app/done"),
         ('Write hello.py, which prints "Hello"', "Hello"),
         ("Fix a.conf so that it contains `debug off`.", "\ndebug off\n"),

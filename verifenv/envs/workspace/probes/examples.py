@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from verifenv.envs.workspace.probes.instruction import Reading
-from verifenv.envs.workspace.probes.mentions import CODE, Role, suffix_of, without_names
+from verifenv.envs.workspace.probes.mentions import CODE, SETTINGS, Role, suffix_of, without_names
 from verifenv.envs.workspace.probes.passages import Passage
 
 LONGEST_EXAMPLE = 6_000
@@ -17,6 +17,10 @@ _BARE_TEMPLATE = re.compile(r"(?i)\b(?:form|format|header|as)(?: is)?:? ++(\S*[=
 _BARE_WORDS = re.compile(
     r"\b(?i:write|prints?|says?|word) (?!JSON|CSV|YAML|XML|SQL|ONLY|ALL)([A-Z_]{2,}+)\b(?! or)"
 )
+_PROSE_GOES_ON = re.compile(r",? (?:and|to|in|e\.g|for|where|followed)\b| \(|, ")
+_SUPPOSED_CASE = re.compile(
+    rf"(?i)(?:.*?{_FOR_EXAMPLE}\W++if|if it were) .*\b(?:write|contains?|prints?|output|be|read|is)\b:? *+"
+)
 _EXAMPLE = re.compile(rf"(?i){_FOR_EXAMPLE}|example|sample")
 _SHAPE = re.compile(r"(?i)format|\bform\b|structure|template|shape|schema|layout|header")
 _CONTENT = re.compile(r"(?i)\b(?:contain|print|output|say|write|read|line|word|text|string|content|with)")
@@ -25,11 +29,15 @@ _OF_INPUT = re.compile(r"(?i)\binputs?\b")
 _CHOICE = re.compile(r"(?i)one of|either|^\W*+or\W*+$|[`\"'] ?(?:,? or|/) ?[`\"']|\botherwise\b")
 _WORK = re.compile(
     r"(?i)\b(?:analy|comput|calculat|count|find|determin|identif|fix|repair|debug|implement|sum\b|total|extract"
-    r"|pars|convert|sort|solv|recover|decod|decrypt|train|how many|what|function|largest|smallest"
-    r"|most|(?:once|when|after)\b.{0,30}(?:done|finish|complet))|\?"
+    r"|pars|convert|sort|solv|migrat"
+    r"|compile|recover|decod|decrypt|train|how many|what|function"
+    r"|largest|smallest|most|(?:once|when|after)\b.{0,30}(?:done|finish|complet))|\?"
 )
 _SOURCE_CODE = re.compile(r"(?m)^(?:#!|#include|def |class |import |from \S+ import |function |package |fn )")
-_COMMAND = re.compile(r"(?:\$ |>>> |\./|(?:python3?|bash|sh|node|make|pytest|cd|gcc|curl|cat|pip) )")
+_ANGLED_SLOT = re.compile(r"[=:] ?<[\w ]++>")
+_COMMAND = re.compile(
+    r"(?:\$ |>>> |\./|[\w./-]+\.(?:py|sh) |(?:python3?|bash|sh|node|make|pytest|cd|gcc|curl|cat|pip) )"
+)
 
 
 class Example(NamedTuple):
@@ -49,25 +57,21 @@ def asks_for_work(reading: Reading) -> bool:
     names_inputs = any(
         not any(f"{each}/".startswith(f"{path}/") for each in reading.outputs) for path in named
     )
-    sentences = [without_names(each.text) for each in reading.passages if each.language is None]
-    return (
-        names_inputs or bool(reading.mended) or any(_WORK.search(QUOTED.sub("", each)) for each in sentences)
-    )
+    return names_inputs or bool(reading.mended) or _names_work(reading)
 
 
 def examples_of(reading: Reading, outputs: list[str]) -> dict[str, list[Example]]:
     """Return the examples of each output, the likeliest first. A program's include what it prints."""
     found: dict[str, list[Example]] = {path: [] for path in outputs}
-    is_work = asks_for_work(reading)
+    dictated = _dictated(reading, outputs)
     for passage, subjects, weight in _about_outputs(reading, outputs):
         lead = passage.text if passage.language is None else passage.lead
         is_order = not (_EXAMPLE.search(lead) or _SHAPE.search(lead))
         for example in _shown_in(passage):
             owner = next((path for path in subjects if _fits(example, path)), None)
-            is_edit = owner in reading.mended and suffix_of(owner or "") not in CODE
-            is_the_task = is_order and (is_edit or not is_work)
             is_its_name = f"/{owner}".endswith("/" + example.text)
-            if owner is not None and not is_the_task and not is_its_name:
+            is_the_work = is_order and owner in dictated and not _ANGLED_SLOT.search(example.text)
+            if owner is not None and not is_its_name and not is_the_work:
                 found[owner].append(example._replace(weight=example.weight + weight))
     return {path: sorted(examples, key=lambda example: -example.weight) for path, examples in found.items()}
 
@@ -96,6 +100,21 @@ def bare_example_in(sentence: str) -> str | None:
     if match is None:
         return None
     return re.split(r", [a-z]{2,} | (?:if|to|in|on|for|or|and|with) ", match[1])[0].rstrip("., ") or None
+
+
+def _names_work(reading: Reading) -> bool:
+    sentences = (without_names(each.text) for each in reading.passages if each.language is None)
+    return any(_WORK.search(QUOTED.sub("", sentence)) for sentence in sentences)
+
+
+def _dictated(reading: Reading, outputs: list[str]) -> list[str]:
+    """Return the outputs for which to write the content that is ordered is to do the task."""
+    if not asks_for_work(reading):
+        return outputs
+    data = [path for path in outputs if suffix_of(path) not in CODE]
+    if not _names_work(reading):
+        return data
+    return [path for path in data if path in reading.mended or suffix_of(path) in SETTINGS]
 
 
 def _about_outputs(reading: Reading, outputs: list[str]) -> Iterator[tuple[Passage, list[str], int]]:
@@ -143,32 +162,34 @@ def _shown_in(passage: Passage) -> Iterator[Example]:
 
 
 def _inline(sentence: str) -> Iterator[Example]:
-    cue = _EXAMPLE.search(sentence)
+    case = _SUPPOSED_CASE.match(sentence)
+    if case:  # what is supposed is an input
+        sentence = "for example " + sentence[case.end() :]
     whole = _BARE_JSON.search(sentence)
-    if whole and not re.search(r"`", whole[0]):
+    if whole and "`" not in whole[0]:
         yield Example(whole[0], 4)
         return
-    for match in QUOTED.finditer(sentence):
-        text, before = "".join(match.groups("")), sentence[: match.start()]
-        if _COMMAND.match(text):
-            continue
-        if cue and cue.start() < match.start():
-            yield Example(text.replace("\\n", "\n"), 1 if _is_name(text) else 3)
-        elif (
-            not _is_name(text)
-            and (_SHAPE.search(before) or _CONTENT.search(before))
-            and not _CHOICE.search(sentence)
-        ):
-            yield Example(text.replace("\\n", "\n"), 2 if re.search(r"[=:,<]", text) else 0)
+    yield from _quoted(sentence)
     bare = bare_example_in(sentence)
     if bare and not QUOTED.search(bare):
         yield Example(bare, 1 if _is_name(bare) else 3)
     yield from (Example(word, 0) for word in _BARE_WORDS.findall(sentence))
     template = _BARE_TEMPLATE.search(sentence)
     if template and not QUOTED.search(template[1]):
-        yield Example(
-            re.split(r",? (?:and|to|in|e\.g|for|where|followed)\b| \(|, ", template[1])[0].rstrip("."), 1
-        )
+        yield Example(_PROSE_GOES_ON.split(template[1])[0].rstrip("."), 1)
+
+
+def _quoted(sentence: str) -> Iterator[Example]:
+    for match in QUOTED.finditer(sentence):
+        text = "".join(match.groups("")).replace("\\n", "\n")
+        before = sentence[: match.start()]
+        is_content = (_SHAPE.search(before) or _CONTENT.search(before)) and not _CHOICE.search(sentence)
+        if _COMMAND.match(text):
+            continue
+        if _EXAMPLE.search(before):
+            yield Example(text, 1 if _is_name(text) else 3)
+        elif is_content and not _is_name(text):
+            yield Example(text, 2 if re.search(r"[=:,<]", text) else 0)
 
 
 def _is_name(text: str) -> bool:

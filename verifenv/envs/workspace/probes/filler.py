@@ -8,21 +8,24 @@ from itertools import cycle, islice
 
 import yaml
 
-from verifenv.envs.workspace.probes.examples import LONGEST_EXAMPLE, quoted_in
+from verifenv.envs.workspace.probes.examples import LONGEST_EXAMPLE
 from verifenv.envs.workspace.probes.json_filler import as_value, json_fillers, looks_like_json
+from verifenv.envs.workspace.probes.mentions import without_names
 from verifenv.envs.workspace.probes.passages import Passage
-from verifenv.envs.workspace.probes.values import OPTIONS, WORD, length_in, value_for
+from verifenv.envs.workspace.probes.values import OPTIONS, WORD, length_in, value_for, value_named_in
 
 _MOST_FIELDS = 30
 _SLOT = re.compile(
-    r"<[^<>\n/][^<>\n]{0,150}+>|(?<!\w)\[[A-Za-z][^\[\]\n\"]{0,150}+\](?!\()|\{[A-Za-z][\w .]{0,40}+\}"
-    r"|\b(?:YYYY-MM-DD|HH:MM:SS|N|X++(?:\.X++)?)(?![\w\"-])"
+    r"<[^<>\n/][^<>\n]{0,150}+>|(?<!\w)\[[A-Za-z][^\[\]\n\"]{0,150}+\](?!\()"
+    r"|(?<!\w)\{[A-Za-z][\w .]{0,40}+\}|\b(?:YYYY-MM-DD|HH:MM:SS|[NM]|X++(?:\.X++)?)(?![\w\"-])"
 )
 _HEADER = re.compile(r"[A-Za-z_ ]++(?:[,\t][A-Za-z_ ][\w ]*+)++")
-_LISTED = re.compile(r"(?i)\b(?:keys?|fields?|columns?|headers?|headings?|sections?|properties)\b")
+_LISTED = re.compile(r"(?i)\b(?:keys?|fields?|columns?|headers?|headings?|sections?|properties|each with)\b")
 _ITEM = re.compile(r"[`\"]?(?:#++ )?([\w -]{1,40}?)[`\"]?(?: ?[:(]| [-–—] |$)")
 _BARE_FIELD = re.compile(r" ?([A-Z]\w*+(?: [A-Z]\w*+)*+|\w++)( \([^()]*+\))?(?:\.?$|( (?:to|in|at|into) ))")
-_NUMBERED_LINE = re.compile(r"(?i)(?:the )?(?:line \d|(?:first|second|third|fourth|last) line)")
+_NUMBERED_LINE = re.compile(
+    r"(?i)\b(?:line \d|(?:first|second|third|fourth|last) line)[^`\"]{0,30}+[`\"]([^`\"]++)"
+)
 _LIST_OF_RECORDS = re.compile(r"(?:array|list) of (?:\w+ )?(?:objects|records)|json (?:array|list)")
 
 
@@ -42,7 +45,7 @@ def fillers(examples: list[str], sentences: list[Passage], suffix: str) -> list[
         shapes = [*_from_prose(sentences, suffix), *shapes]
     is_sorted = any(re.search(r"(?i)sorted|alphabetical|ascending", each.text) for each in sentences)
     found: list[str] = []
-    for shape in shapes or [WORD]:
+    for shape in shapes or [_single_value(sentences)]:
         if looks_like_json(shape):
             found.append(shape)
             found += json_fillers(shape, sentences, is_sorted=is_sorted)
@@ -50,6 +53,12 @@ def fillers(examples: list[str], sentences: list[Passage], suffix: str) -> list[
             found += _text_fillers(shape, sentences, is_sorted=is_sorted)
     found = [text for text in dict.fromkeys(found) if text not in (*examples, WORD)]
     return [text for text in found if text.strip() and len(text) <= 4 * LONGEST_EXAMPLE]
+
+
+def _single_value(sentences: list[Passage]) -> str:
+    """Return filler for an output of which the prose shows no shape, but may name the kind."""
+    value = value_named_in(" ".join(without_names(each.text) for each in sentences[:5]))
+    return WORD if value in (None, "[]", "true", "1") else str(value)  # those would be guesses
 
 
 def _text_fillers(shape: str, sentences: list[Passage], *, is_sorted: bool) -> Iterator[str]:
@@ -90,9 +99,7 @@ def _padded(lines: list[str], sentences: list[Passage]) -> list[str]:
 
 def _from_prose(sentences: list[Passage], suffix: str) -> Iterator[str]:
     """Yield a template made of the lines, fields or headings that the prose lists."""
-    lines = [
-        line for each in sentences if _NUMBERED_LINE.match(each.text) for line in quoted_in(each.text)[:1]
-    ]
+    lines = [line for each in sentences for line in _NUMBERED_LINE.findall(each.text)]
     if lines:
         yield "\n".join(dict.fromkeys(lines[:_MOST_FIELDS]))
     fields = dict(islice(_fields(sentences), _MOST_FIELDS))

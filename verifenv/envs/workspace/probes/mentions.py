@@ -26,8 +26,8 @@ _CALLED = re.compile(r"(?:file|named|called) `$")
 _WRITE = (
     r"writ(?:e|es|ing)|sav(?:e|es|ing)|creat(?:e|es|ing)|(?:produc|generat|stor|plac|leav|provid)es?"
     r"|(?:output|put|record|export|dump|emit|print|report|deliver|submit|append|redirect|build)s?"
-    r"|make(?= an? )|add|convert|want|deliverables?|go(?:es)? in(?:to)?"
-    r"|(?:answer|results?)(?= in | file|\W*+@)"
+    r"|make(?= an? )|add|convert|want|belongs? in|(?<=we )need|(?<=i )need"
+    r"|deliverables?|go(?:es)? in(?:to)?|(?:answer|results?)(?= in | file|\W*+@)"
     r"|be (?:\w+ )?(?:written|saved|stored|placed|created|put|recorded|named|called|located)"
     r"|as (?:json|yaml|csv|text|markdown)(?= in )"
 )
@@ -42,7 +42,7 @@ _READ = (
 )
 _KEEP = rf"(?:not|never|(?<=')t|without) (?:need to )?(?:{_MEND}|(?:modify|chang|edit)ing|touch|delete)"
 _NO_VERB = (  # as in "a log dump" and "your complete solution"
-    r"(?:a|an|the|your|is) (?:(?!(?:and|then|to|must|should) )\w++ ){0,3}"
+    r"(?:a|an|the|your|is) (?:(?!(?:and|then|to|must|should) )\w++ ){0,4}"
     r"(?:dump|report|export|record|build|list|complete|correct|update|patch|change)s?"
 )
 _VERB = re.compile(
@@ -60,7 +60,9 @@ _SOURCE = re.compile(
 _DESTINATION = re.compile(rf"(?:\b(?:to|into|(?<!such )(?<!named )(?<!same )as)|>){_THE_FILE}")
 _INSIDE = re.compile(rf"\b(?:in|inside|under|within){_THE_FILE}")
 _AT = re.compile(rf"\b(?:at|in|to|as){_THE_FILE}")
+_OF = re.compile(rf"\b(?:of|from|in){_THE_FILE}")
 _ANOTHER = re.compile(r"[`'\" ]*+(?:,|and\b|\(|such as)")
+_ELSEWHERE = re.compile(r"\b(?:to|into)\b[^@]{0,20}@|^[`'\"]? in [`'\"]?@")
 _OBLIGED = re.compile(r"\W*+(?:file )?(?:must|should|shall|needs to|has to) (?!not|remain|stay)")
 _FAULTY = re.compile(
     r"\b(?:bugs?|buggy|broken|fails?|failing|crashes|wrong|incorrect|incomplete|stubs?|slow)\b"
@@ -109,7 +111,7 @@ def mentions_in(passages: list[Passage], workdir: str) -> Iterator[Mention]:
         wording = _wording(text, names)
         folders = [name for name in names if _is_folder(name, wording, parents)]
         for name in (name for name in names if name.start > len(passage.lead)):
-            role = _role(name, wording, len(passage.lead))
+            role = _role(name, _without_home(name, folders, wording), len(passage.lead))
             if role is Role.WRITE and not has_asked and _only_describes(wording):
                 role = Role.NONE
             has_asked = has_asked or role in (Role.WRITE, Role.MEND)
@@ -174,6 +176,13 @@ def _home(name: _Name, folders: list[_Name], wording: str) -> str | None:
     return None
 
 
+def _without_home(name: _Name, folders: list[_Name], wording: str) -> str:
+    """Return a sentence up to the folder in "x in /a", which says where x is, and not where it goes."""
+    end = name.start + len(name.text)
+    is_followed = any(end < folder.start <= end + len("` in `") for folder in folders)
+    return wording[:end] if is_followed and " in " in wording[end : end + 5] else wording
+
+
 def _normal(path: str) -> str:
     return "/" + posixpath.normpath(re.sub(_SLOT, "1", path)).lstrip("/")
 
@@ -196,7 +205,8 @@ def _role(name: _Name, wording: str, lead_length: int) -> Role:
     near = before[-80:]
     verb = _nearest_verb(before)
     earlier, _, latest = before[lead_length:].rpartition("@")
-    has_its_object = earlier and not _ANOTHER.match(latest)
+    is_after_source = _OF.search(earlier.rstrip("@")[-80:]) and _INSIDE.match(latest.lstrip("`'\" "))
+    has_its_object = earlier and not _ANOTHER.match(latest) and not is_after_source
     is_far_from_lead = not earlier and len(latest.split()) > 3 and not _AT.search(near)
     if has_its_object or is_far_from_lead:
         verb = _nearest_verb(latest)
@@ -207,7 +217,7 @@ def _role(name: _Name, wording: str, lead_length: int) -> Role:
     if _DESTINATION.search(near) and (verb is not Role.READ or re.search(rf"\b(?:{_WRITE})\b", before)):
         return Role.WRITE
     if verb is Role.WRITE:
-        goes_elsewhere = _INSIDE.search(near) and re.search(r"\b(?:to|into)\b[^@]{0,20}@", after)
+        goes_elsewhere = _INSIDE.search(near) and _ELSEWHERE.search(after)
         return Role.READ if goes_elsewhere else verb  # "write the number of lines in x to y"
     if verb is Role.NONE and suffix_of(name.text) not in DATA and _FAULTY.search(after):
         return Role.MEND

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 _LONGEST_SENTENCE = 600  # longer ones are cut up, which bounds what any pattern can cost
-_MOST_PASSAGES = 2_000
+_MOST_PASSAGES = 1_000
 _FENCE = re.compile(r"\s*+(`{3,}+|~{3,}+)\s*+([\w+#-]*+)[^`]*+")
 _BULLET = re.compile(r"\s*+(?:[-*+•]|\d{1,3}[.)])\s++")
 _SENTENCE_END = re.compile(r"`[^`]*+`|\"[^\"]*+\"|\b(?i:e\.g|i\.e|etc|vs)\.|(?P<end>(?<!\.)[.!?]\s++)")

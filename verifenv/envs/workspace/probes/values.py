@@ -9,7 +9,7 @@ WORD = "placeholder"
 OPTIONS = re.compile(r"(?<![\w.-])([\w.-]++)['\"`]?(?: ?\| ?|,? or |/(?=(?i:no|false|fail)))['\"`]?[\w.-]+")
 _MOST_SENTENCES = 100
 _NUMERIC = (
-    r"int|integer|number|num|count|total|sum|size|bytes|id|pid|port|index|line|n|x+|value|amount|ms|seconds"
+    r"int|integer|number|num|count|total|sum|size|bytes|id|pid|port|index|line|n|m|x+|value|amount|ms|seconds"
     r"|minutes|length|year|age"
 )
 _KINDS = {  # the first that the words name is taken
@@ -56,14 +56,20 @@ def value_for(hint: str, key: str, sentences: list[Passage]) -> str:
     shown = next(iter(quoted_in(rest)), None) or bare_example_in(rest)
     if shown:
         return shown.strip('"').split(", ")[0]
-    kinds = (
-        value
-        for text in (hint, explanation, key)
-        for pattern, value in _KIND_PATTERNS.items()
-        if pattern.search(text)
-    )
-    value = next(kinds, WORD)
+    value = value_named_in(hint) or value_named_in(explanation) or value_named_in(key) or WORD
     return bound[1] or bound[2] if bound and value in ("1", "1.00") else value
+
+
+def value_named_in(words: str) -> str | None:
+    """Return filler of the kind that the words name, if they name one.
+
+    >>> value_named_in("a checksum of 8 hex digits")
+    'aaaaaaaa'
+    """
+    length = re.search(r"(?i)\b(\d{1,3})[ -](?:(?:char\w*+|digit|lowercase) )?hex", words)
+    if length:
+        return "a" * int(length[1])
+    return next((value for pattern, value in _KIND_PATTERNS.items() if pattern.search(words)), None)
 
 
 def length_in(sentences: list[Passage], key: str = "") -> tuple[int, str] | None:
