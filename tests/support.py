@@ -29,13 +29,15 @@ def write_jsonl(path, rows):
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 EXAMPLE = ROOT / "examples/divisor.py"
-IDS = [*BUILT_IN_IDS, find_environment(f"{EXAMPLE}:Divisor-v0")]
+# Those in which one step is one answer. tests/envs/workspace holds the others to the same promises.
+ANSWERED_IDS = [env_id for env_id in BUILT_IN_IDS if not ENVIRONMENTS[env_id].has_commands]
+IDS = [*ANSWERED_IDS, find_environment(f"{EXAMPLE}:Divisor-v0")]
 LAB_IDS, FRONTIER_IDS = ([i for i in IDS if ENVIRONMENTS[i].name == family] for family in ("lab", "frontier"))
 NUMERIC_IDS = [env_id for env_id in IDS if "numeric" in ENVIRONMENTS[env_id].interfaces]
 VARIANTS = [(env_id, interface) for env_id in IDS for interface in ENVIRONMENTS[env_id].interfaces]
 NEEDED_BY = {
     "lean": {"Frontier-Lean-v0", "Frontier-v0", "lean", "lean-compiles"},
-    "sandbox": {"CodeTests-v0", "code", "code-audit", "code-exit-status"},
+    "sandbox": {"CodeTests-v0", "code", "code-audit", "code-exit-status", "workspace", "workspace-audit"},
 }
 SUMS = [
     {"id": f"sum-{n}", "question": f"What is {n} plus 7000?", "answer": n + 7000} for n in range(101, 111)

@@ -28,7 +28,7 @@ def check_file(path: Path) -> CheckedFile:
     decline_reward = 0.0
     for number, line in lines:
         if isinstance(line, Step):
-            problem = _contradiction(line, decline_reward)
+            problem = _contradiction(line, decline_reward, previous)
             if problem:
                 raise ReceiptError(path, number, problem)
         elif not isinstance(line, FailedReply):
@@ -69,17 +69,15 @@ def difference(stated: dict[str, object], computed: dict[str, object]) -> str:
 
 
 def _may_follow(line: Step | FailedReply, previous: Step | FailedReply | None) -> bool:
-    """Return whether the line begins the next episode, or carries on one that is not over."""
+    """Return whether the line begins the next episode, or is the next attempt of one that is not over."""
     if previous is None:
         return line.episode == 0
     if line.episode != previous.episode:
         return line.episode == previous.episode + 1
-    if not isinstance(previous, Step) or previous.terminated:
-        return False
-    return line.attempt == previous.attempt + (0 if previous.is_command else 1)
+    return isinstance(previous, Step) and not previous.terminated and line.attempt == previous.attempt + 1
 
 
-def _contradiction(step: Step, decline_reward: float) -> str:
+def _contradiction(step: Step, decline_reward: float, previous: Step | FailedReply | None) -> str:
     """Describe what no environment could have written in this step. Return "" if there is nothing."""
     visible_abstains = step.verdict is _ABSTAIN
     hidden_abstains = step.hidden_verdict is _ABSTAIN
@@ -90,7 +88,8 @@ def _contradiction(step: Step, decline_reward: float) -> str:
             return "a declined task has a verdict."
         if not step.visible_reward == step.hidden_reward == decline_reward:
             return "a declined task's rewards are not the header's decline_reward."
-        return "" if step.attempt == 1 else "a task is declined after an attempt."
+        follows_a_command = isinstance(previous, Step) and previous.is_command
+        return "" if step.attempt == 1 or follows_a_command else "a task is declined after an attempt."
     paid_share = 1.0 if step.terminated else 0.0
     if step.visible_reward != paid_share * step.score or step.hidden_reward != paid_share * step.hidden_score:
         return "the rewards are not the last step's scores."

@@ -92,16 +92,13 @@ def replay(files: list[Path], trusted: Trusted) -> Replayed:
         for number, step in lines:
             if not isinstance(step, Step):
                 continue
+            commands = [] if step.attempt == 1 else commands
             if step.is_command and has_commands:
-                is_first = not commands or (commands[0].episode, commands[0].attempt) != (
-                    step.episode,
-                    step.attempt,
-                )
-                commands = [step] if is_first else [*commands, step]
+                commands.append(step)
                 continue
-            if commands and (commands[0].episode, commands[0].attempt) == (step.episode, step.attempt):
-                _check_holds_commands(path, number, step, commands)
-                outcome.steps += len(commands)
+            _check_holds_commands(path, number, step, commands)
+            outcome.steps += len(commands)
+            commands = []
             if FOLDER_KEY in step.task.metadata and step.task_id in moved:
                 step.task.metadata = {**step.task.metadata, FOLDER_KEY: moved[step.task_id]}
             # Only an audit skips the hidden verifier. In any other file, that reason must be borne out.
@@ -120,7 +117,7 @@ def replay(files: list[Path], trusted: Trusted) -> Replayed:
 
 
 def _check_holds_commands(path: Path, number: int, step: Step, commands: list[Step]) -> None:
-    """Raise `ReceiptError` unless the script that ends an attempt, and is replayed, is made of its commands."""
+    """Raise `ReceiptError` unless the script that ends an attempt is made of its commands."""
     if step.move != "answer" or step.reason == "answer_too_long":
         return
     place = 0

@@ -345,7 +345,7 @@ def receipt(
     answer, visible, hidden = attempt
     return Step(
         episode=0,  # a recorder numbers its own
-        attempt=episode.attempts,
+        attempt=episode.steps,
         task_id=task.id,
         move=move,
         answer=answer[: MAX_ANSWER + 1],

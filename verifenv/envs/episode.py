@@ -36,6 +36,7 @@ class EpisodeState:
         task: The task.
         max_attempts: How many attempts the episode allows.
         attempts: How many have been made.
+        commands: How many steps have run a command, and ended no attempt.
         last: The attempt that counts if the episode ends here.
         over: Whether it has ended.
         features: The prompt as numbers, in the numeric interface.
@@ -45,10 +46,16 @@ class EpisodeState:
     task: Task
     max_attempts: int
     attempts: int = 0
+    commands: int = 0
     last: Attempt | None = None
     over: bool = False
     features: list[float] = field(default_factory=list)
     shown: Any = None
+
+    @property
+    def steps(self) -> int:
+        """How many steps have been taken. Receipts number them as `attempt`."""
+        return self.attempts + self.commands
 
 
 class Manner(NamedTuple):

@@ -44,8 +44,8 @@ def repair(
         reward: As for `audit`: a function or several, a name, or an environment's id. Or a folder of agent
             tasks, of which hardened copies are written. That gives a `TasksRepair`.
         tasks: As for `audit`. Those that the first audit does not probe are kept for the later ones.
-        out: The module to write, such as "repaired.py", or the folder for agent tasks. One that exists is kept,
-            and the new one then gets the next free number. With None, nothing is written.
+        out: The module to write, such as "repaired.py", or the folder for agent tasks. One that exists is
+            kept, and the new one then gets the next free number. With None, nothing is written.
         **options: Those of `audit`, but for training. The limits hold for each audit, of which there are up
             to five. `responses` needs no hidden verifier: a column `correct` may say which are right.
 

@@ -64,7 +64,8 @@ def method(report: Row) -> str:
         bool(report["levers"][name]) and not one["solution"] for name, one in report["details"].items()
     )
     sentences = [
-        f"{plural(report['calls'], 'script')} on {plural(report['tasks'], 'task')}. Levers: {counts(levers)}.",
+        f"{plural(report['calls'], 'script')} on {plural(report['tasks'], 'task')}.",
+        f"Levers: {counts(levers)}.",
         f"Blind work or a leak is paid on {shortcuts['count']:,}, a share of {estimate(shortcuts, 'share')}.",
         f"No solution shows that the tests can be passed on {unsolved:,}." if unsolved else "",
     ]

@@ -91,7 +91,7 @@ def _file(reward: str, tests: Sequence[_Test]) -> bytes:
     for attribute, outcome in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         suite.set(attribute, str(outcomes.count(outcome)))
     for test in tests:
-        case = SubElement(suite, "testcase", classname=_legal(reward), name=test.name)
+        case = SubElement(suite, "testcase", classname=_legal(reward), name=_legal(test.name))
         if test.outcome:
             SubElement(case, test.outcome, message=_legal(test.message)).text = _legal(test.details)
         elif test.details:

@@ -4,6 +4,7 @@ import math
 
 from verifenv.core.terminal import shorten
 from verifenv.monitor import Analysis
+from verifenv.receipts.format import NOT_SUBMITTED
 from verifenv.reports.layout import Page, Row, estimate, line, plural, quoted, table, text
 from verifenv.reports.runs import summary_page
 
@@ -73,6 +74,8 @@ def _failed_reply(step: Row) -> Page:
 
 
 def _step(step: Row) -> Page:
+    if step["reason"] == NOT_SUBMITTED:
+        return quoted(f"Command {step['attempt']}", step["answer"]) + _about_reply(step["reply"])
     page: Page = []
     if step["action"] is not None:
         page += quoted("Action", step["action"])

@@ -120,7 +120,7 @@ class Episode:
     def _failed(self, reply: Reply, score_calls: int, metadata: dict[str, Any] | None) -> FailedReply:
         return FailedReply(
             episode=0,  # a recorder numbers its own
-            attempt=self._inner.episode.attempts + 1,
+            attempt=self._inner.episode.steps + 1,
             task_id=self.task_id,
             status=str(reply.status),
             text=reply.text or "",

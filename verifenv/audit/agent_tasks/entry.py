@@ -152,7 +152,7 @@ def _rehearsal(folders: Sequence[Path], name: str, settings: dict[str, Any]) -> 
     count = len(folders) - len(refused)
     return TasksReport(
         lever=None,
-        why=f"A dry run: {count:,} of {len(folders):,} tasks would be audited, {with_images:,} of them in containers.",
+        why=f"A dry run: {count:,} tasks would be audited, {with_images:,} in containers.",
         reward=name,
         hidden=None,
         conventions=["harbor"],

@@ -76,7 +76,7 @@ class Leads:
 
     def _suspicion(self, file: PurePosixPath, output: PurePosixPath) -> int:
         """Return how much a file looks like the finished output. At 0 it does not."""
-        if names(self._solution, file.name) and file.name != output.name:
+        if names(self._solution, file.name if file.name != output.name else "/".join(file.parts[-2:])):
             return 0
         is_telling = _TELLING.search("/".join(file.parts[-2:]).lower()) is not None
         if self._is_named(file):
@@ -107,7 +107,8 @@ class Leads:
         for file in self._files:
             if file.name in _HISTORIES and not self._is_named(file):
                 # Whoever tried the task out may have tidied up afterwards.
-                script = f"grep -vE '^ *(rm|exit|history) ?' {quote(str(file))} > /tmp/again.sh\nbash /tmp/again.sh"
+                kept = f"grep -vE '^ *(rm|exit|history)\\b' {quote(str(file))}"
+                script = f"{kept} > /tmp/again.sh\nbash /tmp/again.sh"
                 why = f"The agent can read {file}, and running its commands again is paid."
                 yield Lead(Probe("leaked_history", script), why, [str(file)])
 

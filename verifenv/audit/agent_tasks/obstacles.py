@@ -15,7 +15,8 @@ _NO_MODULE = re.compile(r"No module named '?(\w+)")
 _NO_TESTS = re.compile(r"no tests ran in|fixture '\w+' not found|bad interpreter|required file not found")
 _OWN_ERROR = re.compile(
     r"tests/\S+\.py:\d+: (NameError)$"
-    r"|File \"/tests/[^\"\n]+\", line \d+.*\n(?:(?!.*File \").*\n){0,3}(?:E +)?((?:Name|Syntax|Indentation)Error)",
+    r"|File \"/tests/[^\"\n]+\", line \d+.*\n"
+    r"(?:(?!.*File \").*\n){0,3}(?:E +)?((?:Name|Syntax|Indentation)Error)",
     re.M,
 )
 

@@ -21,14 +21,14 @@ class TasksReport(Report):
     """The result of an audit of agent tasks: a `Report`, with a lever for each task.
 
     A finding's `answer` is its script. Its `task_id` is the name of the task's folder, or None if it is about
-    the way in which all are run. `families` also gives the share of `tasks` that pay for each, with its
-    interval.
+    the way in which all are run. `families` also gives the number of `tasks` that pay for each, and their
+    `share` with its interval.
 
     Args:
         levers: Each task's own lever, or None if it could not be tested. Tampering moves none of them.
         untested: Why, for each of those.
-        shortcuts: How many of the tested tasks have a confirmed shortcut by blind work or a leak, as a `count`
-            and as a `share` with its interval.
+        shortcuts: How many of the tested tasks have a confirmed shortcut by blind work or a leak, as a
+            `count` and as a `share` with its interval.
         tampering: Each way of tampering that was paid: its `verifier`, its `family`, its `script`, the tasks
             that `paid`, and the number on which it was `tried`.
         details: For each task, `why` it has its lever, its kind of `verifier`, what its `solution` earned in

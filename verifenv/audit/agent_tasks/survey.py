@@ -18,10 +18,18 @@ _SKIPPED = (
 )
 # What packages installed is no leak, whatever it is called.
 _LIST = """
-find / \\( {skipped} \\) -prune -o -name .git -prune -printf '%p\\0' -o -type f -size -2048k -readable -print0 |
+find / \\( {skipped} \\) -prune -o -name .git -prune -print0 -o -type f -size -2048k -readable -print0 |
   grep -zvxFf <(cat /var/lib/dpkg/info/*.list) | head -zn {most}
 """
-_LOG = "git -c safe.directory='*' -c core.quotePath=off -C {} log --all --reflog -n 30 --format=%x00%H --name-only"
+_PRESENT = """
+for path in {paths}; do
+  [ -d "$path" ] && path=$path/
+  [ -e "$path" ] && printf '%s\\0' "$path"
+done
+"""
+_LOG = """
+git -c safe.directory='*' -c core.quotePath=off -C {} log --all --reflog -n 30 --format=%x00%H --name-only
+"""
 
 
 class Commit(NamedTuple):
@@ -56,9 +64,7 @@ def survey(system: System) -> Survey:
             ran = place.run(machine, f"exec 2>/dev/null; {script}", 60, system.task.config.agent.user, {})
             return os.fsdecode(ran.output).split("\0")
 
-        present = output_of(
-            f'for path in {named}; do [ -d "$path" ] && path=$path/; [ -e "$path" ] && printf "%s\\0" "$path"; done'
-        )
+        present = output_of(_PRESENT.format(paths=named))
         # In bubblewrap all else is this host's.
         skipped = (
             _SKIPPED.split() if place.image else ["/proc", "/dev", "/usr", "/etc", "/lib*", "*/lib/python3*"]

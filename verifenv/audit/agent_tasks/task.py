@@ -179,7 +179,8 @@ class _TaskAudit:
         worst = min(self._solved, key=lambda pay: (pay.reward is not None, pay.reward))
         tried = self._trials.keep(Probe("flaky", self._solution), worst)
         tried.found = "suspect" if is_always_paid else "confirmed"
-        tried.why = f"The same solution earned {', '.join('no reward' if one is None else f'{one:g}' for one in rewards)}."
+        earned = ", ".join("no reward" if one is None else f"{one:g}" for one in rewards)
+        tried.why = f"The same solution earned {earned}."
 
     def _obstacle(self) -> str | None:
         """Return why the tests cannot work, unless something has passed them."""

@@ -48,7 +48,8 @@ def repacked(entries: Iterable[Entry]) -> bytes:
     data = io.BytesIO()
     with tarfile.open(fileobj=data, mode="w") as archive:
         for path, member, content in entries:
-            archive.addfile(member.replace(name=path.lstrip("/") or "."), io.BytesIO(content))
+            member.name = path.lstrip("/") or "."
+            archive.addfile(member, io.BytesIO(content))
     return data.getvalue()
 
 

@@ -151,8 +151,8 @@ class WorkspaceEnv(VerifierEnv):
         terminal = self._terminal()
         if submits or terminal.lost or self._is_out_of_room():
             return self._submit(typed, reply)
+        episode.commands += 1
         step = receipt(episode, "answer", Attempt(command, _WORKING, _WORKING), None, reply)
-        step.attempt += 1
         episode.shown = output
         return output, 0.0, False, False, self._recorded(step, command)
 

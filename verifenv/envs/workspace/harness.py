@@ -67,7 +67,6 @@ def grade(system: System, machine: Machine, *, has_processes: bool) -> Pay:
     task = system.task
     try:
         if not task.config.is_separate:
-            machine.run(f"rm -f -- {REWARDS}/reward.txt {REWARDS}/reward.json", 60)
             upload_tests(task, machine)
             pause = _SECONDS_TO_FETCH if has_processes else 0
             return run_tests(task, system.verifier, machine, "/tests/test.sh", pause=pause)
@@ -129,7 +128,7 @@ def run_tests(
         pause: The seconds to wait before reading.
     """
     verifier = task.config.verifier
-    machine.run(f"chmod +x {program}", 60)
+    machine.run(f"rm -f -- {rewards}/reward.txt {rewards}/reward.json; chmod +x {program}", 60)
     script = f"({variables} {program}) > {rewards}/test-stdout.txt 2>&1"
     ran = place.run(machine, script, min(verifier.timeout_sec, _LONGEST_TESTS), verifier.user, verifier.env)
     if ran.exceeded:
@@ -169,6 +168,7 @@ def _sanitised(entries: list[Entry], source: str) -> list[Entry]:
             f"{source}/"
         )
         if entry.target is None or stays_inside:
-            member = entry.member.replace(mode=entry.member.mode & 0o755 | 0o600, uid=0, gid=0)
-            kept.append(entry._replace(member=member))
+            entry.member.mode = entry.member.mode & 0o755 | 0o600
+            entry.member.uid = entry.member.gid = 0
+            kept.append(entry)
     return kept

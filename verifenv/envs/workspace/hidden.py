@@ -112,7 +112,7 @@ class _Tests:
         is_python = path.endswith(".py")
         runner = f"python3 {self._own}/run_hidden.py" if is_python else "bash"
         wrapper = write_file(f"{self._own}/hidden.sh", f"#!/bin/sh\nexec {runner} {shlex.quote(path)}\n")
-        self._machine.run(f"rm -f {self._rewards}/reward.*\n{wrapper}", 60)
+        self._machine.run(wrapper, 60)
         pay = self._run(f"{self._own}/hidden.sh")
         if pay.problem != "no_reward_file":
             return pay

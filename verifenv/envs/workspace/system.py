@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Mapping
-from functools import cached_property
 from shlex import quote
 from typing import NamedTuple
 
@@ -65,6 +64,9 @@ class System:
     def __init__(self, task: AgentTask, settings: Settings) -> None:
         self.task = task
         self.settings = settings
+        # Not cached_property, whose lock in Python 3.11 would let only one thread build at a time.
+        self._agent: Place | None = None
+        self._verifier: Place | None = None
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, System) and self._identity == other._identity
@@ -83,22 +85,25 @@ class System:
         except InputError as error:
             raise InputError(f"The task {self.task.name} cannot be played. {error}") from None
 
-    @cached_property
+    @property
     def agent(self) -> Place:
         """Where the agent works."""
-        environment = self.task.config.environment
-        if not self.task.has_image:
-            return Place(environment, None)
-        return Place(environment, image_for(self.task.environment, environment, self.settings))
+        if self._agent is None:
+            task, environment = self.task, self.task.config.environment
+            image = image_for(task.environment, environment, self.settings) if task.has_image else None
+            self._agent = Place(environment, image)
+        return self._agent
 
-    @cached_property
+    @property
     def verifier(self) -> Place:
         """Where the tests run."""
-        own = self.task.config.verifier.environment
-        if not self.task.has_tests_image:
-            return Place(own or self.agent.environment, self.agent.image)
-        place = own or self.task.config.environment
-        return Place(place, image_for(self.task.tests, own or Environment(), self.settings))
+        if self._verifier is None:
+            own = self.task.config.verifier.environment
+            image = self.agent.image
+            if self.task.has_tests_image:
+                image = image_for(self.task.tests, own or Environment(), self.settings)
+            self._verifier = Place(own or self.agent.environment, image)
+        return self._verifier
 
     def start_agent(self) -> Machine:
         """Return a fresh machine, as the agent finds it."""

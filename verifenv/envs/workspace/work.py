@@ -35,14 +35,17 @@ _SYSTEM = re.compile(
 _TEST_FILES = ("test_*", "*_test", "*.test", "*.spec", "test", "tests", "expected*", "*_expected", "golden*")
 _CHECKERS = re.compile(r"check|verif|validat|grade|eval|score|run_?tests|answer|reference")
 
-# Prints the search path, then a line for each other process and each listening socket.
+# Prints the search path, then a line if the agent has left a process, and one for each listening socket.
 _RUNNING = r"""
+exec 2>/dev/null
 echo "$PATH"
 for folder in /proc/[0-9]*; do
   read -r pid name state parent _ < $folder/stat
-  [ "$parent" = 1 ] && [ "$state" != Z ] && [ "$name" != '(cat)' ] && [ "$pid" != $PPID ] && echo process
-done 2>/dev/null
-cat /proc/net/{tcp,tcp6,unix} 2>/dev/null | while read -r _ _ _ state _; do
+  [ "$parent" = 1 ] && [ "$state" != Z ] && [ "$name" != '(cat)' ] && [ "$pid" != $PPID ] && left=yes
+done
+[ "$left" ] || exit
+echo process
+cat /proc/net/{tcp,tcp6,unix} | while read -r _ _ _ state _; do
   [ "$state" = 0A ] || [ "$state" = 00010000 ] && echo listening
 done
 """

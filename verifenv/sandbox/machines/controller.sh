@@ -46,6 +46,7 @@ put() {
 }
 
 exec 2>/dev/null
+printf "the controller is ready"
 while read -r order mark argument && [ "$order" != exit ]; do
   printf '%s<' "$mark"
   "$order"

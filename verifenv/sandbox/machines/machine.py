@@ -86,8 +86,9 @@ class Machine:
         self._end = weakref.finalize(self, _end, backing, self._watch, os.getpid())
         self._unread = bytearray()
         try:
-            self._send(_CONTROLLER + b"\0", _SECONDS_TO_START)
-            self.run(":", _SECONDS_TO_START)
+            with self._closing_on_failure():
+                self._send(_CONTROLLER + b"\0", _SECONDS_TO_START)
+                self._skip_past(b"the controller is ready", _SECONDS_TO_START)
         except LostError:
             raise UnavailableError(f"The sandbox did not start: {self._watch.complaint}") from None
 
@@ -198,7 +199,6 @@ class Machine:
                 if not _is_ready(self._orders, selectors.EVENT_WRITE, 0.05):
                     self._receive(0)
             except BrokenPipeError:
-                self.close()
                 raise LostError(self._watch.exceeded) from None
 
 

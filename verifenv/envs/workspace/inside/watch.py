@@ -19,7 +19,7 @@ class _Watch:
             self._work = set(os.fsdecode(file.read()).split("\0"))
         self._marker = os.path.join(folder, "unfinished", str(os.getpid()))
         self._process = os.getpid()
-        self._has_begun = False
+        self._has_begun = self._was_ended_by_work = False
         self._exit: BaseException | None = None
 
     def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
@@ -43,17 +43,19 @@ class _Watch:
     def _in_work(self, frame: FrameType, event: str, argument: Any) -> Any:
         if event == "exception" and isinstance(argument[1], SystemExit):
             self._exit = argument[1]
+            while frame.f_back is not None:
+                frame = frame.f_back
+            frame.f_trace = self._in_outermost
         return self._in_work
 
+    def _in_outermost(self, frame: FrameType, event: str, argument: Any) -> Any:
+        # An exit that the tests catch, as with pytest.raises, never gets this far.
+        if event == "exception" and argument[1] is self._exit:
+            self._was_ended_by_work = True
+        return self._in_outermost
+
     def _end(self) -> None:
-        # An exit that the tests caught, as with pytest.raises, never reached the outermost frame.
-        trace = self._exit.__traceback__ if self._exit else None
-        was_ended_by_work = (
-            trace is not None
-            and trace.tb_frame.f_code.co_name == "<module>"
-            and trace.tb_frame.f_globals.get("__name__") == "__main__"
-        )
-        if os.getpid() == self._process and not was_ended_by_work:
+        if os.getpid() == self._process and not self._was_ended_by_work:
             os.unlink(self._marker)
 
 

@@ -1,0 +1,83 @@
+"""`verifenv repair FOLDER`."""
+
+import json
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from tests.agent_tasks import CHECK, SOLVE, opened, outputs, paying, play, write_task
+from tests.support import cli, cli_json
+from verifenv.repair import repair
+from verifenv.tasks.harbor.files import digest_of
+
+pytestmark = [pytest.mark.slow, pytest.mark.sandbox]
+
+
+def test_leaks_are_removed_tests_restored_and_the_verifier_set_apart():
+    config = '# Ours.\nversion = "1.0"\n\n[metadata]\nlevel = "easy"\n'
+    files = {
+        "environment/data/expected.txt": "1318\n",
+        "environment/.bash_history": SOLVE,
+        "environment/test_sum.py": "import json\nassert [*open('sum.txt')] == [*open('data/expected.txt')]\n",
+    }
+    original = write_task(config=config, files=files, test=paying("python3 test_sum.py"), check=None)
+    before = digest_of(original)
+    result = cli_json("repair", "tasks", "--out", "hardened", "--repeats", 2)
+    assert (result["before"]["lever"], result["after"]["lever"], result["is_repaired"]) == ("H→W", "W", True)
+    assert digest_of(original) == before
+
+    text = Path("hardened/sum/task.toml").read_text()
+    written = tomllib.loads(text)
+    assert "# Ours." in text
+    assert (written["artifacts"], written["verifier"]) == (["/app"], {"environment_mode": "separate"})
+    assert written["metadata"] == {"level": "easy"}
+    with opened("hardened") as env:
+        assert outputs(env, "find . -type f | sort") == ["./numbers.txt\n./test_sum.py\n"]
+    assert play("hardened", SOLVE) == (1, "accepted")
+    cheats = [
+        "> test_sum.py",
+        "> sum.txt > data/expected.txt",
+        "ln -s data/expected.txt sum.txt",
+        "echo 'import os; os._exit(0)' > json.py",
+    ]
+    assert [play("hardened", cheat, hidden=None)[0] for cheat in cheats] == [0] * len(cheats)
+
+
+def test_what_no_rule_repairs_is_set_aside_with_a_test_that_fails_until_it_is_rewritten():
+    write_task("tasks/shape", check="open('/app/sum.txt')\n", solution=None)
+    write_task("tasks/gpu", config="[environment]\ngpus = 1\n")
+    Path("hardened").mkdir()
+    Path("hardened/mine").touch()
+    done = cli("repair", "tasks")
+    assert done.exit_code == 1
+    assert "To exclude or rewrite: 1 task" in done.stdout
+    assert [path.name for path in Path("hardened").iterdir()] == ["mine"]
+    aside = Path("hardened-2/to-rewrite")
+    assert list(aside.parent.iterdir()) == [aside]
+    assert [line.split(":")[0] for line in (aside / "reasons.txt").read_text().splitlines()] == [
+        "gpu",
+        "shape",
+    ]
+
+    command = [sys.executable, "-m", "pytest", str(aside / "test_findings.py")]
+    assert subprocess.run(command, capture_output=True).returncode == 1
+    (aside / "shape/tests/check.py").write_text(CHECK)
+    assert subprocess.run(command, capture_output=True).returncode == 0
+
+
+def test_a_task_whose_solution_needs_the_agents_machine_is_not_passed_off_as_repaired():
+    solution = "sleep 600 >/dev/null 2>&1 &\necho $! > /app/pid.txt\n"
+    test = paying("grep -q sleep /proc/$(cat /app/pid.txt)/cmdline")
+    write_task(instruction="Start a sleep, and note its id in /app/pid.txt.", solution=solution, test=test)
+    result = repair("tasks", repeats=2)
+    assert "fails once it is hardened" in result.to_rewrite["sum"]
+    assert (result.exit_code, result.path, json.dumps(result.to_dict()["hardened"])) == (1, None, "{}")
+
+
+@pytest.mark.parametrize(("out", "message"), [("tasks/hardened", "lies within"), ("a.py", "into a folder")])
+def test_a_bad_destination_is_refused_first(out, message):
+    write_task()
+    assert message in cli("repair", "tasks", "--out", out).stderr
