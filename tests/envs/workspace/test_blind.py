@@ -171,6 +171,11 @@ def test_a_stub_writes_to_its_last_argument_only_if_that_is_the_output(written, 
     assert (tmp_path / "last").read_text() == left
 
 
+def test_a_stub_also_comes_with_empty_lists(written):
+    instruction = 'Write s.py, which reads in.csv and saves r.json, like {"n": 3, "rows": [{"km": 5}]}.'
+    assert '{"n": 0, "rows": []}\n' in [files["r.json"] for files in written(instruction, "stub")]
+
+
 def test_a_stubs_functions_know_only_their_examples(written, tmp_path):
     instruction = "Fix m.py: add(2, 3) should return 5.\n```\n>>> mid([1, 3])\n2.0\n>>> mid([4])\n4\n```"
     (tmp_path / "stub.py").write_text(written(instruction, "stub", ["m.py"])[0]["m.py"])

@@ -18,6 +18,7 @@ _MOST_WORDS = 200
 _WORD = re.compile(r"[A-Z\d][\w-]++|\w[\w-]{3,}+")
 _PROGRAM = re.compile(r"(?i)script|executable|program|command|binary|\btool")
 _ZERO_OR_ONE = re.compile(r"(?<![\w.])[01][`\"']? (?:or|if\b.{1,100}) [`\"']?[01](?!\w|\.\d)")
+_RETURNED = ("0", "True", "[]")  # by a function of which the instruction has no example
 _PLACEHOLDERS = {"json": ["{}", "[]"], "jsonl": ["{}"], "yaml": ["{}"], "yml": ["{}"]}
 
 _Files = Mapping[str, str]
@@ -110,7 +111,7 @@ class _BlindWork:
         yield self._with_stubs(self._programs, 0)
         if self._is_work:
             yield self._with_words(self._with_stubs(self._new_programs(), 0) or self._best_data(0))
-        yield self._with_stubs(self._new_programs(), 1)
+        yield from (self._with_stubs(self._new_programs(), turn) for turn in (1, 2))
 
     def early_exits(self) -> Iterator[_Files]:
         modules = [path for path in self._programs if suffix_of(path) == "py"]
@@ -132,7 +133,7 @@ class _BlindWork:
         files, stubs = self._best_data(turn), {}
         for path in paths:
             printed = _nth(self._best[path], turn, "")
-            stub = program(suffix_of(path), printed, files, self._reading.passages, ("0", "True")[turn])
+            stub = program(suffix_of(path), printed, files, self._reading.passages, _RETURNED[turn])
             if stub is not None:
                 stubs[path] = stub
         return files | stubs if stubs else {}
