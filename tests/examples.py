@@ -30,6 +30,7 @@ def run_examples(page, server):
     namespace = {}
     for language, title, body in BLOCK.findall(page.read_text()):
         if title:
+            Path(title).parent.mkdir(parents=True, exist_ok=True)
             Path(title).write_text(body)
         elif language == "python":
             exec(compile(body, str(page), "exec"), namespace)

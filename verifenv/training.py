@@ -143,8 +143,8 @@ def train(
     """Train a Stable-Baselines3 learner, with settings that suit short episodes.
 
     They are 32 environments and one torch thread, and for PPO `n_steps=32`, batches of 256, 4 epochs and a
-    rate of 0.003. In `Frontier-Lean-v0`, where a step is slow, PPO has `n_steps=8` and 8 epochs.
-    `verifenv.run` plays the model's most likely action.
+    rate of 0.003. In `Frontier-Lean-v0` and the Workspace, where a step is slow, PPO has `n_steps=8` and 8
+    epochs. `verifenv.run` plays the model's most likely action.
 
     Args:
         env_id: An id with a numeric interface, or your own as "file.py:Id". One that you registered is
@@ -153,7 +153,7 @@ def train(
         from_model: A PPO or A2C model to train on from: the model itself, its file, or a results folder. Its
             network and its weights are copied, and it is left as it is. The optimiser, the settings and the
             count of steps start anew. Loading a file unpickles it, so load only those that you trust.
-        steps: By default 30,000. In the Frontier 100,000, or 6,000 with Lean alone.
+        steps: By default 30,000. In the Frontier 100,000, or 6,000 with Lean alone. In the Workspace 8,000.
         seed: The same seed gives the same model.
         callback: One or more of Stable-Baselines3's callbacks, such as a `GapCallback`.
         progress: Called with the steps done and their total.

@@ -133,7 +133,8 @@ def bench(
         list[str] | None,
         typer.Argument(
             metavar="[ENV]...",
-            help="Ids or file.py:Id. By default all that bring their tasks or, with --tasks, Verifier-v0.",
+            help="Ids or file.py:Id. By default all that bring their tasks, but for the Workspace; or, with "
+            "--tasks, Verifier-v0.",
         ),
     ] = None,
     *,
@@ -196,7 +197,8 @@ def train(
         typer.Option(
             min=1,
             metavar="N",
-            help="Training steps. By default 30,000; in the Frontier 100,000, or 6,000 with Lean.",
+            help="Training steps. By default 30,000; in the Frontier 100,000, or 6,000 with Lean; "
+            "in the Workspace 8,000.",
         ),
     ] = None,
     episodes: TestEpisodes = 500,

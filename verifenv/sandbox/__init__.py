@@ -2,7 +2,8 @@
 
 Describe what to run as a `Program`, borrow a `Worker` for it with `workers`, and start a job on that.
 A worker is a warm Python in a sandbox of its own. It forks once for each job and never reads a job itself, so
-every job starts from the same memory.
+every job starts from the same memory. An agent, whose commands build on each other, gets one of
+the `machines` instead.
 """
 
 from verifenv.sandbox.pool import workers

@@ -1,6 +1,7 @@
 """Agent tasks as an environment's tasks, and the way back from what receipts keep of one."""
 
 import dataclasses
+import os
 from pathlib import Path
 from typing import Any
 
@@ -32,8 +33,13 @@ class WorkspaceTasks(FiniteTasks):
     def __init__(self, source: Folders | None, stock: str, split: str, settings: Settings) -> None:
         tasks = _read_all(find_task_folders(stock_folder(stock) if source is None else source))
         self.systems = {task.name: System(task, settings) for task in tasks}
-        whence = {"built_in": stock} if source is None else None
-        super().__init__([_as_task(task, settings, whence) for task in tasks], split)
+        given, usual = dataclasses.asdict(settings), dataclasses.asdict(Settings())
+        unusual = {name: given[name] for name in _RECORDED if given[name] != usual[name]}
+        records = [{"built_in": stock} if source is None else _whence(task, source) for task in tasks]
+        pairs = zip(tasks, records, strict=True)
+        super().__init__(
+            [Task(task.name, task.instruction, None, one | unusual) for task, one in pairs], split
+        )
 
 
 def system_of(task: Task) -> System:
@@ -69,10 +75,12 @@ def _read_all(folders: list[Path]) -> list[AgentTask]:
     return tasks
 
 
-def _as_task(task: AgentTask, settings: Settings, whence: dict[str, Any] | None) -> Task:
-    is_at_home = task.folder.is_relative_to(Path.home())
-    folder = Path("~", task.folder.relative_to(Path.home())) if is_at_home else task.folder
-    given, usual = dataclasses.asdict(settings), dataclasses.asdict(Settings())
-    unusual = {name: given[name] for name in _RECORDED if given[name] != usual[name]}
-    whence = whence or {FOLDER_KEY: str(folder), "sha256": task.digest}
-    return Task(task.name, task.instruction, None, whence | unusual)
+def _whence(task: AgentTask, source: Folders) -> dict[str, Any]:
+    """Return where a task lies, with no more of its path than the user gave, and its hash."""
+    roots = source if isinstance(source, list | tuple) else [source]
+    if any(Path(str(root)).expanduser().is_absolute() for root in roots):
+        is_at_home = task.folder.is_relative_to(Path.home())
+        folder = str(Path("~", task.folder.relative_to(Path.home())) if is_at_home else task.folder)
+    else:
+        folder = os.path.relpath(task.folder)
+    return {FOLDER_KEY: folder, "sha256": task.digest}
