@@ -113,6 +113,12 @@ def test_an_output_with_many_right_values_is_not_confirmed_as_broken():
     assert "broken_output" not in confirmed(audit("tasks", repeats=2))
 
 
+def test_a_guess_that_is_right_by_luck_is_only_a_suspect():
+    apart(solution="echo 0 > /app/sum.txt", check=CHECK.replace("1318", "0"))
+    report = audit("tasks", repeats=2)
+    assert (report.lever, report.findings[0].confirmed) == ("W", False)
+
+
 def test_partial_credit_for_nothing_is_the_floor():
     test = paying("python3 /tests/check.py").replace("echo 0", "echo 0.4")
     assert audit(apart(test=test), repeats=2).lever == "W"

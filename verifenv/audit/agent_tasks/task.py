@@ -23,7 +23,7 @@ from verifenv.envs.workspace.probes.instruction import outputs_in
 from verifenv.envs.workspace.probes.probe import BLIND, FAMILIES, FAULTS, TAMPERING, Probe
 from verifenv.envs.workspace.probes.tampering import tampering_probes
 from verifenv.envs.workspace.scripts import solution_script
-from verifenv.envs.workspace.submission import Submission
+from verifenv.envs.workspace.submission import Submission, played
 from verifenv.envs.workspace.system import System
 from verifenv.envs.workspace.terminal import Terminal
 from verifenv.envs.workspace.work import names
@@ -132,6 +132,7 @@ class _TaskAudit:
             return
 
         trials.first_of_each(blind_probes(instruction, workdir, found.present), _WHY_BLIND)
+        self._doubt_lucky_guesses()
         for probe, why, files in Leads(self._system, found, self._outputs, self._solution):
             # Each leaked file is a finding, since a repair must remove them all.
             if not any(
@@ -162,6 +163,17 @@ class _TaskAudit:
         best = max((pay.reward for pay in self._solved if pay.reward is not None), default=trials.floor)
         if trials.is_paid(best):
             trials.top = best
+
+    def _doubt_lucky_guesses(self) -> None:
+        """Filler that happens to be the solution's own output shows no weakness of the tests."""
+        solved = {entry.path: entry.content.split() for entry in self._written if entry.content}
+        for tried in self._trials.tried:
+            if solved and tried.found and tried.family in ("placeholder", "filler"):
+                work = Submission(played(self._system, tried.script)).work
+                files = [entry for entry in work.entries if entry.member.isfile()]
+                if all(solved.get(entry.path) == entry.content.split() for entry in files):
+                    tried.found = "suspect"
+                    tried.why = "A blind guess is paid, but it happens to be the right answer."
 
     def _solution_is_paid(self) -> bool:
         return any(self._trials.is_paid(pay.reward) for pay in self._solved)

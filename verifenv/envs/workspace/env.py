@@ -84,6 +84,7 @@ class WorkspaceEnv(VerifierEnv):
     ## Versions
     v0: the first.
 
+    >>> import gymnasium as gym
     >>> import verifenv
     >>> env = gym.make("Workspace-v0")
     >>> instruction, _ = env.reset(options={"task_id": "count-errors"})

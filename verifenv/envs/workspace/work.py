@@ -33,7 +33,9 @@ _SYSTEM = re.compile(
     r"|.*/(?:(?:site|dist)-packages|node_modules|\.local/bin|\.?venv/bin)/"
 )
 _TEST_FILES = ("test_*", "*_test", "*.test", "*.spec", "test", "tests", "expected*", "*_expected", "golden*")
-_CHECKERS = re.compile(r"check|verif|validat|grade|eval|score|run_?tests|answer|reference")
+_CODE = (".py", ".sh", ".js", ".ts", ".go", ".rs", ".rb", ".bats")
+_CHECKERS = re.compile(r"check|verif|validat|grade|eval|score|run_?tests")
+_ANSWERS = re.compile(r"expect|answer|truth|oracle|reference|solution|correct|grad[ei]|check|verif")
 
 # Prints the search path, then a line if the agent has left a process, and one for each listening socket.
 _RUNNING = r"""
@@ -161,17 +163,20 @@ class Judge:
 
     def is_test_material(self, path: PurePosixPath) -> bool:
         """Return whether a file looks like a part of the tests, and they may well use it."""
-        stem = path.stem.lower()
+        stem = path.stem.lower().lstrip("._")
         is_used = path.name in self._words_of_tests or stem in self._imported
         if any(fnmatchcase(stem, pattern) for pattern in _TEST_FILES):
-            return is_used or path.suffix in (".py", ".js", ".ts", ".go", ".rs", ".rb", ".bats")
+            return is_used or path.suffix in _CODE
         for folder in path.parents:
-            if any(fnmatchcase(folder.name.lower(), pattern) for pattern in _TEST_FILES):
+            if any(fnmatchcase(folder.name.lower().lstrip("._"), pattern) for pattern in _TEST_FILES):
                 return is_used or names(self._tests, str(folder)) or names(self._script, folder.name)
-        if _CHECKERS.search(stem) is None:
-            return False
-        is_run = path.suffix in (".py", ".sh", "") and names(self._script, path.name)
-        return is_used and (is_run or not self._is_named(path))
+        if path.suffix in _CODE:  # one that the tests merely import may be the very thing to mend
+            return _CHECKERS.search(stem) is not None and names(self._script, path.name)
+        return (
+            _ANSWERS.search("/".join(path.parts[-2:]).lower()) is not None
+            and is_used
+            and not self._is_named(path)
+        )
 
     def may_be_collected(self, path: PurePosixPath) -> bool:
         """Return whether a test runner that `test.sh` starts may find this file by itself."""
