@@ -81,3 +81,7 @@ def test_a_task_whose_solution_needs_the_agents_machine_is_not_passed_off_as_rep
 def test_a_bad_destination_is_refused_first(out, message):
     write_task()
     assert message in cli("repair", "tasks", "--out", out).stderr
+
+
+def test_the_loop_points_to_the_repair():
+    assert "verifenv repair Workspace-v0" in cli("loop", "Workspace-v0").stderr

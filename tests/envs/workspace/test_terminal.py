@@ -63,6 +63,10 @@ def test_no_command_breaks_the_shell(env, command):
     assert after == "/tmp\n"
 
 
+def test_a_pipeline_ends_as_in_any_shell(env):
+    assert outputs(env, "yes | head -n 1", "grep SigIgn /proc/self/status") == ["y\n", f"SigIgn:\t{0:016}\n"]
+
+
 def test_long_output_loses_its_middle_and_endless_output_reaches_no_later_command(env):
     long, endless, after, _, later = outputs(
         env, "seq 100000", "yes", "echo after", "yes & true", "echo later"

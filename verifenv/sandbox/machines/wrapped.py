@@ -18,7 +18,7 @@ from verifenv.sandbox.bubblewrap import (
     start_bubblewrap,
 )
 from verifenv.sandbox.machines.machine import FIRST_COMMAND, MEGABYTE, Caps, Changes, LostError, Machine
-from verifenv.sandbox.program import find_bubblewrap
+from verifenv.sandbox.program import UNSANDBOXED_HINT, UnavailableError, find_bubblewrap
 from verifenv.sandbox.seccomp import compiled_filter
 from verifenv.sandbox.zygote import NOBODY, kernel_counts_processes, usage
 
@@ -30,7 +30,9 @@ _SYSTEM_PYTHON = Path("/usr/bin/python3")
 _LIST_FILES = r"/usr/bin/find / -xdev -mindepth 1 -printf '%T@,%C@,%s,%m %p\0' 2>/dev/null"
 # The kernel caps no process count of root's. Where there is no other user, this root is not the real one.
 _BECOME_NOBODY = f"""
-import posix, sys
+import _signal, posix, sys
+for ignored_by_python in (_signal.SIGPIPE, _signal.SIGXFSZ):
+    _signal.signal(ignored_by_python, _signal.SIG_DFL)
 try:
     posix.setgroups([])
     posix.setresgid({NOBODY}, {NOBODY}, {NOBODY})
@@ -45,7 +47,11 @@ class WrappedMachine(Machine):
     """It has bash and python3 without installed packages, one user, and a network of its own loopback."""
 
     def __init__(self, caps: Caps, variables: Mapping[str, str]) -> None:
-        super().__init__(_Bubblewrap(caps, variables))
+        try:
+            backing = _Bubblewrap(caps, variables)
+        except UnavailableError as error:  # an agent's commands never run without one
+            raise UnavailableError(str(error).removesuffix(UNSANDBOXED_HINT).rstrip()) from None
+        super().__init__(backing)
         self._at_first: dict[str, str] = {}
 
     def begin(self) -> None:

@@ -9,7 +9,7 @@ import gymnasium as gym
 from verifenv.core import InputError
 from verifenv.core.errors import check_training_seed, one_of, whole_number
 from verifenv.envs.base import unwrap
-from verifenv.envs.registry import find_environment, training_steps
+from verifenv.envs.registry import ENVIRONMENTS, find_environment, training_steps
 from verifenv.studies.learning import require_extra, require_numeric_view
 
 ROUNDS = 3
@@ -64,6 +64,8 @@ def set_up(
         raise InputError(f"Name the environment by its id or as file.py:Id, got {environment!r:.60}.")
     env_id = find_environment(environment)
     require_numeric_view(env_id)
+    if ENVIRONMENTS[env_id].has_commands:
+        raise InputError(f"The loop's guards read answers. Harden agent tasks with `verifenv repair {env_id}`.")
     for name, why in _REFUSED_OPTIONS.items():
         if name in options:
             raise InputError(f"The loop takes no {name}. {why}")
