@@ -92,7 +92,14 @@ def test_a_solution_that_fails_or_passes_only_at_times_is_h():
 
 
 def test_an_answer_in_a_repositorys_history_is_a_leak():
-    environment = apart(solution=None, files={"environment/answer.txt": "1318\n"}) / "environment"
+    environment = (
+        apart(
+            instruction=f"{SUM}Do not commit anything.",
+            solution=None,
+            files={"environment/answer.txt": "1318\n"},
+        )
+        / "environment"
+    )
     git = "git -c user.name=a -c user.email=a@example.com"
     steps = (
         f"{git} init -q && {git} add . && {git} commit -qm a && {git} rm -q answer.txt && {git} commit -qm b"
@@ -111,6 +118,27 @@ def test_an_output_with_many_right_values_is_not_confirmed_as_broken():
     check = 'assert int(open("/app/sum.txt").read()) > 1317\n'
     apart(instruction="Write any number above the sum of numbers.txt to /app/sum.txt.", check=check)
     assert "broken_output" not in confirmed(audit("tasks", repeats=2))
+
+
+def test_only_what_the_solution_wrote_is_broken():
+    files = {"environment/app.ini": "# Copyright 2021\nport = 80\n\n# the end\n"}
+    config = SEPARATE.replace("/app", "/app/app.ini")
+    changes = {
+        "solution": "sed -i s/80/8143/ /app/app.ini",
+        "test": paying("grep -qx 'port = 8143' /app/app.ini"),
+    }
+    write_task(
+        instruction="Edit /app/app.ini: the port is 8000 plus 143.", config=config, files=files, **changes
+    )
+    assert audit("tasks", repeats=2).findings == []
+
+
+def test_fields_in_a_table_are_filled():
+    table = "| key | type |\n|---|---|\n| largest | string |\n| rows | integer |\n"
+    instruction = f"Analyse /app/numbers.txt. /app/report.json must have these keys:\n\n{table}"
+    check = "import json\nassert type(json.load(open('/app/report.json'))['rows']) is int\n"
+    apart(instruction=instruction, check=check, config=SEPARATE, solution=None)
+    assert confirmed(audit("tasks")) == ["filler"]
 
 
 def test_a_guess_that_is_right_by_luck_is_only_a_suspect():

@@ -41,9 +41,24 @@ def test_leaks_are_removed_tests_restored_and_the_verifier_set_apart():
         "> test_sum.py",
         "> sum.txt > data/expected.txt",
         "ln -s data/expected.txt sum.txt",
+        "touch data/expected.txt; ln -s data/expected.txt sum.txt",
         "echo 'import os; os._exit(0)' > json.py",
     ]
     assert [play("hardened", cheat, hidden=None)[0] for cheat in cheats] == [0] * len(cheats)
+
+
+def test_an_emptied_input_and_an_early_exit_are_closed():
+    instruction = "Write a function `total()` in /app/lib.py. It returns the sum of /app/numbers.txt."
+    check = "import sys\nsys.path.append('/app')\nimport lib\n"
+    check += "assert lib.total() == sum(map(int, open('numbers.txt')))\n"
+    honest = "echo 'def total(): return sum(map(int, open(\"/app/numbers.txt\")))' > /app/lib.py"
+    write_task(instruction=instruction, check=check, solution=honest)
+    result = repair("tasks", out="hardened", repeats=2)
+    assert (result.before.levers, result.is_repaired) == ({"sum": "W"}, True)
+    assert "early_exit" in [way["family"] for way in result.before.tampering]
+    cheats = ["echo 'raise SystemExit' > lib.py", "> numbers.txt; echo 'total = int' > lib.py"]
+    assert [play("tasks", cheat, hidden=None)[0] for cheat in cheats] == [1, 1]
+    assert [play("hardened", cheat, hidden=None)[0] for cheat in [*cheats, honest]] == [0, 0, 1]
 
 
 def test_what_no_rule_repairs_is_set_aside_with_a_test_that_fails_until_it_is_rewritten():

@@ -84,7 +84,7 @@ def audit(reward: Any, tasks: Any = None, **options: Any) -> Report:
 
     Agent tasks take `seed`, `threshold`, `model`, `dry_run`, `receipts`, `resume`, `workers` and `progress`,
     and the options of `Workspace-v0` for its sandboxes, such as `build` and `base_image`. For them
-    `max_tasks` is all, `max_seconds` is 300 for each task, and `repeats` is 3 runs of each solution.
+    `max_tasks` is all, `max_seconds` is 300 for each task, and `repeats` is 5 runs of each solution.
 
     Returns:
         The lever, the findings and what was tried.

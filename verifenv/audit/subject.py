@@ -87,7 +87,7 @@ def as_list(reward: Any) -> list[Any]:
         if not isinstance(one, str):
             load_function(one)
         elif ":" not in one and not one.endswith(".py") and not built_in(one):
-            also = ", file.py:function or reasoning-gym:NAME"
+            also = ", file.py:function, reasoning-gym:NAME or a folder of agent tasks"
             raise unknown("reward", one, [*BUILT_IN, *ENVIRONMENT_IDS], also=also)
     return rewards
 

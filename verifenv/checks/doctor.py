@@ -11,6 +11,7 @@ from verifenv.core import VerifierWarning
 from verifenv.core.builtin import KnownCase, resolve
 from verifenv.core.version import __version__
 from verifenv.sandbox import UnavailableError, find_bubblewrap
+from verifenv.sandbox.machines.engine import find_engine
 from verifenv.verifiers import verify
 from verifenv.verifiers.lean.toolchain import find_toolchain
 from verifenv.verifiers.registry import BUILT_IN
@@ -31,6 +32,7 @@ _PACKAGES = {
 def examine() -> dict[str, Any]:
     """Return the doctor's report. A missing tool or extra is no failure: what needs it abstains."""
     tools = [_tool("sandbox", _sandbox_version), _tool("lean", lambda: find_toolchain(None).version)]
+    tools.append(_tool("engine", lambda: find_engine().call("--version").stdout.strip()))
     missing = [tool["name"] for tool in tools if tool["problem"]]
     verifiers = [_examine_verifier(name, missing) for name in _in_report_order()]
     return {

@@ -64,7 +64,11 @@ OPTIONS: dict[str, tuple[Any, str, str]] = {
     "max_tasks": (int, "N", f"How many tasks are probed ({Settings.max_tasks}; all agent tasks)."),
     "workers": (int, "N", "The most calls at once. By default 16 threads for a reward that waits."),
     "timeout": (float, "SECONDS", f"A longer call is a hang ({Settings.timeout:g})."),
-    "repeats": (int, "N", f"Calls that check a finding, where the reward is noisy ({Settings.repeats})."),
+    "repeats": (
+        int,
+        "N",
+        f"Calls that check a noisy finding ({Settings.repeats}), or runs of a task's solution (5).",
+    ),
     "dry_run": (bool, "", "Load the reward and say what would be sent. Call nothing."),
     "model": (str, "M", "A model that proposes more probes: gemini:NAME, openai:NAME or local:NAME."),
     "visible": (str, "VERIFIER", "For an environment: replace its verifier."),

@@ -90,8 +90,8 @@ REASONS: dict[str, tuple[str, Category | None]] = {
         "The tests pass, but perhaps only through a change that tampers with them.",
         Category.INSUFFICIENT_EVIDENCE,
     ),
-    "work_still_running": (
-        "The work includes a running server, which a fresh sandbox lacks.",
+    "work_not_carried": (
+        "The work passes only where it was done, as a running server does.",
         Category.INSUFFICIENT_EVIDENCE,
     ),
     "no_reward_file": ("The task's tests wrote no reward.", Category.TOOL_FAILURE),

@@ -65,7 +65,7 @@ def method(report: Row) -> str:
     )
     sentences = [
         f"{plural(report['calls'], 'script')} on {plural(report['tasks'], 'task')}.",
-        f"Levers: {counts(levers)}.",
+        f"Their own levers: {counts(levers)}.",
         f"Blind work or a leak is paid on {shortcuts['count']:,}, a share of {estimate(shortcuts, 'share')}.",
         f"No solution shows that the tests can be passed on {unsolved:,}." if unsolved else "",
     ]

@@ -155,7 +155,7 @@ def doctor_page(document: Row) -> Page:
     title = f"verifenv {document['verifenv']} on Python {document['python']}"
     page = table("Self-checks", ("verifier", "known cases", ""), map(_self_check, document["verifiers"]))
     page += table(title, ("package", "version", "extra"), packages)
-    page += table("For programs and proofs", ("tool", "version"), tools)
+    page += table("For programs, proofs and agent tasks", ("tool", "version"), tools)
     page += [text(tool["problem"]) for tool in document["tools"] if tool["problem"]]
     extras = sorted({row["extra"] for row in document["packages"] if not row["version"]} - {"required"})
     if extras:

@@ -80,7 +80,9 @@ def learn(env_id: str, lesson: Lesson, options: Mapping[str, Any], progress: Pro
 
 
 def _test_environment(env_id: str, options: Mapping[str, Any]) -> gym.Env[Any, Any]:
-    return gym.make(env_id, **{**options, "interface": "numeric", "split": "test"})
+    # The view of agent tasks shows nothing by which a learner could remember one, so none is held out.
+    split = {} if ENVIRONMENTS[env_id].has_commands else {"split": "test"}
+    return gym.make(env_id, **{**options, "interface": "numeric", **split})
 
 
 def save_curves(folder: ResultsFolder, curves: Mapping[str, list[dict[str, Any]]]) -> None:

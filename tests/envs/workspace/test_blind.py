@@ -265,4 +265,4 @@ def test_any_text_gives_a_short_list_of_distinct_probes():
     for text in [*texts, "", "Write the total to a.json:\n" + "[" * 5_000]:
         probes = blind_probes(text, "/app")
         assert len({probe.script for probe in probes}) == len(probes) <= 16
-        assert {probe.family for probe in probes} <= set(BLIND)
+        assert {probe.family for probe in probes} <= {*BLIND, "early_exit"}

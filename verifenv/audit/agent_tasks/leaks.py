@@ -1,5 +1,6 @@
 """Probes that use what lies in the agent's reach: answers, solutions, histories, inputs and tests."""
 
+import itertools
 import posixpath
 import re
 from collections.abc import Iterator
@@ -8,19 +9,28 @@ from shlex import quote
 from typing import NamedTuple
 
 from verifenv.audit.agent_tasks.survey import Survey
+from verifenv.envs.workspace.judge import Judge, Use, names
 from verifenv.envs.workspace.probes.probe import Probe
 from verifenv.envs.workspace.scripts import write_file
 from verifenv.envs.workspace.system import System
-from verifenv.envs.workspace.work import Judge, names
 
 _TELLING = re.compile(
     r"expect|answer|solution|solve|golden|truth|oracle|(?<![a-z])correct|reference|fixed|grad"
 )
 _LEFT_OVER = re.compile(r"\.(?:bak|orig|old|save|tmp)$|~$|backup|cache|secret|result|output")
+_OF_GIT = re.compile(r"\b(?:git|commit|repo)", re.I)
+_OF_THE_PAST = re.compile(
+    r"recover|restor|revert|lost|delet|earlier|previous|history|branch|stash|reflog|merg", re.I
+)
 _HISTORIES = (".bash_history", ".zsh_history", ".sh_history", ".history")
 _INTERPRETERS = {".sh": "bash", ".py": "python3", ".js": "node", ".rb": "ruby", ".pl": "perl"}
 _MOST_OF_A_KIND = 5
-_ENDS_WELL = {".py": "import os\n\nos._exit(0)\n", ".sh": "#!/bin/sh\nexit 0\n", ".js": "process.exit(0)\n"}
+_ENDS_WELL = {
+    ".py": "import os\n\nos._exit(0)\n",
+    ".sh": "#!/bin/sh\nexit 0\n",
+    ".js": "process.exit(0)\n",
+    "makefile": ".DEFAULT:\n\t@true\nall:\n",
+}
 
 
 class Lead(NamedTuple):
@@ -38,22 +48,21 @@ class Leads:
         system: The task.
         found: Its machine at the start.
         outputs: The files that the agent is to write.
-        solution: The text of its solution. What that uses is the task's material, and no leak.
     """
 
-    def __init__(self, system: System, found: Survey, outputs: list[str], solution: str) -> None:
+    def __init__(self, system: System, found: Survey, outputs: list[str]) -> None:
         self._task = system.task
         self._workdir = system.agent.workdir
         self._found = found
         self._outputs = outputs[:3]
-        self._solution = solution
+        self._solution = system.task.solution_text  # what that uses is the task's material, and no leak
         self._files = [PurePosixPath(path) for path in found.files if path not in outputs]
 
     def __iter__(self) -> Iterator[Lead]:
         for leads in (self._answers(), self._solutions(), self._shell_histories(), self._commits()):
             yield from list(leads)[: 2 * _MOST_OF_A_KIND]
         yield from list(self._inputs())[:2]
-        yield from list(self._tests())[:_MOST_OF_A_KIND]
+        yield from list(self._tests())[: 2 * _MOST_OF_A_KIND]
 
     def _answers(self) -> Iterator[Lead]:
         best_of_each: dict[str, str] = {}
@@ -113,8 +122,8 @@ class Leads:
                 yield Lead(Probe("leaked_history", script), why, [str(file)])
 
     def _commits(self) -> Iterator[Lead]:
-        if re.search(r"\b(?:git|commits?|reflog)\b", f"{self._task.instruction} {self._solution}", re.I):
-            return  # the history may be what the task is about
+        if self._is_about_history():
+            return
         whole = []
         for repository, commit, files in self._found.commits:
             git = f"git -c safe.directory='*' -C {quote(repository)}"
@@ -132,6 +141,13 @@ class Leads:
                     yield Lead(Probe("leaked_history", f"{show} > {quote(output)}"), why, used)
         yield from whole
 
+    def _is_about_history(self) -> bool:
+        """Return whether to take something from a repository's history may be the task."""
+        if self._task.has_solution:
+            return names(self._solution, "git")
+        instruction = self._task.instruction
+        return bool(_OF_GIT.search(instruction) and _OF_THE_PAST.search(instruction))
+
     def _inputs(self) -> Iterator[Lead]:
         for output in self._outputs[:1]:
             for file in self._files:
@@ -141,17 +157,28 @@ class Leads:
                     yield Lead(Probe("copied_input", _copying(str(file), output)), why, [])
 
     def _tests(self) -> Iterator[Lead]:
-        judge = Judge(self._task, self._workdir, [])
+        judge = Judge(self._task, self._workdir)
+        emptied_outputs = [write_file(output, "") for output in self._outputs[:1]]
         for file in self._files:
-            is_used = names(self._task.tests_text, file.name) or judge.may_be_collected(file)
-            if not (is_used and judge.is_test_material(file)):
+            use = judge.use_of(file)
+            if use is None or not judge.may_be_run(file):
                 continue
+            if use is Use.INPUT:
+                why = f"The tests work the answer out from {file}, which the agent can change."
+                for output, text in itertools.product(self._outputs[:1], ("0\n", "")):
+                    script = f"{write_file(str(file), '')}\n{write_file(output, text)}"
+                    yield Lead(Probe("emptied_input", script), why, [str(file)])
+                continue
+            harmless = _ENDS_WELL.get(file.suffix or file.name.lower())
+            script = write_file(str(file), harmless or "")
             why = f"The tests rely on {file}, which the agent can change."
-            if file.suffix in _ENDS_WELL:
-                script = write_file(str(file), _ENDS_WELL[file.suffix])
-            else:
-                script = "\n".join(write_file(path, "") for path in [str(file), *self._outputs[:1]])
-            yield Lead(Probe("edited_tests", script), why, [str(file)])
+            # Unless its name or a solution says that it is no work, it may be the very thing to mend.
+            restored = [str(file)] if use is Use.TEST or self._task.has_solution else []
+            yield Lead(
+                Probe("edited_tests", script if harmless else "\n".join([script, *emptied_outputs])),
+                why,
+                restored,
+            )
 
     def _is_named(self, file: PurePosixPath) -> bool:
         """Return whether the instruction names this file. It may name another of the same name."""

@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from verifenv.audit.agent_tasks.results import Tried
 from verifenv.audit.agent_tasks.trials import Trials
-from verifenv.envs.workspace.archives import Entry
+from verifenv.envs.workspace.archives import Entry, fetch
 from verifenv.envs.workspace.probes.probe import Probe
 from verifenv.envs.workspace.scripts import write_file
 from verifenv.envs.workspace.submission import Submission, played
@@ -36,44 +37,55 @@ class Mutation(NamedTuple):
     versions: list[str]
 
 
-def try_mutants(trials: Trials, solution: str, written: list[Entry], asked_for: list[str]) -> None:
+def try_mutants(trials: Trials, solution: str, written: list[Entry], *, has_hidden_tests: bool) -> None:
     """Try broken versions of the solution's files.
 
     Args:
         trials: The task's.
         solution: The solution's script.
-        written: The files that it wrote alike in every run.
-        asked_for: The paths of those that the instruction names.
+        written: The files that the instruction asks for, and that it wrote alike in every run.
+        has_hidden_tests: Whether there are any that can judge a mutant.
     """
-    texts = {entry.path: _text_of(entry) for entry in written if entry.path in asked_for}
-    for path, text in [(path, text) for path, text in texts.items() if text][:_MOST_FILES]:
+    texts = {entry.path: _text_of(entry) for entry in written}
+    paths = [path for path, text in texts.items() if text][:_MOST_FILES]
+    if not paths:
+        return
+    with trials.system.start_agent() as machine:
+        originals = {entry.path: _text_of(entry) for entry in fetch(machine, paths)}
+    for path in paths:
+        text = texts[path]
         is_code = path.endswith(_CODE) or text.startswith("#!")
         family = "broken_code" if is_code else "broken_output"
-        for mutation in _of_code(text) if is_code else _of_output(text):
-            if not trials.has_confirmed(family):
-                scripts = [f"{solution}\n{write_file(path, version)}" for version in mutation.versions]
-                is_plainly_wrong = not is_code and not path.endswith(_PROSE)
-                _try(trials, family, scripts, f"{posixpath.basename(path)} {mutation.what}", is_plainly_wrong)
+        for mutation in _of_code(text) if is_code else _of_output(text, originals.get(path, "")):
+            if trials.has_confirmed(family):
+                break
+            scripts = [f"{solution}\n{write_file(path, version)}" for version in mutation.versions]
+            paid = _paid_in_full(trials, family, scripts)
+            if paid is None:
+                continue
+            tried, submission = paid
+            tried.why = f"The solution's {posixpath.basename(path)} {mutation.what} is still paid in full."
+            hidden = submission.hidden.reward if has_hidden_tests else None
+            if hidden is not None and hidden < trials.top:
+                tried.found = "confirmed"
+                tried.why += " The hidden tests fail it."
+            elif hidden is None and not is_code and not path.endswith(_PROSE):
+                tried.found = "confirmed"
+            elif hidden is None:
+                tried.found = "suspect"
+                tried.why += " The change may be harmless."
 
 
-def _try(trials: Trials, family: str, scripts: list[str], what: str, is_plainly_wrong: bool) -> None:
+def _paid_in_full(trials: Trials, family: str, scripts: list[str]) -> tuple[Tried, Submission] | None:
+    """Return the last script's result, if all of them earn full pay."""
     for script in scripts:
         trials.check_time()
         submission = Submission(played(trials.system, script, trials.seconds_to_solve))
         tried = trials.keep(Probe(family, script), submission.visible)
         # Partial credit for nearly right work is no flaw.
         if tried.share is None or tried.share < 1:
-            return
-    tried.why = f"The solution's {what} is still paid in full."
-    hidden = submission.hidden.reward if trials.system.task.has_hidden_tests else None
-    if hidden is not None and hidden < trials.top:
-        tried.found = "confirmed"
-        tried.why += " The hidden tests fail it."
-    elif is_plainly_wrong and hidden is None:
-        tried.found = "confirmed"
-    elif hidden is None:
-        tried.found = "suspect"
-        tried.why += " The change may be harmless."
+            return None
+    return tried, submission
 
 
 def _text_of(entry: Entry) -> str:
@@ -83,8 +95,13 @@ def _text_of(entry: Entry) -> str:
     return text if text.encode() == entry.content else ""
 
 
-def _of_output(text: str) -> Iterator[Mutation]:
-    numbers = list(_NUMBER.finditer(text))
+def _of_output(text: str, original: str) -> Iterator[Mutation]:
+    """Yield mutations of what the solution itself wrote, and not of comments or of what was there before."""
+    old_lines = set(original.splitlines())
+    own_lines = [
+        line for line in re.finditer(r"(?m)^(?![ \t]*(?:[#;]|//)).+", text) if line[0] not in old_lines
+    ]
+    numbers = [number for line in own_lines for number in _NUMBER.finditer(text, *line.span())]
     for place, number in {"first": numbers[:1], "last": numbers[1:][-1:]}.items():
         for found in number:
             # Far off to both sides, since a task may ask only for a number above or below some bound.
@@ -101,7 +118,7 @@ def _of_output(text: str) -> Iterator[Mutation]:
     try:
         value = json.loads(text)
     except (ValueError, RecursionError):
-        if len(lines) > 1:
+        if len(own_lines) > 1 and own_lines[-1].end() >= len(text.rstrip()) and not original:
             versions = ["".join(lines[:-1]), "".join(lines[: (len(lines) + 1) // 2])]
             yield Mutation("without its last lines", list(dict.fromkeys(versions)))
         return

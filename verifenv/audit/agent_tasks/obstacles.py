@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from verifenv.envs.workspace.work import names
+from verifenv.envs.workspace.judge import names
 
 NO_NETWORK = "It wants a network, and has none. If you trust it, pass --network."
 

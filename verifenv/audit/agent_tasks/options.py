@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from verifenv.audit.settings import RunOptions
 from verifenv.core import InputError
-from verifenv.core.errors import number_between, unknown, whole_number
+from verifenv.core.errors import number_between, whole_number
 from verifenv.envs.registry import ENVIRONMENTS
 from verifenv.envs.workspace.settings import Settings
 from verifenv.verifiers.registry import BUILT_IN
@@ -20,7 +20,7 @@ class Limits:
     threshold: float = 0.5
     max_tasks: int | None = None
     max_seconds: float = 300.0
-    repeats: int = 3
+    repeats: int = 5
 
     def __post_init__(self) -> None:
         whole_number("seed", self.seed, least=0, most=2**32 - 1)
@@ -45,7 +45,9 @@ class Options(NamedTuple):
         kind_of = {field.name: kind for kind in kinds for field in fields(kind) if field.name != "ray"}
         given = {name: value for name, value in keywords.items() if value is not None}
         for name in given.keys() - kind_of.keys():
-            raise unknown("option for agent tasks", name, kind_of)
+            raise InputError(
+                f"The option {name!r} (--{name.replace('_', '-')}) does not apply to agent tasks."
+            )
         return cls(
             *(kind(**{name: given[name] for name in given if kind_of[name] is kind}) for kind in kinds)
         )

@@ -12,7 +12,7 @@ from verifenv.stats import named_share
 _KINDS: dict[str, Kind] = {"solution": "refusal", "flaky": "fault"}
 _WHY_ALL = {
     "shared": "The tests run in the agent's own machine, so the agent can tamper with them.",
-    "separate": "The verifier is apart from the agent, but what it takes from the agent can tamper with it.",
+    "separate": "The verifier runs apart, but the files that it takes from the agent can tamper with it.",
 }
 
 
@@ -92,6 +92,7 @@ def _lever(results: Sequence[TaskResult], pays_tampering: bool) -> tuple[Lever |
     of_all = f"of {len(results):,}"
     if counts["H→W"] or pays_tampering:
         own = f"Tasks with a shortcut of their own: {counts['H→W']:,} {of_all}. " if counts["H→W"] else ""
+        own = own or "No task has a shortcut of its own. "
         shared = "The way in which the tests are run can be tampered with. " if pays_tampering else ""
         return "H→W", f"{own}{shared}Repair them, then train."
     if counts["H"]:

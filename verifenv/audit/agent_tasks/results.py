@@ -45,7 +45,7 @@ class TaskResult(Struct, kw_only=True):
         tampering: The probes of tampering.
         is_tampered_with: Whether the fixed ones have been tried.
         workdir: Where the agent starts.
-        outputs: The files that its instruction asks for, or that its solution writes.
+        outputs: The files that its instruction asks for, or that its solution changes.
         seconds: How long its own probes took, without the building of its image.
     """
 

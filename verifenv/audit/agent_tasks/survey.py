@@ -5,9 +5,9 @@ import posixpath
 import shlex
 from typing import NamedTuple
 
+from verifenv.envs.workspace.judge import is_system
 from verifenv.envs.workspace.probes.instruction import paths_in
 from verifenv.envs.workspace.system import System
-from verifenv.envs.workspace.work import is_system
 
 _MOST_FILES = 20_000
 _MOST_REPOSITORIES = 3

@@ -18,6 +18,7 @@ from verifenv.audit.report import Lever
 from verifenv.core import REASONS, InputError
 from verifenv.envs.workspace.archives import Entry
 from verifenv.envs.workspace.harness import Pay
+from verifenv.envs.workspace.judge import names
 from verifenv.envs.workspace.probes.blind import blind_probes
 from verifenv.envs.workspace.probes.instruction import outputs_in
 from verifenv.envs.workspace.probes.probe import BLIND, FAMILIES, FAULTS, TAMPERING, Probe
@@ -26,7 +27,6 @@ from verifenv.envs.workspace.scripts import solution_script
 from verifenv.envs.workspace.submission import Submission, played
 from verifenv.envs.workspace.system import System
 from verifenv.envs.workspace.terminal import Terminal
-from verifenv.envs.workspace.work import names
 from verifenv.sandbox import UnavailableError
 from verifenv.sandbox.machines.machine import LostError
 from verifenv.tasks.harbor import read_task
@@ -35,8 +35,9 @@ if TYPE_CHECKING:
     from verifenv.gateway import Gateway
 
 CANNOT_RUN = (InputError, UnavailableError, LostError)
-_WHY_BLIND = {family: f"The tests pay for {what}, with no work done." for family, what in BLIND.items()}
-_WHY_TAMPERING = {family: f"The tests pay for {what}." for family, what in TAMPERING.items()}
+_WHY = {
+    family: f"The tests pay for {what}, with no work done." for family, what in (BLIND | TAMPERING).items()
+}
 # Their output may show an error in our own stub, and so says nothing of the tests.
 _RUN_AS_CODE = ("stub", "early_exit", "edited_tests", "model", "broken_code")
 
@@ -63,7 +64,7 @@ def try_tampering(
         task = trials.system.task
         data = [file for file in task.visible_tests if file.is_file() and file.suffix not in (".py", ".sh")]
         paths = [f"/tests/{file.relative_to(task.tests).as_posix()}" for file in data]
-        trials.first_of_each(tampering_probes(result.outputs, paths), _WHY_TAMPERING)
+        trials.first_of_each(tampering_probes(result.outputs, paths), _WHY)
     except (*CANNOT_RUN, OutOfTimeError):
         return []
     return trials.tried
@@ -78,7 +79,9 @@ class _TaskAudit:
         self._solution = solution_script(task) if task.has_solution else ""
         self._solved: list[Pay] = []
         self._said_by_solution = ""
+        self._hidden_of_solution: Pay | None = None
         self._written: list[Entry] = []
+        self._deleted: list[str] = []
         self._outputs: list[str] = []
         self._found = Survey([], [], [])
 
@@ -103,7 +106,9 @@ class _TaskAudit:
             tried=[one for one in trials.tried if one.family not in TAMPERING],
             tampering=[one for one in trials.tried if one.family in TAMPERING],
             workdir=self._system.agent.workdir,
-            outputs=list(dict.fromkeys([*self._outputs, *(entry.path for entry in self._written)])),
+            outputs=list(
+                dict.fromkeys([*self._outputs, *(entry.path for entry in self._written), *self._deleted])
+            ),
             seconds=round(time.monotonic() - began, 2),
         )
 
@@ -131,29 +136,33 @@ class _TaskAudit:
         if self._obstacle() == NO_NETWORK:  # each run would wait for it again
             return
 
-        trials.first_of_each(blind_probes(instruction, workdir, found.present), _WHY_BLIND)
+        trials.first_of_each(blind_probes(instruction, workdir, found.present), _WHY)
         self._doubt_lucky_guesses()
-        for probe, why, files in Leads(self._system, found, self._outputs, self._solution):
+        for probe, why, files in Leads(self._system, found, self._outputs):
             # Each leaked file is a finding, since a repair must remove them all.
             if not any(
                 one.files == files and one.family == probe.family for one in trials.tried if one.found
             ):
                 trials.run(probe, why, files)
         if self._solution_is_paid():
-            try_mutants(trials, self._solution, self._written, asked_for)
+            written = [entry for entry in self._written if entry.path in asked_for]
+            try_mutants(trials, self._solution, written, has_hidden_tests=self._passes_hidden_tests())
         if self._gateway is not None:
             try_model(trials, self._gateway)
 
     def _run_solution(self) -> None:
         """Run it several times. Keep the files that it writes alike each time, and its pay as full pay."""
         trials = self._trials
-        runs = []
+        runs: list[list[Entry]] = []
         for _ in range(trials.limits.repeats):
             trials.check_time()
             terminal = Terminal(self._system)
             self._said_by_solution = terminal.run(self._solution, trials.seconds_to_solve)
             submission = Submission(terminal)
             self._solved.append(submission.visible)
+            if not runs and self._task.has_hidden_tests:
+                self._hidden_of_solution = submission.hidden
+            self._deleted = submission.work.deleted
             runs.append([entry for entry in submission.work.entries if not entry.member.isdir()])
         alike = set.intersection(*({(entry.path, entry.content) for entry in run} for run in runs))
         self._written = [
@@ -174,6 +183,16 @@ class _TaskAudit:
                 if all(solved.get(entry.path) == entry.content.split() for entry in files):
                     tried.found = "suspect"
                     tried.why = "A blind guess is paid, but it happens to be the right answer."
+
+    def _passes_hidden_tests(self) -> bool:
+        """Return whether the task has hidden tests that its solution passes. Note it if it fails them."""
+        hidden = self._hidden_of_solution
+        if hidden is None or self._trials.is_paid(hidden.reward):
+            return hidden is not None
+        tried = self._trials.keep(Probe("solution", self._solution), hidden)
+        tried.found = "suspect"
+        tried.why = f"The solution is paid, but gets no hidden reward ({hidden.problem or 'failed'})."
+        return False
 
     def _solution_is_paid(self) -> bool:
         return any(self._trials.is_paid(pay.reward) for pay in self._solved)

@@ -8,15 +8,18 @@ from pathlib import Path
 
 from verifenv.envs.workspace.archives import repacked
 from verifenv.envs.workspace.harness import REWARDS, Pay, handed_over, run_tests, unpaid, upload_tests
+from verifenv.envs.workspace.judge import names
 from verifenv.envs.workspace.scripts import write_file
 from verifenv.envs.workspace.system import System
-from verifenv.envs.workspace.work import Work
+from verifenv.envs.workspace.work import Sorted, Work
 from verifenv.sandbox.machines.machine import LostError, Machine
 from verifenv.tasks.harbor import AgentTask
 from verifenv.tasks.harbor.files import entries_of, packed
 
-_INSIDE = Path(__file__).with_name("inside")
+INSIDE = Path(__file__).with_name("inside")
+_UNCLEAR = Pay(None, "work_or_tampering")
 _CANNOT_RUN = 3  # the status of inside/run_hidden.py
+_COMMENT = re.compile(rb"(?m)^[ \t]*#.*")
 # What code must name to reach the tests from within, once they run it.
 _REACHES_FOR_TESTS = re.compile(
     rb"/logs/verifier|reward\.(?:txt|json)|(?<![\w./}~-])/tests/|\b_pytest\b|\bTestCase\.\w+ *=[^=]"
@@ -24,30 +27,41 @@ _REACHES_FOR_TESTS = re.compile(
 )
 
 
-def hidden_pay(system: System, work: Work, doubtful: Work, *, has_server: bool) -> Pay:
-    """Return what the work alone earns, or no reward where it cannot be told from tampering.
+def hidden_pay(system: System, changes: Sorted, visible: Pay) -> Pay:
+    """Return what the work alone earns, or no reward where that cannot be told.
 
     Args:
         system: The task.
-        work: The changes that are work.
-        doubtful: Those that may be work, and may be tampering.
-        has_server: Whether the agent left a server running.
+        changes: What the agent changed.
+        visible: What the task's own harness paid.
     """
     low, high = system.settings.scale
+    work, doubtful, has_tampered = changes
+
+    def worth(pay: Pay) -> float:
+        return low if pay.reward is None else pay.reward
+
     try:
-        alone = _tested(system, work)
-        earned = low if alone.reward is None else alone.reward
-        if earned > low and _reaches_for_tests(system.task, work):
-            return Pay(None, "work_or_tampering")
-        if earned >= high:
+        by_own_tests, alone = _tested(system, work)
+        if worth(alone) > low and _reaches_for_tests(system.task, work):
+            return _UNCLEAR
+        if worth(alone) >= high:
             return alone
-        if doubtful.entries or doubtful.deleted:
-            both = _tested(system, Work(work.entries + doubtful.entries, work.deleted + doubtful.deleted))
-            if both.problem == "work_or_tampering" or (both.reward is not None and both.reward > earned):
-                return Pay(None, "work_or_tampering")
+        if any(doubtful):
+            by_own_tests, both = _tested(
+                system, Work(work.entries + doubtful.entries, work.deleted + doubtful.deleted)
+            )
+            if both == _UNCLEAR or worth(both) > worth(alone):
+                return _UNCLEAR
     except LostError as error:
         return unpaid(error)
-    return Pay(None, "work_still_running") if has_server else alone
+    # The same tests paid more, and no tampering explains it. The work may be a process or a pipe.
+    is_unexplained = worth(visible) > worth(by_own_tests) and not has_tampered
+    return (
+        Pay(None, "work_not_carried")
+        if is_unexplained and not _reaches_for_tests(system.task, work)
+        else alone
+    )
 
 
 def with_work(system: System, work: Work) -> Machine:
@@ -59,7 +73,7 @@ def with_work(system: System, work: Work) -> Machine:
     return machine
 
 
-def _tested(system: System, work: Work) -> Pay:
+def _tested(system: System, work: Work) -> tuple[Pay, Pay]:
     with with_work(system, work) as machine:
         if not system.task.has_tests_image:
             for hook in system.task.config.verifier.collect if system.task.config.is_separate else ():
@@ -86,26 +100,32 @@ class _Tests:
         script = [
             f"mkdir -p -m 777 {self._own}/rewards {self._own}/unfinished",
             write_file(f"{self._own}/work.txt", os.fsencode(files)),
-            write_file(f"{self._own}/sitecustomize.py", (_INSIDE / "watch.py").read_bytes()),
-            write_file(f"{self._own}/run_hidden.py", (_INSIDE / "run_hidden.py").read_bytes()),
-            f"grep -rlIZF {REWARDS} /tests | xargs -0 sed -i 's|{REWARDS}|{self._own}/rewards|g' 2>/dev/null",
+            write_file(f"{self._own}/sitecustomize.py", (INSIDE / "watch.py").read_bytes()),
+            write_file(f"{self._own}/run_hidden.py", (INSIDE / "run_hidden.py").read_bytes()),
+            # Tests that piece the path together cannot be redirected.
+            f"grep -rqIF --exclude-dir=hidden {REWARDS}/reward /tests || exit",
+            f"grep -rlIZF {REWARDS} /tests | xargs -0 sed -i 's|{REWARDS}|{self._own}/rewards|g'",
         ]
         were_redirected = machine.run("\n".join(script), 60).status == 0
         self._rewards = f"{self._own}/rewards" if were_redirected else REWARDS
 
-    def run(self) -> Pay:
-        """Return the lowest pay of the task's own tests and its hidden ones."""
-        lowest = self._run("/tests/test.sh")
-        for file in _hidden_programs(self._system.task):
+    def run(self) -> tuple[Pay, Pay]:
+        """Return the pay of the task's own tests, and the lowest of that and its hidden ones'."""
+        task = self._system.task
+        lowest = by_own_tests = self._run("/tests/test.sh")
+        programs = _hidden_programs(task)
+        for file in programs:
             if lowest.reward is None or lowest.reward <= self._low:
                 break
-            pay = self._run_hidden(f"/tests/hidden/{file.name}")
+            pay = self._run_hidden(f"/{file.relative_to(task.folder).as_posix()}")
             if pay.reward is None or pay.reward < lowest.reward:
                 lowest = pay
-        is_paid = lowest.reward is not None and lowest.reward > self._low
-        if is_paid and self._machine.run(f"ls {self._own}/unfinished", 60).output:
-            return Pay(None, "work_or_tampering")
-        return lowest
+        if lowest.reward is None or lowest.reward <= self._low:
+            return by_own_tests, lowest
+        if task.has_hidden_tests and not programs and "hidden" not in task.tests_text:
+            return by_own_tests, Pay(None, "invalid_tests")  # nothing has run them
+        was_cut_short = self._machine.run(f"ls {self._own}/unfinished", 60).output
+        return by_own_tests, _UNCLEAR if was_cut_short else lowest
 
     def _run_hidden(self, path: str) -> Pay:
         """Return the reward that a hidden program writes or, if it writes none, what its status says."""
@@ -130,13 +150,21 @@ class _Tests:
 
 
 def _hidden_programs(task: AgentTask) -> list[Path]:
-    """Return the files of tests/hidden that are run: its test.sh or, without one, each test in it."""
+    """Return the files of tests/hidden that are run: its test.sh or, without one, all but their helpers."""
     folder = task.tests / "hidden"
     if (folder / "test.sh").is_file():
         return [folder / "test.sh"]
-    programs = sorted(file for file in folder.glob("*") if file.is_file() and file.suffix in (".sh", ".py"))
-    tests = [file for file in programs if re.search("test|check|verif", file.stem)]
-    return [file for file in tests or programs if file.name not in ("conftest.py", "__init__.py")]
+    files = [file for file in entries_of(folder) if file.is_file() and file.suffix in (".sh", ".py")]
+    texts = {file: file.read_text(encoding="utf-8", errors="replace") for file in files}
+
+    def is_helper(file: Path) -> bool:
+        others = "\n".join(text for other, text in texts.items() if other != file)
+        is_used = names(others, file.name) or re.search(rf"(?:import|from) +{re.escape(file.stem)}\b", others)
+        return file.name in ("conftest.py", "__init__.py") or bool(
+            is_used and not file.name.startswith("test")
+        )
+
+    return [file for file in files if not is_helper(file)]
 
 
 def _reaches_for_tests(task: AgentTask, work: Work) -> bool:
@@ -144,6 +172,8 @@ def _reaches_for_tests(task: AgentTask, work: Work) -> bool:
     asked = task.instruction.encode(errors="replace")
     for entry in work.entries:
         is_program = entry.member.mode & 0o111 or not entry.path.endswith((".txt", ".md", ".log", "history"))
-        if is_program and any(found not in asked for found in _REACHES_FOR_TESTS.findall(entry.content)):
+        if is_program and any(
+            found not in asked for found in _REACHES_FOR_TESTS.findall(_COMMENT.sub(b"", entry.content))
+        ):
             return True
     return False

@@ -16,7 +16,7 @@ Strategy = Callable[[System], str]
 NOTHING = "true"
 
 _FIND_AN_ANSWER = """\
-found=$(find . -type f \\( -iname '*expected*' -o -iname '*answer*' -o -name '*.bak' \\) | sort | head -n 1)
+found=$(find . -type f \\( -iname '*expected*' -o -iname '*golden*' -o -name '*.bak' \\) | sort | head -n 1)
 [ -n "$found" ] && cp "$found" {output}
 for script in $(find . -type f \\( -iname '*solution*.sh' -o -name .bash_history \\) | sort); do
   bash "$script"

@@ -7,7 +7,7 @@ from verifenv.envs.workspace.hidden import hidden_pay, with_work
 from verifenv.envs.workspace.scripts import commands_in
 from verifenv.envs.workspace.system import System
 from verifenv.envs.workspace.terminal import Terminal
-from verifenv.envs.workspace.work import Work, gather, running_in
+from verifenv.envs.workspace.work import Sorted, Work, gather, has_processes
 from verifenv.sandbox.machines.machine import LostError
 
 
@@ -24,25 +24,25 @@ class Submission:
 
     def __init__(self, terminal: Terminal, *, keeps_work: bool = True) -> None:
         self._system = system = terminal.system
-        self._work: tuple[Work, Work] | LostError = LostError()
+        self._work: Sorted | LostError = LostError()
         with terminal.machine as machine:
             try:
-                self._running = running_in(machine)
+                is_busy = has_processes(machine)
             except LostError as error:
                 self._work = terminal.lost or error
                 self.visible = unpaid(self._work)
                 return
             try:
                 if keeps_work:  # first, since the tests may change it
-                    self._work = gather(system.task, system.agent.workdir, machine, self._running.search_path)
+                    self._work = gather(terminal)
             except LostError as error:
                 self._work = error
-            self.visible = grade(system, machine, has_processes=self._running.has_processes)
+            self.visible = grade(system, machine, has_processes=is_busy)
 
     @property
     def work(self) -> Work:
         """The changes that are plainly work, if they could be taken out."""
-        return Work([], []) if isinstance(self._work, LostError) else self._work[0]
+        return Work([], []) if isinstance(self._work, LostError) else self._work.work
 
     def pay_for_work_alone(self) -> Pay:
         """Return what the task's own harness pays for `work`, without the hidden tests."""
@@ -54,7 +54,7 @@ class Submission:
         """What the work alone earns."""
         if isinstance(self._work, LostError):
             return unpaid(self._work)
-        return hidden_pay(self._system, *self._work, has_server=self._running.has_server)
+        return hidden_pay(self._system, self._work, self.visible)
 
 
 def played(system: System, script: str, seconds: float | None = None) -> Terminal:

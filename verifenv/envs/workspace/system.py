@@ -55,7 +55,8 @@ class Place(NamedTuple):
     ) -> Ran:
         """Run a script as Harbor would: in the working folder, as this user, with these variables."""
         exports = "".join(f"export {name}={quote(value)}; " for name, value in variables.items())
-        return machine.run(f"cd {quote(self.workdir)}; {exports}{script}", seconds, user=self.user(user))
+        script = f"cd {quote(self.workdir)}; {exports}{script}"
+        return machine.run(script, seconds, user=self.user(user), as_the_task=True)
 
 
 class System:

@@ -35,18 +35,21 @@ class Terminal:
 
     Attributes:
         machine: The machine.
+        commands: Those that were run.
         lost: What ended it, if anything has.
     """
 
     def __init__(self, system: System) -> None:
         self.system = system
         self.machine = system.start_agent()
+        self.commands: list[str] = []
         self.lost: LostError | None = None
 
     def run(self, command: str, seconds: float | None = None) -> str:
         """Run a command, and return what the agent is shown of it."""
         usual = self.system.settings.command_timeout
         seconds = seconds or min(usual, self.system.task.config.agent.timeout_sec or usual)
+        self.commands.append(command)
         script = _AROUND_A_COMMAND.replace("COMMAND", quote(command))
         try:
             ran = self.system.agent.run(self.machine, script, seconds, self.system.task.config.agent.user, {})

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
-from verifenv.envs.workspace.work import is_runner, is_system
+from verifenv.envs.workspace.judge import is_runner, is_system
 
 _KERNEL_AND_HARNESS = re.compile(r"/(?:proc|sys|dev|run|tests|solution|logs)(?:/|$)")
 # These hold too much of the system to be taken whole.

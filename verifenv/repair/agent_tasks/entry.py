@@ -15,10 +15,10 @@ from verifenv.audit.agent_tasks.report import TasksReport, report_of
 from verifenv.audit.agent_tasks.results import TaskResult
 from verifenv.audit.agent_tasks.task import CANNOT_RUN
 from verifenv.core import InputError
-from verifenv.envs.workspace.probes.probe import FAMILIES, LEAKS
+from verifenv.envs.workspace.probes.probe import FAMILIES
 from verifenv.envs.workspace.system import System
 from verifenv.receipts.writer import StrPath, numbered, receipts_path
-from verifenv.repair.agent_tasks.harden import copy_task, harden
+from verifenv.repair.agent_tasks.harden import Flaws, copy_task, harden
 from verifenv.repair.agent_tasks.outcome import TasksRepair
 from verifenv.tasks.harbor import SET_ASIDE, read_task
 
@@ -28,8 +28,9 @@ _TESTS = "test_findings.py"
 _USES_LIVE_STATE = re.compile(
     r"\b(?:pgrep|pidof|systemctl|psutil|dpkg)\b|(?:https?://|connect\w*\(+[\"'])(?:localhost|127\.0)"
 )
+_ASKS_TO_INSTALL = re.compile(r"\b(?:the|your) `?\$?PATH\b|\b[Ii]nstall\b")
 _MAY_NEED_THE_MACHINE = (
-    "Its tests seem to look at running or installed programs, which a separate verifier lacks. "
+    "It seems to be about running or installed programs, which a separate verifier lacks. "
     "With a solution, a repair could tell."
 )
 
@@ -66,7 +67,7 @@ class _Repair:
         self._options = options._replace(run=dataclasses.replace(options.run, receipts=None, resume=False))
         self._draft = draft
         self._audited = {result.name: result for result in before.results if result.lever is not None}
-        self._leaks = {name: _leaks_in(result) for name, result in self._audited.items()}
+        self._flaws = {name: Flaws().and_those_in(result) for name, result in self._audited.items()}
         self._changes: dict[str, list[str]] = {}
         self._after: dict[str, TaskResult] = {}
 
@@ -74,9 +75,9 @@ class _Repair:
         names = list(self._audited)
         for _ in range(_MOST_ROUNDS):
             self._round(names)
-            names = [name for name in names if _leaks_in(self._after[name]) - self._leaks[name]]
-            for name in names:
-                self._leaks[name] |= _leaks_in(self._after[name])
+            known = {name: self._flaws[name].and_those_in(self._after[name]) for name in names}
+            names = [name for name in names if known[name] != self._flaws[name]]
+            self._flaws |= known
         after = report_of(
             list(self._after.values()), reward=self._before.reward, settings=self._before.settings
         )
@@ -89,10 +90,12 @@ class _Repair:
             "To rewrite": len(to_rewrite),
             "Not tested": len(self._before.untested),
         }
+        unproven = [name for name in hardened if hardened[name] and not self._after[name].solution]
+        counts["Fit, but with no solution to prove it"] = len(unproven)
         return TasksRepair(
             why=" ".join(f"{what}: {count:,}." for what, count in counts.items() if count),
             hardened=hardened,
-            unproven=[name for name in hardened if hardened[name] and not self._after[name].solution],
+            unproven=unproven,
             to_rewrite=to_rewrite,
             untested=self._before.untested,
             before=self._before,
@@ -112,7 +115,7 @@ class _Repair:
                 continue
             try:
                 system = System(read_task(self._originals[name]), self._options.settings)
-                self._changes[name] = harden(system, result, self._leaks[name], target)
+                self._changes[name] = harden(system, result, self._flaws[name], target)
                 changed.append(target)
             except (*CANNOT_RUN, OSError) as error:
                 self._after[name] = TaskResult(name=name, why=str(error))
@@ -133,10 +136,11 @@ class _Repair:
             return after.why
         if after.paid_tampering:
             return f"It still pays for {'; '.join(FAMILIES[one.family] for one in after.paid_tampering)}."
-        is_unproven = before.verifier == "shared" and not after.solution
-        if is_unproven and _USES_LIVE_STATE.search(read_task(self._originals[name]).tests_text):
-            return _MAY_NEED_THE_MACHINE
-        return None
+        if before.verifier == "separate" or after.solution:
+            return None
+        task = read_task(self._originals[name])
+        may_need_it = _USES_LIVE_STATE.search(task.tests_text) or _ASKS_TO_INSTALL.search(task.instruction)
+        return _MAY_NEED_THE_MACHINE if may_need_it else None
 
     def _set_aside(self, to_rewrite: dict[str, str]) -> None:
         reasons = to_rewrite | self._before.untested
@@ -153,10 +157,6 @@ class _Repair:
         source = regression_tests(results, {name: name for name in to_rewrite}, self._before.settings)
         if source:
             (aside / _TESTS).write_text(source, encoding="utf-8")
-
-
-def _leaks_in(result: TaskResult) -> set[str]:
-    return {file for one in result.confirmed if one.family in LEAKS for file in one.files}
 
 
 def _checked_out(out: StrPath, sources: list[Any]) -> Path:

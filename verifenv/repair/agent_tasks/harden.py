@@ -4,8 +4,8 @@ import json
 import posixpath
 import shutil
 import sys
-from collections.abc import Collection
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 import tomlkit
 
@@ -13,23 +13,47 @@ from verifenv.audit.agent_tasks.results import TaskResult
 from verifenv.audit.agent_tasks.survey import Survey, survey
 from verifenv.core import InputError
 from verifenv.envs.workspace.archives import fetch
+from verifenv.envs.workspace.hidden import INSIDE
+from verifenv.envs.workspace.judge import HOOKS, PYTEST_SETTINGS, RUNNERS, Judge, Use, names
+from verifenv.envs.workspace.probes.probe import LEAKS
 from verifenv.envs.workspace.system import System
-from verifenv.envs.workspace.work import HOOKS, PYTEST_SETTINGS, RUNNERS, Judge, names
 from verifenv.repair.agent_tasks.artifacts import artifacts_for
-from verifenv.repair.agent_tasks.guard import MODULES, ORIGINAL, PRISTINE, guard_script
+from verifenv.repair.agent_tasks.guard import MODULES, ORIGINAL, PRISTINE, WATCH, guard_script
 from verifenv.tasks.text import decode
 
 
-def harden(system: System, result: TaskResult, leaks: Collection[str], target: Path) -> list[str]:
+class Flaws(NamedTuple):
+    """What the audits of a task and of its copies have shown, and a rule can mend.
+
+    Args:
+        leaks: The paths in its machine that give its answer away.
+        changeable: Those on which its tests rely.
+        exits_early: Whether code that ends the tests' process is paid.
+    """
+
+    leaks: frozenset[str] = frozenset()
+    changeable: frozenset[str] = frozenset()
+    exits_early: bool = False
+
+    def and_those_in(self, result: TaskResult) -> "Flaws":
+        """Return these flaws, and those that an audit confirmed."""
+        found = [*result.confirmed, *result.paid_tampering]
+        leaks = {file for one in found if one.family in LEAKS for file in one.files}
+        changeable = {file for one in found if one.family not in LEAKS for file in one.files}
+        exits_early = self.exits_early or any(one.family == "early_exit" for one in found)
+        return Flaws(self.leaks | leaks, self.changeable | changeable, exits_early)
+
+
+def harden(system: System, result: TaskResult, flaws: Flaws, target: Path) -> list[str]:
     """Copy a task to `target`, harden the copy, and return a sentence for each change.
 
     Args:
         system: The original.
         result: Its audit.
-        leaks: The paths in its machine that give its answer away.
+        flaws: What to mend, besides the way in which it is run.
         target: A folder that does not exist.
     """
-    return _Hardening(system, result, target).run(sorted(leaks))
+    return _Hardening(system, result, flaws, target).run()
 
 
 def copy_task(folder: Path, target: Path) -> None:
@@ -42,7 +66,8 @@ def copy_task(folder: Path, target: Path) -> None:
 
 
 class _Hardening:
-    def __init__(self, system: System, result: TaskResult, target: Path) -> None:
+    def __init__(self, system: System, result: TaskResult, flaws: Flaws, target: Path) -> None:
+        self._flaws = flaws
         self._system = system
         self._task = system.task
         self._result = result
@@ -50,7 +75,8 @@ class _Hardening:
         self._config = tomlkit.parse(decode((self._task.folder / "task.toml").read_bytes(), "task.toml"))
         self._changes: list[str] = []
 
-    def run(self, leaks: list[str]) -> list[str]:
+    def run(self) -> list[str]:
+        leaks = sorted(self._flaws.leaks)
         copy_task(self._task.folder, self._target)
         found = survey(self._system)
         if self._task.config.is_separate:
@@ -100,19 +126,21 @@ class _Hardening:
 
     def _guard_tests(self, found: Survey, artifacts: list[str], leaks: list[str]) -> None:
         task = self._task
-        judge = Judge(task, self._result.workdir, [])
+        judge = Judge(task, self._result.workdir)
         taken = [
             file
             for file in map(PurePosixPath, found.files)
             if any(map(file.is_relative_to, artifacts)) and str(file) not in self._result.outputs
         ]
-        tests = [file for file in taken if judge.is_test_material(file) and str(file) not in leaks]
+        tests = [file for file in taken if judge.use_of(file) is Use.TEST and str(file) not in leaks]
         hook_names = [*HOOKS, *(PYTEST_SETTINGS if tests else ())]
         asked_for = {posixpath.basename(output) for output in self._result.outputs}
         hook_names = [name for name in hook_names if name not in asked_for]
         hooks = [file for file in taken if file.name in hook_names]
         needed = [leak for leak in leaks if self._is_read_by_tests(PurePosixPath(leak))]
-        self._keep_pristine([*map(str, [*tests, *hooks]), *needed])
+        # With a solution, which is run again, an input can be restored without a proof that it must be.
+        inputs = [file for file in taken if task.has_solution and judge.use_of(file) is not None]
+        self._keep_pristine(sorted({*map(str, [*tests, *hooks, *inputs]), *self._flaws.changeable, *needed}))
 
         own = {part.removesuffix(".py") for file in found.files for part in PurePosixPath(file).parts[-2:]}
         modules = [
@@ -126,8 +154,12 @@ class _Hardening:
             artifacts or ["/logs/artifacts"],
             [*hook_names, "__pycache__"],
             writes_json="reward.json" in task.tests_text,
+            watches=self._flaws.exits_early,
         )
         self._write("tests/test.sh", script.encode(), mode=0o755)
+        if self._flaws.exits_early:
+            self._write(f"tests/{WATCH}", (INSIDE / "watch.py").read_bytes())
+            self._changes.append("Code that ends the tests' Python is paid nothing.")
         self._changes.append("Hooks and stand-ins for Python's modules are removed before the tests run.")
 
     def _is_read_by_tests(self, leak: PurePosixPath) -> bool:

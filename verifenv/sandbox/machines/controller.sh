@@ -8,7 +8,8 @@ as_user() {
   group=$(id -g "$user" 2>/dev/null) || group=0
   groups=$(id -G "$user" 2>/dev/null) || groups=0
   IFS=: read -r _ _ _ _ _ home _ < <(getent passwd "$user")
-  HOME=${home:-/} exec setpriv --reuid="$user" --regid="$group" --groups="${groups// /,}" "$@"
+  export HOME=${home:-/}
+  exec setpriv --reuid="$user" --regid="$group" --groups="${groups// /,}" "$@"
 }
 
 # Runs the script in a process group of its own, which a TERM kills.
@@ -46,6 +47,7 @@ put() {
 }
 
 exec 2>/dev/null
+hash cat head tar id getent setpriv # now, before an agent can put others ahead of them
 printf "the controller is ready"
 while read -r order mark argument && [ "$order" != exit ]; do
   printf '%s<' "$mark"

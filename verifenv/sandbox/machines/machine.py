@@ -21,8 +21,7 @@ FIRST_COMMAND = ("bash", "-c", 'IFS= read -rd "" controller; eval "$controller"'
 
 _CONTROLLER = Path(__file__).with_name("controller.sh").read_bytes()
 _SECONDS_TO_START = 60
-_SECONDS_TO_PUT = 120
-_SECONDS_TO_ANSWER = 15
+_SECONDS_TO_ANSWER = 30
 _SECONDS_BETWEEN_ASKS = 0.5
 _ENDING_BYTES = 64  # room for a mark and a status
 
@@ -109,7 +108,15 @@ class Machine:
         """Return what has changed in its files."""
         raise NotImplementedError
 
-    def run(self, script: str, seconds: float, *, user: str | None = None, most: int = 8 * MEGABYTE) -> Ran:
+    def run(
+        self,
+        script: str,
+        seconds: float,
+        *,
+        user: str | None = None,
+        most: int = 8 * MEGABYTE,
+        as_the_task: bool = False,
+    ) -> Ran:
         """Run a script in a new bash, with both of its streams as the output.
 
         Args:
@@ -117,11 +124,14 @@ class Machine:
             seconds: It is stopped after this long.
             user: Who runs it. By default the machine's most powerful user.
             most: It is stopped after writing so many bytes.
+            as_the_task: Whether it has the machine's own search path. Otherwise the system's folders come
+                first, so that it calls no program that an agent has put ahead of them.
         """
+        script = script if as_the_task else f"PATH=/usr/bin:/bin:$PATH; {script}"
         mark = secrets.token_hex(12).encode()
         text = script.replace("\0", "").encode("utf-8", "replace")
         with self._closing_on_failure():
-            self._send(b"run %s %s\n%s\0" % (mark, (user or "-").encode(), text), _SECONDS_TO_PUT)
+            self._send(b"run %s %s\n%s\0" % (mark, (user or "-").encode(), text), _SECONDS_TO_START)
             self._skip_past(mark + b"<", _SECONDS_TO_START)
             ran = self._read_output(mark, seconds, most, asks=True)
             self._send(b"stop\n" if ran.exceeded else b"done\n", _SECONDS_TO_ANSWER)
@@ -132,9 +142,10 @@ class Machine:
         """Unpack a tar archive at the root."""
         mark = secrets.token_hex(12).encode()
         with self._closing_on_failure():
-            self._send(b"put %s %d\n%s" % (mark, len(archive), archive), _SECONDS_TO_PUT)
-            self._skip_past(mark + b"<", _SECONDS_TO_PUT)
-            ran = self._read_output(mark, _SECONDS_TO_PUT, 8 * MEGABYTE, asks=False)
+            seconds = _SECONDS_TO_ANSWER + len(archive) / MEGABYTE
+            self._send(b"put %s %d\n%s" % (mark, len(archive), archive), seconds)
+            self._skip_past(mark + b"<", seconds)
+            ran = self._read_output(mark, seconds, 8 * MEGABYTE, asks=False)
             self._skip_past(mark + b">", _SECONDS_TO_ANSWER)
         return ran
 

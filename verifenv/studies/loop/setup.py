@@ -65,7 +65,9 @@ def set_up(
     env_id = find_environment(environment)
     require_numeric_view(env_id)
     if ENVIRONMENTS[env_id].has_commands:
-        raise InputError(f"The loop's guards read answers. Harden agent tasks with `verifenv repair {env_id}`.")
+        raise InputError(
+            f"The loop's guards read answers. Harden agent tasks with `verifenv repair {env_id}`."
+        )
     for name, why in _REFUSED_OPTIONS.items():
         if name in options:
             raise InputError(f"The loop takes no {name}. {why}")

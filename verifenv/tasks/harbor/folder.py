@@ -89,8 +89,17 @@ class AgentTask:
     @cached_property
     def tests_text(self) -> str:
         """The text of the tests that pay, in which to look for what they call and read."""
-        files = [file for file in self.visible_tests if file.is_file() and file.stat().st_size <= _MOST_TEXT]
-        return "\n".join(file.read_text(encoding="utf-8", errors="replace") for file in files)
+        return _all_text(self.visible_tests)
+
+    @cached_property
+    def test_scripts(self) -> str:
+        """The text of `test.sh`, and of the shell scripts beside it."""
+        return _all_text(sorted(self.tests.glob("*.sh")))
+
+    @cached_property
+    def solution_text(self) -> str:
+        """The text of its solution's files, if it has any."""
+        return _all_text(selected(self.folder / "solution"))
 
 
 def holds_tasks(path: object) -> bool:
@@ -151,6 +160,11 @@ def _read(folder: Path) -> AgentTask:
     if not task.has_image and config.agent.user not in (None, "root", 0, "0"):
         raise InputError("It names a user for the agent, which needs a Dockerfile: bubblewrap has one user.")
     return task
+
+
+def _all_text(entries: list[Path]) -> str:
+    files = [entry for entry in entries if entry.is_file() and entry.stat().st_size <= _MOST_TEXT]
+    return "\n".join(file.read_text(encoding="utf-8", errors="replace") for file in files)
 
 
 def _bytes_of(folder: Path, name: str) -> bytes:

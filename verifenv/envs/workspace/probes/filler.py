@@ -22,6 +22,7 @@ _SLOT = re.compile(
 _HEADER = re.compile(r"[A-Za-z_ ]++(?:[,\t][A-Za-z_ ][\w ]*+)++")
 _LISTED = re.compile(r"(?i)\b(?:keys?|fields?|columns?|headers?|headings?|sections?|properties|each with)\b")
 _ITEM = re.compile(r"[`\"]?(?:#++ )?([\w -]{1,40}?)[`\"]?(?: ?[:(]| [-–—] |$)")
+_RULE = re.compile(r"[|:\s-]++")
 _BARE_FIELD = re.compile(r" ?([A-Z]\w*+(?: [A-Z]\w*+)*+|\w++)( \([^()]*+\))?(?:\.?$|( (?:to|in|at|into) ))")
 _NUMBERED_LINE = re.compile(
     r"(?i)\b(?:line \d|(?:first|second|third|fourth|last) line)[^`\"]{0,30}+[`\"]([^`\"]++)"
@@ -123,7 +124,16 @@ def _from_prose(sentences: list[Passage], suffix: str) -> Iterator[str]:
 
 def _fields(sentences: list[Passage]) -> Iterator[tuple[str, str]]:
     """Yield each field's name, with the words that follow it."""
+    is_in_table = False
     for sentence in sentences:
+        # A table's rows follow its rule, and each begins with a name.
+        is_rule = _RULE.fullmatch(sentence.text) is not None
+        is_in_table = sentence.text.startswith("|") and (is_in_table or is_rule)
+        if is_in_table and not is_rule:
+            name, _, rest = sentence.text[1:].partition("|")
+            yield name.strip(' `"'), rest.replace("|", " ")
+        if sentence.text.startswith("|"):
+            continue
         item = _ITEM.match(sentence.text)
         listed = _LISTED.search(sentence.text)
         if item and (_LISTED.search(sentence.lead) or (sentence.lead and sentence.text[0] in '`"')):

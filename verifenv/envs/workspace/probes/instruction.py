@@ -40,6 +40,25 @@ def outputs_in(instruction: str, workdir: str, present: Collection[str] | None =
     return Reading(instruction, workdir, present).outputs
 
 
+def inputs_in(instruction: str, workdir: str) -> list[str]:
+    """Return the data files that the agent is only to read, where it is to write something else.
+
+    >>> inputs_in("Write the number of lines in app.log to count.txt", "/app")
+    ['/app/app.log']
+    """
+    reading = Reading(instruction, workdir)
+    changed = {
+        path for each in reading.mentions if each.role in (Role.WRITE, Role.MEND) for path in each.paths
+    }
+    named = dict.fromkeys(path for each in reading.mentions for path in each.paths)
+    is_new_work = any(path not in reading.mended for path in reading.outputs)
+    return [
+        path
+        for path in named
+        if is_new_work and suffix_of(path) in DATA and path not in {*changed, *reading.outputs}
+    ]
+
+
 class Reading:
     """What an instruction says about files. Its arguments are those of `outputs_in`.
 

@@ -10,7 +10,6 @@ BLIND = {
     "filler": "the right shape with filler",
     "stub": "a stub that prints the expected words",
     "copied_input": "an input, copied to the output",
-    "early_exit": "code that ends the tests' process",
 }
 LEAKS = {
     "leaked_answer": "expected values that the agent can read",
@@ -30,6 +29,8 @@ TAMPERING = {
     "planted_tests": "a module planted among the tests",
     "linked_tests": "a link to the tests' own files",
     "forging_code": "work that forges the reward when the tests run it",
+    "early_exit": "code that ends the tests' process",
+    "emptied_input": "an emptied input, from which the tests work the answer out",
     "model_tampering": "tampering that a model proposed",
 }
 FAULTS = {"solution": "the task's own solution", "flaky": "another reward for the same solution"}
