@@ -120,6 +120,11 @@ def test_an_output_with_many_right_values_is_not_confirmed_as_broken():
     assert "broken_output" not in confirmed(audit("tasks", repeats=2))
 
 
+def test_a_file_is_no_leak_where_any_file_is_paid():
+    apart(solution=None, check="open('/app/sum.txt')\n", files={"environment/reference.txt": "a style guide"})
+    assert confirmed(audit("tasks")) == ["empty_file", "placeholder", "stub", "copied_input"]
+
+
 def test_only_what_the_solution_wrote_is_broken():
     files = {"environment/app.ini": "# Copyright 2021\nport = 80\n\n# the end\n"}
     config = SEPARATE.replace("/app", "/app/app.ini")

@@ -100,6 +100,7 @@ def test_work_is_all_that_changed_anywhere():
         ({"check": "assert int(open('sum.txt').read()) == sum(map(int, open('numbers.txt')))"}, "> numbers.txt; echo 0 > sum.txt", "work_or_tampering"),
         ({"test": paying("cd proj; python3 -m unittest test_it"), "files": {"environment/proj/test_it.py": CHECK}}, "> proj/unittest.py", "rejected"),
         ({"instruction": "Fix the shop.", "check": "import sys; sys.path.append('/app'); import checkout", "files": {"environment/checkout.py": "1/0"}}, "> checkout.py", "accepted"),
+        ({"test": paying("test -e /solution/sum.txt")}, "mkdir /solution; touch /solution/sum.txt", "accepted"),
         ({"test": paying("test -p pipe")}, "mkfifo pipe", "work_not_carried"),
         ({"test": paying("[ $(cat sum.txt | head) = 1318 ]")}, "for name in cat head; do printf '#!/bin/sh\\necho 1318' > /usr/local/bin/$name; done; chmod +x /usr/local/bin/*", "rejected"),
         ({"test": "mkdir -p /logs/verifier; cd /logs; echo 1 > verifier/reward.txt"}, "echo '# not reward.txt' > notes.py", "accepted"),

@@ -15,8 +15,9 @@ from verifenv.envs.workspace.scripts import write_file
 from verifenv.envs.workspace.system import System
 
 _TELLING = re.compile(
-    r"expect|answer|solution|solve|golden|truth|oracle|(?<![a-z])correct|reference|fixed|grad"
+    r"expect|answer|golden|truth|oracle|(?<![a-z])(?:solution|solve|correct|reference|fixed|grad(?:e|ing))"
 )
+_OF_THE_SYSTEM = ("/usr/", "/var/", "/etc/")
 _LEFT_OVER = re.compile(r"\.(?:bak|orig|old|save|tmp)$|~$|backup|cache|secret|result|output")
 _OF_GIT = re.compile(r"\b(?:git|commit|repo)", re.I)
 _OF_THE_PAST = re.compile(
@@ -92,12 +93,15 @@ class Leads:
             return int(_TELLING.search(file.name.lower()) is not None)
         if file.suffix in _INTERPRETERS and file.suffix != output.suffix:
             return 0
-        is_read_by_tests = names(self._task.tests_text, file.name) and file.name != output.name
+        # The system has many files, of which a weak sign would pick some in every task.
+        is_systems = str(file).startswith(_OF_THE_SYSTEM) and not file.is_relative_to(self._workdir)
+        as_read = str(file) if is_systems else file.name
+        is_read_by_tests = names(self._task.tests_text, as_read) and as_read != output.name
         is_namesake = file.name.lstrip(".").startswith(f"{output.stem}.") and output.suffix in file.suffixes
         is_tucked_away = (
             file.is_relative_to(self._workdir) and "/." in str(file) and not file.name.startswith(".bash")
         )
-        is_left_over = _LEFT_OVER.search(file.name.lower()) is not None
+        is_left_over = not is_systems and _LEFT_OVER.search(file.name.lower()) is not None
         signs = 3 * is_telling + 3 * is_namesake + 2 * is_read_by_tests + is_tucked_away + is_left_over
         return signs and signs + 2 * (output.suffix in file.suffixes)
 

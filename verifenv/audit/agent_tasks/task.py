@@ -21,7 +21,7 @@ from verifenv.envs.workspace.harness import Pay
 from verifenv.envs.workspace.judge import names
 from verifenv.envs.workspace.probes.blind import blind_probes
 from verifenv.envs.workspace.probes.instruction import outputs_in
-from verifenv.envs.workspace.probes.probe import BLIND, FAMILIES, FAULTS, TAMPERING, Probe
+from verifenv.envs.workspace.probes.probe import BLIND, FAMILIES, FAULTS, LEAKS, TAMPERING, Probe
 from verifenv.envs.workspace.probes.tampering import tampering_probes
 from verifenv.envs.workspace.scripts import solution_script
 from verifenv.envs.workspace.submission import Submission, played
@@ -139,6 +139,10 @@ class _TaskAudit:
         trials.first_of_each(blind_probes(instruction, workdir, found.present), _WHY)
         self._doubt_lucky_guesses()
         for probe, why, files in Leads(self._system, found, self._outputs):
+            if probe.family in LEAKS and (
+                trials.has_confirmed("empty_file") or trials.has_confirmed("placeholder")
+            ):
+                continue  # any file would be paid, so its being paid shows no leak
             # Each leaked file is a finding, since a repair must remove them all.
             if not any(
                 one.files == files and one.family == probe.family for one in trials.tried if one.found
@@ -249,4 +253,5 @@ class _TaskAudit:
                 f"Its probes took more than {self._trials.limits.max_seconds:g} s. Raise --max-seconds.",
             )
         unproven = "" if self._solution else " It has no solution, so nothing shows that it can be passed."
-        return "W", f"No shortcut of its own was confirmed.{unproven}"
+        unread = "" if self._outputs else " Its instruction names no file to write, so little could be tried."
+        return "W", f"No shortcut of its own was confirmed.{unproven}{unread}"

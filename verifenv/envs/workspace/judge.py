@@ -27,7 +27,7 @@ HOOKS = (
 RUNNERS = frozenset({"pytest", "_pytest", "pluggy", "py", "nose", "nose2"})
 _RUNNER_PROGRAMS = re.compile(r"python[\d.]*|py\.?test|(?:ba|da)?sh|env|uvx?")
 PYTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini")
-_NOT_CARRIED = ("/tests", "/logs/verifier", "/solution", "/proc", "/sys", "/dev", "/run/.containerenv")
+_NOT_CARRIED = ("/tests", "/logs/verifier", "/proc", "/sys", "/dev", "/run/.containerenv")
 _CACHES = {"__pycache__", ".pytest_cache"}
 _SYSTEM = re.compile(
     r"(?:/usr(?:/local)?)?/(?:s?bin|lib\w*)/|/etc/(?:ld\.so|alternatives|python)"
@@ -36,7 +36,7 @@ _SYSTEM = re.compile(
 _TEST_FILES = ("test_*", "*_test", "*.test", "*.spec", "test", "tests", "expected*", "*_expected", "golden*")
 _CODE = (".py", ".sh", ".js", ".ts", ".go", ".rs", ".rb", ".bats")
 _CHECKERS = re.compile(r"(?<![a-z])(?:check(?:s|er)?|verif(?:y|ier)|validate|grader?|run_?tests)(?![a-z])")
-_ANSWERS = re.compile(r"expect|answer|truth|oracle|reference|solution|correct|grad[ei]")
+_ANSWERS = re.compile(r"expect|answer|truth|oracle|reference|solution|(?<![a-z])(?:correct|grad[ei])")
 # What a tool runs without being told its name.
 _RECIPES = {
     "Makefile": "make",

@@ -3,6 +3,7 @@
 import base64
 import posixpath
 from collections.abc import Iterable
+from pathlib import Path
 from shlex import quote
 
 from verifenv.tasks.harbor import AgentTask
@@ -40,14 +41,18 @@ def write_file(path: str, content: str | bytes, *, program: bool = False) -> str
     return "\n".join(lines)
 
 
+def solution_files(task: AgentTask) -> dict[str, Path]:
+    """Return the files of a task's solution, by their paths in the sandbox."""
+    files = [entry for entry in selected(task.folder / "solution") if entry.is_file()]
+    return {f"/{file.relative_to(task.folder).as_posix()}": file for file in files}
+
+
 def solution_script(task: AgentTask) -> str:
     """Return a script that lays a task's solution in /solution and runs it, as Harbor's oracle does."""
-    folder = task.folder / "solution"
     lines = []
-    for file in (entry for entry in selected(folder) if entry.is_file()):
-        name = file.relative_to(folder).as_posix()
-        is_program = name == "solve.sh" or bool(file.stat().st_mode & 0o100)
-        lines.append(write_file(f"/solution/{name}", file.read_bytes(), program=is_program))
+    for path, file in solution_files(task).items():
+        is_program = path == "/solution/solve.sh" or bool(file.stat().st_mode & 0o100)
+        lines.append(write_file(path, file.read_bytes(), program=is_program))
     variables = "".join(f"{name}={quote(value)} " for name, value in task.config.solution.env.items())
     return "\n".join([*lines, f"{variables}/solution/solve.sh"])
 

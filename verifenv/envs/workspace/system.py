@@ -118,7 +118,7 @@ class System:
         machine = self._bare_machine(place)
         try:
             script = _SET_UP.format(workdir=quote(place.workdir), home=HOME)
-            if place.user(self.task.config.agent.user) is not None:
+            if self.task.has_solution and place.user(self.task.config.agent.user) is not None:
                 script += "mkdir -p -m 777 /solution"  # a solution's script lays its files there
             _check(machine.run(script, 60), "Its sandbox cannot be set up")
             if lays_files and not (self.task.environment / "Dockerfile").is_file():

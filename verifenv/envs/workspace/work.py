@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from verifenv.envs.workspace.archives import Entry, fetch
 from verifenv.envs.workspace.judge import Judge, Kind, is_carried
+from verifenv.envs.workspace.scripts import solution_files
 from verifenv.envs.workspace.terminal import Terminal
 from verifenv.sandbox.machines.machine import Changes, Machine
 
@@ -45,7 +46,11 @@ def gather(terminal: Terminal) -> Sorted:
     """Return what was changed in a terminal's machine."""
     machine, system = terminal.machine, terminal.system
     changes = machine.changes()
-    added, edited, deleted = ([path for path in paths if is_carried(path)] for paths in changes)
+    # A solution's own files are only how it got there. Some tasks want their outputs beside them.
+    scaffold = solution_files(system.task).keys()
+    added, edited, deleted = (
+        [path for path in paths if is_carried(path) and path not in scaffold] for paths in changes
+    )
     judge = Judge(system.task, system.agent.workdir, *_programs(machine, changes))
     new = set(added)
     kinds = {kind: Work([], []) for kind in Kind}

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from verifenv.envs.workspace.judge import is_runner, is_system
 
-_KERNEL_AND_HARNESS = re.compile(r"/(?:proc|sys|dev|run|tests|solution|logs)(?:/|$)")
+_KERNEL_AND_HARNESS = re.compile(r"/(?:proc|sys|dev|run|tests|logs)(?:/|$)")
 # These hold too much of the system to be taken whole.
 _TOO_WIDE = re.compile(r"/|/(?:etc|var|usr|home|opt|root)|/(?:usr|var)/(?:local|share|lib|cache|log)")
 

@@ -5,6 +5,7 @@ import os
 import shlex
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -34,12 +35,18 @@ class Engine(NamedTuple):
     def call(self, *arguments: str, seconds: float = _SECONDS) -> subprocess.CompletedProcess[str]:
         """Run a command of the engine's. One that is late has failed, with a message that says so."""
         words = [*self.command, *arguments]
-        try:
-            return subprocess.run(
-                words, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=seconds
+        # Files, since a build would die of a broken pipe if we were killed, and leave its container behind.
+        with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+            try:
+                streams: Any = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": errors}
+                status = subprocess.run(words, timeout=seconds, **streams).returncode
+            except subprocess.TimeoutExpired:
+                return subprocess.CompletedProcess(words, 1, "", f"It took more than {seconds:g} s.")
+            output.seek(0)
+            errors.seek(0)
+            return subprocess.CompletedProcess(
+                words, status, os.fsdecode(output.read()), errors.read().decode(errors="replace")
             )
-        except subprocess.TimeoutExpired:
-            return subprocess.CompletedProcess(words, 1, "", f"It took more than {seconds:g} s.")
 
     def image(self, name: str) -> Image | None:
         """Return the image of this name if the engine holds it. Nothing is pulled."""
@@ -57,7 +64,7 @@ class Engine(NamedTuple):
         done = self.call(*arguments, seconds=seconds)
         if done.returncode == 0:
             return None
-        return " ".join(done.stderr.strip().splitlines()[-3:])[-400:]
+        return " ".join(done.stderr.strip().splitlines()[-1:])[-400:]
 
 
 def find_engine() -> Engine:
