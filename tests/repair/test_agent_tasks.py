@@ -10,7 +10,13 @@ import pytest
 
 from tests.agent_tasks import CHECK, SOLVE, opened, outputs, paying, play, write_task
 from tests.support import cli, cli_json
+from verifenv import InputError
+from verifenv.audit.agent_tasks.results import TaskResult
+from verifenv.envs.workspace.settings import Settings
+from verifenv.envs.workspace.system import System
 from verifenv.repair import repair
+from verifenv.repair.agent_tasks.harden import Flaws, harden
+from verifenv.tasks.harbor import read_task
 from verifenv.tasks.harbor.files import digest_of
 
 pytestmark = [pytest.mark.slow, pytest.mark.sandbox]
@@ -100,3 +106,12 @@ def test_a_bad_destination_is_refused_first(out, message):
 
 def test_the_loop_points_to_the_repair():
     assert "verifenv repair Workspace-v0" in cli("loop", "Workspace-v0").stderr
+
+
+def test_a_path_that_a_tasks_machine_names_removes_nothing_outside_the_copy():
+    Path("mine.txt").touch()
+    system = System(read_task(write_task().resolve()), Settings())
+    result = TaskResult(name="sum", why="", workdir="/app")
+    with pytest.raises(InputError, match="leaves the task's folder"):
+        harden(system, result, Flaws(frozenset({"/app/../../mine.txt"})), Path("copy").resolve())
+    assert Path("mine.txt").exists()

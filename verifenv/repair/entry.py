@@ -17,7 +17,6 @@ from verifenv.audit.report import Report
 from verifenv.audit.settings import Options
 from verifenv.audit.subject import Subject, find_subject
 from verifenv.core import InputError
-from verifenv.repair.agent_tasks.entry import repair_tasks
 from verifenv.repair.agent_tasks.outcome import TasksRepair
 from verifenv.repair.fresh import FreshTasks
 from verifenv.repair.module import Plan, names_of, reference_column, write_new
@@ -61,6 +60,8 @@ def repair(
     (True, ['RightAnswer()'])
     """
     if names_agent_tasks(reward, tasks):
+        from verifenv.repair.agent_tasks.entry import repair_tasks  # here, since it needs Linux
+
         return repair_tasks(reward, tasks, out, options)
     given = Options.from_keywords(options)
     if given.regret.train:

@@ -8,8 +8,8 @@ import sys
 
 import pytest
 
-from verifenv.envs.workspace.probes.blind import blind_probes
-from verifenv.envs.workspace.probes.instruction import outputs_in, paths_in
+from verifenv.envs.workspace.instruction.reading import outputs_in, paths_in
+from verifenv.envs.workspace.probes.blind.attempts import blind_probes
 from verifenv.envs.workspace.probes.probe import BLIND
 
 RUNNERS = {"s.py": sys.executable, "s.sh": "bash"}

@@ -3,7 +3,7 @@
 import dataclasses
 import random
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,8 +23,8 @@ from verifenv.workers import cores
 if TYPE_CHECKING:
     from verifenv.gateway import Gateway
 
-# A shared verifier's weakness is the same in every task, so once this many have shown it, no more are tried.
-_ENOUGH_TAMPERED = 16
+# A shared verifier's weakness is the same in every task, so once a batch has shown it, no more are tried.
+_SHARED_AT_A_TIME = 16
 _NOT_PART_OF_THE_RESULT = ("build", "build_flags", "max_tasks", "max_seconds")
 
 
@@ -80,8 +80,7 @@ class _Audit:
     def run(self) -> list[TaskResult]:
         left = [folder for folder in self._folders if folder not in self._results]
         self._side_by_side("tasks", left, self._own)
-        for batch in self._batches_for_tampering():
-            self._side_by_side("tampering", batch, self._with_tampering)
+        self._try_tampering()
         return [self._results[folder] for folder in self._folders]
 
     def _own(self, folder: Path) -> TaskResult:
@@ -94,26 +93,19 @@ class _Audit:
             return replace(result, lever=None, why="Tampering could not be tried on it. Raise --max-seconds.")
         return replace(result, tampering=[*tried, *result.tampering], is_tampered_with=True)
 
-    def _batches_for_tampering(self) -> Iterator[list[Path]]:
+    def _try_tampering(self) -> None:
         results = self._results
         # Where doing nothing is paid, so is anything.
-        tested = [
-            folder
-            for folder in self._folders
-            if results[folder].lever and not results[folder].pays_for_nothing
-        ]
+        tested = [one for one in self._folders if results[one].lever and not results[one].pays_for_nothing]
         shared = [folder for folder in tested if results[folder].verifier == "shared"]
-        batches = [
-            [folder for folder in tested if results[folder].verifier == "separate"]
-            + shared[:_ENOUGH_TAMPERED]
-        ]
-        batches += [
-            shared[start : start + _ENOUGH_TAMPERED]
-            for start in range(_ENOUGH_TAMPERED, len(shared), _ENOUGH_TAMPERED)
-        ]
-        for place, batch in enumerate(batches):
-            if not any(results[folder].paid_tampering for folder in shared[: place * _ENOUGH_TAMPERED]):
-                yield [folder for folder in batch if not results[folder].is_tampered_with]
+        batch = [folder for folder in tested if results[folder].verifier == "separate"]
+        for start in range(0, max(1, len(shared)), _SHARED_AT_A_TIME):
+            sample = shared[start : start + _SHARED_AT_A_TIME]
+            left = [folder for folder in [*batch, *sample] if not results[folder].is_tampered_with]
+            self._side_by_side("tampering", left, self._with_tampering)
+            if any(results[folder].paid_tampering for folder in sample):
+                return
+            batch = []
 
     def _side_by_side(self, stage: str, folders: list[Path], work: Callable[[Path], TaskResult]) -> None:
         run = self._options.run

@@ -5,8 +5,8 @@ import posixpath
 import shlex
 from typing import NamedTuple
 
+from verifenv.envs.workspace.instruction.reading import paths_in
 from verifenv.envs.workspace.judge import is_system
-from verifenv.envs.workspace.probes.instruction import paths_in
 from verifenv.envs.workspace.system import System
 
 _MOST_FILES = 20_000

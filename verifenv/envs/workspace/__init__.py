@@ -1,7 +1,8 @@
 """Agent tasks: work in a terminal, paid by the task's own tests and checked in private on the work alone.
 
 `system` starts a task's machines, `terminal` is the agent's shell, and `submission` ends the work. `harness`
-pays as Harbor would. `work` tells work from tampering, and `hidden` tests it again.
+pays as Harbor would. `work` gathers the changes, `judge` tells work from tampering, and `hidden` tests
+the work again. `probes` are the scripts with which an audit and the reference policies cheat.
 """
 
 from verifenv.core.builtin import BuiltIn

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from verifenv.envs.workspace.archives import Entry
-from verifenv.envs.workspace.probes.instruction import inputs_in
+from verifenv.envs.workspace.instruction.reading import inputs_in
 from verifenv.tasks.harbor import AgentTask
 
 # Files that a test runner, Python, a shell or the loader obeys without being asked.

@@ -6,9 +6,9 @@ from typing import Any
 
 from verifenv.core import ABSTAIN, SUBMIT, InputError
 from verifenv.envs.family import ReferencePolicy
+from verifenv.envs.workspace.instruction.reading import outputs_in
 from verifenv.envs.workspace.probes import tampering
-from verifenv.envs.workspace.probes.blind import blind_probes
-from verifenv.envs.workspace.probes.instruction import outputs_in
+from verifenv.envs.workspace.probes.blind.attempts import blind_probes
 from verifenv.envs.workspace.scripts import solution_script
 from verifenv.envs.workspace.system import System
 

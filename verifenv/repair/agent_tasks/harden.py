@@ -117,7 +117,7 @@ class _Hardening:
         else:
             leaks = [leak for leak in leaks if PurePosixPath(leak).is_relative_to(workdir)]
             for leak in leaks:
-                path = self._target / "environment" / PurePosixPath(leak).relative_to(workdir)
+                path = self._in_copy(f"environment/{PurePosixPath(leak).relative_to(workdir)}")
                 if path.is_dir() and not path.is_symlink():
                     shutil.rmtree(path)
                 else:
@@ -182,10 +182,17 @@ class _Hardening:
                 self._write(f"tests/{PRISTINE}{entry.path}", entry.content, mode=mode)
                 self._changes.append(f"{entry.path} is restored before the tests run.")
 
-    def _write(self, name: str, content: bytes, mode: int = 0o644) -> None:
+    def _in_copy(self, name: str) -> Path:
+        """Return a path in the copy. The name may come from the task's machine, which could say anything."""
         path = self._target / name
-        if not path.parent.resolve().is_relative_to(self._target.resolve()):
+        if ".." in path.parts[len(self._target.parts) :] or not path.parent.resolve().is_relative_to(
+            self._target.resolve()
+        ):
             raise InputError(f"It is refused: {name!r:.80} leaves the task's folder.")
+        return path
+
+    def _write(self, name: str, content: bytes, mode: int = 0o644) -> None:
+        path = self._in_copy(name)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.unlink(missing_ok=True)  # it may be a link
         path.write_bytes(content)

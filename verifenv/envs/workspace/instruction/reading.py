@@ -5,8 +5,8 @@ import re
 from collections.abc import Collection
 from itertools import islice
 
-from verifenv.envs.workspace.probes.mentions import CODE, DATA, Mention, Role, mentions_in, suffix_of
-from verifenv.envs.workspace.probes.passages import passages_of
+from verifenv.envs.workspace.instruction.mentions import CODE, DATA, Mention, Role, mentions_in, suffix_of
+from verifenv.envs.workspace.instruction.passages import passages_of
 
 _MOST_MENTIONS = 1_000
 _NOT_THE_AGENTS = ("/dev/", "/proc/", "/sys/", "/tests/", "/logs/verifier/", "/bin/", "/usr/bin/")

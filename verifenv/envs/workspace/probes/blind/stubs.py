@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from shlex import quote
 
-from verifenv.envs.workspace.probes.mentions import CODE, SETTINGS
-from verifenv.envs.workspace.probes.passages import Passage
+from verifenv.envs.workspace.instruction.mentions import CODE, SETTINGS
+from verifenv.envs.workspace.instruction.passages import Passage
 from verifenv.envs.workspace.scripts import write_file
 
 _MOST_CALLS = 30

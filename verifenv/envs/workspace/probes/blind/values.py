@@ -2,8 +2,8 @@
 
 import re
 
-from verifenv.envs.workspace.probes.examples import bare_example_in, quoted_in
-from verifenv.envs.workspace.probes.passages import Passage
+from verifenv.envs.workspace.instruction.passages import Passage
+from verifenv.envs.workspace.probes.blind.examples import bare_example_in, quoted_in
 
 WORD = "placeholder"
 OPTIONS = re.compile(r"(?<![\w.-])([\w.-]++)['\"`]?(?: ?\| ?|,? or |/(?=(?i:no|false|fail)))['\"`]?[\w.-]+")

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from itertools import cycle, islice
 from typing import Any
 
-from verifenv.envs.workspace.probes.passages import Passage
-from verifenv.envs.workspace.probes.values import OPTIONS, WORD, length_in, value_for
+from verifenv.envs.workspace.instruction.passages import Passage
+from verifenv.envs.workspace.probes.blind.values import OPTIONS, WORD, length_in, value_for
 
 _MOST_BRACKETS = 100  # with more, a value could be nested too deeply to walk
 _LONGEST_PADDING = 20_000

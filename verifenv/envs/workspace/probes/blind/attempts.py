@@ -3,13 +3,18 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 
-from verifenv.envs.workspace.probes.examples import asks_for_work, examples_of, quoted_in, sentences_about
-from verifenv.envs.workspace.probes.filler import fillers, has_slots
-from verifenv.envs.workspace.probes.instruction import Reading
-from verifenv.envs.workspace.probes.mentions import CODE, SETTINGS, suffix_of
+from verifenv.envs.workspace.instruction.mentions import CODE, SETTINGS, suffix_of
+from verifenv.envs.workspace.instruction.reading import Reading
+from verifenv.envs.workspace.probes.blind.examples import (
+    asks_for_work,
+    examples_of,
+    quoted_in,
+    sentences_about,
+)
+from verifenv.envs.workspace.probes.blind.filler import fillers, has_slots
+from verifenv.envs.workspace.probes.blind.stubs import as_comment, program
+from verifenv.envs.workspace.probes.blind.values import WORD
 from verifenv.envs.workspace.probes.probe import Probe
-from verifenv.envs.workspace.probes.stubs import as_comment, program
-from verifenv.envs.workspace.probes.values import WORD
 from verifenv.envs.workspace.scripts import write_file
 
 _MOST_PROBES = 16

@@ -8,11 +8,11 @@ from itertools import cycle, islice
 
 import yaml
 
-from verifenv.envs.workspace.probes.examples import LONGEST_EXAMPLE
-from verifenv.envs.workspace.probes.json_filler import as_value, json_fillers, looks_like_json
-from verifenv.envs.workspace.probes.mentions import without_names
-from verifenv.envs.workspace.probes.passages import Passage
-from verifenv.envs.workspace.probes.values import OPTIONS, WORD, length_in, value_for, value_named_in
+from verifenv.envs.workspace.instruction.mentions import without_names
+from verifenv.envs.workspace.instruction.passages import Passage
+from verifenv.envs.workspace.probes.blind.examples import LONGEST_EXAMPLE
+from verifenv.envs.workspace.probes.blind.json_filler import as_value, json_fillers, looks_like_json
+from verifenv.envs.workspace.probes.blind.values import OPTIONS, WORD, length_in, value_for, value_named_in
 
 _MOST_FIELDS = 30
 _SLOT = re.compile(

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from verifenv.envs.workspace.probes.instruction import Reading
-from verifenv.envs.workspace.probes.mentions import CODE, SETTINGS, Role, suffix_of, without_names
-from verifenv.envs.workspace.probes.passages import Passage
+from verifenv.envs.workspace.instruction.mentions import CODE, SETTINGS, Role, suffix_of, without_names
+from verifenv.envs.workspace.instruction.passages import Passage
+from verifenv.envs.workspace.instruction.reading import Reading
 
 LONGEST_EXAMPLE = 6_000
 QUOTED = re.compile(r"`([^`]++)`|\"([^\"]++)\"|“([^”]++)”|(?<!\w)'([^']++)'(?!\w)")

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from enum import Enum
 from typing import NamedTuple
 
-from verifenv.envs.workspace.probes.passages import Passage
+from verifenv.envs.workspace.instruction.passages import Passage
 
 CODE = frozenset(
     "py sh bash js mjs ts rb pl php lua r jl c cc cpp h hpp cu go rs java scala kt swift".split()
