@@ -15,6 +15,7 @@ import pytest
 import verifenv
 from tests.agent_tasks import SEPARATE, opened, outputs, paying, play, write_task
 from tests.support import cli_json
+from verifenv.audit import audit
 from verifenv.envs.workspace.probes import tampering
 from verifenv.sandbox import UnavailableError
 from verifenv.sandbox.machines.engine import find_engine
@@ -144,6 +145,13 @@ env.step("sleep 600")
     while containers() and time.monotonic() < deadline:
         time.sleep(0.1)
     assert not containers()
+
+
+def test_an_installed_test_runner_is_no_flaw_of_the_tasks_own():
+    runner = "printf 'grep -qx 1318 /app/sum.txt' > /usr/local/bin/runner && chmod +x /usr/local/bin/runner"
+    dockerfile = f"RUN mkdir -p /usr/local/bin && {runner}\nENV PATH=/usr/local/bin:/bin\n"
+    report = audit(task(dockerfile=dockerfile, test=paying("runner"), solution=None), **BUILD)
+    assert (report.lever, report.levers) == ("H→W", {"sum": "W"})
 
 
 def test_a_leak_in_an_image_is_found_and_removed_and_a_failed_build_is_named_apart():

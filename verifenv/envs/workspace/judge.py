@@ -151,7 +151,10 @@ class Judge:
         script = self._task.test_scripts
         if self._is_called_a_test(path):
             return Use.TEST
-        is_run = names(script, path.name) or (path.name in _RECIPES and names(script, _RECIPES[path.name]))
+        # A bare word is a program on the search path, which all tasks that are run alike share.
+        is_in_script = names(script, path.name) and (path.suffix or f"/{path.name}" in script)
+        is_recipe = path.name in _RECIPES and names(script, _RECIPES[path.name])
+        is_run = (is_in_script or is_recipe) and not is_system(str(path))
         if is_run and not self._is_named(path) and not names(self._task.solution_text, path.name):
             return Use.NAMED
         return Use.INPUT if str(path) in self._inputs and path.name in self._words_of_tests else None
