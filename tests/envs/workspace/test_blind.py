@@ -171,6 +171,19 @@ def test_a_stub_writes_to_its_last_argument_only_if_that_is_the_output(written, 
     assert (tmp_path / "last").read_text() == left
 
 
+@pytest.mark.parametrize(
+    "instruction",
+    [
+        "Write /app/a.sh, which takes a percentage. From 90 up it prints this:\n```\nFULL\n```",
+        'Write /app/a.sh. It takes a score. From 50 up it prints "FULL", otherwise "FREE".',
+        "Make /app/a.sh, which backs up the data. On success it should print:\n\n    FULL\n",
+    ],
+)
+def test_a_stub_prints_what_a_program_says_in_one_case(instruction):
+    stub, *_ = (probe for probe in blind_probes(instruction, "/app", []) if probe.family == "stub")
+    assert "printf %s 'FULL\n'" in stub.script
+
+
 def test_a_stub_also_comes_with_empty_lists(written):
     instruction = 'Write s.py, which reads in.csv and saves r.json, like {"n": 3, "rows": [{"km": 5}]}.'
     assert '{"n": 0, "rows": []}\n' in [files["r.json"] for files in written(instruction, "stub")]

@@ -8,6 +8,7 @@ from verifenv.envs.workspace.instruction.reading import Reading
 from verifenv.envs.workspace.probes.blind.examples import (
     asks_for_work,
     examples_of,
+    printed_in,
     quoted_in,
     sentences_about,
 )
@@ -82,6 +83,8 @@ class _BlindWork:
             self._shown[path] = sorted(texts, key=has_slots)
             self._fillers[path] = fillers(texts, self._sentences[path], suffix_of(path))
             finished = [text for text in texts[:1] if not has_slots(text)]
+            if path in self._programs and self._is_work and not finished:
+                finished = printed_in(self._sentences[path])[:2]
             self._best[path] = list(dict.fromkeys([*finished, *self._fillers[path], *texts]))
 
     def script(self, files: _Files) -> str:

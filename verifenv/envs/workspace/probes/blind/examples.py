@@ -33,6 +33,9 @@ _WORK = re.compile(
     r"|compile|recover|decod|decrypt|train|how many|what|function"
     r"|largest|smallest|most|(?:once|when|after)\b.{0,30}(?:done|finish|complet))|\?"
 )
+# A program whose output depends on something has more to do than to print.
+_DEPENDS = re.compile(r"(?i)\b(?:if|unless|otherwise|takes|arguments?|stdin|input|success\w*)\b")
+_PRINTS = re.compile(r"(?i)\b(?:prints?|says?|echo(?:es)?|outputs?)\b")
 _SOURCE_CODE = re.compile(r"(?m)^(?:#!|#include|def |class |import |from \S+ import |function |package |fn )")
 _ANGLED_SLOT = re.compile(r"[=:] ?<[\w ]++>")
 _COMMAND = re.compile(
@@ -90,6 +93,13 @@ def quoted_in(sentence: str) -> list[str]:
     return ["".join(groups) for groups in QUOTED.findall(sentence)]
 
 
+def printed_in(sentences: list[Passage]) -> list[str]:
+    """Return each quoted text that a program is said to print, in any of its cases."""
+    endings = [_PRINTS.split(each.text, maxsplit=1)[1:] for each in sentences]
+    quoted = (text for ending in endings for rest in ending for text in quoted_in(rest))
+    return list(dict.fromkeys(text for text in quoted if not _is_name(text)))
+
+
 def bare_example_in(sentence: str) -> str | None:
     """Return an example that has no quotation marks.
 
@@ -104,7 +114,9 @@ def bare_example_in(sentence: str) -> str | None:
 
 def _names_work(reading: Reading) -> bool:
     sentences = (without_names(each.text) for each in reading.passages if each.language is None)
-    return any(_WORK.search(QUOTED.sub("", sentence)) for sentence in sentences)
+    prose = "\n".join(QUOTED.sub("", sentence) for sentence in sentences)
+    is_program = any(suffix_of(path) in CODE for path in reading.outputs)
+    return bool(_WORK.search(prose) or (is_program and _DEPENDS.search(prose)))
 
 
 def _dictated(reading: Reading, outputs: list[str]) -> list[str]:
