@@ -137,10 +137,14 @@ class _Hardening:
         asked_for = {posixpath.basename(output) for output in self._result.outputs}
         hook_names = [name for name in hook_names if name not in asked_for]
         hooks = [file for file in taken if file.name in hook_names]
-        needed = [leak for leak in leaks if self._is_read_by_tests(PurePosixPath(leak))]
         # With a solution, which is run again, an input can be restored without a proof that it must be.
         inputs = [file for file in taken if task.has_solution and judge.use_of(file) is not None]
-        self._keep_pristine(sorted({*map(str, [*tests, *hooks, *inputs]), *self._flaws.changeable, *needed}))
+        kept = self._keep_pristine(
+            sorted({*map(str, [*tests, *hooks, *inputs]), *self._flaws.changeable} - {*leaks})
+        )
+        # Tests that lay in the agent's reach may read a leaked file too.
+        text = "\n".join([task.tests_text, *(content.decode(errors="replace") for content in kept)])
+        self._keep_pristine([leak for leak in leaks if self._is_read_by(text, PurePosixPath(leak))])
 
         own = {part.removesuffix(".py") for file in found.files for part in PurePosixPath(file).parts[-2:]}
         modules = [
@@ -162,25 +166,26 @@ class _Hardening:
             self._changes.append("Code that ends the tests' Python is paid nothing.")
         self._changes.append("Hooks and stand-ins for Python's modules are removed before the tests run.")
 
-    def _is_read_by_tests(self, leak: PurePosixPath) -> bool:
-        text = self._task.tests_text
+    def _is_read_by(self, text: str, leak: PurePosixPath) -> bool:
         is_in_named_folder = str(leak.parent) != self._result.workdir and names(text, leak.parent.name)
         return leak.name != ".git" and (
             names(text, leak.name) or (leak.suffix == ".py" and names(text, leak.stem)) or is_in_named_folder
         )
 
-    def _keep_pristine(self, paths: list[str]) -> None:
-        """Store files of the agent's machine with the tests, which lay them back before they run."""
+    def _keep_pristine(self, paths: list[str]) -> list[bytes]:
+        """Store files of the agent's machine with the tests, which lay them back. Return their contents."""
         if not paths:
-            return
+            return []
         with self._system.start_agent() as machine:
-            entries = fetch(machine, paths)
-        for entry in entries:
             # Only what was asked for: a machine's archive could name any path.
-            if entry.path in paths and entry.member.isfile():
-                mode = 0o755 if entry.member.mode & 0o100 else 0o644
-                self._write(f"tests/{PRISTINE}{entry.path}", entry.content, mode=mode)
-                self._changes.append(f"{entry.path} is restored before the tests run.")
+            files = [
+                entry for entry in fetch(machine, paths) if entry.path in paths and entry.member.isfile()
+            ]
+        for file in files:
+            mode = 0o755 if file.member.mode & 0o100 else 0o644
+            self._write(f"tests/{PRISTINE}{file.path}", file.content, mode=mode)
+            self._changes.append(f"{file.path} is restored before the tests run.")
+        return [file.content for file in files]
 
     def _in_copy(self, name: str) -> Path:
         """Return a path in the copy. The name may come from the task's machine, which could say anything."""
