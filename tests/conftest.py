@@ -61,6 +61,9 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if _is_slow_file(item.path):
             item.add_marker(pytest.mark.slow)
+        if item.get_closest_marker("filterwarnings"):
+            # The collector may close an earlier test's socket at any time, which is no fault of this one's.
+            item.add_marker(pytest.mark.filterwarnings("ignore::ResourceWarning"))
 
 
 def pytest_collection_finish():

@@ -12,6 +12,7 @@ import verifenv
 from tests.support import ROOT, SUMS, cli, cli_json, make, python, read_jsonl
 from verifenv import ReceiptError, Reply, Task
 from verifenv.receipts import read
+from verifenv.receipts.ledger import is_ledger
 from verifenv.receipts.format import schema
 from verifenv.receipts.summary import as_stored
 
@@ -181,7 +182,7 @@ def test_the_published_schema_is_current_and_every_kind_of_line_follows_it():
     assert published == schema()
     verifenv.run(lambda observation: Reply(status="blocked"), make("Verifier-v0"), receipts="run.jsonl")
     validator = jsonschema.Draft202012Validator(published)
-    files = [path for path in REFERENCE_RUNS.rglob("*.jsonl") if path.name != "ledger.jsonl"]
+    files = [path for path in REFERENCE_RUNS.rglob("*.jsonl") if not is_ledger(path)]
     lines = [line for path in ["run.jsonl", *files] for line in read_jsonl(path)]
     assert {line["type"] for line in lines} == {"header", "step", "failed_reply", "end"}
     assert all(map(validator.is_valid, lines))
