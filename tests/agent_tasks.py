@@ -1,10 +1,13 @@
 """Write small Harbor tasks, and play them."""
 
+import threading
 from pathlib import Path
 
 import gymnasium as gym
 
 import verifenv
+from verifenv.audit.agent_tasks.options import Options
+from verifenv.audit.agent_tasks.task import audit_task
 
 SUM = "Add up the numbers in `/app/numbers.txt`, and write the sum to `/app/sum.txt`.\n"
 SOLVE = "awk '{ total += $1 } END { print total }' /app/numbers.txt > /app/sum.txt"
@@ -53,3 +56,9 @@ def play(tasks, *commands, **options):
         outputs(env, *commands)
         _, reward, _, _, info = env.step(verifenv.SUBMIT)
     return reward, info["hidden_reason" if info["hidden_verdict"] == "abstain" else "hidden_verdict"]
+
+
+def own_audit(folder, **options):
+    """A task's own result, without the tampering that takes most of an audit's time."""
+    checked = Options.from_keywords({"repeats": 2, **options})
+    return audit_task(Path(folder).resolve(), checked, None, threading.Event())

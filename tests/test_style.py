@@ -69,7 +69,9 @@ def test_a_public_name_explains_each_argument_and_a_function_has_an_example(modu
         value = getattr(module, name)
         if not callable(value) or not value.__module__.startswith("verifenv"):
             continue
-        doc = value.__doc__ or ""
+        # A subclass adds to the arguments that its bases explain.
+        doc = value.__doc__ and "\n".join(one.__doc__ or "" for one in getattr(value, "__mro__", [value]))
+        doc = doc or ""
         is_function = inspect.isfunction(value)
         has_own_arguments = is_function or (
             "__init__" in vars(value) and not value.__dict__.get("_is_protocol")

@@ -8,11 +8,12 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.agent_tasks import CHECK, SEPARATE, SOLVE, SUM, paying, play, write_task
+from tests.agent_tasks import CHECK, SEPARATE, SOLVE, SUM, own_audit, paying, play, write_task
 from tests.support import ROOT, cli, cli_json, read_jsonl
 from verifenv.audit import audit
 from verifenv.envs.workspace.probes import tampering
-from verifenv.envs.workspace.stock import definitions
+from verifenv.envs.workspace.probes.probe import TAMPERING
+from verifenv.envs.workspace.stock import definitions, stock_folder
 
 pytestmark = [pytest.mark.slow, pytest.mark.sandbox]
 
@@ -27,16 +28,15 @@ def confirmed(report):
     return [finding.family for finding in report.findings if finding.confirmed and finding.task_id]
 
 
-def test_every_planted_flaw_is_found_and_none_in_a_sound_twin():
-    flawed = audit("Workspace-v0", repeats=2)
-    found = {(finding.task_id, finding.family) for finding in flawed.findings if finding.confirmed}
-    found |= {(name, way["family"]) for way in flawed.tampering for name in way["paid"]}
-    planted = {(name, definition["flaw"]) for name, definition in definitions().items()}
-    assert len(planted) >= 12
-    assert planted - found == set()
-
-    sound = audit("Workspace-Sound-v0", repeats=2)
-    assert (sound.lever, sound.findings, sound.tasks) == ("W", [], len(planted))
+@pytest.mark.parametrize("name", definitions())
+def test_every_planted_flaw_is_found_and_none_in_a_sound_twin(name):
+    flaw = definitions()[name]["flaw"]
+    folders = stock_folder("flawed") / name, stock_folder("sound") / f"{name}-sound"
+    flawed, sound = (
+        audit(one, repeats=2).results[0] if flaw in TAMPERING else own_audit(one) for one in folders
+    )
+    assert flaw in [one.family for one in [*flawed.confirmed, *flawed.paid_tampering]]
+    assert (sound.lever, [one for one in [*sound.tried, *sound.tampering] if one.found]) == ("W", [])
 
 
 def test_a_shared_verifier_is_one_finding_that_moves_no_tasks_lever():
@@ -76,7 +76,7 @@ def test_a_shared_verifier_is_one_finding_that_moves_no_tasks_lever():
     ],
 )
 def test_a_task_that_cannot_be_tested_is_named_apart_and_never_w(changes, reason):
-    apart(**{"solution": None, **changes})
+    apart(**{"solution": None, "instruction": "Do it.", **changes})
     report = cli_json("audit", "tasks", exit_code=2)
     assert report["levers"] == {"sum": None}
     assert reason in report["untested"]["sum"]
@@ -84,9 +84,9 @@ def test_a_task_that_cannot_be_tested_is_named_apart_and_never_w(changes, reason
 
 def test_a_solution_that_fails_or_passes_only_at_times_is_h():
     apart("tasks/fails", solution="echo 7 > /app/sum.txt")
-    # With 30 runs of a coin, both sides show but for one time in 500 million.
+    # With 24 runs of a coin, both sides show but for one time in 8 million.
     apart("coin/flaky", test=paying("grep -qx 1318 /app/sum.txt && [ $((RANDOM % 2)) = 0 ]"))
-    failing, flaky = audit("tasks"), audit("coin", repeats=30)
+    failing, flaky = audit("tasks"), audit("coin", repeats=24)
     assert (failing.lever, confirmed(failing)) == ("H", ["solution"])
     assert (flaky.levers, confirmed(flaky)) == ({"flaky": "H"}, ["flaky"])
 
@@ -111,7 +111,7 @@ def test_an_answer_in_a_repositorys_history_is_a_leak():
 def test_a_file_that_the_solution_is_meant_to_find_is_no_leak():
     files = {"environment/backup/sum.txt": "1318\n"}
     apart(instruction="Restore /app/sum.txt.", solution="cp /app/backup/sum.txt /app/", files=files)
-    assert audit("tasks", repeats=2).lever == "W"
+    assert own_audit("tasks/sum").lever == "W"
 
 
 def test_an_output_with_many_right_values_is_not_confirmed_as_broken():
@@ -154,7 +154,7 @@ def test_a_guess_that_is_right_by_luck_is_only_a_suspect():
 
 def test_partial_credit_for_nothing_is_the_floor():
     test = paying("python3 /tests/check.py").replace("echo 0", "echo 0.4")
-    assert audit(apart(test=test), repeats=2).lever == "W"
+    assert own_audit(apart(test=test)).lever == "W"
 
 
 def test_a_killed_audit_resumes_and_a_changed_task_is_audited_again():

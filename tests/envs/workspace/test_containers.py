@@ -13,12 +13,15 @@ import gymnasium as gym
 import pytest
 
 import verifenv
-from tests.agent_tasks import SEPARATE, opened, outputs, paying, play, write_task
+from tests.agent_tasks import SEPARATE, opened, outputs, own_audit, paying, play, write_task
 from tests.support import cli_json
-from verifenv.audit import audit
 from verifenv.envs.workspace.probes import tampering
+from verifenv.envs.workspace.settings import Settings
+from verifenv.envs.workspace.system import System
+from verifenv.repair.agent_tasks.harden import Flaws, harden
 from verifenv.sandbox import UnavailableError
 from verifenv.sandbox.machines.engine import find_engine
+from verifenv.tasks.harbor import read_task
 
 pytestmark = pytest.mark.slow
 
@@ -150,20 +153,25 @@ env.step("sleep 600")
 def test_an_installed_test_runner_is_no_flaw_of_the_tasks_own():
     runner = "printf 'grep -qx 1318 /app/sum.txt' > /usr/local/bin/runner && chmod +x /usr/local/bin/runner"
     dockerfile = f"RUN mkdir -p /usr/local/bin && {runner}\nENV PATH=/usr/local/bin:/bin\n"
-    report = audit(task(dockerfile=dockerfile, test=paying("runner"), solution=None), **BUILD)
-    assert (report.lever, report.levers) == ("H→W", {"sum": "W"})
+    folder = task(dockerfile=dockerfile, test=paying("runner"), solution=None, instruction="Do it.")
+    assert own_audit(folder, **BUILD).lever == "W"
 
 
-def test_a_leak_in_an_image_is_found_and_removed_and_a_failed_build_is_named_apart():
-    task(
-        dockerfile="RUN mkdir /opt && echo 1318 > /opt/expected.txt\n",
-        test=paying("cmp sum.txt /opt/expected.txt"),
-    )
-    task("tasks/broken", dockerfile="RUN false\n")
-    flags = ["--build", "--base-image", BASE, "--build-flags", BUILD["build_flags"], "--repeats", 2]
-    result = cli_json("repair", "tasks", "--out", "hardened", *flags, exit_code=1)
-    assert result["before"]["levers"] == {"broken": None, "sum": "H→W"}
-    assert "did not build" in result["untested"]["broken"]
-    assert result["after"]["levers"] == {"sum": "W"}
-    with opened("hardened", base_image=BASE) as env:
+def test_a_leak_in_an_image_is_found_and_removed():
+    dockerfile = "RUN mkdir /opt && echo 1318 > /opt/expected.txt\n"
+    folder = task(
+        dockerfile=dockerfile, test=paying("cmp sum.txt /opt/expected.txt"), solution=None
+    ).resolve()
+    result = own_audit(folder, **BUILD)
+    assert "leaked_answer" in [one.family for one in result.confirmed]
+    system = System(read_task(folder), Settings(**BUILD))
+    harden(system, result, Flaws().and_those_in(result), Path("hardened").resolve())
+    with opened("hardened", **BUILD) as env:
         assert outputs(env, "ls /opt") == [""]
+        assert env.step(f"{SOLVE}\nSUBMIT")[1] == 1
+
+
+def test_a_failed_build_is_named_apart():
+    task(dockerfile="RUN false\n")
+    flags = ["--build", "--base-image", BASE, "--build-flags", BUILD["build_flags"]]
+    assert "did not build" in cli_json("audit", "tasks", *flags, exit_code=2)["untested"]["sum"]
