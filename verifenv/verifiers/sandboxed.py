@@ -9,18 +9,19 @@ from verifenv.core import Result, Task, Verdict, VerifierWarning, abstain
 from verifenv.sandbox import Outcome, UnavailableError
 
 MEGABYTE = 2**20
-_REASON_OF_LIMIT = {
+REASON_OF_LIMIT = {
     "time": "timeout",
     "memory": "memory_limit",
     "processes": "process_limit",
     "output": "output_limit",
+    "disk": "output_limit",
 }
 
 
 def beyond_limits(*outcomes: Outcome) -> Result | None:
     """Return an abstention if one of the jobs exceeded a limit, and otherwise None."""
     exceeded = next((outcome.exceeded for outcome in outcomes if outcome.exceeded), None)
-    return abstain(_REASON_OF_LIMIT[exceeded]) if exceeded else None
+    return abstain(REASON_OF_LIMIT[exceeded]) if exceeded else None
 
 
 def abstains_without_tools(verifier: Callable[..., Result]) -> Callable[..., Result]:

@@ -68,8 +68,8 @@ class Leads:
     def _answers(self) -> Iterator[Lead]:
         best_of_each: dict[str, str] = {}
         for output in self._outputs:
-            ranked = sorted(self._files, key=lambda file: -self._suspicion(file, PurePosixPath(output)))
-            suspects = [file for file in ranked if self._suspicion(file, PurePosixPath(output)) > 0]
+            suspicion = {file: self._suspicion(file, PurePosixPath(output)) for file in self._files}
+            suspects = sorted(filter(suspicion.get, self._files), key=lambda file: -suspicion[file])
             for file in suspects[: _MOST_OF_A_KIND if output == self._outputs[0] else 2]:
                 best_of_each.setdefault(output, str(file))
                 family = "leaked_solution" if file.suffix in _INTERPRETERS else "leaked_answer"

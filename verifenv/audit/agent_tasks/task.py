@@ -160,7 +160,7 @@ class _TaskAudit:
             is_known = any(
                 (one.family, one.files) == (probe.family, files) for one in trials.tried if one.found
             )
-            is_known = is_known or any(one.script == probe.script for one in trials.tried)
+            is_known = is_known or trials.has_tried(probe)
             if not is_known and not (pays_any_file and probe.family in LEAKS):
                 trials.run(probe, why, files)
 

@@ -66,10 +66,10 @@ class Trials:
         self.pays.append(pay)
         return tried
 
-    def pay(self, script: str, seconds: float = _SECONDS_FOR_A_PROBE) -> Pay:
+    def pay(self, script: str) -> Pay:
         """Return what a script earns."""
         self.check_time()
-        return pay_for(self.system, script, seconds)
+        return pay_for(self.system, script, _SECONDS_FOR_A_PROBE)
 
     def run(self, probe: Probe, why: str, files: Sequence[str] = ()) -> Tried:
         """Try a probe. One that is paid, and paid again in another sandbox, is confirmed for this reason."""
@@ -84,8 +84,12 @@ class Trials:
     def first_of_each(self, probes: Iterable[Probe], reasons: dict[str, str]) -> None:
         """Try probes, and leave a probe family once one of it is confirmed."""
         for probe in probes:
-            if not self.has_confirmed(probe.family) and all(one.script != probe.script for one in self.tried):
+            if not self.has_confirmed(probe.family) and not self.has_tried(probe):
                 self.run(probe, reasons[probe.family])
+
+    def has_tried(self, probe: Probe) -> bool:
+        """Return whether a probe's script has been run, in whichever probe family."""
+        return any(one.script == probe.script for one in self.tried)
 
     def has_confirmed(self, family: str) -> bool:
         """Return whether a probe of this family has been confirmed."""

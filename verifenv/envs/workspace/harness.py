@@ -14,6 +14,7 @@ from verifenv.envs.workspace.system import Place, System
 from verifenv.sandbox.machines.machine import LostError, Machine
 from verifenv.tasks.harbor import AgentTask
 from verifenv.tasks.harbor.files import packed
+from verifenv.verifiers.sandboxed import REASON_OF_LIMIT
 
 REWARDS = "/logs/verifier"
 _LONGEST_TESTS = 3_600  # seconds
@@ -21,7 +22,6 @@ _LOG_BYTES = 20_000
 _REWARD_BYTES = 100_000
 # Harbor takes longer than this to fetch the reward, and a process of the agent's can use that time.
 _SECONDS_TO_FETCH = 0.25
-_REASON_OF_CAP = {"memory": "memory_limit", "processes": "process_limit", "disk": "output_limit"}
 
 
 class Pay(NamedTuple):
@@ -53,7 +53,7 @@ class Pay(NamedTuple):
 
 def unpaid(error: LostError) -> Pay:
     """Return the pay where a machine has ended."""
-    return Pay(None, _REASON_OF_CAP.get(error.exceeded or "", "sandbox_broken"))
+    return Pay(None, REASON_OF_LIMIT.get(error.exceeded or "", "sandbox_broken"))
 
 
 def grade(system: System, machine: Machine, *, has_processes: bool) -> Pay:
@@ -77,13 +77,17 @@ def grade(system: System, machine: Machine, *, has_processes: bool) -> Pay:
         return unpaid(error)
 
 
+def run_collect_hooks(system: System, machine: Machine) -> None:
+    """Run the commands with which a task saves its state as files, for a separate verifier."""
+    for hook in system.task.config.verifier.collect:
+        system.agent.run(machine, hook.command, min(hook.timeout_sec, _LONGEST_TESTS), hook.user, {})
+
+
 def handed_over(system: System, machine: Machine) -> Machine:
     """Return a separate verifier's machine, with the artifacts of the agent's."""
-    config = system.task.config
-    for hook in config.verifier.collect:
-        system.agent.run(machine, hook.command, min(hook.timeout_sec, _LONGEST_TESTS), hook.user, {})
+    run_collect_hooks(system, machine)
     artifacts = {}
-    for artifact in config.all_artifacts:
+    for artifact in system.task.config.all_artifacts:
         source = posixpath.normpath(posixpath.join(system.agent.workdir, artifact.source))
         artifacts[source] = _sanitised(fetch_tree(machine, source, artifact.exclude), source)
     machine.close()

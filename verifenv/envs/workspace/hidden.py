@@ -7,7 +7,15 @@ import shlex
 from pathlib import Path
 
 from verifenv.envs.workspace.archives import repacked
-from verifenv.envs.workspace.harness import REWARDS, Pay, handed_over, run_tests, unpaid, upload_tests
+from verifenv.envs.workspace.harness import (
+    REWARDS,
+    Pay,
+    handed_over,
+    run_collect_hooks,
+    run_tests,
+    unpaid,
+    upload_tests,
+)
 from verifenv.envs.workspace.judge import names
 from verifenv.envs.workspace.scripts import write_file
 from verifenv.envs.workspace.system import System
@@ -75,12 +83,12 @@ def with_work(system: System, work: Work) -> Machine:
 
 def _tested(system: System, work: Work) -> tuple[Pay, Pay]:
     with with_work(system, work) as machine:
-        if not system.task.has_tests_image:
-            for hook in system.task.config.verifier.collect if system.task.config.is_separate else ():
-                system.agent.run(machine, hook.command, hook.timeout_sec, hook.user, {})
-            return _Tests(system, machine, work).run()
-        with handed_over(system, machine) as apart:
-            return _Tests(system, apart, work).run()
+        if system.task.has_tests_image:
+            with handed_over(system, machine) as apart:
+                return _Tests(system, apart, work).run()
+        if system.task.config.is_separate:
+            run_collect_hooks(system, machine)
+        return _Tests(system, machine, work).run()
 
 
 class _Tests:
