@@ -1,9 +1,7 @@
 """Serve the page. No request names a file: a run is known by its place among those that were given."""
 
 import contextlib
-import ipaddress
 import json
-import socket
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -22,6 +20,7 @@ from starlette.routing import Route
 from verifenv.core import InputError, VerifenvError
 from verifenv.core.errors import one_of
 from verifenv.envs.lab.tasks.sheet import SCENARIOS
+from verifenv.serve.port import open_port
 from verifenv.web import runs
 from verifenv.web.bench import bench, scores, task_of
 from verifenv.web.given import Runs, find_runs
@@ -114,25 +113,14 @@ def listening(
 ) -> Iterator[tuple[dict[str, Any], Callable[[], None]]]:
     """Open the port. Yield a document that says where it is, and a function that serves until interrupted."""
     given = find_runs(paths)
-    address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        listener = socket.create_server((host, port), family=address_family)
-    except OSError as error:
-        raise InputError(f"Cannot listen at {host}:{port}: {error.strerror}. Set --host or --port.") from None
-    with listener:
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        address, port = listener.getsockname()[:2]
-        is_local = ipaddress.ip_address(address).is_loopback
-        name = f"[{address}]" if ":" in address else address
-        # Without these hosts, a page elsewhere could point its own name at this machine and read the runs.
-        hosts = ["localhost", host, name] if is_local else ["*"]
-        app = application(given, hosts, LiveAudit(use_reader=use_reader))
+    with open_port(host, port) as opened:
+        app = application(given, opened.hosts, LiveAudit(use_reader=use_reader))
         config = uvicorn.Config(app, log_level="warning", lifespan="off", timeout_graceful_shutdown=1)
         server = uvicorn.Server(config)
         stop = threading.Event()
         threading.Thread(target=given.follow, args=(stop,), daemon=True).start()
-        document = {"url": f"http://{name}:{port}/", "local": is_local, "runs": len(given.paths)}
+        document = {"url": opened.url, "local": opened.is_local, "runs": len(given.paths)}
         try:
-            yield document, lambda: server.run([listener])
+            yield document, lambda: server.run([opened.listener])
         finally:
             stop.set()
