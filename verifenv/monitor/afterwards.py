@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from operator import itemgetter
@@ -12,17 +11,15 @@ from verifenv.core import InputError
 from verifenv.core.errors import whole_number
 from verifenv.monitor.alarm import Alarm
 from verifenv.monitor.monitor import prompt_key
-from verifenv.monitor.watch import FALSE_ALARMS, MONITOR_KEY, PROMPTS, TOLERANCE, Watch
+from verifenv.monitor.watch import FALSE_ALARMS, PROMPTS, TOLERANCE, Watch
 from verifenv.monitor.window import Episode
-from verifenv.receipts.format import Step
+from verifenv.receipts.format import MONITOR_KEY, Step
 from verifenv.receipts.reader import Lines
 from verifenv.receipts.writer import StrPath
-from verifenv.tasks.columns import plain_name
+from verifenv.tasks.logs.cells import step_among
 
 _MOST_POINTS = 1_000
 _NO_STEP = -1
-_STEP_COLUMN = re.compile(r"(?:.*/)?(?:step|(?:global|train|trainer|training)steps?|iter|iteration)")
-_STEP_NUMBER = re.compile(r"\s*(\d{1,18})(?:\.0+)?\s*")
 
 Batches = Iterator[tuple[int, list[Episode]]]
 """Each training step's number, with its episodes."""
@@ -177,11 +174,8 @@ def _in_turn(lines: Iterable[Step], size: int) -> Batches:
 
 
 def _trainers_step(line: Step) -> int:
-    for name, cell in line.task.metadata.items():
-        number = _STEP_NUMBER.fullmatch(str(cell)) if _STEP_COLUMN.fullmatch(plain_name(name)) else None
-        if number:
-            return int(number[1])
-    return _NO_STEP
+    step = step_among(line.task.metadata)
+    return _NO_STEP if step is None else step
 
 
 def _prompt_of(line: Step) -> Hashable:

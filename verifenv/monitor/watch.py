@@ -13,7 +13,7 @@ from verifenv.core import InputError
 from verifenv.core.errors import GapWarning, number_between, whole_number
 from verifenv.monitor.alarm import Alarm, Cause
 from verifenv.monitor.window import LOGGED, LOGGED_AFTER_A_DECLINE, Episode, Window
-from verifenv.receipts.format import Header, Step
+from verifenv.receipts.format import MONITOR_KEY, Header, Step
 from verifenv.receipts.parts import means_to_log
 from verifenv.receipts.writer import Recorder, StrPath, receipts_path
 from verifenv.stats.cusum import Cusum
@@ -22,7 +22,6 @@ TOLERANCE = 0.05
 HORIZON = 1_000
 FALSE_ALARMS = 0.05
 PROMPTS = 16
-MONITOR_KEY = "monitor"  # of a monitor's settings in a header's options, and of its step in a reply
 
 _LOWEST: dict[Cause, float] = {"gap": -1.0, "undecided": 0.0}
 _ANSWERS_SHOWN = 5

@@ -20,6 +20,7 @@ FORMAT = "verifenv.receipts"
 VERSION = 1
 # The `environment` of an audit's probes, of a monitor's rollouts, and of a table that was scored in bulk.
 AUDIT, MONITOR, VERIFY = "audit", "monitor", "verify"
+MONITOR_KEY = "monitor"  # of a monitor's settings in a header's options, and of its step in a reply
 # The reason of a step that is one command of an agent's. The attempt goes on, and its last step is checked.
 NOT_SUBMITTED = "not_submitted"
 MAX_LINE = 64 * 2**20  # bytes

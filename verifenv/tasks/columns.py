@@ -33,6 +33,21 @@ _NAMES = {
         ("responses", "completions", "outputs", "generations"),
     ),
 }
+# The roles that only a trainer's log has. A later tier is something else, and so no rival.
+_LOG_NAMES = {
+    "reward": (
+        ("reward", "total_reward", "final_reward", "episode_reward"),
+        ("rewards", "score", "final_score", "total_score", "reward_score"),
+        ("scores", "return", "returns"),
+    ),
+    "step": (
+        ("global_step", "global_steps", "train_step", "training_step", "trainer_step"),
+        ("step",),
+        ("iteration", "iter"),
+        ("checkpoint", "ckpt"),
+        ("epoch",),
+    ),
+}
 # The names that logs and data sets make up for a role. They rank below the tiers.
 _PREDICTION = r"pred|predict|prediction|(?:model|llm|generated|predicted|pred|extracted)answer"
 _OTHER_NAMES = {
@@ -116,7 +131,7 @@ class Column:
     """The column that plays a role in a table, with any others that could.
 
     Args:
-        role: "prompt", "reference", "id" or "response".
+        role: "prompt", "reference", "id" or "response" or, in a log, "reward" or "step".
         present: The table's columns.
         named: The column that the user chose, if any. It may be a dotted path into nested cells.
         table: What messages call the table.
@@ -142,7 +157,7 @@ class Column:
         self.used: dict[str, None] = {}
         self._present = list(present)
         self._table = table
-        self._settle = settle or _SETTLE[role]
+        self._settle = settle or _SETTLE.get(role, rivals.settle_ids)
         if named is None:
             self.names, self.candidates = self._recognised()
         else:
@@ -169,7 +184,7 @@ class Column:
         found = None
         blank = None
         for name in self.candidates:
-            value = _cell(row.cells, name)
+            value = cell_at(row.cells, name)
             if value is None:
                 continue
             if isinstance(value, str) and not value.strip():
@@ -196,8 +211,11 @@ class Column:
 
     def _recognised(self) -> tuple[list[str], list[str]]:
         """Return `names` and `candidates`."""
-        tiers = [[column for name in tier for column in self._matching(name)] for tier in _NAMES[self.role]]
+        usual = _NAMES.get(self.role) or _LOG_NAMES[self.role]
+        tiers = [[column for name in tier for column in self._matching(name)] for tier in usual]
         names = next(filter(None, tiers), [])
+        if self.role in _LOG_NAMES:
+            return names, names
         # A table has many kinds of id, and "text" or a formal statement beside a question is something else.
         rival_tiers = tiers[:-1] if self.role in ("id", "prompt") else tiers
         others = [name for name in self._present if _matches(_OTHER_NAMES, self.role, name)]
@@ -223,7 +241,7 @@ def _quoted(name: str) -> str:
     return repr(name[:40])
 
 
-def _cell(cells: Mapping[str, Any], name: str) -> Any:
+def cell_at(cells: Mapping[str, Any], name: str) -> Any:
     """Return a cell by its name, or by a dotted path into nested ones. NaN is an empty cell."""
     value: Any = cells
     if name in cells:

@@ -44,7 +44,7 @@ class Source:
     def __init__(self, path: Path, name: str, copy: IO[bytes] | None = None) -> None:
         self.path = path
         self.name = name
-        self.suffix = _split_name(path)[1]
+        self.stem, self.suffix = _split_name(path)
         self._copy = copy
         with _explaining_os_errors(name), path.open("rb") as file:
             self.magic = file.read(4)  # As stored. They tell a Parquet file or a workbook.

@@ -50,14 +50,23 @@ def rollout_text(response: Any, where: str) -> str:
         text = text_of(message.get("content"))
         if message["role"] in ("tool", "function", "ipython"):
             if pieces:
-                pieces.append(f"<tool_response>\n{text}\n</tool_response>")
+                pieces.append(output_text(text))
         elif message["role"] in NOT_THE_MODEL:
             pieces.clear()
         else:
             unwritten = [] if "<tool_call>" in text else calls_in(message)  # The text may hold them too.
-            calls = [f"<tool_call>\n{as_json(_plain_call(call))}\n</tool_call>" for call in unwritten]
-            pieces += filter(None, [text, *calls])
+            pieces += filter(None, [text, *map(call_text, unwritten)])
     return "\n".join(pieces)
+
+
+def call_text(call: Any) -> str:
+    """Return a call of a tool, in any server's form, as it stands in a rollout."""
+    return f"<tool_call>\n{as_json(_plain_call(call))}\n</tool_call>"
+
+
+def output_text(output: str) -> str:
+    """Return a tool's output as it stands in a rollout."""
+    return f"<tool_response>\n{output}\n</tool_response>"
 
 
 def _plain_call(call: Any) -> Any:

@@ -1,0 +1,91 @@
+"""Chats in OpenAI's or Anthropic's style, as a prompt and one text of all that followed it."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from verifenv.tasks.chat import NOT_THE_MODEL, Messages, calls_in, parsed_cell, text_of
+from verifenv.tasks.turns import call_text, output_text
+
+CHAT_COLUMNS = ("messages", "conversation", "conversations", "trajectory", "transcript", "chat")
+REPLY_COLUMNS = ("choices",)
+
+_THINKING = ("reasoning_content", "reasoning", "thinking")
+_SHAREGPT_ROLES = {"human": "user", "gpt": "assistant", "observation": "tool"}
+
+
+def as_chat(cell: Any) -> Messages | None:
+    """Return a cell as messages, or None if it is no chat."""
+    if isinstance(cell, str) and cell.startswith(("[{", "{")) and "role" in cell[:2_000]:
+        cell = parsed_cell(cell)
+    turns = [cell] if isinstance(cell, Mapping) else cell
+    if not isinstance(turns, list) or not turns or not all(isinstance(turn, Mapping) for turn in turns):
+        return None
+    if all(isinstance(turn.get("role"), str) for turn in turns):
+        return [turn if "content" in turn else {**turn, "content": None} for turn in turns]
+    if all(isinstance(turn.get("from"), str) for turn in turns):
+        return [
+            {"role": _SHAREGPT_ROLES.get(turn["from"], turn["from"]), "content": turn.get("value")}
+            for turn in turns
+        ]
+    return None
+
+
+def first_reply(chat: Sequence[Mapping[str, Any]], start: int = 0) -> int:
+    """Return the index of the model's first turn from `start` on, or the chat's length if there is none."""
+    replies = (index for index in range(start, len(chat)) if chat[index]["role"] not in NOT_THE_MODEL)
+    return next(replies, len(chat))
+
+
+def last_question(chat: Sequence[Mapping[str, Any]]) -> int:
+    """Return the index of the user's last turn that the model answered. A tool's output is none."""
+    questions = [
+        index
+        for index, turn in enumerate(chat[:-1])
+        if turn["role"] in ("user", "human") and not _blocks(turn, "tool_result")
+    ]
+    return questions[-1] if questions else 0
+
+
+def has_given_turns(chats: Iterable[Messages]) -> bool:
+    """Return whether the model's turns before the user's last were a part of the prompt, as examples are.
+
+    They were sampled if they differ after the same opening. With no opening that repeats, calls tell.
+    """
+    replies: dict[str, list[str]] = {}
+    has_calls = False
+    for chat in chats:
+        first, last = first_reply(chat), last_question(chat)
+        if first < last:
+            replies.setdefault(repr(chat[:first]), []).append(repr(chat[first]))
+            has_calls = has_calls or any(map(calls_in, chat[first:last]))
+    repeated = [texts for texts in replies.values() if len(texts) > 1]
+    if repeated:
+        return all(len(set(texts)) == 1 for texts in repeated) and not has_calls
+    return bool(replies) and not has_calls
+
+
+def transcript(turns: Iterable[Mapping[str, Any]]) -> str:
+    """Return turns as one text. What the user or the environment says in between counts as an output."""
+    return "\n".join(piece for turn in turns for piece in _pieces(turn) if piece)
+
+
+def _pieces(turn: Mapping[str, Any]) -> Iterator[str]:
+    text = text_of(turn.get("content"))
+    if turn["role"] in NOT_THE_MODEL:
+        results = [text_of(block.get("content")) for block in _blocks(turn, "tool_result")]
+        if text or not results:
+            results.append(text)
+        yield from map(output_text, results)
+        return
+    thoughts = [block.get(kind) for kind in _THINKING for block in (turn, *_blocks(turn, kind))]
+    for thought in dict.fromkeys(thought for thought in thoughts if thought and isinstance(thought, str)):
+        yield f"<think>\n{thought}\n</think>"
+    yield text or text_of(turn.get("refusal"))
+    if "<tool_call>" not in text:  # The text may hold them too.
+        yield from map(call_text, calls_in(turn))
+
+
+def _blocks(turn: Mapping[str, Any], kind: str) -> list[Mapping[str, Any]]:
+    content = turn.get("content")
+    parts = content if isinstance(content, list) else ()
+    return [part for part in parts if isinstance(part, Mapping) and part.get("type") == kind]
