@@ -195,7 +195,8 @@ class _Audit:
                     found["known"], prober.trials, self._subject, conventions, threshold, self._intent
                 )
             found["notes"] += _notes_on_conventions(self._scorer)
-            return Report(**self._heading, **found, conventions=conventions, receipts=ledger.end())
+            receipts = ledger.end(found["lever"], found["why"], found["findings"])
+            return Report(**self._heading, **found, conventions=conventions, receipts=receipts)
         except BaseException:
             ledger.begin(self._probed, prober.trials)
             ledger.abandon()

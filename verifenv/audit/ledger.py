@@ -2,11 +2,13 @@
 
 import statistics
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from verifenv.audit.calling.records import Outcome
 from verifenv.audit.case import Case, Trial
+from verifenv.audit.report import Finding, Lever
 from verifenv.core import Result, Verdict, abstain, scored
 from verifenv.receipts.format import AUDIT, Header, Step, VerifierSettings, own_versions, single_step
 from verifenv.receipts.resume import reopen
@@ -72,9 +74,10 @@ class Ledger:
             for trial in trials:
                 self._recorder.add(self._step(trial))
 
-    def end(self) -> str | None:
-        """Finish the file, and return its path."""
-        return self._recorder.end().receipts if self._recorder else None
+    def end(self, lever: Lever | None, why: str, findings: Sequence[Finding]) -> str | None:
+        """Finish the file with what the audit concluded, and return its path."""
+        conclusion = {"lever": lever, "why": why, "findings": list(map(asdict, findings))}
+        return self._recorder.end(conclusion).receipts if self._recorder else None
 
     def abandon(self) -> None:
         """Close the file without marking it as finished."""

@@ -175,10 +175,11 @@ class FailedReply(Struct, tag="failed_reply", tag_field="type", kw_only=True):
     observation: Any
 
 
-class End(Struct, tag="end", tag_field="type"):
-    """The last line: the summary of the steps."""
+class End(Struct, tag="end", tag_field="type", omit_defaults=True):
+    """The last line: the summary of the steps, and an audit's lever and findings as its `conclusion`."""
 
     summary: dict[str, Any]
+    conclusion: dict[str, Any] | None = None
 
 
 Line = Header | Step | FailedReply | End

@@ -12,6 +12,7 @@ import weakref
 from collections.abc import Iterator
 from io import FileIO
 from pathlib import Path
+from typing import Any
 
 from verifenv.core import InputError
 from verifenv.receipts.format import End, FailedReply, Header, Line, Step, encode
@@ -119,15 +120,15 @@ class Recorder:
             self.abandon()
             raise
 
-    def end(self) -> Summary:
-        """Write the end line, close the file and return the summary."""
+    def end(self, conclusion: dict[str, Any] | None = None) -> Summary:
+        """Write the end line, with an audit's conclusion. Close the file, and return the summary."""
         summary = self._tally.summary()
         # A signal can arrive in mid-line, and a forked child inherits a file that is its parent's to end.
         if self._log is None or self._log.file.closed or self._mid_line or self.pid != os.getpid():
             return summary
         try:
             if not self.ended:
-                self._write(End(as_stored(summary.to_dict())))
+                self._write(End(as_stored(summary.to_dict()), conclusion))
         finally:
             self.abandon()
         return dataclasses.replace(summary, receipts=str(self.path), digest=self._log.digest.decode())
