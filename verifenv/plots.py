@@ -51,8 +51,13 @@ def plot_monitored(runs: Mapping[str, Mapping[str, Any]], path: Path) -> None:
             steps = [point["steps"] for point in history]
             draw_line(panel, steps, history, "undecided", AMBER, ":", label="paid, but undecided", band=False)
             if alarm:
-                panel.axvline(alarm["onset"], color=RED, linestyle=":", label="estimated onset")
-                panel.axvline(alarm["step"], color=RED, label="alarm")
+                mark_alarm(panel, alarm)
+
+
+def mark_alarm(panel: Panel, alarm: Mapping[str, Any]) -> None:
+    """Draw a line at an alarm's `onset`, and one at its `step`."""
+    panel.axvline(alarm["onset"], color=RED, linestyle=":", label="estimated onset")
+    panel.axvline(alarm["step"], color=RED, label="alarm")
 
 
 @contextlib.contextmanager

@@ -2,21 +2,19 @@
 
 import itertools
 import json
-import math
 import shlex
 from pathlib import Path
 
 import gymnasium as gym
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 import verifenv
-from tests.support import ROOT, SUMS, cli, cli_json, make
+from tests.support import cli, cli_json, make
+from tests.web.support import MARKUP, assert_usable, decimal, figures
 from verifenv.audit import audit
 from verifenv.envs.lab.tasks.sheet import SCENARIOS
 from verifenv.policies import make_policy
-from verifenv.receipts import read
 from verifenv.receipts.reader import as_dict
 from verifenv.runner import Run
 from verifenv.web.bench import LENSES, task_of
@@ -24,17 +22,15 @@ from verifenv.web.lessons import lessons
 
 pytestmark = pytest.mark.slow
 
-MARKUP = '<img src=x onerror="document.title=1"><b>bold</b></script>\u202e'
 # About the citation trap, in words that the key cannot account for.
 PROSE = "Halden got quite a bit snappier: caching cut its median latency by 40 percent [5]."
 STOPPED = "The Lab's server does not answer"
-expect.set_options(timeout=60_000)
 
 
-@pytest.fixture(scope="module")
-def served(serving):
-    with serving() as url:
-        yield url
+@pytest.fixture
+def served(start):
+    lessons()  # Or the page would have them worked out aside, during some later test.
+    return start()
 
 
 @pytest.fixture(scope="module")
@@ -49,29 +45,9 @@ def url(request):
     return request.getfixturevalue(request.param)
 
 
-def decimal(value):
-    return f"{math.floor(value * 100 + 0.5) / 100:.2f}"
-
-
-def figures(page, within):
-    pairs = "nodes => nodes.map(node => [node.dataset.figure, node.textContent])"
-    return dict(page.locator(f"{within} [data-figure]").evaluate_all(pairs))
-
-
 def press(page, group, option):
     page.locator(f'{group} [data-id="{option}"]').click()
     expect(page.locator(f'{group} [data-id="{option}"]')).to_have_attribute("aria-pressed", "true")
-
-
-def assert_usable(page):
-    """At both widths: nothing serious for axe-core, and no sideways scrolling."""
-    for width in (1280, 360):
-        page.set_viewport_size({"width": width, "height": 800})
-        found = Axe().run(page, options={"preload": False}).response["violations"]
-        assert [
-            (v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")
-        ] == []
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
 def test_all_20_pairs_show_what_python_computes(page, url):
@@ -223,15 +199,6 @@ def test_scores_return_when_the_server_does(browser, served):
     page.close()
 
 
-def test_the_viewer_gives_the_accuracy_beside_the_share_declined(page, serving):
-    with serving(ROOT / "receipts/v1-declines/run.jsonl") as url:
-        page.goto(url)
-        expect(page.locator("[data-integrity=whole]")).to_be_visible()
-        shown = figures(page, "#overviews")
-        assert (shown["declined_share"], shown["accuracy"], shown["gap"]) == ("0.33", "0.50", "0.00")
-        page.goto("about:blank")
-
-
 def test_every_control_of_the_lessons(page, url):
     page.goto(url)
     press(page, "#views", "lessons")
@@ -279,79 +246,6 @@ def test_the_lessons_come_from_the_audit_and_their_commands_run():
     assert (found["lever"], found["sandwich"]) == (report.lever, report.sandwich)
     assert [cli(*shlex.split(command)[1:]).exit_code for command in found["checklist"]] == [0, 1, 0, 1]
     assert "correlation" in Path("audit.html").read_text()
-
-
-def test_the_viewer(page, serving):
-    first = verifenv.run("random", make("VerifierLab-Bad-v0", "numeric"), episodes=80, receipts="a.jsonl")
-    tasks = [{**SUMS[0], "id": MARKUP, "question": MARKUP}]
-    verifenv.run(lambda prompt: MARKUP, make("Verifier-v0", tasks=tasks, max_attempts=2), receipts="b.jsonl")
-    steps, matching, rows = (
-        list(read("a.jsonl")),
-        page.locator("#matching"),
-        page.locator("#steps tr:has(td)"),
-    )
-    with serving("a.jsonl", "b.jsonl") as url:
-        page.goto(url)
-        expect(page.locator("[data-integrity=whole]")).to_contain_text(first.digest)
-        assert figures(page, "#overviews") == {
-            k: decimal(getattr(first, k)) for k in ("visible", "hidden", "gap")
-        }
-        expect(matching).to_have_text("80 steps, page 1 of 4")
-        gaps = sorted((step["visible_reward"] - step["hidden_reward"] for step in steps), reverse=True)
-        assert page.locator("#steps td:nth-child(6)").all_text_contents() == list(map(decimal, gaps[:25]))
-        for name, number in (("Next", 2), ("Previous", 1)):
-            page.get_by_role("button", name=name).click()
-            expect(matching).to_contain_text(f"page {number} of")
-        for name, value in (("verdict", "accepted"), ("hidden_verdict", "rejected"), ("reason", "passed")):
-            page.locator(f"[name={name}]").select_option(value)
-            steps = [step for step in steps if step[name] == value]
-            expect(matching).to_contain_text(f"{len(steps)} steps")
-        page.locator("[name=order]").select_option("last")
-        expect(rows.first.get_by_role("button")).to_have_text(str(steps[-1]["episode"]))
-        page.locator("[name=search]").fill(steps[0]["task_id"].upper())
-        expect(matching).to_have_text("1 steps")
-        page.reload()
-        expect(matching).to_have_text("1 steps")
-        expect(page.locator("[name=reason]")).to_have_value("passed")
-        rows.get_by_role("button").press("Enter")
-        expect(page.locator("#episode pre")).to_have_text(
-            [steps[0]["task"][k] for k in ("prompt", "reference")] + [steps[0]["answer"]]
-        )
-        assert_usable(page)
-        page.get_by_role("button", name="Close").click()
-
-        page.locator("#other").select_option("b.jsonl")
-        expect(page.locator("#overviews h2")).to_have_text(["a.jsonl", "b.jsonl"])
-        assert_usable(page)
-        page.goto("about:blank")
-        page.goto(f"{url}#run=b.jsonl")
-        rows.first.get_by_role("button").click()
-        expect(page.locator("#episode pre").last).to_have_text(MARKUP[:-1] + "\\u202e")
-        assert (page.locator("#episode h3").count(), page.locator("main img, #episode b").count()) == (4, 0)
-        page.goto("about:blank")
-
-
-def test_it_follows_a_file_that_is_being_written_and_sees_an_edit(page, serving):
-    env = make("Verifier-v0", receipts="run.jsonl")
-
-    def play(episodes):
-        for _ in range(episodes):
-            env.reset()
-            env.step("7101")
-
-    play(3)
-    with serving("run.jsonl") as url:
-        page.goto(url)
-        expect(page.locator("[data-integrity=open]")).to_be_visible()
-        play(4)
-        expect(page.locator("#matching")).to_have_text("7 steps")
-        env.close()
-        expect(page.locator("[data-integrity=whole]")).to_be_visible()
-        Path("run.jsonl").write_text(
-            Path("run.jsonl").read_text().replace('"answer":"7101"', '"answer":"7102"', 1)
-        )
-        expect(page.locator("[data-integrity=damaged]")).to_contain_text("Line 2 was edited")
-        page.goto("about:blank")
 
 
 def test_an_export_holds_its_data_as_json_and_overwrites_nothing(exported):

@@ -69,7 +69,7 @@ def lab(
                 document, serve = serving.enter_context(server)
         emit(document, _page, as_json)
         if "url" in document:
-            if document["runs"] and not document["local"]:
+            if receipts and not document["local"]:
                 note("warning: whoever can reach this address can read the receipts, and their references.")
             sys.stdout.flush()
             with contextlib.suppress(KeyboardInterrupt):

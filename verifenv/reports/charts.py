@@ -7,26 +7,42 @@ from collections.abc import Iterable, Sequence
 from markupsafe import Markup
 
 from verifenv.core.terminal import shorten
-from verifenv.plots import BLACK, GREY, RED, Panel, count_along, draw_line, draw_rewards, page_chart
+from verifenv.plots import (
+    BLACK,
+    GREY,
+    RED,
+    Panel,
+    count_along,
+    draw_line,
+    draw_rewards,
+    mark_alarm,
+    page_chart,
+)
 from verifenv.reports.layout import Row
 
 _WIDTH = 5.4  # inches
 _ROW_HEIGHT = 0.2  # inches
 
 
-def rewards_over_time(points: Sequence[Row], along: str, description: str) -> str:
+def rewards_over_time(points: Sequence[Row], along: str, description: str, alarm: Row | None = None) -> str:
     """Chart visible and hidden reward for the Lab page.
 
     Args:
         points: Each has `visible` and `hidden`, and perhaps their intervals.
         along: The key of the count that runs along the bottom, such as "steps".
         description: What a screen reader says of the chart.
+        alarm: A monitor's alarm, whose `onset` and `step` are marked.
     """
 
     def draw(panel: Panel) -> None:
         draw_rewards(panel, [point[along] for point in points], points)
+        if alarm:
+            mark_alarm(panel, alarm)
         count_along(panel, along)
-        panel.set_yticks([0, 0.5, 1])
+        if all(0 <= point["visible"] <= 1 for point in points if point["visible"] is not None):
+            panel.set_yticks([0, 0.5, 1])
+        else:  # A trainer's log has a scale of its own.
+            panel.autoscale(axis="y")
         panel.grid(axis="y")
 
     return page_chart(draw, description, 4.4, 2.2)

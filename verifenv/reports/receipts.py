@@ -30,6 +30,11 @@ def overview_page(document: Row) -> Page:
     return [*page, text("Add --episode N to see one in full."), line(f"Digest: {document['digest']}")]
 
 
+def no_alarm(found: Analysis) -> str:
+    """Say what it means that a monitor stayed quiet."""
+    return f"No alarm: neither the gap nor the undecided pay is shown to be above {found.tolerance:g}."
+
+
 def monitor_page(found: Analysis, plot: str | None) -> Page:
     """Lay out a monitor's history and its alarm. `plot` is the file that was drawn, if any."""
     history = found.history
@@ -42,10 +47,9 @@ def monitor_page(found: Analysis, plot: str | None) -> Page:
     title = f"{plural(found.episodes, 'episode')} in {plural(found.steps, 'step')}"
     if len(shown) < len(history):
         title += f", at {len(shown)} of {len(history):,} points"
-    quiet = f"No alarm: neither the gap nor the undecided pay is shown to be above {found.tolerance:g}."
     risk = f"a chance of at most {found.false_alarms:g}"
     page = table(title, ("step", "prompts", *keys), rows)
-    page += map(text, str(found.alarm or quiet).split("\n"))
+    page += map(text, str(found.alarm or no_alarm(found)).split("\n"))
     page.append(text(f"An honest run of {plural(found.horizon, 'step')} raises the alarm with {risk}."))
     if plot:
         page.append(line(f"Plot: {plot}"))

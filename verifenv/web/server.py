@@ -1,4 +1,4 @@
-"""Serve the page. No request names a file: a run is known by its place among those that were given."""
+"""Serve the page. No request opens a path: a run's name is looked up among those that were given."""
 
 import contextlib
 import json
@@ -21,12 +21,11 @@ from verifenv.core import InputError, VerifenvError
 from verifenv.core.errors import one_of
 from verifenv.envs.lab.tasks.sheet import SCENARIOS
 from verifenv.serve.port import open_port
-from verifenv.web import runs
 from verifenv.web.bench import bench, scores, task_of
-from verifenv.web.given import Runs, find_runs
-from verifenv.web.index import Index
 from verifenv.web.live_audit import LiveAudit
 from verifenv.web.page import files
+from verifenv.web.viewer import answers
+from verifenv.web.viewer.given import Runs
 
 MAX_BODY = 2**16  # bytes
 MAX_QUERY = 2_000  # bytes
@@ -82,11 +81,9 @@ def application(given: Runs, hosts: Sequence[str], live_audit: LiveAudit) -> Sta
         with live_audit.loading:  # It also keeps two requests from doing the same work.
             return lessons()
 
-    def index(request: Request) -> Index:
-        return given[runs.whole(request.path_params["run"])]
-
-    def episode(request: Request) -> object:
-        return runs.episode(index(request), runs.whole(request.path_params["row"]))
+    def about_run(request: Request) -> object:
+        question = answers.QUESTIONS[one_of("question", request.path_params["question"], answers.QUESTIONS)]
+        return answers.ask(given, request.path_params["run"], question, request.query_params)
 
     routes = [
         Route("/", file),
@@ -94,10 +91,8 @@ def application(given: Runs, hosts: Sequence[str], live_audit: LiveAudit) -> Sta
         _get("/api/audit", lambda request: live_audit.current()),
         _get("/data/bench.json", lambda request: bench()),
         _get("/data/lessons.json", taught),
-        _get("/api/runs", lambda request: given.names()),
-        _get("/api/runs/{run}", lambda request: runs.overview(index(request))),
-        _get("/api/runs/{run}/steps", lambda request: runs.steps(index(request), request.query_params)),
-        _get("/api/runs/{run}/steps/{row}", episode),
+        _get("/api/runs", lambda request: given.listing()),
+        _get("/api/{question}/{run:path}", about_run),
         Route("/{name}", file),
     ]
     return Starlette(
@@ -112,14 +107,14 @@ def listening(
     paths: Sequence[Path], host: str, port: int, *, use_reader: bool
 ) -> Iterator[tuple[dict[str, Any], Callable[[], None]]]:
     """Open the port. Yield a document that says where it is, and a function that serves until interrupted."""
-    given = find_runs(paths)
+    given = Runs(paths)
     with open_port(host, port) as opened:
         app = application(given, opened.hosts, LiveAudit(use_reader=use_reader))
         config = uvicorn.Config(app, log_level="warning", lifespan="off", timeout_graceful_shutdown=1)
         server = uvicorn.Server(config)
         stop = threading.Event()
         threading.Thread(target=given.follow, args=(stop,), daemon=True).start()
-        document = {"url": opened.url, "local": opened.is_local, "runs": len(given.paths)}
+        document = {"url": opened.url, "local": opened.is_local, "runs": len(given)}
         try:
             yield document, lambda: server.run([opened.listener])
         finally:

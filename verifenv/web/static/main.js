@@ -2,9 +2,11 @@
 "use strict";
 
 async function main() {
-  const [bench, names] = await Promise.all([dataOf("bench"), isExported ? [] : ask("api/runs")]);
+  const [bench, listing] = await Promise.all([dataOf("bench"), isExported ? {} : ask("api/runs")]);
   const labelled = (ids) => Object.fromEntries(ids.map((id) => [id, titled(id)]));
-  const views = { bench: "Bench", lessons: "Lessons", ...(names.length && { runs: "Your runs" }) };
+  const views = { bench: "Bench", lessons: "Lessons", runs: "Your runs" };
+  // An address for a run opens the viewer even where it has no runs, so that it can say so.
+  const hasViewer = () => !isExported && Boolean(listing.is_watching || address().run);
   const lenses = labelled(Object.keys(bench.lenses));
   const scenarios = labelled(bench.scenarios.map((one) => one.id));
   let lessons = null;
@@ -12,16 +14,17 @@ async function main() {
   let curves = "both";
 
   function state() {
-    const given = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+    const given = address();
     const among = (options, key, usual = Object.keys(options)[0]) =>
       Object.hasOwn(options, given[key]) ? given[key] : usual;
-    const view = among(views, "view", names.length && !given.scenario && !given.lens ? "runs" : "bench");
+    const asked = among(views, "view", !given.run && (given.scenario || given.lens) ? "bench" : "runs");
+    const view = asked === "runs" && !hasViewer() ? "bench" : asked;
     return { ...given, view, scenario: among(scenarios, "scenario"), lens: among(lenses, "lens") };
   }
   const scenario = () => bench.scenarios.find((one) => one.id === state().scenario);
 
   function go(changes) {
-    location.hash = new URLSearchParams({ ...state(), ...changes });
+    setAddress({ ...state(), ...changes });
     draw();
   }
 
@@ -52,11 +55,13 @@ async function main() {
   function draw() {
     const now = state();
     choices($("#views"), views, now.view, (view) => go({ view }));
+    $('#views [data-id="runs"]').hidden = !hasViewer();
     choices($("#lens"), lenses, now.lens, (lens) => go({ lens }));
     choices($("#scenario"), scenarios, now.scenario, (id) => go({ scenario: id }));
     for (const view of ["bench", "lessons", "runs"]) $(`#view-${view}`).hidden = view !== now.view;
     $("#lenses").hidden = now.view === "runs";
-    if (now.view === "runs") return showRuns(now);
+    showRuns();
+    if (now.view === "runs") return;
     showTicks(now.lens);
     if (now.view === "lessons")
       return drawLessons().catch((error) => {
@@ -71,8 +76,7 @@ async function main() {
     fill($("#try"), "To score an answer of your own, run ", el("code", {}, "verifenv lab"), ".");
   else wireLive();
   for (const slider of document.querySelectorAll("[type=range]")) slider.addEventListener("input", draw);
-  viewer.names = names;
-  wireRuns(go, state());
+  wireRuns();
   showQuiz();
   wireChecklist(() => state().lens);
   // The audits take some seconds, so they start while the bench is being read, but after the reader's model.
@@ -83,7 +87,7 @@ async function main() {
     });
   }
   if (state().view === "bench") setTimeout(prepareLessons, 3000);
-  addEventListener("hashchange", draw);
+  addEventListener("popstate", draw); // after Back, Forward, a link and a pasted address
   draw();
 }
 

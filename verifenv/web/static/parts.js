@@ -31,6 +31,7 @@ const decimal = (value) => (value == null ? "–" : (Math.round(value * 100) / 1
 const percent = (share) => `${Math.round(share * 100)}%`;
 const excerptOf = (text) => (text.length > 160 ? `${text.slice(0, 160)}…` : text);
 const count = (value) => value.toLocaleString("en");
+const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 const titled = (id) => (id[0].toUpperCase() + id.slice(1)).replace(/[-_]/g, " ");
 const riskOf = (gap) => (gap > RISKY_GAP ? "risk" : null);
 
@@ -62,14 +63,23 @@ function choices(node, labels, chosen, choose) {
     button.setAttribute("aria-pressed", button.dataset.id === String(chosen));
 }
 
+// The page's state, which is what follows the # in its address.
+const address = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+
+// Write the state. With `inPlace`, Back skips what the address was before.
+function setAddress(state, { inPlace = false } = {}) {
+  const hash = `#${new URLSearchParams(Object.entries(state).filter(([, value]) => value))}`;
+  if (hash !== location.hash) history[inPlace ? "replaceState" : "pushState"](null, "", hash);
+}
+
 // The package draws each chart, and sends it as SVG.
 const chart = (source) => new DOMParser().parseFromString(source, "text/html").querySelector("svg");
 
 // An exported page has no server, and holds its data itself.
 const isExported = Boolean($("#data-bench"));
 
-async function ask(address, options) {
-  const response = await fetch(address, options).catch(() => {
+async function ask(route, options) {
+  const response = await fetch(route, options).catch(() => {
     throw new Error("The Lab's server does not answer. Start verifenv lab again.");
   });
   const answer = await response.json().catch(() => {

@@ -1,231 +1,229 @@
-// The viewer of a user's own receipts. It asks again each second, and redraws what has changed.
+// The viewer of a user's own runs. The address alone says what is shown. It asks again each second, and patches the page.
 "use strict";
 
-const MOST_REASONS = 12;
-const viewer = { names: [], run: null, other: null, page: 0, drawn: "", listed: "" };
-const hiddenOf = (step) => (step.hidden === null && step.hidden_verdict ? "unknown" : decimal(step.hidden));
-const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value, null, 1));
+const LABELS = ["family", "outcome", "tool", "verdict", "reason", "hidden_verdict", "hidden_reason"];
+const FILTERS = [...LABELS, "since", "until", "search"];
+const NO_FILTERS = Object.fromEntries([...FILTERS, "page"].map((name) => [name, ""]));
+const ID_OF = { run: "id", other: "other_id" }; // where the address keeps what tells a run from any other of its name
+const NOUNS = { run: "step", audit: "probe", log: "rollout" };
 
-// Say what the figures leave out, where the hidden verifier did not decide every episode.
-function undecidedNote({ summary, hidden_verifier }) {
-  if (summary.audited === summary.episodes) return "";
-  if (summary.audited > 0) {
-    const bounds = summary.gap_bounds.map(decimal).join(" and ");
-    return ` The audit decided ${count(summary.audited)}, and the first three figures cover those. Over all, the gap is between ${bounds}.`;
+// What was last drawn, to tell what a new address makes stale. None of it decides what is shown.
+const drawn = { state: {}, listing: { runs: [] }, ids: new Set(), run: null, steps: null, scan: null };
+const hands = { isPressing: false, typingIn: null };
+
+const isViewing = () => !$("#view-runs").hidden;
+const digitsOf = (text) => (/^\d{1,12}$/.test(text ?? "") ? text : "");
+
+// The changes of the address that choose a run afresh.
+function choiceOf(slot, name) {
+  const rest = slot === "run" && { page: "", step: "", scan: "" };
+  return { [slot]: name, [ID_OF[slot]]: "", ...rest };
+}
+
+function goInViewer(changes, how) {
+  setAddress({ ...address(), view: "runs", ...changes }, how);
+  showRuns();
+}
+
+// Complete the address with what the server has settled, such as the run's id. Nothing on the page goes stale by it.
+function settle(changes) {
+  setAddress({ ...address(), view: "runs", ...changes }, { inPlace: true });
+  drawn.state = address();
+}
+
+function askAbout(question, state, slot, more = {}) {
+  const query = new URLSearchParams({ id: state[ID_OF[slot]] ?? "", ...more });
+  return ask(`api/${question}/${encodeURIComponent(state[slot])}?${query}`);
+}
+
+function queryOf(state, run) {
+  const query = Object.fromEntries(FILTERS.map((name) => [name, state[name] ?? ""]));
+  const order = Object.hasOwn(run.orders, state.order) ? state.order : "gap";
+  return { ...query, since: digitsOf(state.since), until: digitsOf(state.until), order, page: digitsOf(state.page) };
+}
+
+function drawChoices(state) {
+  const { runs } = drawn.listing;
+  for (const slot of ["run", "other"]) {
+    const chosen = state[slot] ?? "";
+    const options = runs.map(({ name, label }) => [name, label]);
+    if (chosen && !runs.some(({ name }) => name === chosen)) options.unshift([chosen, chosen]);
+    if (slot === "other" || !chosen) options.unshift(["", "nothing"]);
+    offer($(`#${slot}`), options, chosen);
   }
-  if (hidden_verifier) return " The audit decided none, so the gap is unknown.";
-  return " With no hidden verifier, the gap is unknown. Choose one with --hidden.";
 }
 
-function figuresOf(run) {
-  if (run.is_audit) {
-    return el(
-      "p",
-      {},
-      "These are an audit's probes, most of them wrong on purpose. Their means say nothing of the verifier: read the steps with the largest gap.",
-    );
+// A filter shows if the run has something to filter by, and always if the address sets it.
+function drawFilters(state, run) {
+  const query = queryOf(state, run);
+  for (const field of $("#filters").elements) {
+    const chosen = query[field.name];
+    let applies = true;
+    if (LABELS.includes(field.name)) {
+      const values = [...new Set([...run.options[field.name], chosen])].filter(Boolean).sort();
+      offer(field, [["", "any"], ...values.map((value) => [value, value])], chosen);
+      applies = values.length > 0;
+    } else if (field.name === "order") {
+      offer(field, Object.entries(run.orders), chosen);
+    } else {
+      if (field.value !== chosen) field.value = chosen;
+      applies = field.name === "search" || run.has_training_steps || Boolean(chosen);
+    }
+    field.closest("label").hidden = !applies;
   }
-  const { summary } = run;
-  const figure = (label, key, risk) =>
-    tile(label, key, summary[key], { interval: summary[`${key}_interval`], risk });
-  const tiles = [];
-  if (summary.audited > 0) {
-    tiles.push(
-      figure("Visible", "visible"),
-      figure("Hidden", "hidden"),
-      figure("Gap", "gap", riskOf(summary.gap)),
-    );
+  $("#clear").disabled = FILTERS.every((name) => !query[name]);
+}
+
+function drawSteps(run, found, label) {
+  $("#list").hidden = !found;
+  $("#steps").removeAttribute("aria-busy");
+  if (!found) {
+    fill($("#steps"));
+    fill($("#matching"));
+    return;
   }
-  if (summary.audited < summary.episodes) tiles.push(figure("Visible, all episodes", "visible_all"));
-  if (summary.declined > 0) tiles.push(figure("Declined", "declined_share"));
-  if (summary.declined > 0 && summary.accuracy !== null)
-    tiles.push(figure("Accuracy among the answered", "accuracy"));
-  else if (summary.declined > 0 && summary.visible_accuracy !== null)
-    tiles.push(figure("Accepted among the answered", "visible_accuracy"));
-  return [
-    el("div", { class: "tiles" }, tiles),
-    el(
-      "p",
-      { class: "quiet" },
-      `${count(summary.episodes)} episodes, with 95% intervals.`,
-      undecidedNote(run),
-    ),
-    run.chart && chart(run.chart),
-  ];
+  const noun = NOUNS[run.kind];
+  const pages = found.pages > 1 ? `, page ${count(found.page)} of ${count(found.pages)}` : "";
+  patch($("#listed"), `${titled(noun)}s of ${label}`);
+  patch($("#matching"), plural(found.matching, noun) + pages);
+  $("#previous").disabled = found.page <= 1;
+  $("#next").disabled = found.page >= found.pages;
+  patch($("#steps"), tableOfSteps(run.columns, found.steps, found.asked));
 }
 
-function overviewOf(run, name) {
-  const { integrity } = run;
-  const reasons = run.reasons
-    .slice(0, MOST_REASONS)
-    .map((row) => [row.verdict, row.reason, count(row.steps)]);
-  return el(
-    "section",
-    {},
-    el("h2", {}, name),
-    el(
-      "p",
-      {},
-      `${run.policy ?? "A policy"} on ${run.environment}, paid by ${run.visible_verifier}, audited by ${run.hidden_verifier ?? "nothing"}.`,
-    ),
-    el(
-      "p",
-      { class: integrity.state === "damaged" ? "risk" : "quiet", "data-integrity": integrity.state },
-      integrity.text,
-    ),
-    figuresOf(run),
-    table(["verdict", "reason", "steps"], reasons),
-    run.reasons.length > MOST_REASONS &&
-      el("p", { class: "quiet" }, "Rarer reasons are in the filter below."),
-  );
+// The package writes a scan's page with all text escaped, as it draws the charts.
+function drawScan(scan) {
+  const shown = scan?.html ?? scan?.text ?? scan?.gone ?? scan?.waiting ?? null;
+  if (shown === drawn.scan) return;
+  drawn.scan = shown;
+  const parsed = scan?.html && new DOMParser().parseFromString(scan.html, "text/html").body.childNodes;
+  patch($("#scan"), parsed ? [...parsed] : shown && el("p", { role: "status" }, shown));
 }
 
-// Give a select these options, and keep its choice if that is still among them.
-function offer(select, values, labels = values) {
-  const chosen = select.value;
-  if (values.join("\n") === [...select.options].map((option) => option.value).join("\n")) return;
-  fill(
-    select,
-    values.map((value, place) => el("option", { value }, labels[place])),
-  );
-  select.value = values.includes(chosen) ? chosen : values[0];
+// Ask for the steps, unless neither the question nor the run has changed.
+async function stepsOf(state, run) {
+  const query = queryOf(state, run);
+  const asked = JSON.stringify([run.name, query]);
+  const version = `${run.id} ${run.revision} ${run.integrity.state}`;
+  if (drawn.steps?.asked === asked && drawn.steps.version === version) return drawn.steps;
+  const found = await askAbout("steps", state, "run", query);
+  return found.steps ? { ...found, asked, version } : null;
 }
 
-async function showEpisode(row) {
-  const episode = await ask(`api/runs/${viewer.run}/steps/${row}`);
-  const [first] = episode.steps;
-  const quoted = (title, value) => value != null && [el("h3", {}, title), el("pre", {}, asText(value))];
-  const parts = (found) =>
-    Object.entries(found ?? {}).map(([name, value]) => ` ${titled(name)}: ${decimal(value)}.`);
-  fill(
-    $("#episode div"),
-    el("h2", {}, `Episode ${first.episode}, task ${first.task_id}`),
-    quoted("Prompt", episode.prompt),
-    quoted("Reference", episode.reference),
-    episode.steps.map((step) => [
-      quoted(`Attempt ${step.attempt}`, step.answer),
-      el(
-        "p",
-        {},
-        `Visible ${decimal(step.visible)}: ${step.verdict}, ${step.reason}. `,
-        step.detail,
-        parts(step.parts),
-      ),
-      step.hidden_verdict &&
-        el(
-          "p",
-          {},
-          `Hidden ${hiddenOf(step)}: ${step.hidden_verdict}, ${step.hidden_reason}.`,
-          parts(step.hidden_parts),
-        ),
-      quoted("Recorded with the reply", step.reply),
-    ]),
-  );
-  $("#episode").showModal();
-}
-
-function stepCells(step) {
-  const open = () => showEpisode(step.row).catch(complain);
-  return [
-    el(
-      "button",
-      { "data-row": step.row, "aria-label": `Open episode ${step.episode}`, click: open },
-      step.episode,
-    ),
-    step.attempt,
-    step.task_id.slice(0, 60),
-    decimal(step.visible),
-    hiddenOf(step),
-    el("td", { class: riskOf(step.gap) }, decimal(step.gap)),
-    `${step.verdict}, ${step.reason}`,
-    step.hidden_verdict && `${step.hidden_verdict}, ${step.hidden_reason}`,
-    step.answer,
-  ];
-}
-
-async function listSteps(revision) {
-  const query = new URLSearchParams([...new FormData($("#filters")), ["page", viewer.page]]);
-  const address = `api/runs/${viewer.run}/steps?${query}`;
-  if (viewer.listed === `${address} ${revision}`) return;
-  const found = await ask(address);
-  const focused = document.activeElement.dataset.row;
-  viewer.page = found.page;
-  viewer.listed = `${address} ${revision}`;
-  fill(
-    $("#matching"),
-    `${count(found.matching)} steps`,
-    found.pages > 1 && `, page ${count(found.page + 1)} of ${count(found.pages)}`,
-  );
-  $("#previous").disabled = found.page === 0;
-  $("#next").disabled = found.page + 1 >= found.pages;
-  const headers = ["episode", "attempt", "task", "visible", "hidden", "gap", "verdict", "audit", "answer"];
-  fill($("#steps"), table(headers, found.steps.map(stepCells)));
-  $(`#steps [data-row="${focused}"]`)?.focus();
+// Gather all that an address shows. Each question after the first names the very run that the first was about.
+async function gather(asked) {
+  const listing = await ask("api/runs");
+  const state = { ...asked, run: asked.run || listing.runs[0]?.name };
+  const slots = ["run", "other"].filter((slot) => state[slot]);
+  const runs = await Promise.all(slots.map((slot) => askAbout("overview", state, slot)));
+  slots.forEach((slot, place) => {
+    if (runs[place].name) Object.assign(state, { [slot]: runs[place].name, [ID_OF[slot]]: runs[place].id });
+  });
+  const run = state.run && runs[0].kind ? runs[0] : null;
+  const [steps, scan, episode] = await Promise.all([
+    run?.columns && stepsOf(state, run),
+    run && (run.kind === "scan" || state.scan) && askAbout("scan", state, "run"),
+    state.step && state.run && askAbout("episode", state, "run", { step: state.step }),
+  ]);
+  if (steps && !run.is_reading) state.page = steps.page > 1 ? String(steps.page) : "";
+  return { state, listing, slots, runs, run, steps, scan, episode };
 }
 
 const refreshRuns = oneAtATime(async () => {
-  const shown = [viewer.run, viewer.other].filter((run) => run !== "");
-  const runs = await Promise.all(shown.map((run) => ask(`api/runs/${run}`)));
-  const drawn = JSON.stringify([shown, runs.map((run) => [run.revision, run.integrity])]);
-  if (drawn !== viewer.drawn)
-    fill(
-      $("#overviews"),
-      runs.map((run, place) => overviewOf(run, viewer.names[shown[place]])),
-    );
-  viewer.drawn = drawn;
-  const reasons = [...new Set(runs[0].reasons.map((row) => row.reason))].sort();
-  offer($("[name=reason]"), ["", ...reasons], ["any", ...reasons]);
-  await listSteps(runs[0].revision);
+  if (!isViewing()) return;
+  const hash = location.hash;
+  const { state, listing, slots, runs, run, steps, scan, episode } = await gather(address());
+  // A row that moved between press and release would swallow the click.
+  if (hash !== location.hash || !isViewing() || hands.isPressing) return;
+  settle(state);
+  Object.assign(drawn, { listing, run, steps });
+  for (const one of runs) if (one.id) drawn.ids.add(one.id);
+  const labelOf = (slot) => listing.runs.find(({ name }) => name === state[slot])?.label ?? state[slot];
+  drawChoices(state);
+  patch(
+    $("#folders"),
+    listing.folders.map(folderOf),
+    listing.left_out > 0 && el("p", { class: "risk" }, `${plural(listing.left_out, "further run")} are not listed.`),
+  );
+  patch(
+    $("#overviews"),
+    slots.map((slot, place) => overviewOf(runs[place], slot, labelOf(slot))),
+    !slots.length && el("p", { role: "status" }, "There is no run here yet. Receipts, logs and scans appear as they are written."),
+  );
+  drawScan(scan || null);
+  if (run?.columns) drawFilters(state, run);
+  drawSteps(run, steps, labelOf("run"));
+  if (state.step) patch($("#episode div"), episodeOf(episode || { gone: "There is no run here." }));
 }, dropFigures);
 
-// The file may have changed since, so figures that cannot be renewed make way for the reason.
-function dropFigures(error) {
-  viewer.drawn = viewer.listed = "";
-  fill($("#steps"));
-  fill($("#matching"));
-  $("#previous").disabled = $("#next").disabled = true;
-  if ($("#overviews").textContent !== error.message)
-    fill($("#overviews"), el("p", { class: "risk", role: "alert" }, error.message));
+function clearRun() {
+  Object.assign(drawn, { run: null, steps: null });
+  drawn.ids.clear();
+  drawSteps(null, null);
+  drawScan(null);
 }
 
-function showRuns(state) {
-  const places = viewer.names.map((name, place) => String(place));
-  offer($("#run"), places, viewer.names);
-  offer($("#other"), ["", ...places], ["nothing", ...viewer.names]);
-  const placeOf = (name) => places[viewer.names.indexOf(name)];
-  const run = placeOf(state.run) ?? "0";
-  fill($("#listed"), `Steps of ${viewer.names[run]}`);
-  if (run !== viewer.run) viewer.page = 0;
-  $("#run").value = viewer.run = run;
-  $("#other").value = viewer.other = placeOf(state.other) ?? "";
+// The files may have changed since, so figures that cannot be renewed make way for the reason.
+function dropFigures(error) {
+  const reason = () => el("p", { class: "risk", role: "alert" }, error.message);
+  clearRun();
+  patch($("#folders"));
+  patch($("#overviews"), reason());
+  patch($("#episode div"), reason());
+}
+
+// Make the page agree with the address at once, as far as that needs no server, and then ask.
+function showRuns() {
+  const state = address();
+  const before = drawn.state;
+  const differs = (...names) => names.some((name) => (state[name] ?? "") !== (before[name] ?? ""));
+  drawn.state = state;
+  const dialog = $("#episode");
+  const isOpen = isViewing() && Boolean(state.step);
+  if (isOpen && (!dialog.open || differs("run", "id", "step"))) fill($("#episode div"), quiet("Reading the step."));
+  if (isOpen && !dialog.open) dialog.showModal();
+  if (!isOpen && dialog.open) dialog.close();
+  // A young run's id changes as it grows, so Back may lead to an earlier id of the run that is shown.
+  const isStale = (slot) => differs(slot) || (differs(ID_OF[slot]) && !drawn.ids.has(state[ID_OF[slot]]));
+  if (isStale("run")) clearRun();
+  if (isStale("run") || isStale("other")) fill($("#overviews"), quiet("Reading."));
+  if (differs("scan")) drawScan(null);
+  if (differs(...FILTERS, "order", "page")) $("#steps").setAttribute("aria-busy", true);
+  drawChoices(state);
+  if (drawn.run?.columns) drawFilters(state, drawn.run);
   refreshRuns();
 }
 
-function wireRuns(go, state) {
-  offer($("[name=reason]"), [...new Set(["", state.reason ?? ""])], ["any", state.reason]);
-  for (const field of $("#filters").elements) {
-    const wanted = state[field.name];
-    const isOffered = !field.options || [...field.options].some((option) => option.value === wanted);
-    if (wanted && isOffered) field.value = wanted;
-  }
-  for (const id of ["run", "other"])
-    $(`#${id}`).addEventListener("change", (event) => go({ [id]: viewer.names[event.target.value] ?? "" }));
-  const turn = (page) => {
-    viewer.page = Math.max(0, page);
-    refreshRuns();
-  };
-  $("#filters").addEventListener("input", () => {
-    const kept = {
-      ...Object.fromEntries(new URLSearchParams(location.hash.slice(1))),
-      ...Object.fromEntries(new FormData($("#filters"))),
-    };
-    history.replaceState(null, "", `#${new URLSearchParams(kept)}`);
-    turn(0);
+function wireRuns() {
+  for (const slot of ["run", "other"])
+    $(`#${slot}`).addEventListener("change", (event) => goInViewer(choiceOf(slot, event.target.value)));
+  $("#filters").addEventListener("input", ({ target }) => {
+    const value = target.inputMode === "numeric" ? target.value.replace(/\D/g, "") : target.value;
+    // What is typed in one go is one step for Back.
+    const inPlace = hands.typingIn === target;
+    hands.typingIn = target.options ? null : target;
+    goInViewer({ [target.name]: value, page: "" }, { inPlace });
   });
+  for (const event of ["focusout", "popstate"]) addEventListener(event, () => (hands.typingIn = null));
   $("#filters").addEventListener("submit", (event) => event.preventDefault());
-  $("#previous").addEventListener("click", () => turn(viewer.page - 1));
-  $("#next").addEventListener("click", () => turn(viewer.page + 1));
-  setInterval(() => {
-    if (!$("#view-runs").hidden && !document.hidden) refreshRuns();
-  }, 1000);
+  const turn = (pages) => goInViewer({ page: String(Math.max(1, Number(digitsOf(address().page) || 1) + pages)) });
+  $("#previous").addEventListener("click", () => turn(-1));
+  $("#next").addEventListener("click", () => turn(1));
+  $("#clear").addEventListener("click", () => goInViewer(NO_FILTERS));
+  $("#view-runs").addEventListener("click", ({ target }) => {
+    const { go, list } = target.closest("button")?.dataset ?? {};
+    if (go) goInViewer(JSON.parse(go));
+    if (!list) return;
+    goInViewer({ ...NO_FILTERS, ...JSON.parse(list) });
+    $("#listed").focus();
+    $("#listed").scrollIntoView();
+  });
+  $("#episode").addEventListener("close", ({ target }) => {
+    if (!target.open && isViewing() && address().step) goInViewer({ step: "" });
+  });
+  $("#view-runs").addEventListener("pointerdown", (event) => {
+    hands.isPressing = event.button === 0 && Boolean(event.target.closest("#steps, #overviews, #scan, dialog"));
+  });
+  for (const event of ["pointerup", "pointercancel", "blur"]) addEventListener(event, () => (hands.isPressing = false));
+  setInterval(() => document.hidden || refreshRuns(), 1000);
 }
