@@ -73,4 +73,5 @@ class Latest(Generic[T]):
             future.set_result(value)
 
     def _rest(self) -> None:
-        self._rests_until = time.monotonic() + _REST * time.thread_time()
+        if self._done is not None:  # The first time, much of the cost may be imports.
+            self._rests_until = time.monotonic() + _REST * time.thread_time()
