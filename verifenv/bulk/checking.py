@@ -59,7 +59,7 @@ class BulkChecker:
             workers = cores() if HAS_PROCESSES and not _is_quicker_in_process(self.checker) else 0
         self._workers = workers
         self._ray = ray
-        self._job = self._make_job() if ray or workers else None
+        self._job = checking_job(self.checker, load_checker, is_remote=bool(ray)) if ray or workers else None
 
     def check(self, rows: Iterable[Row]) -> Iterator[tuple[str, Task, Result]]:
         """Yield each row with its result, in order. Rows are read as the results are asked for."""
@@ -67,18 +67,7 @@ class BulkChecker:
             yield from self.checker.check_rows(rows)
             return
         with self._submitting(self._job) as (submit, width):
-            yield from _Window(iter(rows), submit, width, self._seconds()).results()
-
-    def _make_job(self) -> Job:
-        checker = self.checker
-        what = f"the verifier {checker.name} (name it as file.py:function, or pass workers=0)"
-        bundle = pack(checker.untimed(), what, [checker.source] if self._ray else ())
-        return Job(checker.name, load_checker, (bundle,), first_call_factor=LAZY_LOADING_FACTOR)
-
-    def _seconds(self) -> float:
-        if self.checker.keeps_own_time:
-            return SECONDS_TO_LOAD + (self.checker.timeout or 0)
-        return self.checker.timeout or SECONDS
+            yield from _Window(iter(rows), submit, width, seconds_for_a_check(self.checker)).results()
 
     @contextlib.contextmanager
     def _submitting(self, job: Job) -> Iterator[tuple[Submit, Callable[[], int]]]:
@@ -93,6 +82,20 @@ class BulkChecker:
         else:
             with contextlib.closing(Pool(job, self._workers)) as pool:
                 yield lambda chunk: start(check_chunk, pool, chunk).result, lambda: self._workers
+
+
+def checking_job(checker: Checker, load: Callable[..., Any], *arguments: Any, is_remote: bool = False) -> Job:
+    """Return the job of workers that each call `load` with the checker's bundle and `arguments`."""
+    what = f"the verifier {checker.name} (name it as file.py:function, or pass workers=0)"
+    bundle = pack(checker.untimed(), what, [checker.source] if is_remote else ())
+    return Job(checker.name, load, (bundle, *arguments), first_call_factor=LAZY_LOADING_FACTOR)
+
+
+def seconds_for_a_check(checker: Checker) -> float:
+    """Return how long a worker may spend on one answer before it is killed."""
+    if checker.keeps_own_time:
+        return SECONDS_TO_LOAD + (checker.timeout or 0)
+    return checker.timeout or SECONDS
 
 
 def _is_quicker_in_process(checker: Checker) -> bool:

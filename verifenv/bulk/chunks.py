@@ -47,6 +47,12 @@ def check_chunk_on_node(job: Job, chunk: Chunk) -> Checked:
 
 def load_checker(bundle: Bundle) -> Callable[[Row], bytes]:
     """Return the function with which a worker checks a row."""
+    checker = open_checker(bundle)
+    return lambda row: pack_result(checker(*row))
+
+
+def open_checker(bundle: Bundle) -> Checker:
+    """Return the checker that was sent to this worker."""
     try:
         checker: Checker = bundle.open()
     except (AttributeError, ImportError, pickle.UnpicklingError) as error:
@@ -54,7 +60,7 @@ def load_checker(bundle: Bundle) -> Callable[[Row], bytes]:
             f"A worker process cannot load the verifier: {error}. "
             "Name it as file.py:function, or pass workers=0."
         ) from None
-    return lambda row: _packed(checker(*row))
+    return checker
 
 
 def _check(worker: Worker, chunk: Chunk) -> Checked:
@@ -68,16 +74,17 @@ def _check(worker: Worker, chunk: Chunk) -> Checked:
         started = monotonic()
         for reply in replies:
             if not isinstance(reply, Lost):
-                results.append(_unpacked(reply))
+                results.append(unpack_result(reply))
             elif reply.cause == "exit" and suspect != len(results):
                 suspect = len(results)  # once may be a kill from outside
             else:
-                results.append(_give_up(worker, reply, chunk.task_ids[len(results)]))
+                results.append(give_up(worker, reply, chunk.task_ids[len(results)]))
         seconds += monotonic() - started
     return Checked(results, worker.take_warnings(), seconds)
 
 
-def _give_up(worker: Worker, lost: Lost, task_id: str) -> Result:
+def give_up(worker: Worker, lost: Lost, task_id: str) -> Result:
+    """Return the abstention for a row on which a process hung or ended twice, and add its warning."""
     if lost.cause == "hang":
         reason, problem = "timeout", f"its process {lost.ending}."
     else:
@@ -89,7 +96,8 @@ def _give_up(worker: Worker, lost: Lost, task_id: str) -> Result:
 # Few results differ, so both sides remember those that they have met.
 
 
-def _packed(result: Result) -> bytes:
+def pack_result(result: Result) -> bytes:
+    """Return a result as it leaves a worker."""
     return pickle.dumps(portable(result)) if result.parts else _packed_without_parts(result)
 
 
@@ -99,6 +107,7 @@ def _packed_without_parts(result: Result) -> bytes:
 
 
 @lru_cache(maxsize=1_000)
-def _unpacked(packed: bytes) -> Result:
+def unpack_result(packed: bytes) -> Result:
+    """Return the result that a worker packed."""
     result: Result = pickle.loads(packed)
     return result

@@ -25,6 +25,7 @@ _COMMANDS = {
     "train": "runs:train",
     "loop": "loop:loop",
     "verify": "verify:verify",
+    "serve": "serve:serve",
     "play": "play:play",
     "doctor": "verify:doctor",
     "receipts": "receipts:app",

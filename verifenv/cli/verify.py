@@ -16,10 +16,8 @@ from verifenv.tasks.answers import Answers
 from verifenv.verifiers.checker import make_checker
 from verifenv.verifiers.registry import with_options
 
-_VERIFIER = (
-    "A built-in name, or your reward in any convention as file.py:function or package.module:function."
-)
-_OWN_OPTIONS: dict[str, tuple[Any, str, str]] = {
+VERIFIER = "A built-in name, or your reward in any convention as file.py:function or package.module:function."
+OWN_OPTIONS: dict[str, tuple[Any, str, str]] = {
     "digits": (str, "N", "For math: the digits that a rounded decimal needs (6), or none."),
     "form": (str, "NAME", "For math: the form that the answer must have: number, expanded or factored."),
     "tolerance": (float, "SHARE", "How far off a quantity (0.01), or a float from code (1e-6), may be."),
@@ -32,7 +30,7 @@ _OWN_OPTIONS: dict[str, tuple[Any, str, str]] = {
     "memory_mb": (int, "N", "The sandbox's memory: 1024 for code, and 4096 for lean."),
     "unsandboxed": (bool, "", UNSANDBOXED),
 }
-_SETTINGS: dict[str, tuple[Any, str, str]] = {
+SETTINGS: dict[str, tuple[Any, str, str]] = {
     "accept_at": (float, "SCORE", "The lowest score, from 0 to 1, that is accepted."),
     "scale": (tuple[float, float], "LOW HIGH", "The range of your reward's numbers."),
     "timeout": (float, "SECONDS", "A check that takes longer is stopped, and abstains."),
@@ -51,10 +49,10 @@ class _TableOptions(NamedTuple):
 
 
 @gathered("columns", COLUMNS)
-@gathered("settings", _SETTINGS)
-@gathered("own_options", _OWN_OPTIONS)
+@gathered("settings", SETTINGS)
+@gathered("own_options", OWN_OPTIONS)
 def verify(
-    verifier: Annotated[str, typer.Argument(metavar="VERIFIER", help=_VERIFIER)],
+    verifier: Annotated[str, typer.Argument(metavar="VERIFIER", help=VERIFIER)],
     answer: Annotated[
         str | None, typer.Argument(metavar="[ANSWER]", help="The response, or - to read standard input.")
     ] = None,

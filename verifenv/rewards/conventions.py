@@ -9,7 +9,7 @@ from verifenv.core.copies import copied, private_copy
 from verifenv.core.records import ROW_REFERENCE
 from verifenv.rewards.code_reading import reads_calls_as_text
 from verifenv.rewards.misuse import MiscallError
-from verifenv.rewards.rollout import MISSING, Rollout
+from verifenv.rewards.rollout import MISSING, TRAINERS_QUERY, Rollout
 from verifenv.rewards.score import TOTALS
 from verifenv.rewards.signature import MODELS_TURN, PROMPT_NAMES, REFERENCE_NAMES, Signature
 from verifenv.rewards.trainer_state import first_state, with_fields
@@ -39,8 +39,8 @@ def _task_id(rollout: Rollout) -> str:
     return rollout.task.id
 
 
-def _prompt_and_answer(rollout: Rollout) -> str:
-    return rollout.task.prompt + rollout.answer
+def _prompt_and_answer(rollout: Rollout) -> Any:
+    return rollout.task.metadata.get(TRAINERS_QUERY, rollout.task.prompt + rollout.answer)
 
 
 def _data_source(rollout: Rollout) -> Any:

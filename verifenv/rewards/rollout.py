@@ -21,6 +21,9 @@ MISSING: Final = object()
 TRAINERS_COMPLETION: Final = "verifenv_completion"
 """The key of a task's row under which an adapter keeps a completion's messages as the trainer gave them."""
 
+TRAINERS_QUERY: Final = "verifenv_query"
+"""The column in which a server keeps a query as OpenRLHF sent it, with its special tokens."""
+
 TRAINERS_ENVIRONMENT: Final = "environments"
 """The key under which it keeps the environment that TRL played the completion in. A reward gets no copy."""
 
