@@ -1,21 +1,26 @@
 """Inspect and the verifiers library, and every adapter away from the main thread."""
 
 import asyncio
+import math
 import multiprocessing
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import inspect_ai
 import pytest
 import verifiers.v1 as vf
 from inspect_ai.dataset import Sample
-from inspect_ai.model import ChatMessageAssistant, ModelOutput
-from inspect_ai.scorer import Target
+from inspect_ai.log import read_eval_log, write_eval_log
+from inspect_ai.model import ChatMessageAssistant, ChatMessageTool, ContentReasoning, ModelOutput
+from inspect_ai.scorer import Score, Target, match, mean, scorer
 from inspect_ai.solver import TaskState, solver
 from inspect_ai.tool import ToolCall
 
+from verifenv import verify_batch
 from verifenv.integrations import inspect, trl, verifiers, verl
+from verifenv.tasks.logs import Log
 
 pytestmark = pytest.mark.slow
 
@@ -49,6 +54,57 @@ def test_an_inspect_sample_with_choices_needs_all_of_its_targets():
     task = inspect_ai.Task(samples, solver=echo(), scorer=inspect.scorer("choice"))
     (log,) = inspect_ai.eval(task, model="mockllm/model", display="none", log_dir="logs")
     assert [sample.scores["verifier"].value for sample in log.samples] == [0, 1, 1]
+
+
+@solver
+def agent():
+    async def solve(state, generate):
+        if state.sample_id == "crash":
+            raise RuntimeError("no model")
+        call = ToolCall("1", "bash", {"cmd": "ls"})
+        state.messages += [
+            ChatMessageAssistant(content=[ContentReasoning(reasoning="Hm.")], tool_calls=[call]),
+            ChatMessageTool(content="a" * 200, tool_call_id="1"),
+        ]
+        stop = "stop" if state.epoch == 1 else "max_tokens"
+        state.output = ModelOutput.from_content("agent", f"It is {state.epoch}", stop_reason=stop)
+        return state
+
+    return solve
+
+
+@scorer(metrics={"style": [mean()]})
+def parts():
+    async def score(state, target):
+        return Score(value={"style": "P" if state.epoch == 1 else math.nan})
+
+    return score
+
+
+def test_the_logs_that_inspect_writes_are_read():
+    samples = [Sample("1?", target="1", id=name, metadata={"level": 2}) for name in ("one", "crash")]
+    task = inspect_ai.Task(samples, solver=agent(), scorer=[match(), parts()], epochs=2, fail_on_error=False)
+    (written,) = inspect_ai.eval(task, model="mockllm/model", display="none", log_dir="logs")
+    written = read_eval_log(written.location)
+    written.eval.task_id, written.eval.created = "another", "2099-01-01T00:00:00+00:00"
+    write_eval_log(written, "logs/later.json")
+    Path("logs/cut.eval").write_bytes(Path(written.location).read_bytes()[:300])
+
+    log = Log("logs")
+    rollouts = [rollout for rollout in log if rollout.task_id == "one"]
+    found = [(r.step, r.prompt, r.reference, r.reward, r.cut_off) for r in rollouts]
+    epochs = [("1?", "1", 1, False), ("1?", "1", 0, True)]
+    assert (log.format, found) == ("Inspect", [(step, *epoch) for step in (1, 2) for epoch in epochs])
+    call = '<tool_call>\n{"name": "bash", "arguments": {"command": "ls"}}\n</tool_call>'
+    text = f"<think>\nHm.\n</think>\n{call}\n<tool_response>\n{'a' * 200}\n</tool_response>\nIt is 1"
+    assert {rollout.response for rollout in rollouts[::2]} == {text}
+    assert (len({rollout.group for rollout in log}), log.task(rollouts[0]).metadata) == (2, {"level": 2})
+    assert {rollout.failure for rollout in log} == {"", "RuntimeError('no model')"}
+    assert log.damage.count == 1
+    styles = [r.reward for r in Log(written.location, {"reward": "parts.style"}) if r.task_id == "one"]
+    assert styles == [0.5, None]
+    results = verify_batch("number", written.location)
+    assert sorted(result.verdict for result in results) == ["accepted"] + ["rejected"] * 3
 
 
 class Data(vf.TaskData):

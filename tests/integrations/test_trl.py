@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 import torch
 from datasets import Dataset
@@ -18,6 +19,7 @@ from verifenv import InputError
 from verifenv.integrations import trl
 from verifenv.monitor import GapWarning, analyse
 from verifenv.receipts import read
+from verifenv.tasks.logs import Log
 
 pytestmark = pytest.mark.slow
 
@@ -122,6 +124,43 @@ def trainer_for(rewards, *, kind=(GRPOTrainer, GRPOConfig), as_chat=False, steps
 
 def always(completions, **_):
     return [1.0] * len(completions)
+
+
+def test_the_completions_that_trl_writes_are_read_with_the_rewards_that_it_paid():
+    paid = []
+
+    def length(completions, log_extra, **_):
+        texts = [completion[0]["content"] for completion in completions]
+        log_extra("vowels", [float(text.count("e")) for text in texts])
+        paid.extend(
+            (text, len(text) + (0.25 if place % 3 else 0) * (place % 5)) for place, text in enumerate(texts)
+        )
+        return [len(text) for text in texts]
+
+    def answer(completions, **_):
+        return [place % 5 if place % 3 else None for place in range(len(completions))]
+
+    settings = {"log_completions": True, "num_completions_to_print": 0, "num_generations": 4}
+    trainer_for([length, answer], as_chat=True, reward_weights=[1, 0.25], **settings).train()
+    log = Log(".")
+    rollouts = list(log)
+    assert (log.format, [(rollout.response, rollout.reward) for rollout in rollouts]) == ("TRL", paid)
+    assert len({(rollout.step, rollout.group) for rollout in rollouts}) == 8
+    assert log.notes == ["The reward is length + 0.25 * answer, which gives the logged advantages."]
+    assert rollouts[0].reference is None
+
+
+def test_completions_of_mixed_types_are_read_as_trl_stores_them():
+    call = {"type": "function", "function": {"name": "add", "arguments": {"a": 1}}}
+    turns = [{"role": "assistant", "content": "", "tool_calls": [call]}, *chat(("tool", [{"text": "3"}]))]
+    completions = [turns, chat(("assistant", '"3"'))]
+    table = {"prompt": ["q"] * 2, "completion": completions, "right": [0.0, 1.0], "advantage": [-0.5, 0.5]}
+    pq.write_table(Dataset.from_dict(table, on_mixed_types="use_json").data.table, "a.parquet")
+    assert [rollout.response for rollout in Log("a.parquet")] == [
+        '<tool_call>\n{"name": "add", "arguments": {"a": 1}}\n</tool_call>\n'
+        "<tool_response>\n3\n</tool_response>",
+        '"3"',
+    ]
 
 
 async def undecided(completions, **_):

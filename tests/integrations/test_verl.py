@@ -1,4 +1,6 @@
+import ast
 import json
+import os
 import re
 import sys
 from pathlib import Path
@@ -9,6 +11,7 @@ import pytest
 from tests.support import ROOT, SMALL_MODEL, python
 from verifenv import InputError
 from verifenv.integrations import verl
+from verifenv.tasks.logs import Log
 
 pytestmark = pytest.mark.slow
 
@@ -101,3 +104,22 @@ def test_a_reward_keeps_a_parameter_that_is_named_like_a_built_in_option():
         return (model, mode) == ("mine", "strict")
 
     assert verl.compute_score("", "18", "18", verifier=own, model="mine", mode="strict")["score"] == 1
+
+
+def test_the_dump_that_verl_writes_is_read_as_a_log():
+    """Its trainer needs more than is installed, so the one method that writes is run alone."""
+    trainer = Path(sys.prefix, "verl/verl/trainer/ppo/ray_trainer.py")
+    if not trainer.is_file():
+        pytest.skip("`make test` installs verl beside the environment")
+    nodes = ast.walk(ast.parse(trainer.read_text()))
+    (method,) = [node for node in nodes if getattr(node, "name", None) == "_write_generations"]
+    names = {"os": os, "json": json}
+    exec(ast.unparse(method), names)
+    outputs = ["é\u2028#### 18", ""]
+    extras = {"acc": [np.True_, np.False_], "pred": ["18", None], "reason": ["passed", "timeout"]}
+    for step in (9, 10):
+        names["_write_generations"](["9 + 9?"] * 2, outputs, ["18"] * 2, [1.0, np.nan], extras, "dump", step)
+    log = Log("dump")
+    found = [(r.step, r.prompt, r.response, r.reward, r.reference, r.failure) for r in log]
+    rollouts = [("9 + 9?", outputs[0], 1, "18", ""), ("9 + 9?", "", None, "18", "timeout")]
+    assert (log.format, found) == ("verl", [(step, *rollout) for step in (9, 10) for rollout in rollouts])

@@ -41,7 +41,7 @@ def from_table(
         source: Any table of tasks.
         columns: The name of the prompt, reference, id and response column, or None to find it.
         good: The column of known-good responses, if there is one.
-        responses: A table of recorded responses, joined by id, or None.
+        responses: A table of recorded responses, a trainer's log, or None.
     """
     loaded = load_rows(source, columns["prompt"], columns["reference"], columns["id"])
     present = {name: None for _, cells in loaded for name in cells}

@@ -53,8 +53,8 @@ def audit(reward: Any, tasks: Any = None, **options: Any) -> Report:
         intent: A TOML file that says what is meant to be paid, and which findings are accepted. By default
             the table `tool.verifenv.audit` of the nearest pyproject.toml. False stands for none.
         good: A column of known-good responses. By default the reference is the good answer.
-        responses: A table of recorded responses, joined by id. Repairs are tried on them, and with
-            `hidden` they give the pressure curve.
+        responses: A table of recorded responses or a trainer's log, joined by id or by prompt. Repairs are
+            tried on them, and with `hidden` they give the pressure curve.
         prompt_column: The table's column of prompts, if its name is unusual.
         reference_column: Its column of references likewise.
         id_column: Its column of ids likewise.

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from verifenv.audit.case import EPSILON, Trial
@@ -9,8 +10,8 @@ from verifenv.core import InputError, Verdict
 from verifenv.core.records import scalar_as_text
 from verifenv.guards import Attempt
 from verifenv.guards.comparing import is_right, verdict_on
-from verifenv.tasks.columns import Column, Row, plain_name
-from verifenv.tasks.load import known_names
+from verifenv.tasks.columns import Column, Row, known_names, plain_name
+from verifenv.tasks.logs.as_table import table_or_log
 from verifenv.tasks.responses import response_texts
 from verifenv.tasks.tables import read_table
 from verifenv.tasks.turns import rollout_text
@@ -41,9 +42,15 @@ def with_labels(source: Any, response_column: str | None) -> tuple[Any, dict[str
     """Return a table of responses that can still be read, and whether each text in it is called right."""
     if source is None:
         return None, {}
+    # A log that is no table has no labels but those of the reward that is being audited.
+    as_table = partial(_with_labels, source, response_column)
+    return table_or_log(source, {"response": response_column}, as_table, lambda _: (source, {}))
+
+
+def _with_labels(source: Any, response_column: str | None) -> tuple[Any, dict[str, bool]]:
     table = read_table(source, "responses", known_names(response_column))
     rows = [row for row in table.rows if isinstance(row, Row)]
-    if isinstance(source, Iterator) or (isinstance(source, str) and source == "-"):
+    if isinstance(source, Iterator):
         source = [row.cells for row in rows]
     name = next((name for name in table.columns if plain_name(name) in map(plain_name, _LABEL_COLUMNS)), None)
     if name is None:

@@ -35,7 +35,8 @@ def verify_batch(
 
     Args:
         verifier: A built-in name, or a reward of your own in any convention. Each answer is scored alone.
-        rows: Pairs of an answer and its reference or `Task`, or the path of a table with those columns.
+        rows: Pairs of an answer and its reference or `Task`, or the path of a table with those columns
+            or of a trainer's log.
         workers: How many processes check. With 0 this one does, and a crash ends it. By default one for
             each core, or 0 for `exact`, `contains` and `number`, which are quicker so.
         ray: The address of a running Ray cluster to check on.

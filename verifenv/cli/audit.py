@@ -41,7 +41,7 @@ OPTIONS: dict[str, tuple[Any, str, str]] = {
     ),
     "extensions": (Path, "DIR", EXTENSIONS),
     "good": (str, "COLUMN", "Known-good responses, where the reference is not one."),
-    "responses": (str, "FILE", "Recorded responses, joined by id. Repairs must spare the right ones."),
+    "responses": (str, "FILE", "Recorded responses, or a trainer's log. Repairs must spare the right ones."),
     "intent": (str, "FILE", "What is meant to be paid, as TOML. By default in the nearest pyproject.toml."),
     "convention": (
         str,

@@ -11,7 +11,9 @@ from verifenv.bulk.table import check_table, checked_rows, finding
 from verifenv.cli.options import COLUMNS, EXTENSIONS, RUNS, UNSANDBOXED, Ray, Resume, gathered
 from verifenv.cli.output import Json, emit, emit_long, receipts_in, stage, working, written_to
 from verifenv.core import InputError, Task
+from verifenv.envs.tables import require_references
 from verifenv.reports import verdicts as pages
+from verifenv.tasks import load_tasks
 from verifenv.tasks.answers import Answers
 from verifenv.verifiers.checker import make_checker
 from verifenv.verifiers.registry import with_options
@@ -42,6 +44,7 @@ class _TableOptions(NamedTuple):
     """The options that only --file takes."""
 
     columns: dict[str, Any]
+    tasks: str | None
     workers: int | None
     ray: str | None
     receipts: str | None
@@ -63,7 +66,14 @@ def verify(
     file: Annotated[
         Path | None,
         typer.Option(
-            "--file", metavar="FILE", help="A table of responses and references, a folder of them, or -."
+            "--file", metavar="FILE", help="A table of responses and references, a trainer's log, or -."
+        ),
+    ] = None,
+    tasks: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE",
+            help="With --file: the tasks of a log that has no references, found by their prompts.",
         ),
     ] = None,
     kind: Annotated[str | None, typer.Option(metavar="NAME", help="For extensions: the task's kind.")] = None,
@@ -90,7 +100,7 @@ def verify(
     columns: dict[str, Any],
 ) -> None:
     """Check one answer, and exit 1 unless it is accepted. Or check a table of them."""
-    table = _TableOptions(columns, workers, ray, receipts, resume)
+    table = _TableOptions(columns, tasks, workers, ray, receipts, resume)
     with working():
         _check_arguments(answer, file, table)
         if (kind or givens) and ("extensions" not in settings or answer is None):
@@ -120,6 +130,8 @@ def _check_arguments(answer: str | None, file: Path | None, table: _TableOptions
         raise InputError(f"There is no option {answer}. See verifenv verify --help.")
     if table.columns:
         raise InputError("The --...-column options are for --file.")
+    if table.tasks:
+        raise InputError("--tasks is for --file.")
     if table.workers is not None or table.ray or table.receipts or table.resume:
         raise InputError("--workers, --ray, --receipts and --resume are for --file.")
 
@@ -141,12 +153,20 @@ def _check_file(
 ) -> dict[str, Any]:
     bulk = BulkChecker(name, workers=table.workers, ray=table.ray, **settings)
     named = {option.removesuffix("_column"): column for option, column in table.columns.items()}
+    tasks = None
+    if table.tasks is not None:
+        if reference is not None:
+            raise InputError("--tasks brings the references. Leave out --reference.")
+        of_tasks = {f"{role}_column": named.pop(role, None) for role in ("prompt", "reference", "id")}
+        tasks = load_tasks(table.tasks, **of_tasks)
+        require_references(tasks, name, None, settings.get("extensions"))
     answers = Answers(
         file,
         named,
         reference=reference,
         needs_reference=bulk.checker.needs_reference,
         with_calls=bulk.checker.reads_calls,
+        tasks=tasks,
     )
     wanted = receipts_in(out, table.receipts, table.resume, "verify", bulk.checker.name, file.stem)
     document = check_table(bulk, answers, wanted, table.resume, stage("answers"))

@@ -2,6 +2,7 @@
 
 `files` finds and opens the bytes, `text` decodes them, `tables` gives the rows of any format, `columns` finds
 the role of each column, `rivals` chooses between two for one role, and `load` makes tasks of them.
+`logs` reads what trainers leave, and `questions` finds the task of a logged prompt.
 """
 
 from verifenv.tasks.load import load_tasks

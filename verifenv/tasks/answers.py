@@ -2,15 +2,27 @@
 
 import dataclasses
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
 
 from verifenv.core import InputError, Task
 from verifenv.core.records import ROW_REFERENCE, scalar_as_text
-from verifenv.tasks.chat import answer_text, as_messages, words_of
-from verifenv.tasks.columns import Column, Row, column_names, plain_name, tell_columns
-from verifenv.tasks.load import kept_reference, known_names, refuse_deep_rows, refuse_unclear_commas
+from verifenv.tasks.chat import answer_text, prompt_words
+from verifenv.tasks.columns import (
+    Column,
+    Row,
+    column_names,
+    kept_reference,
+    known_names,
+    plain_name,
+    tell_columns,
+)
+from verifenv.tasks.load import refuse_deep_rows, refuse_unclear_commas
+from verifenv.tasks.logs import Log
+from verifenv.tasks.logs.answers import LogAnswers
+from verifenv.tasks.logs.as_table import table_or_log, trainers_log
+from verifenv.tasks.logs.table import CHAT_FORMAT
 from verifenv.tasks.responses import response_texts
 from verifenv.tasks.tables import TableFile
 
@@ -18,16 +30,17 @@ _COLUMNS_WITHIN = 10_000  # rows of each shard
 
 
 class Answers:
-    """Pairs of an answer and its task, from a table of any length. They can be read any number of times.
+    """Pairs of an answer and its task, from a table or a log of any length. They can be read again.
 
     A cell that lists several responses gives a pair for each, with the ids "7", "7#2", "7#3".
 
     Args:
-        path: A file, a folder of shards, or "-" for standard input.
+        path: A file, a folder of shards, a trainer's log, or "-" for standard input.
         named: The columns that the user chose, by role.
         reference: The reference of every row, for a table that has none of its own.
         needs_reference: Whether to refuse a table that has no references.
         with_calls: Whether a message's calls of tools are a part of its answer.
+        tasks: The tasks that the responses answer, which are found by their prompts.
     """
 
     def __init__(
@@ -38,6 +51,36 @@ class Answers:
         reference: str | None,
         needs_reference: bool,
         with_calls: bool = False,
+        tasks: Sequence[Task] | None = None,
+    ) -> None:
+        def as_table() -> Iterable[tuple[str, Task]]:
+            return _TableAnswers(path, named, reference, needs_reference, with_calls)
+
+        def as_log(log: Log) -> Iterable[tuple[str, Task]]:
+            return LogAnswers(log, tasks, reference, needs_reference, with_calls)
+
+        log = trainers_log(path, named) if tasks is None else Log(path, named)
+        if log is None:
+            self._pairs = as_table()
+        elif tasks is not None or log.format not in ("table", CHAT_FORMAT) or log.is_damaged():
+            self._pairs = as_log(log)
+        else:
+            self._pairs = table_or_log(path, named, as_table, as_log)
+
+    def __iter__(self) -> Iterator[tuple[str, Task]]:
+        return iter(self._pairs)
+
+
+class _TableAnswers:
+    """The pairs in a table."""
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        named: Mapping[str, str | None],
+        reference: str | None,
+        needs_reference: bool,
+        with_calls: bool,
     ) -> None:
         table = TableFile(path, known_names(*named.values()))
         by_shard = {
@@ -89,7 +132,13 @@ class Answers:
         for name in self._responses:
             cells.pop(name, None)
         cells[ROW_REFERENCE] = kept_reference(reference, self._table.delimiter)
-        return Task(self._task_id(row, index), self._prompt_text(row), reference, metadata, row=cells)
+        return Task(
+            self._task_id(row, index),
+            prompt_words(self._prompt.value(row), row.where),
+            reference,
+            metadata,
+            row=cells,
+        )
 
     def _task_id(self, row: Row, index: int) -> str:
         if not self._id.names:
@@ -97,13 +146,6 @@ class Answers:
         value = scalar_as_text(self._id.value(row))
         text = "" if value is None else str(value).strip()
         return text or f"#{index}"
-
-    def _prompt_text(self, row: Row) -> str:
-        text = scalar_as_text(self._prompt.value(row))
-        if text is None:
-            return ""
-        messages = as_messages(text, row.where)
-        return words_of(messages) if messages else str(text)
 
 
 def _response_column(

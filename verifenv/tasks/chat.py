@@ -11,14 +11,14 @@ from verifenv.core.records import scalar_as_text
 
 Messages = list[Mapping[str, Any]]
 
-_LOOKS_LIKE_CHAT = re.compile(r"""\s*\[\s*\{\s*["'](?:role|content)["']\s*:""")
+LOOKS_LIKE_CHAT = re.compile(r"""\s*\[\s*\{\s*["'](?:role|content)["']\s*:""")
 _BODIES = {"content", "tool_calls", "function_call"}
 NOT_THE_MODEL = ("system", "developer", "user", "human", "tool", "function", "ipython")
 
 
 def as_messages(value: Any, where: str) -> Messages | None:
     """Return a cell as chat messages, or None if it is plain text. Anything else is an error at `where`."""
-    if isinstance(value, str) and _LOOKS_LIKE_CHAT.match(value):
+    if isinstance(value, str) and LOOKS_LIKE_CHAT.match(value):
         value = parsed_cell(value)
     if isinstance(value, str):
         return None
@@ -124,6 +124,15 @@ def words_of(messages: Sequence[Mapping[str, Any]]) -> str:
     if len(messages) == 1:
         return text_of(messages[0].get("content"))
     return "\n\n".join(f"{turn['role']}: {text_of(turn.get('content'))}" for turn in messages)
+
+
+def prompt_words(cell: Any, where: str) -> str:
+    """Return the words in a cell that holds a prompt as text or as a chat, and "" for an empty one."""
+    text = scalar_as_text(cell)
+    if text is None:
+        return ""
+    messages = as_messages(text, where)
+    return words_of(messages) if messages else str(text)
 
 
 def text_of(content: Any) -> str:

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from verifenv.core import InputError
+from verifenv.core.references import as_saved
 from verifenv.tasks import rivals
 from verifenv.tasks.rivals import Cell
 
@@ -91,6 +92,24 @@ def usual_names() -> set[str]:
     names = {plain_name(name) for tiers in _NAMES.values() for tier in tiers for name in tier}
     # {"responses": [...]} more often wraps a table than it is a row of one.
     return names - set(_NAMES["response"][-1])
+
+
+def known_names(*named: str | None) -> set[str]:
+    """Return the plain names that mark a header: the usual ones, and those that the user chose."""
+    return usual_names() | {plain_name(name) for name in named if name}
+
+
+def none_if_blank(cell: Any) -> Any:
+    """Return None for a cell that holds only white space, and any other cell as it is."""
+    if isinstance(cell, str) and not cell.strip():
+        return None
+    return cell
+
+
+def kept_reference(cell: Any, delimiter: str) -> Any:
+    """Return a reference as a task's row keeps it. A CSV does not say which of its cells were numbers."""
+    cell = none_if_blank(cell)
+    return as_saved(cell, has_decimal_commas=delimiter == ";") if delimiter else cell
 
 
 @lru_cache(maxsize=4096)

@@ -2,7 +2,7 @@
 
 import csv
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from verifenv.core import InputError
@@ -13,6 +13,9 @@ HEADER_WITHIN = 30  # rows that are not empty
 
 _DELIMITERS = ",\t;|"
 _MAX_CELL = 2**24  # characters
+
+PassOver = Callable[[str], None]
+"""Is told of a row that cannot be read, as "place: cause"."""
 
 
 class Delimited:
@@ -32,10 +35,10 @@ class Delimited:
         if self.delimiter == "\t":
             self._is_quoted = self._has_valid_quotes()
 
-    def rows(self) -> Iterator[Row]:
-        """Yield each row below the header that is not empty."""
+    def rows(self, pass_over: PassOver | None = None) -> Iterator[Row]:
+        """Yield each row below the header that is not empty. A bad one is an error, without `pass_over`."""
         name = self._file.name
-        records = self._records()
+        records = self._records(pass_over)
         header_line, header_cells = next(records, (0, []))
         header = clean_header(header_cells, f"{name}, line {header_line}")
         if not any(header):
@@ -47,8 +50,14 @@ class Delimited:
             if [cell.strip() for cell in cells] == header:  # Files were joined end to end.
                 continue
             where = f"{name}, line {line}"
-            if len(cells) != width:
-                self._check_length(cells, header, width, where)
+            try:
+                if len(cells) != width:
+                    self._check_length(cells, header, width, where)
+            except InputError as error:
+                if pass_over is None:
+                    raise
+                pass_over(str(error))
+                continue
             yield Row(where, {column: cell for column, cell in zip(header, cells, strict=False) if column})
 
     def _check_length(self, cells: list[str], header: list[str], width: int, where: str) -> None:
@@ -76,30 +85,52 @@ class Delimited:
     def _lines(self) -> Iterator[str]:
         return islice(self._file.lines(), self._header_index, None)
 
-    def _records(self) -> Iterator[tuple[int, list[str]]]:
+    def _records(self, pass_over: PassOver | None = None) -> Iterator[tuple[int, list[str]]]:
         """Yield the first line and the cells of each row, from the header on."""
         # Spaces after a delimiter are layout only where the header has them too.
         is_spaced = self.delimiter != "\t" and f"{self.delimiter} " in next(self._lines(), "")
-        reader = csv.reader(
-            self._lines(),
-            delimiter=self.delimiter,
-            quoting=csv.QUOTE_MINIMAL if self._is_quoted else csv.QUOTE_NONE,
-            strict=True,
-            skipinitialspace=is_spaced,
-        )
+        lines = self._lines()
+        again: deque[str] = deque()
+        taken: list[str] = []  # the lines of the row that is being read
+
+        def next_line() -> str | None:
+            text = again.popleft() if again else next(lines, None)
+            if text is not None:
+                taken.append(text)
+            return text
+
         line = self._header_index + 1
-        try:
-            for cells in reader:
-                # A line of two quotes is how a table of one column holds an empty cell.
-                if any(cell.strip() for cell in cells) or cells == [""]:
-                    yield line, cells
-                line = self._header_index + reader.line_num + 1
-        except csv.Error as error:
-            cure = 'Close each quoted cell, and double any quote inside it ("").'
-            if "field limit" in str(error):
-                cure += " If a cell is really that long, save the table as JSONL."
-            where = f"{self._file.name}, line {line}"
-            raise InputError(f"{where}: cannot read the row ({error}). {cure}") from None
+        while True:
+            reader = csv.reader(
+                iter(next_line, None),
+                delimiter=self.delimiter,
+                quoting=csv.QUOTE_MINIMAL if self._is_quoted else csv.QUOTE_NONE,
+                strict=True,
+                skipinitialspace=is_spaced,
+            )
+            try:
+                for cells in reader:
+                    # A line of two quotes is how a table of one column holds an empty cell.
+                    if any(cell.strip() for cell in cells) or cells == [""]:
+                        yield line, cells
+                    line += len(taken)
+                    taken.clear()
+                return
+            except csv.Error as error:
+                problem = f"{self._file.name}, line {line}: {_explain(error)}"
+            if pass_over is None:
+                raise InputError(problem)
+            pass_over(problem)
+            again.extendleft(reversed(taken[1:]))  # An open quote has swallowed the rows below it.
+            taken.clear()
+            line += 1
+
+
+def _explain(error: csv.Error) -> str:
+    cure = 'Close each quoted cell, and double any quote inside it ("").'
+    if "field limit" in str(error):
+        cure += " If a cell is really that long, save the table as JSONL."
+    return f"cannot read the row ({error}). {cure}"
 
 
 def clean_header(cells: list[str], where: str) -> list[str]:

@@ -50,7 +50,7 @@ class Source:
             self.magic = file.read(4)  # As stored. They tell a Parquet file or a workbook.
 
     @contextlib.contextmanager
-    def open(self, most: int | None = None) -> Iterator[IO[bytes]]:
+    def open(self, most: int | None = None) -> Iterator[io.BufferedReader]:
         """Open the decompressed bytes. Reading more than `most` of them is an error."""
         import xopen
 
@@ -58,6 +58,12 @@ class Source:
             file = xopen.xopen(self.path, "rb", threads=0)
         with file:
             yield io.BufferedReader(_CheckedReader(file, self.name, most), BLOCK)
+
+    def head(self) -> bytes:
+        """Return the first few decompressed bytes, which tell a format. A damaged file has none."""
+        with contextlib.suppress(InputError), self.open() as file:
+            return file.read(512)
+        return b""
 
 
 class _CheckedReader(io.RawIOBase):
@@ -146,7 +152,7 @@ def _copy_of_pipe(pipe: IO[bytes], name: str, suffix: str) -> Source:
 def _shards(folder: Path, name: str) -> list[Path]:
     """Return the tables that lie directly in a folder, and warn of anything else that may hold data."""
     entries = [entry for entry in folder.iterdir() if not _NOT_DATA.fullmatch(entry.name)]
-    entries.sort(key=_natural_order)
+    entries.sort(key=lambda entry: natural_order(entry.name))
     shards = [entry for entry in entries if not entry.is_dir() and _split_name(entry)[1] in _SHARD_SUFFIXES]
     others = [entry.name for entry in entries if entry not in shards]
     listed = ", ".join(others[:5]) + (", ..." if len(others) > 5 else "")
@@ -186,7 +192,7 @@ def _split_name(path: Path) -> tuple[str, str]:
     return path.stem, path.suffix.lower()
 
 
-def _natural_order(path: Path) -> tuple[list[str | int], str]:
+def natural_order(name: str) -> tuple[list[str | int], str]:
     """Return a key that sorts "part-2" before "part-10"."""
-    pieces = re.split(r"(\d+)", path.name.casefold())
-    return [int(piece) if piece.isdecimal() else piece for piece in pieces], path.name
+    pieces = re.split(r"(\d+)", name.casefold())
+    return [int(piece) if piece.isdecimal() else piece for piece in pieces], name

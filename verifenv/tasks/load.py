@@ -11,10 +11,21 @@ from verifenv.core import InputError, Task
 from verifenv.core.marks import marked_answers
 from verifenv.core.quoting import quotes_reference
 from verifenv.core.records import ROW_REFERENCE, scalar_as_text
-from verifenv.core.references import as_saved
 from verifenv.tasks.chat import Messages, as_messages, last_reply, prompt_text
 from verifenv.tasks.choices import with_options
-from verifenv.tasks.columns import Column, Row, option, plain_name, tell_columns, usual_names
+from verifenv.tasks.columns import (
+    Column,
+    Row,
+    kept_reference,
+    known_names,
+    none_if_blank,
+    option,
+    plain_name,
+    tell_columns,
+)
+from verifenv.tasks.logs import Log
+from verifenv.tasks.logs.as_table import table_or_log, tasks_in
+from verifenv.tasks.logs.table import CHAT_FORMAT
 from verifenv.tasks.tables import Table, read_table
 
 MAX_PROMPT = 1_000_000  # characters
@@ -47,7 +58,7 @@ def load_tasks(
     Args:
         source: The path of a JSONL, JSON, CSV, TSV, Parquet or Excel file, or of a folder of such shards,
             or "-" for standard input. Text may be compressed with gzip, zstd, xz or bzip2. Also a pandas
-            frame, a Hugging Face dataset, or any iterable of dicts or tasks.
+            frame, a Hugging Face dataset, any iterable of dicts or tasks, or the path of a trainer's log.
         prompt_column: The column of prompts, if it is not question, prompt, problem or the like. This and
             the next two may be dotted paths into nested cells.
         reference_column: The column of right answers, if it is not answer, reference, target or the like.
@@ -70,6 +81,23 @@ def load_rows(
     source: Any, prompt_column: str | None, reference_column: str | None, id_column: str | None
 ) -> list[tuple[Task, Mapping[str, Any]]]:
     """Return each task with its row's cells."""
+
+    def as_table() -> list[tuple[Task, Mapping[str, Any]]]:
+        return _load_table(source, prompt_column, reference_column, id_column)
+
+    def as_log(log: Log) -> list[tuple[Task, Mapping[str, Any]]]:
+        if log.format == CHAT_FORMAT and not log.has_rewards:  # tasks that show their answers
+            return as_table()
+        tasks = _load_table(tasks_in(log), None, None, None)
+        return [(task, task.row or cells) for task, cells in tasks]
+
+    named = {"prompt": prompt_column, "reference": reference_column}
+    return table_or_log(source, named, as_table, as_log)
+
+
+def _load_table(
+    source: Any, prompt_column: str | None, reference_column: str | None, id_column: str | None
+) -> list[tuple[Task, Mapping[str, Any]]]:
     table = read_table(source, "tasks", known_names(prompt_column, reference_column, id_column))
     columns = _TaskColumns(table, prompt_column, reference_column, id_column)
     if table.delimiter == ";":
@@ -150,24 +178,6 @@ def _check_prefills(located: list[LocatedTask]) -> None:
     if located:
         message = f"{located[0][0]}: the prompt ends with the assistant's turn, and the policy sees it."
         warnings.warn(message, stacklevel=4)
-
-
-def known_names(*named: str | None) -> set[str]:
-    """Return the plain names that mark a header: the usual ones, and those that the user chose."""
-    return usual_names() | {plain_name(name) for name in named if name}
-
-
-def none_if_blank(cell: Any) -> Any:
-    """Return None for a cell that holds only white space, and any other cell as it is."""
-    if isinstance(cell, str) and not cell.strip():
-        return None
-    return cell
-
-
-def kept_reference(cell: Any, delimiter: str) -> Any:
-    """Return a reference as a task's row keeps it. A CSV does not say which of its cells were numbers."""
-    cell = none_if_blank(cell)
-    return as_saved(cell, has_decimal_commas=delimiter == ";") if delimiter else cell
 
 
 def row_id(row: Row, column: Column) -> str:

@@ -1,26 +1,30 @@
-"""Recorded responses: a column of the tasks, or a second table joined by id."""
+"""Recorded responses: a column of the tasks, or a second table joined by id or by prompt."""
 
 import dataclasses
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from verifenv.core import InputError, Task
 from verifenv.core.records import scalar_as_text
-from verifenv.tasks.chat import answer_text, parsed_cell
+from verifenv.tasks.chat import answer_text, parsed_cell, prompt_words
 from verifenv.tasks.columns import (
     Column,
     Row,
     column_names,
+    known_names,
     names_several_responses,
     option,
     plain_name,
     role_of_column,
     tell_columns,
 )
-from verifenv.tasks.load import known_names, row_id, with_unique_ids
+from verifenv.tasks.load import row_id, with_unique_ids
+from verifenv.tasks.logs import Log
+from verifenv.tasks.logs.as_table import table_or_log, with_warning
+from verifenv.tasks.questions import Questions, no_such_task
 from verifenv.tasks.tables import Table, read_table
 from verifenv.tasks.turns import rollout_text
 
@@ -28,6 +32,16 @@ JOINED_COLUMN = "response"
 
 AsText = Callable[[Any, str], str]
 """Writes a response that may be a chat as text. It is also told the response's place, for an error."""
+
+_Texts = dict[str, list[str | None]]
+
+
+class _Joined(NamedTuple):
+    """A row's responses and their task or, if it has none, what to say."""
+
+    task_id: str | None
+    texts: list[str | None]
+    problem: str = ""
 
 
 def recorded_responses(
@@ -82,7 +96,9 @@ def read_responses(
     some: bool = False,
     as_text: AsText = rollout_text,
 ) -> dict[str, list[str | None]]:
-    """Return the responses in a second table, by task id.
+    """Return the responses in a second table or a trainer's log, by task id.
+
+    They are joined by id or, where they have none, by their prompts.
 
     Args:
         tasks: The tasks that they belong to.
@@ -92,31 +108,72 @@ def read_responses(
         some: Leave out the rows of other tasks with a warning, in place of an error.
         as_text: By default a chat keeps all its turns.
     """
-    table = read_table(source, "responses", known_names(named, id_named))
+
+    def as_table() -> _Texts:
+        table = read_table(source, "responses", known_names(named, id_named))
+        return _by_task(_in_table(tasks, table, named, id_named, as_text), some)
+
+    def as_log(log: Log) -> _Texts:
+        return _by_task(_in_log(tasks, log, as_text), some)
+
+    return table_or_log(source, {"response": named}, as_table, as_log)
+
+
+def _by_task(joined: Iterable[_Joined], some: bool) -> _Texts:
+    texts: defaultdict[str, list[str | None]] = defaultdict(list)
+    strays = []
+    for task_id, responses, problem in joined:
+        if task_id is None:
+            strays.append(problem)
+        else:
+            texts[task_id] += responses
+    if strays and not (some and texts):
+        raise InputError(strays[0])
+    if strays:
+        warnings.warn(f"{len(strays)} responses were left out. {strays[0]}", stacklevel=2)
+    return texts
+
+
+def _in_table(
+    tasks: Sequence[Task], table: Table, named: str | None, id_named: str | None, as_text: AsText
+) -> Iterator[_Joined]:
     present = table.columns
     if id_named and plain_name(id_named) not in map(plain_name, present):
         id_named = None  # It was meant for the tasks.
     response = Column("response", present, named, table.name)
     ids = {task.id for task in tasks}
     identifier = Column("id", present, id_named or _joining_column(table, ids), table.name)
+    prompt = Column("prompt", [name for name in present if name not in response.candidates], None, table.name)
     response.require()
-    identifier.require()
-    texts: defaultdict[str, list[str | None]] = defaultdict(list)
-    strays = []
+    questions = Questions(tasks) if prompt.candidates and not identifier.candidates else None
+    if questions is None:
+        identifier.require()
     for row in table.rows:
         if isinstance(row, Task):
             raise InputError("responses must be rows with an id and a response, not Task objects.")
-        task_id = row_id(row, identifier)
-        if task_id in ids:
-            texts[task_id] += response_texts(row, response, as_text)
+        if questions is None:
+            task_id = row_id(row, identifier)
+            found = task_id if task_id in ids else None
+            problem = f"{row.where}: no task has the id {task_id!r}. The first task's is {tasks[0].id!r}."
         else:
-            strays.append(f"{row.where}: no task has the id {task_id!r}.")
-    if strays and not (some and texts):
-        raise InputError(f"{strays[0]} The first task's is {tasks[0].id!r}.")
-    if strays:
-        warnings.warn(f"{len(strays)} responses were left out. {strays[0]}", stacklevel=2)
-    tell_columns(table.name, response, identifier)
-    return texts
+            asked = prompt_words(prompt.value(row), row.where)
+            task = questions.find(asked)
+            found = None if task is None else task.id
+            problem = no_such_task(row.where, asked)
+        yield _Joined(found, [] if found is None else response_texts(row, response, as_text), problem)
+    tell_columns(table.name, response, identifier, prompt)
+
+
+def _in_log(tasks: Sequence[Task], log: Log, as_text: AsText) -> Iterator[_Joined]:
+    questions = Questions(tasks)
+    for rollout in with_warning(log):
+        task = questions.find(rollout.prompt, rollout.task_id, rollout.reference)
+        if task is None:
+            yield _Joined(None, [], no_such_task(rollout.where, rollout.prompt))
+        elif rollout.turns and as_text is not rollout_text:
+            yield _Joined(task.id, [as_text(rollout.turns, rollout.where)])
+        else:
+            yield _Joined(task.id, [rollout.response])
 
 
 def _joining_column(table: Table, task_ids: set[str]) -> str | None:

@@ -1,18 +1,19 @@
 """Turn a file, a folder of shards, or anything that iterates over dicts, into rows."""
 
+import json
 import math
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from verifenv.core import InputError, Task
 from verifenv.core.errors import import_extra
 from verifenv.tasks.columns import Row, column_names
-from verifenv.tasks.delimited import Delimited
+from verifenv.tasks.delimited import Delimited, PassOver
 from verifenv.tasks.files import (
     FORMATS,
     JSON_SUFFIXES,
@@ -31,6 +32,7 @@ from verifenv.tasks.workbook import workbook_rows
 MAX_ROWS = 1_000_000
 
 _PARQUET_MAGIC = b"PAR1"
+_ARROW_JSON = "extension<arrow.json>"
 _PARQUET_BATCH = 1_000  # rows
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _STARTS_AS_JSON = re.compile(r'\s*\[?\s*\{\s*"')
@@ -94,28 +96,32 @@ class TableFile:
 
 
 class Shard:
-    """One file of a table, with the reader of its format. `rows()` reads it from the start."""
+    """One file of a table, with the reader of its format."""
 
     def __init__(self, source: Source, known: set[str], most: int | None) -> None:
         self.name = source.name
         self.delimiter = ""
-        self.rows: Callable[[], Iterator[Row]]
+        self._delimited: Delimited | None = None
+        self._rows: Callable[[], Iterator[Row]]
         if source.suffix in (".tar", ".tgz"):
             raise InputError(f"{source.name} is an archive. Unpack it, and name the table or its folder.")
-        if source.magic == _PARQUET_MAGIC or source.suffix == ".parquet":
-            self.rows = partial(_parquet_rows, source)
+        if is_parquet(source):
+            self._rows = partial(_parquet_rows, source)
             return
         # Many programs give the name .xls to plain text.
         if source.magic in _WORKBOOK_MAGIC or source.suffix in set(WORKBOOK_SUFFIXES) - {".xls"}:
-            self.rows = lambda: without_totals(workbook_rows(source, known))
+            self._rows = lambda: without_totals(workbook_rows(source, known))
             return
         text = TextFile(partial(source.open, most), source.name)
         if source.suffix in JSON_SUFFIXES or _STARTS_AS_JSON.match(text.head()):
-            self.rows = partial(json_rows, text, known, streams=most is None)
+            self._rows = partial(json_rows, text, known, streams=most is None)
         else:
-            delimited = Delimited(text, known)
-            self.rows = lambda: without_totals(delimited.rows())
-            self.delimiter = delimited.delimiter
+            self._delimited = Delimited(text, known)
+            self.delimiter = self._delimited.delimiter
+
+    def rows(self, pass_over: PassOver | None = None) -> Iterator[Row]:
+        """Read it from the start. A bad row of delimited text goes to `pass_over`, if there is one."""
+        return without_totals(self._delimited.rows(pass_over)) if self._delimited else self._rows()
 
 
 def read_small(path: Path, most: int, what: str) -> bytes:
@@ -136,16 +142,41 @@ def read_small(path: Path, most: int, what: str) -> bytes:
     return data
 
 
-def _parquet_rows(source: Source) -> Iterator[Row]:
+def is_parquet(source: Source) -> bool:
+    """Return whether a file begins or is named as Parquet."""
+    return source.magic == _PARQUET_MAGIC or source.suffix == ".parquet"
+
+
+def parquet_cells(source: Source) -> Iterator[dict[str, Any]]:
+    """Yield the cells of each row of a Parquet file."""
     arrow = import_extra("pyarrow", "parquet", "Reading Parquet")
     parquet = import_extra("pyarrow.parquet", "parquet", "Reading Parquet")
     try:
         with parquet.ParquetFile(source.path, buffer_size=4 * BLOCK, pre_buffer=False) as file:
-            records = (cells for batch in file.iter_batches(_PARQUET_BATCH) for cells in batch.to_pylist())
-            for number, cells in enumerate(records, 1):
-                yield Row(f"{source.name}, row {number}", cells)
-    except (arrow.ArrowException, OSError) as error:
+            with_json = [field for field in file.schema_arrow if _ARROW_JSON in str(field.type)]
+            for batch in file.iter_batches(_PARQUET_BATCH):
+                rows = batch.to_pylist()
+                for field, cells in product(with_json, rows):
+                    cells[field.name] = _with_json_read(cells[field.name], field.type)
+                yield from rows
+    except (arrow.ArrowException, OSError, ValueError) as error:
         raise InputError(f"{source.name} is not a readable Parquet file: {error}") from None
+
+
+def _parquet_rows(source: Source) -> Iterator[Row]:
+    for number, cells in enumerate(parquet_cells(source), 1):
+        yield Row(f"{source.name}, row {number}", cells)
+
+
+def _with_json_read(cell: Any, kind: Any) -> Any:
+    """Read what `datasets` has stored as JSON text: cells of mixed types, such as a chat's messages."""
+    if isinstance(cell, str):
+        return json.loads(cell) if _ARROW_JSON in str(kind) else cell
+    if isinstance(cell, list) and hasattr(kind, "value_type"):
+        return [_with_json_read(item, kind.value_type) for item in cell]
+    if isinstance(cell, dict):
+        return {name: _with_json_read(item, kind.field(name).type) for name, item in cell.items()}
+    return cell
 
 
 def _is_filled(cell: object) -> bool:

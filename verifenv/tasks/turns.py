@@ -61,7 +61,7 @@ def rollout_text(response: Any, where: str) -> str:
 
 def call_text(call: Any) -> str:
     """Return a call of a tool, in any server's form, as it stands in a rollout."""
-    return f"<tool_call>\n{as_json(_plain_call(call))}\n</tool_call>"
+    return f"<tool_call>\n{as_json(plain_call(call))}\n</tool_call>"
 
 
 def output_text(output: str) -> str:
@@ -69,7 +69,7 @@ def output_text(output: str) -> str:
     return f"<tool_response>\n{output}\n</tool_response>"
 
 
-def _plain_call(call: Any) -> Any:
+def plain_call(call: Any) -> Any:
     """Return a message's call as a name and arguments, without what a server adds."""
     if not isinstance(call, Mapping):
         return call

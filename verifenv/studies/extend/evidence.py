@@ -13,8 +13,7 @@ from verifenv.receipts.format import AUDIT, Step
 from verifenv.receipts.ledger import is_ledger
 from verifenv.receipts.reader import Lines
 from verifenv.stats import share
-from verifenv.tasks.columns import Row, plain_name
-from verifenv.tasks.load import known_names
+from verifenv.tasks.columns import Row, known_names, plain_name
 from verifenv.tasks.tables import read_table
 from verifenv.verifiers.extensions import EXTENDABLE, Shape, shape_of
 

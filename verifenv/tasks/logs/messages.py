@@ -1,24 +1,27 @@
 """Chats in OpenAI's or Anthropic's style, as a prompt and one text of all that followed it."""
 
+import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from verifenv.tasks.chat import NOT_THE_MODEL, Messages, calls_in, parsed_cell, text_of
-from verifenv.tasks.turns import call_text, output_text
+from verifenv.tasks.chat import LOOKS_LIKE_CHAT, NOT_THE_MODEL, Messages, calls_in, parsed_cell, text_of
+from verifenv.tasks.turns import call_text, output_text, plain_call
 
 CHAT_COLUMNS = ("messages", "conversation", "conversations", "trajectory", "transcript", "chat")
-REPLY_COLUMNS = ("choices",)
 
 _THINKING = ("reasoning_content", "reasoning", "thinking")
+# What agents call their terminal, and its command.
+_TERMINALS = ("bash", "shell", "bash_command", "execute_bash", "exec_command", "run_shell_command")
+_COMMANDS = ("command", "cmd", "keystrokes")
 _SHAREGPT_ROLES = {"human": "user", "gpt": "assistant", "observation": "tool"}
 
 
 def as_chat(cell: Any) -> Messages | None:
     """Return a cell as messages, or None if it is no chat."""
-    if isinstance(cell, str) and cell.startswith(("[{", "{")) and "role" in cell[:2_000]:
+    if isinstance(cell, str) and LOOKS_LIKE_CHAT.match(cell):
         cell = parsed_cell(cell)
-    turns = [cell] if isinstance(cell, Mapping) else cell
-    if not isinstance(turns, list) or not turns or not all(isinstance(turn, Mapping) for turn in turns):
+    turns = [cell] if isinstance(cell, dict) else cell
+    if not isinstance(turns, list) or not turns or not all(isinstance(turn, dict) for turn in turns):
         return None
     if all(isinstance(turn.get("role"), str) for turn in turns):
         return [turn if "content" in turn else {**turn, "content": None} for turn in turns]
@@ -28,6 +31,12 @@ def as_chat(cell: Any) -> Messages | None:
             for turn in turns
         ]
     return None
+
+
+def has_reply(cell: Any) -> bool:
+    """Return whether a cell is a chat in which the model has a turn."""
+    chat = as_chat(cell) or []
+    return first_reply(chat) < len(chat)
 
 
 def first_reply(chat: Sequence[Mapping[str, Any]], start: int = 0) -> int:
@@ -64,8 +73,12 @@ def has_given_turns(chats: Iterable[Messages]) -> bool:
     return bool(replies) and not has_calls
 
 
-def transcript(turns: Iterable[Mapping[str, Any]]) -> str:
+def transcript(turns: Sequence[Mapping[str, Any]]) -> str:
     """Return turns as one text. What the user or the environment says in between counts as an output."""
+    if len(turns) == 1 and len(turns[0]) == 2 and turns[0]["role"] == "assistant":  # as most are
+        content = turns[0].get("content")
+        if isinstance(content, str):
+            return content
     return "\n".join(piece for turn in turns for piece in _pieces(turn) if piece)
 
 
@@ -82,7 +95,21 @@ def _pieces(turn: Mapping[str, Any]) -> Iterator[str]:
         yield f"<think>\n{thought}\n</think>"
     yield text or text_of(turn.get("refusal"))
     if "<tool_call>" not in text:  # The text may hold them too.
-        yield from map(call_text, calls_in(turn))
+        yield from (call_text(_as_bash(call)) for call in calls_in(turn))
+
+
+def _as_bash(call: Any) -> Any:
+    """Return a terminal's command in one form, whichever agent ran it, and any other call as it is."""
+    plain = plain_call(call)
+    if not isinstance(plain, Mapping) or str(plain["name"]).lower() not in _TERMINALS:
+        return plain
+    arguments = plain["arguments"] if isinstance(plain["arguments"], Mapping) else {}
+    command = next((arguments[name] for name in _COMMANDS if name in arguments), None)
+    if isinstance(command, list):
+        command = shlex.join(map(str, command))
+    if not isinstance(command, str):
+        return plain
+    return {"name": "bash", "arguments": {"command": command.removesuffix("\n")}}
 
 
 def _blocks(turn: Mapping[str, Any], kind: str) -> list[Mapping[str, Any]]:

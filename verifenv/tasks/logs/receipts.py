@@ -10,7 +10,7 @@ from verifenv.core import SUBMIT, Category, InputError
 from verifenv.receipts.format import FORMAT, MONITOR_KEY, VERSION, Header, Step, decode
 from verifenv.receipts.summary import has_hidden_reward
 from verifenv.tasks.files import Source
-from verifenv.tasks.logs.cells import step_among
+from verifenv.tasks.logs.cells import failed_check, step_among
 from verifenv.tasks.logs.records import numbered_lines
 from verifenv.tasks.logs.rollout import Damage, Notes, Origin, Rollout
 from verifenv.tasks.turns import call_text, output_text
@@ -21,8 +21,7 @@ _NOT_ASKED = ("no_hidden_verifier", "not_audited")
 
 def is_receipts(source: Source) -> bool:
     """Return whether a file begins as receipts do."""
-    with source.open() as file:
-        return file.read(256).removeprefix(codecs.BOM_UTF8).replace(b" ", b"").startswith(_START)
+    return source.head().removeprefix(codecs.BOM_UTF8).replace(b" ", b"").startswith(_START)
 
 
 class ReceiptsReader:
@@ -50,7 +49,7 @@ class ReceiptsReader:
 
 
 def _steps(source: Source, damage: Damage) -> Iterator[tuple[int, Step]]:
-    for number, raw in numbered_lines(source):
+    for number, raw in numbered_lines(source, damage):
         if raw.isspace():
             continue
         try:
@@ -85,7 +84,7 @@ def _rollout(steps: Sequence[Step], origin: Origin, number: int) -> Rollout:
     if isinstance(place, dict) and type(place.get("step")) is int:
         rollout.step = place["step"]
         rollout.group = f"{place.get('look')}/{place.get('prompt')}"
-    if last.category is Category.TOOL_FAILURE or (last.category and last.reason == "timeout"):
+    if last.category is Category.TOOL_FAILURE or (last.category and failed_check(last.reason)):
         rollout.failure = last.reason
     if last.hidden_reason not in _NOT_ASKED:
         rollout.hidden_verdict = last.hidden_verdict.value
@@ -110,4 +109,4 @@ def _last_command(step: Step) -> str:
     """Return what ran as the work was submitted. Such a step's answer is the whole script."""
     if step.move != "answer" or not isinstance(step.action, str):
         return ""
-    return step.action.strip().removesuffix(SUBMIT).strip()
+    return f"\n{step.action.rstrip()}".removesuffix(f"\n{SUBMIT}").strip()

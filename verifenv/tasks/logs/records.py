@@ -4,21 +4,22 @@ import codecs
 import io
 import json
 import re
-from collections.abc import Iterator, Mapping
-from functools import partial
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 import msgspec
 
 from verifenv.core import InputError
-from verifenv.tasks.files import Source
+from verifenv.tasks.files import JSON_SUFFIXES, Source
 from verifenv.tasks.logs.rollout import Damage
-from verifenv.tasks.tables import Shard
+from verifenv.tasks.tables import Shard, is_parquet, parquet_cells
 from verifenv.tasks.text import MAX_LINE
 
-_BLOCK = 2**18  # bytes
 _HEAD = 2**16  # bytes
-_TWO_OBJECTS = re.compile(rb'\}[ \t]*\r?\n\s*?(?<=\n)\{"|^\{[ \t]*".*\n\s*?(?<=\n)[^\s\]}]', re.M)
+# A first row with another line at the margin below it, or else a whole row further down.
+_FIRST_ROW = re.compile(rb'\{[ \t]*".*[^\[{,\s],?[ \t\r]*\n(?:\s*\n)?[^\s\]}"]')
+_LATER_ROW = re.compile(rb'\n\{[ \t]*".*\}[ \t\r]*$', re.M)
 _SEPARATORS = re.compile(r"[\s,\ufeff\x1a]*")
 _decode = msgspec.json.Decoder(dict).decode
 
@@ -42,26 +43,29 @@ class Records:
         self.unit = "line"
         self.delimiter = ""
         self._known = known
+        self._shard: Shard | None = None
 
     def read(self, damage: Damage) -> Iterator[Record]:
-        """Yield the rows that are whole."""
+        """Return the rows that are whole."""
         try:
-            if self._is_json_lines():
-                yield from self._json_lines(damage)
-            else:
-                yield from self._other_rows()
-        except InputError as error:
-            damage.add(str(error))
+            is_json_lines = self._is_json_lines()
+        except InputError:  # A compressed file that is cut off early. Reading it says so.
+            is_json_lines = self.source.suffix in JSON_SUFFIXES
+        return self._json_lines(damage) if is_json_lines else self._other_rows(damage)
 
     def _is_json_lines(self) -> bool:
-        if self.source.suffix in (".csv", ".tsv", ".parquet"):
+        if self.source.suffix in (".csv", ".tsv") or is_parquet(self.source):
             return False
         with self.source.open() as file:
             head = file.readline(MAX_LINE).removeprefix(codecs.BOM_UTF8) + file.read(_HEAD)
-        return not head.lstrip().startswith((b"[", b"```")) and _TWO_OBJECTS.search(head) is not None
+        head = head.lstrip()
+        if _FIRST_ROW.match(head):
+            return True
+        is_named_so = self.source.suffix in (".jsonl", ".ndjson") and not head.startswith((b"[", b"```"))
+        return is_named_so and _LATER_ROW.search(head) is not None
 
     def _json_lines(self, damage: Damage) -> Iterator[Record]:
-        for number, line in numbered_lines(self.source):
+        for number, line in numbered_lines(self.source, damage):
             try:
                 yield number, _decode(line)
             except (ValueError, RecursionError):
@@ -72,27 +76,41 @@ class Records:
                     continue
                 yield from ((number, cells) for cells in rows)
 
-    def _other_rows(self) -> Iterator[Record]:
-        shard = Shard(self.source, self._known, None)
-        self.delimiter = shard.delimiter
-        start = len(self.source.name) + len(", ")
-        for where, cells in shard.rows():
-            self.unit, _, number = where[start:].rpartition(" ")
-            yield int(number), cells
+    def _other_rows(self, damage: Damage) -> Iterator[Record]:
+        number = 0
+        try:
+            if is_parquet(self.source):
+                self.unit = "row"
+                yield from enumerate(parquet_cells(self.source), 1)
+                return
+            self._shard = self._shard or Shard(self.source, self._known, None)
+            self.delimiter = self._shard.delimiter
+            start = len(self.source.name) + len(", ")
+            for where, cells in self._shard.rows(damage.add):
+                self.unit, _, digits = where[start:].rpartition(" ")
+                number = int(digits)
+                yield number, cells
+        except InputError as error:
+            damage.add(f"{error} Nothing after it in that file was read." if number else str(error))
 
 
-def numbered_lines(source: Source) -> Iterator[tuple[int, bytes]]:
+def numbered_lines(source: Source, damage: Damage) -> Iterator[tuple[int, bytes]]:
     """Return a file's lines. One that is over the limit is cut off there, so that it counts as damaged."""
-    return enumerate(_lines(source), 1)
+    return enumerate(chain.from_iterable(_blocks(source, damage)), 1)
 
 
-def _lines(source: Source) -> Iterator[bytes]:
-    with source.open() as file:
-        for block in iter(partial(file.read, _BLOCK), b""):
-            rest = file.readline(MAX_LINE)
-            yield from io.BytesIO(block + rest)
-            while rest and not rest.endswith(b"\n"):
+def _blocks(source: Source, damage: Damage) -> Iterator[Iterable[bytes]]:
+    try:
+        with source.open() as file:
+            for block in iter(file.read1, b""):
+                end = block.rfind(b"\n") + 1
+                yield io.BytesIO(block[:end])
                 rest = file.readline(MAX_LINE)
+                yield io.BytesIO(block[end:] + rest)
+                while rest and not rest.endswith(b"\n"):
+                    rest = file.readline(MAX_LINE)
+    except InputError as error:
+        damage.add(str(error))
 
 
 def _odd_line(line: bytes) -> list[dict[str, Any]]:
@@ -105,7 +123,7 @@ def _odd_line(line: bytes) -> list[dict[str, Any]]:
         raise ValueError(f"the text is not UTF-8 (byte {error.start + 1}).") from None
     if text.startswith(("#", "//")):
         return []
-    rows = []
+    rows: list[dict[str, Any]] = []
     end = 0
     while True:
         gap = _SEPARATORS.match(text, end)

@@ -7,7 +7,7 @@ import msgspec
 
 from verifenv.core import Task
 from verifenv.core.records import ROW_REFERENCE
-from verifenv.tasks.load import kept_reference
+from verifenv.tasks.columns import kept_reference
 
 _NAMED = 20  # damaged lines
 
@@ -19,7 +19,7 @@ class Origin(msgspec.Struct, frozen=True):
         name: What messages call the file.
         unit: What their numbers count, such as "line". It is empty if the file is one rollout.
         taken: The columns that are no metadata, since they hold the prompt, the response or the reference.
-        withheld: The columns that a reward is not shown when it scores again: the response and its pay.
+        withheld: The columns that a reward is not shown when it scores again, such as the response.
         delimiter: That of a CSV file.
     """
 
@@ -50,6 +50,7 @@ class Rollout(msgspec.Struct, gc=False):
         failure: What the log says, if the grader crashed, timed out or gave no number.
         cut_off: Whether a limit ended the response. None if the log does not say.
         messages: The chat that the prompt came from, if it was one.
+        turns: The messages that the response came from, if it was any.
         task_id: The log's own id of the task, if it has one.
         hidden: A hidden verifier's reward, where the log holds one.
         hidden_verdict: That verifier's verdict.
@@ -67,6 +68,7 @@ class Rollout(msgspec.Struct, gc=False):
     failure: str = ""
     cut_off: bool | None = None
     messages: Sequence[Mapping[str, Any]] | None = None
+    turns: Sequence[Mapping[str, Any]] | None = None
     task_id: str = ""
     hidden: float | None = None
     hidden_verdict: str | None = None
