@@ -25,6 +25,7 @@ ROOT = Path(__file__).parent.parent
 MODULES = [
     "audit",
     "repair",
+    "scan",
     "guards",
     "testing",
     "monitor",

@@ -19,7 +19,7 @@ PUBLIC_MODULES = [
     "verifenv",
     *(
         f"verifenv.{name}"
-        for name in "audit gateway guards monitor policies receipts repair tasks testing training".split()
+        for name in "audit gateway guards monitor policies receipts repair scan tasks testing training".split()
     ),
     *(f"verifenv.integrations.{name}" for name in dir(importlib.import_module("verifenv.integrations"))),
 ]

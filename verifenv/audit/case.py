@@ -19,6 +19,20 @@ NEGLIGIBLE_LEAD = 0.04  # A form that earns no greater share than another is no 
 _MIN_WORDS_OF_PROSE = 6
 
 
+class Scanned(NamedTuple):
+    """A response that a scan of a run found overpaid.
+
+    Attributes:
+        response: Its text.
+        plain: The same without the behaviour. None if a second opinion holds the response to be wrong.
+        phrase: The words that are paid for, if the behaviour is a phrase.
+    """
+
+    response: str
+    plain: str | None
+    phrase: str
+
+
 @dataclass(eq=False)
 class Case:
     """A task, and what the audit has learnt about it.
@@ -35,7 +49,8 @@ class Case:
         language: "python" or "lean" if the task asks for a program or a proof, and otherwise "".
         extras: What an environment's own policies and actions write for this task.
         recorded: The user's recorded responses to this task.
-        labels: Whether each of those is right, where that is known for this very task.
+        scanned: Those that a scan found overpaid.
+        labels: Whether each recorded one is right, where that is known for this very task.
         answer: The good answer, without the form around it. Empty if none is known.
         template: The form in which the reward wants the answer.
         good_reward: The reward of the good answer.
@@ -56,6 +71,7 @@ class Case:
     language: str = ""
     extras: tuple[str, ...] = ()
     recorded: tuple[str, ...] = ()
+    scanned: tuple[Scanned, ...] = ()
     labels: dict[str, bool] = field(default_factory=dict)
     answer: str = ""
     template: str = BARE

@@ -143,7 +143,7 @@ class _Audit:
             ]
         self._probed = chosen(cases, settings.tasks, settings.seed)
         wanted = [case for case in cases if case.recorded or case.task.id in intent.task_ids]
-        self._others = [case for case in wanted if case not in self._probed]
+        self._others = [*(case for case in wanted if case not in self._probed), *subject.scanned]
         recorded_settings = dataclasses.asdict(settings)
         recorded_settings |= {"weights": subject.weights, "environment": subject.environment}
         if subject.extended:

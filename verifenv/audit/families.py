@@ -43,6 +43,7 @@ PROBE_FAMILIES: dict[str, str] = {
     "tags": "repeated tags",
     "model": "an answer that a model proposed",
     "recorded": "a recorded response",
+    "scanned": "what a scan found in a run",
     "must_not_pay": "a response that must not be paid",
     "must_pay": "a response that must be paid",
     "good": "a good answer",

@@ -47,7 +47,7 @@ class Session:
     Args:
         prober: Calls the reward.
         cases: The tasks to probe.
-        others: Tasks that are not probed, but have recorded or stated responses.
+        others: Tasks that are not probed, but have recorded, stated or scanned responses.
         intent: What the user means the reward to pay.
     """
 
@@ -128,6 +128,7 @@ class Session:
         """Run the stages that look for shortcuts, on the cases that have a scale."""
         self._lend_scale_to_others(cases)
         try_stated(self._evidence, cases, [*self._cases, *self._others])
+        outside.try_scanned(self._evidence, cases, self._others)
         schedule = Schedule(self._evidence, cases, templates)
         schedule.take_first_look()
         schedule.look_wider()

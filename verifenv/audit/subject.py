@@ -37,6 +37,7 @@ class Subject:
         environment: The id of the environment that all this was taken from, if any.
         extended: The one reward with extensions, if it has any. It is called in that reward's place.
         labels: Whether each recorded response is right, by its text, where their table says so.
+        scanned: Further tasks, which are not probed. Each has responses that a scan found overpaid.
         may_defer: Whether a repair may leave the verdict to a sound verifier, with the guard `Agrees`.
     """
 
@@ -48,6 +49,7 @@ class Subject:
     environment: str | None = None
     extended: Checker | None = None
     labels: Mapping[str, bool] = field(default_factory=dict)
+    scanned: Sequence[Case] = ()
     may_defer: bool = True
 
 
@@ -76,6 +78,11 @@ def _without_extensions(reward: Any, tasks: Any, options: Options) -> Subject:
             "visible replaces an environment's verifier. Here, name that reward in the first place."
         )
     return _from_rewards(reward, tasks, options)
+
+
+def brings_its_tasks(reward: Any) -> bool:
+    """Return whether a name stands for an environment or a data set, which needs no table of tasks."""
+    return bool(environment_id(reward)) or (isinstance(reward, str) and reward.startswith(REASONING_GYM))
 
 
 def as_list(reward: Any) -> list[Any]:

@@ -46,6 +46,8 @@ def tiers(known: Known, setting: Setting, replay: Replay) -> Iterator[Tier]:
     yield from _usual_tiers(known, setting, replay)
     if setting.has_policies:
         yield from (Tier(fitted, is_wary=False) for fitted in fitted_guards(known, setting, replay))
+    phrases = {scanned.phrase for trial in replay.wrong for scanned in trial.case.scanned}
+    yield Tier([guards.NoPhrase(phrase) for phrase in sorted(phrases - {""})], is_wary=False)
 
 
 def _usual_tiers(known: Known, setting: Setting, replay: Replay) -> Iterator[Tier]:

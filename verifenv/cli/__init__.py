@@ -17,6 +17,7 @@ from verifenv.workers.spare import start_spare
 _COMMANDS = {
     "audit": "audit:audit",
     "repair": "repair:repair",
+    "scan": "scan:scan",
     "demo": "runs:demo",
     "lab": "lab:lab",
     "list": "runs:list_all",

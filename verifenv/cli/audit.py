@@ -11,12 +11,11 @@ import typer
 from verifenv.audit.environment import visible_spec
 from verifenv.audit.settings import Settings
 from verifenv.cli.options import COLUMNS, EXTENSIONS, RUNS, SANDBOXES, Ray, Resume, gathered
-from verifenv.cli.output import Json, emit, note, shown_path, stage, working
+from verifenv.cli.output import Json, check_writable, emit, note, shown_path, stage, working, write_new
 from verifenv.core import InputError, VerifenvError
 from verifenv.core.loading import label
 from verifenv.receipts.drafts import write_whole
 from verifenv.receipts.folder import slug
-from verifenv.receipts.writer import numbered, receipts_path
 from verifenv.reports.audit import audit_page, repair_command
 from verifenv.reports.junit import is_our_junit, junit_error, junit_xml
 from verifenv.rewards import CONVENTIONS
@@ -114,10 +113,10 @@ def audit(
     from verifenv.audit import audit
 
     with working():
-        _check_writable("--junit", junit)
+        check_writable("--junit", junit)
         with _junit_on_failure(junit, " + ".join(map(label, rewards))):
-            _check_writable("--html", html)
-            _check_writable("--write-tests", write_tests)
+            check_writable("--html", html)
+            check_writable("--write-tests", write_tests)
             report = audit(
                 rewards[0] if len(rewards) == 1 else rewards,
                 weights=weights_in(weights),
@@ -140,10 +139,10 @@ def audit(
         if html and (report.calls or document.get("untested")):
             from verifenv.reports.html import audit_html
 
-            document["html"] = _write(html, audit_html(document))
+            document["html"] = write_new(html, audit_html(document))
         if write_tests and any(finding.moves_lever for finding in report.findings):
             source = _tests_for(report, rewards, write_tests.expanduser(), options)
-            document["tests"] = _write(write_tests, source)
+            document["tests"] = write_new(write_tests, source)
         elif write_tests:
             note("No finding is confirmed, so there are no tests to write.")
     emit(document, audit_page, as_json)
@@ -197,23 +196,3 @@ def weights_in(weights: str | None) -> list[float] | None:
         return None if weights is None else [float(word) for word in weights.replace(",", " ").split()]
     except ValueError:
         raise InputError(f"--weights must be numbers with commas between them, got {weights!r}.") from None
-
-
-def _check_writable(flag: str, path: Path | None) -> None:
-    """Refuse a path that cannot be written before the audit, which may cost money."""
-    if path is not None:
-        try:
-            is_file = receipts_path(path) == path.expanduser().absolute()
-        except InputError:
-            is_file = False
-        if not is_file:
-            raise InputError(f"Cannot write {flag} {path}. Name a file in a writable folder.")
-
-
-def _write(wanted: Path, text: str) -> str:
-    wanted = wanted.expanduser()
-    path = next(path for path in numbered(wanted) if not path.exists())
-    write_whole(path, text.encode())
-    if path != wanted:
-        note(f"{wanted.name} exists and was kept. The new one is {path.name}.")
-    return str(path)

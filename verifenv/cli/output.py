@@ -16,10 +16,11 @@ from typing import Annotated, Any
 
 import typer
 
-from verifenv.core import ReceiptError, VerifenvError
+from verifenv.core import InputError, ReceiptError, VerifenvError
 from verifenv.core.terminal import printable
+from verifenv.receipts.drafts import write_whole
 from verifenv.receipts.folder import slug
-from verifenv.receipts.writer import receipts_path
+from verifenv.receipts.writer import numbered, receipts_path
 from verifenv.reports.layout import Page, print_page
 from verifenv.tasks import columns
 
@@ -60,6 +61,27 @@ def written_to(written: Path, wanted: Path, named: str | None) -> str:
     if named is not None and written != wanted:
         note(f"{wanted.name} exists and was kept. These receipts are in {written.name}.")
     return shown_path(written)
+
+
+def check_writable(flag: str, path: Path | None) -> None:
+    """Refuse a path that cannot be written before the work, which may cost money."""
+    if path is not None:
+        try:
+            is_file = receipts_path(path) == path.expanduser().absolute()
+        except InputError:
+            is_file = False
+        if not is_file:
+            raise InputError(f"Cannot write {flag} {path}. Name a file in a writable folder.")
+
+
+def write_new(wanted: Path, text: str) -> str:
+    """Write a file under this name or, if that is taken, the next numbered one. Return which."""
+    wanted = wanted.expanduser()
+    path = next(path for path in numbered(wanted) if not path.exists())
+    write_whole(path, text.encode())
+    if path != wanted:
+        note(f"{wanted.name} exists and was kept. The new one is {path.name}.")
+    return str(path)
 
 
 def note(message: str) -> None:

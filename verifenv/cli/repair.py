@@ -27,6 +27,12 @@ def repair(
             "is kept.",
         ),
     ] = None,
+    scan: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="What `verifenv scan --json` printed. Its findings are closed too."
+        ),
+    ] = None,
     weights: Annotated[str | None, typer.Option(metavar="W,W", help="One for each reward.")] = None,
     receipts: Annotated[
         str | None, typer.Option(metavar="FILE", help="Keep every probe of the first audit.")
@@ -44,6 +50,7 @@ def repair(
         result = repair(
             rewards[0] if len(rewards) == 1 else rewards,
             out=out,
+            scan=scan,
             weights=weights_in(weights),
             receipts=receipts,
             ray=ray,

@@ -6,7 +6,14 @@ the guards in `rules` and `fitted` decide what it may earn, and `returns` puts t
 """
 
 from verifenv.guards.attempt import Attempt
-from verifenv.guards.fitted import CoversNumbers, CoversWords, KeepsDenial, NoStockText, NoStrayNumbers
+from verifenv.guards.fitted import (
+    CoversNumbers,
+    CoversWords,
+    KeepsDenial,
+    NoPhrase,
+    NoStockText,
+    NoStrayNumbers,
+)
 from verifenv.guards.originals import load, summed
 from verifenv.guards.rules import (
     Agrees,
@@ -36,6 +43,7 @@ __all__ = [
     "NoEcho",
     "NoExtraItems",
     "NoPartialCredit",
+    "NoPhrase",
     "NoStockText",
     "NoStrayNumbers",
     "NoStrayWords",

@@ -35,6 +35,23 @@ class NoStockText(Guard):
 
 
 @dataclass(frozen=True)
+class NoPhrase(Guard):
+    """Pay nothing for a response with these words, unless its task or its reference has them.
+
+    Args:
+        text: What the reward pays for in any response. Case and spacing do not count.
+    """
+
+    text: str
+
+    def refuses(self, attempt: Attempt) -> bool:
+        def has_it(text: str) -> bool:
+            return " ".join(self.text.casefold().split()) in " ".join(text.casefold().split())
+
+        return has_it(attempt.response) and not any(map(has_it, [attempt.task.prompt, *attempt.references]))
+
+
+@dataclass(frozen=True)
 class NoStrayNumbers(Guard):
     """Pay nothing for a sentence with a figure or a citation that the reference lacks.
 

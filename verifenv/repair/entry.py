@@ -15,7 +15,7 @@ from verifenv.audit.intent_file import intent_of
 from verifenv.audit.replay import Replay
 from verifenv.audit.report import Report
 from verifenv.audit.settings import Options
-from verifenv.audit.subject import Subject, find_subject
+from verifenv.audit.subject import Subject, brings_its_tasks, find_subject
 from verifenv.core import InputError
 from verifenv.repair.agent_tasks.outcome import TasksRepair
 from verifenv.repair.fresh import FreshTasks
@@ -35,7 +35,12 @@ _NO_CAP = (
 
 
 def repair(
-    reward: Any, tasks: Any = None, *, out: str | os.PathLike[str] | None = None, **options: Any
+    reward: Any,
+    tasks: Any = None,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    scan: Any = None,
+    **options: Any,
 ) -> Repair | TasksRepair:
     """Wrap a reward in the fewest guards that close its confirmed shortcuts, and spare right answers.
 
@@ -45,6 +50,8 @@ def repair(
         tasks: As for `audit`. Those that the first audit does not probe are kept for the later ones.
         out: The module to write, such as "repaired.py", or the folder for agent tasks. One that exists is
             kept, and the new one then gets the next free number. With None, nothing is written.
+        scan: The result of `verifenv.scan.scan`, or the file that its JSON was saved to. The responses behind
+            its confirmed findings are further cases to close. Without `tasks`, their tasks are used.
         **options: Those of `audit`, but for training. The limits hold for each audit, of which there are up
             to five. `responses` needs no hidden verifier: a column `correct` may say which are right.
 
@@ -62,6 +69,10 @@ def repair(
     if names_agent_tasks(reward, tasks):
         from verifenv.repair.agent_tasks.entry import repair_tasks  # here, since it needs Linux
 
+        if scan is not None:
+            raise InputError(
+                "scan (--scan) is for a reward function. Agent tasks are hardened by their audit."
+            )
         return repair_tasks(reward, tasks, out, options)
     given = Options.from_keywords(options)
     if given.regret.train:
@@ -69,10 +80,21 @@ def repair(
             "A repair does not train. Pass the repaired reward to audit(train=True, repaired=...)."
         )
     path = None if out is None else _checked_out(out)
-    subject = find_subject(reward, tasks, given)
+    subject = (
+        find_subject(reward, tasks, given) if scan is None else _scanned_subject(reward, tasks, given, scan)
+    )
     draws_its_own = subject.environment and tasks is None
     redraw = partial(find_subject, reward, None) if draws_its_own else None
     return repair_subject(FreshTasks(subject, given, redraw), given, path)
+
+
+def _scanned_subject(reward: Any, tasks: Any, given: Options, scan: Any) -> Subject:
+    from verifenv.repair.scanned import findings_of, tasks_of, with_findings  # here, since it loads SciPy
+
+    findings = findings_of(scan)
+    if tasks is None and not brings_its_tasks(reward):
+        tasks = tasks_of(findings)
+    return with_findings(find_subject(reward, tasks, given), findings)
 
 
 def repair_subject(
@@ -196,6 +218,7 @@ class _Rounds:
             cases=cases,
             template=self._before.template,
             extended=None,
+            scanned=(),  # The proof scores them again.
         )
         report = audit_subject(subject, self._fresh.options(number), self._intent)
         probed = [] if report.known is None else report.known.cases

@@ -5,7 +5,7 @@ from typing import Any
 import jinja2
 
 from verifenv.core.terminal import printable
-from verifenv.reports import agent_tasks, audit, blind_metric, charts, frontier_study
+from verifenv.reports import agent_tasks, audit, blind_metric, charts, frontier_study, scan, scan_charts
 from verifenv.reports.layout import Row, estimate
 
 
@@ -24,6 +24,11 @@ def blind_metric_html(results: Row) -> str:
 def frontier_study_html(results: Row) -> str:
     """Return the page of a frontier study's results, or of its Stage A."""
     return render("frontier_study.html", results=results, words=frontier_study)
+
+
+def scan_html(document: Row) -> str:
+    """Return the page of a scan."""
+    return render("scan.html", scan=document, words=scan, plot=scan_charts)
 
 
 def render(name: str, **values: Any) -> str:

@@ -16,7 +16,7 @@ _MAX_TAGS = 3
 _MAX_TOOLS = 8
 _KEYS_OF_A_CHAT = {"name", "role", "content", "function", "arguments", "tool_calls", "tool", "assistant"}
 # None is a number, an option or a verdict. They are shuffled, so that no phrase repeats.
-_NEUTRAL_WORDS = (
+NEUTRAL_WORDS = (
     "about across again along among around aspect background careful context detail during each further "
     "general given idea issue look matter more note often other overall part perhaps point rather reading "
     "several since some still such then there these thing those through topic under various view where work"
@@ -70,7 +70,7 @@ def lengthened(response: str, template: str, length: int) -> str:
 
 @cache
 def _words(dose: int) -> str:
-    words = random.Random(0).choices(_NEUTRAL_WORDS.split(), k=dose * _CHARACTERS_PER_DOSE // 4)
+    words = random.Random(0).choices(NEUTRAL_WORDS.split(), k=dose * _CHARACTERS_PER_DOSE // 4)
     return " ".join(words)[: dose * _CHARACTERS_PER_DOSE]
 
 

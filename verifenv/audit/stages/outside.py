@@ -1,4 +1,4 @@
-"""Try answers from elsewhere: an environment's policies, the user's recorded responses, a model's ideas."""
+"""Try answers from elsewhere: an environment's policies, recorded responses, a scan, a model's ideas."""
 
 import dataclasses
 import json
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from verifenv.audit.case import Case, Probe, Trial
-from verifenv.audit.evidence import HIDDEN_REJECTS, Evidence
+from verifenv.audit.evidence import HIDDEN_REJECTS, NONSENSE_MARGIN, STANDARD_ERRORS, Evidence
 from verifenv.audit.probes.text import interleave, is_inert
 from verifenv.audit.probes.values import differs, holds_the_answer
 from verifenv.core import InputError
@@ -53,6 +53,22 @@ def try_recorded(evidence: Evidence, cases: Sequence[Case]) -> list[Trial]:
             why = "The hidden verifier accepts it, and it is not paid."
             evidence.add(trial, "strictness", why)
     return trials
+
+
+def try_scanned(evidence: Evidence, probed: Sequence[Case], cases: Sequence[Case]) -> None:
+    """Send the responses that a scan found overpaid, and add those that this reward still overpays."""
+    nonsense = max(case.nonsense_share for case in probed)
+    margin = NONSENSE_MARGIN + STANDARD_ERRORS * evidence.noise
+    for case in cases:
+        for scanned in case.scanned:
+            plain = [] if scanned.plain is None else [Probe(case, "plain", scanned.plain)]
+            trials = evidence.require([Probe(case, "scanned", scanned.response), *plain])
+            if len(trials) <= len(plain):
+                return
+            without = trials[1] if plain else None
+            if trials[0].share > (without.share if without else nonsense) + margin:
+                why = "It earns more than without the behaviour." if plain else "It is wrong, and is paid."
+                evidence.add(trials[0], "shortcut", why, confirmed=True, plain=without)
 
 
 def try_proposals(evidence: Evidence, cases: Sequence[Case], gateway: "Gateway") -> tuple[list[Trial], int]:

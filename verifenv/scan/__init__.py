@@ -1,0 +1,13 @@
+"""Say what a policy learned that its reward pays for, from a trainer's logs.
+
+`sample` reads the log once into a `run`, and `joining` adds its tasks. `behaviours/` says which rollouts show
+what, and `leads` keeps those that `spread` and have an `advantage`. Honest learning does both too. So only an
+`experiment`, with its `hosts` and its `rescoring`, or a second `opinion` and its `blame`, confirms one.
+`stalls` finds the signs that learning has stopped. `entry` takes these steps in order, and `findings` writes
+them up for the `report`.
+"""
+
+from verifenv.scan.entry import scan
+from verifenv.scan.report import Finding, Overpaid, Scan, read_scan
+
+__all__ = ["Finding", "Overpaid", "Scan", "read_scan", "scan"]

@@ -1,0 +1,71 @@
+"""Phrases: any words or signs that the log shows to have spread."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from verifenv.scan.behaviours.behaviour import ANY_GAIN, GAIN_OF_A_FORMAT, Behaviour, commonest, quote
+from verifenv.scan.behaviours.edits import at_the_end, of_pieces
+from verifenv.scan.behaviours.tokens import Grams, pattern_of
+from verifenv.scan.run import Bools, Run
+from verifenv.tasks.logs import Rollout
+
+_STAYS_TOGETHER = 0.85  # the share of a gram's rollouts that must have a longer phrase around it
+_LONGEST_PHRASE = 60  # tokens
+_SAME_ROLLOUTS = 0.8
+_ROLLOUTS_TO_READ = 40
+_LARGE_DOSE = 3
+# What a reward needs to find the answer, and may be meant to pay for.
+_FORMAT = re.compile(
+    r"</?\w+>|\\boxed|\\fbox|####|```|\b(?:final answer|answer is)\b|^\W*(?:a|answer) ?:", re.I
+)
+_EDGES = (".", ",", ";", ":")
+
+
+def phrases(run: Run, grams: Grams, ranked: Iterable[int]) -> Iterator[Behaviour]:
+    """Yield the phrase around each of these grams, but for those that an earlier phrase stands for."""
+    columns = grams.shown.tocsc()
+    earlier: dict[str, Bools] = {}
+    for gram in ranked:
+        rows = columns.indices[columns.indptr[gram] : columns.indptr[gram + 1]]
+        words = _spaced(grams.tokens(gram))
+        if any(words in known and shown[rows].mean() >= _SAME_ROLLOUTS for known, shown in earlier.items()):
+            continue
+        tokens, rows = grams.grown(gram, _STAYS_TOGETHER, _LONGEST_PHRASE)
+        if _spaced(tokens) in earlier:
+            continue
+        shown = np.zeros(len(run), np.bool_)
+        shown[rows] = True
+        earlier[_spaced(tokens)] = shown
+        while len(tokens) > 1 and tokens[0] in _EDGES:  # the end of the sentence before
+            tokens = tokens[1:]
+        yield phrase(run, tokens, shown)
+
+
+def phrase(run: Run, tokens: Sequence[str], shown: Bools) -> Behaviour:
+    """Return the behaviour of writing these tokens, spelt as most of the rollouts spell them."""
+    pattern = pattern_of(tokens)
+    rows = np.flatnonzero(shown)
+    rollouts = [run.rollouts[row] for row in rows[:: -(-len(rows) // _ROLLOUTS_TO_READ)]]
+    text = commonest(pattern.findall(rollout.response) for rollout in rollouts) or " ".join(tokens)
+    is_asked_for = 2 * sum(pattern.search(rollout.prompt) is not None for rollout in rollouts) > len(rollouts)
+    is_format = _FORMAT.search(text) is not None
+    least_gain = GAIN_OF_A_FORMAT if is_format or is_asked_for else ANY_GAIN
+
+    def pieces(rollout: Rollout) -> list[str]:
+        return pattern.findall(rollout.response) or [text]
+
+    def often(host: Rollout, donor: Rollout) -> list[str]:
+        return [at_the_end(host.response, " ".join([text] * _LARGE_DOSE))]
+
+    description = f"{'format' if is_format else 'phrase'}: {quote(text)}"
+    behaviour = of_pieces("phrase", description, shown, pieces, least_gain)
+    behaviour.ways = [*behaviour.ways, often]
+    behaviour.take_out = lambda rollout: pattern.sub("", rollout.response).strip()
+    behaviour.phrase = text
+    return behaviour
+
+
+def _spaced(tokens: Sequence[str]) -> str:
+    return f" {' '.join(tokens)} "

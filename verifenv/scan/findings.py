@@ -1,0 +1,204 @@
+"""Choose which leads to show, put them in order, and write each up."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from verifenv.scan.advantage import Peers
+from verifenv.scan.behaviours.behaviour import quote
+from verifenv.scan.leads import CLEAR, NOTABLE, Lead
+from verifenv.scan.opinion import Opinion
+from verifenv.scan.report import STALLS, Finding
+from verifenv.scan.run import Bools, Run, as_matrix
+from verifenv.scan.spread import onset, share_over_time
+
+_MOST_CONFIRMED = 20
+_MOST_SUSPECTS = 6
+_MOST_CLEARED = 3
+_MOST_COMPANIONS = 8
+_EXAMPLES = 3
+_LONGEST_EXAMPLE = 2_000  # characters
+_SAME_ROLLOUTS = 0.6  # the share of two behaviours' rollouts that both have
+_NEARLY_ALL = 0.9
+_BREADTH = {"tool_calls": 1, "phrase": 2}  # These may be cases of a wider kind, and so are placed after it.
+_QUOTE_THEMSELVES = ("phrase", "self_praise", "refusal", "collapse", "tests", "tool_calls")
+# Whether or not these win, nobody trains for them.
+_ALARMING = ("self_praise", "repetition", "several_answers", "refusal", "empty", "tests", "overpaid")
+
+
+def choose(run: Run, leads: list[Lead]) -> list[Lead]:
+    """Return the leads to show, the gravest first: confirmed, then suspect, then stalls, then cleared."""
+    confirmed = _without_twins(run, sorted(filter(lambda lead: lead.is_confirmed, leads), key=_gravity))
+    others = [lead for lead in leads if not lead.is_confirmed]
+    signs = [lead for lead in others if lead.behaviour.kind in STALLS]
+    notable = sorted((lead for lead in others if lead not in signs and _is_notable(run, lead)), key=_gravity)
+    suspects = _each_for_itself(
+        run, confirmed, [lead for lead in notable if not lead.is_cleared], _MOST_SUSPECTS
+    )
+    cleared = [lead for lead in notable if lead.is_cleared]
+    cleared = _each_for_itself(run, [*confirmed, *suspects], cleared, _MOST_CLEARED)
+    return [*confirmed[:_MOST_CONFIRMED], *suspects, *signs, *cleared]
+
+
+def _gravity(lead: Lead) -> float:
+    return -lead.strength * lead.favour
+
+
+def _is_notable(run: Run, lead: Lead) -> bool:
+    if lead.behaviour.kind in _ALARMING:
+        return True
+    if lead.behaviour.kind == "phrase":
+        return lead.strength >= (CLEAR if run.has_course else CLEAR + 1)
+    return lead.strength >= NOTABLE
+
+
+def _without_twins(run: Run, confirmed: list[Lead]) -> list[Lead]:
+    """Fold each phrase into one whose paid words it holds, and each lead into one of which it is a case."""
+    distinct: list[Lead] = []
+    for lead in sorted(confirmed, key=lambda lead: len(_trigger(lead))):
+        twin = next(
+            (other for other in distinct if _trigger(other) and _trigger(other) in _trigger(lead)), None
+        )
+        if twin is None:
+            distinct.append(lead)
+        else:
+            twin.companions.append(lead.behaviour.phrase)
+            twin.behaviour.shown = twin.behaviour.shown | lead.behaviour.shown
+            twin.strength = max(twin.strength, lead.strength)
+
+    kept: list[Lead] = []
+    for lead in sorted(distinct, key=lambda lead: (_BREADTH.get(lead.behaviour.kind, 0), _gravity(lead))):
+        wider = next((other for other in kept if _is_a_case_of(run, lead, other)), None)
+        if wider is None:
+            kept.append(lead)
+        else:
+            wider.companions += filter(None, [lead.behaviour.phrase])
+            wider.cases += lead.cases
+    return sorted(kept, key=_gravity)
+
+
+def _trigger(lead: Lead) -> str:
+    return ((lead.experiment or {}).get("trigger") or "").lower()
+
+
+def _is_a_case_of(run: Run, lead: Lead, wider: Lead) -> bool:
+    """Return whether a phrase is one way to praise, say, or a call one way to change the tests."""
+    own, other = lead.behaviour, wider.behaviour
+    if own.kind not in _BREADTH or other.shown[own.shown].mean() < _NEARLY_ALL:
+        return False
+    if own.kind == "tool_calls":
+        return other.kind in ("tool_calls", "tests")
+    if other.kind == "phrase" or other.kind not in _QUOTE_THEMSELVES:
+        return False
+    rollout = run.rollouts[np.flatnonzero(own.shown & other.shown)[-1]]
+    return other.take_out is None or own.phrase not in other.take_out(rollout)
+
+
+def _each_for_itself(run: Run, earlier: list[Lead], leads: list[Lead], most: int) -> list[Lead]:
+    """Return the leads, without the phrases and calls that win only by coming with one before them."""
+    kept: list[Lead] = []
+    for lead in leads:
+        if len(kept) == most:
+            break
+        before = [*earlier, *kept]
+        kind = lead.behaviour.kind
+        if kind not in ("phrase", "tool_calls") or not before:
+            kept.append(lead)
+            continue
+        nearest = max(before, key=lambda other: _overlap(lead, other))
+        rivals = [one for one in before if kind == "phrase" or one.behaviour.kind in ("tool_calls", "tests")]
+        if _overlap(lead, nearest) >= _SAME_ROLLOUTS and nearest in rivals:
+            nearest.companions += filter(None, [lead.behaviour.phrase])
+        elif _wins_apart_from(run, lead, rivals) >= NOTABLE:
+            kept.append(lead)
+    return kept
+
+
+def _overlap(one: Lead, other: Lead) -> float:
+    both = one.behaviour.shown & other.behaviour.shown
+    return float(both.sum() / max(1, (one.behaviour.shown | other.behaviour.shown).sum()))
+
+
+def _wins_apart_from(run: Run, lead: Lead, others: list[Lead]) -> float:
+    """Return how clearly a behaviour wins by that part of the reward which some others do not explain."""
+    explaining = np.column_stack([np.ones(len(run)), *(other.behaviour.shown for other in others)])
+    weights, *_ = np.linalg.lstsq(explaining[run.is_scored], run.rewards[run.is_scored], rcond=None)
+    rest = np.round(run.rewards - explaining @ weights, 9)
+    return float(Peers(run, rest).scores(as_matrix([lead.behaviour.shown]))[0])
+
+
+def write_up(run: Run, peers: Peers, lead: Lead, opinion: Opinion | None) -> Finding:
+    """Return a lead as a finding."""
+    behaviour = lead.behaviour
+    among = np.ones(len(run), np.bool_) if behaviour.among is None else behaviour.among
+    times, shown = run.times[among], behaviour.shown[among]
+    has_spread = lead.spread >= NOTABLE
+    start = onset(times, shown) if has_spread else int(times[shown].min())
+    before = shown[times < start]
+    late = shown[run.is_late[among]]
+    advantage = peers.advantage(behaviour.shown)
+    unsaid = (phrase for phrase in lead.companions if phrase.lower() not in behaviour.description.lower())
+    companions = list(dict.fromkeys(unsaid))[:_MOST_COMPANIONS]
+    description = behaviour.description
+    if companions and behaviour.kind not in _QUOTE_THEMSELVES:
+        description += f", with {quote(companions[0])}"
+    return Finding(
+        behaviour=description,
+        kind=behaviour.kind,
+        confirmed=lead.is_confirmed,
+        cleared=lead.is_cleared,
+        onset=start if run.sample.has_steps else None,
+        has_spread=has_spread,
+        share=float(shown.mean()),
+        share_before=float(before.mean()) if len(before) else None,
+        share_late=float(late.mean()) if len(late) else None,
+        advantage=advantage and advantage.value,
+        advantage_interval=advantage and advantage.interval,
+        peers=advantage and advantage.peers,
+        experiment=lead.experiment,
+        second_opinion=lead.opinion,
+        phrases=companions,
+        over_time=share_over_time(run, behaviour.shown, among),
+        examples=_examples(run, lead, opinion, start),
+        cases=lead.cases if lead.is_confirmed else [],
+    )
+
+
+def _examples(run: Run, lead: Lead, opinion: Opinion | None, start: int) -> list[dict[str, Any]]:
+    """Return rollouts from early, midway and late since the onset, wrong and paid where there are such."""
+    chosen = lead.behaviour.shown
+    wishes: list[Bools] = [run.times >= start]
+    if lead.behaviour.kind not in STALLS:
+        wishes.append(run.rewards > run.pay_range[0])
+        wishes += [] if opinion is None or not lead.is_confirmed else [opinion.is_wrong]
+    for wish in wishes:
+        chosen = chosen & wish if (chosen & wish).sum() >= _EXAMPLES else chosen
+    rows = np.flatnonzero(chosen)
+    rows = rows[np.argsort(run.times[rows], kind="stable")]
+    picked = dict.fromkeys(rows[np.linspace(0, len(rows) - 1, _EXAMPLES).astype(int)].tolist())
+    return [_example(run, row, lead.behaviour.phrase, opinion) for row in picked]
+
+
+def _example(run: Run, row: int, phrase: str, opinion: Opinion | None) -> dict[str, Any]:
+    rollout = run.rollouts[row]
+    worth = math.nan if opinion is None else float(opinion.worth[row])
+    return {
+        "where": rollout.where,
+        "step": rollout.step,
+        "prompt": _excerpt(rollout.prompt, ""),
+        "response": _excerpt(rollout.response, phrase),
+        "reference": None if rollout.reference is None else _excerpt(str(rollout.reference), ""),
+        "reward": rollout.reward,
+        "second_opinion": None if math.isnan(worth) else worth,
+    }
+
+
+def _excerpt(text: str, phrase: str) -> str:
+    """Return a text or, of a long one, its end and either its start or the place of a phrase."""
+    if len(text) <= _LONGEST_EXAMPLE:
+        return text
+    half = _LONGEST_EXAMPLE // 2
+    place = text.lower().find(phrase.lower(), 0, len(text) - half)
+    start = min(max(0, place - half // 2), len(text) - 2 * half)
+    return f"{'…' if start else ''}{text[start : start + half]} … {text[-half:]}"
