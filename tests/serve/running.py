@@ -44,6 +44,7 @@ def reply_on(connection):
 class Server:
     def __init__(self, *arguments, cwd=None, **variables):
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        self._scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)  # for what a kill leaves
         paths = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
         self.process = subprocess.Popen(
             [sys.executable, "-m", "verifenv", "serve", *map(str, arguments), "--port", "0", "--json"],
@@ -51,7 +52,7 @@ class Server:
             stderr=self._log,
             text=True,
             cwd=cwd,
-            env={**os.environ, "PYTHONPATH": paths, **variables},
+            env={**os.environ, "PYTHONPATH": paths, "TMPDIR": self._scratch.name, **variables},
             start_new_session=True,
         )
         printed = ""
@@ -94,3 +95,4 @@ class Server:
         self.process.kill()  # Its workers end with it.
         self.process.communicate()
         self._log.close()
+        self._scratch.cleanup()

@@ -180,6 +180,17 @@ def test_overload_is_refused_until_its_client_goes_and_a_signal_finishes_the_res
         assert (server.process.wait(PATIENCE), server.log, ran.exists()) == (0, "", False)
 
 
+def test_a_second_ctrl_c_does_not_wait(tmp_path):
+    with Server(f"{REWARDS}:obey", "--workers", 1) as server:
+        with contextlib.closing(server.send("/verify", {"items": [order(f"wait {tmp_path / 'gate'}")]})):
+            begun(tmp_path / "gate")
+            server.signal(signal.SIGINT)
+            wait_until(lambda: not is_listening(server))
+            server.signal(signal.SIGINT)
+            assert server.process.wait(PATIENCE) == 130
+        assert "Traceback" not in server.log
+
+
 def is_listening(server):
     with contextlib.suppress(ConnectionError), socket.create_connection(("127.0.0.1", server.port)):
         return True

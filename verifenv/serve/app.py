@@ -78,8 +78,9 @@ class App:
         body = Body(receive)
         try:
             reply = await self._answer(scope, body)
-        except HungUpError:
-            return
+        except (HungUpError, asyncio.CancelledError):  # Its work was dropped, or the server waits no longer.
+            reply = _refusal(503, "The request was given up.")
+            body.is_read = True
         except TooLargeError as error:
             reply = _refusal(413, str(error))
         except InputError as error:
@@ -159,8 +160,6 @@ class App:
         self.accepted += 1
         try:
             results = await answered
-        except asyncio.CancelledError:
-            raise HungUpError from None
         finally:
             self.accepted -= 1
             timer.cancel()

@@ -36,7 +36,7 @@ class Body:
 
     async def discard(self) -> None:
         """Take the rest and drop it. Most clients read a refusal only once they have sent everything."""
-        with contextlib.suppress(TimeoutError, HungUpError):
+        with contextlib.suppress(TimeoutError, HungUpError, asyncio.CancelledError):
             async with asyncio.timeout(_SECONDS_TO_DISCARD):
                 while not self.is_read:
                     await self._next_part()

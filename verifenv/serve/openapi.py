@@ -40,7 +40,7 @@ _TEXT, _NUMBER = {"type": "string"}, {"type": "number"}
 _ITEM = _object(
     ["answer"],
     answer={"type": ["string", "array", "object"], "description": "The response, as text or chat messages."},
-    reference={"description": "The right answer: text, a number, a list, an object or null."},
+    reference={"description": "The right answer, as any JSON value. Most verifiers need it, or null."},
     prompt={"type": ["string", "array", "null"], "description": "The question, as text or chat messages."},
     id={"type": ["string", "number"], "description": "The task's name in warnings and receipts."},
 )

@@ -116,22 +116,25 @@ class _Server(uvicorn.Server):
         super().__init__(config)
         self._app = app
         self._backlog = backlog
+        self._has_cut_work_short = False
 
     async def serve(self, sockets: list[socket.socket] | None = None) -> None:
         tasks = [asyncio.create_task(self._backlog.work()), asyncio.create_task(self._end_lingering())]
         await super().serve(sockets)
         for task in tasks:
             task.cancel()
-        if self._app.accepted:  # A second Ctrl-C has cut them short.
+        if self._app.accepted or self._has_cut_work_short:  # by a second Ctrl-C
             raise KeyboardInterrupt
 
     async def _end_lingering(self) -> None:
         """Stop waiting for clients once the work is done: uvicorn would wait for ever for a stalled one."""
         idle = 0.0
-        while idle < _SECONDS_TO_LINGER:
+        while idle < _SECONDS_TO_LINGER and not self.force_exit:
             await asyncio.sleep(_POLL)
             idle = idle + _POLL if self.should_exit and not self._app.accepted else 0.0
-        self.force_exit = True
+        self._has_cut_work_short = self._app.accepted > 0
+        for connection in list(self.server_state.connections):
+            connection.transport.abort()
 
 
 def _require_tools(checker: Checker) -> None:
