@@ -23,6 +23,7 @@ def reward(answer, reference):
     return reference in answer
 """
 ARGS = ["audit", "own.py:reward", "--tasks", "sums.jsonl", "--hidden", "number", "--max-calls", "200"]
+ARGS += ["--workers", "1"]  # On a busy machine the reward seems to wait, and trying threads costs calls.
 
 
 def calls_made():
