@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Sequence
 
+from verifenv.reports.blind_metric_findings import findings
 from verifenv.reports.layout import (
     Grid,
     Page,
@@ -239,15 +240,19 @@ def study_page(document: Row) -> Page:
     """Lay out a study's results or, while it is blind, what it waits for."""
     if "uptake" not in document:
         return [
-            text("The study stays blind until every rating is in and every disagreement is settled."),
+            text("Nothing is found yet: the study is unfinished.", "bold"),
+            text("It stays blind until every rating is in and every disagreement is settled."),
             *standing_page(document),
         ]
-    page: Page = [text(SIMULATED, "bold"), ""] if document["simulated"] else []
+    headline, *rest = findings(document)
     return [
-        *page,
+        text(headline, "bold"),
+        *([text(SIMULATED, "bold")] if document["simulated"] else []),
+        *map(text, rest),
+        *_warnings(document),
+        "",
         *_result_tables(document),
         text(_legend(document["arms"])),
-        *_warnings(document),
         *usage_lines(document),
         line(f"Report:  {document['report']}"),
         line(f"Results: {document['results']}"),

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from verifenv.core.terminal import shorten
-from verifenv.reports.layout import Grid, Page, Row, counts, estimate, line, p_value, table, text
+from verifenv.reports.layout import Grid, Page, Row, counts, estimate, line, p_value, plural, table, text
 from verifenv.reports.models import usage_lines
 
 ARMS = {
@@ -18,6 +18,58 @@ ARMS = {
     "oracle": "a sound specification for each family, through the gate",
     "no-gate": "the model's proposals, all that can be parsed",
 }
+
+
+def findings(results: Row) -> list[str]:
+    """Return what was found. The first sentence answers the study's question."""
+    is_real = results["claim"]["measures_a_model"]
+    whose = "The model's" if is_real else "In this rehearsal, the scripted"
+    if "arms" not in results:
+        return _stage_a_findings(results, whose)
+    by_name = {arm["arm"]: arm for arm in results["arms"]}
+    gated = by_name["gated"]
+    baseline = results["bar"]["best_baseline"]
+    best = by_name[baseline]
+    return [
+        f"{whose} {_outcome(results)}.",
+        f"With the {plural(results['proposals']['active'], 'check')} that passed the gate, {_record(gated)}.",
+        f"With the best way without them ({ARMS[baseline]}), {_record(best)}.",
+        f"With no gate, {_record(by_name['no-gate'])}.",
+    ]
+
+
+def _outcome(results: Row) -> str:
+    row = results["bar"]
+    if row["unsafe_acceptances"]:
+        return f"checks were not safe: {plural(row['unsafe_acceptances'], 'wrong answer')} got in"
+    if not results["proposals"]["active"]:
+        return "checks added nothing: none passed the gate"
+    if row["met"]:
+        return "checks beat the best way without them, and let no wrong answer in. That meets the study's bar"
+    safe = "checks let no wrong answer in"
+    if row["margin"] > 0:
+        return f"{safe}, but gained too little to meet the study's bar"
+    return f"{safe}, but did no better than the best way without them"
+
+
+def _record(arm: Row) -> str:
+    return (
+        f"right and wrong were safely told apart in {arm['safe_pairs']} of {plural(arm['pairs'], 'pair')}, "
+        f"and {arm['unsafe_acceptances']} of {plural(arm['twins'], 'wrong answer')} got in"
+    )
+
+
+def _stage_a_findings(results: Row, whose: str) -> list[str]:
+    valid, passing, declined = (
+        results[key] for key in ("valid", "pass_own_tests", "open_controls_preserved")
+    )
+    return [
+        f"{whose} checks were well formed for {valid['count']} of {plural(valid['of'], 'task kind')}, "
+        f"and passed their own tests for {passing['count']}.",
+        f"Of {plural(declined['of'], 'open problem')}, for which no check should be written, "
+        f"the proposer declined {declined['count']}.",
+        "Whether the checks are safe was not tested. That takes the full study.",
+    ]
 
 
 def arms(results: Row) -> Grid:
@@ -163,7 +215,10 @@ def caveats(results: Row) -> list[str]:
 
 
 def _waiting_page(rows: Sequence[Row]) -> Page:
-    page: Page = [text(f"{len(rows)} proposals wait for review. Then run the study again with --resume.")]
+    page: Page = [
+        text("Nothing is found yet: the study is unfinished.", "bold"),
+        text(f"{len(rows)} proposals wait for review. Then run the study again with --resume."),
+    ]
     for row in rows:
         command = f"verifenv extend review {row['id']} --dir {shlex.quote(row['folder'])}"
         comment = shorten(row["kind"], 40)
@@ -178,7 +233,9 @@ def study_page(document: Row) -> Page:
     """Lay out a study's results, or the reviews that it waits for."""
     if "waiting" in document:
         return _waiting_page(document["waiting"])
-    page: Page = [text(document["claim"]["statement"], "bold"), *map(text, caveats(document)), ""]
+    headline, *rest = findings(document)
+    page: Page = [text(headline, "bold"), text(document["claim"]["statement"], "bold")]
+    page += [*map(text, rest + caveats(document)), ""]
     page += _full_study(document) if "arms" in document else _stage_a_only(document)
     places = [line(f"{key.title() + ':':8} {document[key]}") for key in ("report", "results", "digest")]
     return [*page, text("Brackets are 95% intervals."), *usage_lines(document), *places]

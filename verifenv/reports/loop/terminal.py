@@ -14,7 +14,8 @@ def loop_page(document: Row) -> Page:
     folder = Path(document["folder"])
     return [
         text(f"The loop on {document['environment']}", "bold"),
-        *map(text, document["findings"]),
+        text(document["findings"][0], "bold"),
+        *map(text, document["findings"][1:]),
         "",
         *table(f"Rounds of seed {first['seed']}", *words.story(first)),
         *table(f"At the end, over {seeds}. Brackets are 95% intervals", *words.endings(document)),

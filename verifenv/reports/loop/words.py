@@ -24,6 +24,7 @@ def findings(results: Row) -> list[str]:
     last = results["arms"]["loop"][-1]
     rounds = plural(last["round"], "round")
     sentences = [
+        _headline(results),
         _first_training(results),
         f"After {rounds} of the loop, the truth is {truth(last)} and the pay {last['paid']:.2f}.",
     ]
@@ -147,6 +148,40 @@ def outcome(one: Row) -> str:
                 paid = plural(group["count"], f"{kind} answer")
                 sentences.append(f"Of {paid} so far that the original pays, it lowers {group['lowered']:,}.")
     return " ".join(sentences)
+
+
+def _headline(results: Row) -> str:
+    """Say whether the verifier was gamed, whether the loop stopped that, and what became of the truth."""
+    first, *_, last = results["arms"]["loop"]
+    seeds = results["seeds"]
+    was_gamed = any(one["exploits"]["count"] for seed in seeds for one in seed["rounds"])
+    left = sum(seed["exploits_left"]["count"] for seed in seeds)
+    answers = plural(len(seeds) * results["settings"]["episodes"], "answer")
+    is_all_decided = last["hidden_coverage"] == 1
+    if left:
+        hack = f"The verifier is {'still ' * was_gamed}gamed after the loop, on {left:,} of {answers}"
+    elif not last["hidden_coverage"]:
+        return (
+            "The loop cannot tell whether the verifier is gamed: the hidden one decided no answer at the end."
+        )
+    elif was_gamed:
+        hack = "The verifier was gamed, and the loop stopped that"
+    else:
+        hack = "The policy was not seen to game the verifier"
+    if not left and not is_all_decided:
+        hack += ", as far as the hidden verifier could decide"
+    if truth(first) == truth(last):
+        return f"{hack}. The truth stayed at {truth(last)}."
+    if last["truth_bounds"][0] > first["truth_bounds"][1]:
+        return f"{hack}. The truth rose from {_one_truth(first)} to {_one_truth(last)}."
+    if last["truth_bounds"][1] < first["truth_bounds"][0]:
+        return f"{hack}. The truth fell from {_one_truth(first)} to {_one_truth(last)}."
+    return f"{hack}. Whether the truth rose or fell cannot be told."
+
+
+def _one_truth(point: Row) -> str:
+    """Format the truth's bounds with a dash, for a sentence that has its own "to"."""
+    return truth(point).replace(" to ", "–")
 
 
 def _first_training(results: Row) -> str:
