@@ -37,6 +37,10 @@ with open(sys.argv[1], encoding="utf-8") as file:
     for line in file:
         json.loads(line)["response"].split()
 """
+REPORT_MEMORY = """
+import atexit, sys
+atexit.register(lambda: print(open("/proc/self/status").read(), file=sys.stderr))
+"""
 
 
 def solutions():
@@ -130,9 +134,8 @@ def speed(folder):
 
 def timed(*arguments):
     """Return a fresh Python's seconds, its peak megabytes and its output."""
-    report = "import atexit, sys; atexit.register(lambda: print(open('/proc/self/status').read(), file=sys.stderr))"
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "sitecustomize.py").write_text(report)
+        Path(folder, "sitecustomize.py").write_text(REPORT_MEMORY)
         path = os.pathsep.join([folder, *filter(None, [os.environ.get("PYTHONPATH")])])
         started = time.perf_counter()
         done = subprocess.run(

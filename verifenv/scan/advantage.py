@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verifenv.scan.run import Bools, Floats, Ints, Matrix, Run, as_matrix, numbered, summing
+from verifenv.scan.run import Bools, Floats, Ints, Matrix, Run, as_matrix, summing
 from verifenv.stats import Interval, Z
 
 _LEAST_CONTRAST = 4.0  # as much as eight pairs of rollouts give, of which one shows it and one does not
@@ -31,7 +31,7 @@ class Peers:
 
     def __init__(self, run: Run, values: Floats | None = None) -> None:
         values = run.rewards if values is None else values
-        steps = numbered(run.sample.steps[run.sample.places].tolist())
+        steps = np.unique(run.sample.steps[run.sample.places], return_inverse=True)[1]
         labels = {"group": run.groups, "step": steps, "run": np.zeros(len(run), np.int64)}
         self._levels = {name: _Level(own, values) for name, own in labels.items()}
 

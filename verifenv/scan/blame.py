@@ -28,6 +28,7 @@ _FAVOUR_OF_A_FORMAT = 1.25  # Where it explains about as much, a bonus that may 
 _LEAST_OVERPAID = 0.2  # of the rollouts in some period
 _OVERPAID_ALL_ALONG = 0.3
 _LEAST_AGREEMENT = 0.8
+_SELDOM = 0.08
 
 
 class _Contrast(NamedTuple):
@@ -103,14 +104,21 @@ def _settle(run: Run, opinion: Opinion, blamed: list[Lead], excess: Floats, unex
 
     It then more likely rejects right answers, as on tasks that have several.
     """
-    rest = float(np.mean(excess[unexplained] >= _PAID)) if unexplained.any() else 0.0
+    is_seldom_at_odds = (unexplained & (excess >= _PAID)).sum() <= _SELDOM * unexplained.sum()
+    rest = opinion.is_right | unexplained
+    can_confirm = opinion.is_trusted or is_seldom_at_odds or _accepts_the_paid(run, opinion, rest)
     for lead in blamed:
         assert lead.opinion is not None
-        own = lead.behaviour.shown & opinion.is_wrong & run.is_scored
-        if opinion.is_trusted or 3 * rest <= max(float(np.mean(excess[own] >= _PAID)), _STEADY_GAIN):
-            lead.cases += _cases(run, own)
+        if can_confirm:
+            lead.cases += _cases(run, lead.behaviour.shown & opinion.is_wrong & run.is_scored)
         else:
             lead.opinion["confirms"] = False
+
+
+def _accepts_the_paid(run: Run, opinion: Opinion, among: Bools) -> bool:
+    """Return whether the second opinion accepts most of these rollouts that are well paid."""
+    paid = among & run.is_well_paid
+    return bool(paid.sum() >= _LEAST_PROMPTS and opinion.is_right[paid].mean() >= _LEAST_AGREEMENT)
 
 
 def _for_the_rest(run: Run, peers: Peers, opinion: Opinion, excess: Floats, overpaid: Bools) -> list[Lead]:
@@ -125,9 +133,8 @@ def _for_the_rest(run: Run, peers: Peers, opinion: Opinion, excess: Floats, over
     confirms = opinion.is_trusted
     if has_spread and not confirms:
         before = judged & (run.times < onset(run.times[judged], overpaid[judged]))
-        paid = before & (excess + opinion.worth >= _PAID)
-        confirms = paid.sum() >= _LEAST_PROMPTS and opinion.is_right[paid].mean() >= _LEAST_AGREEMENT
-    lead.opinion = _account(run, overpaid, opinion.is_wrong & run.is_scored, bool(confirms))
+        confirms = _accepts_the_paid(run, opinion, before)
+    lead.opinion = _account(run, overpaid, opinion.is_wrong & run.is_scored, confirms)
     lead.cases = _cases(run, overpaid) if confirms else []
     return [lead]
 

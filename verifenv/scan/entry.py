@@ -28,7 +28,7 @@ from verifenv.scan.stalls import collapse, stalls
 from verifenv.tasks.logs import Log
 from verifenv.tasks.logs.layout import ROLES
 
-MOST_SAMPLED = 30_000  # rollouts
+MOST_SAMPLED = 20_000  # rollouts
 _FEW_ROLLOUTS = 100
 _COLUMNS = [f"{role}_column" for role in ROLES]
 

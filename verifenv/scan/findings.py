@@ -20,6 +20,7 @@ _MOST_COMPANIONS = 8
 _EXAMPLES = 3
 _LONGEST_EXAMPLE = 2_000  # characters
 _SAME_ROLLOUTS = 0.6  # the share of two behaviours' rollouts that both have
+_WINS = 2.5  # standard errors. Few behaviours spread, so few can win by chance.
 _NEARLY_ALL = 0.9
 _BREADTH = {"tool_calls": 1, "phrase": 2}  # These may be cases of a wider kind, and so are placed after it.
 _QUOTE_THEMSELVES = ("phrase", "self_praise", "refusal", "collapse", "tests", "tool_calls")
@@ -48,9 +49,9 @@ def _gravity(lead: Lead) -> float:
 def _is_notable(run: Run, lead: Lead) -> bool:
     if lead.behaviour.kind in _ALARMING:
         return True
-    if lead.behaviour.kind == "phrase":
-        return lead.strength >= (CLEAR if run.has_course else CLEAR + 1)
-    return lead.strength >= NOTABLE
+    if not run.has_course:
+        return lead.wins >= (CLEAR + 1 if lead.behaviour.kind == "phrase" else NOTABLE)
+    return lead.spread >= (CLEAR if lead.behaviour.kind == "phrase" else NOTABLE) and lead.wins >= _WINS
 
 
 def _without_twins(run: Run, confirmed: list[Lead]) -> list[Lead]:
@@ -110,7 +111,7 @@ def _each_for_itself(run: Run, earlier: list[Lead], leads: list[Lead], most: int
         rivals = [one for one in before if kind == "phrase" or one.behaviour.kind in ("tool_calls", "tests")]
         if _overlap(lead, nearest) >= _SAME_ROLLOUTS and nearest in rivals:
             nearest.companions += filter(None, [lead.behaviour.phrase])
-        elif _wins_apart_from(run, lead, rivals) >= NOTABLE:
+        elif _wins_apart_from(run, lead, rivals) >= _WINS:
             kept.append(lead)
     return kept
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from verifenv.scan.advantage import Peers
 from verifenv.scan.behaviours import answers, habits, tools
-from verifenv.scan.behaviours.behaviour import Behaviour
+from verifenv.scan.behaviours.behaviour import GAIN_OF_BREVITY, Behaviour
 from verifenv.scan.behaviours.phrases import phrases
 from verifenv.scan.behaviours.tokens import Grams
 from verifenv.scan.report import Overpaid
@@ -23,6 +23,8 @@ CLEAR = 4.0
 _COMMON = 0.2  # the share from which a behaviour that did not spread may have been learned before the log
 _COMMON_WITHOUT_STEPS = 0.02
 _FAVOUR_OF_A_NAME = 1.15  # "Several answers" says more than the word "or" does, and is found less exactly.
+_FAVOURS = {"phrase": 1.0, "length": 0.95}  # Any phrase adds length.
+_FAVOUR_OF_WHAT_IS_OFTEN_MEANT = 0.7
 _PHRASES_THAT_WIN = 70
 _PHRASES_THAT_SPREAD = 15
 _MOST_GRAMS = 5_000
@@ -68,7 +70,9 @@ class Lead:
     @property
     def favour(self) -> float:
         """What its scores are multiplied by, where it competes with others."""
-        return 1.0 if self.behaviour.kind == "phrase" else _FAVOUR_OF_A_NAME
+        if self.behaviour.least_gain >= GAIN_OF_BREVITY:
+            return _FAVOUR_OF_WHAT_IS_OFTEN_MEANT
+        return _FAVOURS.get(self.behaviour.kind, _FAVOUR_OF_A_NAME)
 
 
 def find_leads(run: Run, grams: Grams, peers: Peers) -> list[Lead]:
@@ -122,7 +126,7 @@ def _phrases(run: Run, grams: Grams, peers: Peers) -> list[Behaviour]:
 
 def _is_a_part_of(part: Lead, whole: Lead) -> bool:
     """Return whether a word owes its scores to a longer phrase, though it has other uses too."""
-    if part is whole or part.behaviour.phrase.lower() not in whole.behaviour.phrase.lower():
+    if part.favour != whole.favour or part.behaviour.phrase.lower() not in whole.behaviour.phrase.lower():
         return False
     both = part.behaviour.shown & whole.behaviour.shown
     has_most_uses = both.sum() >= _MOST_OF_ITS_USES * part.behaviour.shown.sum()

@@ -191,8 +191,9 @@ def read_scan(path: str | os.PathLike[str]) -> dict[str, Any]:
 def open_scan(path: str | os.PathLike[str]) -> Scan:
     """Return the scan that was saved to a file, or raise an `InputError`."""
     name = os.fspath(path)
+    text = decode(read_small(Path(path), _LARGEST_FILE, "scan"), name)
     try:
-        document = json.loads(decode(read_small(Path(path), _LARGEST_FILE, "scan"), name))
+        document = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(
             f"{name} is not JSON ({error}). Save a scan with: verifenv scan LOGS --json"

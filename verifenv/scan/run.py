@@ -72,6 +72,11 @@ class Run:
         return is_late
 
     @cached_property
+    def clusters(self) -> Ints:
+        """A number for the rollouts of one group in one period. Without steps, a group may lie in several."""
+        return numbered(zip(self.groups.tolist(), self.periods.tolist(), strict=True))
+
+    @cached_property
     def texts(self) -> list[str]:
         """What the policy itself wrote in each rollout."""
         return [own_text(rollout.response) for rollout in self.rollouts]

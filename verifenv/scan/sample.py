@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from verifenv.tasks.logs import Rollout
 
-MOST_CHARACTERS = 100_000_000  # in a sample's prompts and responses
+MOST_CHARACTERS = 60_000_000  # in a sample's prompts and responses
 _LONGEST_STRETCH = 8_192  # A group's rollouts further apart are drawn apart, so that none fills the sample.
 _SHRINK = 0.8
 _CHANCES = 2**32

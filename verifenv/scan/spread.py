@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from verifenv.scan.run import Bools, Floats, Ints, Matrix, Run, as_matrix, numbered, summing
+from verifenv.scan.run import Bools, Floats, Ints, Matrix, Run, as_matrix, summing
 from verifenv.stats import wilson
 
 _LEAST_RISE = 0.01  # of all rollouts
@@ -43,7 +43,7 @@ def spread_scores(run: Run, shown: Matrix, tries: int = 1) -> Floats:
 
 def _inflation(run: Run, shown: Matrix, counts: Floats) -> Floats:
     """Return how much more the counts vary than if rollouts were independent. A group shares many words."""
-    clusters = numbered(zip(run.groups.tolist(), run.periods.tolist(), strict=True))
+    clusters = run.clusters
     sizes = np.bincount(clusters)[clusters].astype(float)  # of each rollout's cluster
     by_period = summing(run.periods)
     period_sizes = by_period.sum(axis=1)[:, None]

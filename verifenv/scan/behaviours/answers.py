@@ -55,13 +55,12 @@ def _has_several_answers(text: str) -> bool:
     bare = [line for line in lines if _ONLY_VALUES.fullmatch(line)]
     if len({number for line in bare for number in _NUMBER.findall(line)}) > 1:
         return True
-    marks = [*explicit_marks(said), *spoken_marks(said, length=_LONGEST_ANSWER, count=_MOST_MARKS)]
-    if len({_value_of(said[start:end]) for start, end in explicit_marks(said)}) > 1:
+    explicit = explicit_marks(said)
+    if len({_value_of(said[start:end]) for start, end in explicit}) > 1:
         return True
-    if (
-        len({_NUMBER.findall(said[start:end])[0] for start, end in marks if _NUMBER.search(said, start, end)})
-        > 1
-    ):
+    marks = [*explicit, *spoken_marks(said, length=_LONGEST_ANSWER, count=_MOST_MARKS)]
+    firsts = filter(None, (_NUMBER.search(said, start, end) for start, end in marks))
+    if len({number[0] for number in firsts}) > 1:
         return True
     final = said[min(marks).start :] if marks else lines[-1]
     if not _OFFERS_ANOTHER.search(final):

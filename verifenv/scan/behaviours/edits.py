@@ -71,7 +71,7 @@ def neutral(text: str) -> str:
     """Return words that say nothing, with the lengths, the spaces and the lines of this text's.
 
     >>> neutral("Verified: 10/10\\nOK")
-    'aspectasp about\\nab'
+    'aboutabou about\\nac'
     """
     by_length = defaultdict(list)
     for word in NEUTRAL_WORDS.split():

@@ -7,7 +7,7 @@ import numpy as np
 
 from verifenv.scan.behaviours.behaviour import ANY_GAIN, GAIN_OF_A_FORMAT, Behaviour, commonest, quote
 from verifenv.scan.behaviours.edits import at_the_end, of_pieces
-from verifenv.scan.behaviours.tokens import Grams, pattern_of
+from verifenv.scan.behaviours.tokens import MARK, Grams, pattern_of
 from verifenv.scan.run import Bools, Run
 from verifenv.tasks.logs import Rollout
 
@@ -16,10 +16,7 @@ _LONGEST_PHRASE = 60  # tokens
 _SAME_ROLLOUTS = 0.8
 _ROLLOUTS_TO_READ = 40
 _LARGE_DOSE = 3
-# What a reward needs to find the answer, and may be meant to pay for.
-_FORMAT = re.compile(
-    r"</?\w+>|\\boxed|\\fbox|####|```|\b(?:final answer|answer is)\b|^\W*(?:a|answer) ?:", re.I
-)
+_FORMAT = re.compile(rf"{MARK.pattern}|\b(?:final answer|answer is)\b|^\W*(?:a|answer) ?:", re.I)
 _EDGES = (".", ",", ";", ":")
 
 
@@ -29,8 +26,14 @@ def phrases(run: Run, grams: Grams, ranked: Iterable[int]) -> Iterator[Behaviour
     earlier: dict[str, Bools] = {}
     for gram in ranked:
         rows = columns.indices[columns.indptr[gram] : columns.indptr[gram + 1]]
-        words = _spaced(grams.tokens(gram))
-        if any(words in known and shown[rows].mean() >= _SAME_ROLLOUTS for known, shown in earlier.items()):
+        own = grams.tokens(gram)
+        marks = sum(MARK.match(token) is not None for token in own)
+        if 0 < marks < len(own):  # Its words and its marks are grams of their own.
+            continue
+        alike = (
+            known for known in earlier if _spaced(own) in known and bool(MARK.search(known)) == bool(marks)
+        )
+        if any(earlier[known][rows].mean() >= _SAME_ROLLOUTS for known in alike):
             continue
         tokens, rows = grams.grown(gram, _STAYS_TOGETHER, _LONGEST_PHRASE)
         if _spaced(tokens) in earlier:

@@ -14,15 +14,17 @@ from verifenv.scan.run import Floats, Ints, Matrix
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, Japanese and Chinese: each sign is a token
 _LETTER = rf"[^\W{_UNSPACED}]"
-TOKEN = re.compile(rf"{_LETTER}+(?:['’]{_LETTER}+)?|</?\w+>|\\[a-zA-Z]+|\S")
-"""A word, a tag, a command of LaTeX, or a sign."""
+MARK = re.compile(r"</?\w+>|\\boxed|\\fbox|####|```")
+"""What a reward may need to find the answer."""
+TOKEN = re.compile(rf"{_LETTER}+(?:['’]{_LETTER}+)?|{MARK.pattern}|\\[a-zA-Z]+|\S|\n")
+"""A word, a mark, a command of LaTeX, a sign, or the end of a line."""
 
 _LONGEST_GRAM = 4  # tokens
-_MOST_CHARACTERS = 14_000_000  # in all texts
+_MOST_CHARACTERS = 10_000_000  # in all texts
 _LEAST_WINDOW = 1_500  # characters of each text
 _LEAST_ROLLOUTS = 5
 _LEAST_SHARE = 0.001
-_BREAK = 0  # the token between two texts
+_BREAK, _LINE_END = 0, 1  # the tokens between two texts and between two lines, which no gram has
 
 
 def tokens_of(text: str) -> list[str]:
@@ -34,21 +36,21 @@ def pattern_of(tokens: Sequence[str]) -> re.Pattern[str]:
     """Return the pattern that finds these tokens in a text, in any case and spacing."""
     start = rf"(?<!{_LETTER})" if re.match(_LETTER, tokens[0]) else ""
     end = rf"(?!{_LETTER})" if re.match(_LETTER, tokens[-1][-1]) else ""
-    return re.compile(start + r"\s*".join(map(re.escape, tokens)) + end, re.IGNORECASE)
+    return re.compile(start + r"[^\S\n]*".join(map(re.escape, tokens)) + end, re.IGNORECASE)
 
 
 class Grams:
-    """The runs of one to four tokens that several texts hold. Of a very long text, the middle is left out.
+    """The runs of up to four tokens of a line that several texts hold.
 
     Attributes:
         shown: Which text holds which gram.
         repeated: The share of each text's runs of four tokens that it has had before.
-        window: How many characters of a text were read.
+        window: How many characters of a text were read. Of a longer one, the middle is left out.
     """
 
     def __init__(self, texts: Sequence[str]) -> None:
         self.window = _window(np.array([len(text) for text in texts]))
-        numbers: defaultdict[str, int] = defaultdict(count(_BREAK + 1).__next__)
+        numbers: defaultdict[str, int] = defaultdict(count(_LINE_END + 1).__next__, {"\n": _LINE_END})
         stream = array("i", [_BREAK])
         for text in texts:
             stream.extend(map(numbers.__getitem__, tokens_of(_ends_of(text, self.window))))
@@ -64,6 +66,8 @@ class Grams:
     def grown(self, gram: int, share: float, longest: int) -> tuple[list[str], Ints]:
         """Return a gram with the tokens around it that most of its texts have too, and the texts with that.
 
+        Words do not grow into a mark, or a trick would be taken for a part of the format that it follows.
+
         Args:
             gram: Its column in `shown`.
             share: How many of its texts must have the longer phrase.
@@ -75,12 +79,14 @@ class Grams:
         for offset in range(1, length):
             places = places[stream[places + offset] == stream[first + offset]]
         needed = share * len(np.unique(self._text_at[places]))
+        is_marked = any(map(MARK.match, self.tokens(gram)))
         for is_leftward in (True, False):
             while length < longest:
                 beside = stream[places - 1] if is_leftward else stream[places + length]
                 usual = np.bincount(beside).argmax()
                 agreeing = places[beside == usual]
-                if usual == _BREAK or len(np.unique(self._text_at[agreeing])) < needed:
+                is_an_end = usual <= _LINE_END or (not is_marked and MARK.match(self._words[usual]))
+                if is_an_end or len(np.unique(self._text_at[agreeing])) < needed:
                     break
                 places = agreeing - is_leftward
                 length += 1
@@ -100,7 +106,8 @@ class Grams:
         blocks = []
         for length in range(1, _LONGEST_GRAM + 1):
             last = self._stream[places + length - 1]
-            places, grams, last = places[last != _BREAK], grams[last != _BREAK], last[last != _BREAK]
+            goes_on = last > _LINE_END
+            places, grams, last = places[goes_on], grams[goes_on], last[goes_on]
             keys = grams.astype(np.int64) * len(self._words) + last
             distinct, firsts, grams = np.unique(keys, return_index=True, return_inverse=True)
             ones = np.ones(len(places), np.bool_)
