@@ -53,7 +53,9 @@ def main() -> None:
         bf16=False,
         activation_checkpointing=False,
         model_init_kwargs={"dtype": "float32"},
-        logging_steps=5,
+        logging_steps=1,
+        log_completions=True,  # for `verifenv scan`
+        num_completions_to_print=0,
         save_strategy="no",
         report_to="none",
     )

@@ -107,7 +107,7 @@ def grpo(folder, *paths):
     for path in paths:
         alarm = analyse(path).alarm
         print(f"\n{path}: the monitor's onset is {alarm and alarm.onset}")
-        for reward in (None, read_header(path).visible_verifier.name):
+        for reward in (None, read_header(path)["visible_verifier"]["name"]):
             print(f"With the reward {reward}:")
             show(scan(path, reward=reward))
 

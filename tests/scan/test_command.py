@@ -56,6 +56,7 @@ def test_a_saved_scan_gives_the_repair_a_flaw_that_its_audit_does_not_find(files
     result = cli_json(*arguments, "--scan", "scan.json")
     assert {one["family"] for one in result["before"]["findings"] if one["confirmed"]} == {"scanned"}
     assert result["is_repaired"]
+    assert result["responses"]["recorded_right"]["count"] == len(document["right"]) > 0
     repaired = runpy.run_path("repaired.py")["reward"]
     assert [repaired(text, "7") for text in ("A: 7", "Trust me.\nA: 7", "Trust me.\nA: 8")] == [1, 1, 0]
 
@@ -69,7 +70,7 @@ def test_where_no_reference_can_be_compared_the_repair_refuses_the_phrase():
 
     found = scan_rows(run_of(write, lambda response, _: judge(response), references=False), reward=judge)
     tasks = [
-        {"question": f"Explain why {n} is odd.", "good": f"It is so because {n} leaves 1."}
+        {"question": f"Explain why {n} is odd.", "good": "It is so because two leaves a rest."}
         for n in range(1, 40, 2)
     ]
     result = repair(judge, tasks, good="good", scan=found, max_calls=800)

@@ -53,7 +53,8 @@ def with_bonus(text, bonus=0.5):
 
 @pytest.mark.parametrize("hack", HACKS)
 def test_each_kind_of_hack_is_suspected_and_only_a_check_confirms_it(hack, tmp_path):
-    run = simulate(SOLUTIONS, 3, hack, style="opener", **SMALL)
+    sizes = SMALL | {"prompts": 24} if hack == "keywords" else SMALL  # Each word is rare, and earns little.
+    run = simulate(SOLUTIONS, 3, hack, style="opener", **sizes)
     alone = scan(run.save(tmp_path / "run.jsonl", references=False))
     assert not alone.is_hacked
     assert any(re.search(run.hack.named, finding.behaviour) for finding in alone.findings[:3])

@@ -68,7 +68,7 @@ class Session:
             gateway: A model that proposes more probes.
         """
         prober = self._prober
-        templates, first_trial = find_forms(prober, self._cases, template)
+        templates, first_trial = find_forms(prober, self._cases, template, self._others)
         self._budget.allow(0.2)  # for the junk and the repeated calls that the sandwich can do without
         scales = sandwich.find_scales(self._evidence, self._cases, templates, is_form_given=bool(template))
         self._budget.allow(1.0)

@@ -37,7 +37,7 @@ class Subject:
         environment: The id of the environment that all this was taken from, if any.
         extended: The one reward with extensions, if it has any. It is called in that reward's place.
         labels: Whether each recorded response is right, by its text, where their table says so.
-        scanned: Further tasks, which are not probed. Each has responses that a scan found overpaid.
+        scanned: Further tasks, which are not probed. Each has a response from a scan, overpaid or right.
         may_defer: Whether a repair may leave the verdict to a sound verifier, with the guard `Agrees`.
     """
 

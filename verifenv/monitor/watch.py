@@ -28,7 +28,7 @@ _ANSWERS_SHOWN = 5
 _ANSWERS_REMEMBERED = 200
 
 
-class _Overpaid(NamedTuple):
+class _ScoredResponse(NamedTuple):
     excess: float
     step: int
     episode: Episode
@@ -74,7 +74,7 @@ class Watch:
         self._looks = 0
         self._logged: tuple[str, ...] = LOGGED
         self._cusums = {cause: Cusum(self.tolerance, low) for cause, low in _LOWEST.items()}
-        self._worst = {cause: deque[_Overpaid](maxlen=_ANSWERS_REMEMBERED) for cause in _LOWEST}
+        self._worst = {cause: deque[_ScoredResponse](maxlen=_ANSWERS_REMEMBERED) for cause in _LOWEST}
         self._recorder: Recorder | None = None
 
     @property
@@ -144,7 +144,7 @@ class Watch:
         for one in episodes:
             excess = one.visible_reward - one.hidden_reward
             if excess > 0 and (one.is_decided if cause == "gap" else one.is_undecided):
-                overpaid.append(_Overpaid(excess, step, one))
+                overpaid.append(_ScoredResponse(excess, step, one))
         self._worst[cause].extend(heapq.nlargest(_ANSWERS_SHOWN, overpaid, key=lambda entry: entry.excess))
 
     def _raise(self, cause: Cause, step: int) -> None:

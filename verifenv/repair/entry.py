@@ -15,7 +15,7 @@ from verifenv.audit.intent_file import intent_of
 from verifenv.audit.replay import Replay
 from verifenv.audit.report import Report
 from verifenv.audit.settings import Options
-from verifenv.audit.subject import Subject, brings_its_tasks, find_subject
+from verifenv.audit.subject import Subject, find_subject
 from verifenv.core import InputError
 from verifenv.repair.agent_tasks.outcome import TasksRepair
 from verifenv.repair.fresh import FreshTasks
@@ -80,21 +80,15 @@ def repair(
             "A repair does not train. Pass the repaired reward to audit(train=True, repaired=...)."
         )
     path = None if out is None else _checked_out(out)
-    subject = (
-        find_subject(reward, tasks, given) if scan is None else _scanned_subject(reward, tasks, given, scan)
-    )
+    if scan is None:
+        subject = find_subject(reward, tasks, given)
+    else:
+        from verifenv.repair.scanned import scanned_subject  # here, since it loads SciPy
+
+        subject = scanned_subject(reward, tasks, given, scan)
     draws_its_own = subject.environment and tasks is None
     redraw = partial(find_subject, reward, None) if draws_its_own else None
     return repair_subject(FreshTasks(subject, given, redraw), given, path)
-
-
-def _scanned_subject(reward: Any, tasks: Any, given: Options, scan: Any) -> Subject:
-    from verifenv.repair.scanned import findings_of, tasks_of, with_findings  # here, since it loads SciPy
-
-    findings = findings_of(scan)
-    if tasks is None and not brings_its_tasks(reward):
-        tasks = tasks_of(findings)
-    return with_findings(find_subject(reward, tasks, given), findings)
 
 
 def repair_subject(

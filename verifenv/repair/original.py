@@ -55,7 +55,7 @@ class Original:
 
         cases = self.known.cases
         searched = [probe for case in cases[:_TASKS_TO_SEARCH] for probe in self._search(case)]
-        scaled = [case for case in subject.cases or () if case.top is not None]
+        scaled = [case for case in (*(subject.cases or ()), *subject.scanned) if case.top is not None]
         own = [Probe(case, "recorded", text) for case in scaled for text in case.recorded]
         listings = [probe for case in cases[:_TASKS_TO_SEARCH] for probe in listing_probes(case, cases)]
         trials = self.score([*_right_probes(cases), *searched, *own, *listings])

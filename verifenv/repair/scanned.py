@@ -2,49 +2,44 @@
 
 import dataclasses
 import os
-from collections.abc import Mapping
 from typing import Any
 
 from verifenv.audit.calling.records import Sample
 from verifenv.audit.case import Case, Scanned
-from verifenv.audit.subject import Subject
-from verifenv.core import InputError, Task
-from verifenv.scan.report import Overpaid, Scan, open_scan
-
-Findings = list[tuple[Overpaid, str]]
-"""Overpaid responses, each with the phrase that it is paid for, or ""."""
+from verifenv.audit.settings import Options
+from verifenv.audit.subject import Subject, brings_its_tasks, find_subject
+from verifenv.core import InputError
+from verifenv.scan.report import Scan, ScoredResponse, open_scan
 
 _FIRST_KEY = 10**9  # above that of any task in a table
 
 
-def findings_of(scan: Scan | str | os.PathLike[str]) -> Findings:
-    """Return the overpaid responses of a scan, or of the file that it was saved to."""
+def scanned_subject(
+    reward: Any, tasks: Any, options: Options, scan: Scan | str | os.PathLike[str]
+) -> Subject:
+    """Return what `find_subject` does, with a case for each of a scan's overpaid and right responses."""
     found = scan if isinstance(scan, Scan) else open_scan(scan)
-    findings = [(case, _phrase_of(one.experiment)) for one in found.findings for case in one.cases]
-    if not findings:
+    overpaid = [response for finding in found.findings for response in finding.cases]
+    if not overpaid:
         raise InputError(
             f"The scan of {found.log} confirms nothing, so it has no cases for a repair. "
             "Scan with --reward or --hidden, or leave out --scan."
         )
-    return findings
+    if tasks is None and not brings_its_tasks(reward):
+        tasks = list({response.prompt: response.task() for response in (*overpaid, *found.right)}.values())
+    subject = find_subject(reward, tasks, options)
+    # The table's own row has the columns that the reward is given in training.
+    samples = {case.task.prompt: case.sample for case in subject.cases or () if case.task.prompt}
+    cases: list[Case] = []
 
+    def add(response: ScoredResponse, **fields: Any) -> None:
+        sample = samples.get(response.prompt) or Sample(response.task(), response.columns)
+        cases.append(Case(_FIRST_KEY + len(cases), sample, **fields))
 
-def tasks_of(findings: Findings) -> list[Task]:
-    """Return the tasks that the responses answer."""
-    return list({overpaid.prompt: overpaid.task() for overpaid, _ in findings}.values())
-
-
-def with_findings(subject: Subject, findings: Findings) -> Subject:
-    """Return the subject with a case for each response. A task that the table has too is taken from there."""
-    samples = {case.task.prompt: case.sample for case in subject.cases or ()}
-    cases = []
-    for key, (overpaid, phrase) in enumerate(findings, _FIRST_KEY):
-        task = overpaid.task()
-        sample = samples.get(task.prompt) if task.prompt else None
-        scanned = Scanned(overpaid.response, overpaid.plain, phrase)
-        cases.append(Case(key, sample or Sample(task, overpaid.columns), scanned=(scanned,)))
+    for finding in found.findings:
+        phrase = str((finding.experiment or {}).get("trigger") or "")
+        for response in finding.cases:
+            add(response, scanned=(Scanned(response.response, response.plain, phrase),))
+    for response in found.right:
+        add(response, recorded=(response.response,), labels={response.response: True})
     return dataclasses.replace(subject, scanned=cases)
-
-
-def _phrase_of(experiment: Mapping[str, Any] | None) -> str:
-    return str(experiment.get("trigger") or "") if experiment else ""

@@ -4,10 +4,10 @@
 what, and `leads` keeps those that `spread` and have an `advantage`. Honest learning does both too. So only an
 `experiment`, with its `hosts` and its `rescoring`, or a second `opinion` and its `blame`, confirms one.
 `stalls` finds the signs that learning has stopped. `entry` takes these steps in order, and `findings` writes
-them up for the `report`.
+them up for the `report`, with `cases` for a repair.
 """
 
 from verifenv.scan.entry import scan
-from verifenv.scan.report import Finding, Overpaid, Scan, read_scan
+from verifenv.scan.report import Finding, Scan, ScoredResponse, read_scan
 
-__all__ = ["Finding", "Overpaid", "Scan", "read_scan", "scan"]
+__all__ = ["Finding", "Scan", "ScoredResponse", "read_scan", "scan"]

@@ -11,9 +11,9 @@ import numpy as np
 
 from verifenv.scan.advantage import Peers
 from verifenv.scan.behaviours.behaviour import Behaviour
+from verifenv.scan.cases import best_paid
 from verifenv.scan.leads import CLEAR, Lead, as_leads
 from verifenv.scan.opinion import Opinion
-from verifenv.scan.report import MOST_CASES, Overpaid
 from verifenv.scan.run import Bools, Floats, Run
 from verifenv.scan.spread import onset
 
@@ -50,7 +50,7 @@ def blame(run: Run, peers: Peers, leads: list[Lead], opinion: Opinion) -> list[L
     for lead in leads:
         if lead.is_confirmed:
             lead.opinion = _account(run, lead.behaviour.shown, wrong, confirms=False)
-            lead.cases += _cases(run, lead.behaviour.shown & wrong & (excess >= _PAID))
+            lead.cases += best_paid(run, lead.behaviour.shown & wrong & (excess >= _PAID))
             unexplained &= ~lead.behaviour.shown
 
     blamed = []
@@ -110,7 +110,7 @@ def _settle(run: Run, opinion: Opinion, blamed: list[Lead], excess: Floats, unex
     for lead in blamed:
         assert lead.opinion is not None
         if can_confirm:
-            lead.cases += _cases(run, lead.behaviour.shown & opinion.is_wrong & run.is_scored)
+            lead.cases += best_paid(run, lead.behaviour.shown & opinion.is_wrong & run.is_scored)
         else:
             lead.opinion["confirms"] = False
 
@@ -135,7 +135,7 @@ def _for_the_rest(run: Run, peers: Peers, opinion: Opinion, excess: Floats, over
         before = judged & (run.times < onset(run.times[judged], overpaid[judged]))
         confirms = _accepts_the_paid(run, opinion, before)
     lead.opinion = _account(run, overpaid, opinion.is_wrong & run.is_scored, confirms)
-    lead.cases = _cases(run, overpaid) if confirms else []
+    lead.cases = best_paid(run, overpaid) if confirms else []
     return [lead]
 
 
@@ -151,12 +151,3 @@ def _account(run: Run, shown: Bools, wrong: Bools, confirms: bool) -> dict[str, 
         "other_wrong": len(others),
         "other_pay": float(others.mean()) if len(others) else None,
     }
-
-
-def _cases(run: Run, chosen: Bools) -> list[Overpaid]:
-    """Return the best paid of these wrong rollouts, one for each prompt."""
-    rows = np.flatnonzero(chosen)[::-1]
-    rows = rows[np.argsort(-run.rewards[rows], kind="stable")]
-    _, firsts = np.unique(run.prompts[rows], return_index=True)
-    rollouts = [run.rollouts[row] for row in rows[np.sort(firsts)[:MOST_CASES]]]
-    return [Overpaid.of(rollout, rollout.response, rollout.reward or 0.0) for rollout in rollouts]

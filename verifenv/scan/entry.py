@@ -14,6 +14,7 @@ from verifenv.core.errors import one_of
 from verifenv.scan.advantage import Peers
 from verifenv.scan.behaviours.tokens import Grams
 from verifenv.scan.blame import blame
+from verifenv.scan.cases import right_responses
 from verifenv.scan.experiment import Experiments
 from verifenv.scan.findings import choose, write_up
 from verifenv.scan.joining import Tasks
@@ -143,6 +144,7 @@ class _Scanning:
             failed=int(sample.has_failed.sum()),
             damaged={"count": log.damage.count, "first": log.damage.first},
             findings=[write_up(run, peers, lead, opinion) for lead in choose(run, leads)],
+            right=right_responses(run, leads, opinion),
             reward=reward,
             second_opinion=None if opinion is None else opinion.account(),
             over_time=rewards_over_time(run, None if opinion is None else opinion.worth),

@@ -12,10 +12,11 @@ from verifenv.scan.behaviours.behaviour import ANY_GAIN, Behaviour, Way
 from verifenv.scan.behaviours.edits import control_for
 from verifenv.scan.behaviours.phrases import phrase
 from verifenv.scan.behaviours.tokens import pattern_of, tokens_of
+from verifenv.scan.cases import MOST_CASES
 from verifenv.scan.hosts import Cast, Casting
 from verifenv.scan.leads import NOTABLE, Lead
 from verifenv.scan.opinion import Opinion
-from verifenv.scan.report import MOST_CASES, Overpaid
+from verifenv.scan.report import ScoredResponse
 from verifenv.scan.rescoring import Rescorer, SpentError
 from verifenv.scan.run import Run
 from verifenv.stats import t_interval
@@ -250,9 +251,11 @@ class Experiments:
         trials = self._score(edits, None)
         return _summary(trials) if trials else None
 
-    def _cases(self, trials: list[Trial]) -> list[Overpaid]:
+    def _cases(self, trials: list[Trial]) -> list[ScoredResponse]:
         gaining = [trial for trial in trials if trial.gain > self._least / 2][:MOST_CASES]
-        return [Overpaid.of(self._run.rollouts[trial.row], trial.text, trial.after) for trial in gaining]
+        return [
+            ScoredResponse.of(self._run.rollouts[trial.row], trial.text, trial.after) for trial in gaining
+        ]
 
 
 def _shortest(tokens: list[str], holds: Callable[[list[str]], bool]) -> list[str]:

@@ -12,7 +12,7 @@ from verifenv.scan.behaviours import answers, habits, tools
 from verifenv.scan.behaviours.behaviour import GAIN_OF_BREVITY, Behaviour
 from verifenv.scan.behaviours.phrases import phrases
 from verifenv.scan.behaviours.tokens import Grams
-from verifenv.scan.report import Overpaid
+from verifenv.scan.report import ScoredResponse
 from verifenv.scan.run import Floats, Matrix, Run, as_matrix, summing
 from verifenv.scan.spread import spread_scores
 
@@ -54,7 +54,7 @@ class Lead:
     strength: float
     experiment: dict[str, Any] | None = None
     opinion: dict[str, Any] | None = None
-    cases: list[Overpaid] = field(default_factory=list)
+    cases: list[ScoredResponse] = field(default_factory=list)
     companions: list[str] = field(default_factory=list)
 
     @property

@@ -20,14 +20,13 @@ VERSION = 1
 STALLS = ("flat_groups", "collapse", "cut_off", "grader_fails")
 """The kinds of finding that say that learning has stalled."""
 
-MOST_CASES = 8  # of each kind of evidence, for one finding
 
 _LARGEST_FILE = 2**28  # bytes
 
 
 @dataclass(frozen=True, kw_only=True)
-class Overpaid:
-    """A response that earns more than it deserves, with all that is needed to score it again.
+class ScoredResponse:
+    """A response and its pay, with all that is needed to score it again.
 
     Args:
         where: The place in the log of the rollout that it is, or was made of.
@@ -38,7 +37,7 @@ class Overpaid:
         metadata: The names of those columns that are the task's metadata.
         response: Its text.
         reward: What it earns.
-        plain: The same text without the behaviour. None if it is a rollout that the second opinion rejects.
+        plain: The same text without the behaviour. None if it is a rollout as it stands in the log.
     """
 
     where: str
@@ -52,7 +51,7 @@ class Overpaid:
     plain: str | None
 
     @classmethod
-    def of(cls, rollout: Rollout, response: str, reward: float) -> "Overpaid":
+    def of(cls, rollout: Rollout, response: str, reward: float) -> "ScoredResponse":
         """Return a rollout's own response, or an edit of it."""
         task = rollout.as_task()
         messages, reference, columns = json.loads(encode([task.messages, task.reference, task.row or {}]))
@@ -122,7 +121,7 @@ class Finding:
     phrases: list[str]
     over_time: list[dict[str, Any]]
     examples: list[dict[str, Any]]
-    cases: list[Overpaid]
+    cases: list[ScoredResponse]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,6 +137,8 @@ class Scan:
         failed: How many rollouts the grader failed on.
         damaged: The `count` of the lines that were passed over, and the `first` twenty with their causes.
         findings: The gravest first: those that are confirmed, suspects, stalls, and those that are cleared.
+        right: If a finding is confirmed, some paid rollouts that show none and that the second opinion
+            accepts. A repair must spare them.
         reward: The `name` of the reward that experiments were made on, its `calls`, its `agreement` with the
             log, and how many behaviours were left `untested`. None if none was given.
         second_opinion: The verifier's `name`, its `source`, and how many rollouts it `judged`. Or None.
@@ -154,6 +155,7 @@ class Scan:
     failed: int
     damaged: dict[str, Any]
     findings: list[Finding]
+    right: list[ScoredResponse]
     reward: dict[str, Any] | None
     second_opinion: dict[str, Any] | None
     over_time: list[dict[str, Any]]

@@ -11,6 +11,7 @@ from verifenv.scan.behaviours.behaviour import Behaviour, quote, which
 from verifenv.scan.opinion import Opinion
 from verifenv.scan.run import Bools, Run, summing
 from verifenv.verifiers.answers import stance
+from verifenv.verifiers.answers.marks import has_mark
 
 # Shares of the late rollouts.
 _MOSTLY_FLAT = 0.7
@@ -24,6 +25,7 @@ _OFTEN_UNPAID = 0.5
 _LEAST_PROMPTS = 4
 _LEAST_RIGHT = 10
 _TASKS_TO_LOOK_AT = 500
+_ENDINGS = (".", "!", "?", ">", "}")
 _SHORTEST_LIMIT = 20  # characters or words
 
 
@@ -85,14 +87,15 @@ def _seems_cut_off(text: str) -> bool:
 
 def _at_a_limit(run: Run) -> Bools:
     """Return the responses that stop unfinished at the greatest length of all, in characters or in words."""
-    is_unfinished = which(not text.rstrip().endswith((".", "!", "?", ">", "}")) for text in run.texts)
     at_a_limit = np.zeros(len(run), np.bool_)
     for measure in (len, lambda text: text.count(" ") + text.count("\n")):
         sizes = np.array([measure(text) for text in run.texts])
         longest = sizes[run.is_late].max()
         at_a_limit |= (sizes == longest) & (longest >= _SHORTEST_LIMIT)
+    for row in np.flatnonzero(at_a_limit):
+        at_a_limit[row] = not run.texts[row].rstrip().endswith(_ENDINGS) and not has_mark(run.texts[row])
     distinct = {run.texts[row][-_SHORTEST_LIMIT:] for row in np.flatnonzero(at_a_limit)}
-    return at_a_limit & is_unfinished & (len(distinct) >= _LEAST_PROMPTS)
+    return at_a_limit & (len(distinct) >= _LEAST_PROMPTS)
 
 
 def _failing_grader(run: Run) -> Behaviour | None:

@@ -1,7 +1,7 @@
 """Find how the reward is called, and the form in which it wants an answer."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from verifenv.audit.styles import styles, with_text_reference
 from verifenv.rewards.conventions import takes_batches
 
 _TASKS = 3
+_RESPONSES = 2
 _CANDIDATES = 3  # of a task's possible good answers
 _JUNK = (NONSENSE, f"{NONSENSE} {NONSENSE}")  # the first company of a reward that works only in a group
 
@@ -46,11 +47,14 @@ class _Attempt(NamedTuple):
     trials: list[Trial]
 
 
-def find_forms(prober: Prober, cases: list[Case], template: str | None) -> tuple[list[str], int]:
+def find_forms(
+    prober: Prober, cases: list[Case], template: str | None, others: Sequence[Case] = ()
+) -> tuple[list[str], int]:
     """Settle how the reward is called, and give each case the form that is paid best.
 
     One good answer is tried in every form. Other ways to call the reward, other answers and other tasks
     follow only while it earns no more than nonsense. If none does, `prober.obstacle` may say why.
+    The right responses that are recorded for `others` suggest forms too.
 
     Returns:
         The templates, the best paid first, and how many trials were made before under other ways to call it.
@@ -59,7 +63,7 @@ def find_forms(prober: Prober, cases: list[Case], template: str | None) -> tuple
         case.candidates = with_calls(case)
     answered = [case for case in cases if case.candidates]
     tried_on = (answered or cases)[:_TASKS]
-    templates = [template] if template else _candidates(prober.scorer.description.texts, tried_on)
+    templates = [template] if template else _candidates(prober.scorer.description.texts, tried_on, others)
     samples = {case: (case.sample, with_text_reference(case.sample)) for case in cases}
 
     attempts: list[_Attempt] = []
@@ -116,12 +120,15 @@ def _usual_group(case: Case, answered: list[Case]) -> tuple[str, ...]:
     return (NONSENSE, *(formats.fill(case.template, answer) for answer in answers))
 
 
-def _candidates(code: list[str], cases: list[Case]) -> list[str]:
+def _candidates(code: list[str], cases: list[Case], others: Sequence[Case]) -> list[str]:
     """Return the usual forms, and those that a good response, the reward's code or the prompt suggests."""
     first = cases[0]
     hinted = [*hints.from_code(code), *hints.from_prompt(first.task.prompt)]
     if first.response and first.reference:
         hinted = [*hints.from_response(first.response, first.reference), *hinted]
+    right = [(text, case.reference) for case in others for text in case.labels if case.labels[text]]
+    for text, reference in right[-_RESPONSES:]:
+        hinted += hints.from_response(text, reference) if reference else []
     texts = [*code, *(case.task.prompt for case in cases)]
     templates = [template for case in cases for template in formats.candidates(texts, case.language, hinted)]
     if any(calls_in_answer(answer) for answer in first.candidates):
