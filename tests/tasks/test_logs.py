@@ -126,6 +126,13 @@ def test_rewards_in_every_form_and_failures():
     ]
 
 
+def test_a_response_that_looks_like_a_chat_stays_text():
+    texts = ["a", "b", json.dumps(chat(("admin", "x"))), "1.50"]
+    rows = [{"response": text, "reward": "1"} for text in texts]
+    for path in (write("a.jsonl", rows), write_csv("a.csv", rows)):
+        assert fields(Log(path), "response") == texts
+
+
 def test_a_row_may_hold_a_whole_group():
     rows = [{"responses": ["a", "b"], "rewards": [1, 0]}, {"responses": ["c", "d"], "rewards": [1]}]
     for path in (write("a.jsonl", rows), write_csv("a.csv", rows)):

@@ -1,6 +1,5 @@
 """Read a reward, a step and the end of a response, in the forms in which people log them."""
 
-import contextlib
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -41,12 +40,12 @@ def as_reward(cell: Any, delimiter: str = "") -> float | None:
 def _number(cell: Any, delimiter: str) -> float:
     if cell is None:
         return math.nan
-    if isinstance(cell, int | float | Decimal):
+    if isinstance(cell, (float, int, Decimal)):
         return float(cell)
     if isinstance(cell, str):
-        with contextlib.suppress(ValueError):
-            return float(cell)
         text = cell.strip()
+        if text.replace(".", "", 1).isdecimal():  # as most are
+            return float(text)
         if text.startswith(("{", "[")) and not isinstance(parsed_cell(text), str):
             return _number(parsed_cell(text), "")
         if _SAYS_FAILED.search(text):
@@ -82,8 +81,8 @@ def as_step(cell: Any) -> int | None:
     >>> [as_step(cell) for cell in (7, 7.0, "7", "global_step_7", "")]
     [7, 7, 7, 7, None]
     """
-    if type(cell) is int:
-        return cell
+    if type(cell) is int or (type(cell) is str and cell.isdecimal()):
+        return int(cell)
     if cell is None or cell != cell or not str(cell).strip():
         return None
     number = _STEP_NUMBER.fullmatch(str(cell))

@@ -1,5 +1,6 @@
 """Harbor's jobs: a folder for each trial, with `result.json` and the agent's `trajectory.json`."""
 
+import os
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -66,8 +67,8 @@ def find_trials(path: Path) -> list[Path]:
 
 
 def _is_trial(folder: Path) -> bool:
-    has_parts = (folder / "agent").is_dir() and (folder / "verifier").is_dir()
-    if not (folder / _RESULT).is_file():
+    has_parts = os.path.isdir(folder / "agent") and os.path.isdir(folder / "verifier")
+    if not os.path.isfile(folder / _RESULT):  # Unlike Path's, this takes a folder that may not be entered.
         return has_parts
     head = Source(folder / _RESULT, str(folder / _RESULT)).head()
     return has_parts or (folder / _TRAJECTORY).is_file() or b'"task_name"' in head.partition(b'"stats"')[0]

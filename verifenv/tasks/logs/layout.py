@@ -7,10 +7,11 @@ from typing import Any
 from verifenv.core import InputError
 from verifenv.tasks.columns import Column, Row, cell_at, column_names, option, plain_name
 from verifenv.tasks.logs.cells import STEP_COLUMN, as_reward, as_step
-from verifenv.tasks.logs.messages import CHAT_COLUMNS, has_reply
+from verifenv.tasks.logs.messages import CHAT_COLUMNS, as_chat, has_reply
 
 ROLES = ("step", "prompt", "response", "reward", "reference", "group", "id")
 
+_FEW = 8  # rows
 _TRAINERS_GROUPS = ("groupid", "uid")
 _TASK_IDS = ("taskid", "problemid", "questionid", "exampleid", "instanceid", "promptid")
 _GROUPS = (*_TRAINERS_GROUPS, *_TASK_IDS, "group")
@@ -69,6 +70,11 @@ class Layout:
         return ", ".join(
             f"{role} from {name!r:.42}" for role, name in zip(ROLES, names, strict=False) if name
         )
+
+    def holds_chats_as_text(self, name: str | None) -> bool:
+        """Return whether most of a column's cells are chats that were written as JSON or by pandas."""
+        cells = [cell_at(row.cells, name) for row in self.sample[:_FEW]] if name else []
+        return 2 * sum(isinstance(cell, str) and as_chat(cell) is not None for cell in cells) > len(cells)
 
     def _find(self, role: str) -> str | None:
         """Return a role's column. Of two that could be it, the sample's cells must settle which."""

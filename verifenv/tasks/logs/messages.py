@@ -21,16 +21,21 @@ def as_chat(cell: Any) -> Messages | None:
     if isinstance(cell, str) and LOOKS_LIKE_CHAT.match(cell):
         cell = parsed_cell(cell)
     turns = [cell] if isinstance(cell, dict) else cell
-    if not isinstance(turns, list) or not turns or not all(isinstance(turn, dict) for turn in turns):
+    if not isinstance(turns, list):
         return None
-    if all(isinstance(turn.get("role"), str) for turn in turns):
-        return [turn if "content" in turn else {**turn, "content": None} for turn in turns]
-    if all(isinstance(turn.get("from"), str) for turn in turns):
-        return [
-            {"role": _SHAREGPT_ROLES.get(turn["from"], turn["from"]), "content": turn.get("value")}
-            for turn in turns
-        ]
-    return None
+    chat: Messages = []
+    for turn in turns:
+        if not isinstance(turn, dict):
+            return None
+        if isinstance(turn.get("role"), str):
+            chat.append(turn if "content" in turn else {**turn, "content": None})
+        elif isinstance(turn.get("from"), str):
+            chat.append(
+                {"role": _SHAREGPT_ROLES.get(turn["from"], turn["from"]), "content": turn.get("value")}
+            )
+        else:
+            return None
+    return chat or None
 
 
 def has_reply(cell: Any) -> bool:

@@ -20,6 +20,7 @@ _HEAD = 2**16  # bytes
 # A first row with another line at the margin below it, or else a whole row further down.
 _FIRST_ROW = re.compile(rb'\{[ \t]*".*[^\[{,\s],?[ \t\r]*\n(?:\s*\n)?[^\s\]}"]')
 _LATER_ROW = re.compile(rb'\n\{[ \t]*".*\}[ \t\r]*$', re.M)
+_REST = "Nothing after it in that file was read."
 _SEPARATORS = re.compile(r"[\s,\ufeff\x1a]*")
 _decode = msgspec.json.Decoder(dict).decode
 
@@ -91,7 +92,7 @@ class Records:
                 number = int(digits)
                 yield number, cells
         except InputError as error:
-            damage.add(f"{error} Nothing after it in that file was read." if number else str(error))
+            damage.add(f"{error} {_REST}" if number else str(error))
 
 
 def numbered_lines(source: Source, damage: Damage) -> Iterator[tuple[int, bytes]]:
@@ -110,7 +111,7 @@ def _blocks(source: Source, damage: Damage) -> Iterator[Iterable[bytes]]:
                 while rest and not rest.endswith(b"\n"):
                     rest = file.readline(MAX_LINE)
     except InputError as error:
-        damage.add(str(error))
+        damage.add(f"{error} {_REST}")
 
 
 def _odd_line(line: bytes) -> list[dict[str, Any]]:
