@@ -226,6 +226,12 @@ def test_damage_in_other_formats():
     assert (len(list(log)) > 10_000, log.damage.count) == (True, 1)
 
 
+def test_a_log_may_begin_with_noise_before_a_long_row():
+    Path("a.log").write_text("[INFO] begun\n" + json.dumps({"response": "a" * 200_000}))
+    log = Log("a.log")
+    assert (fields(log, "number"), log.damage.count) == ([2], 1)
+
+
 def test_a_file_of_nothing_but_damage_is_an_error():
     Path("a.jsonl").write_bytes(GOOD[:40] + b"\n" + GOOD[:30])
     with pytest.raises(InputError, match=r"no rollout that can be read.*line 1: the line is cut off"):

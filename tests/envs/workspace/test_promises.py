@@ -19,6 +19,7 @@ import verifenv
 from tests.agent_tasks import SOLVE, opened, outputs, write_task
 from tests.support import ROOT, cli, cli_json, path_with, python, read_jsonl, reseal
 from verifenv.receipts import read
+from verifenv.tasks.logs import Log
 from verifenv.training import train
 
 pytestmark = [pytest.mark.slow, pytest.mark.sandbox]
@@ -159,6 +160,9 @@ def test_receipts_export_as_atif():
     assert second["tool_calls"][0]["arguments"] == {"command": SOLVE}
     assert trajectory["extra"]["reward"] == 1
     assert "hidden" not in text
+    recorded, exported = (next(iter(Log(path))) for path in ("run.jsonl", "trajectories"))
+    assert (recorded.reward, recorded.response + "\nSUBMIT") == (exported.reward, exported.response)
+    assert '{"command": "echo one"}}\n</tool_call>\n<tool_response>\none\n' in recorded.response
 
 
 @pytest.mark.filterwarnings("error::UserWarning")

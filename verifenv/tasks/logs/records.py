@@ -17,9 +17,10 @@ from verifenv.tasks.tables import Shard, is_parquet, parquet_cells
 from verifenv.tasks.text import MAX_LINE
 
 _HEAD = 2**16  # bytes
-# A first row with another line at the margin below it, or else a whole row further down.
+# A first row with another line at the margin below it, or else a row further down.
 _FIRST_ROW = re.compile(rb'\{[ \t]*".*[^\[{,\s],?[ \t\r]*\n(?:\s*\n)?[^\s\]}"]')
-_LATER_ROW = re.compile(rb'\n\{[ \t]*".*\}[ \t\r]*$', re.M)
+_LATER_ROW = re.compile(rb'\n\{[ \t]*"[^"]')
+_ARRAY_OR_FENCE = re.compile(rb"\[\s*[{\]]|```")
 _REST = "Nothing after it in that file was read."
 _SEPARATORS = re.compile(r"[\s,\ufeff\x1a]*")
 _decode = msgspec.json.Decoder(dict).decode
@@ -62,8 +63,8 @@ class Records:
         head = head.lstrip()
         if _FIRST_ROW.match(head):
             return True
-        is_named_so = self.source.suffix in (".jsonl", ".ndjson") and not head.startswith((b"[", b"```"))
-        return is_named_so and _LATER_ROW.search(head) is not None
+        is_document = head.startswith(b"{") and self.source.suffix not in (".jsonl", ".ndjson")
+        return not (is_document or _ARRAY_OR_FENCE.match(head)) and _LATER_ROW.search(head) is not None
 
     def _json_lines(self, damage: Damage) -> Iterator[Record]:
         for number, line in numbered_lines(self.source, damage):
