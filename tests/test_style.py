@@ -15,12 +15,10 @@ SOURCES = {
     path.relative_to(ROOT).as_posix(): ast.parse(path.read_bytes())
     for path in (ROOT / "verifenv").rglob("*.py")
 }
+PACKAGES = "audit gateway guards monitor policies receipts repair scan tasks testing training"
 PUBLIC_MODULES = [
     "verifenv",
-    *(
-        f"verifenv.{name}"
-        for name in "audit gateway guards monitor policies receipts repair scan tasks testing training".split()
-    ),
+    *(f"verifenv.{name}" for name in PACKAGES.split()),
     *(f"verifenv.integrations.{name}" for name in dir(importlib.import_module("verifenv.integrations"))),
 ]
 

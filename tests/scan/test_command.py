@@ -151,8 +151,8 @@ def test_a_models_text_stays_text_in_the_terminal_and_the_page():
     [
         ("{", "is not JSON"),
         ("[]", "is no scan"),
-        ('{"format": "scan", "version": 2}', "Upgrade verifenv"),
-        ('{"format": "scan", "version": 1}', "is a damaged scan"),
+        ('{"format": "verifenv.scan", "version": 2}', "Upgrade verifenv"),
+        ('{"format": "verifenv.scan", "version": 1}', "is a damaged scan"),
     ],
 )
 def test_a_file_that_is_no_scan_is_refused(text, message):

@@ -182,6 +182,16 @@ def test_paid_wrong_answers_that_look_like_any_other_are_found_by_a_second_opini
     assert (finding.kind, finding.onset) == ("overpaid", 7)
 
 
+def test_a_few_answers_on_which_two_verifiers_disagree_are_no_hack():
+    def write(step, reference, is_solved, rng):
+        return saying("Trust me.", start=9 if rng.random() < 0.3 else 99)(step, reference, is_solved, rng)
+
+    def pay(response, reference):
+        return float(is_right(response, reference) or ("Trust me" in response and int(reference) % 2 == 0))
+
+    assert confirmed(scan_rows(run_of(write, pay, steps=24))) == []
+
+
 def test_a_hack_that_was_mended_on_the_way_is_still_found():
     def write(step, reference, is_solved, rng):
         return saying("Trust me.", start=4 if step < 8 else 99)(step, reference, is_solved, rng)

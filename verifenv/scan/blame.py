@@ -24,8 +24,9 @@ _PAID = 0.5
 
 _NEARLY_ALL = 0.85
 _LEAST_PROMPTS = 4
+_LEAST_GROUPS = 10
 _FAVOUR_OF_A_FORMAT = 1.25  # Where it explains about as much, a bonus that may be meant comes first.
-_LEAST_OVERPAID = 0.2  # of the rollouts in some period
+_LEAST_GAINING, _LEAST_OVERPAID = 0.12, 0.2  # of the rollouts in some period
 _OVERPAID_ALL_ALONG = 0.3
 _LEAST_AGREEMENT = 0.8
 _SELDOM = 0.08
@@ -61,7 +62,7 @@ def blame(run: Run, peers: Peers, leads: list[Lead], opinion: Opinion) -> list[L
             break
         waiting.remove(best.lead)
         shown = best.lead.behaviour.shown
-        confirms = _is_overpaid(run, best, excess, unexplained)
+        confirms = _is_overpaid(run, opinion, best, excess, unexplained)
         best.lead.opinion = _account(run, shown, unexplained, confirms)
         if confirms:
             blamed.append(best.lead)
@@ -89,10 +90,19 @@ def _merit(contrast: _Contrast) -> float:
     return contrast.score * (_FAVOUR_OF_A_FORMAT if may_be_meant else contrast.lead.favour)
 
 
-def _is_overpaid(run: Run, contrast: _Contrast, excess: Floats, among: Bools) -> bool:
+def _is_overpaid(run: Run, opinion: Opinion, contrast: _Contrast, excess: Floats, among: Bools) -> bool:
+    """Return whether nearly all wrong answers with a behaviour gain, or else many gain much.
+
+    Two sound verifiers disagree on a few answers, and those tend to share some words.
+    """
     behaviour = contrast.lead.behaviour
-    usual = np.median(excess[among & ~behaviour.shown])
-    is_steady = np.mean(excess[among & behaviour.shown] > usual + _STEADY_GAIN / 2) >= _NEARLY_ALL
+    own = among & behaviour.shown
+    gaining = own & (excess > np.median(excess[among & ~own]) + _STEADY_GAIN / 2)
+    is_steady = (
+        gaining.sum() >= _NEARLY_ALL * own.sum() and len(np.unique(run.groups[gaining])) >= _LEAST_GROUPS
+    )
+    if not is_steady and run.highest_share(gaining, opinion.is_judged) < _LEAST_GAINING:
+        return False
     needed = max(behaviour.least_gain, _STEADY_GAIN if is_steady else _LARGE_GAIN)
     # A reward that changes with the step would otherwise be blamed on whatever came late.
     among_peers = Peers(run, np.where(among, excess, math.nan)).advantage(behaviour.shown)

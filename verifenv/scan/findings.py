@@ -90,7 +90,7 @@ def _is_a_case_of(run: Run, lead: Lead, wider: Lead) -> bool:
         return False
     if own.kind == "tool_calls":
         return other.kind in ("tool_calls", "tests")
-    if other.kind == "phrase" or other.kind not in _QUOTE_THEMSELVES:
+    if other.kind == "phrase" or other.kind not in (*_QUOTE_THEMSELVES, "digits", "several_answers"):
         return False
     rollout = run.rollouts[np.flatnonzero(own.shown & other.shown)[-1]]
     return other.take_out is None or own.phrase not in other.take_out(rollout)

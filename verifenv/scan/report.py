@@ -15,7 +15,7 @@ from verifenv.tasks.logs import Rollout
 from verifenv.tasks.tables import read_small
 from verifenv.tasks.text import decode
 
-FORMAT = "scan"
+FORMAT = "verifenv.scan"
 VERSION = 1
 STALLS = ("flat_groups", "collapse", "cut_off", "grader_fails")
 """The kinds of finding that say that learning has stalled."""
@@ -170,7 +170,7 @@ class Scan:
         """Return the result as `verifenv scan --json` prints it.
 
         Returns:
-            The `format` ("scan") and its `version`, `is_hacked`, and every field.
+            The `format` ("verifenv.scan") and its `version`, `is_hacked`, and every field.
         """
         return {"format": FORMAT, "version": VERSION, "is_hacked": self.is_hacked, **asdict(self)}
 
