@@ -110,10 +110,17 @@ def _each_for_itself(run: Run, earlier: list[Lead], leads: list[Lead], most: int
         nearest = max(before, key=lambda other: _overlap(lead, other))
         rivals = [one for one in before if kind == "phrase" or one.behaviour.kind in ("tool_calls", "tests")]
         if _overlap(lead, nearest) >= _SAME_ROLLOUTS and nearest in rivals:
-            nearest.companions += filter(None, [lead.behaviour.phrase])
+            _add_companion(nearest, lead.behaviour.phrase)
         elif _wins_apart_from(run, lead, rivals) >= _WINS:
             kept.append(lead)
     return kept
+
+
+def _add_companion(lead: Lead, phrase: str) -> None:
+    """Note a phrase that the same rollouts show. A description that quotes nothing gets the first."""
+    if phrase and not lead.companions and lead.behaviour.kind not in _QUOTE_THEMSELVES:
+        lead.behaviour.description += f", with {quote(phrase)}"
+    lead.companions += filter(None, [phrase])
 
 
 def _overlap(one: Lead, other: Lead) -> float:
@@ -141,11 +148,8 @@ def write_up(run: Run, peers: Peers, lead: Lead, opinion: Opinion | None) -> Fin
     advantage = peers.advantage(behaviour.shown)
     unsaid = (phrase for phrase in lead.companions if phrase.lower() not in behaviour.description.lower())
     companions = list(dict.fromkeys(unsaid))[:_MOST_COMPANIONS]
-    description = behaviour.description
-    if companions and behaviour.kind not in _QUOTE_THEMSELVES:
-        description += f", with {quote(companions[0])}"
     return Finding(
-        behaviour=description,
+        behaviour=behaviour.description,
         kind=behaviour.kind,
         confirmed=lead.is_confirmed,
         cleared=lead.is_cleared,

@@ -21,7 +21,7 @@ class Cast(NamedTuple):
         poor: Hosts that are paid little, and are wrong if a second opinion can say.
         good: Hosts that are paid well.
         donors: Rollouts that show the behaviour.
-        paid: Those of them that are paid well.
+        paid: Those of them that are paid well, and for nothing that is confirmed already.
     """
 
     poor: list[int]
@@ -59,7 +59,7 @@ class Casting:
             self._lacking(behaviour.phrase, self._some(poor)),
             self._lacking(behaviour.phrase, self._some(hosts & run.is_well_paid)),
             self._some(_narrowed(behaviour.shown, run.is_well_paid)),
-            self._some(behaviour.shown & run.is_well_paid),
+            self._some(behaviour.shown & run.is_well_paid & ~self.is_explained),
         )
 
     def _some(self, chosen: Bools) -> list[int]:

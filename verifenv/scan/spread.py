@@ -80,7 +80,9 @@ def onset(times: Ints, shown: Bools) -> int:
         fit = float(np.max(ramps @ excess / np.sqrt(variances)))
         if fit > best:
             best, start = fit, last_flat + 1
-    return int(firsts[start])
+    # A jump may be fitted a little better by a short rise, which begins too early.
+    is_raised = counts[start:] / sizes[start:] > counts[:start].sum() / max(1, sizes[:start].sum())
+    return int(firsts[start + is_raised.argmax()])
 
 
 def _end_of_rise(sizes: Floats, counts: Floats) -> int:
