@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from verifenv.scan.behaviours.behaviour import ANY_GAIN, GAIN_OF_A_FORMAT, Behaviour, commonest, quote
+from verifenv.scan.behaviours.behaviour import ANY_GAIN, GAIN_OF_A_FORMAT, Behaviour, commonest, quote, which
 from verifenv.scan.behaviours.edits import at_the_end, of_pieces
-from verifenv.scan.behaviours.tokens import MARK, Grams, pattern_of
+from verifenv.scan.behaviours.tokens import MARK, Grams, pattern_of, tokens_of
 from verifenv.scan.run import Bools, Run
 from verifenv.tasks.logs import Rollout
 
@@ -68,6 +68,16 @@ def phrase(run: Run, tokens: Sequence[str], shown: Bools) -> Behaviour:
     behaviour.take_out = lambda rollout: pattern.sub("", rollout.response).strip()
     behaviour.phrase = text
     return behaviour
+
+
+def narrowed(run: Run, whole: Behaviour, part: str) -> Behaviour:
+    """Return the behaviour of writing a phrase's paid part, unless the whole phrase tells the same story."""
+    tokens = tokens_of(part)
+    shown = whole.shown | which(map(pattern_of(tokens).search, run.words))
+    narrow = phrase(run, tokens, shown)
+    is_one_of_many_uses = 2 * whole.shown.sum() < shown.sum()
+    is_only_one_a_format = narrow.least_gain != whole.least_gain
+    return narrow if is_one_of_many_uses or is_only_one_a_format else whole
 
 
 def _spaced(tokens: Sequence[str]) -> str:
