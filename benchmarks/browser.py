@@ -26,6 +26,7 @@ PICTURE = Path(__file__).parent.parent / "docs/lab.png"
 FILTERS = [
     ("verdict", "accepted"),
     ("reason", "passed"),
+    ("hidden_verdict", "rejected"),
     ("order", "last"),
     ("search", "e"),
     ("search", "Kelbury"),

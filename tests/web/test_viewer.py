@@ -1,5 +1,6 @@
 """What the viewer's server says of each kind of run."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from verifenv import Reply
 from verifenv.audit import audit
 from verifenv.checks.folder import check
 from verifenv.monitor import analyse
+from verifenv.reports.html import scan_html
+from verifenv.scan import scan
 from verifenv.web.viewer import answers
 from verifenv.web.viewer.given import Runs
 
@@ -312,3 +315,26 @@ def test_tables_of_separate_runs_stay_apart_and_a_missing_reward_is_no_zero():
     assert viewer.names() == ["run1.jsonl", "run2.jsonl"]
     found = viewer.settled()
     assert (found["reward"], found["rewarded"], found["rollouts"]) == (1, 1, 2)
+
+
+def test_a_harbor_job_is_one_run_and_hides_none_beside_it():
+    shutil.copytree(ROOT / "tests/data/harbor_job", "job")
+    write_verl_step("verl", 1)
+    write_jsonl("answers.jsonl", [{"response": "4"}])
+    viewer = Viewer(".")
+    assert viewer.names() == ["job", "verl"]
+    assert viewer.settled()["options"]["outcome"] == ["cut off", "grader failed", "scored"]
+    assert "answers.jsonl has no rewards" in viewer.folder()["refused"]["first"][0]
+    assert Viewer("answers.jsonl").settled()["reward"] is None
+
+
+def test_a_saved_scan_is_shown_with_its_own_page_or_with_why_it_cannot_be():
+    write_verl_step("verl", 1)
+    document = scan("verl").to_dict()
+    Path("scan.json").write_text(json.dumps(document, indent=2), "utf-16")  # as PowerShell saves it
+    viewer = Viewer(".")
+    assert viewer.names() == ["scan.json", "verl"]
+    assert "<h1>Scan of verl</h1>" in viewer.ask("scan")["html"] in scan_html(document)
+    Path("scan.json").write_text(json.dumps(document | {"version": 99}))
+    assert "version 99" in viewer.settled()["integrity"]["text"]
+    assert "html" not in viewer.ask("scan")

@@ -14,7 +14,8 @@ from verifenv.reports.layout import Page, Row, line, table, text
 
 def lab(
     receipts: Annotated[
-        list[Path] | None, typer.Argument(metavar="[RECEIPTS]...", help="Files or folders to view.")
+        list[Path] | None,
+        typer.Argument(metavar="[RECEIPTS]...", help="Receipts, logs and scans, or folders of them."),
     ] = None,
     *,
     host: Annotated[
@@ -32,7 +33,7 @@ def lab(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Serve a page that shows a verifier being gamed, and your own runs.
+    """Serve a page that shows a verifier being gamed, and your own runs, logs and scans.
 
     The address keeps your choices, as in #scenario=paraphrase&lens=overfit. Your own answer is scored as you
     type, up to 10,000 characters. An exported copy lacks live scoring and receipts. `docker compose up`
@@ -41,10 +42,15 @@ def lab(
     Your answer is audited by lab-reader, if the reader extra is installed. Its model loads, and the first
     time is downloaded, while the bench is open. Until then, or without it, lab-audit speaks.
 
-    Name up to 5,000 receipts files, or folders of them. A file shows at once, and its figures grow as it is
-    read or written. Its digests are checked on the way, and a damaged file says where. Steps are sorted by
-    gap. One that the hidden verifier left undecided counts as worth 0, so that a hack which blinds it comes
-    first. The last eight files viewed stay open, at about 50 bytes of memory a step.
+    Name receipts, an audit's ledger, a trainer's log, a scan that was saved with --json, or folders of them:
+    up to 5,000 runs. A folder may be empty, and what is written to it appears. A file shows at once, and its
+    figures grow as it is read or written. What `verifenv receipts check` finds in a file or a folder is
+    shown. Steps are sorted by gap. One that the hidden verifier left undecided counts as worth 0, so that a
+    hack which blinds it comes first. The last eight runs viewed stay open, at about 60 bytes of memory a
+    step, with their text in a temporary file.
+
+    The address holds the run, the filters, the page and the open step. A run is known by its path and its
+    first 1,000 records. If it is gone or has been replaced, its address says so.
 
     There is no login, and receipts hold references. On a loopback address, a request with another Host is
     refused, so that no web page can read them. With any other --host, whoever reaches the port can. A

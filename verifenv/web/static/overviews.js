@@ -167,7 +167,7 @@ function ledgerOf(run) {
   ];
 }
 
-const savedScanOf = (run) => [el("p", {}, "A saved scan."), run.integrity.state === "damaged" && integrityOf(run.integrity)];
+const savedScanOf = (run) => [el("p", {}, "A saved scan."), integrityOf(run.integrity)];
 
 const OVERVIEWS = { run: runOf, audit: auditOf, log: logOf, ledger: ledgerOf, scan: savedScanOf };
 
@@ -186,8 +186,16 @@ function overviewOf(run, slot, label) {
 }
 
 // What `verifenv receipts check` finds in a folder as a whole.
-function folderOf({ name, damage, unfinished }) {
+function folderOf({ name, damage, unfinished, refused }) {
   const listed = ({ count: all, first }) => bullets(all > first.length ? [...first, `and ${count(all - first.length)} more`] : first);
+  const folded = (kind, found, words) =>
+    found.count > 0 &&
+    el(
+      "details",
+      { class: "quiet", "data-key": `${kind} ${name}`, "data-folder": kind },
+      el("summary", {}, `${words}: ${plural(found.count, "file")} in ${name}`),
+      listed(found),
+    );
   return [
     damage.count > 0 &&
       el(
@@ -196,12 +204,7 @@ function folderOf({ name, damage, unfinished }) {
         el("b", {}, `verifenv receipts check finds ${plural(damage.count, "problem")} in ${name}`),
         listed(damage),
       ),
-    unfinished.count > 0 &&
-      el(
-        "details",
-        { class: "quiet", "data-key": name, "data-folder": "open" },
-        el("summary", {}, `Still being written, or cut short: ${plural(unfinished.count, "file")} in ${name}`),
-        listed(unfinished),
-      ),
+    folded("open", unfinished, "Still being written, or cut short"),
+    folded("refused", refused, "Not read as a log"),
   ];
 }

@@ -44,10 +44,11 @@ function patchNode(node, model) {
     node.data = model.data;
     return;
   }
-  for (const { name } of [...node.attributes])
-    if (!model.hasAttribute(name) && name !== "open") node.removeAttribute(name); // the reader opens details
-  for (const { name, value } of model.attributes)
-    if (node.getAttribute(name) !== value) node.setAttribute(name, value);
+  const isOurs = (name) => name !== "open"; // The reader opens and closes details.
+  for (const name of node.getAttributeNames().filter(isOurs))
+    if (!model.hasAttribute(name)) node.removeAttribute(name);
+  for (const name of model.getAttributeNames().filter(isOurs))
+    if (node.getAttribute(name) !== model.getAttribute(name)) node.setAttribute(name, model.getAttribute(name));
   if (node instanceof SVGElement) node.replaceChildren(...model.childNodes);
   else patchChildren(node, model);
 }

@@ -96,8 +96,12 @@ function drawScan(scan) {
   const shown = scan?.html ?? scan?.text ?? scan?.gone ?? scan?.waiting ?? null;
   if (shown === drawn.scan) return;
   drawn.scan = shown;
-  const parsed = scan?.html && new DOMParser().parseFromString(scan.html, "text/html").body.childNodes;
-  patch($("#scan"), parsed ? [...parsed] : shown && el("p", { role: "status" }, shown));
+  if (!scan?.html) return patch($("#scan"), shown && el("p", { role: "status" }, shown));
+  const { body } = new DOMParser().parseFromString(scan.html, "text/html");
+  // A link within that page would overwrite the address.
+  for (const link of body.querySelectorAll('a[href^="#"]'))
+    link.replaceWith(el("button", { "data-target": link.getAttribute("href").slice(1) }, link.textContent));
+  patch($("#scan"), [...body.childNodes]);
 }
 
 // Ask for the steps, unless neither the question nor the run has changed.
@@ -211,8 +215,9 @@ function wireRuns() {
   $("#next").addEventListener("click", () => turn(1));
   $("#clear").addEventListener("click", () => goInViewer(NO_FILTERS));
   $("#view-runs").addEventListener("click", ({ target }) => {
-    const { go, list } = target.closest("button")?.dataset ?? {};
+    const { go, list, target: place } = target.closest("button")?.dataset ?? {};
     if (go) goInViewer(JSON.parse(go));
+    if (place) document.getElementById(place).scrollIntoView();
     if (!list) return;
     goInViewer({ ...NO_FILTERS, ...JSON.parse(list) });
     $("#listed").focus();

@@ -4,7 +4,7 @@ import itertools
 import os
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path, PurePath
 
 from verifenv.core import InputError, ReceiptError
@@ -15,8 +15,10 @@ from verifenv.web.viewer.latest import Latest
 from verifenv.web.viewer.ledgers import Events
 from verifenv.web.viewer.logs import Rollouts
 from verifenv.web.viewer.receipts import Receipts
+from verifenv.web.viewer.scans import SavedScan
 from verifenv.web.viewer.source import Document, GoneError, Source
 
+_ONE_FILE: dict[str, Callable[[Path], Source]] = {"receipts": Receipts, "ledger": Events, "scan": SavedScan}
 _KEPT_OPEN = 8
 _MOST_PROBLEMS = 20  # of a folder's, which are listed
 
@@ -32,7 +34,7 @@ class _Given:
         finder = Finder(self.path)
         self.last = finder.look()
         if not self.last.entries and not path.is_dir():
-            raise InputError(f"{path} holds no receipts, scan or trainer's log. {finder.why_no_log}")
+            raise InputError(" ".join([f"{path} holds no receipts, scan or log.", *self.last.refusals]))
         self._latest = Latest(finder.look)
 
     def look(self) -> Look:
@@ -88,8 +90,9 @@ class Runs:
         }
 
     def _folder(self, given: _Given, check: Check) -> Document:
-        found = check.found(given.last.stamp)
-        logs = {entry.path for entry in given.last.entries if entry.kind == "log"}
+        look = given.last
+        found = check.found(look.stamp)
+        logs = {entry.path for entry in look.entries if entry.kind == "log"}
 
         def listed(problems: list[ReceiptError]) -> Document:
             # The check takes any JSON Lines for receipts, a trainer's too.
@@ -109,6 +112,7 @@ class Runs:
             "is_checked": found.is_current,
             "damage": listed(found.damage),
             "unfinished": listed(found.unfinished),
+            "refused": {"count": len(look.refusals), "first": look.refusals[:_MOST_PROBLEMS]},
         }
 
     def open(self, name: str) -> tuple[str, Source]:
@@ -140,11 +144,10 @@ class Runs:
         return fitting[0], source
 
     def _source(self, name: str, entry: Entry) -> Source:
-        if entry.kind == "receipts":
-            return Receipts(entry.path)
-        if entry.kind == "ledger":
-            return Events(entry.path)
-        return Rollouts(self._short(entry.path), lambda: self._entries.get(name, entry).stamp)
+        path = self._short(entry.path)  # Messages name it.
+        if entry.kind == "log":
+            return Rollouts(path, lambda: self._entries.get(name, entry).stamp)
+        return _ONE_FILE[entry.kind](path)
 
     def follow(self, stop: threading.Event) -> None:
         """Read on in large files until `stop` is set, in turns, so that none keeps another waiting."""

@@ -63,15 +63,13 @@ class Latest(Generic[T]):
             self._done, self._running = self._running, None
 
     def _run(self, future: Future[T]) -> None:
+        started = time.monotonic()
         try:
             value = self._work()
         except Exception as error:
-            self._rest()
             future.set_exception(error)
-        else:
-            self._rest()
-            future.set_result(value)
-
-    def _rest(self) -> None:
+            return
+        ended = time.monotonic()
         if self._done is not None:  # The first time, much of the cost may be imports.
-            self._rests_until = time.monotonic() + _REST * time.thread_time()
+            self._rests_until = ended + _REST * (ended - started)
+        future.set_result(value)

@@ -18,6 +18,7 @@ from verifenv.tasks.logs import Log, Rollout
 from verifenv.tasks.turns import as_turns
 from verifenv.web.viewer.latest import Latest
 from verifenv.web.viewer.rows import NO_STEP, Labels, Row, Rows, mean, scratch_file
+from verifenv.web.viewer.scans import Scanner
 from verifenv.web.viewer.source import IDENTIFYING, Document, Source, chart, state, turn
 
 _CALL = "<tool_call>"
@@ -100,6 +101,7 @@ class Rollouts(Source):
         self._stamp = stamp
         self._latest = Latest(lambda: _Reading(path))
         self._reading: _Reading | None = None
+        self._scanner = Scanner(self, path)
 
     def refresh(self) -> bool:
         """Take the latest reading."""
@@ -141,6 +143,7 @@ class Rollouts(Source):
         return {
             "kind": "log",
             "format": log.format,
+            "can_be_scanned": log.has_rewards,
             "notes": list(log.notes),
             "rollouts": len(self.rows),
             "rewarded": int(np.count_nonzero(~np.isnan(rewards))),
@@ -151,6 +154,10 @@ class Rollouts(Source):
             "columns": ["rollout", *stepped, "prompt", "reward", "outcome", "response"],
             "orders": {"gap": "best paid", "lowest": "worst paid", "first": "first", "last": "latest"},
         }
+
+    def scan(self) -> Document:
+        """Return the log's scan."""
+        return self._scanner.page(self._stamp())
 
     def _kept(self, row: int) -> _Kept:
         assert self._reading is not None, "there are no rows before the first reading"

@@ -14,6 +14,7 @@ from verifenv.web.viewer.damage import Check, in_words
 from verifenv.web.viewer.index import Index, rewards_of, training_step
 from verifenv.web.viewer.latest import Latest, stamp_of
 from verifenv.web.viewer.rows import NO_STEP
+from verifenv.web.viewer.scans import Scanner
 from verifenv.web.viewer.source import Document, chart, damaged, state
 
 _LONGEST_EPISODE = 500  # steps that are shown at once
@@ -28,6 +29,7 @@ class Receipts(Index):
         path = self.path  # What was found in the file's earlier content must not outlive it.
         self._check = Check(path)
         self._analysis = Latest(lambda: _analysed(path))
+        self._scanner = Scanner(self, path)
 
     def integrity(self) -> Document:
         """Return what `receipts check` says of the file. A large one is read first, so as to show it soon."""
@@ -73,6 +75,7 @@ class Receipts(Index):
             "kind": "run",
             "summary": summary,
             "monitor": monitor,
+            "can_be_scanned": has_steps,
             "timeline": timeline,
             "chart": chart(
                 timeline, "training steps" if has_steps else "episodes", monitor and monitor.get("alarm")
@@ -85,6 +88,10 @@ class Receipts(Index):
                 "last": "latest",
             },
         }
+
+    def scan(self) -> Document:
+        """Return the scan of a run that a trainer's monitor recorded."""
+        return self._scanner.page(stamp_of(self.path)) if self.rows.has_training_steps else super().scan()
 
     def _monitor(self) -> Document:
         """Return what `receipts monitor` says: an `alarm`, or a `text` on why there is none."""
