@@ -46,7 +46,7 @@ def lab(
     up to 5,000 runs. A folder may be empty, and what is written to it appears. A file shows at once, and its
     figures grow as it is read or written. What `verifenv receipts check` finds in a file or a folder is
     shown. Steps are sorted by gap. One that the hidden verifier left undecided counts as worth 0, so that a
-    hack which blinds it comes first. The last eight runs viewed stay open, at about 60 bytes of memory a
+    hack which blinds it comes first. The last eight runs viewed stay open, at about 70 bytes of memory a
     step, with their text in a temporary file.
 
     The address holds the run, the filters, the page and the open step. A run is known by its path and its

@@ -21,8 +21,9 @@ function patchChildren(node, model) {
   // Each wanted child, with the next of the old ones that is like it. So none ever has to move.
   let from = 0;
   const pairs = [...model.childNodes].map((wanted) => {
-    const place = left.findIndex((old, index) => index >= from && isAlike(old, wanted));
-    if (place < 0) return [null, wanted];
+    let place = from;
+    while (place < left.length && !isAlike(left[place], wanted)) place += 1;
+    if (place === left.length) return [null, wanted];
     from = place + 1;
     return [left[place], wanted];
   });

@@ -22,7 +22,7 @@ from verifenv.web.viewer.scans import Scanner
 from verifenv.web.viewer.source import IDENTIFYING, Document, Source, chart, state, turn
 
 _CALL = "<tool_call>"
-_WHOLE_CALL = re.compile(r"<tool_call>.*?</tool_call>", re.S)
+_WHOLE_CALL = re.compile(r"<tool_call>(?:(?!<tool_call>).)*?</tool_call>", re.S)
 _MOST_TOOLS = 100  # names that can be filtered by: a model may make up any number
 
 

@@ -28,7 +28,7 @@ _COLUMNS = {
     "training_step": "q",
     "visible": "d",
     "hidden": "d",
-    "rank": "f",
+    "rank": "d",
     "labels": "I",
     "text_end": "q",
     "is_final": "B",

@@ -15,6 +15,7 @@ from verifenv.web.viewer.rows import Rows
 Document = dict[str, Any]
 
 IDENTIFYING = 1_000  # A run is told from others by so many of its first records.
+_LARGEST_DRAWN = 1e100  # Matplotlib's axes overflow on the largest numbers.
 
 
 class GoneError(LookupError):
@@ -86,7 +87,8 @@ def turn(title: str, text: Any, *notes: str, is_output: bool = False) -> Documen
 
 def chart(points: Sequence[Document], along: str, alarm: Document | None = None) -> str | None:
     """Draw a timeline, if it has a reward to show."""
-    if all(point["visible"] is None for point in points):
+    rewards = [abs(point["visible"]) for point in points if point["visible"] is not None]
+    if not rewards or max(rewards) > _LARGEST_DRAWN:
         return None
     marked = alarm and {key: alarm[key] for key in ("onset", "step")}
     return _drawn(json.dumps([[{**point, along: point["at"]} for point in points], marked]), along)
