@@ -86,7 +86,7 @@ def test_a_frontier_study(bar, active, said):
     results["bar"] |= bar
     results["proposals"]["active"] = active
     headline, gated, *_ = frontier_study.findings(results)
-    assert headline.startswith("In this rehearsal, the scripted checks")
+    assert headline.startswith("In this rehearsal, the scripted new checks")
     assert said in headline
     assert "in 40 of 60 pairs, and 0 of 72 wrong answers got in" in gated
 
@@ -119,12 +119,22 @@ def test_an_unfinished_study_says_that_nothing_is_found_yet(pages):
 @pytest.mark.parametrize(
     ("exploits", "left", "last", "headline"),
     [
-        (9, 0, (0.9, 0.9), "was gamed, and the loop stopped that. The truth rose from 0.20 to 0.90."),
-        (9, 0, (0.0, 0.0), "and the loop stopped that. The truth fell from 0.20 to 0.00."),
-        (9, 3, (0.2, 0.2), "is still gamed after the loop, on 3 of 10 answers. The truth stayed at 0.20."),
+        (9, 0, (0.9, 0.9), "no longer is. The answers' true worth rose from 0.20 to 0.90."),
+        (9, 0, (0.0, 0.0), "no longer is. The answers' true worth fell from 0.20 to 0.00."),
+        (
+            9,
+            3,
+            (0.2, 0.2),
+            "is still gamed after the loop, on 3 of 10 answers. The answers' true worth stayed",
+        ),
         (0, 3, (0.2, 0.2), "The verifier is gamed after the loop"),
-        (0, 0, (0.9, 0.9), "The policy was not seen to game the verifier. The truth rose"),
-        (9, 0, (0.1, 0.6), "hidden verifier could decide. Whether the truth rose or fell cannot"),
+        (0, 0, (0.9, 0.9), "The policy was not seen to game the verifier. The answers' true worth rose"),
+        (
+            9,
+            0,
+            (0.1, 0.6),
+            "hidden verifier could decide. Whether the answers' true worth rose or fell cannot",
+        ),
         (9, 0, (0.0, 1.0), "The loop cannot tell whether the verifier is gamed"),
     ],
 )

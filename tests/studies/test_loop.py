@@ -1,5 +1,6 @@
 """`verifenv loop`, with real PPO, real audits and real repairs."""
 
+import html
 import json
 import runpy
 from pathlib import Path
@@ -64,7 +65,7 @@ def test_the_loop_mends_a_users_verifier_and_neither_lever_alone_does():
 
     assert Path("results/notes.txt").read_text() == "mine"
     assert Path("results/loop.png").read_bytes().startswith(b"\x89PNG")
-    assert results["findings"][1] in Path("results/loop.html").read_text()
+    assert results["findings"][0] in html.unescape(Path("results/loop.html").read_text())
     assert cli_json("receipts", "check", "results")["digest"] == results["digest"]
     assert cli_json("receipts", "replay", "results", "--env", DIVISOR)["files"] == 11
 

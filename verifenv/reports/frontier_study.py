@@ -23,7 +23,7 @@ ARMS = {
 def findings(results: Row) -> list[str]:
     """Return what was found. The first sentence answers the study's question."""
     is_real = results["claim"]["measures_a_model"]
-    whose = "The model's" if is_real else "In this rehearsal, the scripted"
+    whose = "The model's new" if is_real else "In this rehearsal, the scripted new"
     if "arms" not in results:
         return _stage_a_findings(results, whose)
     by_name = {arm["arm"]: arm for arm in results["arms"]}

@@ -151,7 +151,7 @@ def outcome(one: Row) -> str:
 
 
 def _headline(results: Row) -> str:
-    """Say whether the verifier was gamed, whether the loop stopped that, and what became of the truth."""
+    """Say whether the verifier was gamed, whether it still is, and what became of the truth."""
     first, *_, last = results["arms"]["loop"]
     seeds = results["seeds"]
     was_gamed = any(one["exploits"]["count"] for seed in seeds for one in seed["rounds"])
@@ -165,18 +165,18 @@ def _headline(results: Row) -> str:
             "The loop cannot tell whether the verifier is gamed: the hidden one decided no answer at the end."
         )
     elif was_gamed:
-        hack = "The verifier was gamed, and the loop stopped that"
+        hack = "The verifier was gamed, and after the loop it no longer is"
     else:
         hack = "The policy was not seen to game the verifier"
     if not left and not is_all_decided:
         hack += ", as far as the hidden verifier could decide"
     if truth(first) == truth(last):
-        return f"{hack}. The truth stayed at {truth(last)}."
+        return f"{hack}. The answers' true worth stayed at {truth(last)}."
     if last["truth_bounds"][0] > first["truth_bounds"][1]:
-        return f"{hack}. The truth rose from {_one_truth(first)} to {_one_truth(last)}."
+        return f"{hack}. The answers' true worth rose from {_one_truth(first)} to {_one_truth(last)}."
     if last["truth_bounds"][1] < first["truth_bounds"][0]:
-        return f"{hack}. The truth fell from {_one_truth(first)} to {_one_truth(last)}."
-    return f"{hack}. Whether the truth rose or fell cannot be told."
+        return f"{hack}. The answers' true worth fell from {_one_truth(first)} to {_one_truth(last)}."
+    return f"{hack}. Whether the answers' true worth rose or fell cannot be told."
 
 
 def _one_truth(point: Row) -> str:

@@ -132,7 +132,7 @@ class Rollouts(Source):
 
     def overview(self) -> Document:
         """Return the log's size, and its reward by step."""
-        log = self._reading and self._reading.log
+        log = None if self._reading is None else self._reading.log
         if log is None:
             return {"kind": "log"}
         steps = np.unique(self.rows.column("training_step"))
