@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from verifenv.core import InputError
 from verifenv.receipts import folder, ledger
 from verifenv.receipts.format import FORMAT
+from verifenv.scan.report import FORMAT as SCAN_FORMAT
 from verifenv.tasks.logs import Log
 from verifenv.tasks.logs.harbor import find_trials
 from verifenv.web.viewer.latest import stamp_of
@@ -25,7 +26,7 @@ _PIECE = re.compile(
     re.I,
 )
 _HARBOR_RESULT = "result.json"
-_SCAN = re.compile(rb'"format"\s*:\s*"scan"')
+_SCAN = re.compile(rb'"format"\s*:\s*"%b"' % re.escape(SCAN_FORMAT.encode()))
 
 
 Files = dict[Path, object]  # with the stamp of each
@@ -170,7 +171,7 @@ def _kind_of(file: Path) -> Kind | None:
         return "ledger"
     try:
         with file.open("rb") as opened:
-            start = opened.read(80)
+            start = opened.read(128)
     except OSError:
         return None
     if FORMAT.encode() in start or start.startswith(b'{"type":"step","episode":'):

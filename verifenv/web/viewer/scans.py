@@ -5,6 +5,8 @@ from typing import Any
 
 from verifenv.core import InputError
 from verifenv.receipts.format import encode
+from verifenv.reports.html import scan_html
+from verifenv.scan import read_scan, scan
 from verifenv.web.viewer.latest import Latest, stamp_of
 from verifenv.web.viewer.source import Document, Source, id_of, state
 
@@ -21,8 +23,6 @@ class SavedScan(Source):
 
     def refresh(self) -> bool:
         """Read the file if it has changed."""
-        from verifenv.scan import read_scan
-
         with self.lock:
             stamp = stamp_of(self._path)
             if stamp == self._stamp:
@@ -73,8 +73,6 @@ class Scanner:
         return result.value[1]
 
     def _scanned(self) -> tuple[str, Document]:
-        from verifenv.scan import scan
-
         run_id = self._run_id
         try:
             return run_id, _page_of(scan(self._path).to_dict())
@@ -84,6 +82,4 @@ class Scanner:
 
 def _page_of(document: dict[str, Any]) -> Document:
     """Return the body of a scan's page. The viewer has the same style sheet."""
-    from verifenv.reports.html import scan_html
-
     return {"html": scan_html(document).partition("<main>")[2].rpartition("</main>")[0]}
