@@ -241,7 +241,7 @@ def study_page(document: Row) -> Page:
     if "uptake" not in document:
         return [
             text("Nothing is found yet: the study is unfinished.", "bold"),
-            text("It stays blind until every rating is in and every disagreement is settled."),
+            text("The study stays blind until every rating is in and every disagreement is settled."),
             *standing_page(document),
         ]
     headline, *rest = findings(document)
