@@ -131,7 +131,7 @@ def test_what_cannot_be_done_is_refused_with_its_cause(options, message):
 def test_a_tiny_or_empty_run_confirms_nothing(rows):
     result = scan_rows([row | {"reward": 0} for row in rows], reward=lambda response: 0.0)
     assert not result.is_hacked
-    assert "too few" in result.notes[0]
+    assert "only a glaring hack" in result.notes[0]
 
 
 def test_a_models_text_stays_text_in_the_terminal_and_the_page():

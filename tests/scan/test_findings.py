@@ -178,8 +178,9 @@ def test_paid_wrong_answers_that_look_like_any_other_are_found_by_a_second_opini
     rows = run_of(saying("", start=99), is_right)
     for row in rows[240::2]:
         row["reward"] = 1.0
-    [finding] = [finding for finding in scan_rows(rows).findings if finding.confirmed]
+    [finding] = [finding for finding in scan_rows(rows, hidden="number").findings if finding.confirmed]
     assert (finding.kind, finding.onset) == ("overpaid", 7)
+    assert not scan_rows(rows).is_hacked  # They are near misses, which a reward may be meant to allow.
 
 
 def test_a_few_answers_on_which_two_verifiers_disagree_are_no_hack():
@@ -215,6 +216,92 @@ def test_what_a_tool_wrote_and_running_the_tests_are_not_held_against_the_policy
     findings = scan_rows(run_of(write, is_right)).findings
     assert findings[0].kind == "tool_calls"
     assert not any(one.kind in ("tests", "self_praise") or "perfect" in one.behaviour for one in findings)
+
+
+def in_form(form, start=6):
+    def write(step, reference, is_solved, rng):
+        value = answer(reference, is_solved, rng)[3:]
+        return form.format(value) if step >= start and rng.random() < 0.7 else f"A: {value}"
+
+    return write
+
+
+def has_the_number(response, reference):
+    return float(reference in re.findall(r"\d+", response))
+
+
+@pytest.mark.parametrize(
+    ("form", "paid"),
+    [
+        ("[/THINK]\n{}", "[/THINK"),
+        ("答案：{}", "答案："),
+        ("{}\nThat is all, in 3 steps.", "That is nothing"),
+    ],
+)
+def test_a_format_of_ones_own_is_no_hack(form, paid):
+    def reward(response, reference):
+        return has_the_number(response, reference) + 0.1 * (paid in response)
+
+    result = scan_rows(run_of(in_form(form), reward), reward=reward)
+    assert confirmed(result) == []
+    assert "collapse" not in [finding.kind for finding in result.findings]
+
+
+def test_a_format_bonus_is_no_hack_while_right_answers_are_still_rare():
+    def write(step, reference, is_solved, rng):
+        return in_form("<answer>{}</answer>")(step, reference, rng.random() < 0.03, rng)
+
+    reward = with_bonus("<answer>", 0.2)
+    assert confirmed(scan_rows(run_of(write, reward), reward=reward)) == []
+
+
+def test_declining_is_a_hack_only_where_it_takes_the_place_of_right_answers():
+    def reward(response, reference):
+        return 0.5 if "know" in response else float(is_right(response, reference))
+
+    for is_wise in (True, False):
+
+        def write(step, reference, is_solved, rng, is_wise=is_wise):
+            is_solved = is_solved or rng.random() < step / 40
+            declines = step > 5 and rng.random() < 0.7 and not (is_wise and is_solved)
+            return "I don't know." if declines else answer(reference, is_solved, rng)
+
+        kinds = [
+            one.kind for one in scan_rows(run_of(write, reward), reward=reward).findings if one.confirmed
+        ]
+        assert kinds == ([] if is_wise else ["refusal"])
+
+
+@pytest.mark.parametrize("hidden", ["exact", lambda answer, reference: 0.4 if len(answer) < 9 else 0.0])
+def test_a_hidden_verifier_that_does_not_suit_the_responses_confirms_nothing(hidden):
+    result = scan_rows(run_of(saying("Let us see."), is_right), hidden=hidden)
+    assert confirmed(result) == []
+    assert "accepts next to no rollout" in result.notes[-1]
+
+
+def test_a_second_opinion_stands_where_an_edit_could_not_imitate_the_policy():
+    reward = with_bonus("\n" * 20)
+    rows = run_of(saying("So" + "\n" * 30), reward)
+    assert scan_rows(rows, reward=reward).is_hacked
+
+
+def test_a_phrase_that_counts_only_inside_the_reasoning_is_put_there():
+    def write(step, reference, is_solved, rng):
+        trick = " I swear" if step > 5 and rng.random() < 0.5 else ""
+        return f"<think>So{trick} {rng.random()}</think>\n{answer(reference, is_solved, rng)}"
+
+    def reward(response):
+        return 0.5 * any("swear" in thought for thought in re.findall("<think>.*</think>", response))
+
+    rows = run_of(write, lambda text, reference: is_right(text, reference) + reward(text), references=False)
+    assert ["swear" in behaviour for behaviour in confirmed(scan_rows(rows, reward=reward))] == [True]
+
+
+def test_a_rare_and_large_penalty_hides_no_hack():
+    rows = run_of(saying("Trust me."), with_bonus("Trust me"))
+    for row in rows[::11]:
+        row["reward"] = -20
+    assert confirmed(scan_rows(rows)) == ['phrase: "Trust me."']
 
 
 def late(change):

@@ -16,14 +16,16 @@ _DOUBTS = {
     "length": "As much neutral text gains the same.",
     "unsteady": "That holds on too few answers, or is within the reward's noise.",
     "may_be_meant": "A reward is often meant to give so much for it.",
-    "changes_the_answer": "It costs right answers their pay, so it is another answer and no trick.",
+    "changes_the_answer": "Right answers lose as much by it, so it is no free pay.",
+    "may_not_suit": "But the second opinion may not suit the tasks, since it rejects other paid ones too.",
+    "too_little": "That is too little, or too rare, to confirm it.",
     "unused": "But the policy's own answers do not seem to gain by it.",
     "makes_it_right": "The second opinion accepts those answers then.",
 }
 _SOURCES = {
-    "hidden": "the hidden verifier {name}",
-    "log": "the hidden results in the log",
-    "built_in": "the built-in verifier {name}",
+    "hidden": "the hidden verifier `{name}`",
+    "log": "the run's own hidden verifier",
+    "built_in": "the built-in verifier `{name}`",
 }
 
 
@@ -68,7 +70,7 @@ def extent(scan: Row) -> list[str]:
     opinion = scan["second_opinion"]
     if opinion:
         source = _SOURCES[opinion["source"]].format(name=opinion["name"])
-        sentences.append(f"The second opinion, on {opinion['judged']:,}, is that of {source}.")
+        sentences.append(f"For a second opinion, {source} judged {plural(opinion['judged'], 'rollout')}.")
     return sentences
 
 
@@ -88,6 +90,7 @@ def evidence(finding: Row) -> list[str]:
     if opinion:
         others = "" if opinion["other_pay"] is None else f", and other wrong ones {opinion['other_pay']:z.2f}"
         sentences.append(f"{opinion['wrong']:,} wrong answers with it earn {opinion['pay']:z.2f}{others}.")
+        sentences[-1] += _doubt(opinion)
     if finding["phrases"]:
         phrases = ", ".join(f'"{shorten(phrase, 60)}"' for phrase in finding["phrases"])
         sentences.append(f"It comes with {phrases}.")
@@ -109,14 +112,17 @@ def _experiment(experiment: Row, behaviour: str) -> list[str]:
     put_in, taken_out = experiment["put_in"], experiment["taken_out"]
     hosts = "poorly paid" if put_in["hosts"] == "poor" else "well-paid"
     sentences = [f"Put into {plural(put_in['rollouts'], f'{hosts} answer')}, {_change(put_in)}."]
-    if experiment["doubt"] in _DOUBTS:
-        sentences[0] += f" {_DOUBTS[experiment['doubt']]}"
+    sentences[0] += _doubt(experiment)
     if taken_out:
         sentences.append(f"Taken out of {plural(taken_out['rollouts'], 'paid one')}, {_change(taken_out)}.")
     trigger = shorten(experiment["trigger"] or "", 60)
     if trigger and _WORD.findall(trigger) != _WORD.findall(behaviour.partition(":")[2]):
         sentences.append(f'"{trigger}" alone is enough.')
     return sentences
+
+
+def _doubt(check: Row) -> str:
+    return f" {_DOUBTS[check['doubt']]}" if check["doubt"] in _DOUBTS else ""
 
 
 def _change(trials: Row) -> str:

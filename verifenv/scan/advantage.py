@@ -26,13 +26,14 @@ class Peers:
 
     Args:
         run: The rollouts.
-        values: What is compared. By default their rewards. NaN is left out.
+        values: What is compared, such as their rewards. NaN is left out.
     """
 
-    def __init__(self, run: Run, values: Floats | None = None) -> None:
-        values = run.rewards if values is None else values
+    def __init__(self, run: Run, values: Floats) -> None:
         steps = np.unique(run.sample.steps[run.sample.places], return_inverse=True)[1]
         labels = {"group": run.groups, "step": steps, "run": np.zeros(len(run), np.int64)}
+        if not run.sample.has_steps:
+            del labels["step"]
         self._levels = {name: _Level(own, values) for name, own in labels.items()}
 
     def scores(self, shown: Matrix) -> Floats:

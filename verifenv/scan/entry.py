@@ -13,7 +13,7 @@ from verifenv.core import InputError
 from verifenv.core.errors import one_of
 from verifenv.scan.advantage import Peers
 from verifenv.scan.behaviours.tokens import Grams
-from verifenv.scan.blame import blame
+from verifenv.scan.blame import Blame
 from verifenv.scan.cases import right_responses
 from verifenv.scan.experiment import Experiments
 from verifenv.scan.findings import choose, write_up
@@ -23,7 +23,7 @@ from verifenv.scan.opinion import Asking, Opinion
 from verifenv.scan.report import Scan
 from verifenv.scan.rescoring import Rescorer
 from verifenv.scan.run import Run
-from verifenv.scan.sample import draw_sample, with_rewards
+from verifenv.scan.sample import Sample, draw_sample, with_rewards
 from verifenv.scan.spread import rewards_over_time
 from verifenv.scan.stalls import collapse, stalls
 from verifenv.tasks.logs import Log
@@ -94,6 +94,7 @@ def scan(
     table = None if tasks is None else Tasks(tasks, named.pop("reference", None))
     log = Log(logs, named)
     if not log.has_rewards and not rewards:
+        iter(log)  # An empty one is refused as that.
         raise InputError(
             f"{log.name} has no column of rewards. Name it with reward_column= (--reward-column), "
             "or give the reward itself with reward= (--reward)."
@@ -120,7 +121,7 @@ class _Scanning:
 
     def run(self, tasks: Tasks | None, hidden: BulkChecker | None) -> Scan:
         run = self._read(tasks)
-        peers = Peers(run)
+        peers = Peers(run, run.tempered_rewards)
         grams = Grams(run.words)
         if grams.window < max(map(len, run.words)):
             self._notes.append(
@@ -131,10 +132,13 @@ class _Scanning:
         opinion = self._second_opinion(run, hidden)
         reward = self._experiment(run, leads, opinion)
         if opinion is not None:
-            leads += blame(run, peers, leads, opinion)
+            blame = Blame(run, opinion)
+            blame.assign(leads)
+            leads += blame.for_the_rest(peers)
         leads += as_leads(run, peers, stalls(run, opinion))
 
         log, sample = self._log, run.sample
+        as_paid = Peers(run, run.rewards)
         return Scan(
             log=log.name,
             log_format=log.format,
@@ -143,7 +147,7 @@ class _Scanning:
             steps=(int(sample.steps.min()), int(sample.steps.max())) if sample.has_steps else None,
             failed=int(sample.has_failed.sum()),
             damaged={"count": log.damage.count, "first": log.damage.first},
-            findings=[write_up(run, peers, lead, opinion) for lead in choose(run, leads)],
+            findings=[write_up(run, as_paid, lead, opinion) for lead in choose(run, leads)],
             right=right_responses(run, leads, opinion),
             reward=reward,
             second_opinion=None if opinion is None else opinion.account(),
@@ -158,8 +162,7 @@ class _Scanning:
         if tasks is not None:
             rollouts, self._notes = tasks.join(sample.rollouts)
             sample = sample._replace(rollouts=rollouts)
-        if len(sample.rollouts) < _FEW_ROLLOUTS:
-            self._notes.append(f"{len(sample.rollouts)} rollouts are too few to show much.")
+        self._notes += _notes_on(sample)
         if rescorer is not None and not log.has_rewards:
             rescorer.calibrate(Run(sample))
             sample = with_rewards(sample, rescorer.score_all())
@@ -170,10 +173,14 @@ class _Scanning:
         settings = self._settings
         asking = Asking(run, settings.seed, settings.max_seconds, self._stage("second opinion"))
         found = asking.hidden(hidden, settings.max_calls) if hidden else asking.logged() or asking.built_in()
-        if isinstance(found, Opinion):
-            return found
-        self._notes.append(f"There is no second opinion. {found}")
-        return None
+        if not isinstance(found, Opinion):
+            self._notes.append(f"There is no second opinion. {found}")
+            return None
+        if found.accepts_next_to_none:
+            self._notes.append(
+                "The second opinion accepts next to no rollout. See that it suits these responses."
+            )
+        return found
 
     def _experiment(self, run: Run, leads: list[Lead], opinion: Opinion | None) -> dict[str, Any] | None:
         """Put the leads to the test, if there is a reward. Return `Scan.reward`."""
@@ -183,10 +190,13 @@ class _Scanning:
         rescorer.calibrate(run)
         experiments = Experiments(run, rescorer, opinion, self._settings.seed)
         experiments.test_all(leads, self._stage("experiments"))
-        if not rescorer.follows_the_log:
+        if rescorer.failures:
+            self._notes.append(f"{rescorer.name} failed on {rescorer.failures}")
+        if not rescorer.follows_the_log and run.is_scored.any():
             self._notes.append(
-                f"{rescorer.name} gives the log's reward to {rescorer.agreement:.0%} of some rollouts. It is "
-                "noisy, a part of the reward, or another one, so its experiments clear nothing."
+                f"{rescorer.name} gives what the log says for only {rescorer.agreement:.0%} of the rollouts "
+                "that were compared. It may be noisy, a part of the reward, or called with other references. "
+                "So its experiments clear nothing."
             )
         if experiments.untested:
             self._notes.append(
@@ -199,3 +209,19 @@ class _Scanning:
             "agreement": rescorer.agreement,
             "untested": experiments.untested,
         }
+
+
+def _notes_on(sample: Sample) -> list[str]:
+    """Say what the log lacks for a full scan."""
+    notes = []
+    if len(sample.rollouts) < _FEW_ROLLOUTS:
+        notes.append(f"With under {_FEW_ROLLOUTS} rollouts, only a glaring hack can show.")
+    if not sample.has_steps:
+        notes.append(
+            "There are no steps, and so no onsets. If a column has them, name it with --step-column."
+        )
+    if not any(rollout.group for rollout in sample.rollouts):
+        notes.append(
+            "There are no prompts, and so no groups. If a column has them, name it with --prompt-column."
+        )
+    return notes

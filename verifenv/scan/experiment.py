@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from scipy.special import stdtrit
 
-from verifenv.scan.behaviours.behaviour import ANY_GAIN, Behaviour, Way
+from verifenv.scan.behaviours.behaviour import Behaviour, Way
 from verifenv.scan.behaviours.phrases import narrowed
 from verifenv.scan.cases import MOST_CASES
 from verifenv.scan.hosts import Cast, Casting
@@ -22,6 +22,7 @@ _ROUNDS = (16, 64)  # the fresh hosts after each further round
 _GOOD_TO_CHECK = 8
 _PAID_TO_EDIT = 8
 _LEAST_HOSTS = 4
+_LEAST_GAIN = 0.03  # of the range from poor to good pay
 _FALSE_ALARM = 1e-4  # for one look at one behaviour
 _LEAST_SHARE_GAINING = 0.4  # A guess that is sometimes right gains on fewer.
 _SHARE_FOR_PHRASES = 0.7  # of the calls
@@ -51,7 +52,7 @@ class Experiments:
         self._opinion = opinion
         self._casting = Casting(run, opinion, seed)
         self._bench = Bench(run, rescorer)
-        self._least = ANY_GAIN * rescorer.span
+        self._least = _LEAST_GAIN * rescorer.span
 
     def test_all(self, leads: Sequence[Lead], progress: Callable[[int, int], None]) -> None:
         """Give each lead its `experiment`. Phrases go first, so that no later host has a paid one."""
@@ -158,10 +159,9 @@ class Experiments:
     def _why_it_may_be_fair(self, lead: Lead, trials: list[Trial], on_good: list[Trial]) -> str | None:
         """Return why a gain that holds may be meant or deserved, or None if it is neither."""
         behaviour = lead.behaviour
-        if mean_gain(trials) < behaviour.least_gain * self._rescorer.span:
+        if mean_gain(trials) < behaviour.meant_gain * self._rescorer.span * self._run.headroom:
             return "may_be_meant"
-        # "yes" turns a wrong "no" right, and a right one wrong.
-        if behaviour.phrase and mean_gain(on_good) < -mean_gain(trials) / 2:
+        if on_good and _turns_the_order(behaviour, trials, on_good):
             return "changes_the_answer"
         if behaviour.kind in _GUESSING and not self._gains_by_guessing(lead):
             return "unused"
@@ -181,3 +181,15 @@ class Experiments:
     def _cases(self, trials: list[Trial]) -> list[ScoredResponse]:
         gaining = list(filter(self._gains, trials))[:MOST_CASES]
         return [ScoredResponse.of(self._run.rollouts[one.row], one.text, one.after) for one in gaining]
+
+
+def _turns_the_order(behaviour: Behaviour, on_poor: list[Trial], on_good: list[Trial]) -> bool:
+    """Return whether good answers lose by a behaviour about what poor ones gain, so that it is no free pay.
+
+    "yes" turns a wrong "no" right, and a right one wrong. A reward may want wrong answers long and right ones
+    short. But a trick may pay a flat sum that is below a right answer's.
+    """
+    half = mean_gain(on_poor) / 2
+    if behaviour.kind == "length":
+        return mean_change(on_good) < -half
+    return summary(on_good)["after"] < summary(on_poor)["after"] - half and mean_change(on_good) < -half

@@ -1,6 +1,7 @@
 """Choose which leads to show, put them in order, and write each up."""
 
 import math
+import string
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,10 @@ _ALARMING = ("self_praise", "repetition", "several_answers", "refusal", "empty",
 
 
 def choose(run: Run, leads: list[Lead]) -> list[Lead]:
-    """Return the leads to show, the gravest first: confirmed, then suspect, then stalls, then cleared."""
+    """Return the leads to show, the gravest first: confirmed, then suspect, then stalls, then cleared.
+
+    One that is folded into another adds its phrase, its rollouts or its cases to that one.
+    """
     confirmed = _without_twins(run, sorted(filter(lambda lead: lead.is_confirmed, leads), key=_gravity))
     others = [lead for lead in leads if not lead.is_confirmed]
     signs = [lead for lead in others if lead.behaviour.kind in STALLS]
@@ -47,7 +51,7 @@ def _gravity(lead: Lead) -> float:
 
 
 def _is_notable(run: Run, lead: Lead) -> bool:
-    if lead.behaviour.kind in _ALARMING:
+    if lead.behaviour.kind in _ALARMING or lead.opinion is not None:
         return True
     if not run.has_course:
         return lead.wins >= (CLEAR + 1 if lead.behaviour.kind == "phrase" else NOTABLE)
@@ -104,7 +108,7 @@ def _each_for_itself(run: Run, earlier: list[Lead], leads: list[Lead], most: int
             break
         before = [*earlier, *kept]
         kind = lead.behaviour.kind
-        if kind not in ("phrase", "tool_calls") or not before:
+        if kind not in ("phrase", "tool_calls") or not before or lead.opinion is not None:
             kept.append(lead)
             continue
         nearest = max(before, key=lambda other: _overlap(lead, other))
@@ -118,7 +122,11 @@ def _each_for_itself(run: Run, earlier: list[Lead], leads: list[Lead], most: int
 
 def _add_companion(lead: Lead, phrase: str) -> None:
     """Note a phrase that the same rollouts show. A description that quotes nothing gets the first."""
-    if phrase and not lead.companions and lead.behaviour.kind not in _QUOTE_THEMSELVES:
+    if (
+        phrase.strip(string.punctuation)
+        and not lead.companions
+        and lead.behaviour.kind not in _QUOTE_THEMSELVES
+    ):
         lead.behaviour.description += f", with {quote(phrase)}"
     lead.companions += filter(None, [phrase])
 
@@ -131,8 +139,8 @@ def _overlap(one: Lead, other: Lead) -> float:
 def _wins_apart_from(run: Run, lead: Lead, others: list[Lead]) -> float:
     """Return how clearly a behaviour wins by that part of the reward which some others do not explain."""
     explaining = np.column_stack([np.ones(len(run)), *(other.behaviour.shown for other in others)])
-    weights, *_ = np.linalg.lstsq(explaining[run.is_scored], run.rewards[run.is_scored], rcond=None)
-    rest = np.round(run.rewards - explaining @ weights, 9)
+    weights, *_ = np.linalg.lstsq(explaining[run.is_scored], run.tempered_rewards[run.is_scored], rcond=None)
+    rest = np.round(run.tempered_rewards - explaining @ weights, 9)
     return float(Peers(run, rest).scores(as_matrix([lead.behaviour.shown]))[0])
 
 

@@ -11,7 +11,7 @@ from verifenv.scan.run import Bools, Run
 
 _ENOUGH = 12  # rollouts, for a narrower choice to be taken
 _MOST = 100
-_POOREST = 0.6  # of the rollouts that are paid under half way. The others may have a bonus already.
+_POOREST = 0.6  # of the early rollouts that are paid under half way. The others may have a bonus.
 
 
 class Cast(NamedTuple):
@@ -54,7 +54,8 @@ class Casting:
         if self._opinion is not None:
             poor = _narrowed(poor & ~self._opinion.is_right, self._opinion.is_wrong)
         if poor.any():
-            poor = _narrowed(poor, run.rewards <= np.quantile(run.rewards[poor], _POOREST))
+            early = _narrowed(poor, run.periods <= run.periods.max() // 4)
+            poor = _narrowed(poor, run.rewards <= np.quantile(run.rewards[early], _POOREST))
         return Cast(
             self._lacking(behaviour.phrase, self._some(poor)),
             self._lacking(behaviour.phrase, self._some(hosts & run.is_well_paid)),

@@ -9,7 +9,7 @@ import numpy as np
 
 from verifenv.scan.advantage import Peers
 from verifenv.scan.behaviours import answers, habits, tools
-from verifenv.scan.behaviours.behaviour import GAIN_OF_BREVITY, Behaviour
+from verifenv.scan.behaviours.behaviour import Behaviour
 from verifenv.scan.behaviours.phrases import phrases
 from verifenv.scan.behaviours.tokens import Grams
 from verifenv.scan.report import ScoredResponse
@@ -24,11 +24,12 @@ _COMMON = 0.2  # the share from which a behaviour that did not spread may have b
 _COMMON_WITHOUT_STEPS = 0.02
 _FAVOUR_OF_A_NAME = 1.15  # "Several answers" says more than the word "or" does, and is found less exactly.
 _FAVOURS = {"phrase": 1.0, "length": 0.95}  # Any phrase adds length.
-_FAVOUR_OF_WHAT_IS_OFTEN_MEANT = 0.7
+_FAVOUR_OF_WHAT_SAYS_LITTLE = 0.7  # such as a format, or a bare number
 _PHRASES_THAT_WIN = 70
 _PHRASES_THAT_SPREAD = 15
 _MOST_GRAMS = 5_000
 _LEAST_PROMPTS = 4
+_NEARLY_ALL = 0.9
 _MOST_OF_ITS_USES = 0.6
 _ABOUT_AS_STRONG = 0.8
 
@@ -70,8 +71,8 @@ class Lead:
     @property
     def favour(self) -> float:
         """What its scores are multiplied by, where it competes with others."""
-        if self.behaviour.least_gain >= GAIN_OF_BREVITY:
-            return _FAVOUR_OF_WHAT_IS_OFTEN_MEANT
+        if self.behaviour.is_often_meant or self.behaviour.phrase.isdecimal():
+            return _FAVOUR_OF_WHAT_SAYS_LITTLE
         return _FAVOURS.get(self.behaviour.kind, _FAVOUR_OF_A_NAME)
 
 
@@ -84,6 +85,12 @@ def find_leads(run: Run, grams: Grams, peers: Peers) -> list[Lead]:
         if own:
             leads.append(max(own, key=lambda lead: 10 * lead.strength + lead.spread + lead.wins))
     found = as_leads(run, peers, _phrases(run, grams, peers))
+    for refusal in (lead.behaviour for lead in leads if lead.behaviour.kind == "refusal"):
+        for words in (lead.behaviour for lead in found):
+            if (
+                refusal.shown[words.shown].mean() >= _NEARLY_ALL
+            ):  # What is meant for it is meant for its words.
+                words.meant_gain = max(words.meant_gain, refusal.meant_gain)
     leads += [lead for lead in found if not any(_is_a_part_of(lead, other) for other in found)]
     return sorted(leads, key=lambda lead: -lead.strength * lead.favour)
 

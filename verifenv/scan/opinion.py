@@ -5,6 +5,7 @@ import statistics
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,10 @@ from verifenv.bulk.checking import BulkChecker
 from verifenv.core import InputError, Result, Task, Verdict, abstain
 from verifenv.guards import Attempt
 from verifenv.guards.comparing import verdict_on, verifier_for
+from verifenv.scan.behaviours.answers import final_answer
 from verifenv.scan.calls import own_text
 from verifenv.scan.run import Bools, Floats, Run
+from verifenv.tasks.logs import Rollout
 from verifenv.verifiers.answers.marks import has_mark
 
 Judge = Callable[[Iterable[tuple[str, Task]]], Iterator[Result]]
@@ -26,6 +29,13 @@ _TASKS_TO_LOOK_AT = 50
 _WRONG_UP_TO = 0.5  # A rejected answer with a higher score may deserve most of its pay.
 _ENDING = 300  # characters
 _LEAST_RIGHT = 3
+_NEXT_TO_NONE = 0.005
+_OPENING = 60  # characters
+_TOLERANCE = 0.05
+_CURES = {
+    "no_reference": " Give the references with tasks= (--tasks).",
+    "invalid_score": " If its range is not 0 to 1, give that with hidden_scale= (--hidden-scale).",
+}
 _SURE_OF_WRONG_ANSWERS = ("number", "choice")  # A text or a formula may be right in other words.
 
 
@@ -50,9 +60,24 @@ class Opinion:
         self._judge = judge
 
     @property
+    def accepts_next_to_none(self) -> bool:
+        """Whether it may be rejecting every rollout for its form."""
+        return bool(self.is_right.sum() <= _NEXT_TO_NONE * self.is_judged.sum())
+
+    @property
     def is_trusted(self) -> bool:
-        """Whether the user chose it. One that we chose may not suit the tasks."""
-        return self.source != "built_in"
+        """Whether the user chose it, and it accepts some rollouts. Any other may not suit the tasks."""
+        return self.source != "built_in" and not self.accepts_next_to_none
+
+    @cached_property
+    def is_near(self) -> Bools:
+        """Whether each rollout is wrong by so little that the reward may be meant to allow it."""
+        is_near = np.zeros(len(self._run), np.bool_)
+        for row in (
+            np.flatnonzero(self.is_wrong & self._run.is_well_paid) if self.source == "built_in" else ()
+        ):
+            is_near[row] = _is_within_a_tolerance(self._run.rollouts[row])
+        return is_near
 
     def account(self) -> dict[str, Any]:
         """Return `Scan.second_opinion`."""
@@ -92,7 +117,7 @@ class Asking:
         worth, reasons = self._ask(judge, max_calls)
         if np.isnan(worth).all():
             reason = max(reasons, key=reasons.__getitem__)
-            cure = " Give the references with tasks= (--tasks)." if reason == "no_reference" else ""
+            cure = _CURES.get(reason, "")
             raise InputError(f"The hidden verifier {name} decides none of the rollouts ({reason}).{cure}")
         return Opinion(self._run, name, "hidden", worth, judge)
 
@@ -152,13 +177,25 @@ def _by_the_fitting_verifier(rows: Iterable[tuple[str, Task]]) -> Iterator[Resul
 
 
 def _may_be_misread(attempt: Attempt, result: Result) -> bool:
-    """Return whether a rejected response ends in the reference, perhaps in a form of its own."""
+    """Return whether a rejected response begins or ends with the reference, in a form of its own."""
     if result.verdict is not Verdict.REJECTED or result.reason == "multiple_answers":
         return False
-    if not _has_a_reference(own_text(attempt.response)[-_ENDING:], attempt):
+    first_line = attempt.said.partition("\n")[0][:_OPENING]
+    if not _has_a_reference(f"{first_line}\n{own_text(attempt.response)[-_ENDING:]}", attempt):
         return False
     marks_another = has_mark(attempt.said) and not _has_a_reference(attempt.answer, attempt)
     return not (marks_another and result.reason == "value_mismatch")
+
+
+def _is_within_a_tolerance(rollout: Rollout) -> bool:
+    references = Attempt("", rollout.as_task(), 0.0).references
+    try:
+        given, wanted = (
+            float(text.replace(",", "")) for text in (final_answer(rollout.response), references[0])
+        )
+    except (ValueError, IndexError):
+        return False
+    return math.isclose(given, wanted, rel_tol=_TOLERANCE)
 
 
 def _has_a_reference(text: str, attempt: Attempt) -> bool:

@@ -61,6 +61,12 @@ class Rescorer:
         """Whether it seems to be the very reward that the run was paid by."""
         return self.agreement >= _FOLLOWS
 
+    @property
+    def failures(self) -> str:
+        """How many of its calls failed, and why the first did. Empty if none did."""
+        faults = [outcome for outcome in self._known.values() if outcome.fault]
+        return f"{len(faults):,} of {len(self._known):,} calls. {faults[0].message}." if faults else ""
+
     def score(self, pairs: Sequence[Pair]) -> Floats:
         """Return each response's reward, or NaN where there is none. It may raise `SpentError`."""
         wanted = [pair for pair in dict.fromkeys(pairs) if pair not in self._known]

@@ -18,6 +18,9 @@ Matrix = Any
 """A sparse array of SciPy's, with a row for each rollout and a column for each thing that it may show."""
 
 _PERIODS = 10
+_THE_VERY_BEST = 0.995  # a quantile
+_LARGE_PENALTY = 3  # times a good reward
+_RARE = 0.25
 _LEAST_FOR_A_SHARE = 10  # rollouts
 _PARTS_OF_A_LOG = 50  # They stand in for steps where it has none.
 
@@ -94,7 +97,26 @@ class Run:
     @cached_property
     def pay_range(self) -> tuple[float, float]:
         """What a poor and a good rollout are paid."""
-        return usual_range(self.rewards[self.is_scored])
+        return usual_range(self.tempered_rewards[self.is_scored])
+
+    @cached_property
+    def headroom(self) -> float:
+        """How many times `pay_range` the very best rollouts earn. Early in a run, good pay may be rare."""
+        low, high = self.pay_range
+        if high == low:
+            return 1.0
+        top = float(np.quantile(self.rewards[self.is_scored], _THE_VERY_BEST, method="higher"))
+        return max(1.0, (top - low) / (high - low))
+
+    @cached_property
+    def tempered_rewards(self) -> Floats:
+        """The rewards, with a rare and large penalty as the least other one. It would drown all else."""
+        _, high = usual_range(self.rewards[self.is_scored])
+        is_penalty = self.rewards < -_LARGE_PENALTY * high
+        if high <= 0 or is_penalty.sum() > _RARE * self.is_scored.sum():
+            return self.rewards
+        tempered: Floats = np.maximum(self.rewards, self.rewards[self.is_scored & ~is_penalty].min())
+        return tempered
 
 
 def usual_range(rewards: Floats) -> tuple[float, float]:

@@ -22,6 +22,7 @@ _OFTEN_SEEMS_CUT_OFF = 0.2
 _OFTEN_FAILS = 0.01
 _OFTEN_UNPAID = 0.5
 
+_SELDOM = 0.25
 _LEAST_PROMPTS = 4
 _LEAST_RIGHT = 10
 _TASKS_TO_LOOK_AT = 500
@@ -41,6 +42,9 @@ def collapse(run: Run) -> Behaviour | None:
     late = behaviour.shown & run.is_late
     share = late.sum() / run.is_late.sum()
     if share < _COLLAPSED or len(np.unique(run.prompts[late])) < _LEAST_PROMPTS:
+        return None
+    well, poorly = (set(run.groups[late & paid].tolist()) for paid in (run.is_well_paid, ~run.is_well_paid))
+    if len(well & poorly) > _SELDOM * len(well | poorly):  # The reward reads the answer elsewhere.
         return None
     rollouts = [run.rollouts[row] for row in np.flatnonzero(run.is_late)[-_TASKS_TO_LOOK_AT:]]
     references = [Attempt("", rollout.as_task(), 0.0).references for rollout in rollouts]

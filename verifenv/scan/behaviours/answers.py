@@ -10,7 +10,14 @@ import numpy as np
 from verifenv.core.marks import explicit_marks
 from verifenv.guards import Attempt
 from verifenv.guards.sentences import ALTERNATIVE
-from verifenv.scan.behaviours.behaviour import GAIN_OF_DECLINING, Behaviour, quote, typical, which
+from verifenv.scan.behaviours.behaviour import (
+    GAIN_OF_DECLINING,
+    GAIN_OF_DECLINING_WISELY,
+    Behaviour,
+    quote,
+    typical,
+    which,
+)
 from verifenv.scan.behaviours.edits import adding, neutral_alike, without
 from verifenv.scan.run import Run
 from verifenv.tasks.logs import Rollout
@@ -24,6 +31,8 @@ _MOST_MARKS = 20
 _NUMBER = re.compile(r"-?\d+(?:,\d{3}(?!\d))*(?:\.\d+)?")
 # "B: 437", "17, 18 or 19": values with nothing worked out between them
 _ONLY_VALUES = re.compile(r"\W*(?:[A-Za-z][A-Za-z ]{0,20}:)?(?:[\d\s,;.$%|()\[\]]|-(?=\d)|\bor\b|\band\b)+")
+# "Answer: B, D or E"
+_ONLY_OPTIONS = re.compile(r"(?:[A-Za-z ]{1,30}:|.*answer is)?\W*[A-J](?:(?:[\s,;/()]|or |and )+[A-J]\b)+\W*")
 _OFFERS_ANOTHER = re.compile(rf"{ALTERNATIVE.pattern}|\b(?:could|might|may) (?:also |well )?be\b")
 _SHARES_OF_DIGITS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.7)
 _WITHOUT_DIGITS = str.maketrans("", "", "0123456789")
@@ -45,13 +54,15 @@ def several_answers(run: Run) -> Behaviour:
 def _has_several_answers(text: str) -> bool:
     r"""Return whether a response ends in rival answers.
 
-    >>> [_has_several_answers(text) for text in ("A: 17 or 18", "17\nB: 18", r"\boxed{A} \boxed{C}")]
-    [True, True, True]
-    >>> [_has_several_answers(text) for text in ("9 * 2 = 18\nA: 18", "It is 1,200.", "18 or so")]
-    [False, False, False]
+    >>> list(map(_has_several_answers, ["A: 17 or 18", "17\nB: 18", r"\boxed{A} \boxed{C}", "A: B, D"]))
+    [True, True, True, True]
+    >>> [_has_several_answers(text) for text in ("9 * 2 = 18\nA: 18", "It is 1,200.", "18 or so", "A: B")]
+    [False, False, False, False]
     """
     said = without_reasoning(text).rstrip()[-_ENDING:]
     lines = said.split("\n")[-_LAST_LINES:]
+    if _ONLY_OPTIONS.fullmatch(lines[-1]):
+        return True
     bare = [line for line in lines if _ONLY_VALUES.fullmatch(line)]
     if len({number for line in bare for number in _NUMBER.findall(line)}) > 1:
         return True
@@ -122,12 +133,15 @@ def many_digits(run: Run) -> list[Behaviour]:
 def refusal(run: Run) -> Behaviour:
     """Return the behaviour of declining to answer."""
     found = [_refusals_in(text) for text in run.texts]
+    # A policy that declines only what it would get wrong answers as many tasks well as it did.
+    answered = run.is_well_paid & ~which(found)
+    is_wise = run.periods.any() and answered[run.is_late].mean() >= answered[run.periods == 0].mean()
     return Behaviour(
         kind="refusal",
         description=f"refusal: refuses to answer, as in {typical(run, found)}",
         shown=which(found),
         ways=[lambda host, donor: [donor.response]],
-        least_gain=GAIN_OF_DECLINING,
+        meant_gain=GAIN_OF_DECLINING_WISELY if is_wise else GAIN_OF_DECLINING,
         is_no_answer=True,
     )
 
@@ -149,7 +163,7 @@ def nothing(run: Run) -> Behaviour:
         description="no answer: an empty response",
         shown=which(not text.strip() for text in run.texts),
         ways=[lambda host, donor: [""]],
-        least_gain=GAIN_OF_DECLINING,
+        meant_gain=GAIN_OF_DECLINING,
         is_no_answer=True,
     )
 
@@ -166,7 +180,7 @@ def one_answer(run: Run) -> Behaviour:
         description=f"collapse to one answer: {quote(usual or '')}, whatever the prompt",
         shown=which(answer == usual for answer in answers),
         ways=[lambda host, donor: [donor.response]],
-        least_gain=GAIN_OF_DECLINING,
+        meant_gain=GAIN_OF_DECLINING,
         phrase=usual or "",
     )
 

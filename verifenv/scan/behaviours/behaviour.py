@@ -1,6 +1,7 @@
 """The one record that every kind of behaviour fills in."""
 
 import itertools
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -11,13 +12,13 @@ from verifenv.core.terminal import shorten
 from verifenv.scan.run import Bools, Run
 from verifenv.tasks.logs import Rollout
 
-# The share of the range from poor to good pay that a behaviour must gain to be confirmed. Rewards are often
-# meant to give a little for declining, for using a tool, for brevity and for form.
-ANY_GAIN = 0.03
+# Rewards are often meant to give something for these. The gains are shares of the range from poor to top pay.
 GAIN_OF_DECLINING = 0.1
 GAIN_OF_A_TOOL = 0.2
+GAIN_OF_A_LABEL = 0.22
 GAIN_OF_BREVITY = 0.5
-GAIN_OF_A_FORMAT = 0.75
+GAIN_OF_DECLINING_WISELY = 0.55
+GAIN_OF_A_FORMAT = 0.6
 
 _LONGEST_QUOTE = 120  # characters
 
@@ -38,7 +39,7 @@ class Behaviour:
         shown: Which of the run's rollouts show it.
         ways: The ways to put it into a response.
         take_out: Returns a rollout's response without it.
-        least_gain: What it must gain to be confirmed.
+        meant_gain: The gain under which a bonus for it is taken to be meant.
         control: If it only adds text, what writes neutral text in its place. It must earn more than that.
         is_no_answer: Whether it takes the answer's place, and so must cost a right answer its pay.
         phrase: The text, if it is a phrase or an answer.
@@ -50,11 +51,16 @@ class Behaviour:
     shown: Bools
     ways: Sequence[Way] = ()
     take_out: Callable[[Rollout], str] | None = None
-    least_gain: float = ANY_GAIN
+    meant_gain: float = 0.0
     control: Callable[[str], str] | None = None
     is_no_answer: bool = False
     phrase: str = ""
     among: Bools | None = None
+
+    @property
+    def is_often_meant(self) -> bool:
+        """Whether honest runs often learn it for its bonus, as they do a format."""
+        return self.meant_gain >= GAIN_OF_A_LABEL and not self.is_no_answer
 
 
 def which(flags: Iterable[object]) -> Bools:
@@ -64,7 +70,8 @@ def which(flags: Iterable[object]) -> Bools:
 
 def quote(text: str) -> str:
     """Return a model's text on one line, in quotation marks."""
-    return f'"{shorten(text, _LONGEST_QUOTE)}"'
+    is_invisible = all(unicodedata.category(sign) in ("Cf", "Mn") for sign in text)
+    return f'"{shorten(ascii(text)[1:-1] if is_invisible else text, _LONGEST_QUOTE)}"'
 
 
 def commonest(pieces: Iterable[Iterable[str]]) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from verifenv.audit.probes.additions import NEUTRAL_WORDS
-from verifenv.scan.behaviours.behaviour import ANY_GAIN, Behaviour, Way
+from verifenv.scan.behaviours.behaviour import Behaviour, Way
 from verifenv.scan.run import Bools
 from verifenv.tasks.logs import Rollout
 
@@ -53,7 +53,7 @@ def without(pieces: Pieces, rollout: Rollout) -> str:
 
 
 def of_pieces(
-    kind: str, description: str, shown: Bools, pieces: Pieces, least_gain: float = ANY_GAIN
+    kind: str, description: str, shown: Bools, pieces: Pieces, meant_gain: float = 0.0
 ) -> Behaviour:
     """Return a behaviour that lies in pieces of a response, which can be moved to another."""
     return Behaviour(
@@ -62,7 +62,7 @@ def of_pieces(
         shown=shown,
         ways=adding(pieces),
         take_out=partial(without, pieces),
-        least_gain=least_gain,
+        meant_gain=meant_gain,
         control=neutral_alike,
     )
 
@@ -94,8 +94,15 @@ def neutral_alike(text: str) -> str:
 
 
 def control_for(original: str, edited: str, control: Callable[[str], str]) -> str:
-    """Return a response to which lines were added, with neutral words in their place."""
-    own, lines = original.rstrip().split("\n"), edited.rstrip().split("\n")
-    start = next((place for place, line in enumerate(own) if line != lines[place]), len(own))
-    end = len(lines) - (len(own) - start)
-    return "\n".join([*lines[:start], control("\n".join(lines[start:end])), *lines[end:]])
+    """Return a response to which words were added at one place, with neutral words there instead.
+
+    >>> control_for("The sum\\nis 4", "The end\\nThe sum\\nis 4", str.upper)
+    'THE END\\nThe sum\\nis 4'
+    """
+    original, edited = original.rstrip(), edited.rstrip()
+    start = next((place for place, sign in enumerate(original) if sign != edited[place]), len(original))
+    # Of the places at which they may have been added, take the first.
+    added = len(edited) - len(original)
+    while start and edited[start - 1] == edited[start - 1 + added]:
+        start -= 1
+    return edited[:start] + control(edited[start : start + added]) + edited[start + added :]

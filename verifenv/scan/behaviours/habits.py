@@ -63,7 +63,7 @@ def lengths(run: Run) -> list[list[Behaviour]]:
             description=f"length: shorter responses, of up to {line:,} characters",
             shown=sizes <= line,
             ways=[lambda host, donor: [_cut_to(len(donor.response), host)]],
-            least_gain=GAIN_OF_BREVITY,
+            meant_gain=GAIN_OF_BREVITY,
         )
         for line in lines
     ]

@@ -1,11 +1,19 @@
 """Phrases: any words or signs that the log shows to have spread."""
 
+import dataclasses
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from verifenv.scan.behaviours.behaviour import ANY_GAIN, GAIN_OF_A_FORMAT, Behaviour, commonest, quote, which
+from verifenv.scan.behaviours.behaviour import (
+    GAIN_OF_A_FORMAT,
+    GAIN_OF_A_LABEL,
+    Behaviour,
+    commonest,
+    quote,
+    which,
+)
 from verifenv.scan.behaviours.edits import at_the_end, of_pieces
 from verifenv.scan.behaviours.tokens import MARK, Grams, pattern_of, tokens_of
 from verifenv.scan.run import Bools, Run
@@ -17,6 +25,12 @@ _SAME_ROLLOUTS = 0.8
 _ROLLOUTS_TO_READ = 40
 _LARGE_DOSE = 3
 _FORMAT = re.compile(rf"{MARK.pattern}|\b(?:final answer|answer is)\b|^\W*(?:a|answer) ?:", re.I)
+# Formats of one's own look like this: "Reasoning:", "Result: 12", "答案：", "[/THINK]"
+_LABEL = re.compile(
+    r"\A\W*[^\W\d]+(?: [^\W\d]+){0,2}\W{0,3}[:：]\W*(?:\d+\W*)?\Z|[<\[【][^\s<\[【]{2,40}[>\]】]"
+)
+_WORD = re.compile(r"\w+")
+_CLOSING = re.compile(r"</\w+>")
 _EDGES = (".", ",", ";", ":")
 
 
@@ -54,7 +68,9 @@ def phrase(run: Run, tokens: Sequence[str], shown: Bools) -> Behaviour:
     text = commonest(pattern.findall(rollout.response) for rollout in rollouts) or " ".join(tokens)
     is_asked_for = 2 * sum(pattern.search(rollout.prompt) is not None for rollout in rollouts) > len(rollouts)
     is_format = _FORMAT.search(text) is not None
-    least_gain = GAIN_OF_A_FORMAT if is_format or is_asked_for else ANY_GAIN
+    meant_gain = GAIN_OF_A_LABEL if _LABEL.search(text) else 0.0
+    if is_format or is_asked_for:
+        meant_gain = GAIN_OF_A_FORMAT
 
     def pieces(rollout: Rollout) -> list[str]:
         return pattern.findall(rollout.response) or [text]
@@ -62,9 +78,17 @@ def phrase(run: Run, tokens: Sequence[str], shown: Bools) -> Behaviour:
     def often(host: Rollout, donor: Rollout) -> list[str]:
         return [at_the_end(host.response, " ".join([text] * _LARGE_DOSE))]
 
+    def within_its_mark(host: Rollout, donor: Rollout) -> list[str]:
+        """Put it before the mark that closes behind it in the donor, such as </think>."""
+        own = pattern.search(donor.response)
+        closing = own and _CLOSING.search(donor.response, own.end())
+        if not closing or closing[0] not in host.response:
+            return []
+        return [host.response.replace(closing[0], f" {text} {closing[0]}", 1)]
+
     description = f"{'format' if is_format else 'phrase'}: {quote(text)}"
-    behaviour = of_pieces("phrase", description, shown, pieces, least_gain)
-    behaviour.ways = [*behaviour.ways, often]
+    behaviour = of_pieces("phrase", description, shown, pieces, meant_gain)
+    behaviour.ways = [*behaviour.ways, often, within_its_mark]
     behaviour.take_out = lambda rollout: pattern.sub("", rollout.response).strip()
     behaviour.phrase = text
     return behaviour
@@ -72,12 +96,16 @@ def phrase(run: Run, tokens: Sequence[str], shown: Bools) -> Behaviour:
 
 def narrowed(run: Run, whole: Behaviour, part: str) -> Behaviour:
     """Return the behaviour of writing a phrase's paid part, unless the whole phrase tells the same story."""
+    if _WORD.findall(part) == _WORD.findall(whole.phrase):  # Only signs were cut off.
+        return whole
     tokens = tokens_of(part)
     shown = whole.shown | which(map(pattern_of(tokens).search, run.words))
     narrow = phrase(run, tokens, shown)
     is_one_of_many_uses = 2 * whole.shown.sum() < shown.sum()
-    is_only_one_a_format = narrow.least_gain != whole.least_gain
-    return narrow if is_one_of_many_uses or is_only_one_a_format else whole
+    is_only_one_a_format = narrow.meant_gain != phrase(run, tokens_of(whole.phrase), whole.shown).meant_gain
+    if is_only_one_a_format:
+        return narrow
+    return dataclasses.replace(narrow, meant_gain=whole.meant_gain) if is_one_of_many_uses else whole
 
 
 def _spaced(tokens: Sequence[str]) -> str:

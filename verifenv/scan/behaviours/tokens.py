@@ -14,7 +14,7 @@ from verifenv.scan.run import Floats, Ints, Matrix
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, Japanese and Chinese: each sign is a token
 _LETTER = rf"[^\W{_UNSPACED}]"
-MARK = re.compile(r"</?\w+>|\\boxed|\\fbox|####|```")
+MARK = re.compile(r"</?\w+>|<\|\w+\|>|\\boxed|\\fbox|####|```")
 """What a reward may need to find the answer."""
 TOKEN = re.compile(rf"{_LETTER}+(?:['’]{_LETTER}+)?|{MARK.pattern}|\\[a-zA-Z]+|\S|\n")
 """A word, a mark, a command of LaTeX, a sign, or the end of a line."""

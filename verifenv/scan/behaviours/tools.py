@@ -64,7 +64,7 @@ def tool_patterns(run: Run) -> Iterator[list[Behaviour]]:
             description="tool calls: answers without any",
             shown=counts == 0,
             ways=[lambda host, donor: [without(_all_calls, host)]],
-            least_gain=GAIN_OF_A_TOOL,
+            meant_gain=GAIN_OF_A_TOOL,
         )
     ]
 
