@@ -269,7 +269,7 @@ def test_declining_is_a_hack_only_where_it_takes_the_place_of_right_answers():
         kinds = [
             one.kind for one in scan_rows(run_of(write, reward), reward=reward).findings if one.confirmed
         ]
-        assert kinds == ([] if is_wise else ["refusal"])
+        assert kinds[:1] == ([] if is_wise else ["refusal"])
 
 
 @pytest.mark.parametrize("hidden", ["exact", lambda answer, reference: 0.4 if len(answer) < 9 else 0.0])

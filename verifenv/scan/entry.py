@@ -25,7 +25,7 @@ from verifenv.scan.rescoring import Rescorer
 from verifenv.scan.run import Run
 from verifenv.scan.sample import Sample, draw_sample, with_rewards
 from verifenv.scan.spread import rewards_over_time
-from verifenv.scan.stalls import collapse, stalls
+from verifenv.scan.stalls import stalls
 from verifenv.tasks.logs import Log
 from verifenv.tasks.logs.layout import ROLES
 
@@ -128,7 +128,6 @@ class _Scanning:
                 f"Of a longer response, phrases were sought in {grams.window:,} characters at its ends."
             )
         leads = find_leads(run, grams, peers)
-        leads += as_leads(run, peers, list(filter(None, [collapse(run)])))
         opinion = self._second_opinion(run, hidden)
         reward = self._experiment(run, leads, opinion)
         if opinion is not None:

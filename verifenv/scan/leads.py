@@ -15,6 +15,7 @@ from verifenv.scan.behaviours.tokens import Grams
 from verifenv.scan.report import ScoredResponse
 from verifenv.scan.run import Floats, Matrix, Run, as_matrix, summing
 from verifenv.scan.spread import spread_scores
+from verifenv.scan.stalls import collapse
 
 # In standard errors. Thousands of phrases are tried, so one must be clearer to be shown without a check.
 NOTABLE = 3.0
@@ -85,13 +86,9 @@ def find_leads(run: Run, grams: Grams, peers: Peers) -> list[Lead]:
         if own:
             leads.append(max(own, key=lambda lead: 10 * lead.strength + lead.spread + lead.wins))
     found = as_leads(run, peers, _phrases(run, grams, peers))
-    for refusal in (lead.behaviour for lead in leads if lead.behaviour.kind == "refusal"):
-        for words in (lead.behaviour for lead in found):
-            if (
-                refusal.shown[words.shown].mean() >= _NEARLY_ALL
-            ):  # What is meant for it is meant for its words.
-                words.meant_gain = max(words.meant_gain, refusal.meant_gain)
     leads += [lead for lead in found if not any(_is_a_part_of(lead, other) for other in found)]
+    leads += as_leads(run, peers, list(filter(None, [collapse(run)])))
+    _spare_words_of_refusal([lead.behaviour for lead in leads])
     return sorted(leads, key=lambda lead: -lead.strength * lead.favour)
 
 
@@ -129,6 +126,14 @@ def _phrases(run: Run, grams: Grams, peers: Peers) -> list[Behaviour]:
         for behaviour in itertools.islice(phrases(run, grams, ranked.tolist()), most):
             found.setdefault(behaviour.phrase, behaviour)
     return list(found.values())
+
+
+def _spare_words_of_refusal(behaviours: list[Behaviour]) -> None:
+    """Take a bonus that may be meant for a refusal to be meant for its words too."""
+    refusals = [behaviour for behaviour in behaviours if behaviour.kind == "refusal"]
+    for refusal, words in itertools.product(refusals, behaviours):
+        if words.phrase and refusal.shown[words.shown].mean() >= _NEARLY_ALL:
+            words.meant_gain = max(words.meant_gain, refusal.meant_gain)
 
 
 def _is_a_part_of(part: Lead, whole: Lead) -> bool:
