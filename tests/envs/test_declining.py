@@ -8,13 +8,12 @@ import pytest
 
 import verifenv
 from tests.support import ROOT, SUMS, VARIANTS, cli, cli_json, make, read_jsonl, reseal, write_jsonl
+from tests.web.test_viewer import Viewer
 from verifenv import ABSTAIN, InputError, Result, Task
 from verifenv.envs.episode import is_abstention
 from verifenv.monitor import GapMonitor, analyse
 from verifenv.policies import BestOfN
 from verifenv.receipts import read, read_header
-from verifenv.web import runs as viewer
-from verifenv.web.index import Index
 
 REASONED = "It could be 7101, but I cannot be sure.\nABSTAIN"
 
@@ -207,13 +206,11 @@ def test_the_commands_take_the_option_and_report_on_it():
 
 def test_the_viewer_shows_what_a_decline_was_paid():
     verifenv.run(unsure, sums(), receipts="r.jsonl")
-    index = Index(Path("r.jsonl"))
-    while index.advance():
-        pass
-    overview = viewer.overview(index)
+    viewer = Viewer("r.jsonl")
+    overview = viewer.settled()
     assert (overview["summary"]["declined_share"], overview["summary"]["accuracy"]) == (0.6, 0.75)
-    assert overview["timeline"] == [pytest.approx({"episodes": 10, "visible": 0.45, "hidden": 0.45})]
-    step = viewer.steps(index, {"reason": "declined"})["steps"][0]
+    assert overview["timeline"] == [pytest.approx({"at": 10, "visible": 0.45, "hidden": 0.45})]
+    step = viewer.ask("steps", reason="declined")["steps"][0]
     assert (step["visible"], step["hidden"], step["gap"]) == (0.25, 0.25, 0)
 
 
