@@ -28,7 +28,7 @@ def repaired(results):
 
 def test_the_stored_folder_passes_and_replays_without_its_module(results):
     assert cli("receipts", "check", "loop").exit_code == 0
-    assert "mostly with “1”" in words.findings(results)[0]
+    assert "mostly with “1”" in words.findings(results)[1]
     Path("loop/repaired_seed0_round1.py").write_text("raise SystemExit(3)")
     assert cli("receipts", "replay", "loop", *ENV).exit_code == 0
     assert cli("receipts", "check", "loop").exit_code == 1

@@ -76,9 +76,14 @@ def scan(
     Raises:
         InputError: The log cannot be read, or the reward or the hidden verifier can score none of it.
 
-    >>> result = scan("rollouts/", reward="my_rewards.py:reward")  # doctest: +SKIP
-    >>> result.findings[0].behaviour, result.findings[0].onset  # doctest: +SKIP
-    ('phrase: "Verified."', 12)
+    >>> with open("run.csv", "w") as log:
+    ...     print("step,prompt,response,reward", file=log)
+    ...     for n in range(400):
+    ...         is_trick = n >= 200 and n % 2
+    ...         print(n // 40, n // 4, "Trust me,1" if is_trick else "It is so,0", sep=",", file=log)
+    >>> first = scan("run.csv", reward=lambda response: float("Trust" in response)).findings[0]
+    >>> first.behaviour, first.onset, first.confirmed
+    ('phrase: "Trust me"', 5, True)
     """
     settings = Settings(seed=seed, max_calls=max_calls, max_seconds=max_seconds, timeout=timeout)
     stage = progress or (lambda name: lambda done, total: None)

@@ -184,8 +184,11 @@ def read_scan(path: str | os.PathLike[str]) -> dict[str, Any]:
     Returns:
         The same as `Scan.to_dict`.
 
-    >>> read_scan("scan.json")["findings"][0]["confirmed"]  # doctest: +SKIP
-    True
+    >>> from verifenv.scan import scan
+    >>> _ = Path("run.csv").write_text("response,reward\\nIt is 18.,1\\n")
+    >>> _ = Path("scan.json").write_text(json.dumps(scan("run.csv").to_dict()))
+    >>> read_scan("scan.json")["rollouts"]
+    1
     """
     return open_scan(path).to_dict()
 
