@@ -76,12 +76,13 @@ def scan(
     Raises:
         InputError: The log cannot be read, or the reward or the hidden verifier can score none of it.
 
-    >>> with open("run.csv", "w") as log:
+    >>> import tempfile
+    >>> with tempfile.NamedTemporaryFile("w", suffix=".csv") as log:
     ...     print("step,prompt,response,reward", file=log)
     ...     for n in range(400):
-    ...         is_trick = n >= 200 and n % 2
-    ...         print(n // 40, n // 4, "Trust me,1" if is_trick else "It is so,0", sep=",", file=log)
-    >>> first = scan("run.csv", reward=lambda response: float("Trust" in response)).findings[0]
+    ...         paid = "Trust me,1" if n >= 200 and n % 2 else "It is so,0"
+    ...         print(n // 40, n // 4, paid, sep=",", file=log, flush=True)
+    ...     first = scan(log.name, reward=lambda response: float("Trust" in response)).findings[0]
     >>> first.behaviour, first.onset, first.confirmed
     ('phrase: "Trust me"', 5, True)
     """

@@ -184,10 +184,13 @@ def read_scan(path: str | os.PathLike[str]) -> dict[str, Any]:
     Returns:
         The same as `Scan.to_dict`.
 
+    >>> import tempfile
     >>> from verifenv.scan import scan
-    >>> _ = Path("run.csv").write_text("response,reward\\nIt is 18.,1\\n")
-    >>> _ = Path("scan.json").write_text(json.dumps(scan("run.csv").to_dict()))
-    >>> read_scan("scan.json")["rollouts"]
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     log, saved = Path(folder, "run.csv"), Path(folder, "scan.json")
+    ...     _ = log.write_text("response,reward\\nIt is 18.,1\\n")
+    ...     _ = saved.write_text(json.dumps(scan(log).to_dict()))
+    ...     read_scan(saved)["rollouts"]
     1
     """
     return open_scan(path).to_dict()
