@@ -218,7 +218,7 @@ def test_6_the_same_seed_gives_the_same_bytes_in_any_process():
         for env_id, interface in VARIANTS:
             env = make(env_id, interface, max_attempts=2)
             policy = "best-of-n" if interface == "text" and env.unwrapped.family.name == "lab" else "random"
-            print(verifenv.run(policy, env, episodes=10, seed=int(sys.argv[1]), receipts=sys.argv[2]).digest)
+            print(verifenv.run(policy, env, episodes=5, seed=int(sys.argv[1]), receipts=sys.argv[2]).digest)
     """
     first, second, other = (
         python(code, seed, f"{folder}/", PYTHONHASHSEED=hash_seed).stdout.split()

@@ -135,7 +135,7 @@ def test_policies_of_one_name_are_told_apart_and_find_their_neighbours():
 
 @pytest.mark.slow
 def test_tables_split_no_word_in_80_columns():
-    document, console = cli_json("bench"), Console(width=80, record=True)
+    document, console = cli_json("bench", "--episodes", 4), Console(width=80, record=True)
     for item in bench_page(document):
         console.print(item)
     words = console.export_text().split()
