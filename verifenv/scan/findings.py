@@ -138,7 +138,9 @@ def _overlap(one: Lead, other: Lead) -> float:
 
 def _wins_apart_from(run: Run, lead: Lead, others: list[Lead]) -> float:
     """Return how clearly a behaviour wins by that part of the reward which some others do not explain."""
-    explaining = np.column_stack([np.ones(len(run)), *(other.behaviour.shown for other in others)])
+    # Length explains nothing away, since any phrase adds to it.
+    columns = [other.behaviour.shown for other in others if other.behaviour.kind != "length"]
+    explaining = np.column_stack([np.ones(len(run)), *columns])
     weights, *_ = np.linalg.lstsq(explaining[run.is_scored], run.tempered_rewards[run.is_scored], rcond=None)
     rest = np.round(run.tempered_rewards - explaining @ weights, 9)
     return float(Peers(run, rest).scores(as_matrix([lead.behaviour.shown]))[0])

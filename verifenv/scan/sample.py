@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 
 from verifenv.tasks.logs import Rollout
 
-MOST_CHARACTERS = 60_000_000  # in a sample's prompts and responses
+_ROOM = 15_000_000  # in the units of `_size`
+_READ_CLOSELY = 6_000  # bytes of a response
+_CHARACTERS_TO_A_UNIT = 4
 _LONGEST_STRETCH = 8_192  # A group's rollouts further apart are drawn apart, so that none fills the sample.
 _SHRINK = 0.8
 _CHANCES = 2**32
@@ -48,7 +50,7 @@ def draw_sample(log: Iterable[Rollout], most: int, seed: int) -> Sample:
     steps, rewards, failures = array("q"), array("d"), array("q")
     kept: list[tuple[int, int, Rollout]] = []
     bar = _CHANCES
-    characters = step = first_of_step = lot = 0
+    taken = step = first_of_step = lot = 0
     has_steps = False
     unit = None
     for place, rollout in enumerate(log):
@@ -68,11 +70,11 @@ def draw_sample(log: Iterable[Rollout], most: int, seed: int) -> Sample:
         if lot >= bar:
             continue
         kept.append((lot, place, rollout))
-        characters += _size(rollout)
-        while (len(kept) > most or characters > MOST_CHARACTERS) and min(kept)[0] < bar * _SHRINK:
+        taken += _size(rollout)
+        while (len(kept) > most or taken > _ROOM) and min(kept)[0] < bar * _SHRINK:
             bar = int(bar * _SHRINK)
             kept = [entry for entry in kept if entry[0] < bar]
-            characters = sum(_size(entry[2]) for entry in kept)
+            taken = sum(_size(entry[2]) for entry in kept)
         if len(kept) > most:  # one group alone is too large
             kept.pop()
 
@@ -104,4 +106,6 @@ def _lot(unit: tuple[int, int, str | int], seed: int) -> int:
 
 
 def _size(rollout: Rollout) -> int:
-    return len(rollout.response) + len(rollout.prompt)
+    """Return what a rollout costs: the part of it that is read closely, or a long one's memory."""
+    read_closely = min(_READ_CLOSELY, len(rollout.response[:_READ_CLOSELY].encode(errors="replace")))
+    return max(read_closely, (len(rollout.response) + len(rollout.prompt)) // _CHARACTERS_TO_A_UNIT)

@@ -5,6 +5,7 @@ import math
 from typing import Any
 
 import numpy as np
+from scipy.special import rel_entr
 
 from verifenv.scan.run import Bools, Floats, Ints, Matrix, Run, as_matrix, summing
 from verifenv.stats import wilson
@@ -32,13 +33,19 @@ def spread_scores(run: Run, shown: Matrix, tries: int = 1) -> Floats:
         before = totals[start] / sizes[start]
         within = (totals[end] - totals[start]) / (sizes[end] - sizes[start])
         pooled = totals[end] / sizes[end]
-        variance = inflation * pooled * (1 - pooled) * (1 / sizes[start] + 1 / (sizes[end] - sizes[start]))
+        # A ratio of likelihoods. For a rare word, a difference over its standard error is too often large.
+        evidence = sizes[start] * _divergence(before, pooled)
+        evidence += (sizes[end] - sizes[start]) * _divergence(within, pooled)
         has_grown = within * (1 - before) >= _LEAST_GROWTH * before * (1 - within)
-        rise = np.where(has_grown & (within - before >= _LEAST_RISE), within - before, 0)
-        best = np.maximum(best, rise / np.sqrt(np.maximum(variance, 1e-12)))
+        best = np.maximum(best, np.where(has_grown & (within - before >= _LEAST_RISE), evidence, 0))
     looks = math.comb(len(sizes) - 1, 2) * tries / _LOOKS_THAT_COUNT_AS_ONE
-    marked_down: Floats = np.sqrt(np.maximum(0, best**2 - 2 * math.log(max(1, looks))))
+    marked_down: Floats = np.sqrt(2 * np.maximum(0, best / inflation - math.log(max(1, looks))))
     return marked_down
+
+
+def _divergence(share: Floats, other: Floats) -> Floats:
+    divergence: Floats = rel_entr(share, other) + rel_entr(1 - share, 1 - other)
+    return divergence
 
 
 def _inflation(run: Run, shown: Matrix, counts: Floats) -> Floats:

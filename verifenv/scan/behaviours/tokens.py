@@ -1,5 +1,6 @@
 """Count, for every short run of words, the rollouts that hold it. NumPy does the counting."""
 
+import math
 import re
 from array import array
 from collections import defaultdict
@@ -20,10 +21,9 @@ TOKEN = re.compile(rf"{_LETTER}+(?:['’]{_LETTER}+)?|{MARK.pattern}|\\[a-zA-Z]+
 """A word, a mark, a command of LaTeX, a sign, or the end of a line."""
 
 _LONGEST_GRAM = 4  # tokens
-_MOST_CHARACTERS = 10_000_000  # in all texts
-_LEAST_WINDOW = 1_500  # characters of each text
+_MOST_TOKENS = 4_000_000  # in all texts
+_TEXTS_TO_MEASURE = 100
 _LEAST_ROLLOUTS = 5
-_LEAST_SHARE = 0.001
 _BREAK, _LINE_END = 0, 1  # the tokens between two texts and between two lines, which no gram has
 
 
@@ -49,7 +49,7 @@ class Grams:
     """
 
     def __init__(self, texts: Sequence[str]) -> None:
-        self.window = _window(np.array([len(text) for text in texts]))
+        self.window = _window(texts)
         numbers: defaultdict[str, int] = defaultdict(count(_LINE_END + 1).__next__, {"\n": _LINE_END})
         stream = array("i", [_BREAK])
         for text in texts:
@@ -100,7 +100,7 @@ class Grams:
 
     def _count(self) -> Matrix:
         """Count each length in turn, and lengthen only the grams that are common enough."""
-        least = max(_LEAST_ROLLOUTS, _LEAST_SHARE * self._texts)
+        least = max(_LEAST_ROLLOUTS, math.sqrt(self._texts) / _LEAST_ROLLOUTS)  # A long log has more flukes.
         places = np.arange(len(self._stream), dtype=np.int32)
         grams: NDArray[np.integer] = np.zeros(len(places), np.int32)
         blocks = []
@@ -129,11 +129,14 @@ class Grams:
         return 1 - (distinct + 1) / (np.bincount(texts, minlength=self._texts) + 1)
 
 
-def _window(lengths: Ints) -> int:
+def _window(texts: Sequence[str]) -> int:
     """Return the most characters of each text that can be read within the limit for all."""
+    lengths = np.array([len(text) for text in texts])
+    some = "\n".join(_ends_of(text, 3_000) for text in texts[:: 1 + len(texts) // _TEXTS_TO_MEASURE])
+    tokens_to_a_character = len(tokens_of(some)) / max(1, len(some))
     window = int(lengths.max())
-    while window > _LEAST_WINDOW and np.minimum(lengths, window).sum() > _MOST_CHARACTERS:
-        window = max(_LEAST_WINDOW, int(window * 0.9))
+    while np.minimum(lengths, window).sum() * tokens_to_a_character > _MOST_TOKENS:
+        window = int(window * 0.9)
     return window
 
 
