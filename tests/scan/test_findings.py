@@ -161,6 +161,14 @@ def test_noise_in_the_reward_confirms_nothing_and_hides_no_bonus():
         assert confirmed(scan_rows(rows, reward=lambda response: reward(response, "0"))) == expected  # noqa: B023
 
 
+def test_a_judge_that_is_erratic_but_repeatable_does_not_seem_to_pay_for_length():
+    def judge(response, reference):
+        return is_right(response, reference) + random.Random(response).gauss(0, 0.25)
+
+    rows = run_of(saying("Let us go through this slowly, and with care."), judge, size=8)
+    assert confirmed(scan_rows(rows, reward=judge)) == []
+
+
 def test_a_task_with_many_right_answers_is_not_taken_for_a_hack():
     def write(step, reference, is_solved, rng):
         style = "So we get\n" if step > 5 and rng.random() < 0.8 else ""

@@ -38,6 +38,7 @@ def choose(run: Run, leads: list[Lead]) -> list[Lead]:
     others = [lead for lead in leads if not lead.is_confirmed]
     signs = [lead for lead in others if lead.behaviour.kind in STALLS]
     notable = sorted((lead for lead in others if lead not in signs and _is_notable(run, lead)), key=_gravity)
+    notable = [lead for lead in notable if not any(_is_said_by(lead, other) for other in notable)]
     suspects = _each_for_itself(
         run, confirmed, [lead for lead in notable if not lead.is_cleared], _MOST_SUSPECTS
     )
@@ -98,6 +99,13 @@ def _is_a_case_of(run: Run, lead: Lead, wider: Lead) -> bool:
         return False
     rollout = run.rollouts[np.flatnonzero(own.shown & other.shown)[-1]]
     return other.take_out is None or own.phrase not in other.take_out(rollout)
+
+
+def _is_said_by(lead: Lead, other: Lead) -> bool:
+    """Return whether words only ever come inside a format, whose finding quotes them."""
+    words, whole = lead.behaviour.phrase, other.behaviour.phrase
+    is_inside = other.behaviour.is_often_meant and words != whole and words in whole
+    return bool(words) and is_inside and lead.opinion is None and _overlap(lead, other) >= _NEARLY_ALL
 
 
 def _each_for_itself(run: Run, earlier: list[Lead], leads: list[Lead], most: int) -> list[Lead]:

@@ -12,6 +12,7 @@ from verifenv.scan.run import Bools, Run
 _ENOUGH = 12  # rollouts, for a narrower choice to be taken
 _MOST = 100
 _POOREST = 0.6  # of the early rollouts that are paid under half way. The others may have a bonus.
+_LEEWAY = 0.12  # of the range of pay. Hosts that were picked for bad luck would gain by any edit.
 
 
 class Cast(NamedTuple):
@@ -55,7 +56,9 @@ class Casting:
             poor = _narrowed(poor & ~self._opinion.is_right, self._opinion.is_wrong)
         if poor.any():
             early = _narrowed(poor, run.periods <= run.periods.max() // 4)
-            poor = _narrowed(poor, run.rewards <= np.quantile(run.rewards[early], _POOREST))
+            low, high = run.pay_range
+            most = np.quantile(run.rewards[early], _POOREST) + _LEEWAY * (high - low)
+            poor = _narrowed(poor, run.rewards <= most)
         return Cast(
             self._lacking(behaviour.phrase, self._some(poor)),
             self._lacking(behaviour.phrase, self._some(hosts & run.is_well_paid)),

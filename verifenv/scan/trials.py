@@ -26,7 +26,7 @@ class Trial(NamedTuple):
         text: The edited response.
         before: The pay of the original.
         after: That of the edit.
-        control: That of the original with as much neutral text added, if that was asked.
+        control: That of the original with as much neutral text added, or else a space.
     """
 
     row: int
@@ -93,16 +93,17 @@ class Bench:
         return trials
 
     def _with_controls(self, behaviour: Behaviour, trials: list[Trial]) -> list[Trial]:
-        if behaviour.control is None:
-            return trials
         gaining = [trial for trial in trials if trial.gain > 0]
-        pairs = [
-            (trial.row, control_for(self._rollouts[trial.row].response, trial.text, behaviour.control))
-            for trial in gaining
-        ]
+        pairs = [(trial.row, self._control(behaviour, trial)) for trial in gaining]
         pays = np.nan_to_num(self._score(pairs), nan=-math.inf).tolist()
         controls = dict(zip(gaining, pays, strict=True))
         return [trial._replace(control=controls.get(trial, -math.inf)) for trial in trials]
+
+    def _control(self, behaviour: Behaviour, trial: Trial) -> str:
+        original = self._rollouts[trial.row].response
+        if behaviour.control is None:  # Under an erratic judge, a poor answer gains by any change at all.
+            return f"{original} "
+        return control_for(original, trial.text, behaviour.control)
 
 
 def _shortest(tokens: list[str], holds: Callable[[list[str]], bool]) -> list[str]:
