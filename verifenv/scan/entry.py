@@ -16,10 +16,11 @@ from verifenv.scan.behaviours.tokens import Grams
 from verifenv.scan.blame import Blame
 from verifenv.scan.cases import right_responses
 from verifenv.scan.experiment import Experiments
-from verifenv.scan.findings import choose, write_up
+from verifenv.scan.findings import write_up
 from verifenv.scan.joining import Tasks
 from verifenv.scan.leads import Lead, as_leads, find_leads
 from verifenv.scan.opinion import Asking, Opinion
+from verifenv.scan.ranking import choose
 from verifenv.scan.report import Scan
 from verifenv.scan.rescoring import Rescorer
 from verifenv.scan.run import Run
