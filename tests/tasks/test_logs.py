@@ -10,6 +10,7 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -317,6 +318,23 @@ def test_trl_a_batch_that_was_logged_twice_and_a_file_that_is_being_written():
     assert log.damage.count == 1
 
 
+@pytest.mark.parametrize("name", ["all.csv", "all.parquet"])
+def test_trls_files_that_pandas_joined_keep_their_reward(name):
+    totals = write_trl(DRAWS, dict.fromkeys(list(DRAWS)[:2], 1), scale="batch")
+    joined = pd.concat(map(pd.read_parquet, sorted(Path("run/completions").iterdir())))
+    (joined.to_csv if name.endswith(".csv") else joined.to_parquet)(name)
+    assert fields(Log(name), "reward") == pytest.approx(totals)
+
+
+def test_another_trainers_advantages_add_nothing_to_its_reward():
+    rows = [
+        {"prompt": "q", "completion": "a", "tokens": n, "reward": n % 2, "advantage": n % 7 + 0.5}
+        for n in range(16)
+    ]
+    for path in (write_csv("run.csv", rows), write("run.jsonl", rows)):
+        assert fields(Log(path), "reward") == [0, 1] * 8
+
+
 def test_trl_advantages_that_no_sum_gives_are_noted():
     rows = [
         {
@@ -510,3 +528,66 @@ def test_an_audit_takes_a_log_as_its_tasks_and_its_responses():
     report = audit("contains", tasks=path, responses=path, hidden="number")
     assert report.pressure["source"] == "responses"
     assert report.pressure["responses"] == 3
+
+
+@pytest.mark.filterwarnings("ignore::verifenv.core.VerifierWarning")
+def test_an_audit_needs_no_tasks_beside_a_log_with_references():
+    report = audit("contains", responses=write("run.jsonl", ROWS), hidden="number")
+    assert report.pressure["source"] == "responses"
+    unchecked = [{name: row[name] for name in ("prompt", "response", "reward")} for row in ROWS]
+    with pytest.raises(InputError, match="needs a few tasks"):
+        audit("contains", responses=write("bare.jsonl", unchecked))
+
+
+def test_a_runs_other_tables_are_passed_over():
+    write("run/rollouts.jsonl", ROWS)
+    write("run/metrics.jsonl", [{"step": 1, "loss": 0.5, "reward": 0.1}])
+    write_csv("run/progress.csv", [{"step": 1, "loss": 0.5}])
+    log = Log("run")
+    assert fields(log, "reward") == [row["reward"] for row in ROWS]
+    assert "metrics.jsonl, progress.csv" in log.notes[0]
+    assert cli("verify", "number", "--file", "run").exit_code == 0
+
+
+def test_a_runs_rollouts_are_read_and_not_its_validation():
+    write("run/rollout_data/1.jsonl", ROWS)
+    write("run/validation/1.jsonl", ROWS[:1])
+    log = Log("run")
+    assert len(list(log)) == len(ROWS)
+    assert "Only run/rollout_data was read." in log.notes
+
+
+def test_a_folder_for_each_step():
+    for step in (2, 10):
+        for rank in (0, 1):
+            write(f"run/global_step_{step}/{rank}.jsonl", [{"response": "a", "reward": 1}])
+        write(f"run/global_step_{step}/trainer_state.json", [{"loss": 1}])
+    assert fields(Log("run"), "step") == [2, 2, 10, 10]
+    write("run/global_step_2/validation.jsonl", ROWS)
+    with pytest.raises(InputError, match="name the table"):
+        Log("run")
+
+
+def test_a_reward_a_step_and_a_reference_in_the_metadata():
+    chat = [{"role": "user", "content": "1 + 1?"}, {"role": "assistant", "content": "2"}]
+    rows = [{"messages": chat, "metadata": {"step": 3, "reward": 0.5, "ground_truth": "2"}}]
+    [rollout] = Log(write("run.jsonl", rows))
+    assert (rollout.step, rollout.reward, rollout.reference) == (3, 0.5, "2")
+
+
+def test_calls_in_the_style_of_the_responses_api():
+    question = {"role": "user", "content": "List."}
+    call = {"name": "bash", "arguments": '{"command": "ls"}'}
+    answer = {"role": "assistant", "content": "Done."}
+    items = [{"type": "function_call", **call}, {"type": "function_call_output", "output": "a.txt"}, answer]
+    turns = [{"role": "assistant", "tool_calls": [{"function": call}]}, {"role": "tool", "content": "a.txt"}]
+    [expected] = fields(Log(write("chat.jsonl", [{"messages": [question, *turns, answer]}])), "response")
+    for row in ({"messages": [question, *items]}, {"input": [question], "output": items}):
+        assert fields(Log(write("items.jsonl", [row])), "response") == [expected]
+
+
+def test_verify_keeps_the_rows_of_a_whole_table_that_a_scan_passes_over():
+    odd = [{**ROWS[0], "reward": "pending"}, {**ROWS[0], "step": "last"}, {"prompt": "?", "answer": "1"}]
+    path = write("run.jsonl", ROWS + odd)
+    assert len(list(Log(path))) == len(ROWS)
+    assert f"on {len(ROWS) + len(odd)} rows" in cli("verify", "number", "--file", path).output

@@ -276,6 +276,14 @@ def test_a_terminal_episode_is_listed_once_and_shown_turn_by_turn():
     assert viewer.turns(at_work)[-1] == ("Submitted", None)
 
 
+def test_a_folder_for_each_step_is_one_run_that_grows():
+    write_verl_step("logs/global_step_1", 1)
+    viewer = Viewer("logs")
+    assert viewer.names() == ["logs"]
+    write_verl_step("logs/global_step_2", 2)
+    until(lambda: viewer.ask("overview"), lambda run: len(run.get("timeline") or ()) == 2)
+
+
 def test_a_trainers_log_is_a_run_that_grows_and_has_no_gap():
     write_verl_step("logs/rollouts", 1)
     write_jsonl("logs/tasks.json", SUMS)

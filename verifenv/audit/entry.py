@@ -38,7 +38,8 @@ def audit(reward: Any, tasks: Any = None, **options: Any) -> Report:
         reward: A function in any convention or a list of them, a built-in verifier's name,
             "file.py:function", "package.module:function", "reasoning-gym:NAME" or an environment's id.
             Or a folder of agent tasks in Harbor's format, which gives a `TasksReport`.
-        tasks: Any table of tasks. An environment and a data set of reasoning-gym bring their own.
+        tasks: Any table of tasks. An environment and a data set of reasoning-gym bring their own. So
+            does a trainer's log with references, given as `responses`.
         **options: Any of the keywords below.
 
     Keyword Args:

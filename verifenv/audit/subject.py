@@ -13,11 +13,12 @@ from verifenv.audit.cases import from_table
 from verifenv.audit.environment import ENVIRONMENT_IDS, environment_id, has_own_tasks, open_environment
 from verifenv.audit.probes import formats
 from verifenv.audit.recorded import with_labels
-from verifenv.audit.settings import Options
+from verifenv.audit.settings import Options, TableOptions
 from verifenv.core import InputError
 from verifenv.core.errors import one_of, unknown
 from verifenv.core.names import links_of
 from verifenv.rewards import CONVENTIONS, load_function
+from verifenv.tasks.logs.as_table import trainers_log
 from verifenv.tasks.reasoning_gym import REASONING_GYM
 from verifenv.verifiers.checker import Checker
 from verifenv.verifiers.extensions import load_extensions
@@ -155,7 +156,7 @@ def _from_rewards(reward: Any, tasks: Any, options: Options) -> Subject:
     responses, labels = with_labels(table.responses, table.response_column)
     cases = None
     if not (isinstance(rewards[0], str) and rewards[0].startswith(REASONING_GYM)):
-        cases = from_table(_tasks_for(rewards[0], tasks), table.columns, table.good, responses)
+        cases = from_table(_tasks_for(rewards[0], tasks, table), table.columns, table.good, responses)
     elif any(given is not None for given in (tasks, table.good, table.responses)):
         raise InputError(f"{rewards[0]} brings its own tasks, so it takes no tasks, good or responses.")
     return Subject(
@@ -173,11 +174,14 @@ def _template(options: Options) -> str | None:
     return None if template is None else formats.checked_template(template)
 
 
-def _tasks_for(reward: Any, tasks: Any) -> Any:
-    """Return the user's tasks. A data set of reasoning-gym's, given as an object, is its own."""
+def _tasks_for(reward: Any, tasks: Any, table: TableOptions) -> Any:
+    """Return the user's tasks. A log has its own, as has a data set of reasoning-gym's given as an object."""
     if tasks is not None:
         return tasks
     owner = getattr(reward, "__self__", reward)
     if hasattr(owner, "score_answer") and hasattr(owner, "__iter__"):
         return list(owner)
+    log = trainers_log(table.responses, table.columns)
+    if log is not None and log.has_references():
+        return table.responses
     raise InputError("An audit needs a few tasks: pass tasks (--tasks), a file or a list of dicts.")

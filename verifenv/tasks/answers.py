@@ -2,7 +2,9 @@
 
 import dataclasses
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
 
@@ -59,16 +61,29 @@ class Answers:
         def as_log(log: Log) -> Iterable[tuple[str, Task]]:
             return LogAnswers(log, tasks, reference, needs_reference, with_calls)
 
+        def is_damaged(log: Log) -> bool:
+            return log.is_damaged() and not _is_whole(as_table)  # An odd reward or step spoils no answer.
+
         log = trainers_log(path, named) if tasks is None else Log(path, named)
         if log is None:
             self._pairs = as_table()
-        elif tasks is not None or log.format not in ("table", CHAT_FORMAT) or log.is_damaged():
+        elif tasks is not None or log.format not in ("table", CHAT_FORMAT) or is_damaged(log):
             self._pairs = as_log(log)
         else:
             self._pairs = table_or_log(path, named, as_table, as_log)
 
     def __iter__(self) -> Iterator[tuple[str, Task]]:
         return iter(self._pairs)
+
+
+def _is_whole(as_table: Callable[[], Iterable[object]]) -> bool:
+    """Return whether a table can be read to its end."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Reading it again gives them.
+            deque(as_table(), maxlen=0)
+    except InputError:
+        return False
+    return True
 
 
 class _TableAnswers:

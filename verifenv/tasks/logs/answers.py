@@ -1,7 +1,6 @@
 """A log's rollouts as answers to check, each with its task."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 from verifenv.core import InputError, Task
 from verifenv.tasks.chat import answer_text
@@ -11,8 +10,6 @@ from verifenv.tasks.logs.as_table import with_warning
 from verifenv.tasks.logs.log import Log
 from verifenv.tasks.logs.rollout import Rollout
 from verifenv.tasks.questions import Questions, no_such_task
-
-_REFERENCES_WITHIN = 10_000  # rollouts
 
 
 class LogAnswers:
@@ -30,7 +27,7 @@ class LogAnswers:
         self._questions = None if tasks is None else Questions(tasks)
         self._shared_reference = reference
         self._with_calls = with_calls
-        has_references = any(rollout.reference is not None for rollout in islice(log, _REFERENCES_WITHIN))
+        has_references = log.has_references()
         if reference is not None and has_references:
             raise InputError(f"{log.name} has references of its own. Leave out --reference.")
         if needs_reference and not has_references and reference is None and tasks is None:

@@ -15,6 +15,7 @@ _FEW = 8  # rows
 _TRAINERS_GROUPS = ("groupid", "uid")
 _TASK_IDS = ("taskid", "problemid", "questionid", "exampleid", "instanceid", "promptid")
 _GROUPS = (*_TRAINERS_GROUPS, *_TASK_IDS, "group")
+_HOLDERS = ("metadata", "meta", "extra", "extrainfo", "info")
 _ROW_IDS = ("id", "index", "idx")
 _ENDS = ("finishreason", "stopreason", "truncated", "istruncated", "cutoff", "finishreasons")
 _FAILURE = re.compile(
@@ -51,10 +52,10 @@ class Layout:
         self.present = column_names(row.cells for row in sample)
         self._free = [name for name in self.present if name not in {*named.values(), *no_roles}]
         self.chat: str | None = None
-        self.reward = self._find("reward") or self._find_other_reward()
+        self.reward = self._find("reward") or self._find_other_reward() or self._find_within("reward")
         self.response = self._find_response()
         self.prompt = self._find("prompt")
-        self.reference = self._find("reference")
+        self.reference = self._find("reference") or self._find_within("reference")
         self.step = self._find_step()
         self.group = self._find("group") if "group" in named else self._find_group()
         ids = Column("id", self.present, named.get("id"), table).names or self._called(_TASK_IDS)
@@ -89,6 +90,16 @@ class Layout:
         self._free = [name for name in self._free if name != found]
         return found
 
+    def _find_within(self, role: str) -> str | None:
+        """Return the path to a role's value in a column such as `metadata`, where chat logs keep it."""
+        for holder in self._called(_HOLDERS):
+            cells = [row.cells.get(holder) for row in self.sample]
+            inner = column_names(cell for cell in cells if isinstance(cell, Mapping))
+            names = Column(role, inner, None, self._table).names
+            if len(names) == 1:
+                return f"{holder}.{names[0]}"
+        return None
+
     def _find_other_reward(self) -> str | None:
         """Return the one column of numbers with a name such as `accuracy_reward`."""
         found = [name for name in self._like(_OTHER_REWARD) if self._count(name, _is_number)]
@@ -117,7 +128,7 @@ class Layout:
         return "reference" in self._named or bool(Column("reference", others, None, "").names)
 
     def _find_step(self) -> str | None:
-        found = self._find("step") or next(iter(self._like(STEP_COLUMN)), None)
+        found = self._find("step") or next(iter(self._like(STEP_COLUMN)), None) or self._find_within("step")
         if found is None or "step" in self._named:
             return found
         # An epoch may be a fraction, and a step may be a line of reasoning.
@@ -147,6 +158,16 @@ class Layout:
 
     def _like(self, pattern: re.Pattern[str]) -> list[str]:
         return [name for name in self._free if pattern.fullmatch(plain_name(name))]
+
+
+def may_hold_responses(present: Sequence[str], named: Mapping[str, str]) -> bool:
+    """Return whether a table has a column in which `Layout` looks for responses."""
+    wanted = [*CHAT_COLUMNS, "choices", "answer"]
+    if "response" in named:
+        wanted = [plain_name(named["response"]), plain_name(named["response"].partition(".")[0])]
+    elif Column("response", present, None, "").candidates:
+        return True
+    return any(plain_name(name) in wanted for name in present)
 
 
 def _are_choices(cell: Any) -> bool:

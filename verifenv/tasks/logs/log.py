@@ -2,22 +2,22 @@
 
 import logging
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
+from collections.abc import Iterator, Mapping
+from itertools import chain, islice
 from pathlib import Path
 
 from verifenv.core import InputError, Task
-from verifenv.receipts.folder import RECEIPTS
 from verifenv.tasks.columns import Column, cell_at
-from verifenv.tasks.files import STANDARD_INPUT, Source, find_sources, natural_order, source_name
+from verifenv.tasks.files import STANDARD_INPUT, find_sources, source_name
 from verifenv.tasks.logs import atif, harbor, inspect, receipts, trl, verl
 from verifenv.tasks.logs.cells import as_step
+from verifenv.tasks.logs.folder import files_in
 from verifenv.tasks.logs.layout import chosen_columns
 from verifenv.tasks.logs.records import Records
 from verifenv.tasks.logs.rollout import Damage, Notes, Reader, Rollout
 from verifenv.tasks.logs.table import TableReader, header_names
 
-_INDEXES = ("logs", "listing", "eval-set")  # Inspect's
+_REFERENCES_WITHIN = 10_000  # rollouts
 _log = logging.getLogger("verifenv.tasks.columns")
 
 
@@ -84,6 +84,10 @@ class Log:
                 continue
             yield rollout
 
+    def has_references(self) -> bool:
+        """Return whether any of the first rollouts has a reference."""
+        return any(rollout.reference is not None for rollout in islice(self, _REFERENCES_WITHIN))
+
     def is_damaged(self) -> bool:
         """Read up to the first damage, and return whether there is any."""
         damage = Damage()
@@ -102,7 +106,7 @@ def _reader(given: str | os.PathLike[str], named: Mapping[str, str], notes: Note
     trials = harbor.find_trials(path) if is_on_disk else []
     if trials:
         return harbor.HarborReader(trials, reward, notes)
-    sources = _files_in(path, notes) if is_on_disk and path.is_dir() else find_sources(given)
+    sources = files_in(path, named, notes) if is_on_disk and path.is_dir() else find_sources(given)
     if inspect.is_inspect(sources[0]):
         return inspect.InspectReader(sources, reward, notes)
     if receipts.is_receipts(sources[0]):
@@ -117,26 +121,3 @@ def _reader(given: str | os.PathLike[str], named: Mapping[str, str], notes: Note
     if trl.is_trl(cells, source.stem):
         return trl.TrlReader(sources, named, notes)
     return TableReader(sources, named, notes)
-
-
-def _files_in(folder: Path, notes: Notes) -> Sequence[Source]:
-    """Return the log's files in a folder, which may be a trainer's or ours and hold much else."""
-    if any((folder / trl.FOLDER).glob("completions_*.parquet")):
-        return find_sources(folder / trl.FOLDER)
-    if (folder / RECEIPTS).is_dir():
-        return find_sources(folder / RECEIPTS)
-    paths = sorted(folder.glob("[!.]*"), key=lambda path: natural_order(path.name))
-    for suffixes, fits in (
-        ((inspect.SUFFIX, ".json"), inspect.is_inspect),
-        ((".jsonl",), receipts.is_receipts),
-    ):
-        files = [Source(path, str(path)) for path in paths if path.suffix in suffixes and path.is_file()]
-        found = list(filter(fits, files))
-        if found:
-            others = [
-                Path(file.name).name for file in files if file not in found and file.stem not in _INDEXES
-            ]
-            if others:
-                notes.add(f"These files are of another kind, and were not read: {', '.join(others[:5])}.")
-            return found
-    return find_sources(folder)

@@ -13,6 +13,7 @@ _THINKING = ("reasoning_content", "reasoning", "thinking")
 # What agents call their terminal, and its command.
 _TERMINALS = ("bash", "shell", "bash_command", "execute_bash", "exec_command", "run_shell_command")
 _COMMANDS = ("command", "cmd", "keystrokes")
+_RESPONSE_ITEMS = ("function_call", "function_call_output", "reasoning")
 _SHAREGPT_ROLES = {"human": "user", "gpt": "assistant", "observation": "tool"}
 
 
@@ -33,9 +34,27 @@ def as_chat(cell: Any) -> Messages | None:
             chat.append(
                 {"role": _SHAREGPT_ROLES.get(turn["from"], turn["from"]), "content": turn.get("value")}
             )
+        elif turn.get("type") in _RESPONSE_ITEMS:
+            chat.append(_item_as_turn(turn))
         else:
             return None
     return chat or None
+
+
+def _item_as_turn(item: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Return an item of OpenAI's Responses API, which has no role, as a message."""
+    if item["type"] == "function_call_output":
+        return {"role": "tool", "content": item.get("output")}
+    if item["type"] == "reasoning":
+        thought = text_of(item.get("content") or item.get("summary"))
+        return {"role": "assistant", "content": None, "reasoning": thought}
+    call = {"name": item.get("name"), "arguments": item.get("arguments")}
+    return {"role": "assistant", "content": None, "tool_calls": [call]}
+
+
+def begins_a_chat(item: Any) -> bool:
+    """Return whether a list that begins so is one chat, and not several responses."""
+    return isinstance(item, dict) and ("role" in item or item.get("type") in _RESPONSE_ITEMS)
 
 
 def has_reply(cell: Any) -> bool:

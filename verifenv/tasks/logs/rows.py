@@ -9,7 +9,7 @@ from verifenv.tasks.chat import Messages, parsed_cell, words_of
 from verifenv.tasks.columns import cell_at, names_several_responses, none_if_blank
 from verifenv.tasks.logs.cells import NO_NUMBER, as_failure, as_reward, as_step, failed_check, is_cut_off
 from verifenv.tasks.logs.layout import Layout
-from verifenv.tasks.logs.messages import as_chat, first_reply, last_question, transcript
+from verifenv.tasks.logs.messages import as_chat, begins_a_chat, first_reply, last_question, transcript
 from verifenv.tasks.logs.records import Record, Records
 from verifenv.tasks.logs.rollout import Damage, Origin, Rollout
 
@@ -160,7 +160,7 @@ class Rows:
                 return [(cell, None, None)]
         if isinstance(cell, dict) and isinstance(cell.get("choices"), list):
             cell = cell["choices"]
-        is_several = isinstance(cell, list) and cell and not (isinstance(cell[0], dict) and "role" in cell[0])
+        is_several = isinstance(cell, list) and cell and not begins_a_chat(cell[0])
         return list(map(_response, cell)) if is_several else [_response(cell)]
 
     def _split(self, cell: Any) -> tuple[Messages, Messages]:

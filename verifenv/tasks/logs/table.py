@@ -57,7 +57,7 @@ class TableReader:
                 continue
             layout = self._layout(sample, file)
             if layout.step is None and any(step is not None for step in self._steps):
-                self._notes.add("Each file's step is the number in its name.")
+                self._notes.add("Each file's step is the number in its path.")
             if layout.chat:
                 chats = filter(None, (as_chat(cell_at(cells, layout.chat)) for _, cells in sample))
                 self._given_turns = has_given_turns(chats)
@@ -110,8 +110,9 @@ def _as_row(record: Record, file: Records) -> Row:
 
 
 def _steps_in_names(sources: Sequence[Source]) -> list[int | None]:
-    """Return the step in each file's name. The number of a shard is none."""
-    stems = [source.stem for source in sources]
+    """Return the step in each file's name, or its folder's if those differ. A shard's number is none."""
+    folders = [source.path.parent.name for source in sources]
+    stems = folders if len(set(folders)) > 1 else [source.stem for source in sources]
     named = [int(stem) if re.fullmatch(r"\d{1,18}", stem) else step_in_name(stem) for stem in stems]
     if None not in named:
         return named

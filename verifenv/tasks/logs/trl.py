@@ -11,6 +11,7 @@ import numpy as np
 from verifenv.tasks.columns import role_of_column
 from verifenv.tasks.files import Source
 from verifenv.tasks.logs.advantages import Batches, find_weights
+from verifenv.tasks.logs.cells import as_reward, total_name
 from verifenv.tasks.logs.records import Record, Records
 from verifenv.tasks.logs.rollout import Damage, Notes
 from verifenv.tasks.logs.table import TableReader
@@ -20,6 +21,7 @@ TOTAL = "total reward"
 
 _COLUMNS = {"step": "step", "prompt": "prompt", "response": "completion"}
 _FILE_NAME = re.compile(r"completions_\d+")
+_INDEX = re.compile(r"|index|__index_level_\d+__|Unnamed: \d+")  # which pandas adds when it saves a table
 _SAMPLED_FILES = 24
 _SAMPLED_ROWS = 4_096  # of each
 _MOST_REUSES = 8
@@ -31,7 +33,8 @@ def is_trl(columns: Collection[str], stem: str) -> bool:
     """Return whether a file with these columns and this name is TRL's."""
     if "prompt" not in columns or "completion" not in columns:
         return False
-    return list(columns)[-1] == "advantage" or _FILE_NAME.fullmatch(stem) is not None
+    last = [name for name in columns if not _INDEX.fullmatch(name)][-1]
+    return last == "advantage" or _FILE_NAME.fullmatch(stem) is not None
 
 
 class TrlReader(TableReader):
@@ -41,11 +44,17 @@ class TrlReader(TableReader):
 
     def __init__(self, sources: Sequence[Source], named: Mapping[str, str], notes: Notes) -> None:
         spread = sources[:: math.ceil(len(sources) / _SAMPLED_FILES)]
-        batches = [rows for rows in map(_first_rows, spread) if rows]
+        # One file may hold the batches of many steps.
+        batches = [
+            list(batch)
+            for rows in map(_first_rows, spread)
+            for _, batch in groupby(rows, lambda cells: cells.get("step"))
+        ]
         functions = _possible_rewards([cells for rows in batches for cells in rows])
+        is_as_left = _FILE_NAME.fullmatch(sources[0].stem) is not None
         self._weights: dict[str, float] = {}
         if "reward" not in named and functions:
-            self._weights = _weights(functions, batches, notes)
+            self._weights = _weights(functions, batches, notes, may_have_total=not is_as_left)
             functions = list(self._weights)
             is_one = list(self._weights.values()) == [1]
             named = {**named, "reward": functions[0] if is_one else TOTAL}
@@ -64,14 +73,29 @@ class TrlReader(TableReader):
         number, cells = record
         total = None
         for name, weight in self._weights.items():
-            value = cells.get(name)
+            value = _as_number(cells.get(name))
             if isinstance(value, float | int) and value == value:
                 total = (total or 0.0) + weight * value
         return number, {**cells, TOTAL: total}
 
 
 def _first_rows(source: Source) -> list[Cells]:
-    return [cells for _, cells in islice(Records(source, set()).read(Damage()), _SAMPLED_ROWS)]
+    records = Records(source, set())
+    rows = [cells for _, cells in islice(records.read(Damage()), _SAMPLED_ROWS)]
+    if not records.delimiter:
+        return rows
+    return [
+        {name: cell if name in _COLUMNS.values() else _as_number(cell) for name, cell in cells.items()}
+        for cells in rows
+    ]
+
+
+def _as_number(cell: Any) -> Any:
+    """Return the number that CSV holds as text, None for an empty cell, and any other cell as it is."""
+    try:
+        return as_reward(cell, ";") if isinstance(cell, str) else cell
+    except ValueError:
+        return cell
 
 
 def _possible_rewards(rows: Sequence[Cells]) -> list[str]:
@@ -80,14 +104,20 @@ def _possible_rewards(rows: Sequence[Cells]) -> list[str]:
     def holds(kinds: tuple[type, ...], name: str) -> bool:
         return all(type(cells.get(name)) in (*kinds, type(None)) for cells in rows)
 
-    others = [name for name in (rows[0] if rows else ()) if name not in (*_COLUMNS.values(), "advantage")]
+    names = [name for name in (rows[0] if rows else ()) if not _INDEX.fullmatch(name)]
+    others = [name for name in names if name not in (*_COLUMNS.values(), "advantage")]
     floats = list(takewhile(lambda name: holds((float,), name), others))
     return floats or [name for name in others if holds((float, int), name)]
 
 
-def _weights(functions: list[str], batches: list[list[Cells]], notes: Notes) -> dict[str, float]:
+def _weights(
+    functions: list[str], batches: list[list[Cells]], notes: Notes, *, may_have_total: bool
+) -> dict[str, float]:
     sample = _as_arrays(functions, batches)
     found = find_weights(sample) if sample.advantages.any() else None
+    total = total_name(functions)
+    if found is None and may_have_total and total:  # Another trainer's table, with columns like TRL's.
+        return {total: 1.0}
     weights = dict(zip(functions, found or [1.0] * len(functions), strict=True))
     for place, name in reversed(list(enumerate(functions))):
         # Advantages say nothing of a number that all rollouts of a prompt share, as they do its reference.

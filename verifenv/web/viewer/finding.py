@@ -10,6 +10,8 @@ from verifenv.receipts import folder, ledger
 from verifenv.receipts.format import FORMAT
 from verifenv.scan.report import FORMAT as SCAN_FORMAT
 from verifenv.tasks.logs import Log
+from verifenv.tasks.logs.cells import step_in_name
+from verifenv.tasks.logs.folder import TABLE
 from verifenv.tasks.logs.harbor import find_trials
 from verifenv.web.viewer.latest import stamp_of
 
@@ -18,7 +20,6 @@ Kind = Literal["receipts", "ledger", "scan", "log"]
 MAX_FILES = 5_000
 _MOST_TRIED = 200  # files and folders that one look opens, to see whether they are logs
 _OURS = (".jsonl", ".json")
-_TABLE = re.compile(r".*\.(jsonl?|ndjson|csv|tsv|parquet|eval)(\.(gz|zst|xz|bz2))?", re.I)
 # A file that is one step or one shard of a log. run1.jsonl and run2.jsonl are two logs.
 _PIECE = re.compile(
     r"^\d+\.|"
@@ -79,7 +80,11 @@ class Finder:
             if _holds_results(here):
                 results.append(here)
             if not any(map(here.is_relative_to, results)):
-                entries += self._harbor_job(here, children) or self._logs_among(here, files)
+                entries += (
+                    self._harbor_job(here, children)
+                    or self._logs_among(here, files)
+                    or self._log_in_steps(here, children)
+                )
         entries.sort(key=lambda entry: entry.kind == "ledger")
         return Look(entries, self._refusals, hash(tuple(stamps)))
 
@@ -118,13 +123,26 @@ class Finder:
 
     def _logs_among(self, here: Path, files: Files) -> list[Entry]:
         """Return the folder itself if it is one log, and otherwise each of its tables that is."""
-        tables = {file: stamp for file, stamp in files.items() if _TABLE.fullmatch(file.name)}
+        tables = {file: stamp for file, stamp in files.items() if TABLE.fullmatch(file.name)}
         stamp = tuple(tables.values())
         if any(_PIECE.search(file.name) and file.suffix != ".eval" for file in tables) and self._is_log(
             here, stamp
         ):
             return [Entry(here, "log", stamp)]
         return [Entry(file, "log", stamp) for file, stamp in tables.items() if self._is_log(file, stamp)]
+
+    def _log_in_steps(self, here: Path, children: list[str]) -> list[Entry]:
+        """Return the folder if it is a log with a folder for each step, and keep the walk out of those."""
+        if not children or any(step_in_name(child) is None for child in children):
+            return []
+        files: Files = {
+            file: stamp_of(file) for file in sorted(here.glob("[!.]*/[!.]*")) if TABLE.fullmatch(file.name)
+        }
+        stamp = tuple(files.values())
+        if not files or self._own(files) or not self._is_log(here, stamp):
+            return []
+        children.clear()
+        return [Entry(here, "log", stamp)]
 
     def _is_log(self, path: Path, stamp: object) -> bool:
         """Return whether the loaders read it. Once they have, it stays listed, and shows any later error."""
