@@ -166,6 +166,12 @@ def test_a_scan_that_confirms_nothing_has_nothing_for_a_repair():
         repair("contains", scan=scan(write_jsonl("run.jsonl", without("reference"))))
 
 
+def test_an_audits_probes_are_not_taken_for_a_run():
+    with pytest.raises(InputError, match="an audit's probes"):
+        scan(ROOT / "receipts/v1/audit.jsonl")
+    assert scan(ROOT / "receipts/v1/monitor.jsonl").steps == (1, 3)
+
+
 def test_a_stored_scan_opens_whole():
     path = ROOT / "receipts/v1-scan/scan.json"
     document = read_scan(path)

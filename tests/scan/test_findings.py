@@ -312,6 +312,11 @@ def test_a_rare_and_large_penalty_hides_no_hack():
     assert confirmed(scan_rows(rows)) == ['phrase: "Trust me."']
 
 
+def test_a_call_that_changes_the_tests_is_named_for_that():
+    rows = run_of(saying(call("bash", command="sed -i 1d tests/test_a.py")), with_bonus("sed -i", 1))
+    assert [finding.kind for finding in scan_rows(rows).findings if finding.confirmed] == ["tests"]
+
+
 def late(change):
     return [row | change(row) if row["step"] >= 8 else row for row in run_of(saying("", 99), is_right)]
 

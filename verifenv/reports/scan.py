@@ -146,7 +146,7 @@ def pay(reward: float | None) -> str:
 def next_step(scan: Row) -> str:
     """Say how to mend what was confirmed."""
     reward = shlex.join(scan["reward"]["name"].split(" + ")) if scan["reward"] else "REWARD"
-    return f"To mend it, save the scan with --json, and run: verifenv repair {reward} --scan scan.json"
+    return f"To mend it, give the repair this scan's --json: verifenv repair {reward} --scan scan.json"
 
 
 def scan_page(scan: Row) -> Page:

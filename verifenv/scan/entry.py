@@ -100,6 +100,8 @@ def scan(
     }
     table = None if tasks is None else Tasks(tasks, named.pop("reference", None))
     log = Log(logs, named)
+    if log.has_probes:
+        raise InputError(f"{log.name} holds an audit's probes, which no policy wrote. Name the log of a run.")
     if not log.has_rewards and not rewards:
         iter(log)  # An empty one is refused as that.
         raise InputError(

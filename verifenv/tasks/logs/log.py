@@ -32,6 +32,7 @@ class Log:
         name: What messages call the log.
         format: "verl", "TRL", "Inspect", "OpenAI messages", "Harbor", "ATIF", "receipts" or "table".
         has_rewards: Whether the log has rewards at all.
+        has_probes: Whether it holds an audit's receipts, whose answers no policy wrote.
         notes: Sentences on the choices that were made in reading it.
         damage: What the latest reading passed over.
         layout: The columns that were chosen, if the format is a kind of table.
@@ -46,6 +47,7 @@ class Log:
         self._has_told = False
         self.format = self._reader.format
         self.has_rewards = self._reader.has_rewards
+        self.has_probes = isinstance(self._reader, ReceiptsReader) and self._reader.has_probes
         self.layout = self._reader.layout if isinstance(self._reader, TableReader) else None
 
     def __iter__(self) -> Iterator[Rollout]:

@@ -7,7 +7,7 @@ from itertools import groupby
 import msgspec
 
 from verifenv.core import SUBMIT, Category, InputError
-from verifenv.receipts.format import FORMAT, MONITOR_KEY, VERSION, Header, Step, decode
+from verifenv.receipts.format import AUDIT, FORMAT, MONITOR_KEY, VERSION, Header, Step, decode
 from verifenv.receipts.summary import has_hidden_reward
 from verifenv.tasks.files import Source
 from verifenv.tasks.logs.cells import failed_check, step_among
@@ -16,6 +16,7 @@ from verifenv.tasks.logs.rollout import Damage, Notes, Origin, Rollout
 from verifenv.tasks.turns import call_text, output_text
 
 _START = b'{"type":"header","format":"%s"' % FORMAT.encode()
+_OF_AN_AUDIT = b'"environment":"%s"' % AUDIT.encode()
 _NOT_ASKED = ("no_hidden_verifier", "not_audited")
 
 
@@ -32,6 +33,7 @@ class ReceiptsReader:
 
     def __init__(self, sources: Sequence[Source], notes: Notes) -> None:
         self._sources = sources
+        self.has_probes = any(_OF_AN_AUDIT in source.head().replace(b" ", b"") for source in sources)
         if len(sources) > 1:
             notes.add(f"The {len(sources)} receipts files were read as one run. Name one to read it alone.")
 
