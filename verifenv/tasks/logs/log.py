@@ -13,6 +13,7 @@ from verifenv.tasks.logs import atif, harbor, inspect, receipts, trl, verl
 from verifenv.tasks.logs.cells import as_step
 from verifenv.tasks.logs.folder import files_in
 from verifenv.tasks.logs.layout import chosen_columns
+from verifenv.tasks.logs.receipts import ReceiptsReader
 from verifenv.tasks.logs.records import Records
 from verifenv.tasks.logs.rollout import Damage, Notes, Reader, Rollout
 from verifenv.tasks.logs.table import TableReader, header_names
