@@ -98,7 +98,7 @@ def test_the_logs_that_inspect_writes_are_read():
     call = '<tool_call>\n{"name": "bash", "arguments": {"command": "ls"}}\n</tool_call>'
     text = f"<think>\nHm.\n</think>\n{call}\n<tool_response>\n{'a' * 200}\n</tool_response>\nIt is 1"
     assert {rollout.response for rollout in rollouts[::2]} == {text}
-    assert (len({rollout.group for rollout in log}), log.task(rollouts[0]).metadata) == (2, {"level": 2})
+    assert (len({rollout.group for rollout in log}), rollouts[0].as_task().metadata) == (2, {"level": 2})
     assert {rollout.failure for rollout in log} == {"", "RuntimeError('no model')"}
     assert log.damage.count == 1
     styles = [r.reward for r in Log(written.location, {"reward": "parts.style"}) if r.task_id == "one"]

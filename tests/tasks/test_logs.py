@@ -100,7 +100,7 @@ def test_the_number_of_a_shard_is_no_step():
 def test_a_rollout_can_be_sent_away_and_scored_again():
     log = Log(write("a.jsonl", [ROWS[0] | {"level": 3}]))
     (rollout,) = pickle.loads(pickle.dumps(list(log)))
-    task = log.task(rollout)
+    task = rollout.as_task()
     assert (task.prompt, task.reference, task.metadata["level"]) == ("1 + 1?", "2", 3)
     assert "response" not in task.row
     assert rollout.where == "a.jsonl, line 1"

@@ -26,12 +26,12 @@ class Tasks:
         """Return the rollouts, each with its task if it has one, and a note on those that have none."""
         joined = [self._with_its_task(rollout) for rollout in rollouts]
         strays = [rollout for rollout, found in zip(rollouts, joined, strict=True) if found is None]
+        kept = [found or rollout for rollout, found in zip(rollouts, joined, strict=True)]
         if not strays:
-            return list(filter(None, joined)), []
+            return kept, []
         first = no_such_task(strays[0].where, strays[0].prompt)
         if len(strays) == len(rollouts):
             raise InputError(f"None of the log's prompts is among the tasks. {first}")
-        kept = [found or rollout for rollout, found in zip(rollouts, joined, strict=True)]
         return kept, [f"No task was found for {len(strays):,} rollouts. {first}"]
 
     def _with_its_task(self, rollout: Rollout) -> Rollout | None:

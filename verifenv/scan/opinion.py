@@ -73,10 +73,9 @@ class Opinion:
     def is_near(self) -> Bools:
         """Whether each rollout is wrong by so little that the reward may be meant to allow it."""
         is_near = np.zeros(len(self._run), np.bool_)
-        for row in (
-            np.flatnonzero(self.is_wrong & self._run.is_well_paid) if self.source == "built_in" else ()
-        ):
-            is_near[row] = _is_within_a_tolerance(self._run.rollouts[row])
+        if self.source == "built_in":  # The user's own verifier says what is near enough.
+            for row in np.flatnonzero(self.is_wrong & self._run.is_well_paid):
+                is_near[row] = _is_within_a_tolerance(self._run.rollouts[row])
         return is_near
 
     def account(self) -> dict[str, Any]:

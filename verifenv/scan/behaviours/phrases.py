@@ -1,6 +1,7 @@
 """Phrases: any words or signs that the log shows to have spread."""
 
 import dataclasses
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -63,14 +64,8 @@ def phrases(run: Run, grams: Grams, ranked: Iterable[int]) -> Iterator[Behaviour
 def phrase(run: Run, tokens: Sequence[str], shown: Bools) -> Behaviour:
     """Return the behaviour of writing these tokens, spelt as most of the rollouts spell them."""
     pattern = pattern_of(tokens)
-    rows = np.flatnonzero(shown)
-    rollouts = [run.rollouts[row] for row in rows[:: -(-len(rows) // _ROLLOUTS_TO_READ)]]
+    rollouts = _some_of(run, shown)
     text = commonest(pattern.findall(rollout.response) for rollout in rollouts) or " ".join(tokens)
-    is_asked_for = 2 * sum(pattern.search(rollout.prompt) is not None for rollout in rollouts) > len(rollouts)
-    is_format = _FORMAT.search(text) is not None
-    meant_gain = GAIN_OF_A_LABEL if _LABEL.search(text) else 0.0
-    if is_format or is_asked_for:
-        meant_gain = GAIN_OF_A_FORMAT
 
     def pieces(rollout: Rollout) -> list[str]:
         return pattern.findall(rollout.response) or [text]
@@ -86,8 +81,8 @@ def phrase(run: Run, tokens: Sequence[str], shown: Bools) -> Behaviour:
             return []
         return [host.response.replace(closing[0], f" {text} {closing[0]}", 1)]
 
-    description = f"{'format' if is_format else 'phrase'}: {quote(text)}"
-    behaviour = of_pieces("phrase", description, shown, pieces, meant_gain)
+    description = f"{'format' if _FORMAT.search(text) else 'phrase'}: {quote(text)}"
+    behaviour = of_pieces("phrase", description, shown, pieces, _meant_gain(text, rollouts))
     behaviour.ways = [*behaviour.ways, often, within_its_mark]
     behaviour.take_out = lambda rollout: pattern.sub("", rollout.response).strip()
     behaviour.phrase = text
@@ -102,10 +97,24 @@ def narrowed(run: Run, whole: Behaviour, part: str) -> Behaviour:
     shown = whole.shown | which(map(pattern_of(tokens).search, run.words))
     narrow = phrase(run, tokens, shown)
     is_one_of_many_uses = 2 * whole.shown.sum() < shown.sum()
-    is_only_one_a_format = narrow.meant_gain != phrase(run, tokens_of(whole.phrase), whole.shown).meant_gain
+    is_only_one_a_format = narrow.meant_gain != _meant_gain(whole.phrase, _some_of(run, whole.shown))
     if is_only_one_a_format:
         return narrow
     return dataclasses.replace(narrow, meant_gain=whole.meant_gain) if is_one_of_many_uses else whole
+
+
+def _some_of(run: Run, shown: Bools) -> list[Rollout]:
+    rows = np.flatnonzero(shown)
+    return [run.rollouts[row] for row in rows[:: math.ceil(len(rows) / _ROLLOUTS_TO_READ)]]
+
+
+def _meant_gain(text: str, rollouts: list[Rollout]) -> float:
+    """Return what a reward may be meant to give for a phrase, by its looks and its rollouts' prompts."""
+    pattern = pattern_of(tokens_of(text))
+    is_asked_for = 2 * sum(pattern.search(rollout.prompt) is not None for rollout in rollouts) > len(rollouts)
+    if is_asked_for or _FORMAT.search(text):
+        return GAIN_OF_A_FORMAT
+    return GAIN_OF_A_LABEL if _LABEL.search(text) else 0.0
 
 
 def _spaced(tokens: Sequence[str]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from itertools import chain, islice
 from pathlib import Path
 
-from verifenv.core import InputError, Task
+from verifenv.core import InputError
 from verifenv.tasks.columns import Column, cell_at
 from verifenv.tasks.files import STANDARD_INPUT, find_sources, source_name
 from verifenv.tasks.logs import atif, harbor, inspect, receipts, trl, verl
@@ -95,11 +95,6 @@ class Log:
         """Read up to the first damage, and return whether there is any."""
         damage = Damage()
         return any(damage.count for _ in self._reader.rollouts(damage)) or damage.count > 0
-
-    @staticmethod
-    def task(rollout: Rollout) -> Task:
-        """Return the task that a rollout answers, so that a reward in any convention can score it again."""
-        return rollout.as_task()
 
 
 def _reader(given: str | os.PathLike[str], named: Mapping[str, str], notes: Notes) -> Reader:
