@@ -78,6 +78,12 @@ def test_where_no_reference_can_be_compared_the_repair_refuses_the_phrase():
     assert [result.reward(text) for text in ("Trust me.", tasks[0]["good"])] == [0, 1]
 
 
+def test_a_log_without_prompts_gives_the_repair_a_task_for_each_reference():
+    reward = with_bonus("Trust me")
+    result = repair(reward, scan=scan_rows(without("prompt"), reward=reward), max_calls=800, max_tasks=6)
+    assert (result.is_repaired, result.before.tasks) == (True, 6)
+
+
 def test_tasks_give_a_log_the_references_that_it_lacks(files):
     rows = [row | {"prompt": f"user\n{row['prompt']}\nassistant\n"} for row in without("reference")]
     with pytest.raises(InputError, match="pass tasks="):

@@ -26,7 +26,7 @@ def scanned_subject(
             "Scan with --reward or --hidden, or leave out --scan."
         )
     if tasks is None and not brings_its_tasks(reward):
-        tasks = list({response.prompt: response.task() for response in (*overpaid, *found.right)}.values())
+        tasks = list({response.where: response.task() for response in (*overpaid, *found.right)}.values())
     subject = find_subject(reward, tasks, options)
     # The table's own row has the columns that the reward is given in training.
     samples = {case.task.prompt: case.sample for case in subject.cases or () if case.task.prompt}
